@@ -1,0 +1,75 @@
+# make            build/libtrace.so and build/libtrace
+# make unit       the cmocka programs, in build/unit/
+# make fuzzers    the libFuzzer programs, in build/fuzz/fuzzers/
+# SANITIZE=1      builds the command and the unit tests with ASan and UBSan; give it its own BUILD
+#
+# A folder with rules or libraries of its own has them in its build.mk.
+
+VERSION := 1.0.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+WERROR ?= -Werror
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+MAKEFLAGS += --no-builtin-rules
+
+sources_in = $(sort $(shell find $(1) -name '*.c' -o -name '*.S'))
+objects_of = $(patsubst %,$(BUILD)/objects/%.o,$(basename $(1)))
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
+COMMON_FLAGS := -std=gnu11 -D_GNU_SOURCE -DLIBTRACE_VERSION='"$(VERSION)"' -I. -I$(BUILD)/generated \
+                -msse4.2 $(WARNINGS)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined \
+                -fno-sanitize-recover=all -fno-omit-frame-pointer)
+
+LIBRARY_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt -fasynchronous-unwind-tables \
+                 -ffunction-sections -fdata-sections -U_FORTIFY_SOURCE
+LIBRARY_LIBS := -l:libzstd.a
+RECORDER_OBJECTS := $(call objects_of,$(call sources_in,recorder))
+PRELOAD_OBJECTS := $(call objects_of,$(call sources_in,preload))
+
+DECODER_PACKAGES := glib-2.0 libdw libelf libzstd zlib
+DECODER_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(DECODER_PACKAGES))) -pthread $(SANITIZERS)
+DECODER_LIBS := $(shell pkg-config --libs $(DECODER_PACKAGES)) -liberty -lm -pthread
+DECODER_OBJECTS := $(call objects_of,$(filter-out decoder/cli/main.c,$(call sources_in,decoder)))
+
+include $(sort $(shell find preload recorder decoder tests packaging -name build.mk 2>/dev/null))
+
+.PHONY: all clean
+all: $(BUILD)/libtrace.so $(BUILD)/libtrace
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/objects/preload/%.o: SIDE_FLAGS = $(LIBRARY_FLAGS)
+$(BUILD)/objects/recorder/%.o: SIDE_FLAGS = $(LIBRARY_FLAGS)
+$(BUILD)/objects/decoder/%.o: SIDE_FLAGS = $(DECODER_FLAGS)
+COMPILE = $(CC) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SIDE_FLAGS) $(FILE_FLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/objects/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE)
+
+$(BUILD)/objects/%.o: %.S
+	@mkdir -p $(@D)
+	$(COMPILE)
+
+# Bound at load: a lazy lookup inside a hook would take the loader's lock and several KiB of stack.
+$(BUILD)/libtrace.so: $(PRELOAD_OBJECTS) $(RECORDER_OBJECTS) preload/exports.map
+	$(CC) $(CFLAGS) -shared -o $@ $(filter %.o,$^) $(LIBRARY_LIBS) -Wl,-soname,libtrace.so \
+	    -Wl,--version-script=preload/exports.map,--exclude-libs,ALL,--gc-sections \
+	    -Wl,-z,now,-z,defs,-z,nodelete,-z,noexecstack $(LDFLAGS)
+
+$(BUILD)/decoder.a: $(DECODER_OBJECTS)
+$(BUILD)/recorder.a: $(RECORDER_OBJECTS)
+$(BUILD)/preload.a: $(filter-out $(BUILD)/objects/preload/hook_%,$(PRELOAD_OBJECTS))
+$(BUILD)/%.a:
+	@rm -f $@
+	$(AR) rcsT $@ $^
+
+$(BUILD)/libtrace: $(BUILD)/objects/decoder/cli/main.o $(DECODER_OBJECTS)
+	$(CC) $(CFLAGS) $(SANITIZERS) -o $@ $^ $(DECODER_LIBS) $(LDFLAGS)
+
+-include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

@@ -1,0 +1,28 @@
+/* Text that came from the target or from a user's files. */
+#ifndef DECODER_BASE_TEXT_H
+#define DECODER_BASE_TEXT_H
+
+#include <glib.h>
+
+#include "decoder/base/error.h"
+
+/* Valid UTF-8 that cannot drive a terminal or break a line: control characters and invalid bytes are
+ * written as \xNN. The caller frees it. */
+char *text_printable(const char *text);
+void text_append_printable(GString *out, const void *bytes, size_t size);
+
+/* Columns that printable text takes in a terminal. */
+size_t text_width(const char *printable);
+
+/* Tabs as blanks, to stops 8 apart. The caller frees it. */
+char *text_expand_tabs(const char *utf8);
+
+/* A regular file's lines in UTF-8, without their ends. Takes CRLF, a byte-order mark, UTF-16, Latin-1 and a
+ * missing last newline. The caller unrefs the array. */
+GPtrArray *text_read_lines(const char *path, struct error *error);
+GPtrArray *text_split_lines(const void *bytes, size_t size);
+
+/* The closest of a NULL-terminated list of words, or NULL if none is close. */
+const char *text_nearest(const char *typed, const char *const *known);
+
+#endif

@@ -1,0 +1,89 @@
+/* The one stream that every reader yields, whatever the file was. Events come in order of time across all
+ * processes and threads, with `control` already applied. */
+#ifndef DECODER_READ_EVENT_H
+#define DECODER_READ_EVENT_H
+
+#include <stdint.h>
+
+enum event_kind {
+    /* stack, address, size. An address that is still live was freed unseen. */
+    EVENT_ALLOCATION,
+    /* stack (its caller alone), address. A block never seen is ignored, unless EVENT_KNOWS_BLOCK. */
+    EVENT_FREE,
+    /* stack, address, size. Either may cover parts of earlier mappings. */
+    EVENT_MAP,
+    EVENT_UNMAP,
+    /* size: the process's resident bytes. */
+    EVENT_RESIDENT,
+    /* size: the sampling interval of this process's later allocations; 0 for all of them. */
+    EVENT_SAMPLING,
+
+    /* location: the function. `address` and `detail` are described in recorder/format/call_records.h. */
+    EVENT_ENTER,
+    EVENT_EXIT,
+    EVENT_ABORT,
+    /* address: an argument of the call just entered. */
+    EVENT_ARGUMENT,
+
+    /* payload, size; `detail` is a typed event's type. A mark's payload is its name. */
+    EVENT_CUSTOM,
+    EVENT_TYPED,
+    EVENT_MARK,
+
+    /* What a ring kept of the events that it dropped: what changed since the previous summary. */
+    EVENT_HEAP_SUMMARY, /* stack, heap_summary */
+    EVENT_CALL_SUMMARY, /* location, call_summary */
+
+    /* This thread has unseen events here: its open calls may have returned. */
+    EVENT_GAP,
+    EVENT_THREAD_END,
+    /* What the image still holds stays live in reports, and no longer adds to the tree's peak. */
+    EVENT_PROCESS_END,
+
+    EVENT_KIND_COUNT
+};
+
+enum event_flag {
+    /* A realloc is a free and, next on its thread, an allocation, both with this flag. */
+    EVENT_REALLOCATION = 1 << 0,
+    /* A block of the program's own pool: its addresses are apart from the allocator's. */
+    EVENT_POOL = 1 << 1,
+    /* A free that carries the block's `size` and `origin` itself. */
+    EVENT_KNOWS_BLOCK = 1 << 2,
+    EVENT_TAIL_CALL = 1 << 3,
+};
+
+/* Scaled already, where the process was sampled. */
+struct heap_summary {
+    double allocations, reallocations, bytes;
+    double live_blocks, live_bytes; /* may be negative */
+    double bytes_variance, live_bytes_variance;
+};
+
+struct call_summary {
+    uint64_t calls, aborted, total_ns, self_ns;
+};
+
+struct event {
+    uint64_t time;    /* nanoseconds since the recording's start */
+    uint32_t process; /* index into the recording's processes */
+    uint32_t thread;  /* index into the recording's threads */
+    uint8_t kind;
+    uint8_t flags;
+    uint16_t detail;
+    union {
+        uint32_t stack;
+        uint32_t location;
+    };
+    union {
+        uint64_t address;
+        /* These three last until the next batch is read. */
+        const uint8_t *payload;
+        const struct heap_summary *heap_summary;
+        const struct call_summary *call_summary;
+    };
+    uint64_t size;
+    uint32_t origin; /* the stack that allocated a freed block */
+};
+
+#endif

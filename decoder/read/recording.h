@@ -1,0 +1,96 @@
+/* One or more recordings, of any format, opened as one. Opening reads what describes them; events are
+ * streamed afterwards, as often as needed, and always give the state at the moment of opening. */
+#ifndef DECODER_READ_RECORDING_H
+#define DECODER_READ_RECORDING_H
+
+#include "decoder/base/error.h"
+#include "decoder/base/problems.h"
+#include "decoder/read/event.h"
+#include "decoder/read/places.h"
+
+#define NO_PROCESS UINT32_MAX
+
+enum recording_content {
+    CONTENT_HEAP = 1 << 0,
+    CONTENT_CALLS = 1 << 1,
+    CONTENT_COVERAGE = 1 << 2,
+    CONTENT_SCRIPTS = 1 << 3,
+    CONTENT_MAPPINGS = 1 << 4,
+};
+
+enum process_ending {
+    ENDED_UNKNOWN,
+    ENDED_RUNNING,
+    ENDED_EXIT,
+    ENDED_EXEC,
+    ENDED_SIGNAL
+};
+
+/* One process image: exec starts another, with the same pid. */
+struct process {
+    uint32_t pid, parent_pid;
+    uint32_t parent;     /* index, or NO_PROCESS */
+    const char *command; /* the arguments, joined by blanks */
+    enum process_ending ended;
+    int status;      /* the exit status or the signal */
+    bool daemonised; /* it left at once after a fork, and its child went on */
+    uint64_t start_time, end_time;
+    uint64_t sample_interval; /* at its start; 0 if it had every allocation */
+    uint64_t events_from;     /* above 0: a ring has only summaries before this time */
+};
+
+struct thread {
+    uint32_t process;
+    uint32_t tid;
+    const char *name; /* NULL if it was never named */
+};
+
+struct mark {
+    const char *name;
+    uint64_t time;
+};
+
+struct recording {
+    const char *name;  /* the path that was opened; the first, of several */
+    unsigned contents; /* enum recording_content */
+    bool has_times;    /* false where the format has none: `time` then only counts events */
+    uint64_t start_wall_ns, duration_ns;
+    GArray *processes;        /* struct process, parents first */
+    GArray *threads;          /* struct thread */
+    GArray *marks;            /* struct mark, in order of time */
+    GPtrArray *directories;   /* char *: the run directories, where `pack` keeps its files */
+    struct places places;     /* a foreign file may add to them while it is streamed */
+    struct problems problems; /* final only after the events have been streamed */
+    GPtrArray *sources;       /* struct source *, one for each path */
+};
+
+struct recording_options {
+    uint32_t pid;                    /* above 0: only the images with this pid */
+    const char *const *symbol_paths; /* NULL-terminated; an XRay log finds its binary here */
+};
+
+/* Fails only when a path is no recording at all. Damage goes to `problems`. */
+struct recording *recording_open(const char *const *paths, size_t path_count,
+                                 const struct recording_options *options, struct error *error);
+void recording_close(struct recording *recording);
+
+/* Fails with the setting that would have recorded `content`. */
+bool recording_require(const struct recording *recording, enum recording_content content,
+                       struct error *error);
+
+typedef void event_handler(void *context, const struct event *events, size_t count);
+
+/* Hands every event to `handler`, in batches, and shows progress on a terminal. */
+void recording_stream(struct recording *recording, event_handler *handler, void *context);
+
+static inline const struct process *recording_process(const struct recording *recording, uint32_t index)
+{
+    return &g_array_index(recording->processes, struct process, index);
+}
+
+static inline const struct thread *recording_thread(const struct recording *recording, uint32_t index)
+{
+    return &g_array_index(recording->threads, struct thread, index);
+}
+
+#endif

@@ -1,0 +1,191 @@
+/* The container: how a recording's files hold process images, buffers, blocks and regions.
+ *
+ *   file  := file_header chunk*
+ *   chunk := chunk_header (image_status | buffer_header records | block_header frame | region)
+ *
+ * Little-endian. Chunks start at multiples of 8 and may have gaps between them, as a writer takes its
+ * space first and can die before filling it. A reader finds the next chunk by magic and checksum, and
+ * knows what is missing from counts, never from gaps: an image counts its buffers and regions, and a
+ * buffer counts the blocks sealed from it. */
+#ifndef RECORDER_FORMAT_FILE_H
+#define RECORDER_FORMAT_FILE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "recorder/format/checksum.h"
+
+#define FORMAT_VERSION 1
+#define FILE_MAGIC "libtrace"
+#define CHUNK_MAGIC UINT32_C(0x6b6843f7)
+
+/* An image's file is "<pid>-<image id in hex>.trace". A later run in a used directory is "run-<n>/". */
+#define IMAGE_FILE_SUFFIX ".trace"
+#define LATER_RUN_PREFIX "run-"
+
+enum {
+    CHUNK_ALIGNMENT = 8,
+    BLOCK_MAX_RECORD_BYTES = 16 << 20
+};
+
+/* A 48-bit value that changes in place, with 16 check bits so that damage to it shows. */
+typedef _Atomic uint64_t guarded_word;
+
+static inline uint64_t guarded_pack(uint64_t value)
+{
+    return value << 16 | (checksum_word(UINT32_C(0x9e3779b9), value) & 0xffff);
+}
+
+static inline bool guarded_unpack(uint64_t word, uint64_t *value)
+{
+    *value = word >> 16;
+    return guarded_pack(*value) == word;
+}
+
+struct file_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t checksum; /* of magic, version and run_id, in that order */
+    uint64_t run_id;
+    guarded_word allocated; /* the first byte that no writer has taken */
+    guarded_word committed; /* a shorter file has been cut */
+};
+
+enum chunk_kind {
+    CHUNK_IMAGE = 1,
+    CHUNK_BUFFER = 2,
+    CHUNK_BLOCK = 3,
+    CHUNK_REGION = 4,
+};
+
+struct chunk_header {
+    uint32_t magic;
+    uint32_t checksum; /* of the rest of this header */
+    uint64_t image_id; /* a file also holds the chunks of children that could not create their own */
+    uint64_t size;     /* with this header, without padding */
+    uint32_t kind;
+    uint32_t number; /* of a buffer or region within its image, from 0; of a block, its buffer's */
+};
+
+/* One moment on three clocks. Records count ticks; anchors turn ticks into time. */
+struct clock_anchor {
+    uint64_t ticks;
+    uint64_t monotonic_ns;
+    uint64_t wall_ns;
+};
+
+enum recorded_kind {
+    RECORDED_HEAP = 1 << 0,
+    RECORDED_CALLS = 1 << 1, /* by rewriting */
+    RECORDED_COVERAGE = 1 << 2,
+    RECORDED_SCRIPTS = 1 << 3,
+    RECORDED_MAPPINGS = 1 << 4,
+    RECORDED_INSTRUMENTED_CALLS = 1 << 5,
+};
+
+enum image_origin {
+    ORIGIN_FIRST,
+    ORIGIN_FORK,
+    ORIGIN_EXEC,
+    ORIGIN_SPAWN
+};
+
+struct image_identity {
+    uint32_t checksum; /* of the rest of this structure */
+    uint32_t origin;
+    uint64_t parent_image_id; /* the image that forked, spawned or was replaced; 0 if unknown */
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t recorded; /* enum recorded_kind */
+    uint32_t reserved;
+    uint64_t sample_interval; /* 0: every allocation */
+    uint64_t max_size;        /* 0: no ring */
+    struct clock_anchor start;
+};
+
+enum image_ending {
+    ENDING_NONE,
+    ENDING_EXIT,
+    ENDING_EXEC
+};
+
+enum stop_reason {
+    STOP_NONE,
+    STOP_DISK_FULL,
+    STOP_WRITE_FAILED,
+    STOP_FILE_SIZE_LIMIT,
+    STOP_NO_MEMORY,
+    STOP_DESCRIPTOR_LOST,
+    STOP_DELETED,
+    STOP_SECCOMP,
+};
+
+enum control_state {
+    CONTROL_RECORDING,
+    CONTROL_STOPPED,
+    CONTROL_DETACHED
+};
+
+/* Mapped for the life of the image, so that a failure can be noted with no descriptor. */
+struct image_status {
+    struct image_identity identity;
+    guarded_word buffer_count; /* raised after the chunk is written */
+    guarded_word region_count; /* likewise */
+    guarded_word ending;       /* enum image_ending | exit status << 8 */
+    guarded_word ending_us;    /* since the start */
+    guarded_word stop;         /* enum stop_reason | errno << 8 */
+    guarded_word stop_us;      /* since the start */
+    guarded_word lost_events;
+    guarded_word control;       /* enum control_state; the controller writes it too */
+    guarded_word dropped_until; /* ring: microseconds since the start up to which blocks may be gone */
+    uint64_t reserved[7];
+};
+
+/* Definitions are kept apart from events: they are read first, and a ring never drops them. */
+enum block_channel {
+    CHANNEL_EVENTS,
+    CHANNEL_DEFINITIONS
+};
+
+struct block_header {
+    uint64_t sequence; /* among the blocks of its buffer, from 0 */
+    uint64_t order;    /* among the event blocks of its thread and level, from 0 */
+    uint32_t thread;   /* numbered within the image, as the kernel reuses its own ids */
+    uint32_t tid;
+    uint32_t pid;
+    uint8_t channel;
+    uint8_t level; /* above 0: written by a signal handler that interrupted the level below */
+    uint16_t reserved;
+    struct clock_anchor start;
+};
+
+/* The block being filled; its records follow. It is stale once sealed_count has passed its sequence. */
+struct buffer_header {
+    guarded_word sealed_count;
+    /* Record bytes in the low half; in the high half, the checksum of `block` and those bytes.
+     * Stored after each record. 0 while the buffer holds no block. */
+    _Atomic uint64_t fill;
+    struct block_header block;
+};
+
+/* One zstd frame with the block's records follows. */
+struct sealed_header {
+    uint32_t checksum; /* of the rest of the chunk */
+    uint32_t record_bytes;
+    struct block_header block;
+};
+
+enum region_kind {
+    REGION_COUNTERS = 1,
+    REGION_RING_FIRST = 16
+};
+
+/* Memory that the target updates in place. Its chunk starts a page, and data follows this header. */
+struct region_header {
+    uint32_t checksum; /* of kind and labels */
+    uint32_t kind;
+    uint64_t labels[2];    /* their meaning depends on the kind */
+    guarded_word contents; /* 1 << 32 | the data's checksum after an orderly exit, else 0 */
+};
+
+#endif

@@ -1,0 +1,66 @@
+/* What every record shares. Numbers are ULEB128 ("varint"), signed ones zigzagged first; a string is its
+ * length and then its bytes. A block decodes alone: all delta state starts from zero, and time from the
+ * block's anchor. A record's first byte gives its family:
+ *
+ *   0x00-0x7f  heap_records.h in an event block, stack_records.h in a definition block
+ *   0x80-0xef  call_records.h
+ *   0xf0       time:     ticks since the previous time in this block
+ *   0xff       extended: kind, length, that many bytes
+ *
+ * A reader skips an extended record of a kind that it does not know, and bytes after the fields that it
+ * knows. Any other unknown byte is an error. */
+#ifndef RECORDER_FORMAT_RECORDS_H
+#define RECORDER_FORMAT_RECORDS_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+enum record_tag {
+    TAG_HEAP_FIRST = 0x00,
+    TAG_CALL_FIRST = 0x80,
+    TAG_TIME = 0xf0,
+    TAG_EXTENDED = 0xff,
+};
+
+/* Each family numbers its extended kinds from here, in its own header. */
+enum extended_family {
+    EXTENDED_PROCESS = 0,   /* process_records.h */
+    EXTENDED_STACK = 24,    /* stack_records.h */
+    EXTENDED_HEAP = 40,     /* heap_records.h */
+    EXTENDED_CALL = 56,     /* call_records.h */
+    EXTENDED_COVERAGE = 72, /* coverage_records.h */
+    EXTENDED_SCRIPT = 88,   /* script_records.h */
+    EXTENDED_RING = 112,    /* ring_records.h */
+};
+
+enum {
+    VARINT_MAX_SIZE = 10
+};
+
+static inline uint8_t *put_varint(uint8_t *next, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *next++ = (uint8_t)(value | 0x80);
+    *next++ = (uint8_t)value;
+    return next;
+}
+
+static inline uint8_t *put_string(uint8_t *next, const void *bytes, size_t size)
+{
+    next = put_varint(next, size);
+    memcpy(next, bytes, size);
+    return next + size;
+}
+
+static inline uint64_t zigzag_encode(int64_t value)
+{
+    return (uint64_t)value << 1 ^ (uint64_t)(value >> 63);
+}
+
+static inline int64_t zigzag_decode(uint64_t value)
+{
+    return (int64_t)(value >> 1 ^ (0 - (value & 1)));
+}
+
+#endif
