@@ -1,0 +1,14 @@
+/* A coverage profile as text on stdout and as JSON. */
+#ifndef DECODER_REPORT_COVERAGE_REPORT_H
+#define DECODER_REPORT_COVERAGE_REPORT_H
+
+#include "decoder/analysis/coverage_profile.h"
+
+/* Each shows the totals, and the `limit` rows with most lines that never ran. */
+void coverage_print_files(const struct coverage_profile *profile, size_t limit);
+void coverage_print_functions(const struct coverage_profile *profile, size_t limit);
+
+/* The report's fields, inside an open object. */
+void coverage_json(struct json *json, const struct coverage_profile *profile, size_t limit);
+
+#endif
