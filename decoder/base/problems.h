@@ -7,7 +7,8 @@
 
 struct problems {
     bool complete;
-    GPtrArray *texts; /* char *, each once, in the order found */
+    GPtrArray *texts; /* char *, each once: the losses, then the notes */
+    unsigned loss_count;
     GHashTable *seen;
     size_t left_out; /* texts past the limit */
     GMutex lock;

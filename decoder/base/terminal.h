@@ -24,7 +24,7 @@ void terminal_print(enum style style, const char *format, ...) __attribute__((fo
 void terminal_line(enum style style, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void terminal_newline(void);
 
-/* A line wrapped at blanks to the terminal's width. */
+/* A line wrapped at blanks to the terminal's width. Leading blanks indent all of it. */
 void terminal_paragraph(enum style style, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* "libtrace: ..." on stderr. */

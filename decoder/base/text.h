@@ -13,6 +13,7 @@ void text_append_printable(GString *out, const void *bytes, size_t size);
 
 /* Columns that printable text takes in a terminal. */
 size_t text_width(const char *printable);
+size_t text_character_width(const char *character);
 
 /* Tabs as blanks, to stops 8 apart. The caller frees it. */
 char *text_expand_tabs(const char *utf8);

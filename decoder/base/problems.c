@@ -1,0 +1,58 @@
+#include "decoder/base/problems.h"
+
+#include <stdarg.h>
+
+/* Notes have the lower limit, so that they cannot crowd out the reason for an incomplete report. */
+enum {
+    NOTE_LIMIT = 500,
+    LOSS_LIMIT = 1000
+};
+
+void problems_init(struct problems *problems)
+{
+    *problems = (struct problems){
+        .complete = true,
+        .texts = g_ptr_array_new_with_free_func(g_free),
+        .seen = g_hash_table_new(g_str_hash, g_str_equal),
+    };
+    g_mutex_init(&problems->lock);
+}
+
+void problems_deinit(struct problems *problems)
+{
+    g_hash_table_unref(problems->seen);
+    g_ptr_array_unref(problems->texts);
+    g_mutex_clear(&problems->lock);
+}
+
+static void add(struct problems *problems, bool is_loss, char *text)
+{
+    g_mutex_lock(&problems->lock);
+    problems->complete &= !is_loss;
+    if (g_hash_table_contains(problems->seen, text)) {
+        g_free(text);
+    } else if (problems->texts->len >= (is_loss ? LOSS_LIMIT : NOTE_LIMIT)) {
+        problems->left_out++;
+        g_free(text);
+    } else {
+        g_hash_table_add(problems->seen, text);
+        g_ptr_array_insert(problems->texts, is_loss ? (int)problems->loss_count++ : -1, text);
+    }
+    g_mutex_unlock(&problems->lock);
+}
+
+void problems_add_loss(struct problems *problems, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    add(problems, true, g_strdup_vprintf(format, values));
+    va_end(values);
+}
+
+void problems_add_note(struct problems *problems, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    add(problems, false, g_strdup_vprintf(format, values));
+    va_end(values);
+}

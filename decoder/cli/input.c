@@ -1,0 +1,118 @@
+#include "decoder/cli/input.h"
+
+#include <sys/stat.h>
+
+#include "decoder/symbols/symbols.h"
+#include "recorder/format/file.h"
+
+const struct flag input_flags[] = {
+    {"pid", FLAG_NUMBER, "N", "Only this process of the tree", 0},
+    {"symbols", FLAG_LIST, "PATH", "Also find binaries and debug files here: a directory or a file", 0},
+    {"sysroot", FLAG_TEXT, "DIR", "The recorded system's root, such as a container's", 0},
+    {0},
+};
+
+const struct flag json_flags[] = {
+    {"json", FLAG_SWITCH, NULL, "Print one JSON object", 0},
+    {0},
+};
+
+const struct flag top_flags[] = {
+    {"top", FLAG_NUMBER, "N", "Show the first N rows; 0 shows all", 0},
+    {0},
+};
+
+/* When a process image in this directory or a later run of it was last written, or 0 if it holds none. */
+static int64_t last_written(const char *path, bool with_later_runs)
+{
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    int64_t latest = 0;
+    for (const char *name; directory && (name = g_dir_read_name(directory));) {
+        bool is_later_run = with_later_runs && g_str_has_prefix(name, LATER_RUN_PREFIX);
+        if (!is_later_run && !g_str_has_suffix(name, IMAGE_FILE_SUFFIX))
+            continue;
+        g_autofree char *entry = g_build_filename(path, name, NULL);
+        struct stat status;
+        int64_t written = is_later_run ? last_written(entry, false) : 0;
+        if (!is_later_run && stat(entry, &status) == 0)
+            written = status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec + 1;
+        latest = MAX(latest, written);
+    }
+    return latest;
+}
+
+static char *newest_recording(void)
+{
+    g_autoptr(GDir) directory = g_dir_open(".", 0, NULL);
+    char *newest = NULL;
+    int64_t newest_time = 0;
+    for (const char *name; directory && (name = g_dir_read_name(directory));) {
+        int64_t written = last_written(name, true);
+        if (written > newest_time) {
+            newest_time = written;
+            g_free(newest);
+            newest = g_strdup(name);
+        }
+    }
+    return newest || !last_written(".", false) ? newest : g_strdup(".");
+}
+
+bool input_open(struct input *input, const struct arguments *arguments, struct error *error)
+{
+    if (arguments->operand_count > 0)
+        return input_open_paths(input, arguments->operands, arguments->operand_count, arguments, error);
+    *input = (struct input){0};
+    g_autofree char *newest = newest_recording();
+    if (!newest)
+        return error_set(error, "no recording in the current directory; name one, or make one with: "
+                                "libtrace record -- ./app");
+    return input_open_paths(input, (const char *const[]){newest, NULL}, 1, arguments, error);
+}
+
+static bool check_symbol_paths(const struct symbols_options *options, struct error *error)
+{
+    for (const char *const *path = options->symbol_paths; *path; path++) {
+        if (!g_file_test(*path, G_FILE_TEST_EXISTS))
+            return error_set(error, "--symbols %s: no such file or directory", *path);
+    }
+    if (options->sysroot && !g_file_test(options->sysroot, G_FILE_TEST_IS_DIR))
+        return error_set(error, "--sysroot %s: no such directory", options->sysroot);
+    return true;
+}
+
+bool input_open_paths(struct input *input, const char *const *paths, size_t path_count,
+                      const struct arguments *arguments, struct error *error)
+{
+    *input = (struct input){0};
+    struct symbols_options symbols_options = {
+        .symbol_paths = arguments_list(arguments, "symbols"),
+        .sysroot = arguments_text(arguments, "sysroot", NULL),
+    };
+    const struct recording_options recording_options = {
+        .pid = (uint32_t)arguments_number(arguments, "pid", 0),
+        .symbol_paths = symbols_options.symbol_paths,
+    };
+    if (!check_symbol_paths(&symbols_options, error) ||
+        !(input->recording = recording_open(paths, path_count, &recording_options, error)))
+        return false;
+
+    const GPtrArray *directories = input->recording->directories;
+    g_autofree const char **packs = g_new0(const char *, directories->len + 1);
+    for (unsigned index = 0; index < directories->len; index++)
+        packs[index] = g_ptr_array_index(directories, index);
+    symbols_options.pack_directories = packs;
+    input->symbols = symbols_open(&symbols_options, &input->recording->problems);
+    return true;
+}
+
+void input_close(struct input *input)
+{
+    g_clear_pointer(&input->symbols, symbols_close);
+    g_clear_pointer(&input->recording, recording_close);
+}
+
+size_t input_row_limit(const struct arguments *arguments, size_t text_rows)
+{
+    uint64_t limit = arguments_number(arguments, "top", arguments_has(arguments, "json") ? 0 : text_rows);
+    return limit ? limit : SIZE_MAX;
+}
