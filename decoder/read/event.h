@@ -51,6 +51,8 @@ enum event_flag {
     /* A free that carries the block's `size` and `origin` itself. */
     EVENT_KNOWS_BLOCK = 1 << 2,
     EVENT_TAIL_CALL = 1 << 3,
+    /* With EVENT_KNOWS_BLOCK: it was allocated under the interval that its process started with. */
+    EVENT_FIRST_INTERVAL = 1 << 4,
 };
 
 /* Scaled already, where the process was sampled. */

@@ -37,6 +37,8 @@ struct process {
     uint64_t start_time, end_time;
     uint64_t sample_interval; /* at its start; 0 if it had every allocation */
     uint64_t events_from;     /* above 0: a ring has only summaries before this time */
+    /* The most live bytes before `events_from`, which the summaries are too coarse to show. */
+    uint64_t earlier_peak_bytes, earlier_peak_time;
 };
 
 struct thread {
@@ -61,6 +63,7 @@ struct recording {
     GPtrArray *directories;   /* char *: the run directories, where `pack` keeps its files */
     struct places places;     /* a foreign file may add to them while it is streamed */
     struct problems problems; /* final only after the events have been streamed */
+    bool damaged;             /* some of those losses are in the stored bytes, not in the run */
     GPtrArray *sources;       /* struct source *, one for each path */
 };
 

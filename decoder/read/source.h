@@ -1,0 +1,49 @@
+/* What a reader of one format gives to recording.c, and what it may ask of it. */
+#ifndef DECODER_READ_SOURCE_H
+#define DECODER_READ_SOURCE_H
+
+#include "decoder/read/inspector.h"
+#include "decoder/read/merge.h"
+
+enum {
+    SOURCE_HEAD_SIZE = 64
+};
+
+/* The first member of a format's own structure. */
+struct source {
+    const struct source_format *format;
+    struct recording *recording;
+    const char *path;
+    /* `open` sets these four. All of a source's times count from its own start; recording.c shifts them,
+     * in its processes and marks too. */
+    uint64_t start_wall_ns; /* 0 if unknown */
+    uint64_t duration_ns;
+    bool has_times;
+    uint64_t total_bytes; /* for progress */
+    uint64_t done_bytes;  /* lanes and `inspect` add to it */
+    uint64_t time_offset;
+};
+
+struct source_format {
+    const char *name;
+    size_t size; /* of the format's structure, which is allocated zeroed and freed for it */
+    /* `head` is the start of a regular file: SOURCE_HEAD_SIZE bytes, or all of a shorter one. */
+    bool (*recognises)(const uint8_t *head, size_t size);
+    /* Adds to the recording its contents, marks, and those processes and threads that `options` selects. */
+    bool (*open)(struct source *source, const struct recording_options *options, struct error *error);
+    /* Once for each pass over the events. A process's last event is its EVENT_PROCESS_END. */
+    void (*add_lanes)(struct source *source, struct merge *merge);
+    void (*inspect)(struct source *source, struct inspector *inspector);
+    void (*close)(struct source *source); /* also after `open` has failed */
+};
+
+extern const struct source_format native_format, xray_format, memprof_format;
+
+/* Each returns the new index. Strings must last as long as the recording: see places_add_string. */
+uint32_t recording_add_process(struct recording *recording, const struct process *process);
+uint32_t recording_add_thread(struct recording *recording, const struct thread *thread);
+
+/* A loss that comes from the stored bytes being wrong or missing, not from the way the run went. */
+void recording_add_damage(struct recording *recording, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+#endif
