@@ -1,0 +1,106 @@
+/* What a recording allocated, for each stack and over time. Memory follows the live blocks and the distinct
+ * stacks, never the events. Figures are doubles because a sampled recording gives estimates; they are whole
+ * and exact otherwise. */
+#ifndef DECODER_ANALYSIS_HEAP_PROFILE_H
+#define DECODER_ANALYSIS_HEAP_PROFILE_H
+
+#include "decoder/analysis/heap_timeline.h"
+#include "decoder/read/recording.h"
+#include "decoder/symbols/symbols.h"
+
+#define NO_OWNER UINT32_MAX
+
+enum heap_split {
+    HEAP_SPLIT_NONE,
+    HEAP_SPLIT_THREAD,
+    HEAP_SPLIT_PROCESS
+};
+
+/* All zero is the whole heap. The lists end with NULL, and may be NULL. */
+struct heap_options {
+    uint64_t from, to;          /* count what was allocated between these times; `to` 0: until the end */
+    const char *thread;         /* a thread's id, or a glob of names */
+    const char *const *filters; /* globs; one must match the function, file or module of some frame */
+    uint64_t min_size;
+    const struct suppressions *suppressions;
+    bool mappings;         /* profile mmap and munmap in place of the allocator */
+    enum heap_split split; /* a site for each stack and owner */
+    bool track_releases;
+};
+
+struct heap_cost {
+    double allocations, reallocations, bytes, reallocated_bytes;
+    double temporary;               /* blocks freed before their thread's next allocation */
+    double peak_bytes;              /* held at the moment of the whole profile's peak */
+    double live_blocks, live_bytes; /* never freed, less what was suppressed */
+    /* Parts of live_bytes that are no leak. */
+    double runtime_bytes;     /* kept by the C, C++ or Rust runtime until exit */
+    double handed_over_bytes; /* held by a process when it called exec or daemonised */
+    double suppressed_bytes;
+    /* Of the estimates; 0 where every allocation was recorded. */
+    double allocations_variance, bytes_variance, live_bytes_variance;
+};
+
+/* A stack that allocated. */
+struct heap_site {
+    uint32_t stack;
+    uint32_t owner; /* the thread or process if the options split by one, else NO_OWNER */
+    bool is_pool;   /* its blocks came from the program's own pool */
+    bool is_suppressed;
+    struct heap_cost cost;
+};
+
+/* The blocks of one site that one stack freed or reallocated. */
+struct heap_release {
+    uint32_t stack;
+    uint32_t site; /* NO_SITE: allocated before the recording began */
+    bool is_reallocation;
+    double count, bytes;
+};
+
+/* Bucket 0 is for 0 and 1; bucket n for values above 2^(n-1), up to 2^n. */
+enum {
+    HEAP_BUCKET_COUNT = 65
+};
+
+struct heap_bucket {
+    double count, bytes;
+};
+
+struct heap_profile {
+    struct recording *recording;
+    struct symbols *symbols;
+    bool is_mappings;
+    GArray *sites;    /* struct heap_site */
+    GArray *releases; /* struct heap_release; empty unless asked for */
+    struct heap_cost totals;
+    uint64_t peak_time;
+    double pool_live_bytes;
+    struct heap_timeline timeline;
+    struct heap_timeline short_run; /* a run too short to slice by time, sliced by events; else empty */
+    struct heap_bucket sizes[HEAP_BUCKET_COUNT];
+    struct heap_bucket lifetimes[HEAP_BUCKET_COUNT]; /* nanoseconds, of the blocks that were freed */
+    uint64_t sample_interval;                        /* the largest; above 0, the figures are estimates */
+    uint64_t sampled_from;                           /* when sampling began */
+    uint64_t events_from; /* above 0: temporaries, histograms and the peak cover later events alone */
+};
+
+/* Streams the recording. Fails when it has no heap, or no thread matches. */
+struct heap_profile *heap_profile_build(struct recording *recording, struct symbols *symbols,
+                                        const struct heap_options *options, struct error *error);
+void heap_profile_free(struct heap_profile *profile);
+
+void heap_cost_add(struct heap_cost *sum, const struct heap_cost *part);
+
+/* Live bytes that nothing excuses. */
+double heap_cost_leaked(const struct heap_cost *cost);
+
+/* Half the width of an estimate's 95% interval. */
+double heap_margin(double variance);
+
+static inline struct heap_site *heap_profile_site(const struct heap_profile *profile, uint32_t site)
+{
+    return &g_array_index(profile->sites, struct heap_site, site);
+}
+
+#endif

@@ -1,0 +1,24 @@
+/* The flags that every command with a view of the heap shares, and the analysis that they ask for. */
+#ifndef DECODER_CLI_HEAP_INPUT_H
+#define DECODER_CLI_HEAP_INPUT_H
+
+#include "decoder/analysis/heap_rows.h"
+#include "decoder/cli/input.h"
+
+extern const struct flag window_flags[];    /* --from, --to, --thread */
+extern const struct flag heap_flags[];      /* --filter, --min-size, --suppress, --mappings */
+extern const struct flag heap_fold_flags[]; /* --wrapper, --no-fold */
+extern const struct flag fail_if_flags[];   /* --fail-if, a list for limit_parse */
+
+/* --from and --to, each a time or the name of a mark. One that is not given is 0. */
+bool input_window(const struct input *input, const struct arguments *arguments, uint64_t *from, uint64_t *to,
+                  struct error *error);
+
+/* `wanted` holds what no flag says (split, track_releases), and may be NULL. */
+struct heap_profile *input_heap_profile(const struct input *input, const struct arguments *arguments,
+                                        const struct heap_options *wanted, struct error *error);
+
+struct heap_folding *input_heap_folding(const struct heap_profile *profile,
+                                        const struct arguments *arguments);
+
+#endif
