@@ -97,7 +97,7 @@ struct image_identity {
     uint32_t pid;
     uint32_t parent_pid;
     uint32_t recorded; /* enum recorded_kind */
-    uint32_t reserved;
+    uint32_t launch;   /* the parent image's number for this start (process_records.h); 0 if it has none */
     uint64_t sample_interval; /* 0: every allocation */
     uint64_t max_size;        /* 0: no ring */
     struct clock_anchor start;
@@ -106,7 +106,8 @@ struct image_identity {
 enum image_ending {
     ENDING_NONE,
     ENDING_EXIT,
-    ENDING_EXEC
+    ENDING_EXEC,
+    ENDING_SIGNAL /* stored by `libtrace record` */
 };
 
 enum stop_reason {
@@ -126,19 +127,24 @@ enum control_state {
     CONTROL_DETACHED
 };
 
-/* Mapped for the life of the image, so that a failure can be noted with no descriptor. */
+/* Mapped for the life of the image, so that a failure can be noted with no descriptor.
+ *
+ * While it lives, the image that created a file holds an exclusive flock on it. Any other image in the file
+ * holds a POSIX write lock on the first byte of its image chunk. */
 struct image_status {
     struct image_identity identity;
     guarded_word buffer_count; /* raised after the chunk is written */
     guarded_word region_count; /* likewise */
-    guarded_word ending;       /* enum image_ending | exit status << 8 */
+    guarded_word ending;       /* enum image_ending | exit status or signal << 8 */
     guarded_word ending_us;    /* since the start */
     guarded_word stop;         /* enum stop_reason | errno << 8 */
     guarded_word stop_us;      /* since the start */
     guarded_word lost_events;
-    guarded_word control;       /* enum control_state; the controller writes it too */
-    guarded_word dropped_until; /* ring: microseconds since the start up to which blocks may be gone */
-    uint64_t reserved[7];
+    guarded_word control;          /* enum control_state; the controller writes it too */
+    guarded_word dropped_until;    /* ring: microseconds since the start up to which blocks may be gone */
+    guarded_word forks_recorded;   /* raised by each forked child once it has an image */
+    guarded_word forks_unrecorded; /* raised by each that could not get one */
+    uint64_t reserved[5];
 };
 
 /* Definitions are kept apart from events: they are read first, and a ring never drops them. */

@@ -1,0 +1,165 @@
+/* The LIBTRACE_* variables: one table for the library, `libtrace record` and the help. Allocates nothing. */
+#ifndef RECORDER_FORMAT_SETTINGS_H
+#define RECORDER_FORMAT_SETTINGS_H
+
+#include <stdio.h>
+
+#include "recorder/format/file.h"
+#include "recorder/format/typed_text.h"
+
+#define SETTING_PREFIX "LIBTRACE_"
+
+/* X(id, flag of `record`, its letter, the value as help shows it, help) */
+#define SETTINGS(X)                                                                                     \
+    X(DIR, "output", 'o', "DIR", "the recording's directory (default: ./libtrace.<program>.<pid>)")     \
+    X(RECORD, "record", 0, "KINDS",                                                                     \
+      "a comma-separated list of heap, calls, coverage, scripts, mappings, or all")                     \
+    X(MODULES, "modules", 0, "GLOBS", "the modules to rewrite for calls and coverage, comma-separated") \
+    X(SAMPLE, "sample", 0, "SIZE", "record one allocation per this many bytes on average")              \
+    X(MAX_SIZE, "max-size", 0, "SIZE", "keep each process's newest events within this size")            \
+    X(FOLLOW, "follow", 0, "1|0", "0 records the first process alone")                                  \
+    X(START, "start", 0, "recording|stopped", "stopped counts nothing until `libtrace control DIR start`")
+
+enum setting {
+#define SETTING_ID(id, ...) SETTING_##id,
+    SETTINGS(SETTING_ID)
+#undef SETTING_ID
+    SETTING_COUNT
+};
+
+/* Set by the library for the images that it starts. */
+#define RUN_VARIABLE SETTING_PREFIX "RUN"
+#define FILTER_VARIABLE SETTING_PREFIX "FILTER"
+
+enum {
+    SETTING_SMALLEST_MAX_SIZE = 1 << 20,
+    SETTING_COMPLAINT_SIZE = 256
+};
+
+struct settings {
+    const char *text[SETTING_COUNT]; /* as given; NULL if unset or empty */
+    uint32_t recorded;               /* enum recorded_kind */
+    bool scripts_named;              /* `scripts` itself was in the list, not only `all` */
+    bool coverage_named;
+    bool follow;
+    bool start_stopped;
+    uint64_t sample_interval;
+    uint64_t max_size;
+};
+
+static inline const char *setting_variable(enum setting setting)
+{
+#define SETTING_NAME(id, ...) SETTING_PREFIX #id,
+    static const char *const names[] = {SETTINGS(SETTING_NAME)};
+#undef SETTING_NAME
+    return names[setting];
+}
+
+/* The position among `words` of the one nearest to what was typed, and how many edits away it is. */
+static inline size_t setting_nearest(const char *typed, size_t size, const char *const *words,
+                                     size_t *distance)
+{
+    size_t nearest = 0;
+    *distance = SIZE_MAX;
+    for (size_t i = 0; words[i]; i++) {
+        size_t edits = typed_distance(typed, size, words[i]);
+        if (edits < *distance) {
+            *distance = edits;
+            nearest = i;
+        }
+    }
+    return nearest;
+}
+
+static inline bool setting_parse_word(const char *text, size_t size, const char *const *words, size_t *choice,
+                                      char *complaint)
+{
+    while (size > 0 && typed_skip_blanks(text + size - 1) != text + size - 1)
+        size--;
+    size_t distance;
+    *choice = setting_nearest(text, size, words, &distance);
+    if (distance > 0)
+        snprintf(complaint, SETTING_COMPLAINT_SIZE, "unknown value '%.*s'; did you mean '%s'?",
+                 (int)(size < TYPED_WORD_MAX ? size : TYPED_WORD_MAX), text, words[*choice]);
+    return distance == 0;
+}
+
+static inline bool setting_parse_kinds(struct settings *settings, const char *text, char *complaint)
+{
+    static const char *const words[] = {"heap", "calls", "coverage", "scripts", "mappings", "all", NULL};
+    static const uint32_t kinds[] = {RECORDED_HEAP,     RECORDED_CALLS | RECORDED_INSTRUMENTED_CALLS,
+                                     RECORDED_COVERAGE, RECORDED_SCRIPTS,
+                                     RECORDED_MAPPINGS, 2 * RECORDED_INSTRUMENTED_CALLS - 1};
+    settings->recorded = 0;
+    while (*(text = typed_skip_blanks(text))) {
+        size_t size = strcspn(text, ","), choice;
+        if (size > 0) {
+            if (!setting_parse_word(text, size, words, &choice, complaint))
+                return false;
+            settings->recorded |= kinds[choice];
+            settings->scripts_named |= kinds[choice] == RECORDED_SCRIPTS;
+            settings->coverage_named |= kinds[choice] == RECORDED_COVERAGE;
+        }
+        text += size + (text[size] == ',');
+    }
+    if (settings->scripts_named && !(settings->recorded & RECORDED_COVERAGE))
+        settings->recorded |= RECORDED_HEAP;
+    if (!settings->recorded)
+        snprintf(complaint, SETTING_COMPLAINT_SIZE, "names nothing to record; try 'heap' or 'all'");
+    return settings->recorded != 0;
+}
+
+static inline bool setting_parse_size(const char *text, uint64_t smallest, uint64_t *size, char *complaint)
+{
+    if (!typed_size(text, size))
+        snprintf(complaint, SETTING_COMPLAINT_SIZE, "'%.40s' is not a size such as 512K or 64M", text);
+    else if (*size > 0 && *size < smallest)
+        snprintf(complaint, SETTING_COMPLAINT_SIZE, "'%.40s' is too small; the least is %uM", text,
+                 (unsigned)(smallest >> 20));
+    else
+        return true;
+    return false;
+}
+
+/* `words` alternate between false and true. */
+static inline bool setting_parse_switch(const char *text, const char *const *words, bool *value,
+                                        char *complaint)
+{
+    size_t choice;
+    bool known = setting_parse_word(text, strlen(text), words, &choice, complaint);
+    *value = choice % 2;
+    return known;
+}
+
+static inline struct settings settings_default(void)
+{
+    return (struct settings){.recorded = RECORDED_HEAP | RECORDED_INSTRUMENTED_CALLS, .follow = true};
+}
+
+/* Keeps `text`. A bad value gives false, and the reason in `complaint` (SETTING_COMPLAINT_SIZE bytes). */
+static inline bool settings_set(struct settings *settings, enum setting setting, const char *text,
+                                char *complaint)
+{
+    static const char *const follow_words[] = {"0", "1", "no", "yes", "false", "true", "off", "on", NULL};
+    static const char *const start_words[] = {"recording", "stopped", NULL};
+    const char *value = typed_skip_blanks(text);
+    if (!*value)
+        return true;
+    settings->text[setting] = text;
+    switch (setting) {
+    case SETTING_RECORD:
+        return setting_parse_kinds(settings, value, complaint);
+    case SETTING_SAMPLE:
+        return setting_parse_size(value, 0, &settings->sample_interval, complaint);
+    case SETTING_MAX_SIZE:
+        return setting_parse_size(value, SETTING_SMALLEST_MAX_SIZE, &settings->max_size, complaint);
+    case SETTING_FOLLOW:
+        return setting_parse_switch(value, follow_words, &settings->follow, complaint);
+    case SETTING_START:
+        return setting_parse_switch(value, start_words, &settings->start_stopped, complaint);
+    default:
+        return true;
+    }
+}
+
+#endif

@@ -1,0 +1,17 @@
+/* The recorder's own memory, apart from the target's heap. Lock-free, so it works in signal handlers and
+ * after any kind of fork. A forked child inherits a private copy. */
+#ifndef RECORDER_OS_MEMORY_H
+#define RECORDER_OS_MEMORY_H
+
+#include <stddef.h>
+
+/* Zeroed, and aligned to its size up to 64 bytes. From 32 KiB on it is whole pages, which cost nothing until
+ * they are touched. NULL if there is none: the caller then stops the image with STOP_NO_MEMORY. */
+void *memory_allocate(size_t size);
+
+/* `size` is what was asked for. NULL is ignored. */
+void memory_free(void *memory, size_t size);
+
+char *memory_copy_text(const char *text);
+
+#endif

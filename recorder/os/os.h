@@ -1,0 +1,63 @@
+/* The recorder's only way to the kernel. Calls are raw: they leave errno alone, are no cancellation points
+ * and reach no hook. A call that the target's own seccomp filter would not allow is not made, and gives
+ * -EPERM. */
+#ifndef RECORDER_OS_OS_H
+#define RECORDER_OS_OS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/* For a variable's declaration, so that other files reach it without the GOT. */
+#define INTERNAL __attribute__((visibility("hidden")))
+
+enum {
+    OS_PAGE_SIZE = 4096
+};
+
+static inline uint64_t round_up(uint64_t value, uint64_t power_of_two)
+{
+    return (value + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+/* os_call(SYS_openat, AT_FDCWD, path, O_RDONLY) gives the result, or minus the error number. */
+#define os_call(...) OS_CALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define OS_CALL_PADDED(number, a, b, c, d, e, f, ...) \
+    os_system_call((long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f), number)
+long os_system_call(long a, long b, long c, long d, long e, long f, long number);
+
+/* Zeroed private pages, taken from the system when first touched. NULL if there are none. */
+void *os_map(size_t size);
+void os_unmap(void *address, size_t size);
+
+/* Whether the 8 bytes at `address` can be read. One system call. */
+bool os_is_readable(const void *address);
+
+/* Reads up to size - 1 bytes of a small file and ends them with a 0. Returns their number, or minus the
+ * error. */
+long os_read_file(const char *path, char *text, size_t size);
+
+/* Between these two no handler runs in this thread, so nothing can re-enter or longjmp out. They nest. */
+uint64_t os_block_signals(void);
+void os_restore_signals(uint64_t previous);
+
+/* Runs function(argument) on the stack that ends at `top`, a multiple of 16. Block signals first. */
+void os_call_on_stack(void (*function)(void *), void *argument, void *top);
+
+uint64_t os_random(void);
+
+/* For slow paths, with signals blocked. Zero is unlocked; a forked child must zero the locks that it uses. */
+struct os_lock {
+    _Atomic uint32_t state;
+    const void *_Atomic owner;
+};
+
+/* False if this thread holds it already. */
+bool os_lock_take(struct os_lock *lock);
+void os_lock_release(struct os_lock *lock);
+
+#endif
