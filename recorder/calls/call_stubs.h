@@ -1,0 +1,28 @@
+/* What rewritten code calls to have its calls recorded. Each stub keeps every register, vector state, the
+ * flags and errno, takes any alignment of the stack, and does nothing when calls are not being recorded.
+ * They use the stack below the stack pointer, which is free at each of these places.
+ *
+ * At a function's entry, and before each of its returns and tail calls, with the stack pointer at the return
+ * address:
+ *
+ *     push %rdi
+ *     lea  original_function(%rip), %rdi
+ *     call call_stub_enter                 or call_stub_exit
+ *     pop  %rdi
+ *
+ * A part split off a function (f.cold) has exits but no entry, and may name either itself or f. Leaving for
+ * such a part, or going round a loop that starts at the first byte, is neither an exit nor an entry.
+ *
+ * At a landing pad, before its first instruction:
+ *
+ *     call call_stub_resume
+ *
+ * longjmp, signals, coroutines and functions built with -finstrument-functions need nothing more. */
+#ifndef RECORDER_CALLS_CALL_STUBS_H
+#define RECORDER_CALLS_CALL_STUBS_H
+
+void call_stub_enter(void);
+void call_stub_exit(void);
+void call_stub_resume(void);
+
+#endif

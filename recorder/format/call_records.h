@@ -1,0 +1,72 @@
+/* Calls, and the program's own events. They are all in event blocks.
+ *
+ * The recorder keeps each thread's open calls, so most records need not say which call they end. `steps` is
+ * the time since the previous one in the block, in units of 2^CALL_STEP_SHIFT ticks. `function` is the id of
+ * a frame (stack_records.h). `place` is a stack pointer divided by 8, as a signed difference from the
+ * previous one in the block: it lets a reader tell that a call which was left has come back, as a coroutine's
+ * do.
+ *
+ *   0x80 + steps  exit:      the innermost open call returned
+ *   0xb0 + steps  enter:     function
+ *   0xe0          exit:      steps
+ *   0xe1          enter:     steps, function
+ *   0xe2          far enter: steps, function, place    not just below the innermost open call
+ *   0xe3          far exit:  steps, function, place    of no open call; its entry had this very place
+ *   0xe4          far exit:  steps, function, place    likewise; its entry had a place close to this
+ *   0xe8 + reason leave:     steps, function, place    control left the innermost open call without a return
+ *
+ *   extended OPEN:   depth, then the functions of the innermost open calls, from the outermost of them
+ *   extended CUSTOM: payload (a string)
+ *   extended TYPED:  type, payload
+ *   extended MARK:   name
+ *
+ * OPEN comes before the first other call record of each level 0 block, so that a reader that lacks what went
+ * before (a forked child, a ring, damage) knows where the thread is. */
+#ifndef RECORDER_FORMAT_CALL_RECORDS_H
+#define RECORDER_FORMAT_CALL_RECORDS_H
+
+#include <stdbool.h>
+
+#include "recorder/format/records.h"
+
+enum call_tag {
+    TAG_CALL_SHORT_EXIT = TAG_CALL_FIRST,
+    TAG_CALL_SHORT_ENTER = 0xb0,
+    TAG_CALL_EXIT = 0xe0,
+    TAG_CALL_ENTER = 0xe1,
+    TAG_CALL_FAR_ENTER = 0xe2,
+    TAG_CALL_FAR_EXIT = 0xe3,
+    TAG_CALL_FAR_EXIT_INEXACT = 0xe4,
+    TAG_CALL_LEAVE = 0xe8,
+};
+
+enum call_extended_kind {
+    EXTENDED_CALL_OPEN = EXTENDED_CALL,
+    EXTENDED_CALL_CUSTOM,
+    EXTENDED_CALL_TYPED,
+    EXTENDED_CALL_MARK,
+};
+
+enum leave_reason {
+    LEAVE_UNWOUND, /* seen only afterwards, from the stack pointer */
+    LEAVE_LONGJMP,
+    LEAVE_EXCEPTION,
+    LEAVE_REASON_COUNT
+};
+
+enum {
+    CALL_STEP_SHIFT = 4, /* less than it takes to read the clock */
+    CALL_SHORT_STEPS = TAG_CALL_SHORT_ENTER - TAG_CALL_SHORT_EXIT,
+    CALL_PLACE_SHIFT = 3,
+    CALL_NEAR_BYTES = 4096, /* stack pointers further apart than this may be on different stacks */
+    CALL_OPEN_MAX_FUNCTIONS = 128,
+    CALL_PAYLOAD_MAX_SIZE = 4096,
+};
+
+/* What writer and reader each remember within a block. */
+struct call_coder {
+    uint64_t place;
+    bool has_open_record;
+};
+
+#endif
