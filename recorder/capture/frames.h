@@ -1,0 +1,31 @@
+/* Code addresses as frame ids. An id lasts for one process image, and names the same code even after its
+ * module is unloaded. The first use of an address writes its definition. 0 means that this failed.
+ * Nothing here takes a lock, and all of it works in any hook or handler. */
+#ifndef RECORDER_CAPTURE_FRAMES_H
+#define RECORDER_CAPTURE_FRAMES_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+uint32_t frames_of_function(uintptr_t entry);
+uint32_t frames_of_return(uintptr_t return_address);
+
+/* An id that the caller defines with a record of its own, before it uses it. */
+uint32_t frames_reserve(void);
+
+/* Changes when a module is unloaded and in a forked child, and is never 0.
+ * Whoever keeps frame ids by address must then forget them. */
+extern _Atomic uint32_t frames_generation;
+
+/* Where an address in rewritten code stands in the original. */
+struct copied_place {
+    uintptr_t original;    /* the unwind rule at this address holds, */
+    uintptr_t stack_shift; /* once so many bytes are added to the stack pointer */
+};
+
+/* Asked about each address that lies in no module, in any hook or handler. Leaves `place` alone for an
+ * address that is in no copy. */
+typedef void copy_resolver(uintptr_t address, struct copied_place *place);
+void frames_set_copy_resolver(copy_resolver *resolver);
+
+#endif

@@ -1,0 +1,71 @@
+/* Heap events, in event blocks. A block keeps numbered sites, so that an event is a site and an address.
+ *
+ *   event := tag slot address        tag: bits 5-6 enum heap_action, bits 2-4 width, bits 0-1 slot >> 8
+ *   site  := 0x1c slot(2 bytes) stack size      what allocations that name this slot mean from now on
+ *          | 0x1d slot(2 bytes) stack           the same for frees, which have slots of their own
+ *   plain := 0x1e kind stack address size       enum heap_plain_kind; touches no slot and no history
+ *
+ * Width 0: the address is one byte, N, and repeats that of the event N + 1 events ago.
+ * Width 1 to 6: so many bytes hold the zigzagged distance, in units of 8, from the address of the previous
+ * event with a width above 0 on the same side (allocating or freeing).
+ *
+ * A realloc is HEAP_REALLOC_FREE and then HEAP_REALLOC. The stack of a free is its caller alone.
+ *
+ *   extended EXTENDED_RESIDENT: resident bytes
+ *   extended EXTENDED_SAMPLING: the interval of this process's later allocations */
+#ifndef RECORDER_FORMAT_HEAP_RECORDS_H
+#define RECORDER_FORMAT_HEAP_RECORDS_H
+
+#include "recorder/format/records.h"
+
+enum heap_action {
+    HEAP_ALLOCATE,
+    HEAP_FREE,
+    HEAP_REALLOC,
+    HEAP_REALLOC_FREE
+};
+
+enum heap_tag {
+    HEAP_ACTION_SHIFT = 5,
+    HEAP_WIDTH_SHIFT = 2,
+    HEAP_WIDTH_MAX = 6,
+    TAG_ALLOCATION_SITE = 0x1c,
+    TAG_FREE_SITE = 0x1d,
+    TAG_HEAP_PLAIN = 0x1e,
+};
+
+/* An enum heap_action, alone or with HEAP_PLAIN_POOL, or one of the others. */
+enum heap_plain_kind {
+    HEAP_PLAIN_POOL = 4,
+    HEAP_PLAIN_MAP = 8,
+    HEAP_PLAIN_UNMAP = 9,
+};
+
+enum {
+    EXTENDED_RESIDENT = EXTENDED_HEAP,
+    EXTENDED_SAMPLING
+};
+
+enum {
+    HEAP_SLOT_LIMIT = 1024,
+    HEAP_HISTORY = 256,
+    HEAP_ADDRESS_UNIT = 8
+};
+
+/* What the writer of a block remembers. All zero at the start of a block. */
+enum {
+    HEAP_CODER_SITE_BITS = 9,
+    HEAP_CODER_CALLER_BITS = 7,
+    HEAP_CODER_SEEN_BITS = 10
+};
+
+struct heap_coder {
+    uint64_t events;
+    uint64_t bases[2]; /* by side: allocating, freeing */
+    uint64_t sites[1 << HEAP_CODER_SITE_BITS];
+    uint64_t callers[1 << HEAP_CODER_CALLER_BITS];
+    uint64_t history[HEAP_HISTORY];
+    uint8_t seen[1 << HEAP_CODER_SEEN_BITS]; /* by an address's hash: where in `history` it may be */
+};
+
+#endif

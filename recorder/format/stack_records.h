@@ -1,0 +1,53 @@
+/* Modules, frames and stacks, in definition blocks. Each has its own ids, from 1, within one process image.
+ *
+ *   frame  := 0x01 id module address         a return address
+ *           | 0x02 id module address         an exact address: a function's entry, an interrupted instruction
+ *   stacks := 0x03 id parent count frame*    stack `id` is the first frame on top of `parent` (0: nothing),
+ *                                            stack `id + 1` the second frame on top of stack `id`, and so on
+ *   module := extended EXTENDED_MODULE: id path build_id content_hash
+ *
+ * An address is as the module's ELF file numbers it, and absolute in module 0. A parent is written as its
+ * distance below `id`. A definition is written before anything refers to it, but perhaps to another buffer,
+ * so a reader gathers them all first. Ids may have gaps, and one place may be defined under several ids.
+ * Other families define frames of their own under ids from the same series. */
+#ifndef RECORDER_FORMAT_STACK_RECORDS_H
+#define RECORDER_FORMAT_STACK_RECORDS_H
+
+#include <elf.h>
+#include <stdbool.h>
+
+#include "recorder/format/checksum.h"
+#include "recorder/format/records.h"
+
+enum stack_tag {
+    TAG_RETURN_FRAME = 0x01,
+    TAG_EXACT_FRAME = 0x02,
+    TAG_STACKS = 0x03,
+};
+
+enum {
+    EXTENDED_MODULE = EXTENDED_STACK
+};
+
+enum {
+    STACK_RUN_MAX = 48, /* frames in one record */
+    DEFINITION_ID_MAX = (1 << 30) - 1
+};
+
+/* A module without a build id is known by a hash over these segments, in order, starting from 0. They read
+ * the same in the file and in memory. */
+static inline bool content_hash_covers(const Elf64_Phdr *segment)
+{
+    return segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R;
+}
+
+/* Adds a segment's p_filesz bytes. Never gives 0, which means unknown. */
+static inline uint64_t content_hash_add(uint64_t hash, const void *bytes, size_t size)
+{
+    size_t half = size / 2;
+    uint64_t low = checksum_bytes(~(uint32_t)hash, bytes, half);
+    uint64_t high = checksum_bytes(~(uint32_t)(hash >> 32), (const uint8_t *)bytes + half, size - half);
+    return (high << 32 | low) ?: 1;
+}
+
+#endif
