@@ -8,7 +8,8 @@
 
 struct heap_site {
     uint64_t size;
-    uint32_t stack;
+    uint32_t stack; /* the recording's number */
+    uint32_t id;    /* the image's */
     bool is_defined;
 };
 
