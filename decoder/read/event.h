@@ -22,6 +22,8 @@ enum event_kind {
     EVENT_ENTER,
     EVENT_EXIT,
     EVENT_ABORT,
+    /* location: a call that was open before the events that follow. It is not a new call. */
+    EVENT_OPEN_CALL,
     /* address: an argument of the call just entered. */
     EVENT_ARGUMENT,
 

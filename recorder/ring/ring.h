@@ -50,15 +50,31 @@ void ring_restore_block(uint64_t address, const struct ring_block *block); /* th
 
 void ring_note_resident(uint64_t bytes);
 
-/* Each of the rest comes after its record's buffer_commit and before buffer_leave, and may seal the buffer.
+/* Each of these two comes after its record's buffer_commit and before buffer_leave, and may seal the buffer.
  */
 
 void ring_count_allocation(struct buffer *buffer, uint64_t address, uint64_t size, uint32_t stack,
                            bool is_reallocation, bool is_pool);
 void ring_count_free(struct buffer *buffer, const struct ring_block *block);
 
-/* With the values that the record has: the function's frame id, and its place on the stack. */
-void ring_count_entry(struct buffer *buffer, uint32_t function, uint64_t stack_pointer, uint64_t ticks);
-void ring_count_exit(struct buffer *buffer, uint32_t function, uint64_t stack_pointer, uint64_t ticks);
+/* What one call record adds to a function, named by its frame id. */
+struct ring_call {
+    int64_t calls, returns;
+    int64_t open;        /* +1 at the thread's outermost entry of the function, -1 at its end */
+    int64_t total_ticks; /* minus the time at that entry, plus the time at that end */
+    int64_t self_ticks;
+};
+
+/* Uses no vector register and never seals. A record may make up to RING_CALLS_PER_RECORD of these. */
+void ring_count_call(struct buffer *buffer, uint32_t function, const struct ring_call *call);
+
+/* Comes between buffer_enter and a call record. False, with no vector register used, when
+ * ring_make_tally_room has to come first; that may seal the buffer. */
+bool ring_tally_has_room(const struct buffer *buffer);
+void ring_make_tally_room(struct buffer *buffer);
+
+enum {
+    RING_CALLS_PER_RECORD = 4
+};
 
 #endif
