@@ -23,7 +23,7 @@ struct copied_place {
     uintptr_t stack_shift; /* once so many bytes are added to the stack pointer */
 };
 
-/* Asked about each address that lies in no module, in any hook or handler. Leaves `place` alone for an
+/* Asked about interrupted instructions and about return addresses in no module. Leaves `place` alone for an
  * address that is in no copy. */
 typedef void copy_resolver(uintptr_t address, struct copied_place *place);
 void frames_set_copy_resolver(copy_resolver *resolver);

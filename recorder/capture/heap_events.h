@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #include "recorder/capture/stacks.h"
+#include "recorder/ring/ring.h"
 
 /* A null address is ignored. */
 void heap_allocated(struct caller caller, const void *address, size_t size);
@@ -16,22 +17,25 @@ void heap_freeing(uintptr_t return_address, const void *address);
 void heap_pool_allocated(struct caller caller, const void *address, size_t size);
 void heap_pool_freeing(uintptr_t return_address, const void *address);
 
+/* For a runtime that knows its stack better than the unwinder. Called only if the event is recorded. */
+typedef uint32_t stack_finder(struct buffer *buffer, void *context);
+void heap_allocated_by(stack_finder *finder, void *context, const void *address, size_t size);
+void heap_freeing_by(stack_finder *finder, void *context, const void *address);
+
 /* Brackets an allocator's realloc. A null `address` with a size above 0 is a failure, which changes nothing;
  * with size 0 it is a free. A null `old` makes it a plain allocation. */
 struct heap_resize {
-    struct buffer *buffer;
-    const void *old;
-    bool old_is_recorded;
+    struct buffer *buffer; /* held in between, so that the free keeps its place in time */
+    uintptr_t old;
+    struct ring_block old_block;
+    bool old_is_recorded, is_picked, has_stack;
+    uint32_t stack;
 };
 
-void heap_resize_begin(struct heap_resize *resize, const void *old);
+void heap_resize_begin(struct heap_resize *resize, const void *old, size_t size);
+/* Finds the stack at once, as the block that moves may be the runtime's own stack. */
+void heap_resize_begin_by(struct heap_resize *resize, const void *old, size_t size, stack_finder *finder,
+                          void *context);
 void heap_resize_end(struct heap_resize *resize, struct caller caller, const void *address, size_t size);
-
-/* Once set, may give a free another stack than its native caller, such as a script's line; 0 leaves it. */
-typedef uint32_t free_locator(uintptr_t return_address);
-void heap_set_free_locator(free_locator *locator);
-
-/* Samples later allocations, while every free is still recorded. For a ring that has outgrown its limit. */
-void heap_start_sampling(uint64_t interval);
 
 #endif

@@ -17,6 +17,7 @@ struct loaded_module {
     const uint8_t *unwind_index; /* .eh_frame_hdr, or NULL */
     bool is_executable;
     bool is_recorder; /* libtrace.so */
+    bool is_fresh;    /* when announced: its constructors have not run yet */
 };
 
 /* NULL for an address in no module. */

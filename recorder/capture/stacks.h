@@ -24,29 +24,32 @@ uint32_t stacks_push(uint32_t parent, uint32_t frame);
 /* Pushes frames in order, outermost first: cheaper than one at a time, in time and on disk. */
 uint32_t stacks_push_all(uint32_t parent, const uint32_t *frames, size_t count);
 
-struct walked_frame {
-    uintptr_t address;       /* a return address, or the instruction that a signal interrupted */
-    uintptr_t stack_pointer; /* this function's, while it waits: its locals lie from here up to the next's */
-    uintptr_t frame_pointer; /* likewise */
-    uint32_t frame;
-    uint32_t stack; /* this frame on top of all its callers */
-};
-
-/* Outermost first, without the library's own frames. Valid until this thread's next walk at this level. */
-struct walk {
-    const struct walked_frame *frames;
-    size_t count;
-};
-
 struct buffer;
 
-/* Both are called between buffer_enter and buffer_leave. Code with no unwind rules, such as a JIT
- * compiler's, is crossed by its frame pointers, and its frames have absolute addresses. */
-struct walk stacks_walk(struct buffer *buffer, struct caller caller);
+/* The whole stack, without the library's own frames. Called between buffer_enter and buffer_leave. Code with
+ * no unwind rules, such as a JIT compiler's, is crossed by its frame pointers. */
 uint32_t stacks_capture(struct buffer *buffer, struct caller caller);
 
-/* Once set, decides the stack of every allocation and mapping from its native walk. */
-typedef uint32_t stack_splicer(struct buffer *buffer, struct walk walk);
+/* In place of a stack: the caller is an allocator at work on a request that is recorded already. */
+#define STACK_OF_ALLOCATOR UINT32_MAX
+
+/* Once set, is asked first for the stack of every allocation and mapping. 0 leaves it to stacks_capture. */
+typedef uint32_t stack_splicer(struct buffer *buffer, struct caller caller);
 void stacks_set_splicer(stack_splicer *splicer);
+
+/* A function that waits for a call to return. */
+struct unwind_cursor {
+    uintptr_t address, stack_pointer, frame_pointer;
+};
+
+enum unwind_result {
+    UNWIND_STEPPED,
+    UNWIND_END,
+    UNWIND_NO_RULE,
+    UNWIND_SIGNAL /* stepped to the instruction that a signal interrupted, which is no return address */
+};
+
+/* Moves to the caller by the unwind rules alone. Never faults. */
+enum unwind_result unwind_step(struct unwind_cursor *cursor);
 
 #endif
