@@ -37,8 +37,14 @@ DECODER_OBJECTS := $(call objects_of,$(filter-out decoder/cli/main.c,$(call sour
 
 include $(sort $(shell find preload recorder decoder tests packaging -name build.mk 2>/dev/null))
 
-.PHONY: all clean
+.PHONY: all clean generated lint-flags
 all: $(BUILD)/libtrace.so $(BUILD)/libtrace
+
+# A build.mk adds the headers that it generates to GENERATED.
+generated: $(GENERATED)
+
+lint-flags:
+	@echo $(subst ",\",$(subst ',,$(COMMON_FLAGS))) $(DECODER_FLAGS) $(LINT_FLAGS)
 
 clean:
 	rm -rf $(BUILD)

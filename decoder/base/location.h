@@ -5,9 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum {
-    BUILD_ID_MAX_SIZE = 64
-};
+enum { BUILD_ID_MAX_SIZE = 64 };
 
 /* One build of an executable or library, shared by every process that loaded it. */
 struct module {

@@ -3,10 +3,7 @@
 #include <stdarg.h>
 
 /* Notes have the lower limit, so that they cannot crowd out the reason for an incomplete report. */
-enum {
-    NOTE_LIMIT = 500,
-    LOSS_LIMIT = 1000
-};
+enum { NOTE_LIMIT = 500, LOSS_LIMIT = 1000 };
 
 void problems_init(struct problems *problems)
 {

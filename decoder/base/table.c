@@ -5,11 +5,7 @@
 #define ELLIPSIS "\u2026"
 
 /* Past MAX_ALIGNED_WIDTH a cell overhangs its column: one long C++ name must not pad every row. */
-enum {
-    GAP = 2,
-    MIN_CUT_WIDTH = 8,
-    MAX_ALIGNED_WIDTH = 72
-};
+enum { GAP = 2, MIN_CUT_WIDTH = 8, MAX_ALIGNED_WIDTH = 72 };
 
 struct column {
     enum column_kind kind;

@@ -7,11 +7,7 @@
 
 #include "decoder/base/text.h"
 
-enum {
-    MIN_WIDTH = 20,
-    PROGRESS_DELAY_US = 500000,
-    PROGRESS_INTERVAL_US = 100000
-};
+enum { MIN_WIDTH = 20, PROGRESS_DELAY_US = 500000, PROGRESS_INTERVAL_US = 100000 };
 
 static struct {
     int64_t next_time;

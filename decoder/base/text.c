@@ -5,10 +5,7 @@
 
 #include "recorder/format/typed_text.h"
 
-enum {
-    TEXT_FILE_MAX_SIZE = 256 << 20,
-    TAB_STOP = 8
-};
+enum { TEXT_FILE_MAX_SIZE = 256 << 20, TAB_STOP = 8 };
 
 /* Direction overrides are not control characters, but they too let a name rearrange its line. */
 static bool drives_terminal(gunichar character)

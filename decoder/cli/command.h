@@ -7,11 +7,7 @@
 
 #include "decoder/base/error.h"
 
-enum exit_status {
-    STATUS_DONE = 0,
-    STATUS_CHECK_FAILED = 1,
-    STATUS_USAGE = 2
-};
+enum exit_status { STATUS_DONE = 0, STATUS_CHECK_FAILED = 1, STATUS_USAGE = 2 };
 
 enum flag_kind {
     FLAG_SWITCH,
@@ -39,9 +35,7 @@ struct arguments {
     GHashTable *values;
 };
 
-enum {
-    COMMAND_MAX_FLAG_TABLES = 8
-};
+enum { COMMAND_MAX_FLAG_TABLES = 8 };
 
 struct command {
     const char *name;

@@ -4,9 +4,7 @@
 #include "decoder/cli/arguments.h"
 #include "decoder/cli/commands.h"
 
-enum {
-    TERM_WIDTH = 24
-};
+enum { TERM_WIDTH = 24 };
 
 /* The meaning stands beside the term if both fit on the line, else below it. */
 static void print_definition(const char *term, int term_width, const char *meaning)

@@ -3,10 +3,7 @@
 #include "decoder/base/terminal.h"
 #include "decoder/base/units.h"
 
-enum {
-    TEXT_LOSSES = 10,
-    TEXT_NOTES = 5
-};
+enum { TEXT_LOSSES = 10, TEXT_NOTES = 5 };
 
 void caveats_json(struct json *json, const struct problems *problems)
 {

@@ -1,0 +1,47 @@
+"""Calls beside uftrace, and coverage beside gcov."""
+from pathlib import Path
+from typing import Iterator
+
+from benchmark.measure import Bench, Job, remove, size_on_disk
+from benchmark.results import Row, bytes_per_event, fraction_of_peer, multiple, seconds
+
+DUKTAPE = Path("/usr/share/duktape")
+
+
+def duktape(bench: Bench, name: str = "duk_host", *flags: str) -> Job:
+    program = bench.compile(name, *flags, f"-I{DUKTAPE}", bench.sources / "duk_host.c", DUKTAPE / "duktape.c", "-lm")
+    return Job([program, bench.sources / "duk_work.js"])
+
+
+def beside_uftrace(bench: Bench, name: str, job: Job, ours_job: Job, flags: list[str], divisor: int) -> Iterator[Row]:
+    recording, data = bench.scratch / "recording", bench.scratch / "uftrace.data"
+    peer_job = job.under("uftrace", "record", "-d", data, *flags, "--no-libcall", output=data)
+    native, ours, peer = bench.best(f"calls, {name}", job, ours_job, peer_job)
+    yield fraction_of_peer(f"Calls, added CPU: {name} (native {seconds(native.cpu)})", ours.cpu - native.cpu,
+                           "uftrace", peer.cpu - native.cpu, divisor)
+    yield bytes_per_event(f"calls, {name}", size_on_disk(recording),
+                          bench.report("info", recording)["events"]["calls"], "uftrace", size_on_disk(data), 2)
+    ours, peer = bench.best(f"the calls report, {name}", Job([bench.libtrace, "calls", recording]),
+                            Job(["uftrace", "report", "--no-pager", "-d", data]))
+    yield fraction_of_peer(f"`calls` report: {name}", ours.wall, "uftrace", peer.wall, 5)
+    remove(data)
+
+
+def instrumented_calls(bench: Bench) -> Iterator[Row]:
+    job = Job([bench.compile("call_storm", "-finstrument-functions", bench.sources / "call_storm.c"), "32"])
+    yield from beside_uftrace(bench, "instrumented", job, bench.recorded(job), [], 4)
+
+
+def rewritten_calls(bench: Bench) -> Iterator[Row]:
+    job = duktape(bench)
+    # uftrace crashes on duktape without -e.
+    yield from beside_uftrace(bench, "duktape", job, bench.recorded(job, record="calls"), ["-e", "-P", "."], 3)
+
+
+def coverage(bench: Bench) -> Iterator[Row]:
+    job = duktape(bench)
+    native, ours, gcov = bench.best("coverage", job, bench.recorded(job, record="coverage"),
+                                    duktape(bench, "duk_host_gcov", "--coverage"))
+    row = multiple("Coverage, run time: duktape -O2", ours.wall, "native", native.wall, 1.3)
+    row.beside += f", gcov {seconds(gcov.wall)}"
+    yield row
