@@ -15,6 +15,14 @@ struct symbols_options {
     const char *const *symbol_paths; /* --symbols: directories, binaries or debug files */
     const char *sysroot;
     const char *const *pack_directories; /* the recording's run directories */
+    uint64_t start_wall_ns;              /* of the recording; 0 if unknown */
+};
+
+enum frame_result {
+    RESULT_UNKNOWN,
+    RESULT_RAW_POINTER, /* to void or to bytes */
+    RESULT_POINTER,
+    RESULT_OTHER
 };
 
 struct frame {
@@ -22,12 +30,15 @@ struct frame {
     const char *file;     /* the source's full path, or NULL */
     const char *module;   /* the module's path, or NULL */
     uint64_t address;
-    uint32_t line, column;  /* 0 if unknown */
-    uint32_t function_line; /* where the function is defined; 0 if unknown */
+    uint64_t function_address; /* where an unnamed function starts, by the unwind table; else 0 */
+    uint32_t line, column;     /* 0 if unknown */
+    uint32_t function_line;    /* where the function is defined; 0 if unknown */
     uint32_t trace;
     enum location_kind kind;
-    bool is_named;   /* false: `function` is made up from the place */
-    bool is_inlined; /* into the next frame */
+    enum frame_result result;
+    bool takes_size, takes_text; /* a size_t or a char pointer; looked at only if the result is a pointer */
+    bool is_named;               /* false: `function` is made up from the place */
+    bool is_inlined;             /* into the next frame */
 };
 
 /* One or more, from the innermost inlined call out to the function that holds the code. */
@@ -44,6 +55,9 @@ enum symbols_detail {
 
 struct symbols *symbols_open(const struct symbols_options *options, struct problems *problems);
 void symbols_close(struct symbols *symbols);
+
+/* A recorded process that still runs: it can hand over files that have been replaced on disk. */
+void symbols_add_process(struct symbols *symbols, uint32_t pid);
 
 /* Works out many answers at once, on all cores. Optional; repeats and known locations cost little. */
 void symbols_prepare(struct symbols *symbols, const struct location *const *locations, size_t count,

@@ -1,0 +1,43 @@
+/* One module's DWARF: which unit holds an address, and that unit when it is needed. */
+#ifndef DECODER_SYMBOLS_DEBUG_INFO_H
+#define DECODER_SYMBOLS_DEBUG_INFO_H
+
+#include "decoder/symbols/elf_image.h"
+#include "decoder/symbols/names.h"
+#include "decoder/symbols/search.h"
+#include "decoder/symbols/unit.h"
+
+extern const char *const debug_sections[]; /* those that are read; ends with NULL */
+
+struct unit_entry {
+    uint64_t offset;
+    struct unit *unit;           /* kept by debug_info_unit */
+    struct elf_file *split_file; /* its .dwo, once it has been read */
+    uint64_t split_id;
+};
+
+struct debug_info {
+    const struct module *module;
+    const struct module_files *files;
+    struct search *search;
+    struct names *names;
+    struct elf_image image, supplement_image;
+    struct module_files supplement;
+    GPtrArray *packages;      /* struct elf_file *: .dwp files; opened when first needed */
+    struct elf_file *package; /* the one of them that is of this build */
+    GArray *units;            /* struct unit_entry */
+    GArray *unit_ranges;
+    GAsyncQueue *idle_readers;
+    int lacks_split_unit;
+};
+
+/* `files->debug` must be there. All arguments must outlast the result. */
+struct debug_info *debug_info_new(const struct module *module, const struct module_files *files,
+                                  struct search *search, struct names *names);
+void debug_info_free(struct debug_info *info);
+
+/* Different units may be read at once. The caller frees the first one's result; the second keeps it. */
+struct unit *debug_info_read_unit(struct debug_info *info, uint32_t index);
+const struct unit *debug_info_unit(struct debug_info *info, uint32_t index);
+
+#endif

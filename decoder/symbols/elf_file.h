@@ -1,0 +1,48 @@
+/* An ELF file's identity and its sections by name. Safe from any thread once open. */
+#ifndef DECODER_SYMBOLS_ELF_FILE_H
+#define DECODER_SYMBOLS_ELF_FILE_H
+
+#include <gelf.h>
+#include <glib.h>
+
+#include "decoder/base/location.h"
+
+struct span {
+    uint8_t *bytes;
+    size_t size;
+};
+
+struct elf_file {
+    char *path;
+    struct span image; /* a private mapping: writes do not reach the file */
+    int64_t modified_ns;
+    struct span build_id;
+    Elf *elf;
+    GArray *sections;
+    bool has_code; /* false for a separate debug file */
+    bool has_compressed_sections;
+    bool is_damaged; /* a section that was asked for could not be read */
+};
+
+/* NULL unless the path is a regular 64-bit ELF file. */
+struct elf_file *elf_file_open(const char *path);
+void elf_file_close(struct elf_file *file);
+
+bool elf_file_has(const struct elf_file *file, const char *section);
+
+/* Decompressed on first use; empty if absent or damaged. */
+struct span elf_file_section(struct elf_file *file, const char *section);
+
+uint64_t elf_file_section_address(const struct elf_file *file, const char *section);
+
+/* What the recorder notes for a module that has no build id. Stripping changes only the ELF header, so a
+ * hash without it is the same before and after. */
+uint64_t elf_file_content_hash(const struct elf_file *file, bool with_header);
+
+/* The file into which dwz moved what several debug files shared. In that file itself, the path is empty. */
+bool elf_file_supplement(struct elf_file *file, const char **path, struct span *id);
+
+/* The caller frees it. */
+char *span_hex(const uint8_t *bytes, size_t size);
+
+#endif

@@ -1,0 +1,157 @@
+#include "decoder/symbols/elf_image.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <zstd.h>
+
+#include "decoder/base/output_file.h"
+#include "decoder/symbols/parallel.h"
+
+void elf_image_add(struct elf_image *image, const char *name, struct span content)
+{
+    g_assert(image->count < IMAGE_MAX_SECTIONS);
+    if (content.size == 0)
+        return;
+    image->sections[image->count].name = name;
+    image->sections[image->count++].content = content;
+}
+
+struct section_list {
+    struct elf_file *file;
+    const char *const *names;
+};
+
+static void read_section(void *context, size_t index)
+{
+    struct section_list *list = context;
+    elf_file_section(list->file, list->names[index]);
+}
+
+void elf_image_add_from(struct elf_image *image, struct elf_file *file, const char *const *names)
+{
+    size_t count = g_strv_length((char **)names);
+    if (file && file->has_compressed_sections)
+        parallel_for(count, read_section, &(struct section_list){file, names});
+    for (size_t i = 0; i < count; i++)
+        elf_image_add(image, names[i], elf_file_section(file, names[i]));
+}
+
+/* The ELF header, the section headers and their names. Sections of `sizes`, or empty ones, follow them. */
+static GByteArray *make_headers(const struct elf_image *image, const size_t *sizes)
+{
+    size_t count = image->count + 2;
+    Elf64_Ehdr header = {
+        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+        .e_type = ET_DYN,
+        .e_machine = EM_X86_64,
+        .e_version = EV_CURRENT,
+        .e_shoff = sizeof header,
+        .e_ehsize = sizeof header,
+        .e_shentsize = sizeof(Elf64_Shdr),
+        .e_shnum = count,
+        .e_shstrndx = count - 1,
+    };
+    Elf64_Shdr sections[IMAGE_MAX_SECTIONS + 2] = {0};
+    g_autoptr(GString) names = g_string_new_len("", 1);
+    for (size_t i = 1; i < count; i++) {
+        const char *name = i < count - 1 ? image->sections[i - 1].name : ".shstrtab";
+        sections[i] = (Elf64_Shdr){.sh_name = names->len, .sh_type = SHT_PROGBITS, .sh_addralign = 1};
+        g_string_append_len(names, name, strlen(name) + 1);
+    }
+
+    size_t offset = sizeof header + count * sizeof *sections;
+    sections[count - 1].sh_type = SHT_STRTAB;
+    sections[count - 1].sh_offset = offset;
+    sections[count - 1].sh_size = names->len;
+    offset += names->len;
+    for (size_t i = 1; sizes && i < count - 1; i++) {
+        sections[i].sh_flags = SHF_COMPRESSED;
+        sections[i].sh_offset = offset;
+        sections[i].sh_size = sizes[i - 1];
+        offset += sizes[i - 1];
+    }
+
+    GByteArray *bytes = g_byte_array_new();
+    g_byte_array_append(bytes, (const uint8_t *)&header, sizeof header);
+    g_byte_array_append(bytes, (const uint8_t *)sections, count * sizeof *sections);
+    return g_byte_array_append(bytes, (const uint8_t *)names->str, names->len);
+}
+
+struct compression {
+    const struct elf_image *image;
+    uint8_t *bytes[IMAGE_MAX_SECTIONS];
+    size_t sizes[IMAGE_MAX_SECTIONS]; /* 0 on failure */
+};
+
+static void compress_section(void *context, size_t index)
+{
+    struct compression *compression = context;
+    struct span content = compression->image->sections[index].content;
+    Elf64_Chdr header = {.ch_type = ELFCOMPRESS_ZSTD, .ch_size = content.size, .ch_addralign = 1};
+    size_t room = ZSTD_compressBound(content.size);
+    uint8_t *bytes = compression->bytes[index] = g_malloc(sizeof header + room);
+    memcpy(bytes, &header, sizeof header);
+
+    ZSTD_CCtx *zstd = ZSTD_createCCtx();
+    if (!zstd)
+        return;
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
+    size_t size = ZSTD_compress2(zstd, bytes + sizeof header, room, content.bytes, content.size);
+    compression->sizes[index] = ZSTD_isError(size) ? 0 : sizeof header + size;
+    ZSTD_freeCCtx(zstd);
+}
+
+static bool write_compressed(const struct compression *compression, const char *path, struct error *error)
+{
+    for (size_t i = 0; i < compression->image->count; i++) {
+        if (compression->sizes[i] == 0)
+            return error_set(error, "%s: out of memory", path);
+    }
+    struct output_file file;
+    if (!output_file_open(&file, path, error))
+        return false;
+    g_autoptr(GByteArray) headers = make_headers(compression->image, compression->sizes);
+    fwrite(headers->data, 1, headers->len, file.stream);
+    for (size_t i = 0; i < compression->image->count; i++)
+        fwrite(compression->bytes[i], 1, compression->sizes[i], file.stream);
+    return output_file_commit(&file, error);
+}
+
+bool elf_image_write(const struct elf_image *image, const char *path, int64_t modified_ns,
+                     struct error *error)
+{
+    struct compression compression = {.image = image};
+    parallel_for(image->count, compress_section, &compression);
+    bool written = write_compressed(&compression, path, error);
+    for (size_t i = 0; i < image->count; i++)
+        g_free(compression.bytes[i]);
+
+    struct timespec time = {modified_ns / 1000000000, modified_ns % 1000000000};
+    if (written)
+        utimensat(AT_FDCWD, path, (struct timespec[]){time, time}, 0);
+    return written;
+}
+
+void dwarf_view_init(struct dwarf_view *view, const struct elf_image *image)
+{
+    *view = (struct dwarf_view){.headers = make_headers(image, NULL)};
+    view->elf = elf_memory((char *)view->headers->data, view->headers->len);
+    for (size_t i = 0; i < image->count; i++) {
+        Elf_Data *data = elf_getdata(elf_getscn(view->elf, i + 1), NULL);
+        if (!data)
+            return;
+        data->d_buf = image->sections[i].content.bytes;
+        data->d_size = image->sections[i].content.size;
+    }
+    view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
+}
+
+void dwarf_view_deinit(struct dwarf_view *view)
+{
+    dwarf_end(view->dwarf);
+    elf_end(view->elf);
+    if (view->headers)
+        g_byte_array_unref(view->headers);
+    *view = (struct dwarf_view){0};
+}

@@ -1,0 +1,49 @@
+/* All that is known of one module, loaded in stages. For those who need more than single locations. */
+#ifndef DECODER_SYMBOLS_MODULE_SYMBOLS_H
+#define DECODER_SYMBOLS_MODULE_SYMBOLS_H
+
+#include "decoder/symbols/debug_info.h"
+#include "decoder/symbols/symbol_table.h"
+
+/* In a pack, what the unwind table said: the addresses of the functions, as 64-bit numbers. */
+#define FUNCTION_STARTS_SECTION ".libtrace.functions"
+
+struct module_symbols {
+    const struct module *module;
+    struct search *search;
+    struct names *names;
+    struct module_files files;
+    struct symbol_table *table; /* NULL until it is loaded */
+    struct debug_info *debug;   /* NULL until it is loaded, or if there is none */
+    GArray *function_starts;
+    bool lack_is_noted;
+};
+
+/* Loaded up to its debug information, or only to its symbol table. Lasts until symbols_close. */
+struct module_symbols *symbols_module(struct symbols *symbols, const struct module *module,
+                                      bool with_debug_info);
+
+struct module_symbols *module_symbols_new(const struct module *module, struct search *search,
+                                          struct names *names);
+void module_symbols_free(struct module_symbols *symbols);
+
+/* Different modules may be loaded at once. */
+void module_symbols_load(struct module_symbols *symbols, bool with_debug_info);
+
+/* Tells the problems if the module's files are missing, rebuilt or damaged. */
+void module_symbols_note_faults(struct module_symbols *symbols);
+
+static inline bool module_symbols_found(const struct module_symbols *symbols)
+{
+    return symbols->files.opened->len > 0;
+}
+
+/* These three are safe from any thread, once the module is loaded. */
+const GArray *module_symbols_function_starts(struct module_symbols *symbols); /* uint64_t, in order */
+const char *module_symbols_name(const struct module_symbols *symbols, uint64_t address);  /* or NULL */
+const char *module_symbols_place(const struct module_symbols *symbols, uint64_t address); /* "app+0x1a2b" */
+
+/* Whether a source file seems to have been edited after the module was built. */
+bool module_symbols_source_changed(const struct module_symbols *symbols, const char *path);
+
+#endif

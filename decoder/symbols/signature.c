@@ -1,0 +1,55 @@
+#include "decoder/symbols/signature.h"
+
+#include <dwarf.h>
+
+enum { MAX_TYPE_STEPS = 32 };
+
+/* Steps to an entry's type, past typedefs and qualifiers. Returns its tag, or 0 for void. */
+static int step_to_type(Dwarf_Die *die, bool *is_size)
+{
+    for (unsigned steps = 0; steps < MAX_TYPE_STEPS; steps++) {
+        Dwarf_Attribute attribute;
+        if (!dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), die))
+            break;
+        int tag = dwarf_tag(die);
+        if (tag == DW_TAG_typedef && is_size && g_strcmp0(dwarf_diename(die), "size_t") == 0)
+            *is_size = true;
+        if (tag != DW_TAG_typedef && tag != DW_TAG_const_type && tag != DW_TAG_volatile_type &&
+            tag != DW_TAG_restrict_type)
+            return tag;
+    }
+    return 0;
+}
+
+static enum frame_result read_result(Dwarf_Die die)
+{
+    if (step_to_type(&die, NULL) != DW_TAG_pointer_type)
+        return RESULT_OTHER;
+    int target = step_to_type(&die, NULL);
+    bool is_raw = target == 0 || (target == DW_TAG_base_type && dwarf_bytesize(&die) == 1);
+    return is_raw ? RESULT_RAW_POINTER : RESULT_POINTER;
+}
+
+struct signature signature_read(Dwarf_Die *function)
+{
+    /* Builds with line tables alone name their functions and say no more. */
+    if (!dwarf_hasattr_integrate(function, DW_AT_type)) {
+        Dwarf_Die first;
+        bool is_described =
+            dwarf_hasattr_integrate(function, DW_AT_prototyped) ||
+            (dwarf_child(function, &first) == 0 && dwarf_tag(&first) == DW_TAG_formal_parameter);
+        return (struct signature){.result = is_described ? RESULT_OTHER : RESULT_UNKNOWN};
+    }
+    struct signature signature = {.result = read_result(*function)};
+    Dwarf_Die child;
+    if (signature.result == RESULT_OTHER || dwarf_child(function, &child) != 0)
+        return signature;
+    do {
+        Dwarf_Die type = child;
+        if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
+            step_to_type(&type, &signature.takes_size) == DW_TAG_pointer_type &&
+            step_to_type(&type, NULL) == DW_TAG_base_type && g_strcmp0(dwarf_diename(&type), "char") == 0)
+            signature.takes_text = true;
+    } while (dwarf_siblingof(&child, &child) == 0);
+    return signature;
+}

@@ -1,0 +1,16 @@
+/* The little of a function's type that tells an allocator's wrapper from its callers. */
+#ifndef DECODER_SYMBOLS_SIGNATURE_H
+#define DECODER_SYMBOLS_SIGNATURE_H
+
+#include <elfutils/libdw.h>
+
+#include "decoder/symbols/symbols.h"
+
+struct signature {
+    enum frame_result result;
+    bool takes_size, takes_text;
+};
+
+struct signature signature_read(Dwarf_Die *function);
+
+#endif

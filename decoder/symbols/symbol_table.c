@@ -1,0 +1,67 @@
+#include "decoder/symbols/symbol_table.h"
+
+#include "decoder/base/cursor.h"
+#include "decoder/symbols/ranges.h"
+
+struct symbol_table {
+    struct span strings;
+    GArray *ranges; /* owned by the offset of a name */
+};
+
+const char *const *symbol_table_sections(const struct elf_file *file)
+{
+    static const char *const full[] = {".symtab", ".strtab", NULL};
+    static const char *const dynamic[] = {".dynsym", ".dynstr", NULL};
+    return elf_file_has(file, full[0]) ? full : elf_file_has(file, dynamic[0]) ? dynamic : &dynamic[2];
+}
+
+/* Of several names for one function, the one that callers write: strdup, not __strdup or __GI___strdup. */
+static uint32_t rank_of(const Elf64_Sym *symbol, const char *name)
+{
+    const char *version = strchr(name, '@');
+    uint32_t rank = symbol->st_size > 0;
+    rank = rank << 1 | (!version || version[1] == '@');
+    rank = rank << 1 | (ELF64_ST_BIND(symbol->st_info) != STB_LOCAL);
+    rank = rank << 2 | (3 - MIN(strspn(name, "_"), 3));
+    return rank << 8 | (255 - MIN(version ? (size_t)(version - name) : strlen(name), 255));
+}
+
+struct symbol_table *symbol_table_new(struct elf_file *file)
+{
+    struct symbol_table *table = g_new0(struct symbol_table, 1);
+    table->ranges = ranges_new();
+    const char *const *sections = symbol_table_sections(file);
+    if (!sections[0])
+        return table;
+    struct span symbols = elf_file_section(file, sections[0]);
+    struct span strings = table->strings = elf_file_section(file, sections[1]);
+    if (strings.size == 0 || strings.bytes[strings.size - 1] != '\0')
+        return table;
+
+    struct cursor cursor = cursor_over(symbols.bytes, symbols.size, NULL);
+    for (Elf64_Sym symbol; cursor_read(&cursor, &symbol, sizeof symbol);) {
+        unsigned type = ELF64_ST_TYPE(symbol.st_info);
+        if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF ||
+            symbol.st_name >= strings.size || !strings.bytes[symbol.st_name])
+            continue;
+        uint32_t rank = rank_of(&symbol, (const char *)strings.bytes + symbol.st_name);
+        uint64_t end = symbol.st_value + MAX(symbol.st_size, 1);
+        ranges_add(table->ranges, (struct range){symbol.st_value, end, symbol.st_name, rank});
+    }
+    ranges_flatten(table->ranges);
+    return table;
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+    if (!table)
+        return;
+    g_array_unref(table->ranges);
+    g_free(table);
+}
+
+const char *symbol_table_find(const struct symbol_table *table, uint64_t address)
+{
+    uint32_t name = ranges_owner(table->ranges, address);
+    return name == NO_OWNER ? NULL : (const char *)table->strings.bytes + name;
+}

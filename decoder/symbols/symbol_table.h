@@ -1,0 +1,17 @@
+/* The function symbols of an ELF file, by address. */
+#ifndef DECODER_SYMBOLS_SYMBOL_TABLE_H
+#define DECODER_SYMBOLS_SYMBOL_TABLE_H
+
+#include "decoder/symbols/elf_file.h"
+
+/* The names of the sections that hold the file's fullest table; empty if it has none. Ends with NULL. */
+const char *const *symbol_table_sections(const struct elf_file *file);
+
+/* The file may be NULL, and must outlast the table. */
+struct symbol_table *symbol_table_new(struct elf_file *file);
+void symbol_table_free(struct symbol_table *table);
+
+/* The symbol whose extent holds the address, or NULL: the nearest one before it would often be wrong. */
+const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
+
+#endif

@@ -1,0 +1,283 @@
+#include "decoder/symbols/symbols.h"
+
+#include "decoder/base/terminal.h"
+#include "decoder/symbols/frames.h"
+#include "decoder/symbols/parallel.h"
+
+enum { DETAIL_COUNT = SYMBOLS_FRAMES + 1, QUESTIONS_PER_JOB = 256, MAX_MODULES_NAMED = 6 };
+
+struct symbols {
+    struct search search;
+    struct names names;
+    GHashTable *modules;     /* struct module_symbols by struct module */
+    GHashTable *answers;     /* a set of struct answer */
+    GHashTable *short_names; /* by interned name */
+};
+
+struct answer {
+    struct location location;
+    struct frames frames[DETAIL_COUNT];
+    bool is_asked[DETAIL_COUNT];
+};
+
+struct question {
+    struct answer *answer;
+    struct module_symbols *module;
+    uint32_t unit;
+};
+
+/* A run of questions that one thread answers: all of one unit, or some that need none. */
+struct job {
+    size_t first, end;
+};
+
+struct batch {
+    struct symbols *symbols;
+    enum symbols_detail detail;
+    GArray *questions, *jobs;
+    GPtrArray *modules; /* to load */
+    GThread *caller;
+};
+
+static guint hash_location(const void *key)
+{
+    const struct location *location = key;
+    uint64_t hash = location->address + ((uint64_t)location->line << 24) + ((uint64_t)location->column << 44);
+    if (!location->address)
+        hash += g_str_hash(location->file ? location->file : "") + location->trace;
+    return (hash * UINT64_C(0x9e3779b97f4a7c15)) >> 32;
+}
+
+static gboolean equal_locations(const void *a, const void *b)
+{
+    return location_equal(a, b);
+}
+
+static void answer_free(void *pointer)
+{
+    struct answer *answer = pointer;
+    for (size_t detail = 0; detail < DETAIL_COUNT; detail++)
+        g_free((void *)answer->frames[detail].items);
+    g_free(answer);
+}
+
+struct symbols *symbols_open(const struct symbols_options *options, struct problems *problems)
+{
+    struct symbols *symbols = g_new0(struct symbols, 1);
+    search_init(&symbols->search, options ? options : &(struct symbols_options){0}, problems);
+    names_init(&symbols->names);
+    symbols->modules = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)module_symbols_free);
+    symbols->answers = g_hash_table_new_full(hash_location, equal_locations, answer_free, NULL);
+    symbols->short_names = g_hash_table_new(NULL, NULL);
+    return symbols;
+}
+
+void symbols_close(struct symbols *symbols)
+{
+    if (!symbols)
+        return;
+    g_hash_table_unref(symbols->short_names);
+    g_hash_table_unref(symbols->answers);
+    g_hash_table_unref(symbols->modules);
+    names_deinit(&symbols->names);
+    search_deinit(&symbols->search);
+    g_free(symbols);
+}
+
+void symbols_add_process(struct symbols *symbols, uint32_t pid)
+{
+    g_array_append_val(symbols->search.pids, pid);
+}
+
+static struct module_symbols *module_entry(struct symbols *symbols, const struct module *module)
+{
+    struct module_symbols *entry = g_hash_table_lookup(symbols->modules, module);
+    if (!entry) {
+        entry = module_symbols_new(module, &symbols->search, &symbols->names);
+        g_hash_table_insert(symbols->modules, (void *)module, entry);
+    }
+    return entry;
+}
+
+struct module_symbols *symbols_module(struct symbols *symbols, const struct module *module,
+                                      bool with_debug_info)
+{
+    struct module_symbols *entry = module_entry(symbols, module);
+    module_symbols_load(entry, with_debug_info);
+    module_symbols_note_faults(entry);
+    return entry;
+}
+
+static struct answer *answer_for(struct symbols *symbols, const struct location *location)
+{
+    struct answer *answer = g_hash_table_lookup(symbols->answers, location);
+    if (!answer) {
+        answer = g_new(struct answer, 1);
+        *answer = (struct answer){.location = *location};
+        answer->location.function = names_intern(&symbols->names, location->function);
+        answer->location.file = names_intern(&symbols->names, location->file);
+        g_hash_table_add(symbols->answers, answer);
+    }
+    return answer;
+}
+
+static void ask(struct batch *batch, const struct location *location)
+{
+    struct question question = {answer_for(batch->symbols, location), NULL, NO_OWNER};
+    if (question.answer->is_asked[batch->detail])
+        return;
+    question.answer->is_asked[batch->detail] = true;
+    if (location->kind == LOCATION_NATIVE && location->module && location->module->path &&
+        !location->function) {
+        question.module = module_entry(batch->symbols, location->module);
+        if (!g_ptr_array_find(batch->modules, question.module, NULL))
+            g_ptr_array_add(batch->modules, question.module);
+    }
+    g_array_append_val(batch->questions, question);
+}
+
+static void load_module(void *context, size_t index)
+{
+    struct batch *batch = context;
+    module_symbols_load(batch->modules->pdata[index], batch->detail != SYMBOLS_NAME);
+}
+
+static void find_unit(struct question *question, enum symbols_detail detail)
+{
+    struct module_symbols *module = question->module;
+    uint64_t address = location_code_address(&question->answer->location);
+    if (!module || (detail == SYMBOLS_NAME && symbol_table_find(module->table, address)))
+        return;
+    module_symbols_load(module, true);
+    if (module->debug)
+        question->unit = ranges_owner(module->debug->unit_ranges, address);
+}
+
+static int compare_units(const void *left, const void *right)
+{
+    const struct question *a = left, *b = right;
+    if (a->module != b->module)
+        return (uintptr_t)a->module < (uintptr_t)b->module ? -1 : 1;
+    return (a->unit > b->unit) - (a->unit < b->unit);
+}
+
+static void plan_jobs(struct batch *batch)
+{
+    struct question *questions = (struct question *)batch->questions->data;
+    size_t count = batch->questions->len;
+    for (size_t i = 0; i < count; i++)
+        find_unit(&questions[i], batch->detail);
+    g_array_sort(batch->questions, compare_units);
+    for (struct job job = {0}; job.first < count; job.first = job.end) {
+        const struct question *first = &questions[job.first];
+        size_t limit = first->unit == NO_OWNER ? MIN(count, job.first + QUESTIONS_PER_JOB) : count;
+        while (job.end < limit && compare_units(first, &questions[job.end]) == 0)
+            job.end++;
+        g_array_append_val(batch->jobs, job);
+    }
+}
+
+static void run_job(void *context, size_t index)
+{
+    struct batch *batch = context;
+    struct job job = g_array_index(batch->jobs, struct job, index);
+    const struct question *questions = (const struct question *)batch->questions->data;
+    struct module_symbols *module = questions[job.first].module;
+    uint32_t unit_index = questions[job.first].unit;
+    const struct unit *unit = unit_index == NO_OWNER ? NULL : debug_info_unit(module->debug, unit_index);
+    for (size_t i = job.first; i < job.end; i++) {
+        struct answer *answer = questions[i].answer;
+        answer->frames[batch->detail] =
+            frames_resolve(&answer->location, batch->detail, module, unit, &batch->symbols->names);
+    }
+    if (batch->jobs->len > 1 && g_thread_self() == batch->caller)
+        terminal_progress("Reading symbols", index, batch->jobs->len);
+}
+
+static void note_problems(const struct batch *batch)
+{
+    g_autoptr(GString) lacking = g_string_new(NULL);
+    size_t count = 0;
+    for (size_t i = 0; i < batch->modules->len; i++) {
+        struct module_symbols *module = batch->modules->pdata[i];
+        module_symbols_note_faults(module);
+        if (batch->detail == SYMBOLS_NAME || !module_symbols_found(module) || module->lack_is_noted ||
+            (module->debug && module->debug->units->len > 0))
+            continue;
+        module->lack_is_noted = true;
+        g_autofree char *name = g_path_get_basename(module->module->path);
+        if (count++ < MAX_MODULES_NAMED)
+            g_string_append_printf(lacking, "%s%s", lacking->len ? ", " : "", name);
+    }
+    if (count > MAX_MODULES_NAMED)
+        g_string_append_printf(lacking, " and %zu more", count - MAX_MODULES_NAMED);
+    if (count > 0)
+        problems_add_note(batch->symbols->search.problems,
+                          "No debug information, so no lines, for %s. Build with -g, install the debug "
+                          "package, or use --symbols.",
+                          lacking->str);
+}
+
+void symbols_prepare(struct symbols *symbols, const struct location *const *locations, size_t count,
+                     enum symbols_detail detail)
+{
+    g_autoptr(GArray) questions = g_array_new(FALSE, FALSE, sizeof(struct question));
+    g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(struct job));
+    g_autoptr(GPtrArray) modules = g_ptr_array_new();
+    struct batch batch = {symbols, detail, questions, jobs, modules, g_thread_self()};
+    for (size_t i = 0; i < count; i++)
+        ask(&batch, locations[i]);
+
+    parallel_for(modules->len, load_module, &batch);
+    plan_jobs(&batch);
+    parallel_for(jobs->len, run_job, &batch);
+    if (jobs->len > 1)
+        terminal_progress_end();
+    note_problems(&batch);
+}
+
+static struct frames look_up(struct symbols *symbols, const struct location *location,
+                             enum symbols_detail detail)
+{
+    struct answer *answer = answer_for(symbols, location);
+    if (!answer->is_asked[detail])
+        symbols_prepare(symbols, &location, 1, detail);
+    return answer->frames[detail];
+}
+
+const char *symbols_name(struct symbols *symbols, const struct location *location)
+{
+    return look_up(symbols, location, SYMBOLS_NAME).items->function;
+}
+
+const struct frame *symbols_definition(struct symbols *symbols, const struct location *location)
+{
+    return look_up(symbols, location, SYMBOLS_DEFINITION).items;
+}
+
+struct frames symbols_frames(struct symbols *symbols, const struct location *location)
+{
+    return look_up(symbols, location, SYMBOLS_FRAMES);
+}
+
+const char *symbols_short_name(struct symbols *symbols, const char *function)
+{
+    function = names_intern(&symbols->names, function);
+    const char *name = g_hash_table_lookup(symbols->short_names, function);
+    if (!name) {
+        name = names_take(&symbols->names, name_shorten(function));
+        g_hash_table_insert(symbols->short_names, (void *)function, (void *)name);
+    }
+    return name;
+}
+
+const char *symbols_binary(struct symbols *symbols, const struct module *module)
+{
+    const struct elf_file *binary = symbols_module(symbols, module, false)->files.binary;
+    return binary ? binary->path : NULL;
+}
+
+const char *symbols_source(struct symbols *symbols, const char *file)
+{
+    return file ? names_take(&symbols->names, search_source(&symbols->search, file)) : NULL;
+}

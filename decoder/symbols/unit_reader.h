@@ -1,0 +1,24 @@
+/* Turns one compile unit's DWARF into a struct unit. */
+#ifndef DECODER_SYMBOLS_UNIT_READER_H
+#define DECODER_SYMBOLS_UNIT_READER_H
+
+#include <elfutils/libdw.h>
+
+#include "decoder/symbols/names.h"
+#include "decoder/symbols/unit.h"
+
+/* `root` has the line table. `split_root`, unless NULL, has the functions: see split_dwarf.h.
+ * Function names in the result point into the sections. */
+struct unit *unit_read(Dwarf_Die *root, Dwarf_Die *split_root, struct names *names);
+
+/* Linkers leave the debug information of code that they dropped, and put it at 0 or at the very top. */
+static inline bool address_is_dropped(uint64_t address)
+{
+    return address <= 1 || address >> 62 != 0;
+}
+
+/* Moves dropped code in a .debug_line section from 0 to the top. A long function would otherwise reach the
+ * addresses of real code, and libdw sorts the rows of both together. */
+void line_section_move_dropped(uint8_t *bytes, size_t size);
+
+#endif
