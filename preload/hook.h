@@ -17,6 +17,8 @@ void *hook_find_next(const char *name);
 /* The same in one module. `size` may be NULL. */
 void *hook_find_in(const struct link_map *module, const char *name, size_t *size);
 
+const struct link_map *hook_own_module(void);
+
 static inline void *hook_next(void *_Atomic *cache, const char *name)
 {
     void *next = atomic_load_explicit(cache, memory_order_relaxed);

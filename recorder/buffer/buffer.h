@@ -14,7 +14,6 @@
 #define RECORDER_BUFFER_BUFFER_H
 
 #include <stdatomic.h>
-#include <sys/single_threaded.h>
 
 #include "recorder/capture/clock.h"
 #include "recorder/format/file.h"
@@ -36,7 +35,7 @@ struct heap_coder {
 #endif
 
 enum {
-    BUFFER_ROOM = 128, /* free bytes after buffer_enter */
+    BUFFER_ROOM = 256, /* free bytes after buffer_enter */
     BUFFER_MAX_RECORD_SIZE = 4 << 20
 };
 
@@ -45,7 +44,6 @@ enum buffer_scratch {
     SCRATCH_HEAP,
     SCRATCH_CALLS,
     SCRATCH_SCRIPTS,
-    SCRATCH_RING,
     SCRATCH_COUNT
 };
 
@@ -55,11 +53,17 @@ struct buffer {
     uint8_t *limit; /* up to here `next` has BUFFER_ROOM */
     uint8_t *records;
     _Atomic uint64_t *fill;
+    const guarded_word *control;
+    uint64_t control_seen; /* *control when the block began */
     uint32_t checksum;
     uint8_t level;
     bool time_is_due; /* the next record needs an exact time; always so above level 0 */
     uint64_t ticks;   /* the block's time so far */
-    uint64_t pulse;   /* clock_pulse() at buffer_stamp */
+    uint32_t number;  /* unique in the image, and small: buffers are reused */
+
+    /* The heap recorder's, for deciding when to stamp. Zero for a new thread. */
+    uint64_t tick_seen;
+    int32_t stamp_credit, until_stamp;
 
     /* Zeroed at the start of each block. */
     struct call_coder call_coder;
@@ -68,6 +72,10 @@ struct buffer {
     void *scratch[SCRATCH_COUNT];
     size_t scratch_size[SCRATCH_COUNT];
 
+    struct ring_tally *tally; /* stays when the buffer is reused */
+
+    uint64_t image_id;
+    struct buffer *next_in_pool;
     struct storage *storage;
     struct thread *thread; /* NULL for definitions */
     uint32_t thread_number;
@@ -103,7 +111,8 @@ static inline __attribute__((always_inline)) struct buffer *buffer_enter_at_once
         return NULL;
     buffer->user = buffer_stack_pointer();
     atomic_signal_fence(memory_order_seq_cst);
-    if (likely(buffer->next <= buffer->limit))
+    if (likely(buffer->next <= buffer->limit &&
+               atomic_load_explicit(buffer->control, memory_order_relaxed) == buffer->control_seen))
         return buffer;
     buffer_leave(buffer);
     return NULL;
@@ -156,27 +165,30 @@ static inline uint64_t buffer_advance_time(struct buffer *buffer, uint64_t ticks
     return step;
 }
 
-/* Whether a record that only has to be in order needs a time: always with threads, else when it has moved. */
-static inline bool buffer_needs_time(const struct buffer *buffer)
-{
-    return !__libc_single_threaded || buffer->time_is_due || buffer->pulse != clock_pulse();
-}
-
-/* Commits a time record, of at most 11 bytes, and satisfies buffer_needs_time. */
+/* Commits a time record, of at most 11 bytes. */
 static inline void buffer_stamp(struct buffer *buffer, uint64_t ticks)
 {
     buffer->time_is_due = buffer->level > 0;
-    buffer->pulse = clock_pulse();
     *buffer->next = TAG_TIME;
     buffer_commit(buffer, put_varint(buffer->next + 1, buffer_advance_time(buffer, ticks)));
 }
+
+/* Ends the block and begins the next, from inside the buffer. After false, only leave. */
+static inline bool buffer_seal(struct buffer *buffer)
+{
+    return buffer_seal_and_reserve(buffer, BUFFER_ROOM);
+}
+
+/* For a longjmp to `stack_pointer`: frees the buffers of this thread's hooks that it will never return to. */
+void buffer_note_jump(uintptr_t stack_pointer);
 
 /* Reserves, writes and commits an extended record whose payload is `head` and then `tail`. */
 bool buffer_write_extended(struct buffer *buffer, unsigned kind, const void *head, size_t head_size,
                            const void *tail, size_t tail_size);
 
 /* Memory that stays with this buffer, made at first use; always ask for the same size. It is all zero for a
- * new thread, in a forked child, and after a longjmp out of a hook. NULL on failure: the image has stopped.
+ * new thread, in a forked child and, but for SCRATCH_CALLS, after a longjmp out of a hook. NULL on failure:
+ * the image has stopped.
  */
 static inline void *buffer_scratch(struct buffer *buffer, enum buffer_scratch which, size_t size)
 {

@@ -2,12 +2,10 @@
 #ifndef RECORDER_CAPTURE_CLOCK_H
 #define RECORDER_CAPTURE_CLOCK_H
 
+#include <time.h>
+
 #include "recorder/format/file.h"
 #include "recorder/os/os.h"
-
-enum {
-    CLOCK_PULSE_SHIFT = 21 /* about a millisecond of ticks */
-};
 
 /* May be read a little before earlier instructions finish: right for a stamp taken before an action. */
 static inline uint64_t clock_ticks(void)
@@ -22,22 +20,12 @@ static inline uint64_t clock_ticks_after(void)
     return __builtin_ia32_rdtsc();
 }
 
-extern INTERNAL const volatile uint64_t *clock_kernel_pulse;
-
-/* A number that changes every few milliseconds, also across a sleep. Usually one load. */
-static inline uint64_t clock_pulse(void)
-{
-    const volatile uint64_t *pulse = clock_kernel_pulse;
-    return likely(pulse) ? *pulse : clock_ticks() >> CLOCK_PULSE_SHIFT;
-}
+/* The kernel's own clock_gettime in the vDSO, where the caller can find it. libc's may be replaced by one
+ * that fakes the time or allocates. Without it, each reading is a system call. */
+typedef int clock_reader(clockid_t clock, struct timespec *now);
+void clock_use(clock_reader *reader);
 
 uint64_t clock_monotonic_ns(void);
 struct clock_anchor clock_anchor_now(void);
-
-/* Makes clock_pulse cheap. Worth its system calls once a process has shown that it is busy. */
-void clock_find_pulse(void);
-
-/* For a process that may have entered another time namespace. */
-void clock_forget_pulse(void);
 
 #endif

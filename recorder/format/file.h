@@ -56,6 +56,7 @@ enum chunk_kind {
     CHUNK_BUFFER = 2,
     CHUNK_BLOCK = 3,
     CHUNK_REGION = 4,
+    CHUNK_RING = 5,
 };
 
 struct chunk_header {
@@ -140,11 +141,15 @@ struct image_status {
     guarded_word stop;         /* enum stop_reason | errno << 8 */
     guarded_word stop_us;      /* since the start */
     guarded_word lost_events;
-    guarded_word control;          /* enum control_state; the controller writes it too */
-    guarded_word dropped_until;    /* ring: microseconds since the start up to which blocks may be gone */
+    guarded_word control;      /* control_word.h; the controller writes it too */
+    guarded_word control_us;   /* since the start: when it last changed */
+    guarded_word reset_us;     /* likewise: the last reset */
+    guarded_word ring_extents; /* these three: ring_records.h */
+    guarded_word ring_head;
+    guarded_word ring_tail;
     guarded_word forks_recorded;   /* raised by each forked child once it has an image */
     guarded_word forks_unrecorded; /* raised by each that could not get one */
-    uint64_t reserved[5];
+    uint64_t reserved[6];
 };
 
 /* Definitions are kept apart from events: they are read first, and a ring never drops them. */
@@ -162,6 +167,7 @@ struct block_header {
     uint8_t channel;
     uint8_t level; /* above 0: written by a signal handler that interrupted the level below */
     uint16_t reserved;
+    uint64_t control; /* the image's control word when the block began */
     struct clock_anchor start;
 };
 

@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#include "recorder/format/control_word.h"
 #include "recorder/format/file.h"
 #include "recorder/format/settings.h"
 #include "recorder/os/os.h"
@@ -16,7 +17,6 @@ struct image_gate {
     _Atomic uint32_t kinds;   /* enum recorded_kind; 0 when recording has ended */
     _Atomic uint32_t settled; /* not 0 once this image has tried to start */
     const guarded_word *control;
-    uint64_t control_recording; /* what *control holds while recording */
     struct os_lock starting;
 } __attribute__((aligned(OS_PAGE_SIZE)));
 
@@ -29,11 +29,16 @@ extern INTERNAL struct settings image_settings;
 /* Starts the image if it has not tried yet. False only when called from within that start. */
 bool image_settle(void);
 
+static inline enum control_state image_control_state(void)
+{
+    return control_state_of(atomic_load_explicit(image_gate.control, memory_order_relaxed) >> 16);
+}
+
 /* The same answer as image_records when that is yes, with no call and no vector register. */
 static inline bool image_records_at_once(uint32_t kinds)
 {
     return (atomic_load_explicit(&image_gate.kinds, memory_order_acquire) & kinds) && !image_hidden_depth &&
-           atomic_load_explicit(image_gate.control, memory_order_relaxed) == image_gate.control_recording;
+           image_control_state() == CONTROL_RECORDING;
 }
 
 bool image_is_paused_only(uint32_t kinds);
@@ -106,6 +111,9 @@ uint64_t image_microseconds(void); /* since its start */
 /* The run's directory, absolute. */
 const char *image_directory(void);
 
+/* LIBTRACE_DIR, absolute: the same, or its parent for a later run. */
+const char *image_top_directory(void);
+
 /* Adds a region to the file and returns its `size` zeroed bytes, which follow a struct region_header and are
  * 64-byte aligned. With `place`, page-aligned, the chunk is mapped there over what the caller had reserved,
  * and the data is at place + IMAGE_REGION_DATA_OFFSET. NULL on failure; the image has been stopped then. */
@@ -115,6 +123,16 @@ void *image_map_region(enum region_kind kind, uint64_t label, uint64_t second_la
 enum {
     IMAGE_REGION_DATA_OFFSET = sizeof(struct chunk_header) + sizeof(struct region_header)
 };
+
+struct image_region {
+    const struct image_region *next;
+    uint32_t number, kind;
+    void *data;
+    size_t size;
+};
+
+/* This image's regions, newest first. */
+const struct image_region *image_regions(void);
 
 static inline struct region_header *image_region_header(void *data)
 {
@@ -127,8 +145,5 @@ void image_note_lost_event(void);
 
 /* Ends recording for good; the reports say from when and why. `error` is an errno or 0. */
 void image_stop(enum stop_reason reason, int error);
-
-/* As `libtrace control` does it. Nothing follows CONTROL_DETACHED. */
-void image_set_control(enum control_state state);
 
 #endif

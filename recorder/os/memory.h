@@ -14,4 +14,7 @@ void memory_free(void *memory, size_t size);
 
 char *memory_copy_text(const char *text);
 
+/* Maps room to allocate from when the system gives no more. */
+void memory_set_aside(size_t size);
+
 #endif

@@ -25,10 +25,18 @@ static inline uint64_t round_up(uint64_t value, uint64_t power_of_two)
 }
 
 /* os_call(SYS_openat, AT_FDCWD, path, O_RDONLY) gives the result, or minus the error number. */
-#define os_call(...) OS_CALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
-#define OS_CALL_PADDED(number, a, b, c, d, e, f, ...) \
-    os_system_call((long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f), number)
+#define os_call(...) OS_PADDED(os_system_call, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+/* Whether os_call would make that call. */
+#define os_allows(...) OS_PADDED(os_would_allow, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+#define OS_PADDED(function, number, a, b, c, d, e, f, ...) \
+    function((long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f), number)
 long os_system_call(long a, long b, long c, long d, long e, long f, long number);
+bool os_would_allow(long a, long b, long c, long d, long e, long f, long number);
+
+/* Asks no filter: for a call that the target itself has asked for. */
+long os_enter_kernel(long a, long b, long c, long d, long e, long f, long number);
 
 /* Zeroed private pages, taken from the system when first touched. NULL if there are none. */
 void *os_map(size_t size);
@@ -47,6 +55,9 @@ void os_restore_signals(uint64_t previous);
 
 /* Runs function(argument) on the stack that ends at `top`, a multiple of 16. Block signals first. */
 void os_call_on_stack(void (*function)(void *), void *argument, void *top);
+
+/* The soft limit; 0 if it cannot be read. */
+uint64_t os_limit(int resource);
 
 uint64_t os_random(void);
 

@@ -1,0 +1,115 @@
+#include "preload/hook.h"
+
+#include <elf.h>
+
+enum {
+    VERSION_HIDDEN = 0x8000
+};
+
+struct symbol_table {
+    const Elf64_Sym *symbols;
+    const char *names;
+    const uint32_t *gnu_hash, *classic_hash;
+    const Elf64_Half *versions;
+};
+
+static struct symbol_table table_of(const struct link_map *module)
+{
+    struct symbol_table table = {0};
+    for (const Elf64_Dyn *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        /* The loader adds the base to these unless the section is read-only, as the vDSO's is. */
+        uintptr_t value = entry->d_un.d_ptr;
+        const void *address = (const void *)(value < module->l_addr ? value + module->l_addr : value);
+        if (entry->d_tag == DT_SYMTAB)
+            table.symbols = address;
+        else if (entry->d_tag == DT_STRTAB)
+            table.names = address;
+        else if (entry->d_tag == DT_GNU_HASH)
+            table.gnu_hash = address;
+        else if (entry->d_tag == DT_HASH)
+            table.classic_hash = address;
+        else if (entry->d_tag == DT_VERSYM)
+            table.versions = address;
+    }
+    return table;
+}
+
+/* Not strcmp: the target may have its own, built with hooks that would come back here. */
+static bool same_name(const char *left, const char *right)
+{
+    for (; *left && *left == *right; left++)
+        right++;
+    return *left == *right;
+}
+
+static bool defines(const struct symbol_table *table, uint32_t index, const char *name)
+{
+    const Elf64_Sym *symbol = &table->symbols[index];
+    return symbol->st_shndx != SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) != STB_LOCAL &&
+           ELF64_ST_TYPE(symbol->st_info) != STT_TLS &&
+           !(table->versions && table->versions[index] & VERSION_HIDDEN) &&
+           same_name(table->names + symbol->st_name, name);
+}
+
+static uint32_t find_by_gnu_hash(const struct symbol_table *table, const char *name)
+{
+    uint32_t hash = 5381;
+    for (const char *next = name; *next; next++)
+        hash = hash * 33 + (unsigned char)*next;
+    uint32_t bucket_count = table->gnu_hash[0], first_hashed = table->gnu_hash[1];
+    const uint32_t *buckets = table->gnu_hash + 4 + 2 * (size_t)table->gnu_hash[2];
+    const uint32_t *chain = buckets + bucket_count;
+    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
+        uint32_t link = chain[index - first_hashed];
+        if ((link | 1) == (hash | 1) && defines(table, index, name))
+            return index;
+        if (link & 1)
+            break;
+    }
+    return 0;
+}
+
+static uint32_t find_index(const struct symbol_table *table, const char *name)
+{
+    if (!table->symbols || !table->names)
+        return 0;
+    if (table->gnu_hash)
+        return find_by_gnu_hash(table, name);
+    uint32_t count = table->classic_hash ? table->classic_hash[1] : 0;
+    for (uint32_t index = 1; index < count; index++)
+        if (defines(table, index, name))
+            return index;
+    return 0;
+}
+
+void *hook_find_in(const struct link_map *module, const char *name, size_t *size)
+{
+    struct symbol_table table = table_of(module);
+    uint32_t index = find_index(&table, name);
+    if (!index)
+        return NULL;
+    const Elf64_Sym *symbol = &table.symbols[index];
+    if (size)
+        *size = symbol->st_size;
+    uintptr_t address = module->l_addr + symbol->st_value;
+    return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : (void *)address;
+}
+
+const struct link_map *hook_own_module(void)
+{
+    const struct link_map *module = _r_debug.r_map;
+    while (module && module->l_ld != _DYNAMIC)
+        module = module->l_next;
+    return module;
+}
+
+void *hook_find_next(const char *name)
+{
+    const struct link_map *own = hook_own_module();
+    for (const struct link_map *module = own ? own->l_next : NULL; module; module = module->l_next) {
+        void *address = hook_find_in(module, name, NULL);
+        if (address)
+            return address;
+    }
+    return NULL;
+}

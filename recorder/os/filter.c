@@ -1,0 +1,246 @@
+#include "recorder/os/filter.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "recorder/os/memory.h"
+
+#define FORBIDDEN_TEXT "-"
+
+enum {
+    /* Room that needs no system call: a new image must know its filters before it makes the first. */
+    STATIC_ROOM = 48 << 10,
+    DIGITS_PER_INSTRUCTION = 2 * sizeof(struct sock_filter)
+};
+
+struct filter {
+    struct filter *next;
+    _Atomic size_t length; /* 0 once withdrawn */
+    struct sock_filter program[];
+};
+
+struct machine {
+    uint32_t a, x, memory[BPF_MEMWORDS];
+};
+
+static struct filter *_Atomic filters;
+static _Atomic bool everything_forbidden;
+
+static bool load(const struct machine *machine, struct sock_filter step, const struct seccomp_data *call,
+                 uint32_t *value)
+{
+    if (BPF_MODE(step.code) == BPF_IMM)
+        *value = step.k;
+    else if (BPF_MODE(step.code) == BPF_LEN)
+        *value = sizeof *call;
+    else if (BPF_MODE(step.code) == BPF_MEM && step.k < BPF_MEMWORDS)
+        *value = machine->memory[step.k];
+    else if (BPF_MODE(step.code) == BPF_ABS && step.k <= sizeof *call - sizeof *value)
+        memcpy(value, (const char *)call + step.k, sizeof *value);
+    else
+        return false;
+    return true;
+}
+
+static bool calculate(unsigned operation, uint32_t operand, uint32_t *a)
+{
+    switch (operation) {
+    case BPF_ADD:
+        *a += operand;
+        return true;
+    case BPF_SUB:
+        *a -= operand;
+        return true;
+    case BPF_MUL:
+        *a *= operand;
+        return true;
+    case BPF_DIV:
+        *a /= operand ? operand : 1;
+        return operand != 0;
+    case BPF_OR:
+        *a |= operand;
+        return true;
+    case BPF_AND:
+        *a &= operand;
+        return true;
+    case BPF_XOR:
+        *a ^= operand;
+        return true;
+    case BPF_LSH:
+        *a <<= operand & 31;
+        return true;
+    case BPF_RSH:
+        *a >>= operand & 31;
+        return true;
+    case BPF_NEG:
+        *a = 0 - *a;
+        return true;
+    default:
+        return false;
+    }
+}
+
+static size_t jump_distance(struct sock_filter step, uint32_t a, uint32_t operand)
+{
+    switch (BPF_OP(step.code)) {
+    case BPF_JA:
+        return step.k;
+    case BPF_JEQ:
+        return a == operand ? step.jt : step.jf;
+    case BPF_JGT:
+        return a > operand ? step.jt : step.jf;
+    case BPF_JGE:
+        return a >= operand ? step.jt : step.jf;
+    case BPF_JSET:
+        return a & operand ? step.jt : step.jf;
+    default:
+        return BPF_MAXINSNS;
+    }
+}
+
+static bool execute(struct machine *machine, struct sock_filter step, const struct seccomp_data *call,
+                    size_t *position)
+{
+    uint32_t operand = BPF_SRC(step.code) == BPF_X ? machine->x : step.k;
+    switch (BPF_CLASS(step.code)) {
+    case BPF_LD:
+        return load(machine, step, call, &machine->a);
+    case BPF_LDX:
+        return load(machine, step, call, &machine->x);
+    case BPF_ST:
+    case BPF_STX:
+        machine->memory[step.k % BPF_MEMWORDS] = BPF_CLASS(step.code) == BPF_ST ? machine->a : machine->x;
+        return true;
+    case BPF_ALU:
+        return calculate(BPF_OP(step.code), operand, &machine->a);
+    case BPF_JMP:
+        *position += jump_distance(step, machine->a, operand);
+        return true;
+    default:
+        if (BPF_MISCOP(step.code) == BPF_TAX)
+            machine->x = machine->a;
+        else
+            machine->a = machine->x;
+        return true;
+    }
+}
+
+bool filter_program_allows(const struct sock_filter *program, size_t length, const struct seccomp_data *call)
+{
+    struct machine machine = {0};
+    for (size_t position = 0; position < length; position++) {
+        struct sock_filter step = program[position];
+        if (BPF_CLASS(step.code) == BPF_RET) {
+            uint32_t action = (BPF_RVAL(step.code) == BPF_A ? machine.a : step.k) & SECCOMP_RET_ACTION_FULL;
+            return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
+        }
+        if (!execute(&machine, step, call, &position))
+            return false;
+    }
+    return false;
+}
+
+static struct filter *make_filter(size_t length)
+{
+    static uint64_t room[STATIC_ROOM / sizeof(uint64_t)];
+    static _Atomic size_t used;
+    size_t size = sizeof(struct filter) + length * sizeof(struct sock_filter);
+    size_t start = atomic_fetch_add(&used, size);
+    if (start + size <= sizeof room)
+        return (struct filter *)&room[start / sizeof room[0]];
+    return memory_allocate(size);
+}
+
+static void publish(struct filter *filter, size_t length)
+{
+    filter->length = length;
+    filter->next = filters;
+    while (!atomic_compare_exchange_weak(&filters, &filter->next, filter))
+        continue;
+}
+
+struct filter *filter_add(const struct sock_filter *program, size_t length)
+{
+    struct filter *filter = make_filter(length);
+    if (!filter) {
+        filter_forbid_everything();
+        return NULL;
+    }
+    memcpy(filter->program, program, length * sizeof *program);
+    publish(filter, length);
+    return filter;
+}
+
+void filter_withdraw(struct filter *filter)
+{
+    if (filter)
+        filter->length = 0;
+}
+
+void filter_forbid_everything(void)
+{
+    everything_forbidden = true;
+}
+
+bool filter_is_present(void)
+{
+    for (const struct filter *filter = filters; filter; filter = filter->next)
+        if (filter->length > 0)
+            return true;
+    return everything_forbidden;
+}
+
+bool filter_allows(const struct seccomp_data *call)
+{
+    for (const struct filter *filter = filters; filter; filter = filter->next) {
+        size_t length = filter->length;
+        if (length > 0 && !filter_program_allows(filter->program, length, call))
+            return false;
+    }
+    return !everything_forbidden;
+}
+
+size_t filter_encoded_size(void)
+{
+    size_t size = sizeof FORBIDDEN_TEXT;
+    for (const struct filter *filter = filters; filter; filter = filter->next)
+        size += filter->length * DIGITS_PER_INSTRUCTION + 1;
+    return size <= STATIC_ROOM ? size : sizeof FORBIDDEN_TEXT;
+}
+
+/* Each half of a byte is a letter from 'a', and a comma ends each program. */
+char *filter_encode(char *text, size_t size)
+{
+    char *next = text;
+    for (const struct filter *filter = filters; filter; filter = filter->next) {
+        size_t length = filter->length;
+        if ((size_t)(next - text) + length * DIGITS_PER_INSTRUCTION + 2 > size)
+            return stpcpy(text, FORBIDDEN_TEXT);
+        const uint8_t *bytes = (const uint8_t *)filter->program;
+        for (size_t i = 0; i < length * sizeof(struct sock_filter); i++) {
+            *next++ = (char)('a' + (bytes[i] >> 4));
+            *next++ = (char)('a' + (bytes[i] & 15));
+        }
+        *next++ = ',';
+    }
+    *next = 0;
+    return everything_forbidden ? stpcpy(text, FORBIDDEN_TEXT) : next;
+}
+
+void filter_decode(const char *text)
+{
+    while (*text) {
+        size_t digits = strspn(text, "abcdefghijklmnop"), length = digits / DIGITS_PER_INSTRUCTION;
+        struct filter *filter = NULL;
+        if (text[digits] != ',' || digits % DIGITS_PER_INSTRUCTION || !(filter = make_filter(length))) {
+            filter_forbid_everything();
+            return;
+        }
+        uint8_t *bytes = (uint8_t *)filter->program;
+        for (size_t i = 0; i < digits / 2; i++)
+            bytes[i] = (uint8_t)((text[2 * i] - 'a') << 4 | (text[2 * i + 1] - 'a'));
+        publish(filter, length);
+        text += digits + 1;
+    }
+}

@@ -1,0 +1,128 @@
+#include "recorder/os/memory.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "recorder/os/os.h"
+
+enum {
+    SMALLEST_SHIFT = 4,
+    CLASS_COUNT = 12,
+    PAGES_FROM = 1 << (SMALLEST_SHIFT + CLASS_COUNT - 1),
+    ARENA_SIZE = 256 << 10,
+    LARGEST_ALIGNMENT = 64,
+    ADDRESS_BITS = 48
+};
+
+/* Lies at the start of the pages that it hands out. */
+struct arena {
+    _Atomic size_t used;
+    size_t size;
+};
+
+/* The bits above a list's address count its changes, so that a stale head is never taken for the present one.
+ */
+static _Atomic uint64_t free_lists[CLASS_COUNT];
+static struct arena *_Atomic current_arena;
+static struct arena *_Atomic spare_arena;
+
+static unsigned class_of(size_t size)
+{
+    return size <= 1U << SMALLEST_SHIFT ? 0 : 64 - __builtin_clzl(size - 1) - SMALLEST_SHIFT;
+}
+
+static void *address_of(uint64_t head)
+{
+    return (void *)(head & ((UINT64_C(1) << ADDRESS_BITS) - 1));
+}
+
+static uint64_t head_after(uint64_t head, void *first)
+{
+    return ((head >> ADDRESS_BITS) + 1) << ADDRESS_BITS | (uintptr_t)address_of((uintptr_t)first);
+}
+
+static void *take_freed(_Atomic uint64_t *list)
+{
+    uint64_t head = *list;
+    void **first;
+    while ((first = address_of(head)) && !atomic_compare_exchange_weak(list, &head, head_after(head, *first)))
+        continue;
+    return first;
+}
+
+static struct arena *arena_new(size_t size)
+{
+    struct arena *arena = os_map(size);
+    if (arena)
+        *arena = (struct arena){.used = sizeof *arena, .size = size};
+    return arena;
+}
+
+static void *arena_take(struct arena *arena, size_t size, size_t alignment)
+{
+    if (!arena)
+        return NULL;
+    size_t used = arena->used, start;
+    do {
+        start = round_up(used, alignment);
+        if (start > arena->size || size > arena->size - start)
+            return NULL;
+    } while (!atomic_compare_exchange_weak(&arena->used, &used, start + size));
+    return (char *)arena + start;
+}
+
+static void *take_fresh(size_t size)
+{
+    size_t alignment = size < LARGEST_ALIGNMENT ? size : LARGEST_ALIGNMENT;
+    for (;;) {
+        struct arena *arena = current_arena;
+        void *memory = arena_take(arena, size, alignment);
+        if (memory)
+            return memory;
+        struct arena *fresh = arena_new(ARENA_SIZE);
+        if (!fresh)
+            return arena_take(spare_arena, size, alignment);
+        if (!atomic_compare_exchange_strong(&current_arena, &arena, fresh))
+            os_unmap(fresh, ARENA_SIZE);
+    }
+}
+
+void *memory_allocate(size_t size)
+{
+    if (size >= PAGES_FROM) {
+        void *pages = os_map(size);
+        return pages ? pages : arena_take(spare_arena, round_up(size, OS_PAGE_SIZE), OS_PAGE_SIZE);
+    }
+    unsigned class = class_of(size);
+    void *memory = take_freed(&free_lists[class]);
+    size_t class_size = (size_t)1 << (class + SMALLEST_SHIFT);
+    return memory ? memset(memory, 0, class_size) : take_fresh(class_size);
+}
+
+void memory_free(void *memory, size_t size)
+{
+    if (!memory)
+        return;
+    if (size >= PAGES_FROM) {
+        os_unmap(memory, size);
+        return;
+    }
+    _Atomic uint64_t *list = &free_lists[class_of(size)];
+    uint64_t head = *list;
+    do
+        *(void **)memory = address_of(head);
+    while (!atomic_compare_exchange_weak(list, &head, head_after(head, memory)));
+}
+
+char *memory_copy_text(const char *text)
+{
+    size_t size = strlen(text) + 1;
+    char *copy = memory_allocate(size);
+    return copy ? memcpy(copy, text, size) : NULL;
+}
+
+void memory_set_aside(size_t size)
+{
+    if (!spare_arena)
+        spare_arena = arena_new(size);
+}

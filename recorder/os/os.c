@@ -1,0 +1,122 @@
+#include "recorder/os/os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/audit.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+
+#include "recorder/os/filter.h"
+
+/* No mask has SIGKILL, so this stands for "could not be read". */
+#define UNKNOWN_MASK UINT64_MAX
+
+enum {
+    LOCK_FREE,
+    LOCK_HELD,
+    LOCK_AWAITED
+};
+
+extern INTERNAL const char os_kernel_return[];
+
+bool os_would_allow(long a, long b, long c, long d, long e, long f, long number)
+{
+    if (likely(!filter_is_present()))
+        return true;
+    struct seccomp_data call = {
+        (int)number, AUDIT_ARCH_X86_64, (uintptr_t)os_kernel_return, {a, b, c, d, e, f}};
+    return filter_allows(&call);
+}
+
+long os_system_call(long a, long b, long c, long d, long e, long f, long number)
+{
+    return os_would_allow(a, b, c, d, e, f, number) ? os_enter_kernel(a, b, c, d, e, f, number) : -EPERM;
+}
+
+void *os_map(size_t size)
+{
+    long address = os_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return address < 0 ? NULL : (void *)address;
+}
+
+void os_unmap(void *address, size_t size)
+{
+    os_call(SYS_munmap, address, size);
+}
+
+/* The kernel reads the new mask before it finds that the request makes no sense. */
+bool os_is_readable(const void *address)
+{
+    return address && os_call(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
+}
+
+long os_read_file(const char *path, char *text, size_t size)
+{
+    long descriptor = os_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (descriptor < 0)
+        return descriptor;
+    long used = 0, got = 0;
+    while ((size_t)used < size - 1 && (got = os_call(SYS_read, descriptor, text + used, size - 1 - used)) > 0)
+        used += got;
+    os_call(SYS_close, descriptor);
+    text[used] = 0;
+    return got < 0 ? got : used;
+}
+
+uint64_t os_block_signals(void)
+{
+    uint64_t all = UINT64_MAX, previous = UNKNOWN_MASK;
+    if (os_allows(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all))
+        os_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &previous, sizeof all);
+    return previous;
+}
+
+void os_restore_signals(uint64_t previous)
+{
+    if (previous != UNKNOWN_MASK)
+        os_call(SYS_rt_sigprocmask, SIG_SETMASK, &previous, NULL, sizeof previous);
+}
+
+uint64_t os_limit(int resource)
+{
+    struct rlimit limit = {0, 0};
+    os_call(SYS_prlimit64, 0, resource, NULL, &limit);
+    return limit.rlim_cur;
+}
+
+uint64_t os_random(void)
+{
+    uint64_t value = 0;
+    if (os_call(SYS_getrandom, &value, sizeof value, GRND_NONBLOCK) == sizeof value)
+        return value;
+    value = (__builtin_ia32_rdtsc() ^ (uintptr_t)&value << 20) * UINT64_C(0x9e3779b97f4a7c15);
+    return value ^ value >> 29;
+}
+
+bool os_lock_take(struct os_lock *lock)
+{
+    const void *self = __builtin_thread_pointer();
+    if (atomic_load_explicit(&lock->owner, memory_order_relaxed) == self)
+        return false;
+    uint32_t expected = LOCK_FREE;
+    if (!atomic_compare_exchange_strong(&lock->state, &expected, LOCK_HELD)) {
+        /* The wait is bounded because a filter installed meanwhile may forbid the holder to wake us. */
+        const struct timespec patience = {.tv_nsec = 50000000};
+        while (atomic_exchange(&lock->state, LOCK_AWAITED) != LOCK_FREE)
+            os_call(SYS_futex, &lock->state, FUTEX_WAIT_PRIVATE, LOCK_AWAITED, &patience);
+    }
+    atomic_store_explicit(&lock->owner, self, memory_order_relaxed);
+    return true;
+}
+
+void os_lock_release(struct os_lock *lock)
+{
+    atomic_store_explicit(&lock->owner, NULL, memory_order_relaxed);
+    if (atomic_exchange(&lock->state, LOCK_FREE) == LOCK_AWAITED)
+        os_call(SYS_futex, &lock->state, FUTEX_WAKE_PRIVATE, 1);
+}
