@@ -101,7 +101,13 @@ bool input_open_paths(struct input *input, const char *const *paths, size_t path
     for (unsigned index = 0; index < directories->len; index++)
         packs[index] = g_ptr_array_index(directories, index);
     symbols_options.pack_directories = packs;
+    symbols_options.start_wall_ns = input->recording->start_wall_ns;
     input->symbols = symbols_open(&symbols_options, &input->recording->problems);
+    for (uint32_t index = 0; index < input->recording->processes->len; index++) {
+        const struct process *process = recording_process(input->recording, index);
+        if (process->ended == ENDED_RUNNING)
+            symbols_add_process(input->symbols, process->pid);
+    }
     return true;
 }
 
