@@ -19,6 +19,7 @@ struct places {
     GPtrArray *locations; /* struct location * */
     GArray *stacks;       /* struct stack_node */
     GStringChunk *strings;
+    GHashTable *known_modules;
     GHashTable *location_numbers;
     struct number_map stack_numbers;
 };

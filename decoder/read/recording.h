@@ -77,6 +77,9 @@ struct recording *recording_open(const char *const *paths, size_t path_count,
                                  const struct recording_options *options, struct error *error);
 void recording_close(struct recording *recording);
 
+/* One kind, as LIBTRACE_RECORD names it. */
+const char *recording_content_name(enum recording_content content);
+
 /* Fails with the setting that would have recorded `content`. */
 bool recording_require(const struct recording *recording, enum recording_content content,
                        struct error *error);

@@ -21,7 +21,9 @@ struct source {
     bool has_times;
     uint64_t total_bytes; /* for progress */
     uint64_t done_bytes;  /* lanes and `inspect` add to it */
+    /* The rest is recording.c's. */
     uint64_t time_offset;
+    uint32_t first_process, process_count, first_mark, mark_count;
 };
 
 struct source_format {

@@ -1,0 +1,73 @@
+/* Events as `dump` shows them. */
+#include <inttypes.h>
+
+#include "decoder/base/text.h"
+#include "decoder/read/inspector.h"
+
+enum shown_field {
+    SHOW_ADDRESS = 1 << 0,
+    SHOW_SIZE = 1 << 1,
+    SHOW_STACK = 1 << 2,
+    SHOW_LOCATION = 1 << 3,
+    SHOW_DETAIL = 1 << 4,
+    SHOW_PAYLOAD = 1 << 5,
+};
+
+static const struct {
+    const char *name;
+    unsigned fields;
+} kinds[EVENT_KIND_COUNT] = {
+    [EVENT_ALLOCATION] = {"allocation", SHOW_ADDRESS | SHOW_SIZE | SHOW_STACK},
+    [EVENT_FREE] = {"free", SHOW_ADDRESS | SHOW_STACK},
+    [EVENT_MAP] = {"map", SHOW_ADDRESS | SHOW_SIZE | SHOW_STACK},
+    [EVENT_UNMAP] = {"unmap", SHOW_ADDRESS | SHOW_SIZE | SHOW_STACK},
+    [EVENT_RESIDENT] = {"resident", SHOW_SIZE},
+    [EVENT_SAMPLING] = {"sampling", SHOW_SIZE},
+    [EVENT_ENTER] = {"enter", SHOW_LOCATION},
+    [EVENT_EXIT] = {"exit", SHOW_LOCATION},
+    [EVENT_ABORT] = {"abort", SHOW_LOCATION | SHOW_DETAIL},
+    [EVENT_OPEN_CALL] = {"open call", SHOW_LOCATION},
+    [EVENT_ARGUMENT] = {"argument", SHOW_ADDRESS},
+    [EVENT_CUSTOM] = {"custom event", SHOW_SIZE | SHOW_PAYLOAD},
+    [EVENT_TYPED] = {"typed event", SHOW_SIZE | SHOW_DETAIL | SHOW_PAYLOAD},
+    [EVENT_MARK] = {"mark", SHOW_PAYLOAD},
+    [EVENT_HEAP_SUMMARY] = {"heap summary", SHOW_STACK},
+    [EVENT_CALL_SUMMARY] = {"call summary", SHOW_LOCATION},
+    [EVENT_GAP] = {"gap", 0},
+    [EVENT_THREAD_END] = {"thread end", 0},
+    [EVENT_PROCESS_END] = {"process end", 0},
+};
+
+static void describe_flags(const struct event *event, GString *text)
+{
+    if (event->flags & EVENT_REALLOCATION)
+        g_string_append(text, " (realloc)");
+    if (event->flags & EVENT_POOL)
+        g_string_append(text, " (pool)");
+    if (event->flags & EVENT_TAIL_CALL)
+        g_string_append(text, " (tail call)");
+    if (event->flags & EVENT_KNOWS_BLOCK)
+        g_string_append_printf(text, " of %" PRIu64 " bytes from stack %" PRIu32, event->size, event->origin);
+}
+
+void event_describe(const struct event *event, GString *text)
+{
+    unsigned fields = kinds[event->kind].fields;
+    g_string_append(text, kinds[event->kind].name);
+    if (fields & SHOW_ADDRESS)
+        g_string_append_printf(text, " 0x%" PRIx64, event->address);
+    if (fields & SHOW_SIZE)
+        g_string_append_printf(text, " size %" PRIu64, event->size);
+    if (fields & SHOW_STACK)
+        g_string_append_printf(text, " stack %" PRIu32, event->stack);
+    if (fields & SHOW_LOCATION && event->location)
+        g_string_append_printf(text, " location %" PRIu32, event->location);
+    if (fields & SHOW_DETAIL)
+        g_string_append_printf(text, " type %u", event->detail);
+    if (fields & SHOW_PAYLOAD) {
+        g_string_append(text, " \"");
+        text_append_printable(text, event->payload, event->size);
+        g_string_append_c(text, '"');
+    }
+    describe_flags(event, text);
+}
