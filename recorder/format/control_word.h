@@ -9,18 +9,9 @@
 #include "recorder/format/file.h"
 
 /* Bits 0-1: enum control_state. 2-24: resets so far. 25-47: changes of state so far. Both counts wrap. */
-enum {
-    CONTROL_RESETS_SHIFT = 2,
-    CONTROL_CHANGES_SHIFT = 25,
-    CONTROL_COUNT_MASK = (1 << 23) - 1
-};
+enum { CONTROL_RESETS_SHIFT = 2, CONTROL_CHANGES_SHIFT = 25, CONTROL_COUNT_MASK = (1 << 23) - 1 };
 
-enum control_action {
-    ACTION_STOP,
-    ACTION_START,
-    ACTION_RESET,
-    ACTION_DETACH
-};
+enum control_action { ACTION_STOP, ACTION_START, ACTION_RESET, ACTION_DETACH };
 
 static inline enum control_state control_state_of(uint64_t control)
 {
@@ -53,6 +44,20 @@ static inline uint64_t control_after(uint64_t control, enum control_action actio
     uint64_t changes = (control_changes_of(control) + (state != before)) & CONTROL_COUNT_MASK;
     return state | resets << CONTROL_RESETS_SHIFT | changes << CONTROL_CHANGES_SHIFT;
 }
+
+/* Corrections of counters come from two sides, and add up. Each side's hold for one number of resets.
+ *
+ * From inside: a region of this kind, whose first label is the number of the region that it corrects. It has
+ * that number of resets, or CORRECTIONS_CHANGING, and then one correction for each counter.
+ *
+ * From outside: the file "<image id in hex>.counts", whose serial is image_status.corrections:
+ *
+ *   file := checksum(4 bytes, of the rest) image-id serial resets (region string(run*))*
+ *   run  := counters-skipped zigzag(correction) */
+enum { REGION_CORRECTIONS = REGION_RING_FIRST };
+
+#define CORRECTIONS_CHANGING UINT64_MAX
+#define CORRECTIONS_FILE_SUFFIX ".counts"
 
 /* Counters cannot be stopped, so each has a correction that is added to it; while the image is not
  * recording, the correction alone is the count. Returns the correction after a change of the word. */

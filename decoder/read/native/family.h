@@ -10,9 +10,7 @@
 #include "decoder/base/cursor.h"
 #include "decoder/read/native/image.h"
 
-enum {
-    RECORD_MAX_EVENTS = 4
-};
+enum { RECORD_MAX_EVENTS = 4 };
 
 struct block_decoder {
     struct image *image;
@@ -39,7 +37,7 @@ struct family {
 };
 
 extern const struct family process_family, script_family, stack_family, heap_family, call_family,
-    coverage_family;
+    coverage_family, ring_family;
 
 /* Whether another record follows, with a first byte in this range, and there is room for its events. */
 static inline bool block_continues(const struct block_decoder *decoder, uint8_t first_tag, uint8_t last_tag)

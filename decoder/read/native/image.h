@@ -13,6 +13,7 @@ enum family_index {
     FAMILY_HEAP,
     FAMILY_CALL,
     FAMILY_COVERAGE,
+    FAMILY_RING,
     FAMILY_COUNT
 };
 

@@ -1,0 +1,209 @@
+#include "decoder/read/native/block_reader.h"
+
+#include <inttypes.h>
+
+#include "decoder/read/native/block_index.h"
+
+#pragma weak script_family
+#pragma weak stack_family
+#pragma weak heap_family
+#pragma weak call_family
+#pragma weak coverage_family
+static const struct family no_family;
+static const struct {
+    const struct family *family;
+    unsigned first_kind, end_kind; /* of its extended records */
+} families[FAMILY_COUNT] = {
+    [FAMILY_PROCESS] = {&process_family, EXTENDED_PROCESS, EXTENDED_STACK},
+    [FAMILY_STACK] = {&stack_family, EXTENDED_STACK, EXTENDED_HEAP},
+    [FAMILY_HEAP] = {&heap_family, EXTENDED_HEAP, EXTENDED_CALL},
+    [FAMILY_CALL] = {&call_family, EXTENDED_CALL, EXTENDED_COVERAGE},
+    [FAMILY_COVERAGE] = {&coverage_family, EXTENDED_COVERAGE, EXTENDED_SCRIPT},
+    [FAMILY_SCRIPT] = {&script_family, EXTENDED_SCRIPT, EXTENDED_RING},
+    [FAMILY_RING] = {&ring_family, EXTENDED_RING, 128},
+};
+
+static const struct family *family_at(size_t index)
+{
+    return families[index].family ? families[index].family : &no_family;
+}
+
+void families_open(struct image *image)
+{
+    for (size_t index = 0; index < FAMILY_COUNT; index++)
+        image->families[index] = g_malloc0(family_at(index)->image_state_size);
+}
+
+void families_close(struct image *image)
+{
+    for (size_t index = FAMILY_COUNT; index-- > 0;) {
+        if (family_at(index)->close && image->families[FAMILY_PROCESS])
+            family_at(index)->close(image);
+        g_clear_pointer(&image->families[index], g_free);
+    }
+}
+
+void families_read_definitions(struct run_image *image)
+{
+    struct block_reader reader = {0};
+    struct event ignored[LANE_BATCH];
+    for (unsigned index = 0; index < image->definitions->len; index++) {
+        block_reader_start(&reader, &image->image, block_at(image->definitions, index), NULL);
+        while (!block_reader_is_done(&reader))
+            block_reader_read(&reader, ignored, G_N_ELEMENTS(ignored));
+    }
+    block_reader_deinit(&reader);
+}
+
+void families_finish_definitions(struct image *image)
+{
+    for (size_t index = 0; index < FAMILY_COUNT; index++) {
+        if (family_at(index)->defined)
+            family_at(index)->defined(image);
+    }
+}
+
+static void fail(struct block_reader *reader, const char *fault, const char *detail)
+{
+    const struct block *block = reader->block;
+    image_add_damage(run_image_of(reader->decoder.image),
+                     "block %" PRIu64 " of buffer %" PRIu32 " at offset %" PRIu64 " %s%s; %s",
+                     block->header.sequence, block->buffer,
+                     storage_file_offset(block->storage, block->position), fault, detail,
+                     block_loss_warning(block->header.channel));
+    reader->decoder.cursor.next = reader->decoder.cursor.end;
+    reader->has_failed = true;
+}
+
+void block_reader_start(struct block_reader *reader, struct image *image, const struct block *block,
+                        struct block_load *load)
+{
+    struct run *run = run_image_of(image)->run;
+    struct block_decoder *decoder = &reader->decoder;
+    block_load_end(run, reader->load);
+    reader->load = load ? load : block_load_begin(run, block, false);
+    reader->block = block;
+    reader->has_failed = false;
+    if (!reader->error)
+        reader->error = g_new0(struct error, 1);
+    for (size_t index = 0; index < FAMILY_COUNT; index++) {
+        size_t size = family_at(index)->block_state_size;
+        if (decoder->families[index])
+            memset(decoder->families[index], 0, size);
+        else
+            decoder->families[index] = g_malloc0(size);
+    }
+    decoder->image = image;
+    decoder->channel = block->header.channel == CHANNEL_DEFINITIONS ? CHANNEL_DEFINITIONS : CHANNEL_EVENTS;
+    decoder->thread = block->thread;
+    decoder->ticks = block->header.start.ticks;
+    const char *fault;
+    const uint8_t *records = block_load_finish(reader->load, &fault);
+    decoder->cursor = cursor_over(records, records ? block->record_bytes : 0, reader->error);
+    if (!records)
+        fail(reader, fault, "");
+}
+
+void block_reader_deinit(struct block_reader *reader)
+{
+    if (reader->load)
+        block_load_end(run_image_of(reader->decoder.image)->run, reader->load);
+    for (size_t index = 0; index < FAMILY_COUNT; index++)
+        g_free(reader->decoder.families[index]);
+    g_free(reader->error);
+    *reader = (struct block_reader){0};
+}
+
+static bool decode_time(struct block_decoder *decoder)
+{
+    uint64_t step;
+    if (!cursor_skip(&decoder->cursor, 1) || !cursor_read_varint(&decoder->cursor, &step))
+        return error_at(&decoder->cursor, "a time record is cut short");
+    decoder->ticks += step;
+    BLOCK_DESCRIBE(decoder, "time +%" PRIu64 " ticks", step);
+    return true;
+}
+
+static bool decode_extended(struct block_decoder *decoder)
+{
+    uint64_t kind;
+    struct cursor fields;
+    if (!cursor_skip(&decoder->cursor, 1) || !cursor_read_varint(&decoder->cursor, &kind) ||
+        !cursor_read_counted(&decoder->cursor, &fields))
+        return error_at(&decoder->cursor, "an extended record is cut short");
+    const struct event *first = decoder->next;
+    size_t size = cursor_left(&fields);
+    for (size_t index = 0; index < FAMILY_COUNT; index++) {
+        if (kind >= families[index].first_kind && kind < families[index].end_kind &&
+            family_at(index)->decode_extended &&
+            !family_at(index)->decode_extended(decoder, (unsigned)kind, &fields))
+            return false;
+    }
+    if (decoder->description && decoder->description->len == 0 && decoder->next == first)
+        BLOCK_DESCRIBE(decoder, "extended record of kind %" PRIu64 ", %zu bytes", kind, size);
+    return true;
+}
+
+static bool decode_records(struct block_decoder *decoder)
+{
+    uint8_t tag = *decoder->cursor.next;
+    if (tag == TAG_TIME)
+        return decode_time(decoder);
+    if (tag == TAG_EXTENDED)
+        return decode_extended(decoder);
+    bool is_event = decoder->channel == CHANNEL_EVENTS;
+    const struct family *family = family_at(tag >= TAG_CALL_FIRST ? FAMILY_CALL
+                                            : is_event            ? FAMILY_HEAP
+                                                                  : FAMILY_STACK);
+    bool (*decode)(struct block_decoder *) = is_event ? family->decode_event : family->decode_definition;
+    if (tag > TAG_TIME || !decode)
+        return error_at(&decoder->cursor, "no record starts with the byte 0x%02x", tag);
+    return decode(decoder);
+}
+
+/* Gives the events their owner and their time, and leaves out what a running process did after the cut. */
+static size_t finish_events(struct block_reader *reader, struct event *events)
+{
+    struct block_decoder *decoder = &reader->decoder;
+    const struct run_image *image = run_image_of(decoder->image);
+    const struct timebase timebase = image->run->timebase;
+    size_t count = (size_t)(decoder->next - events);
+    for (; count > 0 && events[count - 1].time > image->cut_ticks; count--)
+        decoder->cursor.next = decoder->cursor.end;
+    uint32_t process = decoder->image->process, thread = decoder->thread;
+    for (size_t index = 0; index < count; index++) {
+        events[index].time = timebase_time(&timebase, events[index].time);
+        events[index].process = process;
+        events[index].thread = thread;
+    }
+    return count;
+}
+
+size_t block_reader_read(struct block_reader *reader, struct event *events, size_t capacity)
+{
+    struct block_decoder *decoder = &reader->decoder;
+    decoder->next = events;
+    decoder->limit = events + capacity - (RECORD_MAX_EVENTS - 1);
+    decoder->description = NULL;
+    while (decoder->next < decoder->limit && !block_reader_is_done(reader)) {
+        if (!decode_records(decoder))
+            fail(reader, "has a bad record at its ", reader->error->message);
+    }
+    return finish_events(reader, events);
+}
+
+size_t block_reader_describe(struct block_reader *reader, struct event *events, GString *description)
+{
+    struct block_decoder *decoder = &reader->decoder;
+    decoder->next = decoder->limit = events;
+    decoder->description = g_string_truncate(description, 0);
+    if (!decode_records(decoder))
+        fail(reader, "has a bad record at its ", reader->error->message);
+    size_t count = finish_events(reader, events);
+    for (size_t index = 0; index < count; index++) {
+        if (description->len > 0)
+            g_string_append(description, "; ");
+        event_describe(&events[index], description);
+    }
+    return count;
+}

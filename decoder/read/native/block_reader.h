@@ -1,0 +1,42 @@
+/* Decodes the records of one block after another, handing each to its family, and reports what is damaged. */
+#ifndef DECODER_READ_NATIVE_BLOCK_READER_H
+#define DECODER_READ_NATIVE_BLOCK_READER_H
+
+#include "decoder/read/native/block_load.h"
+#include "decoder/read/native/family.h"
+
+/* All zero before its first block. */
+struct block_reader {
+    struct block_decoder decoder;
+    const struct block *block;
+    struct block_load *load;
+    bool has_failed; /* some of this block's records were lost */
+    struct error *error;
+};
+
+/* Makes and frees what the families keep for an image. */
+void families_open(struct image *image);
+void families_close(struct image *image);
+
+/* Decodes all the image's definitions into its families, without their `defined` hooks. */
+void families_read_definitions(struct run_image *image);
+void families_finish_definitions(struct image *image);
+
+/* Takes over `load`, which may be NULL. `image` holds the families' state to use. */
+void block_reader_start(struct block_reader *reader, struct image *image, const struct block *block,
+                        struct block_load *load);
+
+static inline bool block_reader_is_done(const struct block_reader *reader)
+{
+    return cursor_left(&reader->decoder.cursor) == 0;
+}
+
+/* Decodes records until the block is done, or `events` might not hold another's. Returns their number. */
+size_t block_reader_read(struct block_reader *reader, struct event *events, size_t capacity);
+
+/* Decodes one record into at most RECORD_MAX_EVENTS events, and puts it in words. */
+size_t block_reader_describe(struct block_reader *reader, struct event *events, GString *description);
+
+void block_reader_deinit(struct block_reader *reader);
+
+#endif

@@ -1,0 +1,51 @@
+#include "decoder/read/native/chunk_scan.h"
+
+#include "decoder/base/cursor.h"
+
+enum { SEARCH_FIRST_BYTES = 512, SEARCH_MOST_BYTES = 64 << 10 };
+
+#define CHUNK_MAX_SIZE (UINT64_C(1) << 47)
+
+static bool is_chunk_header(const struct chunk_header *header)
+{
+    return header->magic == CHUNK_MAGIC && header->size >= sizeof *header && header->size <= CHUNK_MAX_SIZE &&
+           leading_checksum_holds(&header->checksum, sizeof *header - sizeof header->magic);
+}
+
+/* The position of the next header, or `end`. */
+static uint64_t search(const struct storage *storage, uint64_t position, uint64_t end)
+{
+    g_autofree uint8_t *window = g_malloc(SEARCH_MOST_BYTES);
+    for (size_t wanted = SEARCH_FIRST_BYTES; position < end; wanted = MIN(8 * wanted, SEARCH_MOST_BYTES)) {
+        size_t size = storage_read(storage, position, window, wanted);
+        struct cursor cursor = cursor_over(window, size, NULL);
+        for (struct chunk_header header;; position += CHUNK_ALIGNMENT) {
+            struct cursor here = cursor;
+            if (!cursor_read(&here, &header, sizeof header))
+                break;
+            if (is_chunk_header(&header))
+                return position;
+            cursor_skip(&cursor, CHUNK_ALIGNMENT);
+        }
+        if (size < wanted)
+            break;
+    }
+    return end;
+}
+
+uint64_t chunk_scan(const struct storage *storage, uint64_t position, uint64_t end, GArray *chunks)
+{
+    uint64_t first_gap = UINT64_MAX;
+    while (position < end) {
+        struct chunk chunk = {.position = position};
+        storage_read(storage, position, &chunk.header, sizeof chunk - offsetof(struct chunk, header));
+        if (is_chunk_header(&chunk.header)) {
+            g_array_append_val(chunks, chunk);
+            position += (chunk.header.size + CHUNK_ALIGNMENT - 1) & ~(uint64_t)(CHUNK_ALIGNMENT - 1);
+        } else {
+            first_gap = MIN(first_gap, position);
+            position = search(storage, position + CHUNK_ALIGNMENT, end);
+        }
+    }
+    return MIN(first_gap, position);
+}

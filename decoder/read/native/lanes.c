@@ -1,0 +1,202 @@
+#include "decoder/read/native/lanes.h"
+
+#include "decoder/read/native/block_reader.h"
+#include "decoder/read/native/ring.h"
+
+enum {
+    AHEAD_BLOCKS = 4,
+    AHEAD_LANE_LIMIT = 4 /* with more lanes than this, one block ahead in each keeps the workers busy */
+};
+
+struct thread_lane {
+    struct lane lane;
+    struct run_image *image;
+    const struct block *next, *end;
+    struct block_load *ahead[AHEAD_BLOCKS]; /* of the blocks from `next` on; NULL where not begun */
+    struct block_reader reader;
+    uint64_t last_time;
+    bool is_finished;
+};
+
+struct process_lane {
+    struct lane lane;
+    struct run_image *image;
+    GArray *events; /* struct event */
+    size_t next;
+    bool is_finished;
+};
+
+static struct event event_of(const struct run_image *image, enum event_kind kind, uint32_t thread,
+                             uint64_t time)
+{
+    return (struct event){
+        .time = time, .process = image->image.process, .thread = thread, .kind = (uint8_t)kind};
+}
+
+/* A lane is asked for more only when all its events have been passed on, so the last lane to run dry is the
+ * one that can end the process. */
+static size_t finish_lane(struct run_image *image, bool *is_finished, struct event *events)
+{
+    if (*is_finished)
+        return 0;
+    *is_finished = true;
+    if (--image->open_lanes > 0)
+        return 0;
+    *events = event_of(image, EVENT_PROCESS_END, image->first_thread, image->process.end_time);
+    return 1;
+}
+
+static void start_next_block(struct thread_lane *lane)
+{
+    struct run *run = lane->image->run;
+    const struct block *block = lane->next++;
+    struct block_load *load = lane->ahead[0];
+    memmove(lane->ahead, lane->ahead + 1, sizeof lane->ahead - sizeof *lane->ahead);
+    lane->ahead[AHEAD_BLOCKS - 1] = NULL;
+    ptrdiff_t depth =
+        MIN(lane->image->open_lanes > AHEAD_LANE_LIMIT ? 1 : AHEAD_BLOCKS, lane->end - lane->next);
+    for (ptrdiff_t index = 0; index < depth; index++) {
+        if (!lane->ahead[index] && block_is_worth_loading_ahead(run, lane->next + index))
+            lane->ahead[index] = block_load_begin(run, lane->next + index, true);
+    }
+    block_reader_start(&lane->reader, &lane->image->image, block, load);
+    run->source.done_bytes += block->record_bytes;
+}
+
+static bool gap_follows(const struct thread_lane *lane)
+{
+    const struct block_header *done = &lane->reader.block->header;
+    if (lane->reader.has_failed)
+        return true;
+    if (lane->next == lane->end)
+        return done->control != lane->image->state.control;
+    return lane->next->header.order != done->order + 1 || lane->next->header.control != done->control;
+}
+
+static size_t read_thread(struct lane *base, struct event *events)
+{
+    struct thread_lane *lane = (struct thread_lane *)base;
+    struct block_reader *reader = &lane->reader;
+    for (;;) {
+        while (!block_reader_is_done(reader)) {
+            size_t count = block_reader_read(reader, events, LANE_BATCH);
+            if (count > 0 && events[0].time < lane->image->process.events_from)
+                count = ring_drop_summarised(lane->image, events, count);
+            if (count > 0) {
+                lane->last_time = events[count - 1].time;
+                return count;
+            }
+        }
+        if (reader->block) {
+            bool is_gap = gap_follows(lane);
+            *events = event_of(lane->image, EVENT_GAP, reader->block->thread, lane->last_time);
+            reader->block = NULL;
+            if (is_gap)
+                return 1;
+        }
+        if (lane->next == lane->end)
+            return finish_lane(lane->image, &lane->is_finished, events);
+        start_next_block(lane);
+    }
+}
+
+static void close_thread(struct lane *base)
+{
+    struct thread_lane *lane = (struct thread_lane *)base;
+    block_reader_deinit(&lane->reader);
+    g_free(lane);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    const struct event *first = a, *second = b;
+    return (first->time > second->time) - (first->time < second->time);
+}
+
+static GArray *gather_process_events(const struct run_image *image)
+{
+    GArray *events = g_array_new(false, false, sizeof(struct event));
+    ring_append_events(image, events);
+    for (unsigned index = 0; index < image->marks->len; index++) {
+        const struct image_mark *mark = &g_array_index(image->marks, struct image_mark, index);
+        struct event event =
+            event_of(image, EVENT_MARK, image->first_thread, image_time(&image->image, mark->ticks));
+        event.payload = (const uint8_t *)mark->name;
+        event.size = strlen(mark->name);
+        g_array_append_val(events, event);
+    }
+    g_array_sort(events, compare_times);
+    return events;
+}
+
+static size_t read_process(struct lane *base, struct event *events)
+{
+    struct process_lane *lane = (struct process_lane *)base;
+    if (!lane->events)
+        lane->events = gather_process_events(lane->image);
+    size_t count = MIN(LANE_BATCH, lane->events->len - lane->next);
+    if (count == 0)
+        return finish_lane(lane->image, &lane->is_finished, events);
+    memcpy(events, &g_array_index(lane->events, struct event, lane->next), count * sizeof *events);
+    lane->next += count;
+    return count;
+}
+
+static void close_process(struct lane *base)
+{
+    g_array_unref(((struct process_lane *)base)->events);
+    g_free(base);
+}
+
+static unsigned end_of_lane(const GArray *blocks, unsigned first)
+{
+    const struct block_header *header = &block_at(blocks, first)->header;
+    unsigned end = first + 1;
+    while (end < blocks->len && block_at(blocks, end)->header.thread == header->thread &&
+           block_at(blocks, end)->header.level == header->level)
+        end++;
+    return end;
+}
+
+void lanes_add(struct run_image *image, struct merge *merge)
+{
+    struct process_lane *own = g_new(struct process_lane, 1);
+    *own = (struct process_lane){.lane = {image->process.start_time, read_process, close_process},
+                                 .image = image};
+    merge_add(merge, &own->lane);
+    image->open_lanes = 1;
+    for (unsigned first = 0, end; first < image->blocks->len; first = end) {
+        end = end_of_lane(image->blocks, first);
+        const struct block *block = block_at(image->blocks, first);
+        uint64_t first_time =
+            MIN(image_time(&image->image, block->header.start.ticks), image->process.end_time);
+        struct thread_lane *lane = g_new(struct thread_lane, 1);
+        *lane = (struct thread_lane){
+            .lane = {first_time, read_thread, close_thread},
+            .image = image,
+            .next = block,
+            .end = block + (end - first),
+        };
+        merge_add(merge, &lane->lane);
+        image->open_lanes++;
+    }
+}
+
+uint64_t lanes_last_time(struct run_image *image)
+{
+    struct block_reader reader = {0};
+    struct event events[LANE_BATCH];
+    uint64_t last_time = 0;
+    for (unsigned end = 0; end < image->blocks->len;) {
+        end = end_of_lane(image->blocks, end);
+        const struct block *block = block_at(image->blocks, end - 1);
+        block_reader_start(&reader, &image->image, block, NULL);
+        while (!block_reader_is_done(&reader))
+            block_reader_read(&reader, events, LANE_BATCH);
+        if (!reader.has_failed)
+            last_time =
+                MAX(last_time, image_time(&image->image, MIN(reader.decoder.ticks, image->cut_ticks)));
+    }
+    block_reader_deinit(&reader);
+    return last_time;
+}

@@ -1,0 +1,178 @@
+/* libtrace's own recordings as a source. */
+#include <inttypes.h>
+
+#include "decoder/base/units.h"
+#include "decoder/read/native/block_reader.h"
+#include "decoder/read/native/corrections.h"
+#include "decoder/read/native/counters.h"
+#include "decoder/read/native/image_report.h"
+#include "decoder/read/native/lanes.h"
+#include "decoder/read/native/native_inspect.h"
+#include "decoder/read/native/process_decode.h"
+#include "decoder/read/native/process_tree.h"
+#include "decoder/read/native/ring.h"
+
+uint64_t image_time(const struct image *image, uint64_t ticks)
+{
+    return timebase_time(&run_image_of(image)->run->timebase, ticks);
+}
+
+void image_add_mark(struct image *image, const void *name, size_t size, uint64_t ticks)
+{
+    struct image_mark mark = {places_add_string(&image->recording->places, name, size), ticks};
+    if (ticks <= run_image_of(image)->cut_ticks)
+        g_array_append_val(run_image_of(image)->marks, mark);
+}
+
+GPtrArray *recording_images(const struct recording *recording)
+{
+    GPtrArray *images = g_ptr_array_new();
+    for (unsigned index = 0; index < recording->sources->len; index++) {
+        const struct run *run = g_ptr_array_index(recording->sources, index);
+        for (unsigned at = 0; run->source.format == &native_format && at < run->images->len; at++) {
+            if (image_is_selected(run_image_at(run, at)))
+                g_ptr_array_add(images, &run_image_at(run, at)->image);
+        }
+    }
+    return images;
+}
+
+static bool recognises(const uint8_t *head, size_t size)
+{
+    return size >= strlen(FILE_MAGIC) && memcmp(head, FILE_MAGIC, strlen(FILE_MAGIC)) == 0;
+}
+
+static unsigned contents_of(uint32_t recorded)
+{
+    return (recorded & RECORDED_HEAP ? CONTENT_HEAP : 0) | (recorded & RECORDED_CALLS ? CONTENT_CALLS : 0) |
+           (recorded & RECORDED_COVERAGE ? CONTENT_COVERAGE : 0) |
+           (recorded & RECORDED_SCRIPTS ? CONTENT_SCRIPTS : 0) |
+           (recorded & RECORDED_MAPPINGS ? CONTENT_MAPPINGS : 0);
+}
+
+static void read_definitions(struct run_image *image)
+{
+    struct timebase *timebase = &image->run->timebase;
+    struct clock_anchor start = image->image.identity.start;
+    if (image->image.identity.pid)
+        timebase_learn(timebase, start, start);
+    families_open(&image->image);
+    families_read_definitions(image);
+}
+
+static void add_threads(struct run_image *image)
+{
+    struct recording *recording = image->image.recording;
+    const struct process_facts *facts = process_facts_of(image);
+    image->first_thread = recording->threads->len;
+    for (unsigned index = 0; index < image->blocks->len; index++) {
+        struct block *block = block_at(image->blocks, index);
+        const struct block_header *header = &block->header;
+        if (index == 0 || header->thread != block[-1].header.thread)
+            recording_add_thread(recording, &(struct thread){image->image.process, header->tid,
+                                                             process_thread_name(facts, header->thread)});
+        block->thread = recording->threads->len - 1;
+        image->run->source.total_bytes += block->record_bytes;
+    }
+    if (image->blocks->len == 0)
+        recording_add_thread(recording, &(struct thread){image->image.process, image->process.pid, NULL});
+}
+
+static void add_marks(struct run_image *image)
+{
+    for (unsigned index = 0; index < image->marks->len; index++) {
+        const struct image_mark *given = &g_array_index(image->marks, struct image_mark, index);
+        struct mark mark = {given->name, image_time(&image->image, given->ticks)};
+        g_array_append_val(image->image.recording->marks, mark);
+        image->process.end_time = MAX(image->process.end_time, mark.time);
+    }
+}
+
+static void select_image(struct run_image *image)
+{
+    struct recording *recording = image->image.recording;
+    struct process *process = &image->process;
+    if (image->parent)
+        process->parent = image->parent->image.process;
+    image->image.process = recording_add_process(recording, process);
+    recording->contents |= contents_of(image->image.identity.recorded);
+    add_threads(image);
+    families_finish_definitions(&image->image);
+    add_marks(image);
+    ring_summarise(image);
+    counters_check_corrections(image);
+    uint64_t last_time = MAX(lanes_last_time(image), process->events_from);
+    process->end_time = MAX(process->end_time, last_time);
+    image_report_problems(image);
+    process_tree_check(image);
+}
+
+static void finish_processes(struct run *run)
+{
+    struct recording *recording = run->source.recording;
+    process_tree_find_daemons(run);
+    for (unsigned index = 0; index < run->images->len; index++) {
+        const struct run_image *image = run_image_at(run, index);
+        run->source.duration_ns = MAX(run->source.duration_ns, image->process.end_time);
+        if (image_is_selected(image))
+            g_array_index(recording->processes, struct process, image->image.process) = image->process;
+    }
+}
+
+static bool open_run(struct source *source, const struct recording_options *options, struct error *error)
+{
+    struct run *run = (struct run *)source;
+    struct recording *recording = source->recording;
+    if (!run_index(run, error))
+        return false;
+    g_ptr_array_add(recording->directories, g_strdup(run->directory));
+    for (unsigned index = 0; index < run->images->len; index++)
+        read_definitions(run_image_at(run, index));
+    process_tree_build(run);
+    for (unsigned index = 0; index < run->images->len; index++) {
+        if (!options->pid || run_image_at(run, index)->process.pid == options->pid)
+            select_image(run_image_at(run, index));
+    }
+    finish_processes(run);
+
+    /* What cannot be told must not be called "not recorded": the report is to show the damage instead. */
+    if (run->has_unknown_image || run->images->len == 0)
+        recording->contents |= CONTENT_HEAP | CONTENT_CALLS | CONTENT_COVERAGE | CONTENT_SCRIPTS;
+    if (run->deleted_processes > 0 && !options->pid)
+        problems_add_loss(&recording->problems,
+                          "the files of %s ended process%s were deleted to keep within LIBTRACE_MAX_SIZE",
+                          units_count((double)run->deleted_processes).text,
+                          run->deleted_processes == 1 ? "" : "es");
+    source->start_wall_ns = run->timebase.start.wall_ns;
+    source->has_times = true;
+    return true;
+}
+
+static void add_lanes(struct source *source, struct merge *merge)
+{
+    const struct run *run = (struct run *)source;
+    for (unsigned index = 0; index < run->images->len; index++) {
+        if (image_is_selected(run_image_at(run, index)))
+            lanes_add(run_image_at(run, index), merge);
+    }
+}
+
+static void close_run(struct source *source)
+{
+    struct run *run = (struct run *)source;
+    for (unsigned index = 0; index < run->images->len; index++) {
+        families_close(&run_image_at(run, index)->image);
+        g_clear_pointer(&run_image_at(run, index)->corrections, corrections_free);
+    }
+    run_deinit(run);
+}
+
+const struct source_format native_format = {
+    .name = "libtrace",
+    .size = sizeof(struct run),
+    .recognises = recognises,
+    .open = open_run,
+    .add_lanes = add_lanes,
+    .inspect = native_inspect,
+    .close = close_run,
+};
