@@ -42,7 +42,7 @@ enum {
 enum buffer_scratch {
     SCRATCH_UNWINDER,
     SCRATCH_HEAP,
-    SCRATCH_CALLS,
+
     SCRATCH_SCRIPTS,
     SCRATCH_COUNT
 };
@@ -75,7 +75,7 @@ struct buffer {
     struct ring_tally *tally; /* stays when the buffer is reused */
 
     uint64_t image_id;
-    struct buffer *next_in_pool;
+    struct buffer *_Atomic next_in_pool;
     struct storage *storage;
     struct thread *thread; /* NULL for definitions */
     uint32_t thread_number;
@@ -187,7 +187,7 @@ bool buffer_write_extended(struct buffer *buffer, unsigned kind, const void *hea
                            const void *tail, size_t tail_size);
 
 /* Memory that stays with this buffer, made at first use; always ask for the same size. It is all zero for a
- * new thread, in a forked child and, but for SCRATCH_CALLS, after a longjmp out of a hook. NULL on failure:
+ * new thread, in a forked child, and after a longjmp out of a hook. NULL on failure:
  * the image has stopped.
  */
 static inline void *buffer_scratch(struct buffer *buffer, enum buffer_scratch which, size_t size)

@@ -16,4 +16,7 @@ bool definitions_write(const void *records, size_t size);
 bool definitions_write_extended(unsigned kind, const void *head, size_t head_size, const void *tail,
                                 size_t tail_size);
 
+/* In a forked child. */
+void definitions_forget_all(void);
+
 #endif

@@ -29,6 +29,9 @@ extern INTERNAL struct settings image_settings;
 /* Starts the image if it has not tried yet. False only when called from within that start. */
 bool image_settle(void);
 
+/* For slow paths, which also run during that start: the same, then whether the image can be written to. */
+bool image_settle_if_forked(void);
+
 static inline enum control_state image_control_state(void)
 {
     return control_state_of(atomic_load_explicit(image_gate.control, memory_order_relaxed) >> 16);
@@ -108,6 +111,12 @@ struct image_status *image_status(void);
 uint64_t image_id(void);
 uint64_t image_microseconds(void); /* since its start */
 
+/* False in a vfork child, which runs in this image's memory as another process. */
+bool image_is_this_process(void);
+
+/* True once recording has ended for good, or if it never began. */
+bool image_has_stopped(void);
+
 /* The run's directory, absolute. */
 const char *image_directory(void);
 
@@ -120,9 +129,7 @@ const char *image_top_directory(void);
 void *image_map_region(enum region_kind kind, uint64_t label, uint64_t second_label, size_t size,
                        void *place);
 
-enum {
-    IMAGE_REGION_DATA_OFFSET = sizeof(struct chunk_header) + sizeof(struct region_header)
-};
+enum { IMAGE_REGION_DATA_OFFSET = sizeof(struct chunk_header) + sizeof(struct region_header) };
 
 struct image_region {
     const struct image_region *next;

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "recorder/os/letters.h"
 #include "recorder/os/memory.h"
 
 #define FORBIDDEN_TEXT "-"
@@ -16,7 +17,8 @@ enum {
 
 struct filter {
     struct filter *next;
-    _Atomic size_t length; /* 0 once withdrawn */
+    size_t full_length;
+    _Atomic size_t length; /* 0 while it is not obeyed */
     struct sock_filter program[];
 };
 
@@ -154,7 +156,7 @@ static struct filter *make_filter(size_t length)
 
 static void publish(struct filter *filter, size_t length)
 {
-    filter->length = length;
+    filter->length = filter->full_length = length;
     filter->next = filters;
     while (!atomic_compare_exchange_weak(&filters, &filter->next, filter))
         continue;
@@ -172,10 +174,10 @@ struct filter *filter_add(const struct sock_filter *program, size_t length)
     return filter;
 }
 
-void filter_withdraw(struct filter *filter)
+void filter_set_obeyed(struct filter *filter, bool is_obeyed)
 {
     if (filter)
-        filter->length = 0;
+        filter->length = is_obeyed ? filter->full_length : 0;
 }
 
 void filter_forbid_everything(void)
@@ -209,7 +211,7 @@ size_t filter_encoded_size(void)
     return size <= STATIC_ROOM ? size : sizeof FORBIDDEN_TEXT;
 }
 
-/* Each half of a byte is a letter from 'a', and a comma ends each program. */
+/* A comma ends each program. */
 char *filter_encode(char *text, size_t size)
 {
     char *next = text;
@@ -217,11 +219,7 @@ char *filter_encode(char *text, size_t size)
         size_t length = filter->length;
         if ((size_t)(next - text) + length * DIGITS_PER_INSTRUCTION + 2 > size)
             return stpcpy(text, FORBIDDEN_TEXT);
-        const uint8_t *bytes = (const uint8_t *)filter->program;
-        for (size_t i = 0; i < length * sizeof(struct sock_filter); i++) {
-            *next++ = (char)('a' + (bytes[i] >> 4));
-            *next++ = (char)('a' + (bytes[i] & 15));
-        }
+        next = letters_encode(next, filter->program, length * sizeof(struct sock_filter));
         *next++ = ',';
     }
     *next = 0;
@@ -231,15 +229,14 @@ char *filter_encode(char *text, size_t size)
 void filter_decode(const char *text)
 {
     while (*text) {
-        size_t digits = strspn(text, "abcdefghijklmnop"), length = digits / DIGITS_PER_INSTRUCTION;
+        size_t length = letters_size(text) / sizeof(struct sock_filter),
+               digits = length * DIGITS_PER_INSTRUCTION;
         struct filter *filter = NULL;
-        if (text[digits] != ',' || digits % DIGITS_PER_INSTRUCTION || !(filter = make_filter(length))) {
+        if (text[digits] != ',' || !(filter = make_filter(length))) {
             filter_forbid_everything();
             return;
         }
-        uint8_t *bytes = (uint8_t *)filter->program;
-        for (size_t i = 0; i < digits / 2; i++)
-            bytes[i] = (uint8_t)((text[2 * i] - 'a') << 4 | (text[2 * i + 1] - 'a'));
+        letters_decode(filter->program, text, digits / 2);
         publish(filter, length);
         text += digits + 1;
     }

@@ -17,10 +17,11 @@ bool filter_program_allows(const struct sock_filter *program, size_t length, con
 /* Obeys a copy of the program from now on. With no memory for one, it forbids everything and returns NULL. */
 struct filter *filter_add(const struct sock_filter *program, size_t length);
 
-/* The kernel refused the program. */
-void filter_withdraw(struct filter *filter);
+/* For a program that is not installed yet, or that the kernel refused. */
+void filter_set_obeyed(struct filter *filter, bool is_obeyed);
 
 void filter_forbid_everything(void);
+
 bool filter_is_present(void);
 bool filter_allows(const struct seccomp_data *call);
 

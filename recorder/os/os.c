@@ -15,11 +15,9 @@
 /* No mask has SIGKILL, so this stands for "could not be read". */
 #define UNKNOWN_MASK UINT64_MAX
 
-enum {
-    LOCK_FREE,
-    LOCK_HELD,
-    LOCK_AWAITED
-};
+enum { STACK_FOR_SLOW_PATHS = 1024 };
+
+enum { LOCK_FREE, LOCK_HELD, LOCK_AWAITED };
 
 extern INTERNAL const char os_kernel_return[];
 
@@ -68,8 +66,17 @@ long os_read_file(const char *path, char *text, size_t size)
     return got < 0 ? got : used;
 }
 
+/* A stack overflow with SIGSEGV blocked would pass by the target's handler, so it must come before. */
+static __attribute__((noinline)) void touch_stack(void)
+{
+    volatile char room[STACK_FOR_SLOW_PATHS];
+    room[0] = 0;
+    (void)room[0];
+}
+
 uint64_t os_block_signals(void)
 {
+    touch_stack();
     uint64_t all = UINT64_MAX, previous = UNKNOWN_MASK;
     if (os_allows(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all))
         os_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &previous, sizeof all);
@@ -78,8 +85,9 @@ uint64_t os_block_signals(void)
 
 void os_restore_signals(uint64_t previous)
 {
+    /* Whatever filter another thread has announced meanwhile: signals must not stay blocked. */
     if (previous != UNKNOWN_MASK)
-        os_call(SYS_rt_sigprocmask, SIG_SETMASK, &previous, NULL, sizeof previous);
+        os_enter_kernel(SIG_SETMASK, (long)&previous, 0, sizeof previous, 0, 0, SYS_rt_sigprocmask);
 }
 
 uint64_t os_limit(int resource)
@@ -111,6 +119,15 @@ bool os_lock_take(struct os_lock *lock)
             os_call(SYS_futex, &lock->state, FUTEX_WAIT_PRIVATE, LOCK_AWAITED, &patience);
     }
     atomic_store_explicit(&lock->owner, self, memory_order_relaxed);
+    return true;
+}
+
+bool os_lock_try(struct os_lock *lock)
+{
+    uint32_t expected = LOCK_FREE;
+    if (!atomic_compare_exchange_strong(&lock->state, &expected, LOCK_HELD))
+        return false;
+    atomic_store_explicit(&lock->owner, __builtin_thread_pointer(), memory_order_relaxed);
     return true;
 }
 

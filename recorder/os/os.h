@@ -15,9 +15,7 @@
 /* For a variable's declaration, so that other files reach it without the GOT. */
 #define INTERNAL __attribute__((visibility("hidden")))
 
-enum {
-    OS_PAGE_SIZE = 4096
-};
+enum { OS_PAGE_SIZE = 4096 };
 
 static inline uint64_t round_up(uint64_t value, uint64_t power_of_two)
 {
@@ -69,6 +67,7 @@ struct os_lock {
 
 /* False if this thread holds it already. */
 bool os_lock_take(struct os_lock *lock);
+bool os_lock_try(struct os_lock *lock);
 void os_lock_release(struct os_lock *lock);
 
 #endif

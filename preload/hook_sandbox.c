@@ -1,0 +1,131 @@
+/* The target takes rights away from itself. The recorder first makes room in which it can go on without them.
+ */
+#include <stdarg.h>
+#include <sys/prctl.h>
+#include <sys/single_threaded.h>
+#include <unistd.h>
+
+#include "preload/hook.h"
+#include "preload/process_calls.h"
+#include "recorder/buffer/thread.h"
+#include "recorder/image/image.h"
+#include "recorder/image/life.h"
+#include "recorder/os/filter.h"
+#include "recorder/output/output.h"
+
+static bool can_be_read(const void *start, size_t size)
+{
+    if (!start || !os_allows(SYS_rt_sigprocmask, -1, start, NULL, sizeof(uint64_t)))
+        return start != NULL;
+    return os_is_readable(start) && os_is_readable((const char *)start + size - sizeof(uint64_t));
+}
+
+/* NULL for a program that the kernel will refuse, as when a library probes for support. */
+static struct filter *obey(const struct sock_fprog *program, bool reaches_other_threads)
+{
+    if (!can_be_read(program, sizeof *program) || program->len == 0 || program->len > BPF_MAXINSNS ||
+        !can_be_read(program->filter, program->len * sizeof *program->filter))
+        return NULL;
+    image_settle_if_forked();
+    bool may_sleep = os_allows(SYS_nanosleep, program, NULL);
+    struct filter *filter = filter_add(program->filter, program->len);
+    if (!output_is_allowed()) {
+        filter_set_obeyed(filter, false);
+        life_set_aside();
+        filter_set_obeyed(filter, true);
+    }
+    /* Another thread may be between asking the filters and making its call. */
+    const struct timespec grace = {.tv_nsec = 20000000};
+    if (reaches_other_threads && !__libc_single_threaded && may_sleep)
+        os_enter_kernel((long)&grace, 0, 0, 0, 0, 0, SYS_nanosleep);
+    return filter;
+}
+
+/* This mode also makes reading the clock fatal. */
+static void obey_strict_mode(void)
+{
+    life_give_up();
+    filter_forbid_everything();
+}
+
+long sandbox_hooks_seccomp(const long arguments[5])
+{
+    unsigned operation = (unsigned)arguments[0], flags = (unsigned)arguments[1];
+    struct filter *filter = NULL;
+    if (operation == SECCOMP_SET_MODE_FILTER)
+        filter = obey((const struct sock_fprog *)arguments[2], flags & SECCOMP_FILTER_FLAG_TSYNC);
+    else if (operation == SECCOMP_SET_MODE_STRICT && flags == 0 && arguments[2] == 0)
+        obey_strict_mode();
+    long result =
+        NEXT(syscall)(SYS_seccomp, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]);
+    if (result < 0 || (result > 0 && !(flags & SECCOMP_FILTER_FLAG_NEW_LISTENER)))
+        filter_set_obeyed(filter, false);
+    return result;
+}
+
+long sandbox_hooks_prctl(const long arguments[5])
+{
+    int option = (int)arguments[0], mode = (int)arguments[1];
+    struct filter *filter = NULL;
+    if (option == PR_SET_SECCOMP && mode == SECCOMP_MODE_FILTER)
+        filter = obey((const struct sock_fprog *)arguments[2], false);
+    else if (option == PR_SET_SECCOMP && mode == SECCOMP_MODE_STRICT)
+        obey_strict_mode();
+    else if (option == PR_SET_TSC && mode == PR_TSC_SIGSEGV)
+        life_give_up();
+    int result = NEXT(prctl)(option, arguments[1], arguments[2], arguments[3], arguments[4]);
+    if (result < 0)
+        filter_set_obeyed(filter, false);
+    else if (option == PR_SET_NAME && image_settle_if_forked())
+        thread_note_name(pthread_self(), (const char *)arguments[1]);
+    return result;
+}
+
+EXPORT int prctl(int option, ...)
+{
+    long arguments[5] = {option};
+    va_list rest;
+    va_start(rest, option);
+    for (int i = 1; i < 5; i++)
+        arguments[i] = va_arg(rest, long);
+    va_end(rest);
+    return (int)sandbox_hooks_prctl(arguments);
+}
+
+void limit_hooks_prepare(pid_t pid, int resource, const struct rlimit *limit)
+{
+    bool matters = resource == RLIMIT_FSIZE || resource == RLIMIT_AS || resource == RLIMIT_DATA;
+    if (!matters || !can_be_read(limit, sizeof *limit) || limit->rlim_cur == RLIM_INFINITY ||
+        !image_settle_if_forked() || (pid != 0 && (uint32_t)pid != image_status()->identity.pid))
+        return;
+    if (resource != RLIMIT_FSIZE)
+        life_prepare_for_memory_limit();
+    else if (limit->rlim_cur < output_size() + OUTPUT_SPARE_SIZE)
+        life_set_aside();
+}
+
+EXPORT int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit)
+{
+    limit_hooks_prepare(0, resource, limit);
+    return NEXT(setrlimit)(resource, limit);
+}
+
+EXPORT int setrlimit64(__rlimit_resource_t resource, const struct rlimit64 *limit)
+{
+    limit_hooks_prepare(0, resource, (const struct rlimit *)limit);
+    return NEXT(setrlimit64)(resource, limit);
+}
+
+EXPORT int prlimit(pid_t pid, enum __rlimit_resource resource, const struct rlimit *limit,
+                   struct rlimit *previous)
+{
+    limit_hooks_prepare(pid, resource, limit);
+    return NEXT(prlimit)(pid, resource, limit, previous);
+}
+
+EXPORT int prlimit64(pid_t pid, enum __rlimit_resource resource, const struct rlimit64 *limit,
+                     struct rlimit64 *previous)
+{
+    limit_hooks_prepare(pid, resource, (const struct rlimit *)limit);
+    return NEXT(prlimit64)(pid, resource, limit, previous);
+}

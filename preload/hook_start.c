@@ -1,0 +1,61 @@
+/* The library's start, and the ways in which a process ends in good order. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "preload/child_environment.h"
+#include "preload/hook.h"
+#include "recorder/capture/clock.h"
+#include "recorder/image/life.h"
+
+void life_prepare_library(void)
+{
+    for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next)
+        if (strcmp(module->l_name, "linux-vdso.so.1") == 0)
+            clock_use((clock_reader *)hook_find_in(module, "__vdso_clock_gettime", NULL));
+    child_environment_locate_library();
+}
+
+static void note_exit(int status, void *unused)
+{
+    (void)unused;
+    life_end(ENDING_EXIT, status);
+}
+
+/* The exit handler is registered before the loader's, so it runs after every destructor. */
+__attribute__((constructor)) static void start_library(void)
+{
+    life_loaded();
+    on_exit(note_exit, NULL);
+    pthread_atfork(NULL, NULL, life_notice_fork);
+}
+
+EXPORT void _exit(int status)
+{
+    life_end(ENDING_EXIT, status);
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status)
+{
+    _exit(status);
+}
+
+EXPORT void quick_exit(int status)
+{
+    life_end(ENDING_EXIT, status);
+    NEXT(quick_exit)(status);
+    __builtin_unreachable();
+}
+
+/* The caller's own process leaves through libc's inner _exit, which no hook sees. */
+EXPORT int daemon(int keep_directory, int keep_streams)
+{
+    life_end(ENDING_EXIT, 0);
+    life_before_fork();
+    int result = NEXT(daemon)(keep_directory, keep_streams);
+    life_after_fork(-1);
+    life_resume();
+    return result;
+}

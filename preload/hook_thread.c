@@ -1,0 +1,14 @@
+/* Thread names, as they are given: a killed process has no later chance to read them. */
+#include <pthread.h>
+
+#include "preload/hook.h"
+#include "recorder/buffer/thread.h"
+#include "recorder/image/image.h"
+
+EXPORT int pthread_setname_np(pthread_t thread, const char *name)
+{
+    int error = NEXT(pthread_setname_np)(thread, name);
+    if (!error && image_settle_if_forked())
+        thread_note_name(thread, name);
+    return error;
+}

@@ -1,0 +1,410 @@
+#include "recorder/output/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "recorder/image/image.h"
+#include "recorder/os/filter.h"
+#include "recorder/output/descriptor.h"
+
+/* A file gets its name only when it has an image, so that a kill before that leaves nothing to misread. */
+#define UNPUBLISHED_SUFFIX ".new"
+
+enum {
+    FILE_MODE = 0600,
+    CHUNK_SPACING = 64, /* buffers of different threads share no cache line */
+    LARGEST_SLAB = 1 << 20,
+    /* Up to here, writing zeros is quicker than fallocate and the page faults that follow it. */
+    WRITE_ZEROS_UP_TO = 512 << 10
+};
+
+/* Mapped space that is handed out from its start. */
+struct room {
+    uint8_t *memory;
+    uint64_t offset, size;
+};
+
+static struct file_header *header;
+static char path[PATH_MAX], unpublished_path[PATH_MAX];
+
+static struct room slab;
+static uint64_t slab_total;
+static struct os_lock slab_lock;
+
+/* Its first word counts the bytes taken, in the file, where every process that shares the room sees it. */
+static struct room spare_room;
+static const struct room *_Atomic spare;
+
+static uint64_t value_of(uint64_t word)
+{
+    uint64_t value;
+    guarded_unpack(word, &value);
+    return value;
+}
+
+static uint8_t *spare_address(uint64_t offset)
+{
+    const struct room *room = spare;
+    return room && offset - room->offset < room->size ? room->memory + (offset - room->offset) : NULL;
+}
+
+static uint64_t take_spare(uint64_t size, uint64_t alignment)
+{
+    const struct room *room = spare;
+    if (!room)
+        return 0;
+    _Atomic uint64_t *taken = (_Atomic uint64_t *)room->memory;
+    uint64_t before = *taken, start;
+    do {
+        start = round_up(before, alignment);
+        if (start + size > room->size)
+            return 0;
+    } while (!atomic_compare_exchange_weak(taken, &before, round_up(start + size, CHUNK_ALIGNMENT)));
+    return room->offset + start;
+}
+
+uint64_t output_take(uint64_t size, uint64_t alignment)
+{
+    uint64_t start = take_spare(size, alignment), word = header->allocated;
+    if (start)
+        return start;
+    do
+        start = round_up(value_of(word), alignment);
+    while (!atomic_compare_exchange_weak(&header->allocated, &word,
+                                         guarded_pack(round_up(start + size, CHUNK_ALIGNMENT))));
+    return start;
+}
+
+uint64_t output_size(void)
+{
+    return value_of(header->allocated);
+}
+
+static void commit(uint64_t end)
+{
+    uint64_t word = header->committed;
+    while (value_of(word) < end &&
+           !atomic_compare_exchange_weak(&header->committed, &word, guarded_pack(end)))
+        continue;
+}
+
+/* Passing the limit would raise SIGXFSZ in the target. */
+static int check_size_limit(uint64_t end)
+{
+    struct rlimit limit;
+    long error = os_call(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
+    return error < 0 ? (int)error : end > limit.rlim_cur ? -EFBIG : 0;
+}
+
+static int write_all(int descriptor, uint64_t offset, const uint8_t *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        long written = os_call(SYS_pwrite64, descriptor, data + done, size - done, offset + done);
+        if (written <= 0)
+            return written ? (int)written : -EIO;
+        done += (size_t)written;
+    }
+    return 0;
+}
+
+static int write_zeros(int descriptor, uint64_t offset, uint64_t size)
+{
+    static uint8_t zeros[64 << 10];
+    int error = 0;
+    for (uint64_t done = 0; !error && done < size; done += sizeof zeros)
+        error = write_all(descriptor, offset + done, zeros,
+                          size - done < sizeof zeros ? size - done : sizeof zeros);
+    return error;
+}
+
+static int fill(int descriptor, uint64_t offset, const void *data, uint64_t size)
+{
+    if (data)
+        return write_all(descriptor, offset, data, size);
+    long error = size > WRITE_ZEROS_UP_TO ? os_call(SYS_fallocate, descriptor, 0, offset, size) : -EOPNOTSUPP;
+    return error == 0 || error == -ENOSPC ? (int)error : write_zeros(descriptor, offset, size);
+}
+
+int output_write(uint64_t offset, const void *data, size_t size)
+{
+    uint8_t *mapped = spare_address(offset);
+    if (mapped) {
+        if (data)
+            memcpy(mapped, data, size);
+        return 0;
+    }
+    int error = check_size_limit(offset + size);
+    int descriptor = error ? error : descriptor_acquire();
+    if (descriptor < 0)
+        return descriptor;
+    error = fill(descriptor, offset, data, size);
+    descriptor_release(descriptor);
+    if (!error)
+        commit(offset + size);
+    return error;
+}
+
+int output_reserve(uint64_t offset, uint64_t size)
+{
+    return output_write(offset, NULL, size);
+}
+
+long output_read(uint64_t offset, void *data, size_t size)
+{
+    int descriptor = descriptor_acquire();
+    if (descriptor < 0)
+        return descriptor;
+    long result = os_call(SYS_pread64, descriptor, data, size, offset);
+    descriptor_release(descriptor);
+    return result;
+}
+
+static long map(uint64_t offset, size_t size, void *place, enum mapping_use use)
+{
+    int descriptor = descriptor_acquire();
+    if (descriptor < 0)
+        return descriptor;
+    long address = mapping_add(descriptor, offset, size, place, use);
+    descriptor_release(descriptor);
+    return address;
+}
+
+long output_map_pages(size_t size, void *place, enum mapping_use use, uint64_t *offset)
+{
+    /* Whole pages: where disk blocks are smaller, a write to a page needs all of its blocks. */
+    size = round_up(size, OS_PAGE_SIZE);
+    *offset = output_take(size, OS_PAGE_SIZE);
+    int error = output_reserve(*offset, size);
+    if (error)
+        return error;
+    long address = map(*offset, size, place, use);
+    return address < 0 && !place && spare_address(*offset) ? (long)spare_address(*offset) : address;
+}
+
+/* Slabs grow with their number, so that thousands of threads need few mappings and one needs little disk. */
+static long take_from_slab(size_t size, uint64_t *offset)
+{
+    if (slab.size < size) {
+        uint64_t wanted = slab_total / 4 < LARGEST_SLAB ? slab_total / 4 : LARGEST_SLAB;
+        wanted = round_up(wanted > size ? wanted : size, OS_PAGE_SIZE);
+        long address = output_map_pages(wanted, NULL, MAPPING_OF_BUFFERS, offset);
+        if (address < 0)
+            return address;
+        slab = (struct room){(uint8_t *)address, *offset, wanted};
+        slab_total += wanted;
+    }
+    struct room taken = slab;
+    slab = (struct room){taken.memory + size, taken.offset + size, taken.size - size};
+    *offset = taken.offset;
+    return (long)taken.memory;
+}
+
+long output_map_chunk(size_t size, uint64_t *offset)
+{
+    size = round_up(size, CHUNK_SPACING);
+    if (size >= OS_PAGE_SIZE)
+        return output_map_pages(size, NULL, MAPPING_OF_BUFFERS, offset);
+    if ((*offset = take_spare(size, CHUNK_SPACING)))
+        return (long)spare_address(*offset);
+    if (!os_lock_take(&slab_lock))
+        return -EDEADLK;
+    long address = take_from_slab(size, offset);
+    os_lock_release(&slab_lock);
+    return address;
+}
+
+void output_set_aside(void)
+{
+    if (spare || !os_lock_take(&slab_lock))
+        return;
+    uint64_t offset;
+    long address = spare ? -EEXIST : output_map_pages(OUTPUT_SPARE_SIZE, NULL, MAPPING_OF_FILE, &offset);
+    if (address > 0) {
+        *(uint64_t *)address = sizeof(uint64_t);
+        spare_room = (struct room){(uint8_t *)address, offset, OUTPUT_SPARE_SIZE};
+        spare = &spare_room;
+    }
+    os_lock_release(&slab_lock);
+}
+
+bool output_is_allowed(void)
+{
+    int descriptor = descriptor_kept;
+    return os_allows(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, path) &&
+           os_allows(SYS_newfstatat, descriptor, "", path, AT_EMPTY_PATH) &&
+           os_allows(SYS_pwrite64, descriptor, path, OS_PAGE_SIZE, OS_PAGE_SIZE) &&
+           os_allows(SYS_openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE) &&
+           os_allows(SYS_mmap, 0, OS_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0) &&
+           os_allows(SYS_mmap, 0, OS_PAGE_SIZE, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
+void output_label_chunk(struct chunk_header *chunk, enum chunk_kind kind, uint32_t number, uint64_t size)
+{
+    chunk->image_id = image_id();
+    chunk->size = size;
+    chunk->kind = kind;
+    chunk->number = number;
+    chunk->checksum = checksum_bytes(CHECKSUM_SEED, &chunk->image_id,
+                                     sizeof *chunk - offsetof(struct chunk_header, image_id));
+    atomic_thread_fence(memory_order_release);
+    chunk->magic = CHUNK_MAGIC;
+}
+
+/* The lock belongs to a mapping that children do not inherit, so it lasts exactly as long as this image. */
+static int create_locked(void)
+{
+    int descriptor = (int)os_call(SYS_openat, AT_FDCWD, unpublished_path,
+                                  O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+    if (descriptor < 0)
+        return descriptor;
+    os_call(SYS_fchmod, descriptor, FILE_MODE);
+    if (os_call(SYS_flock, descriptor, LOCK_EX | LOCK_NB) == 0) {
+        long holder = os_call(SYS_mmap, 0, OS_PAGE_SIZE, PROT_NONE, MAP_SHARED, descriptor, 0);
+        if (holder > 0)
+            os_call(SYS_madvise, holder, OS_PAGE_SIZE, MADV_DONTFORK);
+    }
+    int error = write_zeros(descriptor, 0, OS_PAGE_SIZE);
+    os_call(SYS_close, descriptor);
+    return error ? error
+                 : (int)os_call(SYS_openat, AT_FDCWD, unpublished_path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+}
+
+static void begin_file(struct file_header *first, uint64_t run_id)
+{
+    memcpy(first->magic, FILE_MAGIC, sizeof first->magic);
+    first->version = FORMAT_VERSION;
+    first->run_id = run_id;
+    uint32_t checksum = checksum_bytes(CHECKSUM_SEED, first, offsetof(struct file_header, checksum));
+    first->checksum = checksum_word(checksum, run_id);
+    first->allocated = first->committed = guarded_pack(OS_PAGE_SIZE);
+}
+
+/* The first page is mapped twice, as a forked child may keep the header and must let go of the buffers. */
+static int use_new_file(int descriptor, uint64_t run_id)
+{
+    long first = mapping_add(descriptor, 0, OS_PAGE_SIZE, NULL, MAPPING_OF_FILE);
+    long buffers = first < 0 ? first : mapping_add(descriptor, 0, OS_PAGE_SIZE, NULL, MAPPING_OF_BUFFERS);
+    if (buffers < 0) {
+        os_call(SYS_close, descriptor);
+        return (int)buffers;
+    }
+    int error = descriptor_keep(descriptor, path);
+    if (error)
+        return error;
+    header = (struct file_header *)first;
+    begin_file(header, run_id);
+    slab = (struct room){(uint8_t *)buffers + CHUNK_SPACING, CHUNK_SPACING, OS_PAGE_SIZE - CHUNK_SPACING};
+    spare = NULL;
+    return 0;
+}
+
+static void remove_unpublished(void)
+{
+    if (*unpublished_path)
+        os_call(SYS_unlinkat, AT_FDCWD, unpublished_path, 0);
+    *unpublished_path = 0;
+}
+
+int output_create(const char *directory, uint64_t run_id, uint32_t pid, uint64_t id)
+{
+    int error = check_size_limit(OS_PAGE_SIZE);
+    if (error)
+        return error;
+    if (!os_allows(SYS_renameat, AT_FDCWD, unpublished_path, AT_FDCWD, path))
+        return -EPERM;
+    size_t length = (size_t)snprintf(unpublished_path, sizeof unpublished_path,
+                                     "%s/%u-%016lx" IMAGE_FILE_SUFFIX UNPUBLISHED_SUFFIX, directory, pid, id);
+    int descriptor = length < sizeof unpublished_path ? create_locked() : -ENAMETOOLONG;
+    error = descriptor < 0 ? descriptor : use_new_file(descriptor, run_id);
+    if (error) {
+        remove_unpublished();
+        return error;
+    }
+    length -= strlen(UNPUBLISHED_SUFFIX);
+    memcpy(path, unpublished_path, length);
+    path[length] = 0;
+    return 0;
+}
+
+int output_stay(void)
+{
+    return header ? 0 : -EBADF;
+}
+
+int output_join(int descriptor, uint64_t run_id)
+{
+    struct file_header found;
+    if (os_call(SYS_pread64, descriptor, &found, sizeof found, 0) != sizeof found ||
+        memcmp(found.magic, FILE_MAGIC, sizeof found.magic) != 0 || found.run_id != run_id)
+        return -EBADF;
+    int error = descriptor_keep(descriptor, NULL);
+    long first = error ? error : map(0, OS_PAGE_SIZE, NULL, MAPPING_OF_FILE);
+    if (first < 0)
+        return (int)first;
+    header = (struct file_header *)first;
+    return 0;
+}
+
+int output_publish(uint64_t offset)
+{
+    if (!*unpublished_path) {
+        struct flock alive = {.l_type = F_WRLCK, .l_start = (off_t)offset, .l_len = 1};
+        if (descriptor_is_ours(descriptor_kept))
+            os_call(SYS_fcntl, descriptor_kept, F_SETLK, &alive);
+        return 0;
+    }
+    long error = os_call(SYS_renameat, AT_FDCWD, unpublished_path, AT_FDCWD, path);
+    if (error == 0)
+        *unpublished_path = 0;
+    return (int)error;
+}
+
+void output_abandon(void)
+{
+    remove_unpublished();
+    descriptor_close();
+    header = NULL;
+    spare = NULL;
+}
+
+void output_forget_parent(void)
+{
+    slab = (struct room){0};
+    slab_total = 0;
+    slab_lock = (struct os_lock){0};
+    descriptor_forget_users();
+    mapping_mark_inherited();
+}
+
+static enum stop_reason reason_for(int error)
+{
+    switch (error) {
+    case ENOSPC:
+    case EDQUOT:
+        return STOP_DISK_FULL;
+    case EFBIG:
+        return STOP_FILE_SIZE_LIMIT;
+    case ENOMEM:
+    case EAGAIN:
+        return STOP_NO_MEMORY;
+    case EBADF:
+        return STOP_DESCRIPTOR_LOST;
+    case ENOENT:
+        return STOP_DELETED;
+    default:
+        return error == EPERM && filter_is_present() ? STOP_SECCOMP : STOP_WRITE_FAILED;
+    }
+}
+
+bool output_fail(int error)
+{
+    image_stop(reason_for(-error), -error);
+    return false;
+}
