@@ -23,10 +23,7 @@
 #define IMAGE_FILE_SUFFIX ".trace"
 #define LATER_RUN_PREFIX "run-"
 
-enum {
-    CHUNK_ALIGNMENT = 8,
-    BLOCK_MAX_RECORD_BYTES = 16 << 20
-};
+enum { CHUNK_ALIGNMENT = 8, BLOCK_MAX_RECORD_BYTES = 16 << 20 };
 
 /* A 48-bit value that changes in place, with 16 check bits so that damage to it shows. */
 typedef _Atomic uint64_t guarded_word;
@@ -84,12 +81,7 @@ enum recorded_kind {
     RECORDED_INSTRUMENTED_CALLS = 1 << 5,
 };
 
-enum image_origin {
-    ORIGIN_FIRST,
-    ORIGIN_FORK,
-    ORIGIN_EXEC,
-    ORIGIN_SPAWN
-};
+enum image_origin { ORIGIN_FIRST, ORIGIN_FORK, ORIGIN_EXEC, ORIGIN_SPAWN };
 
 struct image_identity {
     uint32_t checksum; /* of the rest of this structure */
@@ -122,11 +114,7 @@ enum stop_reason {
     STOP_SECCOMP,
 };
 
-enum control_state {
-    CONTROL_RECORDING,
-    CONTROL_STOPPED,
-    CONTROL_DETACHED
-};
+enum control_state { CONTROL_RECORDING, CONTROL_STOPPED, CONTROL_DETACHED };
 
 /* Mapped for the life of the image, so that a failure can be noted with no descriptor.
  *
@@ -149,14 +137,12 @@ struct image_status {
     guarded_word ring_tail;
     guarded_word forks_recorded;   /* raised by each forked child once it has an image */
     guarded_word forks_unrecorded; /* raised by each that could not get one */
-    uint64_t reserved[6];
+    guarded_word corrections;      /* the controller's files of counter corrections for this image */
+    uint64_t reserved[5];
 };
 
 /* Definitions are kept apart from events: they are read first, and a ring never drops them. */
-enum block_channel {
-    CHANNEL_EVENTS,
-    CHANNEL_DEFINITIONS
-};
+enum block_channel { CHANNEL_EVENTS, CHANNEL_DEFINITIONS };
 
 struct block_header {
     uint64_t sequence; /* among the blocks of its buffer, from 0 */
@@ -187,10 +173,7 @@ struct sealed_header {
     struct block_header block;
 };
 
-enum region_kind {
-    REGION_COUNTERS = 1,
-    REGION_RING_FIRST = 16
-};
+enum region_kind { REGION_COUNTERS = 1, REGION_RING_FIRST = 16 };
 
 /* Memory that the target updates in place. Its chunk starts a page, and data follows this header. */
 struct region_header {

@@ -1,0 +1,139 @@
+#include <errno.h>
+#include <unistd.h>
+
+#include "decoder/base/terminal.h"
+#include "decoder/cli/command.h"
+#include "decoder/cli/record_child.h"
+#include "decoder/cli/record_target.h"
+#include "recorder/format/settings.h"
+
+#define SETTING_FLAG(id, name, letter, value, help) \
+    {name, FLAG_TEXT, value, help " (" SETTING_PREFIX #id ")", letter},
+
+static const struct flag flags[] = {SETTINGS(SETTING_FLAG){0}};
+
+struct launch {
+    struct settings settings;
+    const char *program;
+    char *preload;     /* NULL if the program is not to be offered the library */
+    char *link_folder; /* temporary */
+};
+
+static bool read_settings(const struct arguments *arguments, struct settings *settings, struct error *error)
+{
+    *settings = settings_default();
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
+        const char *name = flags[setting].name, *variable = setting_variable(setting);
+        const char *value = arguments_text(arguments, name, g_getenv(variable));
+        char complaint[SETTING_COMPLAINT_SIZE];
+        if (value && !settings_set(settings, setting, value, complaint))
+            return arguments_has(arguments, name) ? error_set(error, "--%s: %s", name, complaint)
+                                                  : error_set(error, "%s: %s", variable, complaint);
+    }
+    return true;
+}
+
+static char *directory_for(const struct launch *launch, pid_t pid)
+{
+    if (launch->settings.text[SETTING_DIR])
+        return g_strdup(launch->settings.text[SETTING_DIR]);
+    g_autofree char *name = g_path_get_basename(launch->program);
+    return g_strdup_printf("libtrace.%.100s.%d", name, pid);
+}
+
+/* LD_PRELOAD has no way to quote a blank or a colon, so such a path goes through a link. */
+static bool choose_preload(struct launch *launch, struct error *error)
+{
+    g_autofree char *library = record_find_library(error);
+    if (!library || !strpbrk(library, " :"))
+        return (launch->preload = g_steal_pointer(&library)) != NULL;
+    char folder[] = "/tmp/libtrace-XXXXXX";
+    if (g_mkdtemp_full(folder, 0755)) {
+        launch->link_folder = g_strdup(folder);
+        launch->preload = g_build_filename(folder, "libtrace.so", NULL);
+        if (symlink(library, launch->preload) == 0)
+            return true;
+    }
+    return error_set(error, "LD_PRELOAD cannot name %s, and a link in /tmp failed: %s", library,
+                     g_strerror(errno));
+}
+
+static void launch_deinit(struct launch *launch)
+{
+    if (launch->link_folder) {
+        unlink(launch->preload);
+        rmdir(launch->link_folder);
+    }
+    g_free(launch->link_folder);
+    g_free(launch->preload);
+}
+
+static void set_environment(void *context)
+{
+    const struct launch *launch = context;
+    if (!launch->preload)
+        return;
+    g_autofree char *given = directory_for(launch, getpid());
+    g_autofree char *here = g_get_current_dir();
+    g_autofree char *directory =
+        g_path_is_absolute(given) ? g_strdup(given) : g_build_filename(here, given, NULL);
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+        if (setting == SETTING_DIR || launch->settings.text[setting])
+            g_setenv(setting_variable(setting),
+                     setting == SETTING_DIR ? directory : launch->settings.text[setting], true);
+    g_unsetenv(RUN_VARIABLE);
+    const char *others = g_getenv("LD_PRELOAD");
+    g_autofree char *preloads = g_strjoin(":", launch->preload, others && *others ? others : NULL, NULL);
+    if (!others || !strstr(others, "libtrace.so"))
+        g_setenv("LD_PRELOAD", preloads, true);
+}
+
+static bool prepare(struct launch *launch, struct error *error)
+{
+    g_autofree char *path = g_find_program_in_path(launch->program);
+    bool is_foreign = false;
+    g_autofree char *obstacle = path ? record_find_obstacle(path, &is_foreign) : NULL;
+    if (obstacle)
+        terminal_complain("%s", obstacle);
+    return is_foreign || choose_preload(launch, error);
+}
+
+static void finish(const struct launch *launch, const struct record_child *child)
+{
+    g_autofree char *directory = directory_for(launch, child->pid);
+    record_child_note_signal(child, directory);
+    if (!isatty(STDERR_FILENO) || !g_file_test(directory, G_FILE_TEST_IS_DIR))
+        return;
+    g_autofree char *quoted = g_shell_quote(directory);
+    terminal_complain("next: libtrace report %s",
+                      strpbrk(directory, " \t'\"$&;|<>()*?#\\`") ? quoted : directory);
+}
+
+static int run(const struct arguments *arguments, struct error *error)
+{
+    if (arguments->operand_count == 0) {
+        error_set(error, "name a program to run, such as: libtrace record -- ./app");
+        return STATUS_USAGE;
+    }
+    struct launch launch = {.program = arguments->operands[0]};
+    struct record_child child = {
+        .command = arguments->operands, .prepare = set_environment, .context = &launch};
+    bool has_run = read_settings(arguments, &launch.settings, error) && prepare(&launch, error) &&
+                   record_child_run(&child, error);
+    if (has_run)
+        finish(&launch, &child);
+    launch_deinit(&launch);
+    return has_run ? record_child_pass_on_status(&child) : STATUS_USAGE;
+}
+
+const struct command command_record = {
+    .name = "record",
+    .operands = "[--] PROGRAM [ARGUMENT...]",
+    .summary = "run a program and record it",
+    .description =
+        "Runs the program with libtrace.so preloaded, passes signals on to it, and ends as it does. "
+        "Its children are recorded too. Each flag sets the variable that its help names.",
+    .flags = {flags},
+    .operands_end_flags = true,
+    .run = run,
+};

@@ -1,0 +1,102 @@
+#include "decoder/cli/record_target.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <glib.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+enum { SCRIPT_LINE_SIZE = 256, MAX_INTERPRETER_DEPTH = 4 };
+
+char *record_find_library(struct error *error)
+{
+    static const char *const folders[] = {".", "../lib", "../lib/x86_64-linux-gnu", "../lib64"};
+    g_autofree char *command = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *home = command ? g_path_get_dirname(command) : NULL;
+    for (size_t i = 0; home && i < G_N_ELEMENTS(folders); i++) {
+        g_autofree char *path = g_build_filename(home, folders[i], "libtrace.so", NULL);
+        if (access(path, R_OK) == 0)
+            return g_canonicalize_filename(path, NULL);
+    }
+    error_set(error, "cannot find libtrace.so in %s or in ../lib from there; install the two together",
+              home ? home : "this command's folder");
+    return NULL;
+}
+
+static bool gains_privileges(const char *path)
+{
+    struct stat status;
+    struct statvfs volume;
+    if (stat(path, &status) != 0 || prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 ||
+        (statvfs(path, &volume) == 0 && volume.f_flag & ST_NOSUID))
+        return false;
+    return (status.st_mode & S_ISUID && status.st_uid != getuid()) ||
+           (status.st_mode & S_ISGID && status.st_mode & S_IXGRP && status.st_gid != getgid()) ||
+           (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
+}
+
+/* NULL for a static program. */
+static char *loader_of(Elf *elf)
+{
+    size_t size;
+    const char *bytes = elf_rawfile(elf, &size);
+    GElf_Phdr segment;
+    for (int i = 0; bytes && gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_INTERP && segment.p_offset < size)
+            return g_strndup(bytes + segment.p_offset, MIN(segment.p_filesz, size - segment.p_offset));
+    return NULL;
+}
+
+static const char *obstacle_in_elf(Elf *elf, const char *path, bool *is_foreign)
+{
+    GElf_Ehdr header;
+    if (!gelf_getehdr(elf, &header))
+        return NULL;
+    g_autofree char *loader = loader_of(elf);
+    if (!loader)
+        return strstr(path, "ld-linux") ? NULL
+                                        : "is linked statically, so nothing can be preloaded into it; link "
+                                          "it dynamically to record it";
+    *is_foreign =
+        header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64 || strstr(loader, "ld-musl");
+    return *is_foreign ? "is not an x86-64 program for glibc, so it cannot be recorded" : NULL;
+}
+
+static char *interpreter_of(int descriptor)
+{
+    char line[SCRIPT_LINE_SIZE] = "";
+    if (pread(descriptor, line, sizeof line - 1, 0) < 2 || !g_str_has_prefix(line, "#!"))
+        return NULL;
+    const char *name = line + 2 + strspn(line + 2, " \t");
+    return g_strndup(name, strcspn(name, " \t\r\n"));
+}
+
+static char *find_obstacle(const char *path, bool *is_foreign, int depth)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    g_autofree char *interpreter = descriptor < 0 ? NULL : interpreter_of(descriptor);
+    const char *obstacle = NULL;
+    if (descriptor >= 0) {
+        elf_version(EV_CURRENT);
+        Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+        obstacle = elf ? obstacle_in_elf(elf, path, is_foreign) : NULL;
+        elf_end(elf);
+        close(descriptor);
+    }
+    if (interpreter)
+        return depth < MAX_INTERPRETER_DEPTH ? find_obstacle(interpreter, is_foreign, depth + 1) : NULL;
+    if (!obstacle && gains_privileges(path))
+        obstacle = "is setuid, setgid or has capabilities, so the loader ignores LD_PRELOAD; record a plain "
+                   "copy, or run it as its owner";
+    return obstacle ? g_strdup_printf("%s %s", path, obstacle) : NULL;
+}
+
+char *record_find_obstacle(const char *path, bool *is_foreign)
+{
+    *is_foreign = false;
+    return find_obstacle(path, is_foreign, 0);
+}
