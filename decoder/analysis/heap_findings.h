@@ -10,12 +10,11 @@ enum finding_kind {
     FINDING_UNFREED,  /* live when a process exited */
     FINDING_RESIDENT, /* resident memory that the live heap does not explain */
     FINDING_PEAK,
+    FINDING_LIVE, /* held by a process that runs on, or was killed */
     FINDING_CHURN,
 };
 
-enum {
-    FINDING_MAX_FRAMES = 4
-};
+enum { FINDING_MAX_FRAMES = 4, FINDING_MIN_GROWTH_BYTES = 1024 };
 
 struct finding {
     enum finding_kind kind;

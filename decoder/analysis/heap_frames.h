@@ -21,6 +21,12 @@ struct frame_walk frame_walk_next(const struct heap_profile *profile, struct fra
 void heap_frames_prepare(const struct heap_profile *profile, const uint32_t *stacks, size_t count,
                          bool whole_stacks);
 
+/* A path's last part. */
+const char *frame_path_name(const char *path);
+
+/* By its full name or its short one. */
+bool frame_function_matches(struct symbols *symbols, const struct frame *frame, const char *glob);
+
 /* A source line; where there is none, a function; where that has no name, an address. */
 guint frame_line_hash(gconstpointer frame);
 gboolean frame_line_equal(gconstpointer a, gconstpointer b);

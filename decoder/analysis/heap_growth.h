@@ -15,9 +15,6 @@ struct heap_growth {
 struct growth_judge *growth_judge_new(const struct heap_profile *profile);
 void growth_judge_free(struct growth_judge *judge);
 
-/* The timeline that growth is judged on. */
-const struct heap_timeline *growth_judge_timeline(const struct growth_judge *judge);
-
 struct heap_growth growth_of_site(const struct growth_judge *judge, uint32_t site);
 
 /* Sees a leak that is spread thinly over many stacks, and one that a large cache on the same line hides. */

@@ -10,11 +10,9 @@
 
 #define NO_OWNER UINT32_MAX
 
-enum heap_split {
-    HEAP_SPLIT_NONE,
-    HEAP_SPLIT_THREAD,
-    HEAP_SPLIT_PROCESS
-};
+struct suppressions;
+
+enum heap_split { HEAP_SPLIT_NONE, HEAP_SPLIT_THREAD, HEAP_SPLIT_PROCESS };
 
 /* All zero is the whole heap. The lists end with NULL, and may be NULL. */
 struct heap_options {
@@ -36,6 +34,7 @@ struct heap_cost {
     /* Parts of live_bytes that are no leak. */
     double runtime_bytes;     /* kept by the C, C++ or Rust runtime until exit */
     double handed_over_bytes; /* held by a process when it called exec or daemonised */
+    double at_exit_bytes; /* the part of live_bytes that processes left when they exited, less those two */
     double suppressed_bytes;
     /* Of the estimates; 0 where every allocation was recorded. */
     double allocations_variance, bytes_variance, live_bytes_variance;
@@ -44,7 +43,8 @@ struct heap_cost {
 /* A stack that allocated. */
 struct heap_site {
     uint32_t stack;
-    uint32_t owner; /* the thread or process if the options split by one, else NO_OWNER */
+    uint32_t owner; /* the thread or process if the options split by one, else NO_OWNER; also for a ring's
+                       summaries */
     bool is_pool;   /* its blocks came from the program's own pool */
     bool is_suppressed;
     struct heap_cost cost;
@@ -59,12 +59,19 @@ struct heap_release {
 };
 
 /* Bucket 0 is for 0 and 1; bucket n for values above 2^(n-1), up to 2^n. */
-enum {
-    HEAP_BUCKET_COUNT = 65
-};
+enum { HEAP_BUCKET_COUNT = 65 };
 
 struct heap_bucket {
     double count, bytes;
+};
+
+/* The resident size of the processes then alive, and what was known to be in it. */
+struct heap_reading {
+    uint64_t time;
+    double resident_bytes; /* 0: there was no reading */
+    double live_bytes;     /* outside pools, which lie in other blocks or in mappings */
+    double peak_bytes;     /* so far */
+    double mapped_bytes;
 };
 
 struct heap_profile {
@@ -75,7 +82,12 @@ struct heap_profile {
     GArray *releases; /* struct heap_release; empty unless asked for */
     struct heap_cost totals;
     uint64_t peak_time;
-    double pool_live_bytes;
+    bool peak_was_dropped; /* by a ring: peak_time and the shares are of the highest moment that it kept */
+    uint64_t end_time;     /* the timeline's last slice may reach past it */
+    bool has_pools;
+    bool is_narrowed; /* by thread, filter or size */
+    struct heap_reading highest_reading, last_reading;
+    struct heap_reading readings[HEAP_MAX_SLICES]; /* the last in each equal part of the time */
     struct heap_timeline timeline;
     struct heap_timeline short_run; /* a run too short to slice by time, sliced by events; else empty */
     struct heap_bucket sizes[HEAP_BUCKET_COUNT];
@@ -97,6 +109,21 @@ double heap_cost_leaked(const struct heap_cost *cost);
 
 /* Half the width of an estimate's 95% interval. */
 double heap_margin(double variance);
+
+/* A bound: a sampled byte adds at most the interval to the variance. */
+double heap_peak_margin(const struct heap_profile *profile, double peak_bytes);
+
+/* Sampling hides a thread's next allocation. */
+static inline bool heap_profile_has_temporaries(const struct heap_profile *profile)
+{
+    return !profile->sample_interval;
+}
+
+/* The timeline that shows the run's shape best. */
+static inline const struct heap_timeline *heap_profile_finest_timeline(const struct heap_profile *profile)
+{
+    return profile->short_run.slice_count ? &profile->short_run : &profile->timeline;
+}
 
 static inline struct heap_site *heap_profile_site(const struct heap_profile *profile, uint32_t site)
 {

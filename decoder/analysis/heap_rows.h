@@ -54,6 +54,27 @@ void heap_rows_sort(struct heap_rows *rows, enum heap_sort sort);
 /* The figure that `sort` ranks by. A cost has no growth, and gives 0 for it. */
 double heap_cost_weight(const struct heap_cost *cost, enum heap_sort sort);
 double heap_row_weight(const struct heap_row *row, enum heap_sort sort);
+double heap_site_weight(const struct heap_rows *rows, uint32_t site, enum heap_sort sort);
+
+/* Rows with nothing but blocks from before the time asked for are not listed, unless they weigh in the
+ * ranking. */
+size_t heap_rows_listed(const struct heap_rows *rows);
+
+/* Looks up the stacks of the first rows at once. Returns how many to show, at most `limit`. */
+size_t heap_rows_prepare(const struct heap_rows *rows, size_t limit);
+
+/* The sum of the rows' growth. */
+struct heap_growth heap_rows_growth(const struct heap_rows *rows);
+
+/* The row's frame without what the grouping leaves open: a function has the line of its definition. */
+struct frame heap_row_place(const struct heap_rows *rows, const struct heap_row *row);
+
+bool heap_row_is_pool(const struct heap_rows *rows, const struct heap_row *row);
+
+/* The row's live bytes at the end of each slice of the finest timeline. Returns how many there are. Of a row
+ * that grows it takes the stacks that do, so that a cache on the same line does not hide them. */
+size_t heap_row_series(const struct heap_rows *rows, const struct heap_row *row,
+                       double series[HEAP_MAX_SLICES]);
 
 /* The row's site that weighs most: its stack is the one to show. */
 uint32_t heap_row_main_site(const struct heap_rows *rows, const struct heap_row *row, enum heap_sort sort);

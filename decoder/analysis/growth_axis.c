@@ -1,0 +1,113 @@
+#include "decoder/analysis/growth_axis.h"
+
+#include <stdlib.h>
+
+enum { MIN_POINTS = 12 };
+
+/* A slice with this many times fewer frees than a busy one is idle: a server's timers, not its work. */
+#define IDLE_RATIO 500
+/* Work that took less of the run than this is start-up. */
+#define MIN_WORK_SHARE 0.15
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Of the frees in each slice, among the slices with more than `least`. */
+static double frees_quantile(const struct heap_timeline *timeline, uint32_t end, double least, double share)
+{
+    double frees[HEAP_MAX_SLICES];
+    size_t count = 0;
+    for (uint32_t slice = 0; slice < end; slice++)
+        if (timeline->slices[slice].frees > least)
+            frees[count++] = timeline->slices[slice].frees;
+    qsort(frees, count, sizeof *frees, compare_doubles);
+    return count ? frees[(size_t)((double)(count - 1) * share)] : 0;
+}
+
+static bool is_active(const struct heap_slice *slice)
+{
+    return slice->allocations > 0 || slice->frees > 0;
+}
+
+static uint32_t end_before_teardown(const struct heap_timeline *timeline)
+{
+    double allocations = 0, highest = 0;
+    for (uint32_t slice = 0; slice < timeline->slice_count; slice++) {
+        allocations += timeline->slices[slice].allocations;
+        highest = MAX(highest, timeline->slices[slice].live_bytes);
+    }
+    double few = allocations / timeline->slice_count / 100;
+    uint32_t end = timeline->slice_count;
+    for (uint32_t index = end; index-- > 1;) {
+        const struct heap_slice *slice = &timeline->slices[index];
+        if ((slice->frees > 1.5 * slice->allocations && slice->frees > few) ||
+            slice->live_bytes < slice[-1].live_bytes - highest / 2)
+            end = index;
+        else if (slice->allocations > few)
+            return end == timeline->slice_count ? end : MAX(index, end - 1);
+    }
+    return end;
+}
+
+static void add_point(struct growth_axis *axis, uint32_t slice, double length)
+{
+    axis->positions[axis->count] = axis->count ? axis->positions[axis->count - 1] + length : 0;
+    axis->slices[axis->count++] = slice;
+}
+
+static bool finish(struct growth_axis *axis, const struct heap_profile *profile)
+{
+    if (axis->count < MIN_POINTS)
+        return false;
+    for (uint32_t point = 0; point < axis->count; point++)
+        axis->positions[point] /= axis->positions[axis->count - 1];
+    double share = (double)(axis->slices[axis->count - 1] - axis->slices[0]) / axis->timeline->slice_count;
+    axis->seconds = MAX(share * (double)(profile->end_time - profile->timeline.start_time), 1) / 1e9;
+    return share >= MIN_WORK_SHARE;
+}
+
+/* A slice counts by its frees, within bounds: a slow stretch matters less, and a burst not more. */
+static bool by_work(struct growth_axis *axis, const struct heap_profile *profile,
+                    const struct heap_timeline *timeline)
+{
+    *axis = (struct growth_axis){.timeline = timeline};
+    uint32_t end = end_before_teardown(timeline);
+    double idle = frees_quantile(timeline, end, 0, 0.9) / IDLE_RATIO;
+    double usual = frees_quantile(timeline, end, idle, 0.5);
+    for (uint32_t slice = 0; slice < end; slice++)
+        if (timeline->slices[slice].frees > idle)
+            add_point(axis, slice, CLAMP(timeline->slices[slice].frees, usual / 3, usual));
+    return finish(axis, profile);
+}
+
+/* Between a ring's summaries nothing is known, which is not the same as no change. */
+static bool by_time(struct growth_axis *axis, const struct heap_profile *profile)
+{
+    const struct heap_timeline *timeline = &profile->timeline;
+    *axis = (struct growth_axis){.timeline = timeline};
+    uint32_t end = end_before_teardown(timeline);
+    for (uint32_t slice = 0; slice < end; slice++)
+        if (is_active(&timeline->slices[slice]) ||
+            heap_timeline_end_of(timeline, slice) > profile->events_from)
+            add_point(axis, slice, axis->count ? slice - axis->slices[axis->count - 1] : 0);
+    return finish(axis, profile);
+}
+
+static bool covers_the_activity(const struct growth_axis *axis)
+{
+    uint32_t active = 0, end = end_before_teardown(axis->timeline);
+    for (uint32_t slice = axis->slices[0]; slice < end; slice++)
+        active += is_active(&axis->timeline->slices[slice]);
+    return axis->count * 4 >= active * 3;
+}
+
+size_t growth_axes_choose(const struct heap_profile *profile, struct growth_axis axes[GROWTH_MAX_AXES])
+{
+    const struct heap_timeline *finest = heap_profile_finest_timeline(profile);
+    size_t count = !profile->events_from && by_work(&axes[0], profile, finest);
+    if (count == 0 || !covers_the_activity(&axes[0]))
+        count += by_time(&axes[count], profile);
+    return count;
+}

@@ -1,0 +1,84 @@
+#include "decoder/analysis/heap_frames.h"
+
+#include <fnmatch.h>
+
+static struct frames frames_of(const struct heap_profile *profile, uint32_t stack)
+{
+    const struct places *places = &profile->recording->places;
+    return symbols_frames(profile->symbols, places_location(places, places_stack(places, stack).location));
+}
+
+const struct frame *frame_walk_frame(const struct heap_profile *profile, struct frame_walk walk)
+{
+    return &frames_of(profile, walk.stack).items[walk.depth];
+}
+
+struct frame_walk frame_walk_next(const struct heap_profile *profile, struct frame_walk walk)
+{
+    if (walk.depth + 1 < frames_of(profile, walk.stack).count)
+        return (struct frame_walk){walk.stack, walk.depth + 1};
+    return (struct frame_walk){places_stack(&profile->recording->places, walk.stack).parent, 0};
+}
+
+void heap_frames_prepare(const struct heap_profile *profile, const uint32_t *stacks, size_t count,
+                         bool whole_stacks)
+{
+    const struct places *places = &profile->recording->places;
+    g_autofree bool *has_stack = g_new0(bool, places->stacks->len);
+    g_autofree bool *has_location = g_new0(bool, places->locations->len);
+    g_autoptr(GPtrArray) locations = g_ptr_array_new();
+    for (size_t index = 0; index < count; index++) {
+        for (uint32_t stack = stacks[index]; stack && !has_stack[stack];) {
+            struct stack_node node = places_stack(places, stack);
+            if (!has_location[node.location])
+                g_ptr_array_add(locations, (gpointer)places_location(places, node.location));
+            has_stack[stack] = has_location[node.location] = true;
+            stack = whole_stacks ? node.parent : 0;
+        }
+    }
+    symbols_prepare(profile->symbols, (const struct location *const *)locations->pdata, locations->len,
+                    SYMBOLS_FRAMES);
+}
+
+const char *frame_path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool frame_function_matches(struct symbols *symbols, const struct frame *frame, const char *glob)
+{
+    const char *short_name = symbols_short_name(symbols, frame->function);
+    return fnmatch(glob, frame->function, 0) == 0 || fnmatch(glob, short_name, 0) == 0 ||
+           strcmp(glob, short_name) == 0;
+}
+
+guint frame_function_hash(gconstpointer frame)
+{
+    const struct frame *own = frame;
+    return own->function_address ? (guint)own->function_address : g_direct_hash(own->function);
+}
+
+gboolean frame_function_equal(gconstpointer a, gconstpointer b)
+{
+    const struct frame *first = a, *second = b;
+    if (first->function_address || second->function_address)
+        return first->function_address == second->function_address && first->module == second->module;
+    /* Scripts have many functions without a name of their own. */
+    if (first->kind == LOCATION_SCRIPT && first->function_line != second->function_line)
+        return false;
+    return first->function == second->function && first->file == second->file &&
+           first->module == second->module && first->kind == second->kind && first->trace == second->trace;
+}
+
+guint frame_line_hash(gconstpointer frame)
+{
+    const struct frame *own = frame;
+    return g_direct_hash(own->function) * 31 + own->line;
+}
+
+gboolean frame_line_equal(gconstpointer a, gconstpointer b)
+{
+    const struct frame *first = a, *second = b;
+    return first->line == second->line && first->function == second->function && frame_function_equal(a, b);
+}

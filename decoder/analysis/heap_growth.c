@@ -1,0 +1,137 @@
+#include "decoder/analysis/heap_growth.h"
+
+#include "decoder/analysis/growth_curve.h"
+
+enum { MIN_RISES = 4 };
+
+struct judged_site {
+    struct heap_growth growth;
+    size_t axis;
+    double last_step;
+};
+
+struct growth_judge {
+    const struct heap_profile *profile;
+    struct growth_axis axes[GROWTH_MAX_AXES];
+    size_t axis_count;
+    GArray *growing;                     /* struct judged_site */
+    struct number_map numbers;           /* site: its place in `growing`, from 1 */
+    double levelled_at[GROWTH_MAX_AXES]; /* where the last cache stopped filling */
+};
+
+/* Adds to `changes`, and returns how many were rises. */
+static size_t add_changes(const struct heap_timeline *timeline, uint32_t site, bool skip_first,
+                          double *changes)
+{
+    struct heap_changes own = heap_timeline_changes(timeline, site);
+    size_t rises = 0;
+    for (size_t index = skip_first; index < own.count; index++) {
+        changes[own.items[index].slice] += own.items[index].live_change;
+        rises += own.items[index].live_change > 0;
+    }
+    return rises;
+}
+
+/* A starting program meets ever new stacks, each of which allocates once, and their sum rises like a leak.
+ * So among several stacks only what each gains after its first slice counts. Samples are too rare for that.
+ */
+static struct curve_verdict judge_sites(const struct growth_judge *judge, const struct growth_axis *axis,
+                                        const uint32_t *sites, size_t count)
+{
+    const struct heap_profile *profile = judge->profile;
+    if (count == 1 && heap_timeline_changes(axis->timeline, sites[0]).count < MIN_RISES)
+        return (struct curve_verdict){.shape = CURVE_OTHER};
+    double series[HEAP_MAX_SLICES] = {0}, allocations = 0, bytes = 0;
+    size_t rises = 0;
+    for (const uint32_t *index = sites; index < sites + count; index++) {
+        const struct heap_site *site = heap_profile_site(profile, *index);
+        if (site->is_suppressed)
+            continue;
+        rises += add_changes(axis->timeline, *index, count > 1 && !profile->sample_interval, series);
+        allocations += site->cost.allocations;
+        bytes += site->cost.bytes;
+    }
+    if (rises < MIN_RISES)
+        return (struct curve_verdict){.shape = CURVE_OTHER};
+    for (uint32_t slice = 1; slice < axis->timeline->slice_count; slice++)
+        series[slice] += series[slice - 1];
+    return growth_curve_judge(axis, series,
+                              MAX(bytes / MAX(allocations, 1), (double)profile->sample_interval));
+}
+
+static struct heap_growth growth_from(const struct growth_axis *axis, struct curve_verdict verdict)
+{
+    return (struct heap_growth){verdict.gain, verdict.pace / axis->seconds, 1 - verdict.start,
+                                verdict.shape == CURVE_DOUBLING};
+}
+
+static void judge_site(struct growth_judge *judge, uint32_t site)
+{
+    for (size_t axis = 0; axis < judge->axis_count; axis++) {
+        struct curve_verdict verdict = judge_sites(judge, &judge->axes[axis], &site, 1);
+        if (verdict.shape == CURVE_LEVELLED) {
+            judge->levelled_at[axis] = MAX(judge->levelled_at[axis], verdict.end);
+        } else if (verdict.shape != CURVE_OTHER) {
+            struct judged_site judged = {growth_from(&judge->axes[axis], verdict), axis, verdict.end};
+            number_map_put(&judge->numbers, site, g_array_append_val(judge->growing, judged)->len);
+            return;
+        }
+    }
+}
+
+/* A buffer that last doubled while some cache was still filling may be that cache's table. */
+static void acquit_tables(struct growth_judge *judge)
+{
+    for (guint index = 0; index < judge->growing->len; index++) {
+        struct judged_site *judged = &g_array_index(judge->growing, struct judged_site, index);
+        if (judged->growth.in_steps && judged->last_step <= judge->levelled_at[judged->axis] + 0.05)
+            judged->growth = (struct heap_growth){0};
+    }
+}
+
+struct growth_judge *growth_judge_new(const struct heap_profile *profile)
+{
+    struct growth_judge *judge = g_new0(struct growth_judge, 1);
+    judge->profile = profile;
+    judge->axis_count = growth_axes_choose(profile, judge->axes);
+    judge->growing = g_array_new(false, false, sizeof(struct judged_site));
+    for (uint32_t site = 0; site < profile->sites->len; site++)
+        judge_site(judge, site);
+    acquit_tables(judge);
+    return judge;
+}
+
+void growth_judge_free(struct growth_judge *judge)
+{
+    g_array_unref(judge->growing);
+    number_map_deinit(&judge->numbers);
+    g_free(judge);
+}
+
+struct heap_growth growth_of_site(const struct growth_judge *judge, uint32_t site)
+{
+    uint32_t number = number_map_get(&judge->numbers, site);
+    return number ? g_array_index(judge->growing, struct judged_site, number - 1).growth
+                  : (struct heap_growth){0};
+}
+
+struct heap_growth growth_of_sites(const struct growth_judge *judge, const uint32_t *sites, size_t count)
+{
+    struct heap_growth sum = {0};
+    for (size_t index = 0; index < count; index++) {
+        struct heap_growth own = growth_of_site(judge, sites[index]);
+        if (own.bytes == 0)
+            continue;
+        sum.in_steps = own.in_steps && (sum.in_steps || sum.bytes == 0);
+        sum.bytes += own.bytes;
+        sum.per_second += own.per_second;
+        sum.share = MAX(sum.share, own.share);
+    }
+    for (size_t axis = 0; count > 1 && axis < judge->axis_count; axis++) {
+        struct curve_verdict verdict = judge_sites(judge, &judge->axes[axis], sites, count);
+        struct heap_growth together = growth_from(&judge->axes[axis], verdict);
+        if (verdict.shape == CURVE_RISING)
+            return together.per_second > sum.per_second ? together : sum;
+    }
+    return sum;
+}

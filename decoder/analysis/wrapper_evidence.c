@@ -1,0 +1,99 @@
+#include "decoder/analysis/wrapper_evidence.h"
+
+/* Mean sizes closer than this can come from a function that picks sizes itself. */
+#define DIFFERENT_SIZES 1.25
+
+enum name_hint { HINT_NONE, HINT_MAKES, HINT_ALLOCATES, HINT_MALLOC };
+
+static bool has_any(const char *name, const char *const *words)
+{
+    for (; *words; words++)
+        if (strcasestr(name, *words))
+            return true;
+    return false;
+}
+
+static enum name_hint hint_of(const struct frame *frame, struct symbols *symbols)
+{
+    if (!frame->is_named)
+        return HINT_NONE;
+    const char *name = symbols_short_name(symbols, frame->function);
+    const char *scope_end = g_strrstr(name, "::");
+    name = scope_end ? scope_end + 2 : name;
+    if (has_any(name,
+                (const char *const[]){"malloc", "calloc", "realloc", "strdup", "strndup", "memdup", NULL}))
+        return HINT_MALLOC;
+    if (has_any(name, (const char *const[]){"alloc", "dup", NULL}))
+        return HINT_ALLOCATES;
+    if (has_any(name, (const char *const[]){"new", "make", "create", "copy", "clone", "grow", "resize",
+                                            "reserve", NULL}))
+        return HINT_MAKES;
+    return HINT_NONE;
+}
+
+void wrapper_evidence_add_line(struct wrapper_evidence *evidence, const struct frame *line)
+{
+    if (evidence->line_count == EVIDENCE_MAX_LINES)
+        return;
+    for (size_t index = 0; index < evidence->line_count; index++) {
+        const struct frame *known = evidence->lines[index];
+        if (line->line ? known->line == line->line : known->address == line->address)
+            return;
+    }
+    evidence->lines[evidence->line_count++] = line;
+}
+
+void wrapper_evidence_add_caller(struct wrapper_evidence *evidence, struct frame_walk caller,
+                                 double mean_size)
+{
+    evidence->least_size = evidence->caller_count ? MIN(evidence->least_size, mean_size) : mean_size;
+    evidence->greatest_size = MAX(evidence->greatest_size, mean_size);
+    if (evidence->caller_count < EVIDENCE_KEPT_CALLERS)
+        evidence->callers[evidence->caller_count] = caller;
+    evidence->caller_count++;
+}
+
+/* An optimiser makes several calls of one line. */
+static bool has_several_calling_lines(const struct wrapper_evidence *evidence,
+                                      const struct heap_profile *profile)
+{
+    if (evidence->caller_count > EVIDENCE_KEPT_CALLERS)
+        return true;
+    for (size_t index = 1; index < evidence->caller_count; index++)
+        if (!frame_line_equal(frame_walk_frame(profile, evidence->callers[0]),
+                              frame_walk_frame(profile, evidence->callers[index])))
+            return true;
+    return false;
+}
+
+bool wrapper_evidence_is_thin(const struct wrapper_evidence *evidence, const struct heap_profile *profile)
+{
+    enum name_hint hint = hint_of(evidence->frame, profile->symbols);
+    return hint == HINT_MALLOC || evidence->line_count <= (hint == HINT_ALLOCATES ? 4 : 2);
+}
+
+bool wrapper_evidence_convinces(const struct wrapper_evidence *evidence, const struct heap_profile *profile)
+{
+    const struct frame *frame = evidence->frame;
+    if (frame->kind != LOCATION_NATIVE || evidence->caller_count == 0 ||
+        !wrapper_evidence_is_thin(evidence, profile))
+        return false;
+    enum name_hint hint = hint_of(frame, profile->symbols);
+    bool callers_choose = evidence->greatest_size > DIFFERENT_SIZES * evidence->least_size;
+    switch (frame->result) {
+    case RESULT_RAW_POINTER:
+        return callers_choose || frame->takes_size || hint >= HINT_ALLOCATES || (hint && frame->takes_text) ||
+               ((hint || frame->takes_text) && has_several_calling_lines(evidence, profile));
+    case RESULT_POINTER:
+        if (hint == HINT_NONE)
+            return callers_choose && evidence->line_count == 1;
+        return callers_choose || frame->takes_size || hint == HINT_MALLOC ||
+               (evidence->line_count == 1 && has_several_calling_lines(evidence, profile));
+    case RESULT_UNKNOWN:
+        return hint == HINT_MALLOC ||
+               (callers_choose && (hint || (evidence->caller_count >= 3 && evidence->line_count == 1)));
+    default:
+        /* It cannot return the block, so it keeps it, unless it only makes room in its caller's buffer. */
+        return callers_choose && hint && evidence->caller_count >= 3;
+    }
+}

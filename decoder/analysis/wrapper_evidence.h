@@ -1,0 +1,29 @@
+/* Decides whether a function is a thin wrapper of the allocator: it allocates on few lines, and its callers
+ * choose the size. The evidence is the sizes recorded for each caller, then its signature and its name. */
+#ifndef DECODER_ANALYSIS_WRAPPER_EVIDENCE_H
+#define DECODER_ANALYSIS_WRAPPER_EVIDENCE_H
+
+#include "decoder/analysis/heap_frames.h"
+
+enum { EVIDENCE_MAX_LINES = 5, EVIDENCE_KEPT_CALLERS = 4 };
+
+/* All zero but `frame` is no evidence yet. */
+struct wrapper_evidence {
+    const struct frame *frame; /* one in the function */
+    const struct frame *lines[EVIDENCE_MAX_LINES];
+    size_t line_count;
+    struct frame_walk callers[EVIDENCE_KEPT_CALLERS];
+    size_t caller_count;
+    double least_size, greatest_size; /* among the callers' mean sizes */
+};
+
+void wrapper_evidence_add_line(struct wrapper_evidence *evidence, const struct frame *line);
+
+/* Each calling place once. */
+void wrapper_evidence_add_caller(struct wrapper_evidence *evidence, struct frame_walk caller,
+                                 double mean_size);
+
+bool wrapper_evidence_is_thin(const struct wrapper_evidence *evidence, const struct heap_profile *profile);
+bool wrapper_evidence_convinces(const struct wrapper_evidence *evidence, const struct heap_profile *profile);
+
+#endif

@@ -1,0 +1,218 @@
+#include "decoder/analysis/limit.h"
+#include "decoder/base/terminal.h"
+#include "decoder/base/units.h"
+#include "decoder/cli/heap_input.h"
+#include "decoder/report/caveats.h"
+#include "decoder/report/heap_chart.h"
+#include "decoder/report/heap_json.h"
+#include "decoder/report/heap_memprof.h"
+#include "decoder/report/heap_text.h"
+
+enum { TEXT_ROWS = 15, TEXT_STACKS = 5, CHART_HEIGHT = 12 };
+
+enum format { FORMAT_TEXT, FORMAT_MEMPROF };
+
+static const struct flag view_flags[] = {
+    {"by", FLAG_CHOICE, HEAP_GROUPING_WORDS, "What a row is (default: line)", 0},
+    {"sort", FLAG_CHOICE, HEAP_SORT_WORDS, "What ranks the rows (default: peak; with --from, live)", 0},
+    {"tree", FLAG_SWITCH, NULL, "Show a tree of calls, from main inward", 0},
+    {"bottom-up", FLAG_SWITCH, NULL, "Show a tree from the lines that allocate out to their callers", 0},
+    {"chart", FLAG_SWITCH, NULL, "Draw live bytes and resident size over time", 0},
+    {"histogram", FLAG_SWITCH, NULL, "Show the blocks' sizes and lifetimes", 0},
+    {"format", FLAG_CHOICE, "text|memprof", "memprof: the report of Tarantool's memory profiler", 0},
+    {0},
+};
+
+static const char *const limit_fields[] = {"live_bytes",  "leaked_bytes",  "peak_bytes",  "bytes",
+                                           "allocations", "reallocations", "live_blocks", "temporary",
+                                           "growth",      "growth_bytes",  NULL};
+
+static double limited_value(const struct heap_rows *rows, const struct limit *limit)
+{
+    const struct heap_cost *totals = &rows->profile->totals;
+    struct heap_growth growth = heap_rows_growth(rows);
+    const double values[] = {totals->live_bytes,  heap_cost_leaked(totals), totals->peak_bytes,
+                             totals->bytes,       totals->allocations,      totals->reallocations,
+                             totals->live_blocks, totals->temporary,        growth.per_second,
+                             growth.bytes};
+    G_STATIC_ASSERT(G_N_ELEMENTS(values) + 1 == G_N_ELEMENTS(limit_fields));
+    return values[limit->field];
+}
+
+static bool needs_temporaries(const struct heap_profile *profile, struct error *error)
+{
+    return heap_profile_has_temporaries(profile) ||
+           error_set(error, "a sampled recording cannot tell temporaries. Record without LIBTRACE_SAMPLE.");
+}
+
+/* Without rows, it only checks how the conditions are written. */
+static int check_limits(const struct arguments *arguments, const struct heap_rows *rows, struct error *error)
+{
+    for (const char *const *text = arguments_list(arguments, "fail-if"); *text; text++) {
+        struct limit limit;
+        if (!limit_parse(&limit, *text, limit_fields, error))
+            return STATUS_USAGE;
+        if (limit.is_percent) {
+            error_set(error, "--fail-if: a percentage needs two recordings. Use `libtrace diff`.");
+            return STATUS_USAGE;
+        }
+        const char *field = limit_fields[limit.field];
+        if (rows && strcmp(field, "temporary") == 0 && !needs_temporaries(rows->profile, error))
+            return STATUS_USAGE;
+        if (rows && limit_is_passed(&limit, limited_value(rows, &limit))) {
+            error_set(error, "%s holds: %s is %s", *text, field,
+                      units_count(limited_value(rows, &limit)).text);
+            return STATUS_CHECK_FAILED;
+        }
+    }
+    return STATUS_DONE;
+}
+
+static bool wants_tree(const struct arguments *arguments)
+{
+    return arguments_has(arguments, "tree") || arguments_has(arguments, "bottom-up");
+}
+
+static bool wants_memprof(const struct arguments *arguments)
+{
+    return arguments_number(arguments, "format", FORMAT_TEXT) == FORMAT_MEMPROF;
+}
+
+static bool flags_agree(const struct arguments *arguments, struct error *error)
+{
+    static const char *const own_views[] = {"json", "by", "sort", "tree", "bottom-up", "chart", "histogram"};
+    for (size_t index = 0; wants_memprof(arguments) && index < G_N_ELEMENTS(own_views); index++)
+        if (arguments_has(arguments, own_views[index]))
+            return error_set(error, "--format memprof has a layout of its own: leave out --%s",
+                             own_views[index]);
+    if (wants_tree(arguments) && arguments_number(arguments, "by", HEAP_BY_LINE) != HEAP_BY_LINE)
+        return error_set(error, "a tree is made of lines: leave out --by");
+    return check_limits(arguments, NULL, error) == STATUS_DONE;
+}
+
+static void print_json(const struct arguments *arguments, const struct heap_rows *rows,
+                       const struct heap_tree *tree)
+{
+    struct json json = json_to(stdout);
+    json_begin_object(&json, NULL);
+    heap_json_totals(&json, rows);
+    heap_json_rows(&json, rows, input_row_limit(arguments, TEXT_ROWS));
+    if (tree)
+        heap_json_tree(&json, tree);
+    if (arguments_has(arguments, "chart"))
+        heap_json_timeline(&json, rows->profile);
+    if (arguments_has(arguments, "histogram"))
+        heap_json_histograms(&json, rows->profile);
+    caveats_json(&json, &rows->profile->recording->problems);
+    json_end_object(&json);
+}
+
+static void print_ranking(const struct arguments *arguments, const struct heap_rows *rows)
+{
+    size_t limit = input_row_limit(arguments, rows->grouping == HEAP_BY_STACK ? TEXT_STACKS : TEXT_ROWS);
+    heap_print_rows(rows, limit);
+    size_t listed = heap_rows_listed(rows);
+    if (listed > limit)
+        terminal_line(STYLE_DIM, "%s more; --top N shows them.", units_count((double)(listed - limit)).text);
+    double growth = heap_rows_growth(rows).bytes;
+    if (rows->sort == HEAP_SORT_GROWTH && growth == 0)
+        terminal_line(STYLE_GOOD, "Nothing keeps rising through this run.");
+    else if (rows->sort != HEAP_SORT_GROWTH && growth >= FINDING_MIN_GROWTH_BYTES)
+        terminal_paragraph(STYLE_WARNING, "Some of the heap keeps growing, by %s in all: see --sort growth.",
+                           units_size(growth).text);
+}
+
+static void print_text(const struct arguments *arguments, const struct heap_rows *rows,
+                       const struct heap_tree *tree)
+{
+    const struct heap_profile *profile = rows->profile;
+    bool has_chart = arguments_has(arguments, "chart"), has_histogram = arguments_has(arguments, "histogram");
+    heap_print_summary(profile);
+    if (has_chart) {
+        terminal_newline();
+        heap_print_chart(profile, CHART_HEIGHT);
+    }
+    if (has_histogram) {
+        terminal_newline();
+        heap_print_histograms(profile);
+    }
+    if (rows->count > 0 && (tree || !has_histogram)) {
+        terminal_newline();
+        if (tree)
+            heap_print_tree(profile, tree);
+        else
+            print_ranking(arguments, rows);
+        if (rows->folding)
+            heap_print_folded(rows->folding);
+    }
+    caveats_print(&profile->recording->problems);
+}
+
+static void print_view(const struct arguments *arguments, const struct heap_rows *rows)
+{
+    if (wants_memprof(arguments)) {
+        heap_print_memprof(rows->profile, input_row_limit(arguments, SIZE_MAX));
+        if (rows->profile->sample_interval)
+            terminal_complain("these are estimates: the recording is sampled");
+        caveats_complain(&rows->profile->recording->problems);
+        return;
+    }
+    struct heap_tree tree;
+    bool has_tree = wants_tree(arguments);
+    if (has_tree)
+        heap_tree_init(&tree, rows, arguments_has(arguments, "bottom-up"));
+    (arguments_has(arguments, "json") ? print_json : print_text)(arguments, rows, has_tree ? &tree : NULL);
+    if (has_tree)
+        heap_tree_deinit(&tree);
+}
+
+static int report_on(const struct input *input, const struct arguments *arguments, struct error *error)
+{
+    enum heap_grouping grouping =
+        arguments_number(arguments, "by", wants_memprof(arguments) ? HEAP_BY_STACK : HEAP_BY_LINE);
+    enum heap_sort sort = arguments_number(
+        arguments, "sort", arguments_has(arguments, "from") ? HEAP_SORT_LIVE : HEAP_SORT_PEAK);
+    struct heap_options options = {
+        .split = grouping == HEAP_BY_THREAD    ? HEAP_SPLIT_THREAD
+                 : grouping == HEAP_BY_PROCESS ? HEAP_SPLIT_PROCESS
+                                               : HEAP_SPLIT_NONE,
+        .track_releases = wants_memprof(arguments),
+    };
+    struct heap_profile *profile = input_heap_profile(input, arguments, &options, error);
+    if (!profile || (sort == HEAP_SORT_TEMPORARY && !needs_temporaries(profile, error))) {
+        heap_profile_free(profile);
+        return STATUS_USAGE;
+    }
+    struct heap_folding *folding = grouping < HEAP_BY_STACK ? input_heap_folding(profile, arguments) : NULL;
+    struct heap_rows *rows = heap_rows_new(profile, folding, grouping);
+    heap_rows_sort(rows, sort);
+    print_view(arguments, rows);
+    int status = check_limits(arguments, rows, error);
+    heap_rows_free(rows);
+    heap_folding_free(folding);
+    heap_profile_free(profile);
+    return status;
+}
+
+static int run(const struct arguments *arguments, struct error *error)
+{
+    struct input input;
+    if (!flags_agree(arguments, error) || !input_open(&input, arguments, error))
+        return STATUS_USAGE;
+    int status = report_on(&input, arguments, error);
+    input_close(&input);
+    return status;
+}
+
+const struct command command_heap = {
+    .name = "heap",
+    .operands = "[RECORDING...]",
+    .summary = "Rank the lines that allocate, hold or leak memory",
+    .description =
+        "A row is the first line outside the allocator's wrappers. peak is what it held at the moment of the "
+        "peak, live what it never freed, and growth the pace at which its live bytes keep rising: sort by "
+        "that to find a leak in a program that never exits, or that frees everything at exit.",
+    .flags = {view_flags, top_flags, json_flags, window_flags, heap_flags, heap_fold_flags, fail_if_flags,
+              input_flags},
+    .run = run,
+};

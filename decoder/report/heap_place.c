@@ -1,0 +1,33 @@
+#include "decoder/report/heap_place.h"
+
+#include "decoder/analysis/heap_frames.h"
+
+/* From the current directory if it lies there; else its last two parts. */
+static const char *short_path(const char *path)
+{
+    g_autofree char *directory = g_get_current_dir();
+    size_t length = strlen(directory);
+    if (length > 1 && strncmp(path, directory, length) == 0 && path[length] == '/')
+        return path + length + 1;
+    const char *name = frame_path_name(path);
+    const char *slash = name > path ? memrchr(path, '/', (size_t)(name - path) - 1) : NULL;
+    return slash && slash > path ? slash + 1 : path;
+}
+
+char *heap_place_text(const struct frame *frame)
+{
+    if (frame->file && frame->line)
+        return g_strdup_printf("%s:%u", short_path(frame->file), frame->line);
+    if (frame->file)
+        return g_strdup(short_path(frame->file));
+    return g_strdup(frame->module && frame->is_named ? frame_path_name(frame->module) : "");
+}
+
+char *heap_place_with_function(struct symbols *symbols, const struct frame *frame)
+{
+    g_autofree char *place = heap_place_text(frame);
+    const char *function = symbols_short_name(symbols, frame->function);
+    if (frame->file)
+        return g_strdup_printf("%s in %s", place, function);
+    return place[0] ? g_strdup_printf("%s in %s", function, place) : g_strdup(function);
+}

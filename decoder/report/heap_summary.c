@@ -1,0 +1,111 @@
+#include "decoder/base/units.h"
+#include "decoder/report/heap_chart.h"
+#include "decoder/report/heap_place.h"
+#include "decoder/report/heap_text.h"
+
+enum { FINDING_SPARKLINE_WIDTH = 16, MAX_WRAPPERS_NAMED = 6 };
+
+static void append_margin(GString *text, const struct heap_profile *profile, double margin, double value)
+{
+    if (profile->sample_interval && value > 0)
+        g_string_append_printf(text, " (±%s)", units_percent(margin, value).text);
+}
+
+static void print_totals(const struct heap_profile *profile)
+{
+    const struct heap_cost *totals = &profile->totals;
+    g_autoptr(GString) text = g_string_new(profile->is_mappings ? "Mappings: " : "Heap: ");
+    g_string_append_printf(text, "%s %s%s", units_count(totals->allocations).text,
+                           profile->is_mappings ? "mapping" : "allocation",
+                           units_plural(totals->allocations));
+    append_margin(text, profile, heap_margin(totals->allocations_variance), totals->allocations);
+    g_string_append_printf(text, " of %s", units_size(totals->bytes).text);
+    append_margin(text, profile, heap_margin(totals->bytes_variance), totals->bytes);
+    g_string_append_printf(text, ", peak %s", units_size(totals->peak_bytes).text);
+    append_margin(text, profile, heap_peak_margin(profile, totals->peak_bytes), totals->peak_bytes);
+    if (profile->recording->has_times && !profile->peak_was_dropped && totals->peak_bytes > 0)
+        g_string_append_printf(text, " at %s", units_duration((double)profile->peak_time).text);
+    g_string_append_printf(text, ", %s", units_size(totals->live_bytes).text);
+    append_margin(text, profile, heap_margin(totals->live_bytes_variance), totals->live_bytes);
+    terminal_paragraph(STYLE_HEADING, "%s live at the end", text->str);
+}
+
+static void print_excuses(const struct heap_cost *totals)
+{
+    if (totals->runtime_bytes > 0)
+        terminal_paragraph(STYLE_DIM, "%s of that is kept by the language's runtime until exit.",
+                           units_size(totals->runtime_bytes).text);
+    if (totals->handed_over_bytes > 0)
+        terminal_paragraph(STYLE_DIM, "%s of that was held by processes when they called exec or daemonised.",
+                           units_size(totals->handed_over_bytes).text);
+    if (totals->suppressed_bytes > 0)
+        terminal_paragraph(STYLE_DIM, "Suppressed: %s more.", units_size(totals->suppressed_bytes).text);
+}
+
+static void print_coverage(const struct heap_profile *profile)
+{
+    if (profile->sample_interval) {
+        g_autofree char *since =
+            profile->sampled_from > profile->timeline.start_time
+                ? g_strdup_printf(" from %s on", units_duration((double)profile->sampled_from).text)
+                : g_strdup("");
+        terminal_paragraph(STYLE_WARNING,
+                           "These are estimates with 95%% margins: one allocation per %s was sampled%s.",
+                           units_size((double)profile->sample_interval).text, since);
+    }
+    if (profile->events_from > profile->timeline.start_time && !profile->is_mappings)
+        terminal_paragraph(
+            STYLE_DIM,
+            "The ring has single events from %s on. Temporaries, histograms and each location's share "
+            "of the peak cover those alone; the other figures span the whole run.",
+            units_duration((double)profile->events_from).text);
+    if (profile->has_pools)
+        terminal_paragraph(
+            STYLE_DIM,
+            "Blocks of the program's own pools count as well as the memory that they are cut from.");
+}
+
+void heap_print_summary(const struct heap_profile *profile)
+{
+    print_totals(profile);
+    print_excuses(&profile->totals);
+    const struct heap_reading *highest = &profile->highest_reading;
+    if (highest->resident_bytes > 0 && !profile->is_narrowed && !profile->is_mappings)
+        terminal_paragraph(STYLE_DIM, "Resident: %s at the highest reading, with %s live in the heap.",
+                           units_size(highest->resident_bytes).text, units_size(highest->live_bytes).text);
+    print_coverage(profile);
+}
+
+void heap_print_finding(const struct heap_profile *profile, const struct finding *finding)
+{
+    terminal_paragraph(finding->is_warning ? STYLE_BAD : STYLE_PLAIN, "%s", finding->text);
+    if (finding->frame_count == 0)
+        return;
+    g_autofree char *place = heap_place_with_function(profile->symbols, finding->frames[0]);
+    terminal_print(STYLE_PLACE, "    %s", place);
+    if (finding->series_count > 0) {
+        g_autofree char *sparkline =
+            heap_sparkline(finding->series, finding->series_count, FINDING_SPARKLINE_WIDTH);
+        terminal_print(STYLE_DIM, "  %s", sparkline);
+    }
+    terminal_newline();
+    size_t shown = finding->kind == FINDING_GROWTH ? finding->frame_count : MIN(finding->frame_count, 2);
+    for (size_t index = 1; index < shown; index++) {
+        g_autofree char *caller = heap_place_with_function(profile->symbols, finding->frames[index]);
+        terminal_line(STYLE_DIM, "      from %s", caller);
+    }
+}
+
+void heap_print_folded(const struct heap_folding *folding)
+{
+    const GArray *wrappers = folding->wrappers;
+    if (wrappers->len == 0 && !folding->has_interpreter)
+        return;
+    g_autoptr(GString) names = g_string_new(folding->has_interpreter ? "the script's interpreter" : "");
+    for (guint index = 0; index < MIN(wrappers->len, MAX_WRAPPERS_NAMED); index++)
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "",
+                               g_array_index(wrappers, struct heap_wrapper, index).function);
+    if (wrappers->len > MAX_WRAPPERS_NAMED)
+        g_string_append_printf(names, " and %u more", wrappers->len - MAX_WRAPPERS_NAMED);
+    terminal_paragraph(STYLE_DIM, "Folded into their callers: %s. --no-fold shows them.", names->str);
+}
