@@ -9,7 +9,7 @@ static void append(GByteArray *array, bool is_selected)
     g_byte_array_append(array, &(guint8){is_selected}, 1);
 }
 
-static bool thread_matches(const struct thread *thread, const char *wanted)
+bool thread_matches(const struct thread *thread, const char *wanted)
 {
     guint64 tid;
     if (g_ascii_string_to_unsigned(wanted, 10, 0, UINT32_MAX, &tid, NULL) && tid == thread->tid)

@@ -14,6 +14,9 @@ bool heap_selection_init(struct heap_selection *selection, const struct heap_pro
                          const struct heap_options *options, struct error *error);
 void heap_selection_deinit(struct heap_selection *selection);
 
+/* `wanted` is a thread's id, or a glob of names. */
+bool thread_matches(const struct thread *thread, const char *wanted);
+
 bool heap_selection_has_thread(struct heap_selection *selection, uint32_t thread);
 bool heap_selection_has_stack(struct heap_selection *selection, uint32_t stack);
 
