@@ -1,0 +1,183 @@
+#include "decoder/read/counts.h"
+
+#include <inttypes.h>
+
+#include "decoder/read/counts_merge.h"
+#include "decoder/read/native/coverage_decode.h"
+#include "decoder/read/native/stack_decode.h"
+#include "recorder/format/coverage_records.h"
+
+/* The counters of all threads and processes that rewrote a module in the same way. */
+struct variant {
+    const struct module *module;
+    GBytes *layout;
+    uint64_t refusal;
+    size_t counter_count;
+    uint64_t *counters;
+};
+
+static void variant_free(gpointer element)
+{
+    struct variant *variant = element;
+    g_bytes_unref(variant->layout);
+    g_free(variant->counters);
+    g_free(variant);
+}
+
+static struct variant *variant_for(GPtrArray *variants, const struct module *module,
+                                   const struct image_layout *layout, GBytes *bytes)
+{
+    size_t counter_count = layout->refusal ? 0 : layout->counter_count;
+    for (guint i = variants->len; i-- > 0;) {
+        struct variant *variant = g_ptr_array_index(variants, i);
+        if (variant->module == module && variant->refusal == layout->refusal &&
+            variant->counter_count == counter_count && g_bytes_equal(variant->layout, bytes))
+            return variant;
+    }
+    struct variant *variant = g_new(struct variant, 1);
+    *variant = (struct variant){module, g_bytes_ref(bytes), layout->refusal, counter_count,
+                                g_new0(uint64_t, counter_count)};
+    g_ptr_array_add(variants, variant);
+    return variant;
+}
+
+static void report_lost_layout(const struct image *image)
+{
+    problems_add_loss(&image->recording->problems,
+                      "process %" PRIu32
+                      ": the description of a rewritten module is lost, and its counts with it",
+                      image->identity.pid);
+}
+
+static void add_regions(const struct image *image, const struct image_layout *layout, struct variant *variant)
+{
+    for (guint i = 0; i < image->regions->len && variant->counter_count; i++) {
+        const struct region *region = &g_array_index(image->regions, struct region, i);
+        if (region->kind != REGION_COUNTERS || region->labels[0] != layout->number)
+            continue;
+        if (region->size / sizeof(uint64_t) < variant->counter_count) {
+            report_lost_layout(image);
+            continue;
+        }
+        g_autofree uint64_t *counters = image_read_counters(image, region);
+        for (size_t counter = 0; counters && counter < variant->counter_count; counter++)
+            variant->counters[counter] += counters[counter];
+    }
+}
+
+static int compare_layouts(gconstpointer a, gconstpointer b)
+{
+    uint64_t first = ((const struct image_layout *)a)->number,
+             second = ((const struct image_layout *)b)->number;
+    return (first > second) - (first < second);
+}
+
+/* Regions are mapped before their layout is written and before anything counts in them, so a process that is
+ * killed in between has lost nothing. Definitions that were lost to damage are reported where that is found.
+ */
+static void add_image(GPtrArray *variants, const struct image *image)
+{
+    const struct image_coverage *coverage = image->families[FAMILY_COVERAGE];
+    GList *layouts =
+        coverage->layouts ? g_list_sort(g_hash_table_get_values(coverage->layouts), compare_layouts) : NULL;
+    for (const GList *node = layouts; node; node = node->next) {
+        struct image_layout *layout = node->data;
+        if (!layout->is_defined)
+            continue;
+        g_autoptr(GBytes) bytes = image_layout_join(layout);
+        const struct module *module = stack_decoder_module(image->families[FAMILY_STACK], layout->module_id);
+        if (bytes && module)
+            add_regions(image, layout, variant_for(variants, module, layout, bytes));
+        else
+            report_lost_layout(image);
+    }
+    g_list_free(layouts);
+}
+
+static struct module_counts *decode_variant(const struct variant *variant, struct problems *problems)
+{
+    struct module_counts *module = module_counts_new(variant->module);
+    struct error error;
+    struct cursor cursor =
+        cursor_over(g_bytes_get_data(variant->layout, NULL), g_bytes_get_size(variant->layout), &error);
+    module->not_measured = refusal_text(variant->refusal);
+    if (variant->refusal || layout_decode(&cursor, variant->counters, variant->counter_count, module))
+        return module;
+    problems_add_loss(problems, "%s: its counts cannot be read: %s", variant->module->path, error.message);
+    module_counts_free(module);
+    return NULL;
+}
+
+static void add_variant(struct counts *counts, const struct variant *variant, struct problems *problems)
+{
+    struct module_counts *module = decode_variant(variant, problems);
+    for (guint i = 0; module && i < counts->modules->len; i++) {
+        struct module_counts *sum = g_ptr_array_index(counts->modules, i);
+        if (sum->module != variant->module)
+            continue;
+        if (!module_counts_add(sum, module))
+            problems_add_note(problems,
+                              "%s: some of its code was measured in only some processes, so its counts "
+                              "there are lower bounds",
+                              variant->module->path);
+        g_clear_pointer(&module, module_counts_free);
+    }
+    if (module)
+        g_ptr_array_add(counts->modules, module);
+}
+
+static size_t count_refused(const struct module_counts *module, const char *reason)
+{
+    size_t count = 0;
+    for (guint i = 0; i < module->functions->len; i++) {
+        const struct counted_function *function =
+            &g_array_index(module->functions, struct counted_function, i);
+        count += g_strcmp0(function->not_measured, reason) == 0;
+    }
+    return count;
+}
+
+static void note_refusals(const struct module_counts *module, struct problems *problems)
+{
+    if (module->not_measured) {
+        problems_add_note(problems, "%s was not measured: %s", module->module->path, module->not_measured);
+        return;
+    }
+    g_autoptr(GString) reasons = g_string_new(NULL);
+    size_t total = module->functions->len - count_refused(module, NULL);
+    for (unsigned refusal = REFUSAL_NONE + 1; total && refusal <= REFUSAL_COUNT; refusal++) {
+        size_t count = count_refused(module, refusal_text(refusal));
+        if (count)
+            g_string_append_printf(reasons, "%s%zu as %s", reasons->len ? ", " : "", count,
+                                   refusal_text(refusal));
+    }
+    if (total)
+        problems_add_note(problems, "%s: %zu %s not measured: %s", module->module->path, total,
+                          total == 1 ? "function was" : "functions were", reasons->str);
+}
+
+void counts_read(struct counts *counts, struct recording *recording)
+{
+    *counts = (struct counts){.modules = g_ptr_array_new_with_free_func(module_counts_free)};
+    g_autoptr(GPtrArray) images = recording_images(recording);
+    g_autoptr(GPtrArray) variants = g_ptr_array_new_with_free_func(variant_free);
+    for (guint i = 0; i < images->len; i++) {
+        const struct image *image = g_ptr_array_index(images, i);
+        add_image(variants, image);
+        counts->are_lower_bounds |=
+            ((const struct image_coverage *)image->families[FAMILY_COVERAGE])->has_shared_counters;
+    }
+    for (guint i = 0; i < variants->len; i++)
+        add_variant(counts, g_ptr_array_index(variants, i), &recording->problems);
+    for (guint i = 0; i < counts->modules->len; i++)
+        note_refusals(g_ptr_array_index(counts->modules, i), &recording->problems);
+    if (counts->are_lower_bounds)
+        problems_add_loss(&recording->problems,
+                          "so many threads ran at once that some had to share counters: "
+                          "the counts are lower bounds");
+}
+
+void counts_deinit(struct counts *counts)
+{
+    g_clear_pointer(&counts->modules, g_ptr_array_unref);
+}

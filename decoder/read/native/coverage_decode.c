@@ -1,0 +1,145 @@
+#include "decoder/read/native/coverage_decode.h"
+
+#include <inttypes.h>
+
+#include "decoder/read/native/family.h"
+#include "recorder/format/coverage_records.h"
+
+/* Every process of a forking server repeats the same layouts, so equal pieces are held once. */
+static GHashTable *piece_users; /* GBytes * -> how many hold it */
+static GMutex piece_lock;
+
+static GBytes *piece_acquire(const void *data, size_t size)
+{
+    GBytes *bytes = g_bytes_new(data, size);
+    gpointer held = NULL, users = NULL;
+    g_mutex_lock(&piece_lock);
+    if (!piece_users)
+        piece_users = g_hash_table_new(g_bytes_hash, g_bytes_equal);
+    if (g_hash_table_lookup_extended(piece_users, bytes, &held, &users)) {
+        g_bytes_unref(bytes);
+        bytes = held;
+    }
+    g_hash_table_insert(piece_users, bytes, GSIZE_TO_POINTER(GPOINTER_TO_SIZE(users) + 1));
+    g_mutex_unlock(&piece_lock);
+    return bytes;
+}
+
+static void piece_release(gpointer element)
+{
+    GBytes *bytes = ((struct layout_piece *)element)->bytes;
+    g_mutex_lock(&piece_lock);
+    size_t users = GPOINTER_TO_SIZE(g_hash_table_lookup(piece_users, bytes)) - 1;
+    if (users) {
+        g_hash_table_insert(piece_users, bytes, GSIZE_TO_POINTER(users));
+    } else {
+        g_hash_table_remove(piece_users, bytes);
+        g_bytes_unref(bytes);
+    }
+    g_mutex_unlock(&piece_lock);
+}
+
+static void layout_free(gpointer value)
+{
+    struct image_layout *layout = value;
+    g_array_unref(layout->pieces);
+    g_free(layout);
+}
+
+static struct image_layout *layout_numbered(struct image_coverage *coverage, uint64_t number)
+{
+    if (!coverage->layouts)
+        coverage->layouts = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, layout_free);
+    struct image_layout *layout = g_hash_table_lookup(coverage->layouts, &number);
+    if (!layout) {
+        layout = g_new0(struct image_layout, 1);
+        layout->number = number;
+        layout->pieces = g_array_new(FALSE, FALSE, sizeof(struct layout_piece));
+        g_array_set_clear_func(layout->pieces, piece_release);
+        g_hash_table_insert(coverage->layouts, &layout->number, layout);
+    }
+    return layout;
+}
+
+static bool decode_module(struct block_decoder *decoder, struct cursor *fields)
+{
+    struct image_layout read = {.is_defined = true};
+    if (!cursor_read_varint(fields, &read.number) || !cursor_read_varint(fields, &read.module_id) ||
+        !cursor_read_varint(fields, &read.refusal) || !cursor_read_varint(fields, &read.counter_count) ||
+        !cursor_read_varint(fields, &read.size))
+        return error_at(fields, "a rewritten module's record is cut short");
+    if (read.size > LAYOUT_MAX_SIZE || (!read.refusal && read.counter_count > read.size))
+        return error_at(fields, "layout %" PRIu64 " has an impossible size", read.number);
+    BLOCK_DESCRIBE(decoder,
+                   "layout %" PRIu64 " of module %" PRIu64 ": %" PRIu64 " bytes, %" PRIu64 " counters%s%s",
+                   read.number, read.module_id, read.size, read.counter_count,
+                   read.refusal ? "; not measured: " : "", read.refusal ? refusal_text(read.refusal) : "");
+    if (!decoder->description) {
+        struct image_layout *layout = layout_numbered(decoder->image->families[FAMILY_COVERAGE], read.number);
+        read.pieces = layout->pieces;
+        *layout = read;
+    }
+    return true;
+}
+
+static bool decode_piece(struct block_decoder *decoder, struct cursor *fields)
+{
+    uint64_t number, offset;
+    if (!cursor_read_varint(fields, &number) || !cursor_read_varint(fields, &offset))
+        return error_at(fields, "a piece of a layout is cut short");
+    BLOCK_DESCRIBE(decoder, "layout %" PRIu64 ": %zu bytes at %" PRIu64, number, cursor_left(fields), offset);
+    if (!decoder->description) {
+        struct layout_piece piece = {offset, piece_acquire(fields->next, cursor_left(fields))};
+        g_array_append_val(layout_numbered(decoder->image->families[FAMILY_COVERAGE], number)->pieces, piece);
+    }
+    return true;
+}
+
+static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct cursor *fields)
+{
+    if (decoder->channel != CHANNEL_DEFINITIONS)
+        return true;
+    if (kind == COVERAGE_MODULE)
+        return decode_module(decoder, fields);
+    if (kind == COVERAGE_LAYOUT)
+        return decode_piece(decoder, fields);
+    if (kind == COVERAGE_SHARED) {
+        ((struct image_coverage *)decoder->image->families[FAMILY_COVERAGE])->has_shared_counters = true;
+        BLOCK_DESCRIBE(decoder, "threads share counters from here on");
+    }
+    return true;
+}
+
+static void close_image(struct image *image)
+{
+    struct image_coverage *coverage = image->families[FAMILY_COVERAGE];
+    g_clear_pointer(&coverage->layouts, g_hash_table_unref);
+}
+
+const struct family coverage_family = {
+    .image_state_size = sizeof(struct image_coverage),
+    .decode_extended = decode_extended,
+    .close = close_image,
+};
+
+static int compare_pieces(gconstpointer a, gconstpointer b)
+{
+    uint64_t first = ((const struct layout_piece *)a)->offset,
+             second = ((const struct layout_piece *)b)->offset;
+    return (first > second) - (first < second);
+}
+
+GBytes *image_layout_join(struct image_layout *layout)
+{
+    GByteArray *joined = g_byte_array_new();
+    g_array_sort(layout->pieces, compare_pieces);
+    for (guint i = 0; i < layout->pieces->len && joined->len < layout->size; i++) {
+        const struct layout_piece *piece = &g_array_index(layout->pieces, struct layout_piece, i);
+        if (piece->offset == joined->len)
+            g_byte_array_append(joined, g_bytes_get_data(piece->bytes, NULL), g_bytes_get_size(piece->bytes));
+    }
+    if (layout->is_defined && joined->len == layout->size)
+        return g_byte_array_free_to_bytes(joined);
+    g_byte_array_unref(joined);
+    return NULL;
+}

@@ -1,0 +1,34 @@
+/* Reads recorder/format/coverage_records.h: an image's layouts, and the counts that one gives to counters. */
+#ifndef DECODER_READ_NATIVE_COVERAGE_DECODE_H
+#define DECODER_READ_NATIVE_COVERAGE_DECODE_H
+
+#include "decoder/base/cursor.h"
+#include "decoder/read/counts.h"
+#include "decoder/read/native/image.h"
+
+struct layout_piece {
+    uint64_t offset;
+    GBytes *bytes;
+};
+
+struct image_layout {
+    uint64_t number;
+    bool is_defined; /* its COVERAGE_MODULE record was seen */
+    uint64_t module_id, refusal, counter_count, size;
+    GArray *pieces; /* struct layout_piece */
+};
+
+/* The state of coverage_family. */
+struct image_coverage {
+    GHashTable *layouts; /* number -> struct image_layout *; NULL if there is none */
+    bool has_shared_counters;
+};
+
+/* The pieces joined, or NULL if one is missing. */
+GBytes *image_layout_join(struct image_layout *layout);
+
+/* Appends the functions and blocks of a layout to empty arrays. */
+bool layout_decode(struct cursor *layout, const uint64_t *counters, size_t counter_count,
+                   struct module_counts *counts);
+
+#endif

@@ -1,0 +1,84 @@
+/* What the rewriter did to a module, and where its counters are. All records are definitions.
+ *
+ *   COVERAGE_MODULE := layout-number module-id reason counter-count layout-size
+ *   COVERAGE_LAYOUT := layout-number offset byte*          a piece of the layout
+ *   COVERAGE_SHARED := (nothing)                           threads shared counters: counts are lower bounds
+ *
+ *   layout   := function*
+ *   function := gap size flags reason [owner] block-count block*
+ *   block    := (size << BLOCK_SIZE_SHIFT | flags) [gap] [taken]
+ *
+ * A function's gap runs from the end of the previous one, or from address 0; a block's from the end of the
+ * previous block, or from its function's start. `owner` is the zigzagged distance from a split part to its
+ * function. `taken` counts blocks forward from this one, through the whole layout.
+ *
+ * Counters are numbered in the order in which the layout claims them. Each REGION_COUNTERS whose first label
+ * is the layout's number holds one 64-bit value for each. */
+#ifndef RECORDER_FORMAT_COVERAGE_RECORDS_H
+#define RECORDER_FORMAT_COVERAGE_RECORDS_H
+
+#include "recorder/format/records.h"
+
+enum coverage_record {
+    COVERAGE_MODULE = EXTENDED_COVERAGE,
+    COVERAGE_LAYOUT,
+    COVERAGE_SHARED,
+};
+
+enum { LAYOUT_PIECE_SIZE = 4000, LAYOUT_MAX_SIZE = 1 << 29 };
+
+enum layout_function_flag {
+    FUNCTION_IS_SPLIT_PART = 1 << 0, /* `owner` follows */
+    FUNCTION_HAS_ENTRY_COUNTER =
+        1 << 1, /* it claims a counter; else it has as many entries as its first block */
+};
+
+/* A block's count is the sum of the terms that its flags name. */
+enum layout_block_flag {
+    BLOCK_ADDS_COUNTER = 1 << 0, /* it claims a counter */
+    BLOCK_ADDS_NEXT = 1 << 1,    /* the count of the next block */
+    BLOCK_ADDS_TAKEN = 1 << 2,   /* `taken` follows: the count of that block */
+    BLOCK_ENDS_IN_CALL = 1 << 3,
+    BLOCK_HAS_GAP = 1 << 4, /* `gap` follows */
+    BLOCK_SIZE_SHIFT = 5
+};
+
+/* Why a function or a module was left as it is. The numbers are part of the format: add at the end. */
+#define REFUSALS(X)                                                                   \
+    X(UNDECODABLE, "it holds bytes that are not instructions")                        \
+    X(INSTRUCTION, "it has an instruction that cannot be moved")                      \
+    X(BREAKPOINT, "it holds a breakpoint")                                            \
+    X(READ_AS_DATA, "its code is read as data")                                       \
+    X(ENTERED_INSIDE, "other code enters it in the middle")                           \
+    X(UNKNOWN_JUMP, "the targets of an indirect jump are unknown")                    \
+    X(UNWIND_TABLE, "its unwind or exception table is unusual")                       \
+    X(CONVENTION, "it does not follow the calling convention")                        \
+    X(NO_ROOM, "there is no room for a jump to its copy")                             \
+    X(NO_UNWIND_TABLE, "it has no unwind table (.eh_frame_hdr) to find functions by") \
+    X(NO_DECODER, "the instruction decoder, libZydis, could not be loaded")           \
+    X(NO_MEMORY, "there was no memory for its copy")                                  \
+    X(NO_EXECUTABLE_MEMORY, "the process may not make memory executable")             \
+    X(ALREADY_RUNNING, "other threads may already have been running it")              \
+    X(RUNTIME, "the recorder itself runs on it")                                      \
+    X(SEGMENT_IN_USE, "the program uses the gs register, which the counters need")    \
+    X(SHADOW_STACK, "the process has a hardware shadow stack")                        \
+    X(TOO_LARGE, "it is too large")
+
+enum refusal {
+    REFUSAL_NONE,
+#define REFUSAL_ID(id, text) REFUSAL_##id,
+    REFUSALS(REFUSAL_ID)
+#undef REFUSAL_ID
+        REFUSAL_COUNT
+};
+
+/* NULL for REFUSAL_NONE. */
+static inline const char *refusal_text(uint64_t refusal)
+{
+#define REFUSAL_TEXT(id, text) text,
+    static const char *const texts[] = {NULL, REFUSALS(REFUSAL_TEXT)};
+#undef REFUSAL_TEXT
+    return refusal < REFUSAL_COUNT ? texts[refusal] : "a newer libtrace knows the reason";
+}
+
+#endif
