@@ -52,9 +52,7 @@ struct call_edge {
 
 #define CALL_NO_FUNCTION UINT32_MAX
 
-enum {
-    CALL_RECENT_COUNT = 8
-};
+enum { CALL_RECENT_COUNT = 8 };
 
 struct call_moment {
     uint32_t function;
@@ -93,6 +91,7 @@ struct call_profile *call_profile_compute(struct recording *recording, struct sy
                                           const struct call_options *options);
 void call_profile_free(struct call_profile *profile);
 
+#define CALL_ORDER_WORDS "self|total|calls|aborted|min|median|p99|max|allocations|bytes|name"
 enum call_order {
     CALL_ORDER_SELF,
     CALL_ORDER_TOTAL,
@@ -107,7 +106,13 @@ enum call_order {
     CALL_ORDER_NAME,
 };
 
-/* const struct call_function *, largest first. The caller unrefs the array. */
+void call_figures_add(struct call_figures *sum, const struct call_figures *part);
+
+/* The figure that `order` ranks by; the self time for an order that is none of these figures. */
+uint64_t call_figures_weight(const struct call_figures *figures, enum call_order order);
+
+/* const struct call_function *, largest first, less those with nothing in the window. The caller unrefs it.
+ */
 GPtrArray *call_profile_ranked(const struct call_profile *profile, enum call_order order);
 
 static inline const struct call_function *call_profile_function(const struct call_profile *profile,

@@ -1,4 +1,4 @@
-/* Calls, and the program's own events. They are all in event blocks.
+/* Calls, and the program's own events.
  *
  * The recorder keeps each thread's open calls, so most records need not say which call they end. `steps` is
  * the time since the previous one in the block, in units of 2^CALL_STEP_SHIFT ticks. `function` is the id of
@@ -13,15 +13,18 @@
  *   0xe2          far enter: steps, function, place    not just below the innermost open call
  *   0xe3          far exit:  steps, function, place    of no open call; its entry had this very place
  *   0xe4          far exit:  steps, function, place    likewise; its entry had a place close to this
+ *   0xe5          open:      depth, uncounted, listed
+ *   0xe6          listed:    function                  one for each of the `listed` innermost open calls
  *   0xe8 + reason leave:     steps, function, place    control left the innermost open call without a return
  *
- *   extended OPEN:   depth, then the functions of the innermost open calls, from the outermost of them
  *   extended CUSTOM: payload (a string)
  *   extended TYPED:  type, payload
- *   extended MARK:   name
+ *   extended MARK:   ticks, name                       a definition
+ *   extended USED:   (nothing)                         a definition: this image has calls
  *
- * OPEN comes before the first other call record of each level 0 block, so that a reader that lacks what went
- * before (a forked child, a ring, damage) knows where the thread is. */
+ * `open` comes before the first other call record of each level 0 block, so that a reader that lacks what
+ * went before (a ring, damage) knows where the thread is, and again when the listed calls have all ended. It
+ * lists from the outside in. The outermost `uncounted` calls were entered before a fork or a reset. */
 #ifndef RECORDER_FORMAT_CALL_RECORDS_H
 #define RECORDER_FORMAT_CALL_RECORDS_H
 
@@ -37,20 +40,23 @@ enum call_tag {
     TAG_CALL_FAR_ENTER = 0xe2,
     TAG_CALL_FAR_EXIT = 0xe3,
     TAG_CALL_FAR_EXIT_INEXACT = 0xe4,
+    TAG_CALL_OPEN = 0xe5,
+    TAG_CALL_LISTED = 0xe6,
     TAG_CALL_LEAVE = 0xe8,
 };
 
 enum call_extended_kind {
-    EXTENDED_CALL_OPEN = EXTENDED_CALL,
-    EXTENDED_CALL_CUSTOM,
+    EXTENDED_CALL_CUSTOM = EXTENDED_CALL,
     EXTENDED_CALL_TYPED,
     EXTENDED_CALL_MARK,
+    EXTENDED_CALL_USED,
 };
 
 enum leave_reason {
     LEAVE_UNWOUND, /* seen only afterwards, from the stack pointer */
     LEAVE_LONGJMP,
     LEAVE_EXCEPTION,
+    LEAVE_UNSEEN, /* recording was stopped meanwhile, so it may have returned */
     LEAVE_REASON_COUNT
 };
 
@@ -66,7 +72,7 @@ enum {
 /* What writer and reader each remember within a block. */
 struct call_coder {
     uint64_t place;
-    bool has_open_record;
+    bool is_ready; /* the writer has begun this block's calls */
 };
 
 #endif

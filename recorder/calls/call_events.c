@@ -1,0 +1,241 @@
+#include "recorder/calls/call_events.h"
+
+#include <cpuid.h>
+
+#include "recorder/format/control_word.h"
+#include "recorder/os/memory.h"
+
+enum {
+    FIRST_CAPACITY = 64,
+    LEVEL_COUNT = 8,
+    OPEN_RECORDS_SIZE = 4 * VARINT_MAX_SIZE + 6 * CALL_OPEN_MAX_FUNCTIONS,
+};
+
+/* A handler that interrupts a hook has a stack of its own, as it has a buffer. They are not the buffers'
+ * scratch memory, because they must outlive a fork and a longjmp out of a hook. */
+struct thread_stacks {
+    struct call_stack *levels[LEVEL_COUNT];
+};
+
+static __thread struct thread_stacks *stacks_of_thread;
+static __thread bool thread_has_ended;
+
+bool call_stubs_have_xsave;
+
+static size_t frames_size(const struct call_stack *stack)
+{
+    return stack->frames ? (size_t)(stack->last + 2 - stack->frames) * sizeof *stack->frames : 0;
+}
+
+static bool grow(struct call_stack *stack)
+{
+    size_t old_size = frames_size(stack),
+           size = old_size ? 2 * old_size : FIRST_CAPACITY * sizeof *stack->top;
+    struct call_frame *old = stack->frames, *frames = memory_allocate(size);
+    if (!frames)
+        return false;
+    if (old)
+        memcpy(frames, old, old_size);
+    stack->top = frames + (stack->top - old);
+    stack->plain = frames + (stack->plain - old);
+    stack->last = frames + size / sizeof *frames - 2;
+    stack->frames = frames;
+    memory_free(old, old_size);
+    return true;
+}
+
+static struct call_stack *make_room(unsigned level)
+{
+    if (!stacks_of_thread && !(stacks_of_thread = memory_allocate(sizeof *stacks_of_thread)))
+        return NULL;
+    struct call_stack **stack = &stacks_of_thread->levels[level];
+    if (!*stack && !(*stack = memory_allocate(sizeof **stack)))
+        return NULL;
+    if (!grow(*stack))
+        return NULL;
+    /* A handler may be on any stack, so a longjmp to none of its own calls leaves them all. */
+    (*stack)->frames->above_jump = level > 0;
+    return *stack;
+}
+
+static struct call_stack *stack_with_room(unsigned level)
+{
+    struct call_stack *stack = stacks_of_thread ? stacks_of_thread->levels[level] : NULL;
+    if (stack && stack->top != stack->last)
+        return stack;
+    /* A longjmp out of a handler must not find it half moved. */
+    uint64_t signals = os_block_signals();
+    stack = make_room(level);
+    os_restore_signals(signals);
+    return stack;
+}
+
+static void release_stack(unsigned level)
+{
+    struct call_stack *stack = stacks_of_thread->levels[level];
+    stacks_of_thread->levels[level] = NULL;
+    if (stack)
+        memory_free(stack->frames, frames_size(stack));
+    memory_free(stack, sizeof *stack);
+}
+
+static void release_stacks(void)
+{
+    if (!stacks_of_thread)
+        return;
+    for (unsigned level = 0; level < LEVEL_COUNT; level++)
+        release_stack(level);
+    memory_free(stacks_of_thread, sizeof *stacks_of_thread);
+    stacks_of_thread = NULL;
+}
+
+/* Returns whether its calls may have ended unseen, while recording was stopped. */
+static bool take_over(struct buffer *buffer, struct call_stack *stack)
+{
+    uint64_t control = 0;
+    guarded_unpack(buffer->control_seen, &control);
+    bool is_new_image = stack->image_id != image_id();
+    bool was_stopped = !is_new_image && control_changes_of(control) != control_changes_of(stack->control);
+    for (struct call_frame *frame = stack->top; is_new_image && frame > stack->frames; frame--)
+        frame->id = function_id_find(frame->point.function);
+    if (is_new_image || control_resets_of(control) != control_resets_of(stack->control))
+        call_writer_inherit(buffer, stack);
+    stack->image_id = image_id();
+    stack->control = control;
+    return was_stopped;
+}
+
+static void list_open_calls(struct buffer *buffer, struct call_stack *stack)
+{
+    size_t depth = call_stack_depth(stack);
+    size_t listed = buffer->level == 0 && depth > CALL_OPEN_MAX_FUNCTIONS ? CALL_OPEN_MAX_FUNCTIONS : depth;
+    stack->unlisted = depth - listed;
+    stack->plain = stack->frames + (stack->unlisted > stack->uncounted ? stack->unlisted : stack->uncounted);
+    if (buffer->level > 0)
+        return;
+    uint8_t *next = buffer->next;
+    *next++ = TAG_CALL_OPEN;
+    next = put_varint(put_varint(put_varint(next, depth), stack->uncounted), listed);
+    for (const struct call_frame *frame = stack->top + 1 - listed; frame <= stack->top; frame++) {
+        *next++ = TAG_CALL_LISTED;
+        next = put_varint(next, frame->id);
+    }
+    buffer_commit(buffer, next);
+}
+
+/* All that call_writer_write may need. NULL if recording cannot go on. */
+static struct call_stack *provide(struct buffer *buffer, bool *must_forget)
+{
+    struct call_stack *stack = stack_with_room(buffer->level);
+    if (!stack) {
+        image_stop(STOP_NO_MEMORY, 0);
+        return NULL;
+    }
+    if (ring_is_on() && !ring_tally_has_room(buffer))
+        ring_make_tally_room(buffer);
+    if (!buffer_reserve(buffer, OPEN_RECORDS_SIZE + BUFFER_ROOM))
+        return NULL;
+    bool is_new_block = !buffer->call_coder.is_ready;
+    if (is_new_block)
+        *must_forget |= take_over(buffer, stack);
+    if (is_new_block && buffer->level == 0)
+        call_stack_of_thread = stack;
+    bool is_unlisted = stack->unlisted > 0 && stack->unlisted == call_stack_depth(stack);
+    if (is_new_block || is_unlisted)
+        list_open_calls(buffer, stack);
+    buffer->call_coder.is_ready = true;
+    return stack;
+}
+
+static void write_fully(struct buffer *buffer, enum call_action action, const struct call_point *point)
+{
+    uint32_t id = 0;
+    if (action <= CALL_ACTION_EXIT && !(id = function_id_find(point->function)))
+        return;
+    bool must_forget = false;
+    for (struct call_stack *stack; (stack = provide(buffer, &must_forget));) {
+        must_forget = must_forget && !call_writer_write(buffer, stack, CALL_ACTION_FORGET, point, 0);
+        if (!must_forget && call_writer_write(buffer, stack, action, point, id))
+            return;
+    }
+}
+
+/* Nothing tells of the thread's end again, so what its last hooks need is given back as they finish. */
+static void release_if_idle(struct buffer *buffer)
+{
+    buffer->call_coder.is_ready = false;
+    uint64_t signals = os_block_signals();
+    if (stacks_of_thread && call_stack_depth(call_stack_of_thread) == 0)
+        release_stacks();
+    os_restore_signals(signals);
+}
+
+void call_events_record(enum call_action action, const struct call_point *point)
+{
+    struct buffer *buffer = image_records(RECORDED_ANY_CALLS) ? buffer_enter() : NULL;
+    if (!buffer)
+        return;
+    if (buffer->level < LEVEL_COUNT)
+        write_fully(buffer, action, point);
+    else
+        image_note_lost_event();
+    if (thread_has_ended && buffer->level == 0)
+        release_if_idle(buffer);
+    buffer_leave(buffer);
+}
+
+static void record_stub(uintptr_t function, const uintptr_t *stack_pointer, enum call_action action)
+{
+    const struct call_point point = call_point_of_stub(function, stack_pointer);
+    call_events_record(action, &point);
+}
+
+void call_events_record_entry(uintptr_t function, const uintptr_t *return_address)
+{
+    record_stub(function, return_address, CALL_ACTION_ENTER);
+}
+
+void call_events_record_exit(uintptr_t function, const uintptr_t *return_address)
+{
+    record_stub(function, return_address, CALL_ACTION_EXIT);
+}
+
+void call_events_record_resume(uintptr_t unused, const uintptr_t *stack_pointer)
+{
+    record_stub(unused, stack_pointer, CALL_ACTION_EXCEPTION);
+}
+
+static void record_landing(uintptr_t stack_pointer)
+{
+    const struct call_point point = {.stack_pointer = stack_pointer};
+    if (stacks_of_thread && !call_writer_try(CALL_ACTION_LONGJMP, &point))
+        call_events_record(CALL_ACTION_LONGJMP, &point);
+}
+
+void call_events_longjmp(uintptr_t stack_pointer)
+{
+    bool interrupts_hook = buffer_of_thread->user;
+    record_landing(stack_pointer);
+    buffer_note_jump(stack_pointer);
+    if (interrupts_hook && !buffer_of_thread->user)
+        record_landing(stack_pointer);
+}
+
+static void find_xsave(void)
+{
+    unsigned eax, ebx, ecx, edx;
+    /* Not for every process: in a virtual machine the instruction costs as much as many system calls. */
+    bool rewrites = image_status()->identity.recorded & (RECORDED_CALLS | RECORDED_COVERAGE);
+    if (rewrites && __get_cpuid(1, &eax, &ebx, &ecx, &edx))
+        call_stubs_have_xsave = ecx & bit_OSXSAVE;
+}
+
+static void end_thread(void)
+{
+    thread_has_ended = true;
+    if (stacks_of_thread)
+        buffer_of_thread->call_coder.is_ready = false;
+    release_stacks();
+}
+
+IMAGE_OBSERVER(call_events) = {.started = find_xsave, .thread_ended = end_thread};

@@ -1,0 +1,19 @@
+/* Records calls whatever that takes: the third tier of call_writer.h. Keeps errno. */
+#ifndef RECORDER_CALLS_CALL_EVENTS_H
+#define RECORDER_CALLS_CALL_EVENTS_H
+
+#include "recorder/calls/call_writer.h"
+
+void call_events_record(enum call_action action, const struct call_point *point);
+
+/* For call_stubs.S, which has saved the vector registers. */
+void call_events_record_entry(uintptr_t function, const uintptr_t *return_address);
+void call_events_record_exit(uintptr_t function, const uintptr_t *return_address);
+void call_events_record_resume(uintptr_t unused, const uintptr_t *stack_pointer);
+extern INTERNAL bool call_stubs_have_xsave;
+
+/* This thread is about to longjmp to a function with that stack pointer. Also frees the buffers of the
+ * hooks that it jumps out of, so it is due whatever is being recorded. */
+void call_events_longjmp(uintptr_t stack_pointer);
+
+#endif

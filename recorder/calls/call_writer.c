@@ -1,0 +1,259 @@
+#include "recorder/calls/call_writer.h"
+
+__thread struct call_stack *call_stack_of_thread;
+
+struct writing {
+    struct buffer *buffer;
+    struct call_stack *stack;
+    uint64_t now; /* all records of one hook have the same time */
+};
+
+static bool has_room(const struct writing *writing)
+{
+    const struct buffer *buffer = writing->buffer;
+    return buffer->next <= buffer->limit && (!ring_is_on() || ring_tally_has_room(buffer));
+}
+
+static uint64_t take_steps(const struct writing *writing)
+{
+    struct buffer *buffer = writing->buffer;
+    uint64_t steps = writing->now > buffer->ticks ? (writing->now - buffer->ticks) >> CALL_STEP_SHIFT : 0;
+    buffer->ticks += steps << CALL_STEP_SHIFT;
+    return steps;
+}
+
+static uint8_t *put_tag_and_time(const struct writing *writing, unsigned short_tag, unsigned long_tag)
+{
+    uint8_t *next = writing->buffer->next;
+    uint64_t steps = take_steps(writing);
+    *next++ = (uint8_t)(steps < CALL_SHORT_STEPS ? short_tag + steps : long_tag);
+    return steps < CALL_SHORT_STEPS ? next : put_varint(next, steps);
+}
+
+static void write_placed(const struct writing *writing, unsigned tag, uint32_t id, uintptr_t stack_pointer)
+{
+    struct buffer *buffer = writing->buffer;
+    uint64_t place = stack_pointer >> CALL_PLACE_SHIFT;
+    uint8_t *next = buffer->next;
+    *next++ = (uint8_t)tag;
+    next = put_varint(put_varint(next, take_steps(writing)), id);
+    next = put_varint(next, zigzag_encode((int64_t)(place - buffer->call_coder.place)));
+    buffer->call_coder.place = place;
+    buffer_commit(buffer, next);
+}
+
+/* A ring's totals need to know whether a call is recursive. Only outermost calls are chained, so the search
+ * does not grow with the depth. */
+static bool chain_if_outermost(struct call_stack *stack, struct call_frame *frame)
+{
+    uint32_t *chain = &stack->outermost[frame->id % CALL_OUTERMOST_CHAINS];
+    frame->is_outermost = false;
+    for (uint32_t index = *chain; index; index = stack->frames[index].next_outermost)
+        if (stack->frames[index].id == frame->id)
+            return false;
+    frame->next_outermost = *chain;
+    frame->is_outermost = true;
+    *chain = (uint32_t)(frame - stack->frames);
+    return true;
+}
+
+static int64_t take_self_ticks(struct buffer *buffer, struct call_stack *stack)
+{
+    int64_t ticks = buffer->ticks > stack->ring_ticks ? (int64_t)(buffer->ticks - stack->ring_ticks) : 0;
+    stack->ring_ticks = buffer->ticks;
+    return ticks;
+}
+
+static void tally_entry(struct buffer *buffer, struct call_stack *stack, struct call_frame *frame, int calls)
+{
+    int64_t parent_ticks = take_self_ticks(buffer, stack);
+    if (frame - 1 > stack->frames && parent_ticks)
+        ring_count_call(buffer, frame[-1].id, &(struct ring_call){.self_ticks = parent_ticks});
+    int64_t opens = chain_if_outermost(stack, frame);
+    ring_count_call(
+        buffer, frame->id,
+        &(struct ring_call){.calls = calls, .open = opens, .total_ticks = -opens * (int64_t)buffer->ticks});
+}
+
+static void tally_end(struct buffer *buffer, struct call_stack *stack, bool returns)
+{
+    const struct call_frame *frame = stack->top;
+    int64_t closes = frame->is_outermost;
+    if (closes)
+        stack->outermost[frame->id % CALL_OUTERMOST_CHAINS] = frame->next_outermost;
+    ring_count_call(buffer, frame->id,
+                    &(struct ring_call){.returns = returns && call_stack_depth(stack) > stack->uncounted,
+                                        .open = -closes,
+                                        .total_ticks = closes * (int64_t)buffer->ticks,
+                                        .self_ticks = take_self_ticks(buffer, stack)});
+}
+
+void call_writer_inherit(struct buffer *buffer, struct call_stack *stack)
+{
+    stack->uncounted = call_stack_depth(stack);
+    stack->ring_ticks = buffer->ticks;
+    for (size_t chain = 0; chain < CALL_OUTERMOST_CHAINS; chain++)
+        stack->outermost[chain] = 0;
+    for (struct call_frame *frame = stack->frames + 1; frame <= stack->top; frame++) {
+        frame->is_outermost = false;
+        if (ring_is_on() && ring_tally_has_room(buffer))
+            tally_entry(buffer, stack, frame, 0);
+    }
+}
+
+static bool can_pop(const struct writing *writing)
+{
+    const struct call_stack *stack = writing->stack;
+    return has_room(writing) && call_stack_depth(stack) > stack->unlisted;
+}
+
+static void pop(const struct writing *writing, bool returns)
+{
+    struct call_stack *stack = writing->stack;
+    if (ring_is_on())
+        tally_end(writing->buffer, stack, returns);
+    stack->top--;
+    if (stack->uncounted > call_stack_depth(stack))
+        stack->uncounted--;
+    if (stack->plain > stack->top)
+        stack->plain = stack->top;
+}
+
+static bool leave_until(const struct writing *writing, const struct call_frame *kept,
+                        enum leave_reason reason)
+{
+    for (struct call_stack *stack = writing->stack; stack->top > kept; pop(writing, reason == LEAVE_UNSEEN)) {
+        if (!can_pop(writing))
+            return false;
+        write_placed(writing, TAG_CALL_LEAVE + reason, stack->top->id, stack->top->point.stack_pointer);
+    }
+    return true;
+}
+
+/* The first hook of the compiler's in a rewritten function is the entry that has been recorded already. */
+static bool joins_rewritten_call(struct call_frame *top, const struct call_point *entry)
+{
+    if (entry->source != SOURCE_INSTRUMENTED || top->point.source != SOURCE_REWRITTEN ||
+        top->point.call_site != entry->call_site || top->point.stack_pointer <= entry->stack_pointer)
+        return false;
+    top->point.source = SOURCE_BOTH;
+    return true;
+}
+
+static bool write_entry(const struct writing *writing, const struct call_point *entry, uint32_t id)
+{
+    struct call_stack *stack = writing->stack;
+    if (joins_rewritten_call(stack->top, entry))
+        return true;
+    struct call_frame *parent = call_stack_find_parent(stack, entry);
+    if (!id || !leave_until(writing, parent, LEAVE_UNWOUND) || !has_room(writing) || parent == stack->last)
+        return false;
+    if (parent->point.stack_pointer - entry->stack_pointer <= CALL_NEAR_BYTES)
+        buffer_commit(writing->buffer,
+                      put_varint(put_tag_and_time(writing, TAG_CALL_SHORT_ENTER, TAG_CALL_ENTER), id));
+    else
+        write_placed(writing, TAG_CALL_FAR_ENTER, id, entry->stack_pointer);
+    struct call_frame *frame = parent + 1;
+    frame->point = *entry;
+    frame->id = id;
+    frame->above_jump =
+        parent->above_jump || (parent > stack->frames && parent->point.stack_pointer < entry->stack_pointer);
+    if (ring_is_on())
+        tally_entry(writing->buffer, stack, frame, 1);
+    atomic_signal_fence(memory_order_release);
+    stack->top = frame;
+    return true;
+}
+
+/* Rewritten code takes a jump to the exit hook for a tail call, and has recorded the exit before it. */
+static bool follows_rewritten_exit(const struct call_stack *stack, const struct call_point *exit)
+{
+    const struct call_point *ended = &stack->top[1].point;
+    return call_point_is_tail(exit) && ended->source == SOURCE_BOTH &&
+           ended->stack_pointer + sizeof(uintptr_t) == exit->stack_pointer;
+}
+
+static bool write_far_exit(const struct writing *writing, const struct call_point *exit, uint32_t id)
+{
+    if (!id || !has_room(writing))
+        return false;
+    unsigned tag = exit->source == SOURCE_REWRITTEN ? TAG_CALL_FAR_EXIT : TAG_CALL_FAR_EXIT_INEXACT;
+    write_placed(writing, tag, id, exit->stack_pointer);
+    if (ring_is_on())
+        ring_count_call(writing->buffer, id, &(struct ring_call){.returns = 1});
+    return true;
+}
+
+static bool write_exit(const struct writing *writing, const struct call_point *exit, uint32_t id)
+{
+    if (follows_rewritten_exit(writing->stack, exit))
+        return true;
+    struct call_frame *frame = call_stack_find_exit(writing->stack, exit);
+    if (!frame)
+        return write_far_exit(writing, exit, id);
+    if (!leave_until(writing, frame, LEAVE_UNWOUND))
+        return false;
+    if (exit->source == SOURCE_INSTRUMENTED && frame->point.source == SOURCE_BOTH) {
+        frame->point.source = SOURCE_REWRITTEN;
+        return true;
+    }
+    if (!can_pop(writing))
+        return false;
+    buffer_commit(writing->buffer, put_tag_and_time(writing, TAG_CALL_SHORT_EXIT, TAG_CALL_EXIT));
+    pop(writing, true);
+    return true;
+}
+
+bool call_writer_write(struct buffer *buffer, struct call_stack *stack, enum call_action action,
+                       const struct call_point *point, uint32_t id)
+{
+    const struct writing writing = {buffer, stack, clock_ticks()};
+    if (action == CALL_ACTION_ENTER)
+        return write_entry(&writing, point, id);
+    if (action == CALL_ACTION_EXIT)
+        return write_exit(&writing, point, id);
+    if (action == CALL_ACTION_FORGET)
+        return leave_until(&writing, stack->frames, LEAVE_UNSEEN);
+    return leave_until(&writing, call_stack_find_landing(stack, point->stack_pointer),
+                       action == CALL_ACTION_LONGJMP ? LEAVE_LONGJMP : LEAVE_EXCEPTION);
+}
+
+bool call_writer_try(enum call_action action, const struct call_point *point)
+{
+    if (!image_records_at_once(RECORDED_ANY_CALLS))
+        return atomic_load_explicit(&image_gate.settled, memory_order_acquire) &&
+               !image_records_at_once(RECORDED_ANY_CALLS);
+    struct buffer *buffer = buffer_enter_at_once();
+    if (!buffer)
+        return false;
+    bool written =
+        buffer->call_coder.is_ready &&
+        call_writer_write(buffer, call_stack_of_thread, action, point, function_id_known(point->function));
+    buffer_leave(buffer);
+    return written;
+}
+
+/* Apart, so that the first tier can keep its point in registers. */
+static __attribute__((noinline)) bool try_stub(enum call_action action, uintptr_t function,
+                                               const uintptr_t *return_address)
+{
+    const struct call_point point = call_point_of_stub(function, return_address);
+    return call_writer_try(action, &point);
+}
+
+bool call_writer_try_entry(uintptr_t function, const uintptr_t *return_address)
+{
+    const struct call_point entry = call_point_of_stub(function, return_address);
+    return call_writer_enter_at_once(&entry) || try_stub(CALL_ACTION_ENTER, function, return_address);
+}
+
+bool call_writer_try_exit(uintptr_t function, const uintptr_t *return_address)
+{
+    const struct call_point exit = call_point_of_stub(function, return_address);
+    return call_writer_exit_at_once(&exit) || try_stub(CALL_ACTION_EXIT, function, return_address);
+}
+
+bool call_writer_try_resume(uintptr_t unused, const uintptr_t *stack_pointer)
+{
+    return try_stub(CALL_ACTION_EXCEPTION, unused, stack_pointer);
+}

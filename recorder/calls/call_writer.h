@@ -1,0 +1,141 @@
+/* Turns what a hook saw into call records and keeps the thread's open calls, in three tiers:
+ *
+ *   1. inline here: an ordinary entry or exit, soon after the previous record;
+ *   2. call_writer.c: every other case, as long as all that it needs is at hand;
+ *   3. call_events.c: provides that, by starting, sealing, defining and allocating.
+ *
+ * The first two use no vector register, so that the stubs need save those only for the third. */
+#ifndef RECORDER_CALLS_CALL_WRITER_H
+#define RECORDER_CALLS_CALL_WRITER_H
+
+#include "recorder/buffer/buffer.h"
+#include "recorder/calls/call_stack.h"
+#include "recorder/calls/function_ids.h"
+#include "recorder/image/image.h"
+#include "recorder/ring/ring.h"
+
+#define RECORDED_ANY_CALLS (RECORDED_CALLS | RECORDED_INSTRUMENTED_CALLS)
+
+enum call_action {
+    CALL_ACTION_ENTER,
+    CALL_ACTION_EXIT,
+    CALL_ACTION_LONGJMP, /* these three need the point's stack pointer alone */
+    CALL_ACTION_EXCEPTION,
+    CALL_ACTION_FORGET, /* every open call */
+};
+
+/* The open calls of level 0. Valid while that buffer's call_coder.is_ready. */
+extern INTERNAL __thread struct call_stack *call_stack_of_thread;
+
+/* False when something is not at hand. What was written until then stands, and a retry goes on from there.
+ * `id` is that of the point's function, or 0 if it is not known. */
+bool call_writer_write(struct buffer *buffer, struct call_stack *stack, enum call_action action,
+                       const struct call_point *point, uint32_t id);
+
+/* The second tier as a whole. False when call_events_record has to follow. */
+bool call_writer_try(enum call_action action, const struct call_point *point);
+
+/* For a stack that a new image or a reset takes over: its calls are open, but were counted elsewhere. */
+void call_writer_inherit(struct buffer *buffer, struct call_stack *stack);
+
+/* The first two tiers, for call_stubs.S. */
+bool call_writer_try_entry(uintptr_t function, const uintptr_t *return_address);
+bool call_writer_try_exit(uintptr_t function, const uintptr_t *return_address);
+bool call_writer_try_resume(uintptr_t unused, const uintptr_t *stack_pointer);
+
+static inline struct call_point call_point_of_stub(uintptr_t function, const uintptr_t *return_address)
+{
+    return (struct call_point){.stack_pointer = (uintptr_t)return_address,
+                               .function = function,
+                               .call_site = (uint32_t)*return_address,
+                               .source = SOURCE_REWRITTEN};
+}
+
+static inline __attribute__((always_inline)) struct buffer *call_writer_enter_plainly(void)
+{
+    if (unlikely(!image_records_at_once(RECORDED_ANY_CALLS) || ring_is_on()))
+        return NULL;
+    struct buffer *buffer = buffer_enter_at_once();
+    if (likely(!buffer || buffer->call_coder.is_ready))
+        return buffer;
+    buffer_leave(buffer);
+    return NULL;
+}
+
+/* Writes the tag, the time, and `size` bytes of `fields`; false if the time is too long for one word. */
+static inline __attribute__((always_inline)) bool call_writer_append(struct buffer *buffer,
+                                                                     unsigned short_tag, unsigned long_tag,
+                                                                     uint64_t fields, unsigned size)
+{
+    uint64_t steps = (clock_ticks() - buffer->ticks) >> CALL_STEP_SHIFT;
+    if (likely(steps < CALL_SHORT_STEPS))
+        buffer_append_short(buffer, (short_tag + steps) | fields << 8, 1 + size);
+    else if (steps < 1 << 14) /* two bytes whatever its size: a varint may be longer than it need be */
+        buffer_append_short(
+            buffer, long_tag | (steps & 0x7f) << 8 | 1 << 15 | steps >> 7 << 16 | fields << 24, 3 + size);
+    else
+        return false;
+    buffer->ticks += steps << CALL_STEP_SHIFT;
+    return true;
+}
+
+static inline __attribute__((always_inline)) bool call_writer_append_entry(struct buffer *buffer, uint64_t id)
+{
+    unsigned second = id >= 1 << 7, third = id >= 1 << 14;
+    uint64_t varint = (id & 0x7f) | second << 7 | (id & 0x3f80) << 1 | third << 15 | id >> 14 << 16;
+    return id - 1 < (1 << 21) - 1 &&
+           call_writer_append(buffer, TAG_CALL_SHORT_ENTER, TAG_CALL_ENTER, varint, 1 + second + third);
+}
+
+static inline __attribute__((always_inline)) bool call_writer_enter_at_once(const struct call_point *entry)
+{
+    struct buffer *buffer = call_writer_enter_plainly();
+    if (unlikely(!buffer))
+        return false;
+    struct call_stack *stack = call_stack_of_thread;
+    struct call_frame *top = stack->top;
+    uint32_t id = function_id_known(entry->function);
+    bool may_be_both = entry->source == SOURCE_INSTRUMENTED && top->point.source == SOURCE_REWRITTEN;
+    bool written =
+        likely(call_is_just_below(top, entry->stack_pointer) && top < stack->last && !may_be_both) &&
+        call_writer_append_entry(buffer, id);
+    if (likely(written)) {
+        top[1].point = *entry;
+        top[1].id = id;
+        top[1].above_jump = top->above_jump;
+        atomic_signal_fence(memory_order_release);
+        stack->top = top + 1;
+    }
+    buffer_leave(buffer);
+    return written;
+}
+
+static inline bool call_writer_is_plain_exit(const struct call_frame *top, const struct call_point *exit)
+{
+    const struct call_point *entry = &top->point;
+    if (exit->source == SOURCE_REWRITTEN)
+        return entry->stack_pointer == exit->stack_pointer;
+    if (entry->function != exit->function || entry->source != SOURCE_INSTRUMENTED)
+        return false;
+    if (call_point_is_tail(exit))
+        return exit->stack_pointer - entry->stack_pointer - 1 < CALL_NEAR_BYTES &&
+               top[-1].point.stack_pointer >= exit->stack_pointer;
+    return entry->stack_pointer == exit->stack_pointer;
+}
+
+static inline __attribute__((always_inline)) bool call_writer_exit_at_once(const struct call_point *exit)
+{
+    struct buffer *buffer = call_writer_enter_plainly();
+    if (unlikely(!buffer))
+        return false;
+    struct call_stack *stack = call_stack_of_thread;
+    struct call_frame *top = stack->top;
+    bool written = likely(top > stack->plain && call_writer_is_plain_exit(top, exit)) &&
+                   call_writer_append(buffer, TAG_CALL_SHORT_EXIT, TAG_CALL_EXIT, 0, 0);
+    if (likely(written))
+        stack->top = top - 1;
+    buffer_leave(buffer);
+    return written;
+}
+
+#endif

@@ -1,0 +1,57 @@
+#include "recorder/calls/function_ids.h"
+
+#include "recorder/buffer/definitions.h"
+#include "recorder/capture/frames.h"
+#include "recorder/capture/modules.h"
+#include "recorder/image/image.h"
+
+_Atomic uint64_t function_id_slots[1 << FUNCTION_INDEX_BITS];
+
+/* So that a process without calls never touches the slots' pages. */
+static _Atomic bool image_has_calls;
+
+static void remember(uintptr_t function, uint32_t id)
+{
+    size_t index = function_id_index(function);
+    if (atomic_load_explicit(&function_id_slots[index], memory_order_relaxed) &&
+        !atomic_load_explicit(&function_id_slots[index ^ 1], memory_order_relaxed))
+        index ^= 1;
+    atomic_store_explicit(&function_id_slots[index], function_id_key(function) | id, memory_order_release);
+}
+
+uint32_t function_id_find(uintptr_t function)
+{
+    uint32_t id = function_id_known(function);
+    if (id)
+        return id;
+    if (!image_has_calls) {
+        definitions_write_extended(EXTENDED_CALL_USED, NULL, 0, NULL, 0);
+        image_has_calls = true;
+    }
+    id = frames_of_function(function);
+    if (id && !(id >> FUNCTION_ID_BITS))
+        remember(function, id);
+    return id;
+}
+
+static void forget_all(void)
+{
+    for (size_t index = 0; image_has_calls && index < 1 << FUNCTION_INDEX_BITS; index++)
+        if (atomic_load_explicit(&function_id_slots[index], memory_order_relaxed))
+            atomic_store_explicit(&function_id_slots[index], 0, memory_order_relaxed);
+}
+
+static void forget_module(struct loaded_module *module)
+{
+    (void)module;
+    forget_all();
+}
+
+static void forget_parent(void)
+{
+    forget_all();
+    image_has_calls = false;
+}
+
+MODULE_LISTENER(function_ids, .unloaded = forget_module);
+IMAGE_OBSERVER(function_ids) = {.forked = forget_parent};

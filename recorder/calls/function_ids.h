@@ -1,0 +1,39 @@
+/* The frame ids of the functions that are being called, by address: one or two loads, from any thread. */
+#ifndef RECORDER_CALLS_FUNCTION_IDS_H
+#define RECORDER_CALLS_FUNCTION_IDS_H
+
+#include <stdatomic.h>
+
+#include "recorder/os/os.h"
+
+enum { FUNCTION_INDEX_BITS = 14, FUNCTION_ID_BITS = 29 };
+
+/* The index and the bits above the id together give the whole address, so a slot is one word. An address may
+ * also be in the slot beside its own; the lowest bit of its own slot's index is therefore kept too. */
+extern INTERNAL _Atomic uint64_t function_id_slots[1 << FUNCTION_INDEX_BITS];
+
+static inline size_t function_id_index(uintptr_t function)
+{
+    return (function ^ function >> FUNCTION_INDEX_BITS) & ((1 << FUNCTION_INDEX_BITS) - 1);
+}
+
+static inline uint64_t function_id_key(uintptr_t function)
+{
+    return (function >> FUNCTION_INDEX_BITS << 1 | (function & 1)) << FUNCTION_ID_BITS;
+}
+
+/* 0 if it is not known at once. */
+static inline uint32_t function_id_known(uintptr_t function)
+{
+    size_t index = function_id_index(function);
+    uint64_t key = function_id_key(function);
+    uint64_t id = atomic_load_explicit(&function_id_slots[index], memory_order_acquire) ^ key;
+    if (unlikely(id >> FUNCTION_ID_BITS))
+        id = atomic_load_explicit(&function_id_slots[index ^ 1], memory_order_acquire) ^ key;
+    return id >> FUNCTION_ID_BITS ? 0 : (uint32_t)id;
+}
+
+/* Defines the function if need be. 0 if that failed. */
+uint32_t function_id_find(uintptr_t function);
+
+#endif

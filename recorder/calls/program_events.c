@@ -1,0 +1,71 @@
+#include "recorder/calls/program_events.h"
+
+#include "recorder/buffer/definitions.h"
+#include "recorder/image/image.h"
+#include "recorder/ring/ring.h"
+
+static _Atomic bool has_cut;
+
+static size_t cut_to_limit(size_t size)
+{
+    if (size <= CALL_PAYLOAD_MAX_SIZE)
+        return size;
+    if (!atomic_exchange(&has_cut, true))
+        image_note_problem(false, "the program's own events or marks were cut to %d bytes",
+                           CALL_PAYLOAD_MAX_SIZE);
+    return CALL_PAYLOAD_MAX_SIZE;
+}
+
+static void write_event(enum call_extended_kind kind, uint16_t type, const void *payload, size_t size)
+{
+    struct buffer *buffer = image_records(RECORDED_ANYTHING) ? buffer_enter() : NULL;
+    if (!buffer)
+        return;
+    size = payload ? cut_to_limit(size) : 0;
+    if (buffer_reserve(buffer, size + BUFFER_ROOM)) {
+        uint8_t head[2 * VARINT_MAX_SIZE];
+        uint8_t *end = put_varint(kind == EXTENDED_CALL_TYPED ? put_varint(head, type) : head, size);
+        buffer_stamp(buffer, clock_ticks());
+        buffer_write_extended(buffer, kind, head, (size_t)(end - head), payload, size);
+    }
+    buffer_leave(buffer);
+}
+
+void program_events_custom(const void *payload, size_t size)
+{
+    write_event(EXTENDED_CALL_CUSTOM, 0, payload, size);
+}
+
+void program_events_typed(uint16_t type, const void *payload, size_t size)
+{
+    write_event(EXTENDED_CALL_TYPED, type, payload, size);
+}
+
+/* Heap records carry a time only now and then, so the first after the mark is made to. */
+static uint64_t stamp_moment(void)
+{
+    struct buffer *buffer = image_records(RECORDED_ANYTHING) ? buffer_enter() : NULL;
+    uint64_t ticks = clock_ticks_after();
+    if (buffer) {
+        buffer->time_is_due = true;
+        buffer_leave(buffer);
+    }
+    return ticks;
+}
+
+void program_events_mark(const char *name)
+{
+    if (!name || !image_is_on(RECORDED_ANYTHING) || (ring_is_on() && !ring_has_room()))
+        return;
+    size_t size = cut_to_limit(strnlen(name, CALL_PAYLOAD_MAX_SIZE + 1));
+    uint8_t head[2 * VARINT_MAX_SIZE];
+    uint8_t *end = put_varint(put_varint(head, stamp_moment()), size);
+    definitions_write_extended(EXTENDED_CALL_MARK, head, (size_t)(end - head), name, size);
+}
+
+static void forget_cut(void)
+{
+    has_cut = false;
+}
+
+IMAGE_OBSERVER(program_events) = {.forked = forget_cut};
