@@ -4,6 +4,7 @@
 
 #include "decoder/analysis/call_durations.h"
 #include "decoder/analysis/call_tree.h"
+#include "decoder/analysis/call_walk.h"
 #include "decoder/base/units.h"
 #include "decoder/read/counts.h"
 
@@ -29,7 +30,7 @@ struct profiler {
     struct call_tree tree;
     GArray *tallies;     /* struct tally, by function */
     uint64_t *intervals; /* of sampling, by process */
-    bool takes_summaries, has_summaries, has_estimates;
+    bool takes_summaries, has_summaries, has_estimates, was_too_deep;
 };
 
 static inline struct tally *tally_of(struct profiler *profiler, uint32_t function)
@@ -56,6 +57,20 @@ static struct call_edge *edge_of(const struct profiler *profiler, const struct o
     return &g_array_index(profiler->profile->edges, struct call_edge, call->edge);
 }
 
+static uint32_t node_of(struct profiler *profiler, const struct call_lane *lane, const struct open_call *call)
+{
+    if (lane->depth == 1)
+        return call_tree_node(&profiler->tree, 0, call->function);
+    if (profiler->options.fold_recursion && call[-1].function == call->function)
+        return call[-1].node;
+    const struct open_call *parent = call - 1;
+    if (lane->depth > CALL_TREE_MAX_DEPTH && !profiler->options.fold_recursion) {
+        parent = &lane->calls[CALL_TREE_MAX_DEPTH - 2];
+        profiler->was_too_deep = true;
+    }
+    return call_tree_node(&profiler->tree, parent->node, call->function);
+}
+
 static void begin(struct call_observer *observer, struct call_lane *lane, struct open_call *call)
 {
     struct profiler *profiler = (struct profiler *)observer;
@@ -64,7 +79,7 @@ static void begin(struct call_observer *observer, struct call_lane *lane, struct
     tally_of(profiler, call->function)->figures.calls += is_new;
     ++*depth_of(lane, call->function);
     if (profiler->options.with_tree) {
-        call->node = call_tree_node(&profiler->tree, caller ? caller->node : 0, call->function);
+        call->node = node_of(profiler, lane, call);
         call_tree_figures(&profiler->tree, call->node)->calls += is_new;
     }
     if (profiler->options.with_edges) {
@@ -285,6 +300,9 @@ static void note_limits(const struct profiler *profiler)
         problems_add_note(&recording->problems,
                           "the call tree holds at most %d paths: later ones start again at its root",
                           CALL_TREE_MAX_NODES);
+    if (profiler->was_too_deep)
+        problems_add_note(&recording->problems, "calls nested more than %d deep are shown at that depth",
+                          CALL_TREE_MAX_DEPTH);
     /* For its notes on the functions that could not be rewritten. */
     struct counts counts;
     counts_read(&counts, recording);

@@ -15,6 +15,7 @@ struct call_options {
     uint64_t from, to;   /* nanoseconds; `to` is 0 for the end */
     const bool *threads; /* for each thread of the recording, whether to count it; NULL for all */
     bool with_tree, with_edges;
+    bool fold_recursion;  /* in the tree, a function that calls itself stays in its node */
     size_t aborted_limit; /* how many aborted calls to list, from the first */
 };
 
@@ -119,6 +120,12 @@ static inline const struct call_function *call_profile_function(const struct cal
                                                                 uint32_t index)
 {
     return &g_array_index(profile->functions, struct call_function, index);
+}
+
+static inline uint32_t call_profile_index(const struct call_profile *profile,
+                                          const struct call_function *function)
+{
+    return (uint32_t)(function - call_profile_function(profile, 0));
 }
 
 static inline const struct call_node *call_profile_node(const struct call_profile *profile, uint32_t index)

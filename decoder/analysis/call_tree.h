@@ -4,7 +4,7 @@
 
 #include "decoder/analysis/call_profile.h"
 
-enum { CALL_TREE_MAX_NODES = 1 << 22 };
+enum { CALL_TREE_MAX_NODES = 1 << 22, CALL_TREE_MAX_DEPTH = 512 };
 
 struct call_tree {
     GArray *nodes, *edges; /* the profile's */

@@ -20,4 +20,8 @@ void calls_print_functions(const struct call_profile *profile, enum call_order o
 void calls_json_functions(struct json *json, const struct call_profile *profile, enum call_order order,
                           size_t limit);
 
+/* Those that the profile lists, and how many there were of each function and reason. */
+void calls_print_aborted(const struct call_profile *profile);
+void calls_json_aborted(struct json *json, const struct call_profile *profile);
+
 #endif

@@ -1,0 +1,169 @@
+#include "decoder/analysis/heap_frames.h"
+#include "decoder/base/text.h"
+#include "decoder/cli/calls_input.h"
+#include "decoder/cli/heap_input.h"
+#include "decoder/report/calls_replay.h"
+#include "decoder/report/calls_report.h"
+#include "decoder/report/calls_tree.h"
+#include "decoder/report/caveats.h"
+
+enum { TEXT_ROWS = 20, TEXT_TREE_ROWS = 40 };
+
+enum view { VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VIEW_REPLAY, VIEW_ABORTED, VIEW_COUNT };
+
+static const char *const view_flags[VIEW_COUNT] = {NULL, "tree", "callers", "replay", "aborted"};
+
+static const struct flag calls_flags[] = {
+    {"sort", FLAG_CHOICE, CALL_ORDER_WORDS, "rank functions by this; self time unless given", 0},
+    {"tree", FLAG_SWITCH, NULL, "the call tree, with direct recursion folded", 0},
+    {"callers", FLAG_TEXT, "FUNCTION", "who called this function; a glob may match several", 0},
+    {"replay", FLAG_SWITCH, NULL, "every call, nested, with its duration", 0},
+    {"aborted", FLAG_SWITCH, NULL, "the calls that never returned, each with its reason", 0},
+    {"min-time", FLAG_DURATION, "TIME", "with --replay or --tree: leave out what took less", 0},
+    {"depth", FLAG_NUMBER, "N", "with --replay or --tree: show N levels", 0},
+    {0},
+};
+
+struct request {
+    const struct arguments *arguments;
+    enum view view;
+    struct input input;
+    struct replay_options replay;
+    struct call_profile *profile;
+    GArray *callees;
+};
+
+static bool choose_view(const struct arguments *arguments, enum view *chosen, struct error *error)
+{
+    *chosen = VIEW_FUNCTIONS;
+    for (enum view view = VIEW_TREE; view < VIEW_COUNT; view++) {
+        if (!arguments_has(arguments, view_flags[view]))
+            continue;
+        if (*chosen != VIEW_FUNCTIONS)
+            return error_set(error, "--%s and --%s are different views; give one", view_flags[*chosen],
+                             view_flags[view]);
+        *chosen = view;
+    }
+    bool nests = *chosen == VIEW_TREE || *chosen == VIEW_REPLAY;
+    if (!nests && (arguments_has(arguments, "min-time") || arguments_has(arguments, "depth")))
+        return error_set(error, "--min-time and --depth go with --replay or --tree");
+    return arguments_number(arguments, "depth", 1) > 0 || error_set(error, "--depth must be at least 1");
+}
+
+static bool find_callees(struct request *request, struct error *error)
+{
+    const char *wanted = arguments_text(request->arguments, "callers", NULL);
+    const struct call_profile *profile = request->profile;
+    g_autoptr(GPtrArray) ranked = call_profile_ranked(profile, CALL_ORDER_TOTAL);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (size_t rank = 0; rank < ranked->len; rank++) {
+        const struct call_function *function = g_ptr_array_index(ranked, rank);
+        uint32_t index = call_profile_index(profile, function);
+        if (strcmp(function->definition->function, wanted) == 0 ||
+            frame_function_matches(profile->symbols, function->definition, wanted))
+            g_array_append_val(request->callees, index);
+        g_ptr_array_add(names,
+                        (gpointer)symbols_short_name(profile->symbols, function->definition->function));
+    }
+    if (request->callees->len > 0)
+        return true;
+    g_ptr_array_add(names, NULL);
+    const char *nearest = text_nearest(wanted, (const char *const *)names->pdata);
+    if (nearest)
+        return error_set(error, "no call of '%s' was recorded; did you mean '%s'?", wanted, nearest);
+    return error_set(error, "no call of '%s' was recorded; a glob such as '*%s*' finds part of a name",
+                     wanted, wanted);
+}
+
+static bool analyse(struct request *request, struct error *error)
+{
+    const struct arguments *arguments = request->arguments;
+    request->replay.min_ns = arguments_number(arguments, "min-time", 0);
+    request->replay.max_depth = arguments_number(arguments, "depth", 0);
+    if (!input_call_window(&request->input, arguments, &request->replay.window, error))
+        return false;
+    /* Also for a replay: it finds the problems that the replay has too. */
+    const struct call_options options = {
+        .with_tree = request->view == VIEW_TREE,
+        .fold_recursion = true,
+        .with_edges = request->view == VIEW_CALLERS,
+        .aborted_limit = request->view == VIEW_ABORTED ? input_row_limit(arguments, TEXT_ROWS) : 0};
+    request->profile = input_call_profile(&request->input, arguments, &options, error);
+    if (!request->profile)
+        return false;
+    enum call_order order = arguments_number(arguments, "sort", CALL_ORDER_SELF);
+    if (order == CALL_ORDER_ALLOCATIONS || order == CALL_ORDER_BYTES)
+        if (!recording_require(request->input.recording, CONTENT_HEAP, error))
+            return false;
+    return request->view != VIEW_CALLERS || find_callees(request, error);
+}
+
+static struct tree_limits tree_limits_of(const struct request *request)
+{
+    return (struct tree_limits){request->replay.min_ns, request->replay.max_depth,
+                                MAX(input_row_limit(request->arguments, TEXT_TREE_ROWS), 1)};
+}
+
+static void print_text(const struct request *request, enum call_order order, size_t limit)
+{
+    const struct tree_limits limits = tree_limits_of(request);
+    if (request->view == VIEW_TREE)
+        calls_print_tree(request->profile, &limits);
+    else if (request->view == VIEW_CALLERS)
+        calls_print_callers(request->profile, request->callees, limit);
+    else if (request->view == VIEW_REPLAY)
+        calls_print_replay(request->input.recording, request->input.symbols, &request->replay);
+    else if (request->view == VIEW_ABORTED)
+        calls_print_aborted(request->profile);
+    else
+        calls_print_functions(request->profile, order, limit);
+    caveats_print(&request->input.recording->problems);
+}
+
+static void print_json(const struct request *request, enum call_order order, size_t limit)
+{
+    const struct tree_limits limits = tree_limits_of(request);
+    struct json json = json_to(stdout);
+    json_begin_object(&json, NULL);
+    caveats_json(&json, &request->input.recording->problems);
+    calls_json_functions(&json, request->profile, order, limit);
+    if (request->view == VIEW_TREE)
+        calls_json_tree(&json, request->profile, &limits);
+    else if (request->view == VIEW_CALLERS)
+        calls_json_callers(&json, request->profile, request->callees, limit);
+    else if (request->view == VIEW_REPLAY)
+        calls_json_replay(&json, request->input.recording, request->input.symbols, &request->replay);
+    else if (request->view == VIEW_ABORTED)
+        calls_json_aborted(&json, request->profile);
+    json_end_object(&json);
+}
+
+static int run(const struct arguments *arguments, struct error *error)
+{
+    struct request request = {.arguments = arguments};
+    if (!choose_view(arguments, &request.view, error) || !input_open(&request.input, arguments, error))
+        return STATUS_USAGE;
+    request.callees = g_array_new(false, false, sizeof(uint32_t));
+    bool done = analyse(&request, error);
+    if (done)
+        (arguments_has(arguments, "json") ? print_json : print_text)(
+            &request, arguments_number(arguments, "sort", CALL_ORDER_SELF),
+            input_row_limit(arguments, TEXT_ROWS));
+    g_array_unref(request.callees);
+    call_profile_free(request.profile);
+    input_call_window_deinit(&request.replay.window);
+    input_close(&request.input);
+    return done ? STATUS_DONE : STATUS_USAGE;
+}
+
+const struct command command_calls = {
+    .name = "calls",
+    .operands = "[RECORDING...]",
+    .summary = "Counts and times by function; the call tree; calls that never returned",
+    .description =
+        "Shows each function's calls, its total time with recursion counted once, its own time, and how "
+        "long single calls took. With the heap recorded, also what it allocated itself. Reads XRay logs "
+        "too: give their binary with --symbols.",
+    .flags = {calls_flags, window_flags, top_flags, json_flags, input_flags},
+    .run = run,
+};
