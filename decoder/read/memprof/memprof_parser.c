@@ -52,7 +52,7 @@ static bool parse_symbol(struct memprof_parser *parser, enum memprof_source sour
 {
     static const char *const words[] = {
         [MEMPROF_LUA] = "Lua function", [MEMPROF_C] = "C function", [MEMPROF_TRACE] = "trace"};
-    uint64_t key, function = 0, line = 0;
+    uint64_t key = 0, function = 0, line = 0;
     if (!read_number(parser, &key))
         return false;
     struct location location = bare_location(source, key);
