@@ -40,7 +40,7 @@ static bool map_image(struct elf_file *file, const char *path)
     if (bytes == MAP_FAILED)
         return false;
     file->image = (struct span){bytes, status.st_size};
-    file->modified_ns = status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec;
+    file->modified_ns = modified_ns(&status);
     return true;
 }
 

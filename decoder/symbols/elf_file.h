@@ -4,6 +4,7 @@
 
 #include <gelf.h>
 #include <glib.h>
+#include <sys/stat.h>
 
 #include "decoder/base/location.h"
 
@@ -23,6 +24,11 @@ struct elf_file {
     bool has_compressed_sections;
     bool is_damaged; /* a section that was asked for could not be read */
 };
+
+static inline int64_t modified_ns(const struct stat *status)
+{
+    return status->st_mtim.tv_sec * INT64_C(1000000000) + status->st_mtim.tv_nsec;
+}
 
 /* NULL unless the path is a regular 64-bit ELF file. */
 struct elf_file *elf_file_open(const char *path);

@@ -118,7 +118,7 @@ static bool write_compressed(const struct compression *compression, const char *
     return output_file_commit(&file, error);
 }
 
-bool elf_image_write(const struct elf_image *image, const char *path, int64_t modified_ns,
+bool elf_image_write(const struct elf_image *image, const char *path, int64_t time_ns,
                      struct error *error)
 {
     struct compression compression = {.image = image};
@@ -127,7 +127,7 @@ bool elf_image_write(const struct elf_image *image, const char *path, int64_t mo
     for (size_t i = 0; i < image->count; i++)
         g_free(compression.bytes[i]);
 
-    struct timespec time = {modified_ns / 1000000000, modified_ns % 1000000000};
+    struct timespec time = {time_ns / 1000000000, time_ns % 1000000000};
     if (written)
         utimensat(AT_FDCWD, path, (struct timespec[]){time, time}, 0);
     return written;

@@ -88,7 +88,7 @@ static void add_inlined_frames(GArray *frames, struct frame *outer, const struct
     if (row)
         set_position(outer, row->file, row->line, row->column);
     const struct scope *scope = unit_innermost_scope(unit, address);
-    for (; scope && scope->parent != NO_OWNER; scope = unit_parent_scope(unit, scope)) {
+    for (; scope && scope->parent != NO_INDEX; scope = unit_parent_scope(unit, scope)) {
         if (unit_is_rejoined_part(unit, scope))
             continue;
         struct frame inlined = *outer;

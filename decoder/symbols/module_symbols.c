@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "decoder/base/cursor.h"
 
@@ -108,30 +107,4 @@ const char *module_symbols_place(const struct module_symbols *symbols, uint64_t 
 {
     g_autofree char *name = g_path_get_basename(symbols->module->path);
     return names_take(symbols->names, g_strdup_printf("%s+0x%" PRIx64, name, address));
-}
-
-/* clang and rustc put the MD5 sum of each source in the line table. */
-static bool line_table_has_checksum(struct elf_file *debug, const char *path)
-{
-    g_autofree char *text = NULL;
-    size_t size;
-    if (!g_file_get_contents(path, &text, &size, NULL))
-        return false;
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
-    uint8_t digest[16];
-    size_t digest_size = sizeof digest;
-    g_checksum_update(checksum, (const uint8_t *)text, size);
-    g_checksum_get_digest(checksum, digest, &digest_size);
-    struct span lines = elf_file_section(debug, ".debug_line");
-    return lines.size && memmem(lines.bytes, lines.size, digest, digest_size);
-}
-
-bool module_symbols_source_changed(const struct module_symbols *symbols, const char *path)
-{
-    struct elf_file *debug = symbols->files.debug;
-    struct stat status;
-    if (!debug || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    int64_t modified_ns = status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec;
-    return modified_ns > debug->modified_ns && !line_table_has_checksum(debug, path);
 }

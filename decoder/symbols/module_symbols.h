@@ -43,7 +43,4 @@ const GArray *module_symbols_function_starts(struct module_symbols *symbols); /*
 const char *module_symbols_name(const struct module_symbols *symbols, uint64_t address);  /* or NULL */
 const char *module_symbols_place(const struct module_symbols *symbols, uint64_t address); /* "app+0x1a2b" */
 
-/* Whether a source file seems to have been edited after the module was built. */
-bool module_symbols_source_changed(const struct module_symbols *symbols, const char *path);
-
 #endif

@@ -79,5 +79,5 @@ uint32_t ranges_owner(const GArray *ranges, uint64_t address)
 {
     size_t count = addresses_up_to(ranges, address);
     const struct range *range = count ? &g_array_index(ranges, struct range, count - 1) : NULL;
-    return range && address < range->end ? range->owner : NO_OWNER;
+    return range && address < range->end ? range->owner : NO_INDEX;
 }

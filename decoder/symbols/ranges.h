@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <stdint.h>
 
-#define NO_OWNER UINT32_MAX
+#define NO_INDEX UINT32_MAX
 
 struct range {
     uint64_t start, end;

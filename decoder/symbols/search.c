@@ -51,8 +51,7 @@ char *module_id_text(const struct module *module)
     return g_strdup_printf("content-%016" PRIx64, module->content_hash);
 }
 
-/* Follows symbolic links as a process inside `root` would: an absolute one must not lead out to the host. */
-static char *path_in_root(const char *root, const char *path)
+char *path_in_root(const char *root, const char *path)
 {
     g_autofree char *inner = g_canonicalize_filename(path, "/");
     for (size_t end = 0, links = 0; inner[end] && links < MAX_LINKS;) {
@@ -328,17 +327,4 @@ GPtrArray *search_split_paths(struct search *search, const struct module_files *
     for (size_t i = 0; indexed && i < indexed->len; i++)
         g_ptr_array_add(paths, g_strdup(indexed->pdata[i]));
     return paths;
-}
-
-char *search_source(const struct search *search, const char *path)
-{
-    g_autofree char *from_root = g_canonicalize_filename(path, "/");
-    for (char **run = search->pack_directories; *run; run++) {
-        g_autofree char *copy = g_build_filename(*run, PACK_FOLDER, PACK_SOURCES, from_root, NULL);
-        if (g_file_test(copy, G_FILE_TEST_IS_REGULAR))
-            return g_steal_pointer(&copy);
-    }
-    g_autofree char *in_root = search->sysroot ? path_in_root(search->sysroot, path) : NULL;
-    return in_root && g_file_test(in_root, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&in_root)
-                                                                   : g_strdup(path);
 }

@@ -8,7 +8,6 @@
 
 /* A pack is this folder of a run's directory. Its files are named by id, and taken at their word. */
 #define PACK_FOLDER "pack"
-#define PACK_SOURCES "sources"
 #define PACK_MODULE_SUFFIX ".debug"
 #define PACK_SPLIT_NAME "%016" PRIx64 ".dwo"
 
@@ -46,8 +45,10 @@ void module_files_deinit(struct module_files *files);
 GPtrArray *search_split_paths(struct search *search, const struct module_files *files, const char *path,
                               const char *packed_name);
 
-/* Each returns a string that the caller frees. */
-char *search_source(const struct search *search, const char *path);
+/* The caller frees the strings that these two return. */
 char *module_id_text(const struct module *module);
+
+/* Follows symbolic links as a process inside `root` would: an absolute one must not lead out to the host. */
+char *path_in_root(const char *root, const char *path);
 
 #endif

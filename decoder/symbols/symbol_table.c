@@ -63,5 +63,5 @@ void symbol_table_free(struct symbol_table *table)
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
     uint32_t name = ranges_owner(table->ranges, address);
-    return name == NO_OWNER ? NULL : (const char *)table->strings.bytes + name;
+    return name == NO_INDEX ? NULL : (const char *)table->strings.bytes + name;
 }

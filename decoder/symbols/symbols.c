@@ -3,6 +3,7 @@
 #include "decoder/base/terminal.h"
 #include "decoder/symbols/frames.h"
 #include "decoder/symbols/parallel.h"
+#include "decoder/symbols/sources.h"
 
 enum { DETAIL_COUNT = SYMBOLS_FRAMES + 1, QUESTIONS_PER_JOB = 256, MAX_MODULES_NAMED = 6 };
 
@@ -123,7 +124,7 @@ static struct answer *answer_for(struct symbols *symbols, const struct location 
 
 static void ask(struct batch *batch, const struct location *location)
 {
-    struct question question = {answer_for(batch->symbols, location), NULL, NO_OWNER};
+    struct question question = {answer_for(batch->symbols, location), NULL, NO_INDEX};
     if (question.answer->is_asked[batch->detail])
         return;
     question.answer->is_asked[batch->detail] = true;
@@ -170,7 +171,7 @@ static void plan_jobs(struct batch *batch)
     g_array_sort(batch->questions, compare_units);
     for (struct job job = {0}; job.first < count; job.first = job.end) {
         const struct question *first = &questions[job.first];
-        size_t limit = first->unit == NO_OWNER ? MIN(count, job.first + QUESTIONS_PER_JOB) : count;
+        size_t limit = first->unit == NO_INDEX ? MIN(count, job.first + QUESTIONS_PER_JOB) : count;
         while (job.end < limit && compare_units(first, &questions[job.end]) == 0)
             job.end++;
         g_array_append_val(batch->jobs, job);
@@ -184,7 +185,7 @@ static void run_job(void *context, size_t index)
     const struct question *questions = (const struct question *)batch->questions->data;
     struct module_symbols *module = questions[job.first].module;
     uint32_t unit_index = questions[job.first].unit;
-    const struct unit *unit = unit_index == NO_OWNER ? NULL : debug_info_unit(module->debug, unit_index);
+    const struct unit *unit = unit_index == NO_INDEX ? NULL : debug_info_unit(module->debug, unit_index);
     for (size_t i = job.first; i < job.end; i++) {
         struct answer *answer = questions[i].answer;
         answer->frames[batch->detail] =
@@ -279,5 +280,11 @@ const char *symbols_binary(struct symbols *symbols, const struct module *module)
 
 const char *symbols_source(struct symbols *symbols, const char *file)
 {
-    return file ? names_take(&symbols->names, search_source(&symbols->search, file)) : NULL;
+    return file ? names_take(&symbols->names, source_find(&symbols->search, file)) : NULL;
+}
+
+bool symbols_source_changed(struct symbols *symbols, const struct module *module, const char *source)
+{
+    struct elf_file *debug = module ? symbols_module(symbols, module, false)->files.debug : NULL;
+    return source_has_changed(&symbols->search, debug, source);
 }

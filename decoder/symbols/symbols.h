@@ -82,6 +82,12 @@ const char *symbols_binary(struct symbols *symbols, const struct module *module)
 /* Where a frame's `file` can be read on this machine: the copy in a pack, under the sysroot, or itself. */
 const char *symbols_source(struct symbols *symbols, const char *file);
 
+/* Whether such a file seems to have been edited since the module was built, or for a script, whose module is
+ * NULL, since the recording started. */
+bool symbols_source_changed(struct symbols *symbols, const struct module *module, const char *source);
+
+#define SOURCE_CHANGED_WORDS "has changed since it was built or run, so its lines may not match"
+
 /* The fields function, file, line, column and module, inside an open object. */
 void frame_json(struct json *json, const struct frame *frame);
 

@@ -21,12 +21,12 @@ const struct line_row *unit_row(const struct unit *unit, uint64_t address)
 const struct scope *unit_innermost_scope(const struct unit *unit, uint64_t address)
 {
     uint32_t index = ranges_owner(unit->scope_ranges, address);
-    return index == NO_OWNER ? NULL : &g_array_index(unit->scopes, struct scope, index);
+    return index == NO_INDEX ? NULL : &g_array_index(unit->scopes, struct scope, index);
 }
 
 const struct scope *unit_outermost_scope(const struct unit *unit, const struct scope *scope)
 {
-    while (scope && scope->parent != NO_OWNER)
+    while (scope && scope->parent != NO_INDEX)
         scope = unit_parent_scope(unit, scope);
     return scope;
 }

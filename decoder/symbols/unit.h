@@ -19,7 +19,7 @@ struct source_function {
 struct scope {
     const struct source_function *function;
     uint64_t entry;
-    uint32_t parent; /* NO_OWNER unless inlined */
+    uint32_t parent; /* NO_INDEX unless inlined */
     uint32_t call_line, call_column;
     const char *call_file;
 };
@@ -52,7 +52,7 @@ const struct scope *unit_innermost_scope(const struct unit *unit, uint64_t addre
 
 static inline const struct scope *unit_parent_scope(const struct unit *unit, const struct scope *scope)
 {
-    return scope->parent == NO_OWNER ? NULL : &g_array_index(unit->scopes, struct scope, scope->parent);
+    return scope->parent == NO_INDEX ? NULL : &g_array_index(unit->scopes, struct scope, scope->parent);
 }
 
 const struct scope *unit_outermost_scope(const struct unit *unit, const struct scope *scope);

@@ -136,9 +136,9 @@ static uint32_t add_scope(struct unit_reader *reader, Dwarf_Die *die, uint32_t p
 {
     struct scope scope = {.parent = parent, .entry = add_ranges(reader, die, depth)};
     if (!scope.entry)
-        return NO_OWNER;
+        return NO_INDEX;
     Dwarf_Attribute attribute;
-    if (parent != NO_OWNER) {
+    if (parent != NO_INDEX) {
         scope.call_file = file_in(reader, dwarf_attr(die, DW_AT_call_file, &attribute));
         scope.call_line = number_in(dwarf_attr(die, DW_AT_call_line, &attribute));
         scope.call_column = number_in(dwarf_attr(die, DW_AT_call_column, &attribute));
@@ -172,12 +172,12 @@ static void read_scopes(struct unit_reader *reader, Dwarf_Die *parent, void *con
             if (reader->containers && container && !(is_function && dwarf_hasattr(&die, DW_AT_linkage_name)))
                 g_hash_table_insert(reader->containers, die.addr, container);
             if (is_function && !dwarf_hasattr(&die, DW_AT_declaration))
-                read_scopes(reader, &die, die.addr, add_scope(reader, &die, NO_OWNER, depth), depth + 1);
+                read_scopes(reader, &die, die.addr, add_scope(reader, &die, NO_INDEX, depth), depth + 1);
             else if (!is_function)
-                read_scopes(reader, &die, die.addr, NO_OWNER, depth + 1);
-        } else if (tag == DW_TAG_inlined_subroutine && scope != NO_OWNER) {
+                read_scopes(reader, &die, die.addr, NO_INDEX, depth + 1);
+        } else if (tag == DW_TAG_inlined_subroutine && scope != NO_INDEX) {
             uint32_t inlined = add_scope(reader, &die, scope, depth);
-            read_scopes(reader, &die, container, inlined == NO_OWNER ? scope : inlined, depth + 1);
+            read_scopes(reader, &die, container, inlined == NO_INDEX ? scope : inlined, depth + 1);
         } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
             read_scopes(reader, &die, container, scope, depth + 1);
         }
@@ -289,7 +289,7 @@ struct unit *unit_read(Dwarf_Die *root, Dwarf_Die *split_root, struct names *nam
         dwarf_lowpc(root, &reader.split_base);
 
     read_rows(&reader);
-    read_scopes(&reader, functions_root, NULL, NO_OWNER, 0);
+    read_scopes(&reader, functions_root, NULL, NO_INDEX, 0);
     read_functions(&reader);
     ranges_flatten(unit->scope_ranges);
     judge_compiler(unit, own_string_of(functions_root, DW_AT_producer));

@@ -1,0 +1,193 @@
+#include "decoder/analysis/coverage_profile.h"
+
+#include <stdlib.h>
+
+#include "decoder/analysis/coverage_unit.h"
+#include "decoder/base/units.h"
+#include "decoder/read/script_counts.h"
+#include "decoder/symbols/parallel.h"
+
+struct module_job {
+    struct coverage_tally *tally;
+    const struct module_counts *counts;
+    const struct module_symbols *module;
+};
+
+static void count_unit(void *context, size_t index)
+{
+    struct module_job *job = context;
+    coverage_count_unit(job->tally, job->counts, job->module, index);
+}
+
+static struct location entry_of(const struct module_job *job, const struct counted_function *function)
+{
+    return (struct location){.kind = LOCATION_NATIVE, .module = job->counts->module, .address = function->address};
+}
+
+static bool has_lines(const struct module_symbols *module)
+{
+    return module->debug && module->debug->units->len > 0;
+}
+
+/* The linker's stubs and the C runtime's start-up code are not the user's to cover. */
+static bool is_runtime_code(const struct module_job *job, const struct counted_function *function)
+{
+    const char *name = symbol_table_find(job->module->table, function->address);
+    if (!name)
+        return elf_file_has(job->module->files.symbols, ".symtab");
+    return strcmp(name, "_start") == 0 || strcmp(name, "_dl_relocate_static_pie") == 0;
+}
+
+static bool lacks_lines(const struct module_job *job, const struct counted_function *function)
+{
+    return !function->is_split_part && !is_runtime_code(job, function) &&
+           (!has_lines(job->module) || ranges_owner(job->module->debug->unit_ranges, function->address) == NO_INDEX);
+}
+
+static void count_bare_functions(const struct module_job *job)
+{
+    struct file_tally *file = coverage_tally_bare_module(job->tally, job->module);
+    for (size_t i = 0; file && i < job->counts->functions->len; i++) {
+        const struct counted_function *function = &g_array_index(job->counts->functions, struct counted_function, i);
+        if (function->not_measured || !lacks_lines(job, function))
+            continue;
+        struct location entry = entry_of(job, function);
+        file_tally_add_function(file, symbols_name(job->tally->symbols, &entry),
+                                symbol_table_find(job->module->table, function->address), 0,
+                                (struct run_count){function->entries, true});
+    }
+    if (file && module_symbols_found(job->module))
+        problems_add_note(job->tally->problems,
+                          "%s has no line table, so only its functions are counted. For lines, build it with -g, "
+                          "or install its debug file or give that with --symbols.",
+                          job->counts->module->path);
+}
+
+static void note_functions_without_lines(const struct module_job *job)
+{
+    size_t count = 0;
+    const char *example = NULL;
+    for (size_t i = 0; i < job->counts->functions->len; i++) {
+        const struct counted_function *function = &g_array_index(job->counts->functions, struct counted_function, i);
+        if (lacks_lines(job, function) && count++ == 0) {
+            struct location entry = entry_of(job, function);
+            example = symbols_short_name(job->tally->symbols, symbols_name(job->tally->symbols, &entry));
+        }
+    }
+    if (count > 0)
+        problems_add_note(job->tally->problems, "Left out of %s: %s function%s built without -g, such as %s.",
+                          job->counts->module->path, units_count(count).text, units_plural(count), example);
+}
+
+static void list_unmeasured(const struct module_job *job)
+{
+    for (size_t i = 0; i < job->counts->functions->len; i++) {
+        const struct counted_function *function = &g_array_index(job->counts->functions, struct counted_function, i);
+        if (!function->not_measured || function->is_split_part || is_runtime_code(job, function))
+            continue;
+        struct location entry = entry_of(job, function);
+        const struct frame *frame = has_lines(job->module) ? symbols_definition(job->tally->symbols, &entry) : NULL;
+        const char *path = frame ? frame->file : NULL;
+        struct file_tally *file = path ? coverage_tally_native_file(job->tally, path, job->module)
+                                       : coverage_tally_bare_module(job->tally, job->module);
+        if (!file)
+            continue;
+        struct unmeasured_function row = {
+            .name = symbols_name(job->tally->symbols, &entry),
+            .file = file_tally_path(file),
+            .module = job->counts->module->path,
+            .reason = g_string_chunk_insert_const(job->tally->profile->strings, function->not_measured),
+            .line = path ? frame->line : 0,
+        };
+        g_array_append_val(job->tally->profile->unmeasured, row);
+    }
+}
+
+static void count_module(struct coverage_tally *tally, const struct module_counts *counts)
+{
+    if (counts->not_measured && counts->blocks->len == 0)
+        return;
+    struct module_job job = {tally, counts, symbols_module(tally->symbols, counts->module, true)};
+    if (has_lines(job.module)) {
+        parallel_for(job.module->debug->units->len, count_unit, &job);
+        note_functions_without_lines(&job);
+    } else {
+        count_bare_functions(&job);
+    }
+    list_unmeasured(&job);
+}
+
+static void count_script_function(struct coverage_tally *tally, const struct script_function_counts *function)
+{
+    struct file_tally *file = coverage_tally_script_file(tally, function->file, function->source);
+    if (!file)
+        return;
+    struct run_count calls = {function->calls, true};
+    uint32_t number = file_tally_add_function(file, function->name, NULL, function->line, calls);
+    if (tally->options->tag == COVERAGE_FUNCTIONS && function->line)
+        file_tally_add_line(file, function->line, number, calls);
+    else if (tally->options->tag == COVERAGE_CALLS)
+        problems_add_note(tally->problems, "Call sites are not counted in scripts.");
+    for (size_t i = 0; tally->options->tag == COVERAGE_STATEMENTS && i < function->lines->len; i++) {
+        struct script_line line = g_array_index(function->lines, struct script_line, i);
+        file_tally_add_line(file, line.line, number, (struct run_count){line.count, true});
+    }
+}
+
+struct coverage_profile *coverage_profile_new(struct recording *recording, struct symbols *symbols,
+                                              const struct coverage_options *options)
+{
+    static const struct coverage_options defaults;
+    struct coverage_tally tally;
+    coverage_tally_init(&tally, options ? options : &defaults, symbols, &recording->problems);
+
+    struct counts counts;
+    counts_read(&counts, recording);
+    for (size_t i = 0; i < counts.modules->len; i++)
+        count_module(&tally, counts.modules->pdata[i]);
+    counts_deinit(&counts);
+
+    g_autoptr(GPtrArray) scripts = script_counts_read(recording);
+    for (size_t i = 0; i < scripts->len; i++)
+        count_script_function(&tally, scripts->pdata[i]);
+    return coverage_tally_finish(&tally);
+}
+
+void coverage_profile_free(struct coverage_profile *profile)
+{
+    if (!profile)
+        return;
+    for (size_t i = 0; i < profile->files->len; i++) {
+        g_array_unref(g_array_index(profile->files, struct coverage_file, i).lines);
+        g_array_unref(g_array_index(profile->files, struct coverage_file, i).functions);
+    }
+    g_array_unref(profile->files);
+    g_array_unref(profile->unmeasured);
+    g_string_chunk_free(profile->strings);
+    g_free(profile);
+}
+
+static int compare_path(const void *path, const void *file)
+{
+    return g_strcmp0(path, ((const struct coverage_file *)file)->path);
+}
+
+const struct coverage_file *coverage_profile_file(const struct coverage_profile *profile, const char *path)
+{
+    if (!path || profile->files->len == 0)
+        return NULL;
+    return bsearch(path, profile->files->data, profile->files->len, sizeof(struct coverage_file), compare_path);
+}
+
+static int compare_line(const void *key, const void *element)
+{
+    uint32_t wanted = *(const uint32_t *)key, line = ((const struct coverage_line *)element)->line;
+    return (wanted > line) - (wanted < line);
+}
+
+const struct coverage_line *coverage_file_line(const struct coverage_file *file, uint32_t line)
+{
+    if (!file || file->lines->len == 0)
+        return NULL;
+    return bsearch(&line, file->lines->data, file->lines->len, sizeof(struct coverage_line), compare_line);
+}
