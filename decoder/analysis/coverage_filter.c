@@ -6,9 +6,9 @@
 bool path_is_system_source(const char *path)
 {
     static const char *const globs[] = {
-        "/usr/include/*", "/usr/local/include/*", "/usr/lib/*",   "/usr/lib64/*",       "*/include/c++/*",
-        "*/lib/gcc/*",    "*/lib/clang/*",        "/rustc/*",     "/rust/deps/*",       "*/rustlib/src/*",
-        "/usr/src/rustc-*", "*/.cargo/registry/*", "*/cargo/registry/*", "*/<built-in>", "*/.cargo/git/*"};
+        "/usr/include/*",   "/usr/local/include/*", "/usr/lib/*",         "/usr/lib64/*", "*/include/c++/*",
+        "*/lib/gcc/*",      "*/lib/clang/*",        "/rustc/*",           "/rust/deps/*", "*/rustlib/src/*",
+        "/usr/src/rustc-*", "*/.cargo/registry/*",  "*/cargo/registry/*", "*/<built-in>", "*/.cargo/git/*"};
     for (size_t i = 0; i < G_N_ELEMENTS(globs); i++) {
         if (fnmatch(globs[i], path, 0) == 0)
             return true;

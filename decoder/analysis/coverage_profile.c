@@ -21,7 +21,8 @@ static void count_unit(void *context, size_t index)
 
 static struct location entry_of(const struct module_job *job, const struct counted_function *function)
 {
-    return (struct location){.kind = LOCATION_NATIVE, .module = job->counts->module, .address = function->address};
+    return (struct location){
+        .kind = LOCATION_NATIVE, .module = job->counts->module, .address = function->address};
 }
 
 static bool has_lines(const struct module_symbols *module)
@@ -41,14 +42,16 @@ static bool is_runtime_code(const struct module_job *job, const struct counted_f
 static bool lacks_lines(const struct module_job *job, const struct counted_function *function)
 {
     return !function->is_split_part && !is_runtime_code(job, function) &&
-           (!has_lines(job->module) || ranges_owner(job->module->debug->unit_ranges, function->address) == NO_INDEX);
+           (!has_lines(job->module) ||
+            ranges_owner(job->module->debug->unit_ranges, function->address) == NO_INDEX);
 }
 
 static void count_bare_functions(const struct module_job *job)
 {
     struct file_tally *file = coverage_tally_bare_module(job->tally, job->module);
     for (size_t i = 0; file && i < job->counts->functions->len; i++) {
-        const struct counted_function *function = &g_array_index(job->counts->functions, struct counted_function, i);
+        const struct counted_function *function =
+            &g_array_index(job->counts->functions, struct counted_function, i);
         if (function->not_measured || !lacks_lines(job, function))
             continue;
         struct location entry = entry_of(job, function);
@@ -57,10 +60,11 @@ static void count_bare_functions(const struct module_job *job)
                                 (struct run_count){function->entries, true});
     }
     if (file && module_symbols_found(job->module))
-        problems_add_note(job->tally->problems,
-                          "%s has no line table, so only its functions are counted. For lines, build it with -g, "
-                          "or install its debug file or give that with --symbols.",
-                          job->counts->module->path);
+        problems_add_note(
+            job->tally->problems,
+            "%s has no line table, so only its functions are counted. For lines, build it with -g, "
+            "or install its debug file or give that with --symbols.",
+            job->counts->module->path);
 }
 
 static void note_functions_without_lines(const struct module_job *job)
@@ -68,7 +72,8 @@ static void note_functions_without_lines(const struct module_job *job)
     size_t count = 0;
     const char *example = NULL;
     for (size_t i = 0; i < job->counts->functions->len; i++) {
-        const struct counted_function *function = &g_array_index(job->counts->functions, struct counted_function, i);
+        const struct counted_function *function =
+            &g_array_index(job->counts->functions, struct counted_function, i);
         if (lacks_lines(job, function) && count++ == 0) {
             struct location entry = entry_of(job, function);
             example = symbols_short_name(job->tally->symbols, symbols_name(job->tally->symbols, &entry));
@@ -82,11 +87,13 @@ static void note_functions_without_lines(const struct module_job *job)
 static void list_unmeasured(const struct module_job *job)
 {
     for (size_t i = 0; i < job->counts->functions->len; i++) {
-        const struct counted_function *function = &g_array_index(job->counts->functions, struct counted_function, i);
+        const struct counted_function *function =
+            &g_array_index(job->counts->functions, struct counted_function, i);
         if (!function->not_measured || function->is_split_part || is_runtime_code(job, function))
             continue;
         struct location entry = entry_of(job, function);
-        const struct frame *frame = has_lines(job->module) ? symbols_definition(job->tally->symbols, &entry) : NULL;
+        const struct frame *frame =
+            has_lines(job->module) ? symbols_definition(job->tally->symbols, &entry) : NULL;
         const char *path = frame ? frame->file : NULL;
         struct file_tally *file = path ? coverage_tally_native_file(job->tally, path, job->module)
                                        : coverage_tally_bare_module(job->tally, job->module);
@@ -167,6 +174,52 @@ void coverage_profile_free(struct coverage_profile *profile)
     g_free(profile);
 }
 
+double coverage_percent(const struct coverage_profile *profile)
+{
+    if (profile->lines)
+        return 100.0 * profile->lines_run / profile->lines;
+    return profile->functions ? 100.0 * profile->functions_run / profile->functions : 0;
+}
+
+static size_t missed_by(const struct coverage_row *row)
+{
+    const struct coverage_file *file = row->file;
+    if (row->function)
+        return file->path ? row->function->lines - row->function->lines_run : row->function->count == 0;
+    return file->path ? file->lines->len - file->lines_run : file->functions->len - file->functions_run;
+}
+
+/* The sort is stable, so equal rows stay in order of path and line. */
+static int compare_missed(const void *a, const void *b)
+{
+    return (missed_by(a) < missed_by(b)) - (missed_by(a) > missed_by(b));
+}
+
+GArray *coverage_ranked_files(const struct coverage_profile *profile)
+{
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct coverage_row));
+    for (size_t i = 0; i < profile->files->len; i++) {
+        struct coverage_row row = {&g_array_index(profile->files, struct coverage_file, i), NULL};
+        g_array_append_val(rows, row);
+    }
+    g_array_sort(rows, compare_missed);
+    return rows;
+}
+
+GArray *coverage_ranked_functions(const struct coverage_profile *profile)
+{
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct coverage_row));
+    for (size_t i = 0; i < profile->files->len; i++) {
+        const struct coverage_file *file = &g_array_index(profile->files, struct coverage_file, i);
+        for (size_t k = 0; k < file->functions->len; k++) {
+            struct coverage_row row = {file, &g_array_index(file->functions, struct coverage_function, k)};
+            g_array_append_val(rows, row);
+        }
+    }
+    g_array_sort(rows, compare_missed);
+    return rows;
+}
+
 static int compare_path(const void *path, const void *file)
 {
     return g_strcmp0(path, ((const struct coverage_file *)file)->path);
@@ -176,7 +229,8 @@ const struct coverage_file *coverage_profile_file(const struct coverage_profile 
 {
     if (!path || profile->files->len == 0)
         return NULL;
-    return bsearch(path, profile->files->data, profile->files->len, sizeof(struct coverage_file), compare_path);
+    return bsearch(path, profile->files->data, profile->files->len, sizeof(struct coverage_file),
+                   compare_path);
 }
 
 static int compare_line(const void *key, const void *element)

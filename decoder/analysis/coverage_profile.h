@@ -7,11 +7,8 @@
 #include "decoder/symbols/symbols.h"
 
 /* What is counted on a line. */
-enum coverage_tag {
-    COVERAGE_STATEMENTS,
-    COVERAGE_CALLS,
-    COVERAGE_FUNCTIONS
-};
+#define COVERAGE_TAG_WORDS "statement|call|function"
+enum coverage_tag { COVERAGE_STATEMENTS, COVERAGE_CALLS, COVERAGE_FUNCTIONS };
 
 enum line_rule {
     LINE_RULE_MAX,  /* the statement on the line that ran most */
@@ -44,11 +41,12 @@ struct coverage_function {
 };
 
 struct coverage_file {
-    const char *path;   /* after the source maps; NULL for the functions of a module with no line table */
-    const char *source; /* where its text can be read here */
-    const char *module; /* the first module with code from it; NULL for a script */
-    GArray *lines;      /* struct coverage_line, in order */
-    GArray *functions;  /* struct coverage_function, in order of line */
+    const char *path;      /* after the source maps; NULL for the functions of a module with no line table */
+    const char *full_path; /* differs only for a script that its runtime knows by a relative name */
+    const char *source;    /* where its text can be read here */
+    const char *module;    /* the first module with code from it; NULL for a script */
+    GArray *lines;         /* struct coverage_line, in order */
+    GArray *functions;     /* struct coverage_function, in order of line */
     size_t lines_run, functions_run;
 };
 
@@ -70,6 +68,19 @@ struct coverage_profile {
 struct coverage_profile *coverage_profile_new(struct recording *recording, struct symbols *symbols,
                                               const struct coverage_options *options);
 void coverage_profile_free(struct coverage_profile *profile);
+
+/* Of the lines, or of the functions where there are no lines. */
+double coverage_percent(const struct coverage_profile *profile);
+
+/* A file, or one of its functions. */
+struct coverage_row {
+    const struct coverage_file *file;
+    const struct coverage_function *function;
+};
+
+/* struct coverage_row, those with most lines that never ran first. The caller unrefs the array. */
+GArray *coverage_ranked_files(const struct coverage_profile *profile);
+GArray *coverage_ranked_functions(const struct coverage_profile *profile);
 
 /* Each gives NULL for what the profile does not have. */
 const struct coverage_file *coverage_profile_file(const struct coverage_profile *profile, const char *path);

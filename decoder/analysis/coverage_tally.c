@@ -62,11 +62,12 @@ void coverage_tally_init(struct coverage_tally *tally, const struct coverage_opt
         .unmeasured = g_array_new(FALSE, FALSE, sizeof(struct unmeasured_function)),
         .strings = g_string_chunk_new(1 << 14),
     };
-    *tally = (struct coverage_tally){.options = options,
-                                     .symbols = symbols,
-                                     .problems = problems,
-                                     .profile = profile,
-                                     .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_tally_free)};
+    *tally = (struct coverage_tally){
+        .options = options,
+        .symbols = symbols,
+        .problems = problems,
+        .profile = profile,
+        .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_tally_free)};
     g_mutex_init(&tally->lock);
 }
 
@@ -117,7 +118,8 @@ struct file_tally *coverage_tally_script_file(struct coverage_tally *tally, cons
     return find_file(tally, mapped, name, strcmp(mapped, full_path) == 0 ? name : mapped, NULL);
 }
 
-struct file_tally *coverage_tally_bare_module(struct coverage_tally *tally, const struct module_symbols *module)
+struct file_tally *coverage_tally_bare_module(struct coverage_tally *tally,
+                                              const struct module_symbols *module)
 {
     /* A module is in the recording because it was asked for, even if it is in the system's folders. */
     g_autofree char *name = g_path_get_basename(module->module->path);
@@ -247,6 +249,7 @@ static struct coverage_file finish_file(struct coverage_tally *tally, struct fil
 {
     struct coverage_file result = {
         .path = file->path,
+        .full_path = file->path ? file->source : NULL,
         .source = file->path ? symbols_source(tally->symbols, file->source) : NULL,
         .module = file->module ? file->module->module->path : NULL,
         .lines = g_array_new(FALSE, FALSE, sizeof(struct coverage_line)),
@@ -259,14 +262,17 @@ static struct coverage_file finish_file(struct coverage_tally *tally, struct fil
     return result;
 }
 
-static void note_sources(struct problems *problems, const GPtrArray *paths, const char *fault, const char *advice)
+static void note_sources(struct problems *problems, const GPtrArray *paths, const char *fault,
+                         const char *advice)
 {
     for (size_t i = 0; i < MIN(paths->len, MAX_SOURCES_NAMED); i++) {
         bool is_last = i + 1 == MIN(paths->len, MAX_SOURCES_NAMED);
-        g_autofree char *more = is_last && paths->len > MAX_SOURCES_NAMED
-                                    ? g_strdup_printf(" The same goes for %u more.", paths->len - MAX_SOURCES_NAMED)
-                                    : g_strdup("");
-        problems_add_note(problems, "%s %s.%s%s", (const char *)paths->pdata[i], fault, more, is_last ? advice : "");
+        g_autofree char *more =
+            is_last && paths->len > MAX_SOURCES_NAMED
+                ? g_strdup_printf(" The same goes for %u more.", paths->len - MAX_SOURCES_NAMED)
+                : g_strdup("");
+        problems_add_note(problems, "%s %s.%s%s", (const char *)paths->pdata[i], fault, more,
+                          is_last ? advice : "");
     }
 }
 
@@ -303,10 +309,13 @@ struct coverage_profile *coverage_tally_finish(struct coverage_tally *tally)
         add_file(tally->profile, &result);
         if (result.source && !g_file_test(result.source, G_FILE_TEST_IS_REGULAR))
             g_ptr_array_add(missing, (void *)result.path);
-        else if (result.source && symbols_source_changed(tally->symbols, file->module ? file->module->module : NULL, result.source))
+        else if (result.source &&
+                 symbols_source_changed(tally->symbols, file->module ? file->module->module : NULL,
+                                        result.source))
             g_ptr_array_add(changed, (void *)result.path);
     }
-    note_sources(tally->problems, missing, "was not found", " Say where sources are with --source-map OLD=NEW.");
+    note_sources(tally->problems, missing, "was not found",
+                 " Say where sources are with --source-map OLD=NEW.");
     note_sources(tally->problems, changed, SOURCE_CHANGED_WORDS, "");
     g_hash_table_unref(tally->files);
     g_mutex_clear(&tally->lock);

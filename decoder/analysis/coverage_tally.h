@@ -31,7 +31,8 @@ struct file_tally *coverage_tally_native_file(struct coverage_tally *tally, cons
                                               const struct module_symbols *module);
 struct file_tally *coverage_tally_script_file(struct coverage_tally *tally, const char *name,
                                               const char *full_path);
-struct file_tally *coverage_tally_bare_module(struct coverage_tally *tally, const struct module_symbols *module);
+struct file_tally *coverage_tally_bare_module(struct coverage_tally *tally,
+                                              const struct module_symbols *module);
 
 /* The instances of a template, and a function's inlined copies, are one function. Returns its number. */
 uint32_t file_tally_add_function(struct file_tally *file, const char *name, const char *symbol, uint32_t line,

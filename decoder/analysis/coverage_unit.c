@@ -45,7 +45,8 @@ static const struct counted_block *block_at(const struct counter *counter, uint6
 {
     const GArray *blocks = counter->counts->blocks;
     size_t count = addresses_up_to(blocks, address);
-    const struct counted_block *block = count ? &g_array_index(blocks, struct counted_block, count - 1) : NULL;
+    const struct counted_block *block =
+        count ? &g_array_index(blocks, struct counted_block, count - 1) : NULL;
     return block && address - block->address < block->size ? block : NULL;
 }
 
@@ -63,7 +64,8 @@ static struct run_count runs_of(const struct counted_block *block)
     return (struct run_count){block ? block->count : 0, block != NULL};
 }
 
-static struct run_count entries_of(const struct counter *counter, const struct scope *scope, const char **symbol)
+static struct run_count entries_of(const struct counter *counter, const struct scope *scope,
+                                   const char **symbol)
 {
     if (unit_is_rejoined_part(counter->unit, scope))
         return (struct run_count){0, true};
@@ -82,7 +84,8 @@ static void count_functions(struct counter *counter)
 {
     for (size_t i = 0; i < counter->unit->scopes->len; i++) {
         const struct scope *scope = &g_array_index(counter->unit->scopes, struct scope, i);
-        if (!scope->function->name || !file_of(counter, scope->function->file) || !is_own(counter, scope->entry))
+        if (!scope->function->name || !file_of(counter, scope->function->file) ||
+            !is_own(counter, scope->entry))
             continue;
         struct unit_function *function = g_hash_table_lookup(counter->functions, scope->function);
         if (!function) {
@@ -102,14 +105,16 @@ static void count_functions(struct counter *counter)
     while (g_hash_table_iter_next(&iterator, (void **)&source, (void **)&function)) {
         struct file_tally *file = file_of(counter, source->file);
         const char *name = names_demangle(counter->module->names, source->name);
-        function->number = file_tally_add_function(file, name, function->symbol, source->line, function->entries);
+        function->number =
+            file_tally_add_function(file, name, function->symbol, source->line, function->entries);
         if (counter->tally->options->tag == COVERAGE_FUNCTIONS && source->line)
             file_tally_add_line(file, source->line, function->number, function->entries);
     }
 }
 
 /* The function whose text holds the row: code around it may be of a function that it calls. */
-static uint32_t function_of(const struct counter *counter, const struct scope *scope, const struct line_row *row)
+static uint32_t function_of(const struct counter *counter, const struct scope *scope,
+                            const struct line_row *row)
 {
     for (; scope; scope = unit_parent_scope(counter->unit, scope)) {
         if (scope->function->file == row->file && scope->function->line <= row->line) {
@@ -129,7 +134,9 @@ static void add_site(struct counter *counter, const struct line_row *row, uint64
     bool has_code = !unit->marks_statements || unit_row(unit, address) == row;
     struct site site = {
         .file = file_of(counter, row->file),
-        .copy = scope && !unit->marks_statements ? (uintptr_t)scope : block ? block->function : 0,
+        .copy = scope && !unit->marks_statements ? (uintptr_t)scope
+                : block                          ? block->function
+                                                 : 0,
         .line = row->line,
         .column = row->column ? row->column : UINT32_MAX,
         .function = has_code ? function_of(counter, scope, row) : COVERAGE_NO_FUNCTION,
@@ -147,7 +154,8 @@ static void find_statements(struct counter *counter)
         bool is_first_here = row->file && row->address != last_address;
         if (row->file)
             last_address = row->address;
-        if (!row->line || !row->is_statement || !file_of(counter, row->file) || !is_own(counter, row->address))
+        if (!row->line || !row->is_statement || !file_of(counter, row->file) ||
+            !is_own(counter, row->address))
             continue;
         const struct counted_block *block = block_at(counter, row->address);
         const struct counted_function *function = function_at(counter, row->address);
@@ -198,7 +206,8 @@ static int compare_sites(const void *left, const void *right)
 static void count_line(const struct counter *counter, const struct site *sites, size_t count)
 {
     const struct coverage_options *options = counter->tally->options;
-    bool adds_copies = options->tag == COVERAGE_CALLS ? counter->unit->is_optimised : counter->unit->marks_statements;
+    bool adds_copies =
+        options->tag == COVERAGE_CALLS ? counter->unit->is_optimised : counter->unit->marks_statements;
     struct run_count line = {0, true};
     uint32_t function = COVERAGE_NO_FUNCTION;
     uint64_t statement = 0;

@@ -8,7 +8,11 @@
 void coverage_print_files(const struct coverage_profile *profile, size_t limit);
 void coverage_print_functions(const struct coverage_profile *profile, size_t limit);
 
+/* Each source whole, with the counts beside it. */
+void coverage_print_listing(const struct coverage_profile *profile, struct problems *problems);
+
 /* The report's fields, inside an open object. */
 void coverage_json(struct json *json, const struct coverage_profile *profile, size_t limit);
+void coverage_json_function_rows(struct json *json, const struct coverage_profile *profile, size_t limit);
 
 #endif

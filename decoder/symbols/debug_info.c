@@ -58,6 +58,7 @@ static void index_units(struct debug_info *info)
          dwarf_get_units(reader->main.dwarf, unit, &unit, NULL, &type, &root, NULL) == 0;) {
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
+        info->has_split_units |= type == DW_UT_skeleton;
         size_t known = info->unit_ranges->len;
         Dwarf_Addr base, start, end;
         for (ptrdiff_t next = 0; (next = dwarf_ranges(&root, next, &base, &start, &end)) > 0;) {

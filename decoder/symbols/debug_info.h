@@ -28,6 +28,7 @@ struct debug_info {
     GArray *units;            /* struct unit_entry */
     GArray *unit_ranges;
     GAsyncQueue *idle_readers;
+    bool has_split_units;
     int lacks_split_unit;
 };
 

@@ -118,8 +118,7 @@ static bool write_compressed(const struct compression *compression, const char *
     return output_file_commit(&file, error);
 }
 
-bool elf_image_write(const struct elf_image *image, const char *path, int64_t time_ns,
-                     struct error *error)
+bool elf_image_write(const struct elf_image *image, const char *path, int64_t time_ns, struct error *error)
 {
     struct compression compression = {.image = image};
     parallel_for(image->count, compress_section, &compression);

@@ -28,8 +28,7 @@ void elf_image_add(struct elf_image *image, const char *name, struct span conten
 void elf_image_add_from(struct elf_image *image, struct elf_file *file, const char *const *names);
 
 /* With compressed and checksummed sections, and `time_ns` as the file's time. */
-bool elf_image_write(const struct elf_image *image, const char *path, int64_t time_ns,
-                     struct error *error);
+bool elf_image_write(const struct elf_image *image, const char *path, int64_t time_ns, struct error *error);
 
 /* libdw's handles are not safe to share, so each thread has a view of its own over the same bytes. */
 struct dwarf_view {

@@ -18,7 +18,8 @@ char *source_find(const struct search *search, const char *path)
             return g_steal_pointer(&copy);
     }
     g_autofree char *in_root = search->sysroot ? path_in_root(search->sysroot, path) : NULL;
-    return in_root && g_file_test(in_root, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&in_root) : g_strdup(path);
+    return in_root && g_file_test(in_root, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&in_root)
+                                                                   : g_strdup(path);
 }
 
 /* clang and rustc put the MD5 sum of each source in the line table. */

@@ -1,0 +1,92 @@
+#include "decoder/base/units.h"
+#include "decoder/cli/coverage_flags.h"
+#include "decoder/cli/input.h"
+#include "decoder/report/caveats.h"
+#include "decoder/report/coverage_report.h"
+
+enum { TEXT_ROWS = 40 };
+enum grouping { BY_FILE, BY_FUNCTION };
+
+static const struct flag own_flags[] = {
+    {"by", FLAG_CHOICE, "file|function", "What a row is", 0},
+    {"listing", FLAG_SWITCH, NULL, "Print each source with its counts", 0},
+    {"fail-under", FLAG_TEXT, "PERCENT", "Exit with status 1 if a smaller share of the lines ran", 0},
+    {0},
+};
+
+static bool read_least_percent(const struct arguments *arguments, double *percent, struct error *error)
+{
+    const char *text = arguments_text(arguments, "fail-under", "0");
+    char *end;
+    *percent = g_ascii_strtod(text, &end);
+    if (end == text || end[*end == '%'] || !(*percent >= 0 && *percent <= 100))
+        return error_set(error, "--fail-under %s: give a percentage from 0 to 100", text);
+    return true;
+}
+
+static void show(const struct coverage_profile *profile, struct problems *problems,
+                 const struct arguments *arguments)
+{
+    size_t limit = input_row_limit(arguments, TEXT_ROWS);
+    bool by_function = arguments_number(arguments, "by", BY_FILE) == BY_FUNCTION;
+    if (arguments_has(arguments, "json")) {
+        struct json json = json_to(stdout);
+        json_begin_object(&json, NULL);
+        caveats_json(&json, problems);
+        coverage_json(&json, profile, limit);
+        if (by_function)
+            coverage_json_function_rows(&json, profile, limit);
+        json_end_object(&json);
+        return;
+    }
+    if (arguments_has(arguments, "listing"))
+        coverage_print_listing(profile, problems);
+    else if (by_function)
+        coverage_print_functions(profile, limit);
+    else
+        coverage_print_files(profile, limit);
+    caveats_print(problems);
+}
+
+static int check(const struct coverage_profile *profile, double least_percent, struct error *error)
+{
+    if (coverage_percent(profile) >= least_percent)
+        return STATUS_DONE;
+    bool by_lines = profile->lines > 0 || profile->functions == 0;
+    error_set(error, "%s of %s %s ran, which is under %g%%",
+              units_count(by_lines ? profile->lines_run : profile->functions_run).text,
+              units_count(by_lines ? profile->lines : profile->functions).text,
+              by_lines ? "lines" : "functions", least_percent);
+    return STATUS_CHECK_FAILED;
+}
+
+static int run(const struct arguments *arguments, struct error *error)
+{
+    struct coverage_options options;
+    struct input input;
+    double least_percent;
+    if (!coverage_flags_read(arguments, &options, error) ||
+        !read_least_percent(arguments, &least_percent, error) || !input_open(&input, arguments, error))
+        return STATUS_USAGE;
+
+    int status = STATUS_USAGE;
+    if (recording_require(input.recording, CONTENT_COVERAGE, error)) {
+        struct coverage_profile *profile = coverage_profile_new(input.recording, input.symbols, &options);
+        show(profile, &input.recording->problems, arguments);
+        status = check(profile, least_percent, error);
+        coverage_profile_free(profile);
+    }
+    input_close(&input);
+    return status;
+}
+
+const struct command command_coverage = {
+    .name = "coverage",
+    .operands = "[RECORDING...]",
+    .summary = "Which lines and functions ran, and how often",
+    .description =
+        "Shows the files or functions with most lines that never ran first. Several recordings add up. "
+        "Code that could not be measured is listed apart, and never counts as not run.",
+    .flags = {own_flags, coverage_flags, top_flags, json_flags, input_flags},
+    .run = run,
+};
