@@ -22,6 +22,7 @@ struct coverage_options {
     const char *const *include, *const *exclude; /* globs of source paths */
     const char *const *source_maps;              /* "OLD=NEW" */
     bool system_headers;
+    bool leaves_sources_unchecked; /* no notes on sources that are missing or have changed */
 };
 
 struct coverage_line {

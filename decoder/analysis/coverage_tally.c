@@ -307,10 +307,11 @@ struct coverage_profile *coverage_tally_finish(struct coverage_tally *tally)
             continue;
         }
         add_file(tally->profile, &result);
-        if (result.source && !g_file_test(result.source, G_FILE_TEST_IS_REGULAR))
+        if (!result.source || tally->options->leaves_sources_unchecked)
+            continue;
+        if (!g_file_test(result.source, G_FILE_TEST_IS_REGULAR))
             g_ptr_array_add(missing, (void *)result.path);
-        else if (result.source &&
-                 symbols_source_changed(tally->symbols, file->module ? file->module->module : NULL,
+        else if (symbols_source_changed(tally->symbols, file->module ? file->module->module : NULL,
                                         result.source))
             g_ptr_array_add(changed, (void *)result.path);
     }

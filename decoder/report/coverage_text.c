@@ -40,14 +40,6 @@ static void print_totals(const struct coverage_profile *profile)
     terminal_newline();
 }
 
-static void add_place(struct table *table, const char *file, uint32_t line, const char *module)
-{
-    if (file && line)
-        table_add_cell(table, STYLE_PLACE, "%s:%" PRIu32, source_short_path(file), line);
-    else
-        table_add_cell(table, STYLE_PLACE, "%s", source_short_path(file ? file : module));
-}
-
 static void add_name(struct table *table, const char *function)
 {
     g_autofree char *name = name_shorten(function);
@@ -71,7 +63,7 @@ static void print_unmeasured(const struct coverage_profile *profile, size_t limi
         const struct unmeasured_function *function =
             &g_array_index(profile->unmeasured, struct unmeasured_function, i);
         add_name(table, function->name);
-        add_place(table, function->file, function->line, function->module);
+        source_add_place(table, function->file, function->line, function->module);
         table_add_cell(table, STYLE_DIM, "%s", function->reason);
     }
     table_print(table);
@@ -140,7 +132,7 @@ void coverage_print_files(const struct coverage_profile *profile, size_t limit)
             const struct coverage_file *file = g_array_index(rows, struct coverage_row, i).file;
             add_line_cells(table, file->lines_run, file->lines->len);
             table_add_cell(table, STYLE_PLAIN, "%zu/%u", file->functions_run, file->functions->len);
-            add_place(table, file->path, 0, file->module);
+            source_add_place(table, file->path, 0, file->module);
             add_missed_ranges(table, file, COVERAGE_NO_FUNCTION);
         }
         table_print(table);
@@ -168,7 +160,7 @@ void coverage_print_functions(const struct coverage_profile *profile, size_t lim
             if (profile->lines)
                 add_line_cells(table, row.function->lines_run, row.function->lines);
             add_name(table, row.function->name);
-            add_place(table, row.file->path, row.function->line, row.file->module);
+            source_add_place(table, row.file->path, row.function->line, row.file->module);
             add_missed_ranges(table, row.file,
                               row.function - (const struct coverage_function *)row.file->functions->data);
         }

@@ -1,5 +1,7 @@
 #include "decoder/report/source_text.h"
 
+#include <inttypes.h>
+
 #include "decoder/base/text.h"
 
 const char *source_short_path(const char *path)
@@ -22,4 +24,12 @@ GPtrArray *source_text_read(const char *path, size_t last_line, struct problems 
     for (size_t i = 0; lines && i < lines->len; i++)
         g_ptr_array_add(text, text_expand_tabs(lines->pdata[i]));
     return text;
+}
+
+void source_add_place(struct table *table, const char *file, uint32_t line, const char *module)
+{
+    if (file && line)
+        table_add_cell(table, STYLE_PLACE, "%s:%" PRIu32, source_short_path(file), line);
+    else
+        table_add_cell(table, STYLE_PLACE, "%s", source_short_path(file ? file : module ? module : ""));
 }

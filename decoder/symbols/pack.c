@@ -130,6 +130,10 @@ bool pack_module(struct pack *pack, const struct module *module, struct error *e
     if (row.content == PACKED_NOTHING)
         return true;
 
+    const struct elf_file *packed = found->files.packed;
+    if (packed && packed->is_damaged)
+        return error_set(error, "%s is damaged; remove it and pack again", packed->path);
+
     g_autofree char *id = module_id_text(module);
     if (!store_main_file(pack, found, id, error) || (found->debug && !store_supplement(pack, found, error)))
         return false;

@@ -2,6 +2,7 @@
 #ifndef DECODER_SYMBOLS_PACK_H
 #define DECODER_SYMBOLS_PACK_H
 
+#include "decoder/base/error.h"
 #include "decoder/symbols/symbols.h"
 
 enum packed_content { PACKED_NOTHING, PACKED_NAMES, PACKED_LINES };

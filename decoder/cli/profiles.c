@@ -1,0 +1,26 @@
+#include "decoder/cli/profiles.h"
+
+bool profiles_init(struct profiles *profiles, const struct input *input, const struct arguments *arguments,
+                   unsigned wanted, const struct coverage_options *options, struct error *error)
+{
+    *profiles = (struct profiles){0};
+    wanted &= input->recording->contents;
+    if (wanted & CONTENT_HEAP) {
+        if (!(profiles->heap = input_heap_profile(input, arguments, NULL, error)))
+            return false;
+        profiles->folding = input_heap_folding(profiles->heap, arguments);
+    }
+    if (wanted & CONTENT_CALLS)
+        profiles->calls = call_profile_compute(input->recording, input->symbols, &(struct call_options){0});
+    if (wanted & CONTENT_COVERAGE)
+        profiles->coverage = coverage_profile_new(input->recording, input->symbols, options);
+    return true;
+}
+
+void profiles_deinit(struct profiles *profiles)
+{
+    g_clear_pointer(&profiles->coverage, coverage_profile_free);
+    g_clear_pointer(&profiles->calls, call_profile_free);
+    g_clear_pointer(&profiles->folding, heap_folding_free);
+    g_clear_pointer(&profiles->heap, heap_profile_free);
+}
