@@ -8,7 +8,7 @@
 #include "decoder/report/heap_memprof.h"
 #include "decoder/report/heap_text.h"
 
-enum { TEXT_ROWS = 15, TEXT_STACKS = 5, CHART_HEIGHT = 12 };
+enum { TEXT_ROWS = 15, TEXT_STACKS = 5, TEXT_WRAPPERS = 8, CHART_HEIGHT = 12 };
 
 enum format { FORMAT_TEXT, FORMAT_MEMPROF };
 
@@ -143,7 +143,7 @@ static void print_text(const struct arguments *arguments, const struct heap_rows
         else
             print_ranking(arguments, rows);
         if (rows->folding)
-            heap_print_folded(rows->folding);
+            heap_print_folded(rows->folding, TEXT_WRAPPERS);
     }
     caveats_print(&profile->recording->problems);
 }

@@ -14,8 +14,7 @@ const struct flag window_flags[] = {
 const struct flag heap_flags[] = {
     {"filter", FLAG_LIST, "GLOB", "Only stacks with a matching function, file, file:line or module", 0},
     {"min-size", FLAG_SIZE, "SIZE", "Only blocks of at least this size", 0},
-    {"suppress", FLAG_LIST, "FILE",
-     "Hide the leaks that this file's LeakSanitizer lines (leak:PATTERN) match", 0},
+    {SUPPRESS_FLAG},
     {"mappings", FLAG_SWITCH, NULL, "Show mmap and munmap in place of the allocator's blocks", 0},
     {0},
 };

@@ -5,6 +5,10 @@
 #include "decoder/analysis/heap_rows.h"
 #include "decoder/cli/input.h"
 
+#define SUPPRESS_FLAG              \
+    "suppress", FLAG_LIST, "FILE", \
+        "Hide the leaks that this file's LeakSanitizer lines (leak:PATTERN) match", 0
+
 extern const struct flag window_flags[];    /* --from, --to, --thread */
 extern const struct flag heap_flags[];      /* --filter, --min-size, --suppress, --mappings */
 extern const struct flag heap_fold_flags[]; /* --wrapper, --no-fold */

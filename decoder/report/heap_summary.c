@@ -3,7 +3,7 @@
 #include "decoder/report/heap_place.h"
 #include "decoder/report/heap_text.h"
 
-enum { FINDING_SPARKLINE_WIDTH = 16, MAX_WRAPPERS_NAMED = 6 };
+enum { FINDING_SPARKLINE_WIDTH = 16 };
 
 static void append_margin(GString *text, const struct heap_profile *profile, double margin, double value)
 {
@@ -96,16 +96,16 @@ void heap_print_finding(const struct heap_profile *profile, const struct finding
     }
 }
 
-void heap_print_folded(const struct heap_folding *folding)
+void heap_print_folded(const struct heap_folding *folding, size_t limit)
 {
     const GArray *wrappers = folding->wrappers;
     if (wrappers->len == 0 && !folding->has_interpreter)
         return;
     g_autoptr(GString) names = g_string_new(folding->has_interpreter ? "the script's interpreter" : "");
-    for (guint index = 0; index < MIN(wrappers->len, MAX_WRAPPERS_NAMED); index++)
+    for (guint index = 0; index < MIN(wrappers->len, limit); index++)
         g_string_append_printf(names, "%s%s", names->len ? ", " : "",
                                g_array_index(wrappers, struct heap_wrapper, index).function);
-    if (wrappers->len > MAX_WRAPPERS_NAMED)
-        g_string_append_printf(names, " and %u more", wrappers->len - MAX_WRAPPERS_NAMED);
+    if (wrappers->len > limit)
+        g_string_append_printf(names, " and %zu more", wrappers->len - limit);
     terminal_paragraph(STYLE_DIM, "Folded into their callers: %s. --no-fold shows them.", names->str);
 }

@@ -14,7 +14,7 @@ void heap_print_finding(const struct heap_profile *profile, const struct finding
 void heap_print_rows(const struct heap_rows *rows, size_t limit);
 void heap_print_tree(const struct heap_profile *profile, const struct heap_tree *tree);
 
-/* Nothing if nothing was folded. */
-void heap_print_folded(const struct heap_folding *folding);
+/* Names the first `limit` wrappers; nothing if nothing was folded. */
+void heap_print_folded(const struct heap_folding *folding, size_t limit);
 
 #endif
