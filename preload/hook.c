@@ -2,9 +2,7 @@
 
 #include <elf.h>
 
-enum {
-    VERSION_HIDDEN = 0x8000
-};
+enum { VERSION_HIDDEN = 0x8000 };
 
 struct symbol_table {
     const Elf64_Sym *symbols;
@@ -82,13 +80,18 @@ static uint32_t find_index(const struct symbol_table *table, const char *name)
     return 0;
 }
 
-void *hook_find_in(const struct link_map *module, const char *name, size_t *size)
+const Elf64_Sym *hook_find_symbol(const struct link_map *module, const char *name)
 {
     struct symbol_table table = table_of(module);
     uint32_t index = find_index(&table, name);
-    if (!index)
+    return index ? &table.symbols[index] : NULL;
+}
+
+void *hook_find_in(const struct link_map *module, const char *name, size_t *size)
+{
+    const Elf64_Sym *symbol = hook_find_symbol(module, name);
+    if (!symbol)
         return NULL;
-    const Elf64_Sym *symbol = &table.symbols[index];
     if (size)
         *size = symbol->st_size;
     uintptr_t address = module->l_addr + symbol->st_value;

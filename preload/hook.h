@@ -14,7 +14,10 @@
  * into modules opened with RTLD_LOCAL; a search that gets that far must not race with dlclose. */
 void *hook_find_next(const char *name);
 
-/* The same in one module. `size` may be NULL. */
+/* The entry of one module's dynamic symbol table that defines `name`, or NULL. */
+const Elf64_Sym *hook_find_symbol(const struct link_map *module, const char *name);
+
+/* Its address, resolved if it is an indirect function. `size` may be NULL. */
 void *hook_find_in(const struct link_map *module, const char *name, size_t *size);
 
 const struct link_map *hook_own_module(void);

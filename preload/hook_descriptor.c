@@ -9,6 +9,7 @@
 #include "preload/hook.h"
 #include "preload/process_calls.h"
 #include "recorder/image/image.h"
+#include "recorder/image/statm.h"
 #include "recorder/output/descriptor.h"
 
 static bool is_ours(int descriptor)
@@ -21,7 +22,7 @@ static bool is_ours(int descriptor)
 
 bool descriptor_hooks_refuse(int descriptor)
 {
-    if (!is_ours(descriptor))
+    if (!is_ours(descriptor) && !statm_has_descriptor(descriptor))
         return false;
     errno = EBADF;
     return true;

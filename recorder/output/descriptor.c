@@ -50,6 +50,15 @@ static int copy_high(int descriptor, int command)
     return (int)copy;
 }
 
+int descriptor_copy_out_of_the_way(int descriptor)
+{
+    int copy = copy_high(descriptor, F_DUPFD_CLOEXEC);
+    if (copy < 0 || copy >= PREFERRED_NUMBER || (uint64_t)copy >= os_limit(RLIMIT_NOFILE))
+        return copy;
+    os_call(SYS_close, copy);
+    return -EMFILE;
+}
+
 static int check(int descriptor)
 {
     struct stat status;

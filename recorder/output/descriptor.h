@@ -26,6 +26,9 @@ bool descriptor_is_ours(int descriptor);
 /* Frees the number for the target. */
 void descriptor_move_away(void);
 
+/* A copy of any descriptor at a number that costs the target nothing, or minus an errno. */
+int descriptor_copy_out_of_the_way(int descriptor);
+
 /* A copy that survives exec, or minus an errno. */
 int descriptor_copy_for_exec(void);
 

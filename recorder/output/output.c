@@ -33,6 +33,8 @@ struct room {
 static struct file_header *header;
 static char path[PATH_MAX], unpublished_path[PATH_MAX];
 
+static _Atomic uint64_t taken_here;
+
 static struct room slab;
 static uint64_t slab_total;
 static struct os_lock slab_lock;
@@ -72,6 +74,7 @@ static uint64_t take_spare(uint64_t size, uint64_t alignment)
 uint64_t output_take(uint64_t size, uint64_t alignment)
 {
     uint64_t start = take_spare(size, alignment), word = header->allocated;
+    taken_here += size;
     if (start)
         return start;
     do
@@ -84,6 +87,11 @@ uint64_t output_take(uint64_t size, uint64_t alignment)
 uint64_t output_size(void)
 {
     return value_of(header->allocated);
+}
+
+uint64_t output_taken_here(void)
+{
+    return taken_here;
 }
 
 static void commit(uint64_t end)
@@ -302,6 +310,7 @@ static int use_new_file(int descriptor, uint64_t run_id)
     begin_file(header, run_id);
     slab = (struct room){(uint8_t *)buffers + CHUNK_SPACING, CHUNK_SPACING, OS_PAGE_SIZE - CHUNK_SPACING};
     spare = NULL;
+    taken_here = OS_PAGE_SIZE;
     return 0;
 }
 
@@ -377,7 +386,7 @@ void output_abandon(void)
 void output_forget_parent(void)
 {
     slab = (struct room){0};
-    slab_total = 0;
+    slab_total = taken_here = 0;
     slab_lock = (struct os_lock){0};
     descriptor_forget_users();
     mapping_mark_inherited();

@@ -60,6 +60,9 @@ long output_read(uint64_t offset, void *data, size_t size);
 /* The first byte that nobody has taken. */
 uint64_t output_size(void);
 
+/* What this image has taken: the same, unless it shares the file. */
+uint64_t output_taken_here(void);
+
 /* Stops the image for an error of one of these functions. Returns false. */
 bool output_fail(int error);
 

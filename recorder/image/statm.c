@@ -1,0 +1,73 @@
+#include "recorder/image/statm.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/single_threaded.h>
+#include <sys/stat.h>
+
+#include "recorder/image/image.h"
+#include "recorder/output/descriptor.h"
+
+#define STATM_PATH "/proc/self/statm"
+
+static struct kept_statm {
+    struct os_lock lock;
+    _Atomic int descriptor; /* 0 if there is none */
+    bool has_no_place;
+    struct stat identity;
+} kept;
+
+bool statm_has_descriptor(int descriptor)
+{
+    if (likely(descriptor <= 0 || descriptor != kept.descriptor))
+        return false;
+    struct stat now;
+    return os_call(SYS_newfstatat, descriptor, "", &now, AT_EMPTY_PATH) == 0 &&
+           now.st_dev == kept.identity.st_dev && now.st_ino == kept.identity.st_ino;
+}
+
+static void open_to_keep(void)
+{
+    int opened = (int)os_call(SYS_openat, AT_FDCWD, STATM_PATH, O_RDONLY | O_CLOEXEC);
+    int copy = opened < 0 ? opened : descriptor_copy_out_of_the_way(opened);
+    if (opened >= 0)
+        os_call(SYS_close, opened);
+    if (copy >= 0)
+        os_call(SYS_newfstatat, copy, "", &kept.identity, AT_EMPTY_PATH);
+    kept.has_no_place = copy < 0;
+    kept.descriptor = copy < 0 ? 0 : copy;
+}
+
+static long read_kept(char *text, size_t size)
+{
+    if (!statm_has_descriptor(kept.descriptor) && !kept.has_no_place && image_is_this_process())
+        open_to_keep();
+    long used = statm_has_descriptor(kept.descriptor)
+                    ? os_call(SYS_pread64, kept.descriptor, text, size - 1, 0)
+                    : -EBADF;
+    text[used > 0 ? used : 0] = 0;
+    return used;
+}
+
+long statm_read(char *text, size_t size)
+{
+    uint64_t signals = os_block_signals();
+    long used = -EBUSY;
+    if (__libc_single_threaded) {
+        used = os_read_file(STATM_PATH, text, size);
+    } else if (os_lock_try(&kept.lock)) {
+        used = read_kept(text, size);
+        os_lock_release(&kept.lock);
+    }
+    os_restore_signals(signals);
+    return used;
+}
+
+static void close_parents(void)
+{
+    if (statm_has_descriptor(kept.descriptor))
+        os_call(SYS_close, kept.descriptor);
+    kept = (struct kept_statm){0};
+}
+
+IMAGE_OBSERVER(statm) = {.forked = close_parents};
