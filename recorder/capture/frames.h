@@ -17,6 +17,16 @@ uint32_t frames_reserve(void);
  * Whoever keeps frame ids by address must then forget them. */
 extern _Atomic uint32_t frames_generation;
 
+/* What code is to a stack. Say so before it runs. */
+enum code_role {
+    CODE_ORDINARY,
+    CODE_FORWARDER, /* one form of operator new that calls another: left out as the innermost frame */
+    CODE_HOOK,      /* records a request; so what it asks for itself is not recorded again, */
+    CODE_ALLOCATOR, /* nor what this code asks for when a hook has called it */
+};
+
+void frames_set_role(uintptr_t start, uintptr_t end, enum code_role role);
+
 /* Where an address in rewritten code stands in the original. */
 struct copied_place {
     uintptr_t original;    /* the unwind rule at this address holds, */

@@ -6,12 +6,25 @@
 
 #include <stdbool.h>
 
+#include "recorder/capture/sampling.h"
 #include "recorder/capture/stacks.h"
 #include "recorder/ring/ring.h"
 
+void heap_record_allocation(struct caller caller, uintptr_t address, size_t size);
+void heap_record_free(uintptr_t return_address, uintptr_t address);
+
 /* A null address is ignored. */
-void heap_allocated(struct caller caller, const void *address, size_t size);
-void heap_freeing(uintptr_t return_address, const void *address);
+static inline void heap_allocated(struct caller caller, const void *address, size_t size)
+{
+    if (address && !sampling_skips(size))
+        heap_record_allocation(caller, (uintptr_t)address, size);
+}
+
+static inline void heap_freeing(uintptr_t return_address, const void *address)
+{
+    if (!sampling_skips_free((uintptr_t)address) && address)
+        heap_record_free(return_address, (uintptr_t)address);
+}
 
 /* Blocks of a program's own pool, whose addresses are apart from the allocator's. */
 void heap_pool_allocated(struct caller caller, const void *address, size_t size);

@@ -6,7 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* One build at one address. The structure itself is never freed, also after its module is unloaded. */
+enum { MODULE_BUILD_ID_MAX = 64 };
+
+/* The structure is never freed. When the same build is loaded again, it is used again, with the same id. */
 struct loaded_module {
     uintptr_t start, end;
     uintptr_t bias; /* an address in memory less the same address in the ELF file */
@@ -18,6 +20,16 @@ struct loaded_module {
     bool is_executable;
     bool is_recorder; /* libtrace.so */
     bool is_fresh;    /* when announced: its constructors have not run yet */
+
+    /* The rest belongs to this folder. */
+    const struct link_map *_Atomic map; /* NULL while it is not loaded */
+    struct loaded_module *next, *next_new;
+    uint8_t build_id[MODULE_BUILD_ID_MAX];
+    uint8_t build_id_size;
+    uint64_t content_hash;
+    _Atomic uint32_t id;
+    _Atomic bool is_announced;
+    bool was_unloaded;
 };
 
 /* NULL for an address in no module. */
@@ -41,7 +53,21 @@ struct module_listener {
     static const struct module_listener name##_module_listener \
         __attribute__((used, retain, section("libtrace_module_listeners"), aligned(8))) = {__VA_ARGS__}
 
-/* Announces the modules that are new since the last call. Takes the loader's lock. */
-void modules_announce(void);
+/* Announces the modules that are new since the last call; `initialising` says that one of them is in its
+ * _init. Takes the loader's lock. */
+void modules_announce(bool initialising);
+
+/* From the _init of a module that the library loads for itself, with that function's address. */
+void modules_pass_over(uintptr_t address);
+
+/* For each block that the loader frees. It frees a module's link_map after unmapping the module, and before
+ * another can be loaded in its place. */
+void modules_note_loader_free(const void *block);
+
+/* Looks for modules that have gone, where the loader's frees are not seen. */
+void modules_sweep(void);
+
+/* Every module so far, loaded or not, linked by `next`. */
+struct loaded_module *modules_first(void);
 
 #endif

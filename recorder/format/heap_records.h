@@ -4,6 +4,8 @@
  *   site  := 0x1c slot(2 bytes) stack size      what allocations that name this slot mean from now on
  *          | 0x1d slot(2 bytes) stack           the same for frees, which have slots of their own
  *   plain := 0x1e kind stack address size       enum heap_plain_kind; touches no slot and no history
+ *   freed := 0x3c-0x3f slot          the next free releases a block of this allocation site (a ring's),
+ *          | 0x5c-0x5f slot          which was allocated under the process's first sampling interval
  *
  * Width 0: the address is one byte, N, and repeats that of the event N + 1 events ago.
  * Width 1 to 6: so many bytes hold the zigzagged distance, in units of 8, from the address of the previous
@@ -18,12 +20,7 @@
 
 #include "recorder/format/records.h"
 
-enum heap_action {
-    HEAP_ALLOCATE,
-    HEAP_FREE,
-    HEAP_REALLOC,
-    HEAP_REALLOC_FREE
-};
+enum heap_action { HEAP_ALLOCATE, HEAP_FREE, HEAP_REALLOC, HEAP_REALLOC_FREE };
 
 enum heap_tag {
     HEAP_ACTION_SHIFT = 5,
@@ -32,6 +29,8 @@ enum heap_tag {
     TAG_ALLOCATION_SITE = 0x1c,
     TAG_FREE_SITE = 0x1d,
     TAG_HEAP_PLAIN = 0x1e,
+    TAG_FREED_BLOCK = 0x3c, /* plus slot >> 8 */
+    TAG_FREED_FIRST_BLOCK = 0x5c,
 };
 
 /* An enum heap_action, alone or with HEAP_PLAIN_POOL, or one of the others. */
@@ -41,25 +40,15 @@ enum heap_plain_kind {
     HEAP_PLAIN_UNMAP = 9,
 };
 
-enum {
-    EXTENDED_RESIDENT = EXTENDED_HEAP,
-    EXTENDED_SAMPLING
-};
+enum { EXTENDED_RESIDENT = EXTENDED_HEAP, EXTENDED_SAMPLING };
 
-enum {
-    HEAP_SLOT_LIMIT = 1024,
-    HEAP_HISTORY = 256,
-    HEAP_ADDRESS_UNIT = 8
-};
+enum { HEAP_SLOT_LIMIT = 1024, HEAP_HISTORY = 256, HEAP_ADDRESS_UNIT = 8 };
 
 /* What the writer of a block remembers. All zero at the start of a block. */
-enum {
-    HEAP_CODER_SITE_BITS = 9,
-    HEAP_CODER_CALLER_BITS = 7,
-    HEAP_CODER_SEEN_BITS = 10
-};
+enum { HEAP_CODER_SITE_BITS = 9, HEAP_CODER_CALLER_BITS = 7, HEAP_CODER_SEEN_BITS = 10 };
 
 struct heap_coder {
+    uint32_t stacks_end; /* in a definition block */
     uint64_t events;
     uint64_t bases[2]; /* by side: allocating, freeing */
     uint64_t sites[1 << HEAP_CODER_SITE_BITS];

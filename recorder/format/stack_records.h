@@ -6,7 +6,8 @@
  *                                            stack `id + 1` the second frame on top of stack `id`, and so on
  *   module := extended EXTENDED_MODULE: id path build_id content_hash
  *
- * An address is as the module's ELF file numbers it, and absolute in module 0. A parent is written as its
+ * An address is as the module's ELF file numbers it, and absolute in module 0. The id of a `stacks` record
+ * is written as its zigzagged distance from the end of the block's previous one, and the parent as its
  * distance below `id`. A definition is written before anything refers to it, but perhaps to another buffer,
  * so a reader gathers them all first. Ids may have gaps, and one place may be defined under several ids.
  * Other families define frames of their own under ids from the same series. */
@@ -25,9 +26,7 @@ enum stack_tag {
     TAG_STACKS = 0x03,
 };
 
-enum {
-    EXTENDED_MODULE = EXTENDED_STACK
-};
+enum { EXTENDED_MODULE = EXTENDED_STACK };
 
 enum {
     STACK_RUN_MAX = 48, /* frames in one record */

@@ -1,88 +1,124 @@
-#include "decoder/read/native/heap_decode.h"
-
+/* Reads recorder/format/heap_records.h: the heap records of one event block, as events. */
 #include <inttypes.h>
 
-enum {
-    ACTION_MASK = 3,
-    WIDTH_MASK = 7,
-    SLOT_HIGH_MASK = 3
+#include "decoder/read/native/stack_decode.h"
+#include "recorder/format/heap_records.h"
+
+enum { ACTION_MASK = 3, WIDTH_MASK = 7, SLOT_HIGH_MASK = 3 };
+
+struct site {
+    uint64_t size;
+    uint32_t stack;
+    bool is_defined;
+};
+
+struct block_state {
+    uint64_t events;
+    uint64_t bases[2];
+    uint64_t history[HEAP_HISTORY];
+    struct site sites[2][HEAP_SLOT_LIMIT];
+    struct site freed;   /* the block that the next free releases, */
+    uint8_t freed_flags; /* unless this is 0 */
+    bool lacks_stacks;
 };
 
 static const struct {
+    bool is_known;
     uint8_t kind, flags;
-    const char *name;
 } meanings[] = {
-    [HEAP_ALLOCATE] = {EVENT_ALLOCATION, 0, "allocation"},
-    [HEAP_FREE] = {EVENT_FREE, 0, "free"},
-    [HEAP_REALLOC] = {EVENT_ALLOCATION, EVENT_REALLOCATION, "realloc"},
-    [HEAP_REALLOC_FREE] = {EVENT_FREE, EVENT_REALLOCATION, "realloc-free"},
-    [HEAP_PLAIN_POOL | HEAP_ALLOCATE] = {EVENT_ALLOCATION, EVENT_POOL, "pool-allocation"},
-    [HEAP_PLAIN_POOL | HEAP_FREE] = {EVENT_FREE, EVENT_POOL, "pool-free"},
-    [HEAP_PLAIN_MAP] = {EVENT_MAP, 0, "map"},
-    [HEAP_PLAIN_UNMAP] = {EVENT_UNMAP, 0, "unmap"},
+    [HEAP_ALLOCATE] = {true, EVENT_ALLOCATION, 0},
+    [HEAP_FREE] = {true, EVENT_FREE, 0},
+    [HEAP_REALLOC] = {true, EVENT_ALLOCATION, EVENT_REALLOCATION},
+    [HEAP_REALLOC_FREE] = {true, EVENT_FREE, EVENT_REALLOCATION},
+    [HEAP_PLAIN_POOL | HEAP_ALLOCATE] = {true, EVENT_ALLOCATION, EVENT_POOL},
+    [HEAP_PLAIN_POOL | HEAP_FREE] = {true, EVENT_FREE, EVENT_POOL},
+    [HEAP_PLAIN_MAP] = {true, EVENT_MAP, 0},
+    [HEAP_PLAIN_UNMAP] = {true, EVENT_UNMAP, 0},
 };
 
-/* One record, read. A site's definition has only its slot and site. */
-struct heap_record {
-    bool is_event;
-    uint8_t meaning;
-    uint16_t slot;
-    uint64_t address;
-    struct heap_site site;
-};
-
-void heap_decoder_start(struct heap_decoder *decoder, const struct stack_decoder *stacks)
+static inline struct event event_of(uint64_t ticks, unsigned meaning, const struct site *site,
+                                    uint64_t address)
 {
-    memset(decoder, 0, sizeof *decoder);
-    decoder->stacks = stacks;
+    return (struct event){.time = ticks,
+                          .kind = meanings[meaning].kind,
+                          .flags = meanings[meaning].flags,
+                          .stack = site->stack,
+                          .address = address,
+                          .size = site->size};
 }
 
-static bool read_stack(struct heap_decoder *decoder, struct cursor *cursor, struct heap_site *site)
+static void add_freed_block(struct block_state *state, struct event *event)
 {
-    uint64_t id;
-    if (!cursor_read_varint(cursor, &id) || id > UINT32_MAX)
+    if (event->kind == EVENT_FREE) {
+        event->flags |= state->freed_flags;
+        event->size = state->freed.size;
+        event->origin = state->freed.stack;
+    }
+    state->freed_flags = 0;
+}
+
+static bool read_stack(struct block_decoder *block, struct site *site, uint64_t *id)
+{
+    struct block_state *state = block->families[FAMILY_HEAP];
+    if (!cursor_read_varint(&block->cursor, id))
         return false;
-    site->stack = stack_decoder_stack(decoder->stacks, id);
-    site->id = (uint32_t)id;
-    site->is_defined = true;
-    decoder->undefined_stacks += id && !site->stack;
+    *site = (struct site){.stack = stack_decoder_stack(block->image->families[FAMILY_STACK], *id),
+                          .is_defined = true};
+    if (*id && !site->stack && !state->lacks_stacks) {
+        state->lacks_stacks = true;
+        recording_add_damage(block->image->recording,
+                             "%s: some heap events have no stack, as definitions are missing",
+                             block->image->path);
+    }
     return true;
 }
 
-static bool read_site(struct heap_decoder *decoder, uint8_t tag, struct cursor *cursor,
-                      struct heap_record *record)
+static bool decode_site(struct block_decoder *block, bool frees)
 {
-    bool frees = tag == TAG_FREE_SITE;
-    record->meaning = frees ? HEAP_FREE : HEAP_ALLOCATE;
-    if (!cursor_read(cursor, &record->slot, sizeof record->slot) || record->slot >= HEAP_SLOT_LIMIT ||
-        !read_stack(decoder, cursor, &record->site) ||
-        !(frees || cursor_read_varint(cursor, &record->site.size)))
-        return error_at(cursor, "a heap site is cut short or has a bad slot");
-    decoder->sites[frees][record->slot] = record->site;
+    struct block_state *state = block->families[FAMILY_HEAP];
+    struct site site;
+    uint64_t id;
+    uint16_t slot;
+    if (!cursor_read(&block->cursor, &slot, sizeof slot) || slot >= HEAP_SLOT_LIMIT ||
+        !read_stack(block, &site, &id) || !(frees || cursor_read_varint(&block->cursor, &site.size)))
+        return error_at(&block->cursor, "a heap site is cut short or has a bad slot");
+    state->sites[frees][slot] = site;
+    BLOCK_DESCRIBE(block, "%s site slot=%u stack=%" PRIu64, frees ? "free" : "allocation", slot, id);
+    if (!frees)
+        BLOCK_DESCRIBE(block, " size=%" PRIu64, site.size);
     return true;
 }
 
-static bool read_plain(struct heap_decoder *decoder, struct cursor *cursor, struct heap_record *record)
+static bool decode_plain(struct block_decoder *block)
 {
-    if (!cursor_read(cursor, &record->meaning, 1) || !read_stack(decoder, cursor, &record->site) ||
-        !cursor_read_varint(cursor, &record->address) || !cursor_read_varint(cursor, &record->site.size))
-        return error_at(cursor, "a heap record is cut short");
-    if (record->meaning >= G_N_ELEMENTS(meanings) || !meanings[record->meaning].name)
-        return error_at(cursor, "unknown kind of heap record %u", record->meaning);
-    record->is_event = true;
+    struct block_state *state = block->families[FAMILY_HEAP];
+    struct site site;
+    uint64_t id, address;
+    uint8_t meaning;
+    if (!cursor_read(&block->cursor, &meaning, 1) || !read_stack(block, &site, &id) ||
+        !cursor_read_varint(&block->cursor, &address) || !cursor_read_varint(&block->cursor, &site.size))
+        return error_at(&block->cursor, "a heap record is cut short");
+    if (meaning >= G_N_ELEMENTS(meanings) || !meanings[meaning].is_known)
+        return error_at(&block->cursor, "unknown kind of heap record %u", meaning);
+    struct event *event = block->next++;
+    *event = event_of(block->ticks, meaning, &site, address);
+    if (state->freed_flags)
+        add_freed_block(state, event);
     return true;
 }
 
-static bool read_rare(struct heap_decoder *decoder, struct cursor *cursor, struct heap_record *record)
+static bool decode_freed_block(struct block_decoder *block, uint8_t tag)
 {
-    uint8_t tag = 0;
-    *record = (struct heap_record){0};
-    cursor_read(cursor, &tag, 1);
-    if (tag == TAG_ALLOCATION_SITE || tag == TAG_FREE_SITE)
-        return read_site(decoder, tag, cursor, record);
-    if (tag == TAG_HEAP_PLAIN)
-        return read_plain(decoder, cursor, record);
-    return error_at(cursor, "unknown heap record 0x%02x", tag);
+    struct block_state *state = block->families[FAMILY_HEAP];
+    uint8_t low = 0;
+    bool intact = cursor_read(&block->cursor, &low, 1);
+    unsigned slot = (tag & SLOT_HIGH_MASK) << 8 | low;
+    if (!intact || slot >= HEAP_SLOT_LIMIT || !state->sites[HEAP_ALLOCATE][slot].is_defined)
+        return error_at(&block->cursor, "a freed block is cut short or names a site that is not defined");
+    state->freed = state->sites[HEAP_ALLOCATE][slot];
+    state->freed_flags = EVENT_KNOWS_BLOCK | (tag >= TAG_FREED_FIRST_BLOCK ? EVENT_FIRST_INTERVAL : 0);
+    BLOCK_DESCRIBE(block, "freed block slot=%u", slot);
+    return true;
 }
 
 /* The next 8 bytes, with zeros past the end. An event fits them, and so is read without a branch. */
@@ -97,133 +133,82 @@ static inline uint64_t peek_word(struct cursor cursor)
     return word;
 }
 
-static inline unsigned event_width(uint64_t word)
+static inline uint64_t follow_address(struct block_state *state, unsigned side, uint64_t number,
+                                      bool is_distance)
 {
-    return word >> HEAP_WIDTH_SHIFT & WIDTH_MASK;
-}
-
-/* Changes nothing when the event is cut short or its site is not defined. */
-static inline bool read_event(struct heap_decoder *decoder, uint64_t word, struct cursor *cursor,
-                              struct heap_record *record)
-{
-    unsigned width = event_width(word), address_size = width + !width;
-    unsigned action = word >> HEAP_ACTION_SHIFT & ACTION_MASK, side = action & HEAP_FREE;
-    unsigned slot = (word & SLOT_HIGH_MASK) << 8 | (word >> 8 & 0xff);
-    const struct heap_site *site = &decoder->sites[side][slot];
-    if (G_UNLIKELY(!site->is_defined || !cursor_skip(cursor, 2 + address_size)))
-        return false;
-
-    uint64_t number = word >> 16 & ((UINT64_C(1) << 8 * address_size) - 1);
-    uint64_t base = decoder->bases[side];
+    uint64_t base = state->bases[side], moves = -(uint64_t)is_distance;
     uint64_t moved = base + (uint64_t)zigzag_decode(number) * HEAP_ADDRESS_UNIT;
-    uint64_t repeated = decoder->history[(decoder->events - 1 - number) % HEAP_HISTORY];
-    uint64_t moves = -(uint64_t)(width != 0);
+    uint64_t repeated = state->history[(state->events - 1 - number) % HEAP_HISTORY];
     uint64_t address = repeated ^ ((repeated ^ moved) & moves);
-    decoder->bases[side] = base ^ ((base ^ moved) & moves);
-    decoder->history[decoder->events++ % HEAP_HISTORY] = address;
-    *record = (struct heap_record){true, (uint8_t)action, (uint16_t)slot, address, *site};
-    return true;
+    state->bases[side] = base ^ ((base ^ moved) & moves);
+    state->history[state->events++ % HEAP_HISTORY] = address;
+    return address;
 }
 
-static bool read_record(struct heap_decoder *decoder, struct cursor *cursor, struct heap_record *record)
+/* Decodes at least one event, and stops before any record that is not an intact one. False if the first is
+ * not. */
+static bool decode_events(struct block_decoder *block)
 {
-    uint64_t word = peek_word(*cursor);
-    if (event_width(word) > HEAP_WIDTH_MAX)
-        return read_rare(decoder, cursor, record);
-    if (read_event(decoder, word, cursor, record))
-        return true;
-    error_at(cursor, "a heap event is cut short or names a site that is not defined");
-    return false;
-}
-
-static inline void fill_event(struct event *event, const struct event *model, struct heap_record record)
-{
-    *event = (struct event){
-        .time = model->time,
-        .process = model->process,
-        .thread = model->thread,
-        .kind = meanings[record.meaning].kind,
-        .flags = meanings[record.meaning].flags,
-        .stack = record.site.stack,
-        .address = record.address,
-        .size = record.site.size,
-    };
-}
-
-static inline bool is_heap_next(struct cursor cursor)
-{
-    uint8_t tag;
-    return cursor_read(&cursor, &tag, 1) && tag < TAG_CALL_FIRST;
-}
-
-/* The common case, with the cursor in registers. Stops before any record that is not an intact event. */
-static size_t decode_events(struct heap_decoder *decoder, struct cursor *cursor, struct event model,
-                            struct event *events, size_t capacity)
-{
-    struct cursor local = *cursor;
-    size_t count = 0;
-    for (struct heap_record record; count < capacity; count++) {
-        uint64_t word = peek_word(local);
-        if ((word & TAG_CALL_FIRST) || event_width(word) > HEAP_WIDTH_MAX ||
-            !read_event(decoder, word, &local, &record))
+    struct block_state *state = block->families[FAMILY_HEAP];
+    struct cursor cursor = block->cursor;
+    struct event *first = block->next, *next = first, *limit = block->limit;
+    uint64_t ticks = block->ticks;
+    do {
+        uint64_t word = peek_word(cursor);
+        unsigned width = word >> HEAP_WIDTH_SHIFT & WIDTH_MASK, size = width + !width;
+        unsigned action = word >> HEAP_ACTION_SHIFT & ACTION_MASK, side = action & HEAP_FREE;
+        unsigned slot = (word & SLOT_HIGH_MASK) << 8 | (word >> 8 & 0xff);
+        if (G_UNLIKELY((word & TAG_CALL_FIRST) || width > HEAP_WIDTH_MAX || slot >= HEAP_SLOT_LIMIT ||
+                       !state->sites[side][slot].is_defined || !cursor_skip(&cursor, 2 + size)))
             break;
-        fill_event(&events[count], &model, record);
-    }
-    *cursor = local;
-    return count;
+        uint64_t number = word >> 16 & ((UINT64_C(1) << 8 * size) - 1);
+        *next++ =
+            event_of(ticks, action, &state->sites[side][slot], follow_address(state, side, number, width));
+    } while (next < limit);
+    if (next > first && state->freed_flags)
+        add_freed_block(state, first);
+    block->cursor = cursor;
+    block->next = next;
+    return next > first;
 }
 
-bool heap_decode_records(struct heap_decoder *decoder, struct cursor *cursor, const struct event *model,
-                         struct event *events, size_t capacity, size_t *count)
+static bool decode_record(struct block_decoder *block)
 {
-    for (;;) {
-        *count += decode_events(decoder, cursor, *model, events + *count, capacity - *count);
-        if (*count == capacity || !is_heap_next(*cursor))
-            return true;
-        struct heap_record record;
-        if (!read_record(decoder, cursor, &record))
+    uint8_t tag = (uint8_t)peek_word(block->cursor), family = tag & ~SLOT_HIGH_MASK;
+    if ((tag >> HEAP_WIDTH_SHIFT & WIDTH_MASK) <= HEAP_WIDTH_MAX)
+        return decode_events(block) ||
+               error_at(&block->cursor, "a heap event is cut short or names a site that is not defined");
+    cursor_skip(&block->cursor, 1);
+    if (tag == TAG_ALLOCATION_SITE || tag == TAG_FREE_SITE)
+        return decode_site(block, tag == TAG_FREE_SITE);
+    if (family == TAG_FREED_BLOCK || family == TAG_FREED_FIRST_BLOCK)
+        return decode_freed_block(block, tag);
+    return tag == TAG_HEAP_PLAIN ? decode_plain(block)
+                                 : error_at(&block->cursor, "unknown heap record 0x%02x", tag);
+}
+
+static bool decode_records(struct block_decoder *block)
+{
+    do {
+        if (!decode_record(block))
             return false;
-        if (record.is_event)
-            fill_event(&events[(*count)++], model, record);
-    }
+    } while (block_continues(block, TAG_HEAP_FIRST, TAG_CALL_FIRST - 1));
+    return true;
 }
 
-bool heap_decode_extended(uint64_t kind, struct cursor *payload, struct event *event)
+static bool decode_extended(struct block_decoder *block, unsigned kind, struct cursor *fields)
 {
-    if (kind != EXTENDED_RESIDENT && kind != EXTENDED_SAMPLING) {
-        event->kind = EVENT_KIND_COUNT;
+    uint64_t size;
+    if ((kind != EXTENDED_RESIDENT && kind != EXTENDED_SAMPLING) || block->channel != CHANNEL_EVENTS)
         return true;
-    }
-    event->kind = kind == EXTENDED_RESIDENT ? EVENT_RESIDENT : EVENT_SAMPLING;
-    return cursor_read_varint(payload, &event->size) || error_at(payload, "a heap record is cut short");
-}
-
-bool heap_describe_record(struct heap_decoder *decoder, struct cursor *cursor, GString *text)
-{
-    struct heap_record record;
-    if (!read_record(decoder, cursor, &record))
-        return false;
-    g_string_append(text, meanings[record.meaning].name);
-    if (record.is_event)
-        g_string_append_printf(text, " address=0x%" PRIx64, record.address);
-    else
-        g_string_append_printf(text, "-site slot=%u", record.slot);
-    if (meanings[record.meaning].kind != EVENT_FREE)
-        g_string_append_printf(text, " size=%" PRIu64, record.site.size);
-    g_string_append_printf(text, " stack=%" PRIu32, record.site.id);
+    if (!cursor_read_varint(fields, &size))
+        return error_at(fields, "a heap record is cut short");
+    block_emit(block, kind == EXTENDED_RESIDENT ? EVENT_RESIDENT : EVENT_SAMPLING)->size = size;
     return true;
 }
 
-bool heap_describe_extended(uint64_t kind, struct cursor *payload, GString *text)
-{
-    struct event event = {0};
-    if (!heap_decode_extended(kind, payload, &event))
-        return false;
-    if (event.kind == EVENT_KIND_COUNT)
-        g_string_append_printf(text, "unknown kind=%" PRIu64, kind);
-    else
-        g_string_append_printf(text, "%s=%" PRIu64,
-                               event.kind == EVENT_RESIDENT ? "resident bytes" : "sampling interval",
-                               event.size);
-    return true;
-}
+const struct family heap_family = {
+    .block_state_size = sizeof(struct block_state),
+    .decode_event = decode_records,
+    .decode_extended = decode_extended,
+};

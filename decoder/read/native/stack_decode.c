@@ -15,10 +15,8 @@ struct run_record {
     size_t first_frame; /* in run_frames */
 };
 
-struct module_record {
-    uint32_t id;
-    struct cursor path, build_id;
-    uint64_t content_hash;
+struct block_state {
+    uint32_t stacks_end;
 };
 
 static bool read_id(struct cursor *cursor, uint32_t *id)
@@ -30,49 +28,108 @@ static bool read_id(struct cursor *cursor, uint32_t *id)
     return true;
 }
 
-static bool read_frame(uint8_t tag, struct cursor *cursor, struct frame_record *frame)
+static struct stack_decoder *decoder_of(const struct image *image)
 {
-    frame->is_return = tag == TAG_RETURN_FRAME;
-    if (read_id(cursor, &frame->id) && frame->id && read_id(cursor, &frame->module) &&
-        cursor_read_varint(cursor, &frame->address))
-        return true;
-    error_at(cursor, "a frame's definition is cut short or has a bad id");
-    return false;
+    struct stack_decoder *decoder = image->families[FAMILY_STACK];
+    if (!decoder->modules) {
+        decoder->modules = g_hash_table_new(NULL, NULL);
+        decoder->frame_records = g_array_new(false, false, sizeof(struct frame_record));
+        decoder->run_records = g_array_new(false, false, sizeof(struct run_record));
+        decoder->run_frames = g_array_new(false, false, sizeof(uint32_t));
+    }
+    return decoder;
 }
 
-static bool read_run(struct cursor *cursor, struct run_record *run, uint32_t frames[STACK_RUN_MAX])
+static bool decode_frame(struct block_decoder *block, bool is_return)
 {
-    uint32_t distance = 0;
-    bool intact = read_id(cursor, &run->id) && read_id(cursor, &distance) && distance > 0 &&
-                  distance <= run->id && read_id(cursor, &run->count) && run->count <= STACK_RUN_MAX;
-    for (uint32_t i = 0; intact && i < run->count; i++)
-        intact = read_id(cursor, &frames[i]);
-    if (intact)
-        run->parent = run->id - distance;
+    struct cursor *cursor = &block->cursor;
+    struct frame_record frame = {.is_return = is_return};
+    if (!read_id(cursor, &frame.id) || !frame.id || !read_id(cursor, &frame.module) ||
+        !cursor_read_varint(cursor, &frame.address))
+        return error_at(cursor, "a frame's definition is cut short or has a bad id");
+    BLOCK_DESCRIBE(block, "frame %" PRIu32 " module=%" PRIu32 " %s=0x%" PRIx64, frame.id, frame.module,
+                   is_return ? "return" : "address", frame.address);
+    if (!block->description)
+        g_array_append_val(decoder_of(block->image)->frame_records, frame);
+    return true;
+}
+
+static bool read_run_head(struct cursor *cursor, struct block_state *state, struct run_record *run)
+{
+    uint64_t step;
+    uint32_t distance;
+    if (!cursor_read_varint(cursor, &step) || !read_id(cursor, &distance) || !read_id(cursor, &run->count))
+        return false;
+    uint64_t id = state->stacks_end + (uint64_t)zigzag_decode(step);
+    run->id = (uint32_t)id;
+    run->parent = run->id - distance;
+    state->stacks_end = run->id + run->count;
+    return id <= DEFINITION_ID_MAX && distance > 0 && distance <= id && run->count <= STACK_RUN_MAX;
+}
+
+static bool decode_run(struct block_decoder *block)
+{
+    struct run_record run;
+    uint32_t frames[STACK_RUN_MAX];
+    bool intact = read_run_head(&block->cursor, block->families[FAMILY_STACK], &run);
+    for (uint32_t i = 0; intact && i < run.count; i++)
+        intact = read_id(&block->cursor, &frames[i]);
+    if (!intact)
+        return error_at(&block->cursor, "a stack's definition is cut short or has a bad id");
+    if (block->description) {
+        BLOCK_DESCRIBE(block, "stacks %" PRIu32 " parent=%" PRIu32 " frames=", run.id, run.parent);
+        for (uint32_t i = 0; i < run.count; i++)
+            BLOCK_DESCRIBE(block, "%s%" PRIu32, i ? "," : "", frames[i]);
+        return true;
+    }
+    struct stack_decoder *decoder = decoder_of(block->image);
+    run.first_frame = decoder->run_frames->len;
+    g_array_append_val(decoder->run_records, run);
+    g_array_append_vals(decoder->run_frames, frames, run.count);
+    return true;
+}
+
+static bool decode_definition(struct block_decoder *block)
+{
+    uint8_t tag = 0;
+    cursor_read(&block->cursor, &tag, 1);
+    if (tag == TAG_RETURN_FRAME || tag == TAG_EXACT_FRAME)
+        return decode_frame(block, tag == TAG_RETURN_FRAME);
+    return tag == TAG_STACKS ? decode_run(block)
+                             : error_at(&block->cursor, "unknown definition record 0x%02x", tag);
+}
+
+static void describe_module(struct block_decoder *block, uint32_t id, const struct module *module)
+{
+    BLOCK_DESCRIBE(block, "module %" PRIu32 " path=%s", id, module->path);
+    if (module->content_hash)
+        BLOCK_DESCRIBE(block, " hash=%016" PRIx64, module->content_hash);
+    for (size_t i = 0; i < module->build_id_size; i++)
+        BLOCK_DESCRIBE(block, "%s%02x", i ? "" : " build_id=", module->build_id[i]);
+}
+
+static bool decode_extended(struct block_decoder *block, unsigned kind, struct cursor *fields)
+{
+    uint32_t id;
+    struct cursor path, build_id;
+    struct module module = {0};
+    if (kind != EXTENDED_MODULE || block->channel != CHANNEL_DEFINITIONS)
+        return true;
+    if (!read_id(fields, &id) || !id || !cursor_read_counted(fields, &path) ||
+        !cursor_read_counted(fields, &build_id) || cursor_left(&build_id) > BUILD_ID_MAX_SIZE ||
+        !cursor_read_varint(fields, &module.content_hash))
+        return error_at(fields, "a module's definition is cut short or has a bad id");
+    char *name = g_strndup((const char *)path.next, cursor_left(&path));
+    module.path = name;
+    module.build_id_size = (uint8_t)cursor_left(&build_id);
+    cursor_read(&build_id, module.build_id, module.build_id_size);
+    if (block->description)
+        describe_module(block, id, &module);
     else
-        error_at(cursor, "a stack's definition is cut short or has a bad id");
-    return intact;
-}
-
-static bool read_module(struct cursor *payload, struct module_record *module)
-{
-    if (read_id(payload, &module->id) && module->id && cursor_read_counted(payload, &module->path) &&
-        cursor_read_counted(payload, &module->build_id) &&
-        cursor_left(&module->build_id) <= BUILD_ID_MAX_SIZE &&
-        cursor_read_varint(payload, &module->content_hash))
-        return true;
-    error_at(payload, "a module's definition is cut short or has a bad id");
-    return false;
-}
-
-static bool is_frame_tag(uint8_t tag)
-{
-    return tag == TAG_RETURN_FRAME || tag == TAG_EXACT_FRAME;
-}
-
-static bool refuse_tag(uint8_t tag, const struct cursor *cursor)
-{
-    return error_at(cursor, "unknown definition record 0x%02x", tag);
+        g_hash_table_insert(decoder_of(block->image)->modules, GUINT_TO_POINTER(id),
+                            (void *)places_add_module(&block->image->recording->places, &module));
+    g_free(name);
+    return true;
 }
 
 static void id_table_reserve(struct id_table *table, uint64_t highest_id, size_t definition_count)
@@ -100,17 +157,6 @@ static void id_table_deinit(struct id_table *table)
     number_map_deinit(&table->sparse);
 }
 
-void stack_decoder_init(struct stack_decoder *decoder, struct places *places)
-{
-    *decoder = (struct stack_decoder){
-        .places = places,
-        .modules = g_hash_table_new(NULL, NULL),
-        .frame_records = g_array_new(false, false, sizeof(struct frame_record)),
-        .run_records = g_array_new(false, false, sizeof(struct run_record)),
-        .run_frames = g_array_new(false, false, sizeof(uint32_t)),
-    };
-}
-
 static void drop_records(struct stack_decoder *decoder)
 {
     g_clear_pointer(&decoder->frame_records, g_array_unref);
@@ -118,68 +164,30 @@ static void drop_records(struct stack_decoder *decoder)
     g_clear_pointer(&decoder->run_frames, g_array_unref);
 }
 
-void stack_decoder_deinit(struct stack_decoder *decoder)
+static void close_image(struct image *image)
 {
+    struct stack_decoder *decoder = image->families[FAMILY_STACK];
     drop_records(decoder);
     g_clear_pointer(&decoder->modules, g_hash_table_unref);
     id_table_deinit(&decoder->locations);
     id_table_deinit(&decoder->stacks);
 }
 
-bool stack_decode_record(struct stack_decoder *decoder, uint8_t tag, struct cursor *cursor)
-{
-    if (is_frame_tag(tag)) {
-        struct frame_record frame;
-        if (!read_frame(tag, cursor, &frame))
-            return false;
-        g_array_append_val(decoder->frame_records, frame);
-        return true;
-    }
-    if (tag != TAG_STACKS)
-        return refuse_tag(tag, cursor);
-    struct run_record run = {.first_frame = decoder->run_frames->len};
-    uint32_t frames[STACK_RUN_MAX];
-    if (!read_run(cursor, &run, frames))
-        return false;
-    g_array_append_val(decoder->run_records, run);
-    g_array_append_vals(decoder->run_frames, frames, run.count);
-    return true;
-}
-
-bool stack_decode_extended(struct stack_decoder *decoder, uint64_t kind, struct cursor *payload)
-{
-    struct module_record record;
-    if (kind != EXTENDED_MODULE)
-        return true;
-    if (!read_module(payload, &record))
-        return false;
-    char *path = g_strndup((const char *)record.path.next, cursor_left(&record.path));
-    struct module module = {
-        .path = path,
-        .build_id_size = (uint8_t)cursor_left(&record.build_id),
-        .content_hash = record.content_hash,
-    };
-    cursor_read(&record.build_id, module.build_id, module.build_id_size);
-    g_hash_table_insert(decoder->modules, GUINT_TO_POINTER(record.id),
-                        (void *)places_add_module(decoder->places, &module));
-    g_free(path);
-    return true;
-}
-
-void stack_decoder_define_frame(struct stack_decoder *decoder, uint32_t frame,
-                                const struct location *location)
+void stack_decoder_define_frame(struct image *image, uint32_t frame, const struct location *location)
 {
     if (frame)
-        id_table_set(&decoder->locations, frame, places_add_location(decoder->places, location));
+        id_table_set(&decoder_of(image)->locations, frame,
+                     places_add_location(&image->recording->places, location));
 }
 
 const struct module *stack_decoder_module(const struct stack_decoder *decoder, uint64_t module)
 {
-    return module > DEFINITION_ID_MAX ? NULL
-                                      : g_hash_table_lookup(decoder->modules, GUINT_TO_POINTER(module));
+    if (!decoder->modules || module > DEFINITION_ID_MAX)
+        return NULL;
+    return g_hash_table_lookup(decoder->modules, GUINT_TO_POINTER(module));
 }
 
-static void place_frames(struct stack_decoder *decoder, frame_namer *namer, void *context)
+static void place_frames(struct image *image, struct stack_decoder *decoder)
 {
     const struct frame_record *frames = (const void *)decoder->frame_records->data;
     size_t count = decoder->frame_records->len;
@@ -195,14 +203,14 @@ static void place_frames(struct stack_decoder *decoder, frame_namer *namer, void
             .address = frames[i].address,
             .is_return = frames[i].is_return,
         };
-        if (!frames[i].module && namer)
-            namer(context, &location);
+        if (!frames[i].module && decoder->namer)
+            decoder->namer(decoder->namer_context, &location);
         decoder->undefined += frames[i].module && !location.module;
-        stack_decoder_define_frame(decoder, frames[i].id, &location);
+        stack_decoder_define_frame(image, frames[i].id, &location);
     }
 }
 
-static void place_run(struct stack_decoder *decoder, const struct run_record *run)
+static void place_run(struct places *places, struct stack_decoder *decoder, const struct run_record *run)
 {
     uint32_t stack = stack_decoder_stack(decoder, run->parent);
     decoder->undefined += run->parent && !stack;
@@ -210,7 +218,7 @@ static void place_run(struct stack_decoder *decoder, const struct run_record *ru
         uint32_t frame = g_array_index(decoder->run_frames, uint32_t, run->first_frame + i);
         uint32_t location = stack_decoder_location(decoder, frame);
         decoder->undefined += frame && !location;
-        stack = places_add_stack(decoder->places, stack, location);
+        stack = places_add_stack(places, stack, location);
         id_table_set(&decoder->stacks, run->id + i, stack);
     }
 }
@@ -222,61 +230,32 @@ static int compare_runs(const void *first, const void *second)
 }
 
 /* A parent has a lower id than its children, so in order of id each run finds its parent placed. */
-static void place_stacks(struct stack_decoder *decoder)
+static void place_stacks(struct places *places, struct stack_decoder *decoder)
 {
     GArray *runs = decoder->run_records;
     g_array_sort(runs, compare_runs);
     uint32_t highest = runs->len ? g_array_index(runs, struct run_record, runs->len - 1).id : 0;
     id_table_reserve(&decoder->stacks, highest + STACK_RUN_MAX, decoder->run_frames->len);
     for (size_t i = 0; i < runs->len; i++)
-        place_run(decoder, &g_array_index(runs, struct run_record, i));
+        place_run(places, decoder, &g_array_index(runs, struct run_record, i));
 }
 
-void stack_decoder_finish(struct stack_decoder *decoder, frame_namer *namer, void *context)
+static void place_definitions(struct image *image)
 {
-    place_frames(decoder, namer, context);
-    place_stacks(decoder);
+    struct stack_decoder *decoder = decoder_of(image);
+    place_frames(image, decoder);
+    place_stacks(&image->recording->places, decoder);
     drop_records(decoder);
+    if (decoder->undefined)
+        recording_add_damage(image->recording,
+                             "%s: parts of some stacks are unknown, as definitions are missing", image->path);
 }
 
-bool stack_describe_record(uint8_t tag, struct cursor *cursor, GString *text)
-{
-    if (is_frame_tag(tag)) {
-        struct frame_record frame;
-        if (!read_frame(tag, cursor, &frame))
-            return false;
-        g_string_append_printf(text, "frame %" PRIu32 " module=%" PRIu32 " %s=0x%" PRIx64, frame.id,
-                               frame.module, frame.is_return ? "return" : "address", frame.address);
-        return true;
-    }
-    if (tag != TAG_STACKS)
-        return refuse_tag(tag, cursor);
-    struct run_record run;
-    uint32_t frames[STACK_RUN_MAX];
-    if (!read_run(cursor, &run, frames))
-        return false;
-    g_string_append_printf(text, "stacks %" PRIu32 " parent=%" PRIu32 " frames=", run.id, run.parent);
-    for (uint32_t i = 0; i < run.count; i++)
-        g_string_append_printf(text, "%s%" PRIu32, i ? "," : "", frames[i]);
-    return true;
-}
-
-bool stack_describe_extended(uint64_t kind, struct cursor *payload, GString *text)
-{
-    struct module_record module;
-    if (kind != EXTENDED_MODULE) {
-        g_string_append_printf(text, "unknown kind=%" PRIu64, kind);
-        return true;
-    }
-    if (!read_module(payload, &module))
-        return false;
-    g_string_append_printf(text, "module %" PRIu32 " path=%.*s", module.id, (int)cursor_left(&module.path),
-                           (const char *)module.path.next);
-    if (module.content_hash)
-        g_string_append_printf(text, " hash=%016" PRIx64, module.content_hash);
-    if (cursor_left(&module.build_id))
-        g_string_append(text, " build_id=");
-    for (uint8_t byte; cursor_read(&module.build_id, &byte, 1);)
-        g_string_append_printf(text, "%02x", byte);
-    return true;
-}
+const struct family stack_family = {
+    .image_state_size = sizeof(struct stack_decoder),
+    .block_state_size = sizeof(struct block_state),
+    .decode_definition = decode_definition,
+    .decode_extended = decode_extended,
+    .defined = place_definitions,
+    .close = close_image,
+};

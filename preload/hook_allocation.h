@@ -1,0 +1,29 @@
+/* What the hooks of all allocators share. */
+#ifndef PRELOAD_HOOK_ALLOCATION_H
+#define PRELOAD_HOOK_ALLOCATION_H
+
+#include "preload/hook.h"
+#include "recorder/capture/heap_events.h"
+#include "recorder/capture/modules.h"
+
+/* Code in this section has the role CODE_HOOK: a request that it passes on is not recorded a second time. */
+#define ALLOCATION_HOOK __attribute__((section("libtrace_allocation_hooks"), noinline))
+
+/* Where the loader's code lies. Empty until the modules have been announced. */
+extern INTERNAL uintptr_t hook_loader_start, hook_loader_size;
+
+static inline __attribute__((always_inline)) void hook_note_free(uintptr_t return_address, const void *block)
+{
+    if (unlikely(return_address - hook_loader_start < hook_loader_size))
+        modules_note_loader_free(block);
+    heap_freeing(return_address, block);
+}
+
+/* Too large for any allocator where the product overflows. */
+static inline size_t hook_array_size(size_t count, size_t size)
+{
+    size_t product;
+    return __builtin_mul_overflow(count, size, &product) ? SIZE_MAX : product;
+}
+
+#endif

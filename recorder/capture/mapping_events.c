@@ -1,0 +1,37 @@
+#include "recorder/capture/mapping_events.h"
+
+#include "recorder/capture/heap_order.h"
+#include "recorder/capture/heap_writer.h"
+#include "recorder/capture/stack_memo.h"
+#include "recorder/image/image.h"
+
+struct buffer *mapping_begin(void)
+{
+    struct buffer *buffer = image_is_on(RECORDED_MAPPINGS) ? buffer_enter() : NULL;
+    if (buffer)
+        heap_order_stamp(buffer);
+    return buffer;
+}
+
+static void write_range(struct buffer *buffer, enum heap_plain_kind kind, uint32_t stack,
+                        struct mapping_range range)
+{
+    heap_write_plain(buffer, kind, stack, (uintptr_t)range.start, round_up(range.size, OS_PAGE_SIZE));
+}
+
+/* What an allocator maps for a recorded request is counted as heap. */
+void mapping_end(struct buffer *buffer, struct caller caller, struct mapping_range released,
+                 struct mapping_range made)
+{
+    if (!buffer)
+        return;
+    if (released.size)
+        write_range(buffer, HEAP_PLAIN_UNMAP, heap_stack_of_caller(caller_address(caller)), released);
+    if (made.size && image_records(RECORDED_MAPPINGS)) {
+        uint32_t stack = stack_memo_capture(buffer, caller);
+        heap_order_stamp(buffer);
+        if (stack != STACK_OF_ALLOCATOR)
+            write_range(buffer, HEAP_PLAIN_MAP, stack, made);
+    }
+    buffer_leave(buffer);
+}

@@ -1,0 +1,19 @@
+/* Reads what a loaded module is from its image in memory: its extent, path and build. */
+#ifndef RECORDER_CAPTURE_MODULE_IDENTITY_H
+#define RECORDER_CAPTURE_MODULE_IDENTITY_H
+
+#include <dlfcn.h>
+
+#include "recorder/capture/modules.h"
+
+/* Fills in what the loader's answer leads to. The path is from memory_copy_text. False without memory. */
+bool module_identify(struct loaded_module *module, const struct dl_find_object *object);
+
+uint64_t module_hash_contents(const struct loaded_module *module);
+
+bool module_has_code_at(const struct loaded_module *module, uintptr_t address);
+
+/* The value of an entry of the dynamic section as it stands in memory; 0 if there is none. */
+uint64_t module_dynamic_value(const struct loaded_module *module, int64_t tag);
+
+#endif

@@ -1,0 +1,69 @@
+#include "recorder/capture/resident.h"
+
+#include "recorder/image/image.h"
+#include "recorder/ring/ring.h"
+
+/* In ticks, of which a second has a few times 2^30. The pause grows with the process's age. */
+enum { PAUSE_MIN = 1 << 24, PAUSE_MAX = 1 << 30, AGE_PER_PAUSE = 32 };
+
+_Atomic uint64_t resident_due_ticks;
+
+static uint64_t start_ticks;
+
+/* The second number of statm; 0 if it cannot be read. */
+static uint64_t read_resident_bytes(void)
+{
+    char text[64];
+    uint64_t pages = 0;
+    if (os_read_file("/proc/self/statm", text, sizeof text) <= 0)
+        return 0;
+    const char *digit = strchr(text, ' ');
+    while (digit && *++digit >= '0' && *digit <= '9')
+        pages = pages * 10 + (uint64_t)(*digit - '0');
+    return pages * OS_PAGE_SIZE;
+}
+
+static void write_resident(struct buffer *buffer)
+{
+    uint64_t bytes = read_resident_bytes();
+    if (!bytes)
+        return;
+    uint8_t *record = buffer->next, *end = put_varint(record + 3, bytes);
+    record[0] = TAG_EXTENDED;
+    record[1] = EXTENDED_RESIDENT;
+    record[2] = (uint8_t)(end - record - 3);
+    buffer_commit(buffer, end);
+    if (ring_is_on())
+        ring_note_resident(bytes);
+}
+
+void resident_record(struct buffer *buffer, uint64_t ticks)
+{
+    uint64_t due = resident_due_ticks, pause = (ticks - start_ticks) / AGE_PER_PAUSE;
+    pause = pause < PAUSE_MIN ? PAUSE_MIN : pause > PAUSE_MAX ? PAUSE_MAX : pause;
+    if (ticks >= due && atomic_compare_exchange_strong(&resident_due_ticks, &due, ticks + pause))
+        write_resident(buffer);
+}
+
+/* A process that ends within the first pause is not worth the system calls. */
+static void start(void)
+{
+    start_ticks = clock_ticks();
+    resident_due_ticks = start_ticks + PAUSE_MIN;
+}
+
+static void record_last(enum image_ending ending)
+{
+    uint64_t ticks = clock_ticks();
+    bool is_wanted = ending == ENDING_EXIT && ticks - start_ticks >= PAUSE_MIN &&
+                     (image_gate.kinds & (RECORDED_HEAP | RECORDED_MAPPINGS));
+    struct buffer *buffer = is_wanted ? buffer_enter() : NULL;
+    if (!buffer)
+        return;
+    buffer_stamp(buffer, clock_ticks());
+    write_resident(buffer);
+    buffer_leave(buffer);
+}
+
+IMAGE_OBSERVER(resident) = {.started = start, .forked = start, .ending = record_last};
+#pragma weak ring_note_resident

@@ -1,0 +1,91 @@
+#include "recorder/capture/stack_bounds.h"
+
+#include "recorder/image/image.h"
+
+enum {
+    /* The kernel maps nothing within twice this of the first stack's top. What is deeper counts as foreign.
+     */
+    OWN_STACK_MAX = 64 << 20,
+    WORD_TAIL = sizeof(uintptr_t) - 1
+};
+
+extern void *__libc_stack_end;
+
+__thread struct own_stack own_stack;
+static uintptr_t first_thread;
+
+static uintptr_t page_of(uintptr_t address)
+{
+    return address & ~(uintptr_t)(OS_PAGE_SIZE - 1);
+}
+
+/* The C library puts each later thread's control block at the top of its stack. */
+static void find_top(struct own_stack *own)
+{
+    uintptr_t thread = (uintptr_t)__builtin_thread_pointer();
+    uintptr_t top_page = page_of(thread == first_thread ? (uintptr_t)__libc_stack_end : thread);
+    own->low = top_page;
+    own->floor = top_page > OWN_STACK_MAX ? top_page - OWN_STACK_MAX : 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    own->high = top_page + OS_PAGE_SIZE;
+}
+
+/* Upwards, so that another stack soon meets a guard page or a hole. */
+static void try_to_deepen(struct own_stack *own, uintptr_t stack_pointer)
+{
+    bool is_first = (uintptr_t)__builtin_thread_pointer() == first_thread;
+    for (uintptr_t page = page_of(stack_pointer) + OS_PAGE_SIZE; !is_first && page < own->low;
+         page += OS_PAGE_SIZE) {
+        if (!os_is_readable((const void *)page)) {
+            own->floor = page;
+            return;
+        }
+    }
+    own->low = page_of(stack_pointer);
+}
+
+static bool take_own_stack(struct stack_window *window, uintptr_t address)
+{
+    const struct own_stack *own = &own_stack;
+    if (address < own->low || address >= own->high - WORD_TAIL)
+        return false;
+    window->low = own->low;
+    window->span = own->high - WORD_TAIL - own->low;
+    return true;
+}
+
+static void take_page(struct stack_window *window, uintptr_t address)
+{
+    window->low = page_of(address);
+    window->span = OS_PAGE_SIZE - WORD_TAIL;
+    window->left_own_stack = true;
+}
+
+void stack_window_open(struct stack_window *window, uintptr_t stack_pointer)
+{
+    struct own_stack *own = &own_stack;
+    window->left_own_stack = false;
+    if (unlikely(!own->high))
+        find_top(own);
+    if (unlikely(stack_pointer < own->low && stack_pointer > own->floor))
+        try_to_deepen(own, stack_pointer);
+    if (unlikely(!take_own_stack(window, stack_pointer)))
+        take_page(window, stack_pointer);
+}
+
+bool stack_window_move(struct stack_window *window, uintptr_t address)
+{
+    if (take_own_stack(window, address))
+        return true;
+    if (address < OS_PAGE_SIZE || !os_is_readable((const void *)address))
+        return false;
+    take_page(window, address);
+    return true;
+}
+
+static void note_first_thread(void)
+{
+    first_thread = (uintptr_t)__builtin_thread_pointer();
+}
+
+IMAGE_OBSERVER(stack_bounds) = {.started = note_first_thread};

@@ -1,0 +1,129 @@
+#include "recorder/capture/stack_memo.h"
+
+#include "recorder/capture/random.h"
+#include "recorder/capture/stack_walk.h"
+#include "recorder/image/image.h"
+
+enum {
+    WALKS_BEFORE_MEMO = 2000,
+    FIRST_CREDIT = 4096,
+    REST_WALKS = 32768,
+    HEADER_WORDS = sizeof(struct memo_shape) / sizeof(uint64_t),
+    SHAPE_WORDS_MAX = HEADER_WORDS + MEMO_PLACES_MAX / MEMO_GROUP
+};
+
+uint64_t stack_memo_keys[MEMO_FIXED_KEYS + MEMO_PLACES_MAX];
+stack_splicer *_Atomic stack_memo_splicer;
+
+static __thread uint32_t walk_count;
+
+void stacks_set_splicer(stack_splicer *splicer)
+{
+    stack_memo_splicer = splicer;
+}
+
+static struct memo_shape *shape_at(struct stack_memo *memo, size_t index)
+{
+    return (struct memo_shape *)&memo->shapes[index];
+}
+
+/* Answers stay: a shape that is made again has the same seed. */
+static void drop_shapes(struct stack_memo *memo)
+{
+    memset(memo->by_sequel, 0, sizeof memo->by_sequel);
+    memset(memo->by_position, 0, sizeof memo->by_position);
+    memset(memo->by_seed, 0, sizeof memo->by_seed);
+    memo->shapes_used = HEADER_WORDS;
+}
+
+/* Spare places name the return address, which is part of every hash anyway. */
+static bool draw_shape(struct memo_shape *shape, struct walk_result walk, struct caller caller)
+{
+    size_t farthest = 1, count = round_up(walk.check_count, MEMO_GROUP);
+    uint64_t seed = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t place = i < walk.check_count ? (size_t)(walk.checks[i].slot - caller.hook_frame) : 1;
+        farthest = place > farthest ? place : farthest;
+        seed += place * stack_memo_keys[i];
+        shape->places[i] = (uint16_t)place;
+    }
+    shape->seed = (seed ^ seed >> 32) * stack_memo_keys[0];
+    shape->extent = (uint32_t)((farthest + 1) * sizeof(uintptr_t));
+    shape->place_count = (uint32_t)count;
+    return farthest <= UINT16_MAX;
+}
+
+static uint16_t remember(struct stack_memo *memo, struct walk_result walk, struct caller caller)
+{
+    if (!walk.checks || walk.check_count > MEMO_PLACES_MAX)
+        return 0;
+    if (memo->shapes_used + SHAPE_WORDS_MAX > MEMO_SHAPE_WORDS)
+        drop_shapes(memo);
+    struct memo_shape *shape = shape_at(memo, memo->shapes_used);
+    if (!draw_shape(shape, walk, caller))
+        return 0;
+    uint64_t hash = stack_memo_hash(shape, caller);
+    *stack_memo_answer(memo, hash) = (struct memo_answer){hash, walk.stack};
+
+    uint16_t *known = &memo->by_seed[shape->seed >> (64 - MEMO_SHAPE_BITS)];
+    if (!*known || shape_at(memo, *known)->seed != shape->seed) {
+        *known = (uint16_t)memo->shapes_used;
+        memo->shapes_used += HEADER_WORDS + shape->place_count / MEMO_GROUP;
+    }
+    return *known;
+}
+
+static uint32_t guess_or_walk(struct stack_memo *memo, struct buffer *buffer, struct caller caller)
+{
+    uint32_t position = stack_memo_position(caller), stack;
+    uint16_t *sequel = stack_memo_sequel(memo, position), shape;
+    uint16_t *recent = memo->by_position[position % (1 << MEMO_GUESS_BITS)];
+    if (recent[0] != *sequel && (stack = stack_memo_try(memo, recent[0], caller))) {
+        *sequel = recent[0];
+        return stack;
+    }
+    if (recent[1] != *sequel && (stack = stack_memo_try(memo, recent[1], caller))) {
+        shape = recent[1];
+    } else {
+        struct walk_result walk = stack_walk(buffer, caller);
+        stack = walk.stack;
+        shape = remember(memo, walk, caller);
+        memo->credit = memo->credit > 0 ? memo->credit - 1 : -REST_WALKS;
+    }
+    recent[1] = recent[0] == shape ? recent[1] : recent[0];
+    *sequel = recent[0] = shape;
+    return stack;
+}
+
+/* A thread that allocates little gets no memo, and one whose stacks seldom repeat gives it a rest. */
+uint32_t stack_memo_miss(struct buffer *buffer, struct caller caller)
+{
+    struct stack_memo *memo = buffer->scratch[SCRATCH_HEAP];
+    if (!memo && buffer->level == 0 && ++walk_count % WALKS_BEFORE_MEMO == 0)
+        memo = buffer_scratch(buffer, SCRATCH_HEAP, sizeof *memo);
+    if (memo && (!memo->shapes_used || memo->credit == -1)) {
+        memo->shapes_used = memo->shapes_used ? memo->shapes_used : HEADER_WORDS;
+        memo->credit = FIRST_CREDIT;
+    }
+    if (memo && memo->credit >= 0)
+        return memo->previous_stack = guess_or_walk(memo, buffer, caller);
+    if (memo)
+        memo->credit++;
+    return stack_walk(buffer, caller).stack;
+}
+
+uint32_t stacks_capture(struct buffer *buffer, struct caller caller)
+{
+    struct stack_memo *memo = buffer->scratch[SCRATCH_HEAP];
+    uint32_t stack = memo ? stack_memo_recall(memo, caller) : 0;
+    return stack ? stack : stack_memo_miss(buffer, caller);
+}
+
+static void draw_keys(void)
+{
+    uint64_t state = os_random();
+    for (size_t i = 0; i < sizeof stack_memo_keys / sizeof *stack_memo_keys; i++)
+        stack_memo_keys[i] = random_next(&state) | 1;
+}
+
+IMAGE_OBSERVER(stack_memo) = {.started = draw_keys};

@@ -1,0 +1,123 @@
+/* Recognises a stack that was walked before, without walking it.
+ *
+ * A shape is the list of places, counted from the hook's frame, that some walk read. If those places hold
+ * what they held then, the walk would go the same way. So: guess the shape, hash the words at its places, and
+ * look the hash up. Nothing in that depends on the word before it, so it costs about a cycle a frame. Any
+ * guess is safe to read, as long as it ends within the thread's own stack.
+ *
+ * The hash is a sum of the words times random odd keys: two stacks that differ share it with a chance of
+ * 2^-64 times the largest power of two that divides their differences. */
+#ifndef RECORDER_CAPTURE_STACK_MEMO_H
+#define RECORDER_CAPTURE_STACK_MEMO_H
+
+#include "recorder/buffer/buffer.h"
+#include "recorder/capture/frames.h"
+#include "recorder/capture/stack_bounds.h"
+#include "recorder/capture/stacks.h"
+
+enum {
+    MEMO_GROUP = 4, /* a shape's places come in groups of this many */
+    MEMO_PLACES_MAX = 256,
+    MEMO_FIXED_KEYS = 3,
+    MEMO_GUESS_BITS = 13,
+    MEMO_ANSWER_BITS = 13,
+    MEMO_SHAPE_BITS = 12,
+    MEMO_SHAPE_WORDS = 1 << 15
+};
+
+struct memo_shape {
+    uint64_t seed;
+    uint32_t extent; /* bytes from the hook's frame to the end of the last place */
+    uint32_t place_count;
+    uint16_t places[]; /* in words */
+};
+
+struct __attribute__((packed, aligned(4))) memo_answer {
+    uint64_t hash;
+    uint32_t stack;
+};
+
+/* Shapes are named by their index in `shapes`, where 0 is one that matches nothing. */
+struct stack_memo {
+    uint32_t previous_stack;
+    uint32_t shapes_used;
+    int32_t credit; /* falls with each miss; below 0 the memo rests */
+    uint16_t by_sequel[1 << MEMO_GUESS_BITS];
+    uint16_t by_position[1 << MEMO_GUESS_BITS][2];
+    uint16_t by_seed[1 << MEMO_SHAPE_BITS];
+    struct memo_answer answers[1 << MEMO_ANSWER_BITS];
+    uint64_t shapes[MEMO_SHAPE_WORDS];
+};
+
+extern INTERNAL uint64_t stack_memo_keys[MEMO_FIXED_KEYS + MEMO_PLACES_MAX];
+extern INTERNAL stack_splicer *_Atomic stack_memo_splicer;
+
+static inline uint32_t stack_memo_position(struct caller caller)
+{
+    return checksum_word((uint32_t)(uintptr_t)caller.hook_frame, caller_address(caller));
+}
+
+static inline uint16_t *stack_memo_sequel(struct stack_memo *memo, uint32_t position)
+{
+    return &memo->by_sequel[(position + memo->previous_stack * 0x9e5u) % (1 << MEMO_GUESS_BITS)];
+}
+
+static inline uint64_t stack_memo_hash(const struct memo_shape *shape, struct caller caller)
+{
+    const uintptr_t *words = caller.hook_frame;
+    const uint64_t *key = stack_memo_keys + MEMO_FIXED_KEYS;
+    uint64_t hash = shape->seed + caller_address(caller) * stack_memo_keys[0] +
+                    (uintptr_t)words * stack_memo_keys[1] +
+                    atomic_load_explicit(&frames_generation, memory_order_relaxed) * stack_memo_keys[2];
+    for (const uint16_t *place = shape->places, *end = place + shape->place_count; place < end;
+         place += MEMO_GROUP, key += MEMO_GROUP)
+        hash += (words[place[0]] * key[0] + words[place[1]] * key[1]) +
+                (words[place[2]] * key[2] + words[place[3]] * key[3]);
+    return hash;
+}
+
+static inline struct memo_answer *stack_memo_answer(struct stack_memo *memo, uint64_t hash)
+{
+    return &memo->answers[hash >> (64 - MEMO_ANSWER_BITS)];
+}
+
+/* 0 if the stack does not have this shape, or is not known. */
+static inline uint32_t stack_memo_try(struct stack_memo *memo, uint16_t index, struct caller caller)
+{
+    const struct memo_shape *shape = (const struct memo_shape *)&memo->shapes[index];
+    uintptr_t frame = (uintptr_t)caller.hook_frame;
+    if (unlikely(frame < own_stack.low || frame + shape->extent > own_stack.high))
+        return 0;
+    uint64_t hash = stack_memo_hash(shape, caller);
+    const struct memo_answer *answer = stack_memo_answer(memo, hash);
+    return answer->hash == hash ? answer->stack : 0;
+}
+
+/* Tries the shape that came after the previous stack the last time. */
+static inline uint32_t stack_memo_recall(struct stack_memo *memo, struct caller caller)
+{
+    if (unlikely(memo->credit < 0))
+        return 0;
+    uint32_t stack = stack_memo_try(memo, *stack_memo_sequel(memo, stack_memo_position(caller)), caller);
+    if (likely(stack)) {
+        memo->previous_stack = stack;
+        memo->credit += memo->credit < INT16_MAX;
+    }
+    return stack;
+}
+
+uint32_t stack_memo_miss(struct buffer *buffer, struct caller caller);
+
+/* As stacks_capture, after asking the splicer. */
+static inline uint32_t stack_memo_capture(struct buffer *buffer, struct caller caller)
+{
+    stack_splicer *splicer = atomic_load_explicit(&stack_memo_splicer, memory_order_relaxed);
+    struct stack_memo *memo = buffer->scratch[SCRATCH_HEAP];
+    uint32_t stack;
+    if (unlikely(splicer))
+        return (stack = splicer(buffer, caller)) ? stack : stacks_capture(buffer, caller);
+    return likely(memo && (stack = stack_memo_recall(memo, caller))) ? stack
+                                                                     : stack_memo_miss(buffer, caller);
+}
+
+#endif

@@ -1,0 +1,131 @@
+/* New stacks come in runs, each on top of the one before, and get consecutive ids. So only the first of a run
+ * needs a hash table: any other is found by looking at the id after its parent's. */
+#include "recorder/capture/stack_tree.h"
+
+#include <errno.h>
+
+#include "recorder/buffer/definitions.h"
+#include "recorder/capture/stacks.h"
+#include "recorder/capture/word_map.h"
+#include "recorder/format/stack_records.h"
+#include "recorder/image/image.h"
+#include "recorder/os/memory.h"
+#include "recorder/ring/ring.h"
+
+enum {
+    CHUNK_BITS = 16,
+    CHUNK_SIZE = 1 << CHUNK_BITS,
+    CHUNK_COUNT = (DEFINITION_ID_MAX >> CHUNK_BITS) + 1,
+    ID_VARINT_SIZE = 5
+};
+
+/* By stack id: the frame of the next stack in its run, or 0. */
+static _Atomic uint32_t *_Atomic successors[CHUNK_COUNT];
+static struct word_map run_starts;
+static _Atomic uint32_t last_id;
+
+static uint64_t key_of(uint32_t parent, uint32_t frame)
+{
+    return (uint64_t)parent << 32 | frame;
+}
+
+static uint32_t find(uint32_t parent, uint32_t frame)
+{
+    _Atomic uint32_t *chunk = atomic_load_explicit(&successors[parent >> CHUNK_BITS], memory_order_acquire);
+    if (chunk && atomic_load_explicit(&chunk[parent % CHUNK_SIZE], memory_order_acquire) == frame)
+        return parent + 1;
+    return (uint32_t)word_map_get(&run_starts, key_of(parent, frame));
+}
+
+static void set_successor(uint32_t stack, uint32_t frame)
+{
+    _Atomic uint32_t *chunk = successors[stack >> CHUNK_BITS];
+    if (!chunk) {
+        _Atomic uint32_t *made = memory_allocate(CHUNK_SIZE * sizeof *made);
+        if (!made)
+            return;
+        if (atomic_compare_exchange_strong(&successors[stack >> CHUNK_BITS], &chunk, made))
+            chunk = made;
+        else
+            memory_free((void *)made, CHUNK_SIZE * sizeof *made);
+    }
+    atomic_store_explicit(&chunk[stack % CHUNK_SIZE], frame, memory_order_release);
+}
+
+static bool write_run(uint32_t id, uint32_t parent, const uint32_t *frames, size_t count)
+{
+    struct buffer *buffer = definitions_enter(1 + (3 + count) * ID_VARINT_SIZE);
+    if (!buffer)
+        return false;
+    uint8_t *next = buffer->next;
+    *next++ = TAG_STACKS;
+    next = put_varint(next, zigzag_encode((int64_t)id - buffer->heap_coder.stacks_end));
+    next = put_varint(put_varint(next, id - parent), count);
+    for (size_t i = 0; i < count; i++)
+        next = put_varint(next, frames[i]);
+    buffer->heap_coder.stacks_end = id + (uint32_t)count;
+    buffer_commit(buffer, next);
+    buffer_leave(buffer);
+    return true;
+}
+
+/* Written before it is shared: a kill must not leave another thread's event without its stack. */
+static bool add_run(uint32_t parent, uint32_t *frames, size_t count)
+{
+    if (ring_is_on() && !ring_has_room())
+        return false;
+    uint32_t id = atomic_fetch_add(&last_id, (uint32_t)count) + 1;
+    if (id > DEFINITION_ID_MAX - STACK_RUN_MAX) {
+        image_stop(STOP_NO_MEMORY, EOVERFLOW);
+        return false;
+    }
+    if (!write_run(id, parent, frames, count))
+        return false;
+    for (size_t i = 1; i < count; i++)
+        set_successor(id + (uint32_t)i - 1, frames[i]);
+    word_map_put(&run_starts, key_of(parent, frames[0]), id);
+    for (size_t i = 0; i < count; i++)
+        frames[i] = id + (uint32_t)i;
+    return true;
+}
+
+bool stack_tree_extend(uint32_t parent, uint32_t *frames, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t stack = find(parent, frames[i]);
+        if (!stack)
+            return add_run(parent, frames + i, count - i);
+        frames[i] = parent = stack;
+    }
+    return true;
+}
+
+uint32_t stacks_push(uint32_t parent, uint32_t frame)
+{
+    return !frame ? parent : stack_tree_extend(parent, &frame, 1) ? frame : 0;
+}
+
+uint32_t stacks_push_all(uint32_t parent, const uint32_t *frames, size_t count)
+{
+    for (const uint32_t *end = frames + count; frames < end;) {
+        uint32_t run[STACK_RUN_MAX];
+        size_t length = 0;
+        for (; frames < end && length < STACK_RUN_MAX; frames++)
+            if (*frames)
+                run[length++] = *frames;
+        if (!stack_tree_extend(parent, run, length))
+            return 0;
+        parent = length ? run[length - 1] : parent;
+    }
+    return parent;
+}
+
+static void start_anew(void)
+{
+    for (size_t i = 0; i <= last_id >> CHUNK_BITS && i < CHUNK_COUNT; i++)
+        memory_free((void *)atomic_exchange(&successors[i], NULL), CHUNK_SIZE * sizeof(uint32_t));
+    word_map_clear(&run_starts);
+    last_id = 0;
+}
+
+IMAGE_OBSERVER(stack_tree) = {.forked = start_anew};
