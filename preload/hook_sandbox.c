@@ -11,6 +11,7 @@
 #include "recorder/image/image.h"
 #include "recorder/image/life.h"
 #include "recorder/os/filter.h"
+#include "recorder/os/memory.h"
 #include "recorder/output/output.h"
 
 static bool can_be_read(const void *start, size_t size)
@@ -99,7 +100,7 @@ void limit_hooks_prepare(pid_t pid, int resource, const struct rlimit *limit)
         !image_settle_if_forked() || (pid != 0 && (uint32_t)pid != image_status()->identity.pid))
         return;
     if (resource != RLIMIT_FSIZE)
-        life_prepare_for_memory_limit();
+        memory_prefer_spare();
     else if (limit->rlim_cur < output_size() + OUTPUT_SPARE_SIZE)
         life_set_aside();
 }

@@ -176,7 +176,7 @@ bool thread_attach(void)
     return attached;
 }
 
-static struct buffer *buffer_at_level(uint8_t level)
+static struct buffer *buffer_at_level(unsigned level)
 {
     if (!self->buffers[level]) {
         uint64_t signals = os_block_signals();
@@ -189,7 +189,7 @@ static struct buffer *buffer_at_level(uint8_t level)
 
 static struct buffer *claim_free_level(uintptr_t stack_pointer)
 {
-    for (uint8_t level = 0; level < THREAD_LEVEL_COUNT; level++) {
+    for (unsigned level = 0; level < THREAD_LEVEL_COUNT; level++) {
         struct buffer *buffer = buffer_at_level(level);
         if (!buffer)
             break;

@@ -17,7 +17,6 @@
 #include "recorder/output/descriptor.h"
 #include "recorder/output/directory.h"
 #include "recorder/output/output.h"
-#include "recorder/output/sealer.h"
 #include "recorder/ring/ring.h"
 
 enum {
@@ -381,15 +380,6 @@ void life_resume(void)
     os_restore_signals(signals);
 }
 
-void life_prepare_for_memory_limit(void)
-{
-    if (!image_settle_if_forked() || !image_is_this_process())
-        return;
-    uint64_t signals = os_block_signals();
-    sealer_prepare();
-    os_restore_signals(signals);
-}
-
 void life_give_up(void)
 {
     image_settle_if_forked();
@@ -405,6 +395,6 @@ void life_set_aside(void)
     uint64_t signals = os_block_signals();
     output_set_aside();
     memory_set_aside(SPARE_MEMORY);
-    sealer_prepare();
+
     os_restore_signals(signals);
 }

@@ -30,9 +30,6 @@ struct heritage life_heritage(enum image_origin origin, uint32_t launch);
 /* Makes room in which recording can go on when the file cannot grow or system calls are forbidden. */
 void life_set_aside(void);
 
-/* Takes the memory for sealing before the target lowers its limit on memory. */
-void life_prepare_for_memory_limit(void);
-
 /* The target is about to forbid reading the clock, to itself and its children. */
 void life_give_up(void);
 

@@ -10,12 +10,13 @@ enum {
     CLASS_COUNT = 12,
     PAGES_FROM = 1 << (SMALLEST_SHIFT + CLASS_COUNT - 1),
     ARENA_SIZE = 256 << 10,
+    BUILT_IN_SPARE_SIZE = 3 << 20,
     LARGEST_ALIGNMENT = 64,
     ADDRESS_BITS = 48
 };
 
-/* Lies at the start of the pages that it hands out. */
 struct arena {
+    char *pages;
     _Atomic size_t used;
     size_t size;
 };
@@ -24,7 +25,12 @@ struct arena {
  */
 static _Atomic uint64_t free_lists[CLASS_COUNT];
 static struct arena *_Atomic current_arena;
-static struct arena *_Atomic spare_arena;
+
+/* Address space that the target sees from its start, and so allows for when it limits itself. */
+static char built_in_pages[BUILT_IN_SPARE_SIZE] __attribute__((aligned(OS_PAGE_SIZE)));
+static struct arena built_in_arena = {.pages = built_in_pages, .size = sizeof built_in_pages};
+static struct arena *_Atomic spare_arena = &built_in_arena;
+static _Atomic bool prefers_spare;
 
 static unsigned class_of(size_t size)
 {
@@ -54,7 +60,7 @@ static struct arena *arena_new(size_t size)
 {
     struct arena *arena = os_map(size);
     if (arena)
-        *arena = (struct arena){.used = sizeof *arena, .size = size};
+        *arena = (struct arena){(char *)arena, sizeof *arena, size};
     return arena;
 }
 
@@ -68,7 +74,7 @@ static void *arena_take(struct arena *arena, size_t size, size_t alignment)
         if (start > arena->size || size > arena->size - start)
             return NULL;
     } while (!atomic_compare_exchange_weak(&arena->used, &used, start + size));
-    return (char *)arena + start;
+    return arena->pages + start;
 }
 
 static void *take_fresh(size_t size)
@@ -77,7 +83,7 @@ static void *take_fresh(size_t size)
     for (;;) {
         struct arena *arena = current_arena;
         void *memory = arena_take(arena, size, alignment);
-        if (memory)
+        if (memory || (prefers_spare && (memory = arena_take(spare_arena, size, alignment))))
             return memory;
         struct arena *fresh = arena_new(ARENA_SIZE);
         if (!fresh)
@@ -87,12 +93,18 @@ static void *take_fresh(size_t size)
     }
 }
 
+static void *take_pages(size_t size)
+{
+    void *pages = prefers_spare ? arena_take(spare_arena, size, OS_PAGE_SIZE) : NULL;
+    if (!pages)
+        pages = os_map(size);
+    return pages ? pages : arena_take(spare_arena, size, OS_PAGE_SIZE);
+}
+
 void *memory_allocate(size_t size)
 {
-    if (size >= PAGES_FROM) {
-        void *pages = os_map(size);
-        return pages ? pages : arena_take(spare_arena, round_up(size, OS_PAGE_SIZE), OS_PAGE_SIZE);
-    }
+    if (size >= PAGES_FROM)
+        return take_pages(round_up(size, OS_PAGE_SIZE));
     unsigned class = class_of(size);
     void *memory = take_freed(&free_lists[class]);
     size_t class_size = (size_t)1 << (class + SMALLEST_SHIFT);
@@ -123,6 +135,12 @@ char *memory_copy_text(const char *text)
 
 void memory_set_aside(size_t size)
 {
-    if (!spare_arena)
-        spare_arena = arena_new(size);
+    struct arena *arena = spare_arena == &built_in_arena ? arena_new(size) : NULL;
+    if (arena)
+        spare_arena = arena;
+}
+
+void memory_prefer_spare(void)
+{
+    prefers_spare = true;
 }

@@ -17,4 +17,8 @@ char *memory_copy_text(const char *text);
 /* Maps room to allocate from when the system gives no more. */
 void memory_set_aside(size_t size);
 
+/* The target is limiting its address space: allocates from what is mapped already, for as long as it lasts.
+ */
+void memory_prefer_spare(void);
+
 #endif

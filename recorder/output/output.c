@@ -291,7 +291,8 @@ static void begin_file(struct file_header *first, uint64_t run_id)
     first->run_id = run_id;
     uint32_t checksum = checksum_bytes(CHECKSUM_SEED, first, offsetof(struct file_header, checksum));
     first->checksum = checksum_word(checksum, run_id);
-    first->allocated = first->committed = guarded_pack(OS_PAGE_SIZE);
+    first->allocated = guarded_pack(OS_PAGE_SIZE);
+    first->committed = guarded_pack(OS_PAGE_SIZE);
 }
 
 /* The first page is mapped twice, as a forked child may keep the header and must let go of the buffers. */
@@ -386,7 +387,8 @@ void output_abandon(void)
 void output_forget_parent(void)
 {
     slab = (struct room){0};
-    slab_total = taken_here = 0;
+    slab_total = 0;
+    taken_here = 0;
     slab_lock = (struct os_lock){0};
     descriptor_forget_users();
     mapping_mark_inherited();

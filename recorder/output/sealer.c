@@ -136,16 +136,6 @@ bool sealer_run(const struct seal_job *job)
     return task.stored;
 }
 
-void sealer_prepare(void)
-{
-    struct sealer *sealer = take_sealer();
-    if (!sealer)
-        return;
-    if (!sealer->context)
-        sealer->context = make_context();
-    os_lock_release(&sealer->lock);
-}
-
 void sealer_forget_users(void)
 {
     for (size_t i = 0; i < SEALER_COUNT; i++) {

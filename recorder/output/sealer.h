@@ -24,9 +24,6 @@ struct seal_job {
 /* Returns what `store` did; after false the image has stopped. Block signals first. */
 bool sealer_run(const struct seal_job *job);
 
-/* Makes sure that there is a sealer, while memory can still be had. */
-void sealer_prepare(void);
-
 /* In a forked child. */
 void sealer_forget_users(void);
 

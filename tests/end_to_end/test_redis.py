@@ -1,0 +1,43 @@
+"""A real server: threads, its own allocator, a forked child, and a death with no warning."""
+import re
+import signal
+import subprocess
+import time
+
+from scenarios import processes
+from support import COMMAND, TIMEOUT, environment, libtrace, report, run, tool
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_redis_is_complete_after_bgsave_and_sigkill(work):
+    socket, recording = work.path / "socket", work.path / "recording"
+
+    def ask(*command):
+        return run([tool("redis-cli"), "-s", socket, *command], status=None).stdout
+
+    def figure(name):
+        return int(re.search(rf"^{name}:(\d+)", ask("info", "everything"), re.M)[1])
+
+    server = [tool("redis-server"), "--port", "0", "--unixsocket", socket, "--dir", work.path, "--save", ""]
+    with subprocess.Popen([COMMAND, "record", "-o", recording, *server], env=environment(),
+                          stdout=subprocess.DEVNULL) as recorder:
+        try:
+            wait_until(lambda: "PONG" in ask("ping"))
+            run([tool("redis-benchmark"), "-s", socket, "-t", "set", "-d", "1000", "-r", "50000", "-P", "16", "-q"])
+            ask("bgsave")
+            wait_until(lambda: (work.path / "dump.rdb").exists() and figure("rdb_bgsave_in_progress") == 0)
+            pid, used = figure("process_id"), figure("used_memory")
+            run(["sh", "-c", f"kill -KILL {pid}"])
+            assert recorder.wait() == -signal.SIGKILL
+        finally:
+            recorder.terminate()
+    libtrace("verify", recording)
+    assert [process["ended"] for process in processes(recording)] == ["signal", "exit"]
+    live = report("heap", recording, "--pid", pid)["totals"]["live_bytes"]
+    assert abs(live - used) < used / 10
