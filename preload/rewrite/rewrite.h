@@ -1,14 +1,12 @@
-/* Rewrites modules in memory, so that they count their blocks and report their calls with no rebuild.
- * Return addresses stay as they were. A function that cannot be proven safe is left as it is. */
+/* Rewrites modules in memory as they are loaded, so that they count their blocks and report their calls with
+ * no rebuild. Return addresses stay as they were. What cannot be proven safe is left as it is. */
 #ifndef PRELOAD_REWRITE_REWRITE_H
 #define PRELOAD_REWRITE_REWRITE_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "recorder/capture/modules.h"
 
-/* If `*address` is in code that the rewriter made, changes it and `*stack_pointer` to what they would be in
- * the original code, before the instruction there: look up its unwind rule without subtracting one.
- * Only a frame that a signal interrupted can have such an address. Takes no lock. */
-bool rewrite_find_original(uintptr_t *address, uintptr_t *stack_pointer);
+/* Does nothing if the settings do not ask for it, or the module has had its turn. Call it only as a module
+ * listener is called. */
+void rewrite_module(struct loaded_module *module);
 
 #endif

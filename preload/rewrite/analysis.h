@@ -1,0 +1,63 @@
+/* Finds a module's functions and blocks, and every way into them, from its code and unwind table alone. */
+#ifndef PRELOAD_REWRITE_ANALYSIS_H
+#define PRELOAD_REWRITE_ANALYSIS_H
+
+#include "preload/rewrite/program.h"
+
+/* Runs the steps below, and plans the patches and counters. False if the whole module is refused. */
+bool analysis_run(struct program *program);
+
+/* The functions, and the landing pads of their exception tables. */
+void unwind_table_read(struct program *program);
+
+/* The size of the function that starts at an address, or 0 if the table does not have it. */
+size_t unwind_table_function_size(const struct loaded_module *module, uintptr_t start);
+
+/* Marks each instruction, and notes what it refers to. */
+void scan_code(struct program *program);
+
+/* Notes the addresses that the module's data and symbols hold. */
+void scan_data(struct program *program);
+
+/* Joins the functions that references tie together. May be called again after more were found. */
+void groups_join(struct program *program);
+
+/* The function that leads a group so far. */
+struct function *groups_leader(struct program *program, struct function *function);
+
+void jump_tables_find(struct program *program);
+
+/* Settles the groups, marks their labels, and refuses those that can be entered in a way not understood. */
+void groups_settle(struct program *program);
+
+/* Cuts the functions into blocks, links them, and finds which status flags are live. */
+void blocks_build(struct program *program);
+
+/* The block that starts at a place, or NULL. */
+struct block *blocks_find(const struct program *program, uint64_t place);
+
+/* The block that this one falls into, or NULL. */
+struct block *block_next(const struct program *program, const struct block *block);
+
+/* Where a block's direct jump or call leads; it may be outside the module. */
+int64_t block_target(const struct program *program, const struct block *block);
+
+static inline bool block_is_entry(const struct program *program, const struct block *block)
+{
+    const struct function *function = block_function(program, block);
+    return block->start == function->start && !function->is_split_part;
+}
+
+/* Whether control can come other than by a direct jump or by falling through, leaving entries aside. */
+static inline bool block_is_resumed(const struct program *program, const struct block *block)
+{
+    return block->follows_call || program->marks[block->start] & (MARK_LABEL | MARK_CASE | MARK_LANDING);
+}
+
+/* Decides where the original code jumps to the copy, and refuses the functions that have no room for it. */
+void placement_plan(struct program *program);
+
+/* Decides which blocks need a counter, and numbers the counters. */
+void counter_plan_make(struct program *program);
+
+#endif

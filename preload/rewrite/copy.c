@@ -1,0 +1,430 @@
+#include "preload/rewrite/copy.h"
+
+#include "preload/rewrite/analysis.h"
+#include "preload/rewrite/probes.h"
+
+enum {
+    FUNCTION_ALIGNMENT = 16,
+    LONG_BRANCH_SIZE = 6,
+    RANGE_TEST_SIZE = 27,
+    LEAVING_TEST_SIZE = 2 * (2 * INSTRUCTION_MAX_SIZE + 10) + 2 * RANGE_TEST_SIZE,
+    ALWAYS = -1 /* in place of a condition code */
+};
+
+/* A jump to code that is not written yet. */
+struct forward_jump {
+    uint32_t end; /* of the instruction */
+    uint32_t block : 30;
+    uint32_t is_short : 1;
+    uint32_t is_call : 1; /* to the function's entry, not just its first block */
+};
+
+struct writer {
+    struct program *program;
+    struct assembler *assembler;
+    size_t size;
+    uint32_t counters;
+    const struct block *block;
+    const struct function *function;
+    uint32_t last; /* the place of the block's last instruction */
+    LIST(struct forward_jump) forward_jumps;
+};
+
+static bool has_hooks(const struct program *program, const struct function *function)
+{
+    return program->traces_calls && !function_owner(program, function)->is_outermost;
+}
+
+static uint32_t measure_ending(const struct program *program, const struct block *block)
+{
+    const struct function *function = block_function(program, block),
+                          *owner = function_owner(program, function);
+    uint32_t hook = has_hooks(program, function) ? PROBE_HOOK_SIZE : 0;
+    if (block->last_kind == KIND_BRANCH && block->taken != NOWHERE)
+        return LONG_BRANCH_SIZE - SHORT_JUMP_SIZE;
+    if (kind_is_direct_jump(block->last_kind))
+        return hook + SHORT_JUMP_SIZE + LONG_JUMP_SIZE;
+    if (kind_is_call(block->last_kind))
+        return 2 * LONG_JUMP_SIZE + (block->call_form == CALL_EMULATED ? EMULATED_CALL_MAX_SIZE : 0);
+    if (block->last_kind != KIND_INDIRECT_JUMP || !hook || !owner->has_cases)
+        return hook;
+    uint32_t size = hook + LEAVING_TEST_SIZE;
+    for (uint32_t part = owner->owner; part != NOWHERE; part = program->functions.items[part].next_part)
+        size += RANGE_TEST_SIZE;
+    return size;
+}
+
+static uint32_t measure_block(const struct program *program, const struct block *block)
+{
+    uint32_t size = block->end - block->start + measure_ending(program, block);
+    if (block->counter != NOWHERE)
+        size += block->live & FLAGS_OTHERS ? PROBE_COUNT_SAVING_SIZE : PROBE_COUNT_SIZE;
+    if (program->marks[block->start] & MARK_LANDING)
+        size += PROBE_RESUME_SIZE;
+    return block_next(program, block) ? size : size + LONG_JUMP_SIZE;
+}
+
+/* Leaves in each block's `copy` the most bytes that can come before it, to choose short jumps by. */
+size_t copy_measure(struct program *program)
+{
+    size_t size = STUB_COUNT * sizeof(void *);
+    FOR_EACH(function, program->functions)
+    {
+        if (!function_is_rewritten(program, function))
+            continue;
+        size += FUNCTION_ALIGNMENT + ENTRY_CHECK_FULL_SIZE + PROBE_COUNT_SIZE + PROBE_HOOK_SIZE;
+        FOR_EACH_BLOCK(block, program, function)
+        {
+            block->copy = (uint32_t)size;
+            size += measure_block(program, block);
+        }
+    }
+    return size;
+}
+
+const struct block *copy_find_block(const struct program *program, int64_t place)
+{
+    const struct block *block = blocks_find(program, place);
+    return block && function_is_rewritten(program, block_function(program, block)) ? block : NULL;
+}
+
+static uint32_t copy_offset(const struct program *program, const struct block *block, bool is_call)
+{
+    return is_call && block_is_entry(program, block) ? block_function(program, block)->copy : block->copy;
+}
+
+const uint8_t *copy_destination(const struct program *program, const uint8_t *copy, int64_t place)
+{
+    const struct block *block = copy_find_block(program, place);
+    return block ? copy + copy_offset(program, block, true)
+                 : (const uint8_t *)((uintptr_t)program->base + place);
+}
+
+static void write_opcode(struct assembler *assembler, int condition, bool is_short)
+{
+    if (condition == ALWAYS)
+        ASSEMBLE(assembler, is_short ? OPCODE_SHORT_JUMP : OPCODE_LONG_JUMP);
+    else if (is_short)
+        ASSEMBLE(assembler, OPCODE_SHORT_BRANCH | condition);
+    else
+        ASSEMBLE(assembler, 0x0f, 0x80 | condition);
+}
+
+static void write_jump_to_block(struct writer *writer, int condition, const struct block *target,
+                                bool is_call)
+{
+    struct assembler *assembler = writer->assembler;
+    if (target <= writer->block) {
+        const uint8_t *address = assembler->start + copy_offset(writer->program, target, is_call);
+        ptrdiff_t distance = address - (assembler->next + SHORT_JUMP_SIZE);
+        write_opcode(assembler, condition, distance >= INT8_MIN);
+        if (distance >= INT8_MIN)
+            ASSEMBLE(assembler, (uint8_t)distance);
+        else
+            assemble_distance(assembler, address);
+        return;
+    }
+    bool is_short = target->function == writer->block->function &&
+                    target->copy - writer->block[1].copy + PROBE_COUNT_SIZE + LONG_JUMP_SIZE <= INT8_MAX;
+    write_opcode(assembler, condition, is_short);
+    assembler->next += is_short ? 1 : 4;
+    LIST_ADD(writer->forward_jumps, assembler_offset(assembler),
+             (uint32_t)(target - writer->program->blocks.items), is_short, is_call);
+}
+
+static void write_jump_out(struct writer *writer, int condition, int64_t place)
+{
+    const struct block *target = copy_find_block(writer->program, place);
+    if (target) {
+        write_jump_to_block(writer, condition, target, true);
+        return;
+    }
+    write_opcode(writer->assembler, condition, false);
+    assemble_distance(writer->assembler, (const void *)((uintptr_t)writer->program->base + place));
+}
+
+static void write_exit_hook(struct writer *writer)
+{
+    const struct function *function = writer->function;
+    if (function->is_split_part)
+        function = function_owner(writer->program, function);
+    if (has_hooks(writer->program, function))
+        probe_hook(writer->assembler, writer->last, STUB_EXIT, writer->program->base + function->start);
+    assembler_stand_at(writer->assembler, writer->last, 0);
+}
+
+static void write_taken_jump(struct writer *writer, int condition)
+{
+    const struct block *block = writer->block;
+    if (block->taken != NOWHERE) {
+        assembler_stand_at(writer->assembler, writer->last, 0);
+        write_jump_to_block(writer, condition, &writer->program->blocks.items[block->taken], false);
+        return;
+    }
+    write_exit_hook(writer);
+    write_jump_out(writer, condition, block_target(writer->program, block));
+}
+
+static void write_direct_jump(struct writer *writer)
+{
+    struct assembler *assembler = writer->assembler;
+    const struct block *block = writer->block;
+    const uint8_t *end = writer->program->base + block->end;
+    int condition =
+        block->last_kind == KIND_JUMP ? ALWAYS : end[block->last_size < LONG_JUMP_SIZE ? -2 : -5] & 15;
+    bool needs_hook = block->taken == NOWHERE && has_hooks(writer->program, writer->function);
+    if (block->last_kind == KIND_JUMP || (block->last_kind == KIND_BRANCH && !needs_hook)) {
+        write_taken_jump(writer, condition);
+        return;
+    }
+    assembler_stand_at(assembler, writer->last, 0);
+    if (block->last_kind == KIND_LOOP) {
+        assemble_bytes(assembler, end - block->last_size, block->last_size - 1);
+        ASSEMBLE(assembler, SHORT_JUMP_SIZE);
+        assembler_stand_at(assembler, writer->last, 0);
+    }
+    write_opcode(assembler, block->last_kind == KIND_LOOP ? ALWAYS : condition ^ 1, true);
+    uint8_t *not_taken = assembler->next++;
+    write_taken_jump(writer, ALWAYS);
+    *not_taken = (uint8_t)(assembler->next - not_taken - 1);
+}
+
+static void write_call(struct writer *writer, struct instruction instruction)
+{
+    struct assembler *assembler = writer->assembler;
+    const uint8_t *code = writer->program->base + writer->last;
+    if (writer->block->call_form == CALL_IN_PLACE) {
+        assembler_stand_at(assembler, writer->last, 0);
+        assemble_jump(assembler, code);
+        return;
+    }
+    assemble_push_return(assembler, writer->last, code + instruction.size);
+    if (instruction.kind == KIND_CALL)
+        write_jump_out(writer, ALWAYS, block_target(writer->program, writer->block));
+    else
+        assemble_indirect(assembler, INDIRECT_JUMP, instruction, code, 8);
+}
+
+/* The stack while a jump's target is tested: the red zone, the target, perhaps the flags, and rax. */
+struct leaving_test {
+    bool saves_flags;
+    unsigned pushed;
+    const uint8_t *staying;
+};
+
+static void write_test_end(struct writer *writer, const struct leaving_test *test)
+{
+    struct assembler *assembler = writer->assembler;
+    assembler_stand_at(assembler, writer->last, test->pushed);
+    ASSEMBLE(assembler, 0x58); /* pop %rax */
+    assembler_stand_at(assembler, writer->last, test->pushed - 8);
+    if (test->saves_flags)
+        ASSEMBLE(assembler, 0x9d); /* popf */
+    assembler_stand_at(assembler, writer->last, RED_ZONE_SIZE + 8);
+    assemble_move_stack(assembler, RED_ZONE_SIZE + 8);
+    assembler_stand_at(assembler, writer->last, 0);
+}
+
+static void write_range_test(struct writer *writer, const struct leaving_test *test, const uint8_t *start,
+                             size_t size)
+{
+    struct assembler *assembler = writer->assembler;
+    assembler_stand_at(assembler, writer->last, test->pushed);
+    ASSEMBLE(assembler, 0x48, 0x8d, 0x05); /* lea last byte(%rip), %rax */
+    assemble_distance(assembler, start + size - 1);
+    assembler_stand_at(assembler, writer->last, test->pushed);
+    ASSEMBLE(assembler, 0x48, 0x2b, 0x44, 0x24, test->saves_flags ? 16 : 8); /* sub target(%rsp), %rax */
+    assembler_stand_at(assembler, writer->last, test->pushed);
+    ASSEMBLE(assembler, 0x48, 0x3d); /* cmp $size, %rax */
+    assemble_int32(assembler, (int64_t)size);
+    assembler_stand_at(assembler, writer->last, test->pushed);
+    ASSEMBLE(assembler, 0x0f, 0x82); /* jb */
+    assemble_distance(assembler, test->staying);
+}
+
+/* In a function with cases, only its target tells whether a jump is a tail call. Falls through if it is. */
+static void write_leaving_test(struct writer *writer, struct instruction jump)
+{
+    struct program *program = writer->program;
+    struct assembler *assembler = writer->assembler;
+    const struct function *owner = function_owner(program, writer->function);
+    struct leaving_test test = {owner->case_flags, RED_ZONE_SIZE + (owner->case_flags ? 24 : 16), NULL};
+    assembler_stand_at(assembler, writer->last, 0);
+    assemble_move_stack(assembler, -RED_ZONE_SIZE);
+    assembler_stand_at(assembler, writer->last, RED_ZONE_SIZE);
+    assemble_indirect(assembler, INDIRECT_PUSH, jump, program->base + writer->last, RED_ZONE_SIZE);
+    assembler_stand_at(assembler, writer->last, RED_ZONE_SIZE + 8);
+    if (test.saves_flags)
+        ASSEMBLE(assembler, 0x9c); /* pushf */
+    assembler_stand_at(assembler, writer->last, test.pushed - 8);
+    ASSEMBLE(assembler, 0x50); /* push %rax */
+    assembler_stand_at(assembler, writer->last, test.pushed);
+    ASSEMBLE(assembler, OPCODE_SHORT_JUMP, 0);
+    uint8_t *staying = assembler->next;
+    test.staying = staying;
+    write_test_end(writer, &test);
+    assemble_moved(assembler, jump, program->base + writer->last);
+    staying[-1] = (uint8_t)(assembler->next - staying);
+    for (uint32_t number = owner->owner; number != NOWHERE;
+         number = program->functions.items[number].next_part) {
+        const struct function *part = &program->functions.items[number];
+        uint32_t start = part->start + !part->is_split_part;
+        write_range_test(writer, &test, program->base + start, part->end - start);
+    }
+    if (owner->has_table)
+        write_range_test(writer, &test, assembler->start, writer->size);
+    write_test_end(writer, &test);
+}
+
+static void write_indirect_jump(struct writer *writer, struct instruction jump)
+{
+    const struct function *owner = function_owner(writer->program, writer->function);
+    bool is_switch = owner->has_table && writer->block->adds_target;
+    if (has_hooks(writer->program, owner) && !is_switch) {
+        if (owner->has_cases)
+            write_leaving_test(writer, jump);
+        write_exit_hook(writer);
+    }
+    assembler_stand_at(writer->assembler, writer->last, 0);
+    assemble_moved(writer->assembler, jump, writer->program->base + writer->last);
+}
+
+static void write_last_instruction(struct writer *writer, struct instruction instruction)
+{
+    if (kind_is_direct_jump(instruction.kind)) {
+        write_direct_jump(writer);
+    } else if (kind_is_call(instruction.kind)) {
+        write_call(writer, instruction);
+    } else if (instruction.kind == KIND_INDIRECT_JUMP) {
+        write_indirect_jump(writer, instruction);
+    } else {
+        if (instruction.kind == KIND_RETURN)
+            write_exit_hook(writer);
+        assembler_stand_at(writer->assembler, writer->last, 0);
+        assemble_moved(writer->assembler, instruction, writer->program->base + writer->last);
+    }
+}
+
+static uint32_t counter_offset(const struct writer *writer, uint32_t counter)
+{
+    return writer->counters + counter * (uint32_t)sizeof(uint64_t);
+}
+
+/* The first place in a block where the flags that inc changes are dead, unless a fault may come before it. */
+static uint32_t find_dead_flags(struct program *program, const struct block *block)
+{
+    if (!(block->live & FLAGS_OTHERS))
+        return block->start;
+    for (uint32_t place = block->start; place < block->end;) {
+        struct instruction instruction = program_decode(program, place, block->end);
+        if (instruction.kills & ~instruction.reads & FLAGS_OTHERS)
+            return place;
+        if (instruction.may_fault)
+            break;
+        place += instruction.size;
+    }
+    bool ends_dead = !block->may_fault && (kind_is_call(block->last_kind) || block->last_kind == KIND_RETURN);
+    return ends_dead ? block->end - block->last_size : NOWHERE;
+}
+
+static void write_instructions(struct writer *writer)
+{
+    struct assembler *assembler = writer->assembler;
+    const struct block *block = writer->block;
+    uint32_t counted_at = NOWHERE, counter = counter_offset(writer, block->counter);
+    if (block->terms == BLOCK_ADDS_COUNTER &&
+        (counted_at = find_dead_flags(writer->program, block)) == NOWHERE)
+        probe_count_saving_flags(assembler, block->start, counter);
+    assembler_stand_at(assembler, block->start, 0);
+    for (uint32_t place = block->start;;) {
+        if (place == counted_at) {
+            probe_count(assembler, place, counter);
+            assembler_stand_at(assembler, place, 0);
+        }
+        struct instruction instruction = program_decode(writer->program, place, block->end);
+        if (place == writer->last) {
+            write_last_instruction(writer, instruction);
+            break;
+        }
+        assemble_moved(assembler, instruction, writer->program->base + place);
+        place += instruction.size;
+    }
+    if (block->terms == (BLOCK_ADDS_COUNTER | BLOCK_ADDS_TAKEN))
+        probe_count(assembler, block->end, counter);
+    if (kind_falls_through(block->last_kind) && !kind_is_call(block->last_kind) &&
+        !block_next(writer->program, block)) {
+        assembler_stand_at(assembler, writer->last, 0);
+        write_jump_out(writer, ALWAYS, block->end);
+    }
+}
+
+/* A jump back to the original, and then what its call will lead to: the count, on the way to the callee. */
+static void write_staying_block(struct writer *writer)
+{
+    const struct block *block = writer->block;
+    assembler_stand_at(writer->assembler, block->start, 0);
+    assemble_jump(writer->assembler, writer->program->base + block->start);
+    if (block->counter == NOWHERE)
+        return;
+    assembler_stand_at(writer->assembler, writer->last, 8);
+    probe_increment(writer->assembler, counter_offset(writer, block->counter));
+    assembler_stand_at(writer->assembler, writer->last, 8);
+    write_jump_out(writer, ALWAYS, block_target(writer->program, block));
+}
+
+static void write_entry(struct writer *writer, struct function *function)
+{
+    struct program *program = writer->program;
+    struct assembler *assembler = writer->assembler;
+    while ((assembler_offset(assembler) + (program->counts ? ENTRY_CHECK_FULL_SIZE : 0)) % FUNCTION_ALIGNMENT)
+        ASSEMBLE(assembler, OPCODE_BREAKPOINT);
+    if (program->counts)
+        probe_entry_check(assembler, function->start);
+    function->copy = assembler_offset(assembler);
+    if (function->entry_counter != NOWHERE)
+        probe_count(assembler, function->start, counter_offset(writer, function->entry_counter));
+    if (has_hooks(program, function))
+        probe_hook(assembler, function->start, STUB_ENTER, program->base + function->start);
+}
+
+static void write_function(struct writer *writer, struct function *function)
+{
+    struct program *program = writer->program;
+    writer->function = function;
+    if (!function->is_split_part)
+        write_entry(writer, function);
+    FOR_EACH_BLOCK(block, program, function)
+    {
+        block->copy = assembler_offset(writer->assembler);
+        writer->block = block;
+        writer->last = block->end - block->last_size;
+        if (program->marks[block->start] & MARK_LANDING && has_hooks(program, function))
+            probe_resume(writer->assembler, block->start);
+        if (block->call_form == CALL_STAYS)
+            write_staying_block(writer);
+        else
+            write_instructions(writer);
+    }
+}
+
+void copy_write(struct program *program, struct assembler *assembler, size_t size, uint32_t counters)
+{
+    struct writer writer = {.program = program, .assembler = assembler, .size = size, .counters = counters};
+    probe_stub_table(assembler);
+    FOR_EACH(function, program->functions)
+    if (function_is_rewritten(program, function))
+        write_function(&writer, function);
+    FOR_EACH(jump, writer.forward_jumps)
+    {
+        int32_t distance =
+            (int32_t)(copy_offset(program, &program->blocks.items[jump->block], jump->is_call) - jump->end);
+        size_t operand_size = jump->is_short ? 1 : sizeof distance;
+        assembler->is_out_of_reach |= jump->is_short && distance > INT8_MAX;
+        memcpy(assembler->start + jump->end - operand_size, &distance, operand_size);
+    }
+    if (writer.forward_jumps.memory.failed || assembler->origins.memory.failed)
+        program->refusal = REFUSAL_NO_MEMORY;
+    else if (assembler->is_out_of_reach)
+        program->refusal = REFUSAL_TOO_LARGE;
+    LIST_FREE(writer.forward_jumps);
+}

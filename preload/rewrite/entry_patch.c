@@ -1,0 +1,157 @@
+#include "preload/rewrite/entry_patch.h"
+
+#include <sys/mman.h>
+
+#include "preload/rewrite/analysis.h"
+#include "preload/rewrite/code_memory.h"
+#include "preload/rewrite/copies.h"
+#include "preload/rewrite/rewrite.h"
+
+enum {
+    FUNCTION_ALIGNMENT = 16,
+    TRAMPOLINE_OFFSET = 16, /* after the jump to the replacement */
+    OPCODE_LONG_BRANCH = 0x80
+};
+
+struct patch {
+    struct instruction_cache cache;
+    uint8_t *entry;
+    size_t size;  /* of the function, as far as it is known */
+    size_t moved; /* the bytes of the instructions that the jump overwrites */
+};
+
+static struct instruction decode_at(struct patch *patch, size_t offset, size_t end)
+{
+    return instruction_decode(&patch->cache, patch->entry + offset, end - offset);
+}
+
+static const uint8_t *target_of(struct instruction instruction, const uint8_t *code)
+{
+    return (const uint8_t *)((uintptr_t)code + instruction_distance(instruction, code));
+}
+
+/* A function shorter than a jump may use the filling up to the next one. */
+static bool is_padded(struct patch *patch)
+{
+    size_t end =
+        round_up((uintptr_t)patch->entry + patch->size, FUNCTION_ALIGNMENT) - (uintptr_t)patch->entry;
+    for (size_t offset = patch->size; offset < LONG_JUMP_SIZE;) {
+        struct instruction instruction = decode_at(patch, offset, end);
+        if (instruction.kind != KIND_NOP && instruction.kind != KIND_BREAKPOINT)
+            return false;
+        offset += instruction.size;
+    }
+    return true;
+}
+
+static const char *check_function(struct patch *patch)
+{
+    for (size_t offset = 0; offset < patch->size;) {
+        struct instruction instruction = decode_at(patch, offset, patch->size);
+        if (!instruction.size)
+            return refusal_text(REFUSAL_UNDECODABLE);
+        uintptr_t target =
+            kind_is_direct_jump(instruction.kind)
+                ? (uintptr_t)target_of(instruction, patch->entry + offset) - (uintptr_t)patch->entry
+                : UINTPTR_MAX;
+        if (target < LONG_JUMP_SIZE && target < patch->size)
+            return "a loop runs through its first bytes";
+        offset += instruction.size;
+        if (kind_is_call(instruction.kind) && offset < LONG_JUMP_SIZE)
+            return "a call returns into its first bytes";
+    }
+    return patch->size >= LONG_JUMP_SIZE || is_padded(patch) ? NULL : refusal_text(REFUSAL_NO_ROOM);
+}
+
+static bool move_instruction(struct assembler *assembler, struct instruction instruction, const uint8_t *code)
+{
+    if (instruction.kind == KIND_UNMOVABLE || instruction.kind == KIND_LOOP ||
+        instruction.kind == KIND_BREAKPOINT)
+        return false;
+    if (kind_is_call(instruction.kind))
+        assemble_push_return(assembler, 0, code + instruction.size);
+    if (instruction.kind == KIND_INDIRECT_CALL) {
+        assemble_indirect(assembler, INDIRECT_JUMP, instruction, code, 8);
+    } else if (instruction.kind == KIND_CALL || instruction.kind == KIND_JUMP) {
+        assemble_jump(assembler, target_of(instruction, code));
+    } else if (instruction.kind == KIND_BRANCH) {
+        ASSEMBLE(assembler, 0x0f, OPCODE_LONG_BRANCH | (code[instruction.field - 1] & 15));
+        assemble_distance(assembler, target_of(instruction, code));
+    } else {
+        assemble_moved(assembler, instruction, code);
+    }
+    return true;
+}
+
+static bool write_trampoline(struct patch *patch, uint8_t *page, const void *replacement)
+{
+    struct assembler assembler = {.start = page, .next = page};
+    assemble_far_jump(&assembler, replacement);
+    assembler.next = page + TRAMPOLINE_OFFSET;
+    bool is_movable = true;
+    while (is_movable && patch->moved < LONG_JUMP_SIZE && patch->moved < patch->size) {
+        struct instruction instruction = decode_at(patch, patch->moved, patch->size);
+        is_movable =
+            instruction.size && move_instruction(&assembler, instruction, patch->entry + patch->moved);
+        patch->moved += instruction.size;
+    }
+    assemble_jump(&assembler, patch->entry + patch->moved);
+    LIST_FREE(assembler.origins);
+    return is_movable && !assembler.is_out_of_reach;
+}
+
+static bool protect_entry(const struct patch *patch, int extra)
+{
+    uintptr_t page = (uintptr_t)patch->entry & -(uintptr_t)OS_PAGE_SIZE;
+    return os_call(SYS_mprotect, page, (uintptr_t)patch->entry + LONG_JUMP_SIZE - page,
+                   PROT_READ | PROT_EXEC | extra) == 0;
+}
+
+static const char *divert(struct patch *patch, uint8_t *page, void *replacement, void **original)
+{
+    uint8_t jump[LONG_JUMP_SIZE] = {OPCODE_LONG_JUMP};
+    int64_t distance = (int64_t)((uintptr_t)page - (uintptr_t)patch->entry) - LONG_JUMP_SIZE;
+    if (!write_trampoline(patch, page, replacement) || distance != (int32_t)distance)
+        return refusal_text(REFUSAL_INSTRUCTION);
+    if (!code_memory_seal(page, OS_PAGE_SIZE) || !protect_entry(patch, PROT_WRITE))
+        return refusal_text(REFUSAL_NO_EXECUTABLE_MEMORY);
+    *original = page + TRAMPOLINE_OFFSET;
+    memcpy(jump + 1, &distance, sizeof(int32_t));
+    memcpy(patch->entry, jump, sizeof jump);
+    protect_entry(patch, 0);
+    return NULL;
+}
+
+/* A rewritten function is diverted in its copy, as rewritten callers go straight there. The copy starts with
+ * a counter or a hook, which nothing jumps into. */
+static const char *find_entry(struct patch *patch, struct loaded_module *module, uint8_t *function)
+{
+    rewrite_module(module);
+    const struct module_copy *copy = copies_of(module);
+    if (copy && (patch->entry = copies_find_entry(copy, function))) {
+        patch->size = INSTRUCTION_MAX_SIZE;
+        return NULL;
+    }
+    patch->entry = function;
+    patch->size = unwind_table_function_size(module, (uintptr_t)function);
+    return patch->size ? check_function(patch) : "it has no entry in the unwind table";
+}
+
+const char *entry_patch(void *function, void *replacement, void **original)
+{
+    struct loaded_module *module = modules_find((uintptr_t)function);
+    if (!module)
+        return "it is in no module";
+    if (!instruction_load_decoder())
+        return refusal_text(REFUSAL_NO_DECODER);
+    module_id(module);
+    struct patch patch = {0};
+    const char *reason = find_entry(&patch, module, function);
+    uint8_t *page = reason ? NULL : code_memory_map_near(module, OS_PAGE_SIZE);
+    if (!reason)
+        reason = page ? divert(&patch, page, replacement, original) : refusal_text(REFUSAL_NO_MEMORY);
+    if (reason && page)
+        os_unmap(page, OS_PAGE_SIZE);
+    LIST_FREE(patch.cache.entries);
+    return reason;
+}

@@ -1,0 +1,134 @@
+#include "preload/rewrite/layout.h"
+
+#include "preload/rewrite/analysis.h"
+#include "preload/rewrite/counters.h"
+#include "recorder/buffer/definitions.h"
+#include "recorder/image/image.h"
+#include "recorder/os/memory.h"
+
+enum { MOST_FIELDS = 6 };
+
+static struct layout *_Atomic published;
+static uint32_t layout_count;
+
+static void put(struct layout *layout, uint64_t value)
+{
+    if (LIST_RESERVE(layout->bytes, VARINT_MAX_SIZE))
+        layout->bytes.count =
+            (uint32_t)(put_varint(layout->bytes.items + layout->bytes.count, value) - layout->bytes.items);
+}
+
+static bool ends_in_call(const struct program *program, const struct block *block)
+{
+    if (block->last_kind == KIND_INDIRECT_JUMP)
+        return !function_owner(program, block_function(program, block))->has_cases;
+    return kind_is_call(block->last_kind) || (block->last_kind == KIND_JUMP && block->taken == NOWHERE);
+}
+
+static void encode_blocks(struct layout *layout, const struct program *program,
+                          const struct function *function)
+{
+    uint32_t end = function->start;
+    FOR_EACH_BLOCK(block, program, function)
+    {
+        put(layout, (uint64_t)(block->end - block->start) << BLOCK_SIZE_SHIFT | block->terms |
+                        (ends_in_call(program, block) ? BLOCK_ENDS_IN_CALL : 0) |
+                        (block->start > end ? BLOCK_HAS_GAP : 0));
+        if (block->start > end)
+            put(layout, block->start - end);
+        if (block->terms & BLOCK_ADDS_TAKEN)
+            put(layout, &program->blocks.items[block->taken] - block);
+        end = block->end;
+    }
+}
+
+/* Without counters, only the functions that were refused are worth the space. */
+void layout_encode(struct layout *layout, const struct program *program)
+{
+    uint64_t origin = program->module->start - program->module->bias, end = 0;
+    FOR_EACH(function, program->functions)
+    {
+        const struct function *owner = function_owner(program, function);
+        if (!program->counts && !owner->refusal)
+            continue;
+        put(layout, origin + function->start - end);
+        put(layout, function->end - function->start);
+        put(layout, (function->is_split_part ? FUNCTION_IS_SPLIT_PART : 0) |
+                        (function->entry_counter != NOWHERE ? FUNCTION_HAS_ENTRY_COUNTER : 0));
+        put(layout, owner->refusal);
+        if (function->is_split_part)
+            put(layout, zigzag_encode((int64_t)owner->start - function->start));
+        put(layout, owner->refusal ? 0 : function->block_count);
+        if (!owner->refusal)
+            encode_blocks(layout, program, function);
+        end = origin + function->end;
+    }
+}
+
+static bool are_alike(const struct layout *a, const struct layout *b)
+{
+    return a->identity == b->identity && a->refusal == b->refusal && a->bytes.count == b->bytes.count &&
+           strcmp(a->module->path, b->module->path) == 0 &&
+           (!a->bytes.count || memcmp(a->bytes.items, b->bytes.items, a->bytes.count) == 0);
+}
+
+struct layout *layout_prepare(struct program *program, struct loaded_module *module)
+{
+    struct layout fresh = {.module = module, .refusal = program->refusal};
+    if (module_segment_of(module, module->start, 1))
+        fresh.identity = checksum_bytes(CHECKSUM_SEED, program->base, OS_PAGE_SIZE);
+    if (!program->refusal)
+        layout_encode(&fresh, program);
+    struct layout *layout = published;
+    while (layout && !are_alike(layout, &fresh))
+        layout = layout->next;
+    if (layout || fresh.bytes.memory.failed || !(layout = memory_allocate(sizeof *layout))) {
+        LIST_FREE(fresh.bytes);
+        return layout;
+    }
+    *layout = fresh;
+    layout->number = ++layout_count;
+    if (!program->refusal && (layout->counter_count = program->counter_count))
+        program->refusal = counters_add(layout->number, layout->counter_count, &layout->counters);
+    return layout;
+}
+
+static void write_layout(const struct layout *layout)
+{
+    uint8_t fields[MOST_FIELDS * VARINT_MAX_SIZE];
+    for (uint32_t offset = 0; offset < layout->bytes.count; offset += LAYOUT_PIECE_SIZE) {
+        uint32_t left = layout->bytes.count - offset;
+        const uint8_t *end = put_varint(put_varint(fields, layout->number), offset);
+        definitions_write_extended(COVERAGE_LAYOUT, fields, end - fields, layout->bytes.items + offset,
+                                   left < LAYOUT_PIECE_SIZE ? left : LAYOUT_PIECE_SIZE);
+    }
+    uint8_t *end = put_varint(put_varint(fields, layout->number), module_id(layout->module));
+    end =
+        put_varint(put_varint(put_varint(end, layout->refusal), layout->counter_count), layout->bytes.count);
+    definitions_write_extended(COVERAGE_MODULE, fields, end - fields, NULL, 0);
+}
+
+void layout_publish(struct layout *layout, const struct program *program)
+{
+    if (layout->is_published) {
+        if (layout->refusal != program->refusal)
+            image_note_problem(true, "%s was loaded again, and not measured that time: %s",
+                               layout->module->path, refusal_text(program->refusal));
+        return;
+    }
+    layout->refusal = program->refusal;
+    if (layout->refusal)
+        layout->bytes.count = 0;
+    layout->is_published = true;
+    layout->next = published;
+    published = layout;
+    write_layout(layout);
+}
+
+static void publish_in_child(void)
+{
+    for (const struct layout *layout = published; layout && image_status(); layout = layout->next)
+        write_layout(layout);
+}
+
+IMAGE_OBSERVER(layouts) = {.forked = publish_in_child};

@@ -1,0 +1,160 @@
+/* Control comes back to the original code at entries, after calls, at landing pads and at labels. Each such
+ * site gets a long jump to the copy; or a short jump to an island, which is a long jump in code that no
+ * longer runs; or a relay. */
+#include "preload/rewrite/analysis.h"
+#include "preload/rewrite/relay.h"
+
+enum { LARGEST_ALIGNMENT = 64 };
+
+static void set_free(struct program *program, uint32_t start, uint32_t end, bool is_free)
+{
+    uint8_t *marks = program->marks, bit = is_free ? MARK_FREE : 0;
+    for (uint32_t place = start; place < end; place++)
+        marks[place] = (marks[place] & ~MARK_FREE) | bit;
+}
+
+/* The end of the filling that follows a function and that nothing runs. */
+static uint32_t padding_end(struct program *program, const struct function *function)
+{
+    const struct block *last = &program->blocks.items[function->first_block + function->block_count - 1];
+    bool is_final = function_number(program, function) + 1 == program->functions.count;
+    if (is_final || (kind_falls_through(last->last_kind) && !kind_is_call(last->last_kind)))
+        return function->end;
+    uint32_t place = function->end, limit = (uint32_t)round_up(place, LARGEST_ALIGNMENT);
+    limit = function[1].start < limit ? function[1].start : limit;
+    if (!module_segment_of(program->module, (uintptr_t)program->base + place, limit - place))
+        return place;
+    while (place < limit && !(program->marks[place] & (MARK_CALLED | MARK_REFERRED))) {
+        struct instruction instruction = program_decode(program, place, limit);
+        if (instruction.kind != KIND_NOP && instruction.kind != KIND_BREAKPOINT)
+            break;
+        place += instruction.size;
+    }
+    return place;
+}
+
+static bool is_site(const struct program *program, const struct block *block)
+{
+    return block->follows_call || block_is_entry(program, block) ||
+           program->marks[block->start] & (MARK_LABEL | MARK_LANDING);
+}
+
+/* Counted at its end, a block that faults would seem not to have run. */
+static bool can_stay(const struct program *program, const struct block *block)
+{
+    return block->last_kind == KIND_CALL && block->follows_call && !(program->counts && block->may_fault) &&
+           !(program->marks[block->start] & MARK_LANDING);
+}
+
+static void place_call(struct program *program, struct block *block)
+{
+    uint32_t call = block->end - block->last_size;
+    const struct site *last = program->sites.count ? &program->sites.items[program->sites.count - 1] : NULL;
+    if (last && call - last->place < SHORT_JUMP_SIZE)
+        block->call_form = CALL_EMULATED;
+    if (block->call_form == CALL_IN_PLACE)
+        set_free(program, call, block->end, false);
+}
+
+static void find_sites(struct program *program, const struct function *function)
+{
+    set_free(program, function->start, padding_end(program, function), true);
+    FOR_EACH_BLOCK(block, program, function)
+    {
+        if (can_stay(program, block)) {
+            block->call_form = CALL_STAYS;
+            set_free(program, block->start, block->end, false);
+            continue;
+        }
+        if (is_site(program, block)) {
+            LIST_ADD(program->sites, .place = block->start,
+                     .block = (uint32_t)(block - program->blocks.items), .island = NOWHERE);
+            set_free(program, block->start, block->start + 1, false);
+        }
+        if (kind_is_call(block->last_kind))
+            place_call(program, block);
+    }
+}
+
+static void measure_room(struct program *program, struct site *site)
+{
+    for (site->room = 1; site->room < LONG_JUMP_SIZE && program->marks[site->place + site->room] & MARK_FREE;)
+        site->room++;
+}
+
+static bool find_island(struct program *program, struct site *site)
+{
+    uint32_t from = site->place + SHORT_JUMP_SIZE, run = 0;
+    uint32_t place = from > -INT8_MIN ? from + INT8_MIN : 0;
+    for (; place < from + INT8_MAX + LONG_JUMP_SIZE; place++) {
+        run = program->marks[place] & MARK_FREE ? run + 1 : 0;
+        if (run == LONG_JUMP_SIZE) {
+            site->island = place + 1 - LONG_JUMP_SIZE;
+            set_free(program, site->island, place + 1, false);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Gives up a call that stands in a site's way, or else the site's function. */
+static void make_way(struct program *program, const struct site *site)
+{
+    struct block *block = &program->blocks.items[site->block];
+    while (block->end <= site->place + site->room && block_next(program, block))
+        block++;
+    if (kind_is_call(block->last_kind) && block->call_form == CALL_IN_PLACE &&
+        block->end - block->last_size == site->place + site->room)
+        block->call_form = CALL_EMULATED;
+    else
+        function_refuse(function_owner(program, block_function(program, block)), REFUSAL_NO_ROOM);
+}
+
+/* A site that overlaps a relay's jump gets a relay too if it can: its bytes are then known, and well chosen.
+ */
+static bool plan_relays(struct program *program)
+{
+    uint32_t overlapped = 0;
+    FOR_EACH(site, program->sites)
+    {
+        site->wants_relay |= site->place < overlapped;
+        if (site->wants_relay)
+            overlapped = site->place + LONG_JUMP_SIZE;
+    }
+    bool succeeded = true;
+    for (uint32_t i = program->sites.count; i-- > 0;) {
+        struct site *site = &program->sites.items[i];
+        if (site->wants_relay && !relay_plan(program, site) && site->island == NOWHERE &&
+            site->room < LONG_JUMP_SIZE) {
+            make_way(program, site);
+            succeeded = false;
+        }
+    }
+    return succeeded;
+}
+
+static bool try_placement(struct program *program)
+{
+    FOR_EACH(function, program->functions)
+    if (function_is_rewritten(program, function))
+        find_sites(program, function);
+    FOR_EACH(site, program->sites)
+    measure_room(program, site);
+    /* All five bytes, whoever has them: no island may change what a relay's jump overlaps. */
+    FOR_EACH(site, program->sites)
+    set_free(program, site->place, site->place + LONG_JUMP_SIZE, false);
+    FOR_EACH(site, program->sites)
+    site->wants_relay =
+        site->room < LONG_JUMP_SIZE && (site->room < SHORT_JUMP_SIZE || !find_island(program, site));
+    return plan_relays(program);
+}
+
+void placement_plan(struct program *program)
+{
+    while (!try_placement(program) && program_is_sound(program)) {
+        const struct function *functions = program->functions.items;
+        set_free(program, functions[0].start, functions[program->functions.count - 1].end, false);
+        program->sites.count = 0;
+        relay_forget(program);
+    }
+}

@@ -1,0 +1,154 @@
+/* The addresses that a module's data holds: in its relocations and exported symbols, and for an executable
+ * at a fixed address, which needs no relocations, in any word that looks like one. */
+#include "preload/rewrite/analysis.h"
+
+#ifndef DT_RELR
+#define DT_RELRSZ 35
+#define DT_RELR 36
+#endif
+
+struct table {
+    const void *items;
+    size_t count;
+};
+
+static uint64_t dynamic_value(const struct loaded_module *module, int64_t tag)
+{
+    for (const Elf64_Dyn *entry = module->dynamic; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+/* The loader has added the bias to some entries and not to others. */
+static uintptr_t dynamic_address(const struct loaded_module *module, int64_t tag)
+{
+    uintptr_t value = dynamic_value(module, tag);
+    return value && value < module->start ? value + module->bias : value;
+}
+
+static struct table table_at(const struct loaded_module *module, uintptr_t address, uint64_t size,
+                             size_t item_size)
+{
+    bool is_readable = address % 4 == 0 && module_segment_of(module, address, size);
+    return (struct table){(const void *)address, is_readable ? size / item_size : 0};
+}
+
+static void note_word(struct program *program, uintptr_t address, enum reference_kind kind)
+{
+    uintptr_t value;
+    memcpy(&value, (const void *)address, sizeof value);
+    program_refer(program, NOWHERE, program_place(program, value), kind);
+}
+
+static void note_relocated(struct program *program, uint64_t offset)
+{
+    uintptr_t address = program->module->bias + offset;
+    if (module_segment_of(program->module, address, sizeof address))
+        note_word(program, address, REFERENCE_ADDRESS);
+}
+
+static void scan_relocations(struct program *program)
+{
+    const struct loaded_module *module = program->module;
+    struct table table = table_at(module, dynamic_address(module, DT_RELA), dynamic_value(module, DT_RELASZ),
+                                  sizeof(Elf64_Rela));
+    const Elf64_Rela *relocations = table.items;
+    for (size_t i = 0; i < table.count; i++) {
+        if (ELF64_R_TYPE(relocations[i].r_info) == R_X86_64_RELATIVE)
+            program_refer(program, NOWHERE, program_place(program, module->bias + relocations[i].r_addend),
+                          REFERENCE_ADDRESS);
+        else if (ELF64_R_TYPE(relocations[i].r_info) == R_X86_64_64)
+            note_relocated(program, relocations[i].r_offset);
+    }
+}
+
+/* An even word is an offset; an odd one is a bitmap of the 63 words that follow. */
+static void scan_packed_relocations(struct program *program)
+{
+    const struct loaded_module *module = program->module;
+    struct table table = table_at(module, dynamic_address(module, DT_RELR), dynamic_value(module, DT_RELRSZ),
+                                  sizeof(uint64_t));
+    const uint64_t *words = table.items;
+    uint64_t next = 0;
+    for (size_t i = 0; i < table.count; i++) {
+        if (words[i] % 2 == 0) {
+            note_relocated(program, words[i]);
+            next = words[i] + 8;
+            continue;
+        }
+        for (unsigned bit = 1; bit < 64; bit++, next += 8)
+            if (words[i] >> bit & 1)
+                note_relocated(program, next);
+    }
+}
+
+static uint32_t hash_word(const struct loaded_module *module, uintptr_t table, uint64_t position,
+                          uint32_t absent)
+{
+    uintptr_t address = table + 4 * position;
+    return module_segment_of(module, address, 4) ? (uint32_t)read_int32((const uint8_t *)address) : absent;
+}
+
+/* Only the hash table says how many symbols there are. GNU's ends with the chain of its highest bucket. */
+static uint64_t symbol_count(const struct loaded_module *module)
+{
+    uintptr_t table = dynamic_address(module, DT_GNU_HASH);
+    if (!table)
+        return hash_word(module, dynamic_address(module, DT_HASH), 1, 0);
+    uint64_t bucket_count = hash_word(module, table, 0, 0), first_hashed = hash_word(module, table, 1, 0);
+    uint64_t buckets = 4 + 2 * (uint64_t)hash_word(module, table, 2, 0), last = 0;
+    if (!module_segment_of(module, table, 4 * (buckets + bucket_count)))
+        return 0;
+    for (uint64_t i = 0; i < bucket_count; i++) {
+        uint64_t first = hash_word(module, table, buckets + i, 0);
+        last = first > last ? first : last;
+    }
+    if (last < first_hashed)
+        return 0;
+    while (!(hash_word(module, table, buckets + bucket_count + last - first_hashed, 1) & 1))
+        last++;
+    return last + 1;
+}
+
+static void scan_symbols(struct program *program)
+{
+    const struct loaded_module *module = program->module;
+    struct table table = table_at(module, dynamic_address(module, DT_SYMTAB),
+                                  symbol_count(module) * sizeof(Elf64_Sym), sizeof(Elf64_Sym));
+    const Elf64_Sym *symbols = table.items;
+    for (size_t i = 0; i < table.count; i++)
+        if (symbols[i].st_shndx != SHN_UNDEF && symbols[i].st_shndx != SHN_ABS &&
+            ELF64_ST_TYPE(symbols[i].st_info) != STT_TLS)
+            program_refer(program, NOWHERE, program_place(program, module->bias + symbols[i].st_value),
+                          REFERENCE_EXPORT);
+}
+
+static void scan_words(struct program *program)
+{
+    const struct loaded_module *module = program->module;
+    for (unsigned i = 0; i < module->segment_count; i++) {
+        const Elf64_Phdr *segment = &module->segments[i];
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_R))
+            continue;
+        uintptr_t end = segment->p_vaddr + segment->p_filesz;
+        for (uintptr_t address = round_up(segment->p_vaddr, 8); address + 8 <= end; address += 8) {
+            const struct function *code = segment->p_flags & PF_X
+                                              ? program_function_at(program, program_place(program, address))
+                                              : NULL;
+            if (code)
+                address = round_up(module->start + code->end, 8) - 8;
+            else
+                note_word(program, address, REFERENCE_GUESS);
+        }
+    }
+}
+
+void scan_data(struct program *program)
+{
+    scan_relocations(program);
+    scan_packed_relocations(program);
+    scan_symbols(program);
+    if (!program->module->bias)
+        scan_words(program);
+}

@@ -1,0 +1,41 @@
+#include "preload/rewrite/selection.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "recorder/format/typed_text.h"
+#include "recorder/os/memory.h"
+
+static bool matches(const char *glob, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return fnmatch(glob, path, 0) == 0 || (slash && fnmatch(glob, slash + 1, 0) == 0);
+}
+
+static bool matches_any(const char *globs, const char *path)
+{
+    bool found = false;
+    while (!found && *(globs = typed_skip_blanks(globs))) {
+        size_t length = strcspn(globs, ","), size = length;
+        while (size > 0 && typed_skip_blanks(globs + size - 1) != globs + size - 1)
+            size--;
+        char *glob = memory_allocate(size + 1);
+        found = glob && matches(memcpy(glob, globs, size), path);
+        memory_free(glob, size + 1);
+        globs += length + (globs[length] == ',');
+    }
+    return found;
+}
+
+bool selection_includes(const char *globs, const char *path, bool is_executable)
+{
+    if (globs)
+        return matches_any(globs, path);
+    return is_executable ||
+           (!matches_any("/lib/*,/lib64/*,/usr/lib/*,/usr/lib64/*", path) && strchr(path, '/'));
+}
+
+bool selection_is_runtime(const char *path)
+{
+    return matches_any("libc.so.*,ld-linux*,linux-vdso*,libunwind*.so*,libZydis.so*", path);
+}
