@@ -53,9 +53,21 @@ static void add_block(struct program *program, struct block block)
         *indexed = program->blocks.count;
 }
 
-static void cut_function(struct program *program, struct function *function)
+/* Code that nothing known leads to is most often dead. But it may be reached by arithmetic, and
+ * then other places may be too. */
+static void judge_orphan(struct program *program, const struct function *function, uint32_t place)
 {
     struct function *owner = function_owner(program, function);
+    if (!owner->jumps_indirectly || program_decode(program, place, function->end).kind == KIND_TRAP)
+        return;
+    if (owner->takes_label || owner->table_registers)
+        function_refuse(owner, REFUSAL_UNKNOWN_JUMP);
+    program->marks[place] |= MARK_LABEL;
+    owner->has_cases = true;
+}
+
+static void cut_function(struct program *program, struct function *function)
+{
     function->first_block = program->blocks.count;
     bool follows_call = false;
     for (uint32_t place = function->start; place < function->end;) {
@@ -65,10 +77,8 @@ static void cut_function(struct program *program, struct function *function)
         bool is_call = kind_is_call(block.last_kind), goes_on = kind_falls_through(block.last_kind);
         place = goes_on && !is_call ? block.end : skip_padding(program, function, block.end, is_call);
         follows_call = is_call && place == block.end;
-        /* Code that nothing known leads to may be the target of an indirect jump. */
-        if (!goes_on && place < function->end && !(program->marks[place] & STARTS_BLOCK) &&
-            owner->jumps_indirectly && program_decode(program, place, function->end).kind != KIND_TRAP)
-            function_refuse(owner, REFUSAL_UNKNOWN_JUMP);
+        if (!goes_on && place < function->end && !(program->marks[place] & STARTS_BLOCK))
+            judge_orphan(program, function, place);
     }
     function->block_count = program->blocks.count - function->first_block;
 }

@@ -1,3 +1,5 @@
 # Zydis is opened at run time, by the name of the version whose headers were compiled in.
 ZYDIS_SONAME := $(shell objdump -p $(shell $(CC) -print-file-name=libZydis.so) | sed -n 's/ *SONAME *//p')
 COMMON_FLAGS += -DZYDIS_SONAME='"$(ZYDIS_SONAME)"'
+
+$(BUILD)/objects/preload/hook_unwind.o: FILE_FLAGS = -O2 -foptimize-sibling-calls

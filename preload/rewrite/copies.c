@@ -8,6 +8,11 @@ enum { SHORT_JUMP_REACH = 130 };
 
 static struct module_copy *_Atomic copies;
 
+bool copies_exist(void)
+{
+    return copies != NULL;
+}
+
 struct module_copy *copies_of(const struct loaded_module *module)
 {
     struct module_copy *copy = copies;

@@ -33,6 +33,8 @@ void copies_remove(struct module_copy *copy);
 bool copies_adopt(struct module_copy *copy, struct program *program, struct assembler *assembler,
                   size_t size);
 
+bool copies_exist(void);
+
 /* NULL if the module has not been looked at. */
 struct module_copy *copies_of(const struct loaded_module *module);
 

@@ -72,6 +72,7 @@ static void judge_address(struct program *program, const struct reference *refer
     }
     *marks |= MARK_LABEL;
     owner->has_cases = true;
+    owner->takes_label |= is_own;
 }
 
 static bool is_entered_badly(const struct program *program, const struct function *function)

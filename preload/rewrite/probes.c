@@ -19,6 +19,10 @@ static void call_stub(struct assembler *assembler, uint32_t place, unsigned push
     assembler_stand_at(assembler, place, pushed);
     ASSEMBLE(assembler, 0xff, 0x15); /* call *stub(%rip) */
     assemble_distance(assembler, assembler->start + stub * sizeof(void *));
+    /* Unwinders look up a return address less one. */
+    assembler->next--;
+    assembler_stand_at(assembler, place, pushed);
+    assembler->next++;
     assembler_stand_at(assembler, place, pushed);
 }
 
