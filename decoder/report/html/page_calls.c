@@ -1,0 +1,87 @@
+#include "decoder/base/units.h"
+#include "decoder/report/html/flame_tree.h"
+
+/* A flame graph's weights are self time and calls; a baseline's follow them. */
+enum { WEIGHT_COUNT = 2 };
+
+static void add_stacks(struct page *page, struct flame_stacks *stacks, const struct call_profile *profile,
+                       size_t first_weight)
+{
+    g_autofree uint32_t *frames = g_new(uint32_t, profile->functions->len);
+    for (uint32_t index = 0; index < profile->functions->len; index++)
+        frames[index] = page_frames_add(&page->frames, profile->symbols,
+                                        call_profile_function(profile, index)->definition);
+    for (uint32_t index = 1; index < profile->nodes->len; index++) {
+        for (uint32_t node = index; node != 0; node = call_profile_node(profile, node)->parent)
+            g_array_append_val(stacks->paths, frames[call_profile_node(profile, node)->function]);
+        double *weights = flame_stacks_end(stacks, 0) + first_weight;
+        weights[0] = (double)call_profile_node(profile, index)->figures.self_ns;
+        weights[1] = (double)call_profile_node(profile, index)->figures.calls;
+    }
+}
+
+static void write_figures(struct json *json, const struct call_figures *figures)
+{
+    json_unsigned(json, "calls", figures->calls);
+    json_unsigned(json, "aborted", figures->aborted);
+    json_unsigned(json, "total", figures->total_ns);
+    json_unsigned(json, "self", figures->self_ns);
+    json_unsigned(json, "bytes", figures->bytes);
+}
+
+static void write_functions(struct page *page, const struct call_profile *profile)
+{
+    struct json *json = &page->json;
+    g_autoptr(GPtrArray) ranked = call_profile_ranked(profile, CALL_ORDER_TOTAL);
+    json_begin_array(json, "functions");
+    for (unsigned index = 0; index < MIN(ranked->len, PAGE_MAX_ROWS); index++) {
+        const struct call_function *function = g_ptr_array_index(ranked, index);
+        json_begin_object(json, NULL);
+        json_unsigned(json, "frame", page_frames_use(&page->frames, profile->symbols, function->definition));
+        write_figures(json, &function->figures);
+        if (function->timed_calls > 0) {
+            json_unsigned(json, "median", function->median_ns);
+            json_unsigned(json, "p99", function->p99_ns);
+            json_unsigned(json, "max", function->max_ns);
+        }
+        json_end_object(json);
+    }
+    json_end_array(json);
+    if (ranked->len > PAGE_MAX_ROWS)
+        page_note_pruned(page, "The table of calls has the %s of %s functions with most total time.",
+                         units_count(PAGE_MAX_ROWS).text, units_count(ranked->len).text);
+}
+
+static void write_tree(struct page *page, const struct flame_stacks *stacks, bool inverted)
+{
+    struct flame_tree tree;
+    flame_tree_init(&tree, stacks, &page->frames, inverted);
+    json_begin_object(&page->json, inverted ? "inverted" : "topDown");
+    flame_tree_write(page, &tree, stacks, inverted ? "calls' inverted flame graph" : "calls' flame graph");
+    json_end_object(&page->json);
+    flame_tree_deinit(&tree);
+}
+
+void page_write_calls(struct page *page)
+{
+    const struct call_profile *profile = page->report->subject->calls;
+    const struct call_profile *old = page->report->baseline ? page->report->baseline->calls : NULL;
+    if (!profile) {
+        json_null(&page->json, "calls");
+        return;
+    }
+    json_begin_object(&page->json, "calls");
+    write_figures(&page->json, &profile->totals);
+    json_bool(&page->json, "hasAllocations", profile->has_allocations);
+    write_functions(page, profile);
+
+    struct flame_stacks stacks;
+    flame_stacks_init(&stacks, old ? 2 * WEIGHT_COUNT : WEIGHT_COUNT);
+    add_stacks(page, &stacks, profile, 0);
+    if (old)
+        add_stacks(page, &stacks, old, WEIGHT_COUNT);
+    write_tree(page, &stacks, false);
+    write_tree(page, &stacks, true);
+    flame_stacks_deinit(&stacks);
+    json_end_object(&page->json);
+}

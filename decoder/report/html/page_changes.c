@@ -1,0 +1,86 @@
+#include "decoder/report/html/page_changes.h"
+
+#include <math.h>
+
+enum { MAX_CHANGES = 200000 };
+
+static void add_change(struct heap_change *sum, const struct heap_change *part)
+{
+    sum->allocations += part->allocations;
+    sum->bytes += part->bytes;
+    sum->live_change += part->live_change;
+}
+
+static int compare_groups(const void *left, const void *right, void *groups)
+{
+    uint32_t a = ((const uint32_t *)groups)[*(const uint32_t *)left];
+    uint32_t b = ((const uint32_t *)groups)[*(const uint32_t *)right];
+    return (a > b) - (a < b);
+}
+
+GArray *page_changes_group(const struct heap_timeline *timeline, const uint32_t *groups, uint32_t site_count)
+{
+    g_autofree uint32_t *sites = g_new(uint32_t, site_count);
+    for (uint32_t site = 0; site < site_count; site++)
+        sites[site] = site;
+    g_qsort_with_data(sites, (int)site_count, sizeof *sites, compare_groups, (void *)groups);
+
+    GArray *result = g_array_new(false, false, sizeof(struct heap_change));
+    for (uint32_t next = 0; next < site_count && groups[sites[next]] != NO_SITE;) {
+        uint32_t group = groups[sites[next]];
+        struct heap_change sums[HEAP_MAX_SLICES] = {0};
+        for (; next < site_count && groups[sites[next]] == group; next++) {
+            struct heap_changes changes = heap_timeline_changes(timeline, sites[next]);
+            for (size_t index = 0; index < changes.count; index++)
+                add_change(&sums[changes.items[index].slice], &changes.items[index]);
+        }
+        for (uint32_t slice = 0; slice < timeline->slice_count; slice++) {
+            sums[slice].site = group;
+            sums[slice].slice = slice;
+            if (sums[slice].allocations != 0 || sums[slice].live_change != 0)
+                g_array_append_val(result, sums[slice]);
+        }
+    }
+    return result;
+}
+
+/* Adds up the changes of one group and step, and moves `next` past them. */
+static struct heap_change take_step(const GArray *changes, size_t *next, uint32_t slices_per_step)
+{
+    const struct heap_change *items = &g_array_index(changes, struct heap_change, 0);
+    struct heap_change sum = {.site = items[*next].site, .slice = items[*next].slice / slices_per_step};
+    for (; *next < changes->len && items[*next].site == sum.site &&
+           items[*next].slice / slices_per_step == sum.slice;
+         ++*next)
+        add_change(&sum, &items[*next]);
+    return sum;
+}
+
+uint32_t page_changes_step(GArray *const *arrays, size_t count)
+{
+    for (uint32_t slices_per_step = 1;; slices_per_step *= 2) {
+        size_t steps = 0;
+        for (size_t index = 0; index < count; index++) {
+            for (size_t next = 0; next < arrays[index]->len; steps++)
+                take_step(arrays[index], &next, slices_per_step);
+        }
+        if (steps <= MAX_CHANGES || slices_per_step >= HEAP_MAX_SLICES)
+            return slices_per_step;
+    }
+}
+
+void page_changes_write(struct json *json, const GArray *changes, uint32_t slices_per_step)
+{
+    json_begin_array(json, "changes");
+    uint32_t previous_group = 0;
+    for (size_t next = 0; next < changes->len;) {
+        struct heap_change step = take_step(changes, &next, slices_per_step);
+        json_unsigned(json, NULL, step.site - previous_group);
+        json_unsigned(json, NULL, step.slice);
+        json_double(json, NULL, round(step.allocations));
+        json_double(json, NULL, round(step.bytes));
+        json_double(json, NULL, round(step.live_change));
+        previous_group = step.site;
+    }
+    json_end_array(json);
+}

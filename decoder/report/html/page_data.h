@@ -1,0 +1,28 @@
+/* The JSON that the page's script draws; page/data.d.ts describes it. Each function writes one field. */
+#ifndef DECODER_REPORT_HTML_PAGE_DATA_H
+#define DECODER_REPORT_HTML_PAGE_DATA_H
+
+#include "decoder/report/html/html_report.h"
+#include "decoder/report/html/page_frames.h"
+
+/* Tables keep this many rows. */
+enum { PAGE_MAX_ROWS = 3000 };
+
+struct page {
+    const struct html_report *report;
+    struct json json;
+    struct page_frames frames;
+    GPtrArray *pruned; /* char *: what was left out to keep the page small */
+};
+
+void page_note_pruned(struct page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+void page_write_heap(struct page *page);
+void page_write_calls(struct page *page);
+void page_write_coverage(struct page *page);
+void page_write_jit(struct page *page);
+
+/* After all of the above, which name the files. Text is embedded while it fits in `room` bytes. */
+void page_write_files(struct page *page, size_t room);
+
+#endif

@@ -1,0 +1,41 @@
+#include "decoder/base/units.h"
+#include "decoder/report/html/page_data.h"
+
+static void write_place(struct page *page, const char *key, const struct trace_place *place)
+{
+    json_begin_object(&page->json, key);
+    json_signed(&page->json, "file",
+                place->file ? (int64_t)page_frames_use_file(&page->frames, place->file) : -1);
+    json_unsigned(&page->json, "line", place->line);
+    json_end_object(&page->json);
+}
+
+void page_write_jit(struct page *page)
+{
+    const struct jit_profile *profile = page->report->subject->jit;
+    struct json *json = &page->json;
+    if (!profile || profile->events->len == 0) {
+        json_null(json, "jit");
+        return;
+    }
+    json_begin_object(json, "jit");
+    json_unsigned(json, "compiled", profile->compiled);
+    json_unsigned(json, "aborted", profile->aborted);
+    json_unsigned(json, "flushes", profile->flushes);
+    json_begin_array(json, "sites");
+    for (unsigned index = 0; index < MIN(profile->sites->len, PAGE_MAX_ROWS); index++) {
+        const struct jit_abort_site *site = &g_array_index(profile->sites, struct jit_abort_site, index);
+        json_begin_object(json, NULL);
+        write_place(page, "place", &site->place);
+        write_place(page, "start", &site->start);
+        json_string(json, "reason", site->reason ? site->reason : "unknown");
+        json_unsigned(json, "aborts", site->aborts);
+        json_bool(json, "compiledLater", site->compiled_later);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+    if (profile->sites->len > PAGE_MAX_ROWS)
+        page_note_pruned(page, "The JIT's table has the %s of %s places that abort most.",
+                         units_count(PAGE_MAX_ROWS).text, units_count(profile->sites->len).text);
+}
