@@ -3,6 +3,7 @@
 #include "decoder/cli/arguments.h"
 #include "decoder/cli/commands.h"
 #include "decoder/cli/help.h"
+#include "recorder/format/settings.h"
 
 /* Each line of the text as one line of roff that cannot be taken for a request. */
 static void print_text(const char *text)
@@ -61,6 +62,12 @@ void help_print_man_page(void)
     puts(".SH COMMANDS");
     for (const struct command *const *command = commands; *command; command++)
         print_command(*command);
+    puts(".SH ENVIRONMENT");
+#define PRINT_SETTING(id, flag, letter, value, help) print_definition(SETTING_PREFIX #id "=" value, help);
+    SETTINGS(PRINT_SETTING)
+    print_definition("NO_COLOR", "Reports have no colour.");
+    print_definition("COLUMNS", "The width that reports fit, in place of the terminal's.");
+    print_definition("DEBUGINFOD_URLS", "Servers to ask for debug files. Unset, none is asked.");
     puts(".SH EXIT STATUS");
     print_definition("0", "Done, also when a report says that it is incomplete.");
     print_definition("1", "A check failed: verify found damage, or a limit was passed.");
