@@ -1,4 +1,5 @@
 #include "decoder/base/output_file.h"
+#include "decoder/cli/calls_input.h"
 #include "decoder/cli/coverage_flags.h"
 #include "decoder/cli/heap_input.h"
 #include "decoder/report/caveats.h"
@@ -29,11 +30,8 @@ static bool analyse_heap(struct analysed *analysed, const struct arguments *argu
 static bool analyse_calls(struct analysed *analysed, const struct arguments *arguments, struct error *error)
 {
     struct call_options options = {.with_tree = true};
-    if (!input_window(&analysed->input, arguments, &options.from, &options.to, error))
-        return false;
-    analysed->subject.calls =
-        call_profile_compute(analysed->input.recording, analysed->input.symbols, &options);
-    return true;
+    analysed->subject.calls = input_call_profile(&analysed->input, arguments, &options, error);
+    return analysed->subject.calls != NULL;
 }
 
 static bool analyse_coverage(struct analysed *analysed, const struct arguments *arguments,
