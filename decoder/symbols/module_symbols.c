@@ -43,7 +43,7 @@ void module_symbols_note_faults(struct module_symbols *symbols)
         problems_add_note(
             problems,
             "%s was rebuilt after this recording (%s). Its code is shown as addresses. Give the "
-            "old binary with --symbols.",
+            "old binary with --symbols, or `libtrace pack` before rebuilding.",
             module->path, files->other_build);
     else if (!module_symbols_found(symbols) && strchr(module->path, '/'))
         problems_add_note(problems,

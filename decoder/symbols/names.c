@@ -146,6 +146,8 @@ static const char *skip_qualifiers(const char *text)
 static const char *append_rust_type(GString *out, const char *function, const char *text)
 {
     const char *end = skip_brackets(function, text);
+    if (text[1] == '<')
+        text = append_rust_type(out, function, text + 1) - 1;
     for (text++; text < end - 1 && !g_str_has_prefix(text, " as ");) {
         if (*text == '<') {
             text = skip_brackets(function, text);
@@ -191,7 +193,9 @@ static const char *shorten_step(GString *out, const char *function, const char *
 char *name_shorten(const char *function)
 {
     bool is_compiled = strstr(function, "::") || (strchr(function, '(') && g_str_has_suffix(function, ")"));
-    if (!is_compiled || strstr(function, " for ") || strstr(function, " thunk to "))
+    /* "guard variable for x" and "virtual thunk to f()" would lose their meaning. */
+    g_autofree char *start = g_strndup(function, strcspn(function, "<("));
+    if (!is_compiled || strstr(start, " for ") || strstr(start, " thunk to "))
         return g_strdup(function);
     GString *out = g_string_new(NULL);
     for (const char *text = function; *text;)

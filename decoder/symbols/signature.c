@@ -12,8 +12,8 @@ static int step_to_type(Dwarf_Die *die, bool *is_size)
         if (!dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), die))
             break;
         int tag = dwarf_tag(die);
-        if (tag == DW_TAG_typedef && is_size && g_strcmp0(dwarf_diename(die), "size_t") == 0)
-            *is_size = true;
+        if (is_size && (tag == DW_TAG_typedef || tag == DW_TAG_base_type))
+            *is_size |= g_strcmp0(dwarf_diename(die), tag == DW_TAG_typedef ? "size_t" : "usize") == 0;
         if (tag != DW_TAG_typedef && tag != DW_TAG_const_type && tag != DW_TAG_volatile_type &&
             tag != DW_TAG_restrict_type)
             return tag;
@@ -23,7 +23,10 @@ static int step_to_type(Dwarf_Die *die, bool *is_size)
 
 static enum frame_result read_result(Dwarf_Die die)
 {
-    if (step_to_type(&die, NULL) != DW_TAG_pointer_type)
+    int tag = step_to_type(&die, NULL);
+    if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type)
+        return RESULT_OBJECT;
+    if (tag != DW_TAG_pointer_type)
         return RESULT_OTHER;
     int target = step_to_type(&die, NULL);
     bool is_raw = target == 0 || (target == DW_TAG_base_type && dwarf_bytesize(&die) == 1);

@@ -22,6 +22,7 @@ enum frame_result {
     RESULT_UNKNOWN,
     RESULT_RAW_POINTER, /* to void or to bytes */
     RESULT_POINTER,
+    RESULT_OBJECT, /* a structure or class, by value */
     RESULT_OTHER
 };
 
@@ -36,7 +37,7 @@ struct frame {
     uint32_t trace;
     enum location_kind kind;
     enum frame_result result;
-    bool takes_size, takes_text; /* a size_t or a char pointer; looked at only if the result is a pointer */
+    bool takes_size, takes_text; /* a size_t or a char pointer; not looked for with RESULT_OTHER */
     bool is_named;               /* false: `function` is made up from the place */
     bool is_inlined;             /* into the next frame */
 };
