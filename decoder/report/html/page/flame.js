@@ -148,8 +148,8 @@ class FlameGraph {
         const node = cell.data, frame = this.input.tree.frames[node];
         const bar = button(node ? frameName(frame) : "all", () => {
             this.zoom(node);
-            this.moveTo(cell);
             if (framePlace(frame).file >= 0) openSource(framePlace(frame), false);
+            this.moveTo(cell);
         }, { class: "bar code", tabindex: node === this.zoomed ? "0" : "-1" });
         bar.style.top = `${cell.depth * FLAME_ROW_HEIGHT}px`;
         bar.style.backgroundColor = this.baselineSums ? changeColour(this.sums[node], this.baselineSums[node])

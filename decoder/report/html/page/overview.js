@@ -2,11 +2,11 @@
 
 /** @type {Record<string, string>} */
 const FINDING_TITLES = {
-    growth: "Keeps growing",
-    unfreed: "Never freed",
+    growth: "Growth",
+    unfreed: "Left at exit",
     resident: "Resident memory",
-    peak: "Largest at the peak",
-    churn: "Short-lived blocks",
+    peak: "Peak",
+    churn: "Churn",
 };
 
 /** @type {(series: number[]) => SVGElement} */

@@ -33,7 +33,7 @@ class Timeline {
         const controls = box("toolbar", ...this.sliders.map(slider => element("label", {}, slider.name, slider)),
             button("Whole run", () => this.choose(0, this.stepCount)), this.rangeText);
         this.element = box("timeline", this.plot, box("legend", this.moment, ...legend), narrow && controls);
-        this.read(heap.live.length - 1);
+        this.read(heap.live.indexOf(Math.max(...heap.live)));
         this.showSteps();
         // The chart can only be drawn once its view is shown and has a size.
         new ResizeObserver(() => this.plot.clientWidth && this.draw()).observe(this.plot);
