@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "preload/hook.h"
@@ -13,11 +14,13 @@
 #include "recorder/os/memory.h"
 #include "recorder/output/descriptor.h"
 #include "recorder/output/directory.h"
+#include "recorder/output/output.h"
 
 #define PRELOAD_VARIABLE "LD_PRELOAD"
+#define MUSL_LOADER "/ld-musl"
 #define PRELOAD_SEPARATORS " :"
 
-enum { ADDED_ENTRIES = SETTING_COUNT + 4, ROOM_FOR_NAMES = 512 };
+enum { ADDED_ENTRIES = SETTING_COUNT + 4, ROOM_FOR_NAMES = 512, ELF_START_SIZE = 1024 };
 
 /* Memory for one environment. It is never given back, as another thread may still be reading one that popen
  * lent out. A vfork child that execs cannot release its own, so the thread that made the child does, later.
@@ -46,11 +49,18 @@ void child_environment_locate_library(void)
         snprintf(library_path, sizeof library_path, "%s", name);
 }
 
-static struct workspace *take_workspace(size_t size, char *const *given)
+static void release_left_by_vfork(void)
 {
     if (left_by_vfork)
         left_by_vfork->is_taken = false;
     left_by_vfork = NULL;
+}
+
+IMAGE_OBSERVER(child_environment) = {.thread_ended = release_left_by_vfork};
+
+static struct workspace *take_workspace(size_t size, char *const *given)
+{
+    release_left_by_vfork();
     struct workspace *workspace = workspaces;
     for (; workspace; workspace = workspace->next)
         if (workspace->size >= size && workspace->entries != given &&
@@ -88,6 +98,19 @@ static bool child_may(const char *path, int mode)
         return false;
     return os_call(SYS_geteuid) == os_call(SYS_getuid) ||
            os_call(SYS_faccessat2, AT_FDCWD, path, mode, AT_EACCESS) != -EACCES;
+}
+
+/* A 32-bit program, or one whose loader is musl's. Linkers put the loader's name right after the headers. */
+static bool is_foreign(const char *program)
+{
+    char start[ELF_START_SIZE];
+    struct stat status;
+    if (!program || os_call(SYS_newfstatat, AT_FDCWD, program, &status, 0) != 0 || !S_ISREG(status.st_mode) ||
+        !strchr(program, '/'))
+        return false;
+    long size = os_read_file(program, start, sizeof start);
+    return size > EI_CLASS && memcmp(start, ELFMAG, SELFMAG) == 0 &&
+           (start[EI_CLASS] != ELFCLASS64 || memmem(start, (size_t)size, MUSL_LOADER, strlen(MUSL_LOADER)));
 }
 
 static bool has_own_recording(char *const *given)
@@ -194,16 +217,16 @@ static void build(struct child_environment *child, const struct heritage *herita
         left_by_vfork = child->workspace;
 }
 
-static void bring_into_run(struct child_environment *child, enum image_origin origin)
+static void bring_into_run(struct child_environment *child, const char *program, enum image_origin origin)
 {
     child->launch = process_new_launch();
     /* The loader would complain on the child's stderr, as after a chroot or a change of user. */
-    if (!child_may(library_path, R_OK)) {
+    if (!child_may(library_path, R_OK) || is_foreign(program)) {
         build(child, NULL);
         return;
     }
     struct heritage heritage = life_heritage(origin, child->launch);
-    if (!image_has_stopped() && !child_may(image_directory(), W_OK | X_OK)) {
+    if (!image_has_stopped() && !(output_is_allowed() && child_may(image_directory(), W_OK | X_OK))) {
         uint64_t signals = os_block_signals();
         child->descriptor = heritage.descriptor = descriptor_copy_for_exec();
         os_restore_signals(signals);
@@ -211,7 +234,8 @@ static void bring_into_run(struct child_environment *child, enum image_origin or
     build(child, &heritage);
 }
 
-void child_environment_init(struct child_environment *child, char *const *given, enum image_origin origin)
+void child_environment_init(struct child_environment *child, const char *program, char *const *given,
+                            enum image_origin origin)
 {
     *child = (struct child_environment){.entries = given, .descriptor = -1};
     bool is_recorded = life_passes_on(origin);
@@ -221,7 +245,7 @@ void child_environment_init(struct child_environment *child, char *const *given,
             image_note_problem(false, "a child was given a recording of its own, %s",
                                heritage_find(given, setting_variable(SETTING_DIR)));
     } else if (is_recorded) {
-        bring_into_run(child, origin);
+        bring_into_run(child, program, origin);
     } else if (find_library(heritage_find(given, PRELOAD_VARIABLE), &size)) {
         build(child, NULL);
     }

@@ -18,7 +18,9 @@ struct child_environment {
 /* Before the target can change its working directory. */
 void child_environment_locate_library(void);
 
-void child_environment_init(struct child_environment *child, char *const *given, enum image_origin origin);
+/* `program` may be NULL, or a name to be searched for. */
+void child_environment_init(struct child_environment *child, const char *program, char *const *given,
+                            enum image_origin origin);
 void child_environment_deinit(struct child_environment *child);
 
 #endif

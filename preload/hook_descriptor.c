@@ -1,9 +1,13 @@
-/* Keeps the recorder's descriptor from the target, which may close or overwrite every number there is. After
+/* Keeps the recorder's descriptors from the target, which may close or overwrite every number there is. After
  * a change of user or root directory the file could not be opened again. */
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdarg.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "preload/hook.h"
@@ -14,15 +18,15 @@
 
 static bool is_ours(int descriptor)
 {
-    if (likely(descriptor != descriptor_kept))
+    if (likely(descriptor != descriptor_kept && descriptor != statm_descriptor()))
         return false;
     image_settle_if_forked();
-    return descriptor_is_ours(descriptor);
+    return descriptor_is_ours(descriptor) || statm_has_descriptor(descriptor);
 }
 
 bool descriptor_hooks_refuse(int descriptor)
 {
-    if (!is_ours(descriptor) && !statm_has_descriptor(descriptor))
+    if (!is_ours(descriptor))
         return false;
     errno = EBADF;
     return true;
@@ -30,7 +34,8 @@ bool descriptor_hooks_refuse(int descriptor)
 
 void descriptor_hooks_vacate(int descriptor)
 {
-    if (is_ours(descriptor) && (uint64_t)descriptor < os_limit(RLIMIT_NOFILE))
+    if (is_ours(descriptor) && descriptor == descriptor_kept &&
+        (uint64_t)descriptor < os_limit(RLIMIT_NOFILE))
         descriptor_move_away();
 }
 
@@ -38,11 +43,17 @@ int descriptor_hooks_close_range(unsigned first, unsigned last, int flags,
                                  int (*close_part)(unsigned, unsigned, int))
 {
     image_settle_if_forked();
-    unsigned kept = (unsigned)descriptor_kept;
-    if (kept < first || kept > last || !is_ours((int)kept))
-        return close_part(first, last, flags);
-    int result = kept > first ? close_part(first, kept - 1, flags) : 0;
-    return result == 0 && kept < last ? close_part(kept + 1, last, flags) : result;
+    unsigned one = (unsigned)descriptor_kept, other = (unsigned)statm_descriptor();
+    const unsigned kept[] = {one < other ? one : other, one < other ? other : one};
+    for (size_t i = 0; i < 2; i++) {
+        if (kept[i] < first || kept[i] > last || !is_ours((int)kept[i]))
+            continue;
+        int result = kept[i] > first ? close_part(first, kept[i] - 1, flags) : 0;
+        if (result != 0 || kept[i] == last)
+            return result;
+        first = kept[i] + 1;
+    }
+    return close_part(first, last, flags);
 }
 
 EXPORT int close(int descriptor)
@@ -99,3 +110,40 @@ EXPORT int fcntl(int descriptor, int command, ...)
 }
 
 EXPORT int fcntl64(int descriptor, int command, ...) __attribute__((alias("fcntl")));
+
+static bool lists_ours(DIR *directory, const struct dirent *entry)
+{
+    if (likely(entry->d_type != DT_LNK))
+        return false;
+    int number = 0;
+    const char *digit = entry->d_name;
+    for (; *digit >= '0' && *digit <= '9' && number < INT_MAX / 100; digit++)
+        number = number * 10 + (*digit - '0');
+    struct statfs volume;
+    struct stat listed, ours;
+    return !*digit && is_ours(number) && os_call(SYS_fstatfs, dirfd(directory), &volume) == 0 &&
+           volume.f_type == PROC_SUPER_MAGIC &&
+           os_call(SYS_newfstatat, dirfd(directory), entry->d_name, &listed, 0) == 0 &&
+           os_call(SYS_newfstatat, number, "", &ours, AT_EMPTY_PATH) == 0 && listed.st_dev == ours.st_dev &&
+           listed.st_ino == ours.st_ino;
+}
+
+/* Programs list /proc/self/fd to count their descriptors, or to close each and check that it worked. */
+static struct dirent *read_past_ours(DIR *directory, struct dirent *(*next)(DIR *))
+{
+    struct dirent *entry;
+    do
+        entry = next(directory);
+    while (entry && lists_ours(directory, entry));
+    return entry;
+}
+
+EXPORT struct dirent *readdir(DIR *directory)
+{
+    return read_past_ours(directory, NEXT(readdir));
+}
+
+EXPORT struct dirent64 *readdir64(DIR *directory)
+{
+    return (struct dirent64 *)read_past_ours(directory, (struct dirent * (*)(DIR *)) NEXT(readdir64));
+}

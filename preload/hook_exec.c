@@ -15,7 +15,7 @@ void exec_hooks_begin(struct child_environment *child, const char *program, char
 {
     image_settle_if_forked();
     enum image_origin origin = image_is_this_process() ? ORIGIN_EXEC : ORIGIN_SPAWN;
-    child_environment_init(child, environment, origin);
+    child_environment_init(child, program, environment, origin);
     long pid = os_call(SYS_getpid);
     process_note_launch(child->launch, origin, pid > 0 ? (uint32_t)pid : 0, program);
     life_end(ENDING_EXEC, 0);

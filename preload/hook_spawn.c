@@ -37,7 +37,7 @@ static int spawn(__typeof__(posix_spawn) *next, pid_t *result, const char *progr
 {
     struct child_environment child;
     pid_t own_result, *pid = result ? result : &own_result;
-    child_environment_init(&child, environment, ORIGIN_SPAWN);
+    child_environment_init(&child, program, environment, ORIGIN_SPAWN);
     int error = next(pid, program, actions, attributes, arguments, child.entries);
     if (!error)
         process_note_launch(child.launch, ORIGIN_SPAWN, (uint32_t)*pid, program);
@@ -72,7 +72,7 @@ static void lend_environment(struct loan *loan)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &loan->cancel_state);
     pthread_mutex_lock(&state.lending);
     loan->original = environ;
-    child_environment_init(&loan->child, environ, ORIGIN_SPAWN);
+    child_environment_init(&loan->child, NULL, environ, ORIGIN_SPAWN);
     __atomic_store_n(&environ, (char **)loan->child.entries, __ATOMIC_RELEASE);
 }
 

@@ -29,6 +29,7 @@ static struct pool {
     struct storage *free[SIZE_COUNT];
     uint32_t count;
     uint64_t bytes;
+    bool cannot_grow;
 } pool;
 
 static size_t class_holding(size_t record_size)
@@ -55,7 +56,8 @@ static bool may_grow_to(size_t class)
         return true;
     if (ring_is_on() && (!ring_has_room() || pool.bytes + sizes[class] > ring_limit / RING_SHARE_OF_ALL))
         return false;
-    return pool.bytes + sizes[class] <= GROWTH_BUDGET && output_is_allowed();
+    return !pool.cannot_grow &&
+           pool.bytes + sizes[class] <= (output_is_allowed() ? GROWTH_BUDGET : OUTPUT_SPARE_SIZE / 8);
 }
 
 static int make(size_t size, struct storage **made)
@@ -101,7 +103,7 @@ struct storage *storage_for(struct storage *present, size_t record_size, uint64_
         if (!will_do)
             error = take(needed, &storage);
         else if (may_grow_to(held + 1))
-            take(held + 1, &storage);
+            pool.cannot_grow |= take(held + 1, &storage) != 0;
         if (present && storage != present) {
             present->next_free = pool.free[held];
             pool.free[held] = present;

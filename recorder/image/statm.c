@@ -10,12 +10,17 @@
 
 #define STATM_PATH "/proc/self/statm"
 
-static struct kept_statm {
-    struct os_lock lock;
+static struct {
+
     _Atomic int descriptor; /* 0 if there is none */
-    bool has_no_place;
+
     struct stat identity;
 } kept;
+
+int statm_descriptor(void)
+{
+    return kept.descriptor;
+}
 
 bool statm_has_descriptor(int descriptor)
 {
@@ -34,40 +39,30 @@ static void open_to_keep(void)
         os_call(SYS_close, opened);
     if (copy >= 0)
         os_call(SYS_newfstatat, copy, "", &kept.identity, AT_EMPTY_PATH);
-    kept.has_no_place = copy < 0;
-    kept.descriptor = copy < 0 ? 0 : copy;
-}
 
-static long read_kept(char *text, size_t size)
-{
-    if (!statm_has_descriptor(kept.descriptor) && !kept.has_no_place && image_is_this_process())
-        open_to_keep();
-    long used = statm_has_descriptor(kept.descriptor)
-                    ? os_call(SYS_pread64, kept.descriptor, text, size - 1, 0)
-                    : -EBADF;
-    text[used > 0 ? used : 0] = 0;
-    return used;
+    kept.descriptor = copy < 0 ? 0 : copy;
 }
 
 long statm_read(char *text, size_t size)
 {
-    uint64_t signals = os_block_signals();
-    long used = -EBUSY;
-    if (__libc_single_threaded) {
-        used = os_read_file(STATM_PATH, text, size);
-    } else if (os_lock_try(&kept.lock)) {
-        used = read_kept(text, size);
-        os_lock_release(&kept.lock);
+    if (statm_has_descriptor(kept.descriptor)) {
+        long used = os_call(SYS_pread64, kept.descriptor, text, size - 1, 0);
+        text[used > 0 ? used : 0] = 0;
+        return used;
     }
+    uint64_t signals = os_block_signals();
+    long used = __libc_single_threaded ? os_read_file(STATM_PATH, text, size) : -EBADF;
     os_restore_signals(signals);
     return used;
 }
 
-static void close_parents(void)
+static void replace_parents(void)
 {
     if (statm_has_descriptor(kept.descriptor))
         os_call(SYS_close, kept.descriptor);
-    kept = (struct kept_statm){0};
+    kept.descriptor = 0;
+    if (image_status())
+        open_to_keep();
 }
 
-IMAGE_OBSERVER(statm) = {.forked = close_parents};
+IMAGE_OBSERVER(statm) = {.started = open_to_keep, .forked = replace_parents};

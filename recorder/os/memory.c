@@ -85,6 +85,8 @@ static void *take_fresh(size_t size)
         void *memory = arena_take(arena, size, alignment);
         if (memory || (prefers_spare && (memory = arena_take(spare_arena, size, alignment))))
             return memory;
+        if (!arena)
+            os_avoid_huge_pages(built_in_pages, sizeof built_in_pages);
         struct arena *fresh = arena_new(ARENA_SIZE);
         if (!fresh)
             return arena_take(spare_arena, size, alignment);

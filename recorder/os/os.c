@@ -15,7 +15,7 @@
 /* No mask has SIGKILL, so this stands for "could not be read". */
 #define UNKNOWN_MASK UINT64_MAX
 
-enum { STACK_FOR_SLOW_PATHS = 1024 };
+enum { STACK_FOR_SLOW_PATHS = 1024, HUGE_PAGES_FROM = 1 << 20 };
 
 enum { LOCK_FREE, LOCK_HELD, LOCK_AWAITED };
 
@@ -35,11 +35,20 @@ long os_system_call(long a, long b, long c, long d, long e, long f, long number)
     return os_would_allow(a, b, c, d, e, f, number) ? os_enter_kernel(a, b, c, d, e, f, number) : -EPERM;
 }
 
+void os_avoid_huge_pages(void *address, size_t size)
+{
+    os_call(SYS_madvise, address, size, MADV_NOHUGEPAGE);
+}
+
 void *os_map(size_t size)
 {
     long address = os_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return address < 0 ? NULL : (void *)address;
+    if (address < 0)
+        return NULL;
+    if (size >= HUGE_PAGES_FROM)
+        os_avoid_huge_pages((void *)address, size);
+    return (void *)address;
 }
 
 void os_unmap(void *address, size_t size)

@@ -40,6 +40,9 @@ long os_enter_kernel(long a, long b, long c, long d, long e, long f, long number
 void *os_map(size_t size);
 void os_unmap(void *address, size_t size);
 
+/* For memory that is touched here and there: each touch could otherwise cost 2 MiB. os_map does it itself. */
+void os_avoid_huge_pages(void *address, size_t size);
+
 /* Whether the 8 bytes at `address` can be read. One system call. */
 bool os_is_readable(const void *address);
 

@@ -112,3 +112,16 @@ def test_complaint_to_a_broken_pipe_raises_no_signal(work, tree):
     variables = environment(recording_environment("/dev/null/below"))
     assert subprocess.run([tree, "work"], env=variables, stderr=reader.stdin).returncode == 0
     reader.stdin.close()
+
+
+def test_child_with_another_c_library_is_not_offered_this_one(work):
+    loader = work.path / "ld-musl-x86_64.so.1"
+    loader.symlink_to("/lib64/ld-linux-x86-64.so.2")
+    foreign = work.build("process/tree.c", f"-Wl,--dynamic-linker={loader}")
+    recording = work.record(["sh", "-c", f"{foreign} work; true"])
+    assert allocations(recording, complete=False) == 0
+    assert "glibc" in libtrace("record", foreign, "work", cwd=work.path).stderr
+
+
+def test_program_built_with_address_sanitizer_runs(work):
+    assert allocations(work.record_unharmed([work.build("process/tree.c", "-fsanitize=address"), "work"])) == 1000

@@ -1,6 +1,7 @@
 /* The process takes things away from itself, and so from the recorder. */
 #include "process/scenario.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <linux/filter.h>
@@ -53,6 +54,11 @@ static void descriptor_numbers(void)
     work(MANY);
     for (int descriptor = 0; descriptor < DESCRIPTORS; descriptor++)
         seen += fcntl(descriptor, F_GETFD) != -1;
+    DIR *listing = opendir("/proc/self/fd");
+    CHECK(listing);
+    while (readdir(listing))
+        seen++;
+    closedir(listing);
     limit(RLIMIT_NOFILE, 64);
     pid_t child = fork();
     for (int descriptor; (descriptor = open("/dev/null", O_RDONLY)) >= 0;)

@@ -1,0 +1,58 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "recorder/image/heritage.h"
+
+static char complaint[HERITAGE_COMPLAINT_SIZE];
+
+static struct settings settings_of(char *entry)
+{
+    struct settings settings;
+    assert_true(heritage_read_settings((char *[]){"HOME=/", entry, NULL}, &settings, complaint));
+    assert_string_equal(complaint, "");
+    return settings;
+}
+
+static void test_kinds_are_read_as_people_type_them(void **state)
+{
+    (void)state;
+    assert_int_equal(settings_of("LIBTRACE_RECORD=").recorded, RECORDED_HEAP | RECORDED_INSTRUMENTED_CALLS);
+    assert_int_equal(settings_of("LIBTRACE_RECORD= Heap , MAPPINGS,\r").recorded,
+                     RECORDED_HEAP | RECORDED_MAPPINGS);
+    assert_int_equal(settings_of("LIBTRACE_RECORD=scripts").recorded, RECORDED_SCRIPTS | RECORDED_HEAP);
+    assert_int_equal(settings_of("LIBTRACE_RECORD=scripts,coverage").recorded,
+                     RECORDED_SCRIPTS | RECORDED_COVERAGE);
+    assert_false(settings_of("LIBTRACE_RECORD=all").coverage_named);
+}
+
+static void test_sizes_and_switches_are_read_as_people_type_them(void **state)
+{
+    (void)state;
+    assert_int_equal(settings_of("LIBTRACE_MAX_SIZE=64MiB").max_size, 64 << 20);
+    assert_int_equal(settings_of("LIBTRACE_SAMPLE=512k").sample_interval, 512 << 10);
+    assert_false(settings_of("LIBTRACE_FOLLOW=No").follow);
+    assert_true(settings_of("LIBTRACE_START=Stopped ").start_stopped);
+}
+
+static void test_heritage_holds_only_for_its_own_directory(void **state)
+{
+    (void)state;
+    char entry[64 + HERITAGE_TEXT_SIZE];
+    heritage_write(stpcpy(entry, RUN_VARIABLE "="), (struct heritage){.run_id = 7, .launch = 3}, "/here");
+    struct heritage heritage;
+    heritage_read((char *[]){entry, "LIBTRACE_DIR=/here", NULL}, &heritage);
+    assert_true(heritage.run_id == 7 && heritage.launch == 3);
+    heritage_read((char *[]){entry, "LIBTRACE_DIR=/there", NULL}, &heritage);
+    assert_true(heritage.run_id == 0 && heritage.descriptor == -1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_kinds_are_read_as_people_type_them),
+                                       cmocka_unit_test(test_sizes_and_switches_are_read_as_people_type_them),
+                                       cmocka_unit_test(test_heritage_holds_only_for_its_own_directory)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
