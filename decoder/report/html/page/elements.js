@@ -74,7 +74,11 @@ function placeText({ file, line }) {
 }
 
 /** @type {(frame: number) => string} */
-const frameWhere = frame => placeText(framePlace(frame)) || (frame ? DATA.frames[frame][4] : "");
+function frameWhere(frame) {
+    const module = frame ? DATA.frames[frame][4] : "";
+    // A frame with no name is already called by its module and offset.
+    return placeText(framePlace(frame)) || (frameName(frame).startsWith(`${module}+`) ? "" : module);
+}
 
 /** @type {(place: Place, label?: string) => HTMLElement} */
 function placeLink(place, label = placeText(place)) {

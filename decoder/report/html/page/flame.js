@@ -2,6 +2,7 @@
 
 const FLAME_ROW_HEIGHT = 20;
 const FLAME_MIN_WIDTH = 0.002;
+const FLAME_MIN_LABEL_WIDTH = 0.02;
 
 /**
  * Each node's own weight.
@@ -57,11 +58,18 @@ class FlameGraph {
         this.cells = new Map();
         /** @type {Map<number, HTMLElement>} */
         this.bars = new Map();
+        /** @type {Cell<number>[]} deepest first */
+        this.undrawn = [];
+        /** @type {boolean[]} */
+        this.matches = [];
         this.canvas = box("flame-bars");
+        this.view = box("flame-view", this.canvas);
+        this.view.addEventListener("scroll", () => this.drawVisibleRows());
         this.details = element("p", { class: "flame-details", "aria-live": "polite" });
         this.matched = element("span", { class: "quiet matched", "aria-live": "polite" });
-        this.element = box("flame", this.toolbar(weightChoices), this.details, box("flame-view", this.canvas));
+        this.element = box("flame", this.toolbar(weightChoices), this.details, this.view);
         this.layOut();
+        requestAnimationFrame(() => this.scrollPastTrunk());
     }
 
     /**
@@ -73,6 +81,7 @@ class FlameGraph {
             this.inverted = index === 1;
             this.zoomed = 0;
             this.layOut();
+            this.scrollPastTrunk();
         });
         const search = searchBox("Search frames", text => {
             this.search = text;
@@ -124,20 +133,40 @@ class FlameGraph {
     draw() {
         const focus = this.cells.get(this.zoomed);
         if (!focus) return;
-        const matches = this.findMatches(), span = focus.x1 - focus.x0;
-        const shown = [...focus.ancestors().slice(1),
-            ...focus.descendants().filter(cell => cell.x1 - cell.x0 >= span * FLAME_MIN_WIDTH)];
-        this.bars = new Map(shown.map(cell => {
-            const bar = this.bar(cell), left = Math.max(cell.x0, focus.x0);
-            bar.style.left = `${100 * (left - focus.x0) / span}%`;
-            bar.style.width = `${100 * (Math.min(cell.x1, focus.x1) - left) / span}%`;
-            bar.classList.toggle("match", matches[cell.data]);
-            bar.classList.toggle("above", cell.depth < focus.depth);
-            return [cell.data, bar];
-        }));
+        const narrowest = (focus.x1 - focus.x0) * FLAME_MIN_WIDTH;
+        this.matches = this.findMatches();
+        this.undrawn = [...focus.ancestors().slice(1).reverse(),
+            ...focus.descendants().filter(cell => cell.x1 - cell.x0 >= narrowest)].reverse();
+        this.bars.clear();
         this.canvas.classList.toggle("searching", Boolean(this.search));
-        this.canvas.style.height = `${shown.reduce((most, cell) => Math.max(most, cell.depth + 1), 0) * FLAME_ROW_HEIGHT}px`;
-        this.canvas.replaceChildren(...this.bars.values());
+        this.canvas.style.height = `${((this.undrawn[0] || focus).depth + 1) * FLAME_ROW_HEIGHT}px`;
+        this.canvas.replaceChildren();
+        this.drawVisibleRows();
+    }
+
+    /** Deep stacks make thousands of frames, so rows are added only as they scroll into view. */
+    drawVisibleRows() {
+        const focus = this.cells.get(this.zoomed);
+        const deepest = (this.view.scrollTop + window.innerHeight) / FLAME_ROW_HEIGHT;
+        while (focus && this.undrawn.length && this.undrawn[this.undrawn.length - 1].depth <= deepest) {
+            const [cell] = this.undrawn.splice(-1);
+            const bar = this.bar(cell), left = Math.max(cell.x0, focus.x0), span = focus.x1 - focus.x0;
+            const width = (Math.min(cell.x1, focus.x1) - left) / span;
+            bar.style.left = `${100 * (left - focus.x0) / span}%`;
+            bar.style.width = `${100 * width}%`;
+            bar.classList.toggle("match", this.matches[cell.data]);
+            bar.classList.toggle("above", cell.depth < focus.depth);
+            bar.classList.toggle("narrow", width < FLAME_MIN_LABEL_WIDTH);
+            this.bars.set(cell.data, bar);
+            this.canvas.append(bar);
+        }
+    }
+
+    /** The frames that nearly every stack starts with say little, and can fill the view. */
+    scrollPastTrunk() {
+        let cell = this.cells.get(this.zoomed);
+        while (cell && cell.children && cell.children[0].value > 0.9 * cell.value) cell = cell.children[0];
+        this.view.scrollTop = cell && cell.children ? (cell.depth - 2) * FLAME_ROW_HEIGHT : 0;
     }
 
     /**

@@ -27,7 +27,7 @@ function sparkline(series) {
 function findingCard(title, text, [place, ...callers], finding) {
     return box(finding && finding.isWarning ? "finding warning" : "finding",
         box("finding-text", element("h3", {}, title), place ? box("finding-place", place) : null, element("p", {}, text),
-            callers.length ? box("callers", "called from", ...callers) : null),
+            box("callers", ...callers.map(caller => box("", "from ", caller)))),
         finding && finding.series.length ? sparkline(finding.series) : null);
 }
 
