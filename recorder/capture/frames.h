@@ -15,7 +15,7 @@ uint32_t frames_reserve(void);
 
 /* Changes when a module is unloaded and in a forked child, and is never 0.
  * Whoever keeps frame ids by address must then forget them. */
-extern _Atomic uint32_t frames_generation;
+extern __attribute__((visibility("hidden"))) _Atomic uint32_t frames_generation;
 
 /* What code is to a stack. Say so before it runs. */
 enum code_role {

@@ -6,7 +6,7 @@
 #include "recorder/image/image.h"
 
 /* The steps are shared by every way in, and each way is compiled whole, with its constants. */
-#define STEP static inline __attribute__((always_inline))
+#define STEP static ALWAYS_INLINE
 
 STEP bool is_picked(size_t size)
 {
@@ -116,7 +116,7 @@ void heap_record_free(uintptr_t return_address, uintptr_t address)
     if (unlikely(!buffer))
         return;
     write_freed_block(buffer, &block);
-    heap_write_free(buffer, HEAP_FREE, return_address, address);
+    heap_write_free(buffer, HEAP_FREE, return_address, 0, address);
     finish_free(buffer, &block);
 }
 
@@ -145,7 +145,7 @@ void heap_freeing_by(stack_finder *finder, void *context, const void *address)
         return;
     uint32_t stack = finder(buffer, context);
     write_freed_block(buffer, &block);
-    heap_write_free_from(buffer, HEAP_FREE, stack == STACK_OF_ALLOCATOR ? 0 : stack, (uintptr_t)address);
+    heap_write_free(buffer, HEAP_FREE, 0, stack == STACK_OF_ALLOCATOR ? 0 : stack, (uintptr_t)address);
     finish_free(buffer, &block);
 }
 
@@ -180,10 +180,9 @@ static void keep_old_block(const struct heap_resize *resize)
 STEP void write_old_block(const struct heap_resize *resize, enum heap_action action, struct caller caller)
 {
     write_freed_block(resize->buffer, &resize->old_block);
-    if (resize->has_stack && resize->stack != STACK_OF_ALLOCATOR)
-        heap_write_free_from(resize->buffer, action, resize->stack, resize->old);
-    else
-        heap_write_free(resize->buffer, action, caller_address(caller), resize->old);
+    bool has_stack = resize->has_stack && resize->stack != STACK_OF_ALLOCATOR;
+    heap_write_free(resize->buffer, action, has_stack ? 0 : caller_address(caller),
+                    has_stack ? resize->stack : 0, resize->old);
 }
 
 void heap_resize_end(struct heap_resize *resize, struct caller caller, const void *address, size_t size)

@@ -10,37 +10,60 @@ void heap_write_plain(struct buffer *buffer, unsigned kind, uint32_t stack, uint
     buffer_commit(buffer, put_varint(put_varint(put_varint(next, stack), address), size));
 }
 
-void heap_write_site(struct buffer *buffer, enum heap_tag tag, unsigned slot, uint32_t stack, uint64_t size)
+enum { SHORT_VARINT_BITS = 28 };
+
+/* A number of up to SHORT_VARINT_BITS, with no branch on its length. */
+static inline struct short_record short_varint(uint32_t value)
+{
+    unsigned extra = (unsigned)(31 - __builtin_clz(value | 1)) * 37 >> 8;
+    uint32_t spread = value + (value & 0xfffff80) + 2 * (value & 0xfffc000) + 4 * (value & 0xfe00000);
+    return (struct short_record){spread | (0x808080u >> 8 * (3 - extra)), 1 + extra};
+}
+
+static inline void append_pair(struct buffer *buffer, struct short_record first, struct short_record second)
 {
     uint8_t *next = buffer->next;
-    *next++ = (uint8_t)tag;
-    *next++ = (uint8_t)slot;
-    *next++ = (uint8_t)(slot >> 8);
-    next = put_varint(next, stack);
-    buffer_commit(buffer, tag == TAG_ALLOCATION_SITE ? put_varint(next, size) : next);
+    first.word |= HEAP_DEFINES_SITE;
+    memcpy(next, &first.word, sizeof first.word);
+    memcpy(next + first.size, &second.word, sizeof second.word);
+    buffer_publish(
+        buffer, next + first.size + second.size,
+        checksum_short(checksum_short(buffer->checksum, first.word, first.size), second.word, second.size));
+}
+
+/* Returns where the site goes on. */
+static uint8_t *put_with_stack(struct buffer *buffer, struct short_record record, uint32_t stack)
+{
+    record.word |= HEAP_DEFINES_SITE;
+    memcpy(buffer->next, &record.word, sizeof record.word);
+    return put_varint(buffer->next + record.size, stack);
+}
+
+void heap_write_with_site(struct buffer *buffer, struct short_record record, uint32_t stack, uint64_t size)
+{
+    if (unlikely((stack | size) >> SHORT_VARINT_BITS)) {
+        buffer_commit(buffer, put_varint(put_with_stack(buffer, record, stack), size));
+        return;
+    }
+    struct short_record site = short_varint(stack), amount = short_varint((uint32_t)size);
+    append_pair(buffer, record,
+                (struct short_record){site.word | amount.word << 8 * site.size, site.size + amount.size});
+}
+
+void heap_write_with_caller(struct buffer *buffer, struct short_record record, uint32_t stack)
+{
+    if (unlikely(stack >> SHORT_VARINT_BITS))
+        buffer_commit(buffer, put_with_stack(buffer, record, stack));
+    else
+        append_pair(buffer, record, short_varint(stack));
 }
 
 void heap_write_freed_block(struct buffer *buffer, const struct ring_block *block)
 {
-    unsigned slot = heap_site_slot(buffer, block->stack, block->size);
+    unsigned slot = heap_site_slot(heap_site_key(block->stack, block->size));
     unsigned tag = block->first_interval ? TAG_FREED_FIRST_BLOCK : TAG_FREED_BLOCK;
-    buffer_append_short(buffer, (slot & 0xff) << 8 | tag | slot >> 8, 2);
-}
-
-/* Its key has the top bit set, which a native caller's never has. */
-void heap_write_free_from(struct buffer *buffer, enum heap_action action, uint32_t stack, uintptr_t address)
-{
-    uint64_t key = ~(uint64_t)stack;
-    unsigned slot = heap_caller_slot(key);
-    if (address & ~HEAP_SHORT_ADDRESSES) {
-        heap_write_plain(buffer, action, stack, address, 0);
-        return;
-    }
-    if (buffer->heap_coder.callers[slot] != key) {
-        heap_write_site(buffer, TAG_FREE_SITE, slot, stack, 0);
-        buffer->heap_coder.callers[slot] = key;
-    }
-    heap_write_event(buffer, action, slot, address);
+    heap_write_for_site(buffer, (struct short_record){heap_slot_bytes(slot) | tag, 2}, block->stack,
+                        block->size);
 }
 
 uint32_t heap_stack_of_caller(uintptr_t return_address)

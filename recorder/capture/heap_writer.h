@@ -6,6 +6,8 @@
 #include "recorder/capture/frames.h"
 #include "recorder/ring/ring.h"
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 #define HEAP_HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 
 /* Addresses whose distances are whole units and fit the widest event. */
@@ -13,20 +15,29 @@
 
 enum { HEAP_KEY_STACK_BITS = 30, HEAP_KEY_SIZE_BITS = 33, HEAP_KEY_GENERATION_SHIFT = 47 };
 
+struct short_record {
+    uint64_t word;
+    unsigned size;
+};
+
 void heap_write_plain(struct buffer *buffer, unsigned kind, uint32_t stack, uintptr_t address, uint64_t size);
-void heap_write_site(struct buffer *buffer, enum heap_tag tag, unsigned slot, uint32_t stack, uint64_t size);
+
+/* Writes and commits a record of up to 8 bytes, followed by the site that it defines. */
+void heap_write_with_site(struct buffer *buffer, struct short_record record, uint32_t stack, uint64_t size);
+void heap_write_with_caller(struct buffer *buffer, struct short_record record, uint32_t stack);
 
 /* For the next free. */
 void heap_write_freed_block(struct buffer *buffer, const struct ring_block *block);
 
-/* A free whose stack is not its native caller. */
-void heap_write_free_from(struct buffer *buffer, enum heap_action action, uint32_t stack, uintptr_t address);
+static inline uint64_t heap_slot_bytes(unsigned slot)
+{
+    return (slot & 0xff) << 8 | slot >> 8;
+}
 
 /* Whether an address repeats is hard to predict, so this has no branch. */
-static inline __attribute__((always_inline)) void
-heap_write_event(struct buffer *buffer, enum heap_action action, unsigned slot, uint64_t address)
+static ALWAYS_INLINE struct short_record heap_encode_event(struct heap_coder *coder, enum heap_action action,
+                                                           unsigned slot, uint64_t address)
 {
-    struct heap_coder *coder = &buffer->heap_coder;
     uint8_t *seen = &coder->seen[address * HEAP_HASH_FACTOR >> (64 - HEAP_CODER_SEEN_BITS)];
     uint64_t *base = &coder->bases[action & HEAP_FREE];
     uint8_t position = (uint8_t)coder->events++, earlier = *seen;
@@ -37,54 +48,67 @@ heap_write_event(struct buffer *buffer, enum heap_action action, unsigned slot, 
     *base += step & moves;
     *seen = position;
     coder->history[position] = address;
-    uint64_t tag = (unsigned)action << HEAP_ACTION_SHIFT | (size & moves) << HEAP_WIDTH_SHIFT | slot >> 8;
-    buffer_append_short(buffer, number << 16 | (slot & 0xff) << 8 | tag, 2 + size);
+    uint64_t tag = (unsigned)action << HEAP_ACTION_SHIFT | (size & moves) << HEAP_WIDTH_SHIFT;
+    return (struct short_record){number << 16 | heap_slot_bytes(slot) | tag, 2 + size};
 }
 
-static inline unsigned heap_site_slot(struct buffer *buffer, uint32_t stack, uint64_t size)
+/* Never 0, and the same for two sites only if one is too large to keep. */
+static inline uint64_t heap_site_key(uint32_t stack, uint64_t size)
 {
-    uint64_t key = ~(size << HEAP_KEY_STACK_BITS | stack);
-    unsigned slot = (unsigned)(key * HEAP_HASH_FACTOR >> (64 - HEAP_CODER_SITE_BITS));
-    if (unlikely(buffer->heap_coder.sites[slot] != key || size >> HEAP_KEY_SIZE_BITS)) {
-        buffer->heap_coder.sites[slot] = size >> HEAP_KEY_SIZE_BITS ? 0 : key;
-        heap_write_site(buffer, TAG_ALLOCATION_SITE, slot, stack, size);
+    return ~(size << HEAP_KEY_STACK_BITS | stack);
+}
+
+static inline unsigned heap_site_slot(uint64_t key)
+{
+    return (unsigned)(key * HEAP_HASH_FACTOR >> (64 - HEAP_CODER_SITE_BITS));
+}
+
+/* `record` names the slot of this site. */
+static ALWAYS_INLINE void heap_write_for_site(struct buffer *buffer, struct short_record record,
+                                              uint32_t stack, uint64_t size)
+{
+    uint64_t key = heap_site_key(stack, size), *site = &buffer->heap_coder.sites[heap_site_slot(key)];
+    if (likely(*site == key && !(size >> HEAP_KEY_SIZE_BITS))) {
+        buffer_append_short(buffer, record.word, record.size);
+    } else {
+        *site = size >> HEAP_KEY_SIZE_BITS ? 0 : key;
+        heap_write_with_site(buffer, record, stack, size);
     }
-    return slot;
 }
 
-static inline __attribute__((always_inline)) void heap_write_allocation(struct buffer *buffer,
-                                                                        enum heap_action action,
-                                                                        uint32_t stack, uintptr_t address,
-                                                                        uint64_t size)
+static ALWAYS_INLINE void heap_write_allocation(struct buffer *buffer, enum heap_action action,
+                                                uint32_t stack, uintptr_t address, uint64_t size)
 {
+    unsigned slot = heap_site_slot(heap_site_key(stack, size));
     if (unlikely(address & ~HEAP_SHORT_ADDRESSES))
         heap_write_plain(buffer, action, stack, address, size);
     else
-        heap_write_event(buffer, action, heap_site_slot(buffer, stack, size), address);
-}
-
-static inline unsigned heap_caller_slot(uint64_t key)
-{
-    return (unsigned)(key * HEAP_HASH_FACTOR >> (64 - HEAP_CODER_CALLER_BITS));
+        heap_write_for_site(buffer, heap_encode_event(&buffer->heap_coder, action, slot, address), stack,
+                            size);
 }
 
 uint32_t heap_stack_of_caller(uintptr_t return_address);
 
-static inline __attribute__((always_inline)) void
-heap_write_free(struct buffer *buffer, enum heap_action action, uintptr_t return_address, uintptr_t address)
+/* The free's stack is its caller's, or `stack` where the return address is 0. */
+static ALWAYS_INLINE void heap_write_free(struct buffer *buffer, enum heap_action action,
+                                          uintptr_t return_address, uint32_t stack, uintptr_t address)
 {
-    uint64_t generation = atomic_load_explicit(&frames_generation, memory_order_relaxed);
-    uint64_t key = (return_address ^ generation << HEAP_KEY_GENERATION_SHIFT) & INT64_MAX;
-    unsigned slot = heap_caller_slot(key);
     if (unlikely(address & ~HEAP_SHORT_ADDRESSES)) {
-        heap_write_plain(buffer, action, heap_stack_of_caller(return_address), address, 0);
+        heap_write_plain(buffer, action, return_address ? heap_stack_of_caller(return_address) : stack,
+                         address, 0);
         return;
     }
-    if (unlikely(buffer->heap_coder.callers[slot] != key)) {
-        heap_write_site(buffer, TAG_FREE_SITE, slot, heap_stack_of_caller(return_address), 0);
+    uint64_t generation = atomic_load_explicit(&frames_generation, memory_order_relaxed);
+    uint64_t key =
+        return_address ? return_address ^ generation << HEAP_KEY_GENERATION_SHIFT : ~(uint64_t)stack;
+    unsigned slot = (unsigned)(key * HEAP_HASH_FACTOR >> (64 - HEAP_CODER_CALLER_BITS));
+    struct short_record record = heap_encode_event(&buffer->heap_coder, action, slot, address);
+    if (likely(buffer->heap_coder.callers[slot] == key)) {
+        buffer_append_short(buffer, record.word, record.size);
+    } else {
         buffer->heap_coder.callers[slot] = key;
+        heap_write_with_caller(buffer, record, return_address ? heap_stack_of_caller(return_address) : stack);
     }
-    heap_write_event(buffer, action, slot, address);
 }
 
 #endif

@@ -1,6 +1,7 @@
 #include "recorder/capture/resident.h"
 
 #include "recorder/image/image.h"
+#include "recorder/image/statm.h"
 #include "recorder/ring/ring.h"
 
 /* In ticks, of which a second has a few times 2^30. The pause grows with the process's age. */
@@ -15,7 +16,7 @@ static uint64_t read_resident_bytes(void)
 {
     char text[64];
     uint64_t pages = 0;
-    if (os_read_file("/proc/self/statm", text, sizeof text) <= 0)
+    if (statm_read(text, sizeof text) <= 0)
         return 0;
     const char *digit = strchr(text, ' ');
     while (digit && *++digit >= '0' && *digit <= '9')

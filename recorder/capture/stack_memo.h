@@ -52,7 +52,7 @@ struct stack_memo {
 extern INTERNAL uint64_t stack_memo_keys[MEMO_FIXED_KEYS + MEMO_PLACES_MAX];
 extern INTERNAL stack_splicer *_Atomic stack_memo_splicer;
 
-static inline uint32_t stack_memo_position(struct caller caller)
+static inline __attribute__((always_inline)) uint32_t stack_memo_position(struct caller caller)
 {
     return checksum_word((uint32_t)(uintptr_t)caller.hook_frame, caller_address(caller));
 }
@@ -82,7 +82,8 @@ static inline struct memo_answer *stack_memo_answer(struct stack_memo *memo, uin
 }
 
 /* 0 if the stack does not have this shape, or is not known. */
-static inline uint32_t stack_memo_try(struct stack_memo *memo, uint16_t index, struct caller caller)
+static inline __attribute__((always_inline)) uint32_t stack_memo_try(struct stack_memo *memo, uint16_t index,
+                                                                     struct caller caller)
 {
     const struct memo_shape *shape = (const struct memo_shape *)&memo->shapes[index];
     uintptr_t frame = (uintptr_t)caller.hook_frame;
@@ -94,7 +95,8 @@ static inline uint32_t stack_memo_try(struct stack_memo *memo, uint16_t index, s
 }
 
 /* Tries the shape that came after the previous stack the last time. */
-static inline uint32_t stack_memo_recall(struct stack_memo *memo, struct caller caller)
+static inline __attribute__((always_inline)) uint32_t stack_memo_recall(struct stack_memo *memo,
+                                                                        struct caller caller)
 {
     if (unlikely(memo->credit < 0))
         return 0;
@@ -109,7 +111,8 @@ static inline uint32_t stack_memo_recall(struct stack_memo *memo, struct caller 
 uint32_t stack_memo_miss(struct buffer *buffer, struct caller caller);
 
 /* As stacks_capture, after asking the splicer. */
-static inline uint32_t stack_memo_capture(struct buffer *buffer, struct caller caller)
+static inline __attribute__((always_inline)) uint32_t stack_memo_capture(struct buffer *buffer,
+                                                                         struct caller caller)
 {
     stack_splicer *splicer = atomic_load_explicit(&stack_memo_splicer, memory_order_relaxed);
     struct stack_memo *memo = buffer->scratch[SCRATCH_HEAP];

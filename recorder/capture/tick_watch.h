@@ -7,7 +7,9 @@
 
 #include "recorder/os/os.h"
 
-/* Points to a word that never changes unless tick_watch_works. */
+extern INTERNAL const uint64_t tick_watch_constant;
+
+/* Points to that constant unless tick_watch_works. */
 extern INTERNAL const volatile uint64_t *_Atomic tick_watch_word;
 
 static inline uint64_t tick_watch_read(void)
@@ -15,7 +17,10 @@ static inline uint64_t tick_watch_read(void)
     return *atomic_load_explicit(&tick_watch_word, memory_order_relaxed);
 }
 
-bool tick_watch_works(void);
+static inline bool tick_watch_works(void)
+{
+    return atomic_load_explicit(&tick_watch_word, memory_order_relaxed) != &tick_watch_constant;
+}
 
 /* Searches once, with a few system calls. */
 void tick_watch_start(void);

@@ -1,11 +1,13 @@
 /* Heap events, in event blocks. A block keeps numbered sites, so that an event is a site and an address.
  *
- *   event := tag slot address        tag: bits 5-6 enum heap_action, bits 2-4 width, bits 0-1 slot >> 8
- *   site  := 0x1c slot(2 bytes) stack size      what allocations that name this slot mean from now on
- *          | 0x1d slot(2 bytes) stack           the same for frees, which have slots of their own
- *   plain := 0x1e kind stack address size       enum heap_plain_kind; touches no slot and no history
- *   freed := 0x3c-0x3f slot          the next free releases a block of this allocation site (a ring's),
- *          | 0x5c-0x5f slot          which was allocated under the process's first sampling interval
+ *   event := tag slot address [stack [size]]
+ *            tag: bits 5-6 enum heap_action, bits 2-4 width, bit 1 HEAP_DEFINES_SITE, bit 0 slot >> 8
+ *   plain := 0x1c kind stack address size     enum heap_plain_kind; touches no slot and no history
+ *   freed := tag slot [stack size]            the next free releases a block of this allocation site
+ *            tag: 0x3c, or 0x5c for a block from before the ring began to sample; bits 0-1 as above
+ *
+ * With HEAP_DEFINES_SITE the record says what its slot means from now on. Frees have slots of their own, and
+ * no size. Only a ring writes `freed`.
  *
  * Width 0: the address is one byte, N, and repeats that of the event N + 1 events ago.
  * Width 1 to 6: so many bytes hold the zigzagged distance, in units of 8, from the address of the previous
@@ -26,10 +28,9 @@ enum heap_tag {
     HEAP_ACTION_SHIFT = 5,
     HEAP_WIDTH_SHIFT = 2,
     HEAP_WIDTH_MAX = 6,
-    TAG_ALLOCATION_SITE = 0x1c,
-    TAG_FREE_SITE = 0x1d,
-    TAG_HEAP_PLAIN = 0x1e,
-    TAG_FREED_BLOCK = 0x3c, /* plus slot >> 8 */
+    HEAP_DEFINES_SITE = 2,
+    TAG_HEAP_PLAIN = 0x1c,
+    TAG_FREED_BLOCK = 0x3c,
     TAG_FREED_FIRST_BLOCK = 0x5c,
 };
 
@@ -42,10 +43,10 @@ enum heap_plain_kind {
 
 enum { EXTENDED_RESIDENT = EXTENDED_HEAP, EXTENDED_SAMPLING };
 
-enum { HEAP_SLOT_LIMIT = 1024, HEAP_HISTORY = 256, HEAP_ADDRESS_UNIT = 8 };
+enum { HEAP_SLOT_LIMIT = 512, HEAP_HISTORY = 256, HEAP_ADDRESS_UNIT = 8 };
 
 /* What the writer of a block remembers. All zero at the start of a block. */
-enum { HEAP_CODER_SITE_BITS = 9, HEAP_CODER_CALLER_BITS = 7, HEAP_CODER_SEEN_BITS = 10 };
+enum { HEAP_CODER_SITE_BITS = 9, HEAP_CODER_CALLER_BITS = 8, HEAP_CODER_SEEN_BITS = 10 };
 
 struct heap_coder {
     uint32_t stacks_end; /* in a definition block */

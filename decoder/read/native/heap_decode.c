@@ -4,7 +4,7 @@
 #include "decoder/read/native/stack_decode.h"
 #include "recorder/format/heap_records.h"
 
-enum { ACTION_MASK = 3, WIDTH_MASK = 7, SLOT_HIGH_MASK = 3 };
+enum { ACTION_MASK = 3, WIDTH_MASK = 7, FREED_TAG_MASK = 0xfc };
 
 struct site {
     uint64_t size;
@@ -57,45 +57,51 @@ static void add_freed_block(struct block_state *state, struct event *event)
     state->freed_flags = 0;
 }
 
-static bool read_stack(struct block_decoder *block, struct site *site, uint64_t *id)
+static void note_lost_stack(struct block_decoder *block)
 {
     struct block_state *state = block->families[FAMILY_HEAP];
-    if (!cursor_read_varint(&block->cursor, id))
-        return false;
-    *site = (struct site){.stack = stack_decoder_stack(block->image->families[FAMILY_STACK], *id),
-                          .is_defined = true};
-    if (*id && !site->stack && !state->lacks_stacks) {
-        state->lacks_stacks = true;
+    if (!state->lacks_stacks)
         recording_add_damage(block->image->recording,
                              "%s: some heap events have no stack, as definitions are missing",
                              block->image->path);
-    }
+    state->lacks_stacks = true;
+}
+
+static inline bool read_stack(struct block_decoder *block, struct cursor *cursor, struct site *site)
+{
+    uint64_t id;
+    if (!cursor_read_varint(cursor, &id))
+        return false;
+    *site = (struct site){.stack = stack_decoder_stack(block->image->families[FAMILY_STACK], id),
+                          .is_defined = true};
+    if (G_UNLIKELY(id && !site->stack))
+        note_lost_stack(block);
     return true;
 }
 
-static bool decode_site(struct block_decoder *block, bool frees)
+/* Takes a record of `size` bytes that starts with `word`, and the site that it may define. NULL, with the
+ * cursor anywhere, if it is cut short or its site is not defined. */
+static inline __attribute__((always_inline)) const struct site *read_site(struct block_decoder *block,
+                                                                          struct cursor *cursor,
+                                                                          uint64_t word, unsigned size,
+                                                                          struct site *sites, bool has_size)
 {
-    struct block_state *state = block->families[FAMILY_HEAP];
-    struct site site;
-    uint64_t id;
-    uint16_t slot;
-    if (!cursor_read(&block->cursor, &slot, sizeof slot) || slot >= HEAP_SLOT_LIMIT ||
-        !read_stack(block, &site, &id) || !(frees || cursor_read_varint(&block->cursor, &site.size)))
-        return error_at(&block->cursor, "a heap site is cut short or has a bad slot");
-    state->sites[frees][slot] = site;
-    BLOCK_DESCRIBE(block, "%s site slot=%u stack=%" PRIu64, frees ? "free" : "allocation", slot, id);
-    if (!frees)
-        BLOCK_DESCRIBE(block, " size=%" PRIu64, site.size);
-    return true;
+    struct site *site = &sites[(word & 1) << 8 | (word >> 8 & 0xff)];
+    if (G_UNLIKELY(!cursor_skip(cursor, size)))
+        return NULL;
+    if (!(word & HEAP_DEFINES_SITE))
+        return site->is_defined ? site : NULL;
+    return read_stack(block, cursor, site) && (!has_size || cursor_read_varint(cursor, &site->size)) ? site
+                                                                                                     : NULL;
 }
 
 static bool decode_plain(struct block_decoder *block)
 {
     struct block_state *state = block->families[FAMILY_HEAP];
     struct site site;
-    uint64_t id, address;
+    uint64_t address;
     uint8_t meaning;
-    if (!cursor_read(&block->cursor, &meaning, 1) || !read_stack(block, &site, &id) ||
+    if (!cursor_read(&block->cursor, &meaning, 1) || !read_stack(block, &block->cursor, &site) ||
         !cursor_read_varint(&block->cursor, &address) || !cursor_read_varint(&block->cursor, &site.size))
         return error_at(&block->cursor, "a heap record is cut short");
     if (meaning >= G_N_ELEMENTS(meanings) || !meanings[meaning].is_known)
@@ -107,17 +113,16 @@ static bool decode_plain(struct block_decoder *block)
     return true;
 }
 
-static bool decode_freed_block(struct block_decoder *block, uint8_t tag)
+static bool decode_freed_block(struct block_decoder *block, uint64_t word)
 {
     struct block_state *state = block->families[FAMILY_HEAP];
-    uint8_t low = 0;
-    bool intact = cursor_read(&block->cursor, &low, 1);
-    unsigned slot = (tag & SLOT_HIGH_MASK) << 8 | low;
-    if (!intact || slot >= HEAP_SLOT_LIMIT || !state->sites[HEAP_ALLOCATE][slot].is_defined)
+    const struct site *site = read_site(block, &block->cursor, word, 2, state->sites[HEAP_ALLOCATE], true);
+    if (!site)
         return error_at(&block->cursor, "a freed block is cut short or names a site that is not defined");
-    state->freed = state->sites[HEAP_ALLOCATE][slot];
-    state->freed_flags = EVENT_KNOWS_BLOCK | (tag >= TAG_FREED_FIRST_BLOCK ? EVENT_FIRST_INTERVAL : 0);
-    BLOCK_DESCRIBE(block, "freed block slot=%u", slot);
+    state->freed = *site;
+    state->freed_flags =
+        EVENT_KNOWS_BLOCK | ((word & FREED_TAG_MASK) == TAG_FREED_FIRST_BLOCK ? EVENT_FIRST_INTERVAL : 0);
+    BLOCK_DESCRIBE(block, "the next free is of %" PRIu64 " bytes", site->size);
     return true;
 }
 
@@ -157,13 +162,15 @@ static bool decode_events(struct block_decoder *block)
         uint64_t word = peek_word(cursor);
         unsigned width = word >> HEAP_WIDTH_SHIFT & WIDTH_MASK, size = width + !width;
         unsigned action = word >> HEAP_ACTION_SHIFT & ACTION_MASK, side = action & HEAP_FREE;
-        unsigned slot = (word & SLOT_HIGH_MASK) << 8 | (word >> 8 & 0xff);
-        if (G_UNLIKELY((word & TAG_CALL_FIRST) || width > HEAP_WIDTH_MAX || slot >= HEAP_SLOT_LIMIT ||
-                       !state->sites[side][slot].is_defined || !cursor_skip(&cursor, 2 + size)))
+        if (G_UNLIKELY((word & TAG_CALL_FIRST) || width > HEAP_WIDTH_MAX))
             break;
+        struct cursor rest = cursor;
+        const struct site *site = read_site(block, &rest, word, 2 + size, state->sites[side], !side);
+        if (G_UNLIKELY(!site))
+            break;
+        cursor.next = rest.next;
         uint64_t number = word >> 16 & ((UINT64_C(1) << 8 * size) - 1);
-        *next++ =
-            event_of(ticks, action, &state->sites[side][slot], follow_address(state, side, number, width));
+        *next++ = event_of(ticks, action, site, follow_address(state, side, number, width));
     } while (next < limit);
     if (next > first && state->freed_flags)
         add_freed_block(state, first);
@@ -174,17 +181,16 @@ static bool decode_events(struct block_decoder *block)
 
 static bool decode_record(struct block_decoder *block)
 {
-    uint8_t tag = (uint8_t)peek_word(block->cursor), family = tag & ~SLOT_HIGH_MASK;
+    uint64_t word = peek_word(block->cursor);
+    uint8_t tag = (uint8_t)word;
     if ((tag >> HEAP_WIDTH_SHIFT & WIDTH_MASK) <= HEAP_WIDTH_MAX)
         return decode_events(block) ||
                error_at(&block->cursor, "a heap event is cut short or names a site that is not defined");
-    cursor_skip(&block->cursor, 1);
-    if (tag == TAG_ALLOCATION_SITE || tag == TAG_FREE_SITE)
-        return decode_site(block, tag == TAG_FREE_SITE);
-    if (family == TAG_FREED_BLOCK || family == TAG_FREED_FIRST_BLOCK)
-        return decode_freed_block(block, tag);
-    return tag == TAG_HEAP_PLAIN ? decode_plain(block)
-                                 : error_at(&block->cursor, "unknown heap record 0x%02x", tag);
+    if ((tag & FREED_TAG_MASK) == TAG_FREED_BLOCK || (tag & FREED_TAG_MASK) == TAG_FREED_FIRST_BLOCK)
+        return decode_freed_block(block, word);
+    if (tag != TAG_HEAP_PLAIN)
+        return error_at(&block->cursor, "unknown heap record 0x%02x", tag);
+    return cursor_skip(&block->cursor, 1) && decode_plain(block);
 }
 
 static bool decode_records(struct block_decoder *block)

@@ -1,0 +1,192 @@
+/* Allocators other than the C library's. A shared one has its references rebound; one inside the executable
+ * has its entries patched. */
+#include <string.h>
+
+#include "preload/allocator_entries.h"
+#include "preload/hook_allocation.h"
+#include "preload/rebind.h"
+#include "preload/rewrite/entry_patch.h"
+#include "recorder/capture/frames.h"
+#include "recorder/image/image.h"
+
+/* Every entry takes at most six words and gives at most one, so one type serves for all. */
+typedef void *any_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+
+struct entry {
+    uint8_t shape, block, size, count;
+};
+
+#define ENTRY_INDEX(name, ...) INDEX_##name,
+enum { ALLOCATOR_ENTRIES(ENTRY_INDEX) ENTRY_COUNT };
+
+enum {
+    FIRST_UNEXPORTED = INDEX_reallocarray,
+    /* A function this short only jumps to another entry. */
+    MERE_JUMP_SIZE = 16
+};
+
+#define ENTRY_ARGUMENTS(name, ...) {__VA_ARGS__},
+static const struct entry entries[] = {ALLOCATOR_ENTRIES(ENTRY_ARGUMENTS)};
+
+static any_function *originals[ENTRY_COUNT];
+static const struct loaded_module *providers[ENTRY_COUNT];
+
+static inline __attribute__((always_inline)) void *call_original(size_t index, const uintptr_t *words)
+{
+    return originals[index](words[1], words[2], words[3], words[4], words[5], words[6]);
+}
+
+static ALLOCATION_HOOK void *serve_resize(size_t index, struct caller caller, const uintptr_t *words,
+                                          size_t size)
+{
+    void *old = (void *)words[entries[index].block];
+    struct heap_resize resize;
+    heap_resize_begin(&resize, old, size);
+    void *result = call_original(index, words);
+    void *stretched = (uintptr_t)result >= size ? old : NULL;
+    heap_resize_end(&resize, caller, entries[index].shape == STRETCHES ? stretched : result, size);
+    return result;
+}
+
+/* words[0] is 1, and stands for a count that the entry does not have. */
+static ALLOCATION_HOOK void *serve(size_t index, struct caller caller, const uintptr_t *words)
+{
+    struct entry entry = entries[index];
+    size_t size = hook_array_size(words[entry.count], words[entry.size]);
+    if (entry.shape == RESIZES || entry.shape == STRETCHES)
+        return serve_resize(index, caller, words, size);
+    if (entry.shape == FREES)
+        hook_note_free(caller_address(caller), (void *)words[entry.block]);
+    void *result = call_original(index, words);
+    if (entry.shape == RETURNS)
+        heap_allocated(caller, result, size);
+    else if (entry.shape == RETURNS_TEXT && result)
+        heap_allocated(caller, result, strlen(result) + 1);
+    else if (entry.shape == STORES && (int)(uintptr_t)result == 0)
+        heap_allocated(caller, *(void **)words[entry.block], size);
+    return result;
+}
+
+#define ENTRY_HOOK(name, ...)                                                                    \
+    static ALLOCATION_HOOK void *hook_##name(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, \
+                                             uintptr_t e, uintptr_t f)                           \
+    {                                                                                            \
+        const uintptr_t words[] = {1, a, b, c, d, e, f};                                         \
+        return serve(INDEX_##name, CALLER(), words);                                             \
+    }
+ALLOCATOR_ENTRIES(ENTRY_HOOK)
+
+/* Text and a switch, where tables of pointers would have to be relocated in every process. */
+#define ENTRY_NAME(name, ...) #name "\0"
+static const char names[] = ALLOCATOR_ENTRIES(ENTRY_NAME);
+
+static any_function *hook_at(size_t index)
+{
+#define ENTRY_CASE(name, ...) \
+    case INDEX_##name:        \
+        return hook_##name;
+    switch (index) {
+        ALLOCATOR_ENTRIES(ENTRY_CASE)
+    default:
+        return NULL;
+    }
+}
+
+static const char *name_after(const char *name)
+{
+    return name + strlen(name) + 1;
+}
+
+static void rebind_library(const struct loaded_module *module, size_t first, size_t end)
+{
+    static struct rebinding rebindings[ENTRY_COUNT];
+    size_t count = 0;
+    const char *name = names;
+    for (size_t index = 0; index < end; index++, name = name_after(name)) {
+        const Elf64_Sym *symbol =
+            index >= first && !providers[index] ? hook_find_symbol(module->map, name) : NULL;
+        if (!symbol)
+            continue;
+        providers[index] = module;
+        originals[index] = hook_find_in(module->map, name, NULL);
+        rebindings[count++] = (struct rebinding){symbol, (uintptr_t)originals[index], hook_at(index)};
+    }
+    if (!rebind(module, rebindings, count))
+        image_note_problem(true, "some calls to the allocator in %s are missing: they could not be rebound",
+                           module->path);
+}
+
+struct found_functions {
+    void *addresses[ENTRY_COUNT];
+    size_t sizes[ENTRY_COUNT];
+};
+
+static bool is_alias(const struct found_functions *found, size_t index)
+{
+    for (size_t earlier = 0; earlier < index; earlier++)
+        if (found->addresses[earlier] == found->addresses[index])
+            return true;
+    return false;
+}
+
+static void patch_executable(const struct loaded_module *module)
+{
+    static struct found_functions found;
+    const char *name = names;
+    for (size_t index = 0; index < ENTRY_COUNT; index++, name = name_after(name))
+        found.addresses[index] = hook_find_in(module->map, name, &found.sizes[index]);
+
+    bool has_complained = false;
+    name = names;
+    for (size_t index = 0; index < ENTRY_COUNT; index++, name = name_after(name)) {
+        if (!found.addresses[index] || is_alias(&found, index))
+            continue;
+        providers[index] = module;
+        const char *reason = entry_patch(found.addresses[index], hook_at(index), (void **)&originals[index]);
+        if (reason && !has_complained && (index < FIRST_UNEXPORTED || found.sizes[index] > MERE_JUMP_SIZE)) {
+            has_complained = true;
+            image_note_problem(true, "the heap is not recorded in full: %s has its own %s, and %s",
+                               module->path, name, reason);
+        }
+    }
+}
+
+static bool defines(const struct loaded_module *module, const char *name)
+{
+    return hook_find_symbol(module->map, name) != NULL;
+}
+
+static bool is_allocator(const struct loaded_module *module)
+{
+    if (module->is_executable)
+        return defines(module, "malloc");
+    return defines(module, "malloc") || defines(module, "mallocx") || defines(module, "je_malloc") ||
+           defines(module, "mi_malloc") || defines(module, "tc_malloc");
+}
+
+/* Modules come in the order in which symbols are looked up. */
+static void divert_allocator(struct loaded_module *module)
+{
+    static bool follows_recorder;
+    follows_recorder |= module->is_recorder;
+    if (module->is_recorder || !(image_gate.kinds & RECORDED_HEAP) || !is_allocator(module))
+        return;
+    if (defines(module, "gnu_get_libc_version")) {
+        rebind_library(module, INDEX_free_sized, INDEX_free_aligned_sized + 1);
+        return;
+    }
+    frames_set_role(module->start, module->end, CODE_ALLOCATOR);
+    if (module->is_executable)
+        patch_executable(module);
+    else
+        rebind_library(module, follows_recorder ? FIRST_UNEXPORTED : 0, ENTRY_COUNT);
+}
+
+static void forget_allocator(struct loaded_module *module)
+{
+    for (size_t index = 0; index < ENTRY_COUNT; index++)
+        if (providers[index] == module)
+            providers[index] = NULL;
+}
+
+MODULE_LISTENER(allocator, .loaded = divert_allocator, .unloaded = forget_allocator);

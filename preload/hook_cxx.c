@@ -1,0 +1,90 @@
+/* The C++ runtime's operator new. Every form of it ends in malloc or aligned_alloc, and is recorded there,
+ * with the operators left out of the stack; exceptions and the new-handler stay the runtime's business.
+ * Only a size that the runtime would round up is served here, so that the record has what was asked for. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "preload/allocator_entries.h"
+#include "preload/hook_allocation.h"
+#include "preload/rebind.h"
+#include "recorder/capture/frames.h"
+#include "recorder/image/image.h"
+
+static const struct loaded_module *runtime;
+static void *(*runtime_new)(size_t size);
+static void *(*runtime_aligned_new)(size_t size, size_t alignment);
+
+/* Alignment 0 is malloc's. The calls go to the process's allocator, whichever that is. */
+static ALLOCATION_HOOK void *allocate_rounded(struct caller caller, size_t size, size_t alignment)
+{
+    void *block = alignment ? aligned_alloc(alignment, round_up(size + !size, alignment)) : malloc(1);
+    heap_allocated(caller, block, size);
+    return block;
+}
+
+static void *hook_new(size_t size)
+{
+    void *block = unlikely(!size) ? allocate_rounded(CALLER(), 0, 0) : NULL;
+    return block ? block : runtime_new(size);
+}
+
+static void *hook_aligned_new(size_t size, size_t alignment)
+{
+    bool is_valid = alignment && !(alignment & (alignment - 1)) && size < SIZE_MAX - alignment;
+    bool is_rounded = is_valid && (!size || size % alignment || alignment < sizeof(void *));
+    void *block = NULL;
+    if (is_rounded)
+        block = allocate_rounded(CALLER(), size, alignment < sizeof(void *) ? sizeof(void *) : alignment);
+    return block ? block : runtime_aligned_new(size, alignment);
+}
+
+static bool is_runtime(const struct loaded_module *module)
+{
+    const char *slash = strrchr(module->path, '/'), *name = slash ? slash + 1 : module->path;
+    return strncmp(name, "libstdc++.so", strlen("libstdc++.so")) == 0 ||
+           strncmp(name, "libc++.so", strlen("libc++.so")) == 0 ||
+           strncmp(name, "libc++abi.so", strlen("libc++abi.so")) == 0;
+}
+
+static void mark_forwarder(const struct loaded_module *module, const char *name)
+{
+    size_t size;
+    uintptr_t start = (uintptr_t)hook_find_in(module->map, name, &size);
+    if (start)
+        frames_set_role(start, start + size, CODE_FORWARDER);
+}
+
+static void rebind_runtime(const struct loaded_module *module)
+{
+    const Elf64_Sym *plain = hook_find_symbol(module->map, "_Znwm");
+    const Elf64_Sym *aligned = hook_find_symbol(module->map, "_ZnwmSt11align_val_t");
+    if (!plain || !aligned)
+        return;
+    runtime = module;
+    runtime_new = (void *)(module->bias + plain->st_value);
+    runtime_aligned_new = (void *)(module->bias + aligned->st_value);
+    const struct rebinding rebindings[] = {{plain, (uintptr_t)runtime_new, hook_new},
+                                           {aligned, (uintptr_t)runtime_aligned_new, hook_aligned_new}};
+    if (!rebind(module, rebindings, sizeof rebindings / sizeof *rebindings))
+        image_note_problem(false, "sizes given to the aligned operator new of %s may be rounded up",
+                           module->path);
+}
+
+static void meet_runtime(struct loaded_module *module)
+{
+    if (!(image_gate.kinds & RECORDED_HEAP) || !is_runtime(module))
+        return;
+#define MARK_FORWARDER(name, ...) mark_forwarder(module, #name);
+    OPERATOR_NEW(MARK_FORWARDER, _Znwm)
+    OPERATOR_NEW(MARK_FORWARDER, _Znam)
+    if (!runtime)
+        rebind_runtime(module);
+}
+
+static void forget_runtime(struct loaded_module *module)
+{
+    if (module == runtime)
+        runtime = NULL;
+}
+
+MODULE_LISTENER(cxx, .loaded = meet_runtime, .unloaded = forget_runtime);

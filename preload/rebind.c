@@ -1,0 +1,104 @@
+#include "preload/rebind.h"
+
+#include <sys/mman.h>
+
+#include "recorder/capture/module_identity.h"
+#include "recorder/os/os.h"
+
+/* The page that is writable for the moment. */
+struct open_page {
+    uintptr_t start;
+    int protection;
+};
+
+struct job {
+    const struct loaded_module *provider;
+    const struct rebinding *rebindings, *end;
+    struct open_page page;
+    bool is_whole;
+};
+
+static uintptr_t page_of(uintptr_t address)
+{
+    return address - address % OS_PAGE_SIZE;
+}
+
+static int protection_at(const struct loaded_module *module, uintptr_t address)
+{
+    int protection = PROT_READ;
+    for (unsigned i = 0; i < module->segment_count; i++) {
+        const Elf64_Phdr *segment = &module->segments[i];
+        uintptr_t start = module->bias + segment->p_vaddr, end = start + segment->p_memsz;
+        if (segment->p_type == PT_GNU_RELRO && address >= page_of(start) && address < page_of(end))
+            return PROT_READ;
+        if (segment->p_type == PT_LOAD && address >= start && address < end)
+            protection |=
+                (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    }
+    return protection;
+}
+
+static void close_page(struct open_page *page)
+{
+    if (page->start)
+        os_call(SYS_mprotect, page->start, OS_PAGE_SIZE, page->protection);
+    page->start = 0;
+}
+
+static void write_word(struct job *job, const struct loaded_module *module, uintptr_t address, uint64_t value)
+{
+    int protection = protection_at(module, address);
+    if (!(protection & PROT_WRITE) && page_of(address) != job->page.start) {
+        close_page(&job->page);
+        if (os_call(SYS_mprotect, page_of(address), OS_PAGE_SIZE, protection | PROT_WRITE) != 0) {
+            job->is_whole = false;
+            return;
+        }
+        job->page = (struct open_page){page_of(address), protection};
+    }
+    *(volatile uint64_t *)address = value;
+}
+
+static void rebind_slot(struct job *job, const struct loaded_module *module, uintptr_t slot)
+{
+    uintptr_t target = slot % sizeof target ? 0 : *(const uintptr_t *)slot;
+    if (target < job->provider->start || target >= job->provider->end)
+        return;
+    for (const struct rebinding *rebinding = job->rebindings; rebinding < job->end; rebinding++) {
+        if (rebinding->original == target) {
+            write_word(job, module, slot, (uintptr_t)rebinding->replacement);
+            return;
+        }
+    }
+}
+
+static void rebind_table(struct job *job, const struct loaded_module *module, int64_t table_tag,
+                         int64_t size_tag, size_t skipped)
+{
+    /* The loader has added the bias, unless the dynamic section is read-only. */
+    uintptr_t table = module_dynamic_value(module, table_tag);
+    const Elf64_Rela *entries = (const Elf64_Rela *)(table < module->bias ? table + module->bias : table);
+    size_t count = module_dynamic_value(module, size_tag) / sizeof *entries;
+    for (size_t i = skipped; i < count; i++) {
+        unsigned type = ELF64_R_TYPE(entries[i].r_info);
+        if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64)
+            rebind_slot(job, module, module->bias + entries[i].r_offset);
+    }
+}
+
+bool rebind(const struct loaded_module *provider, const struct rebinding *rebindings, size_t count)
+{
+    struct job job = {provider, rebindings, rebindings + count, .is_whole = true};
+    for (const struct rebinding *rebinding = rebindings; rebinding < job.end; rebinding++)
+        if (ELF64_ST_TYPE(rebinding->symbol->st_info) == STT_FUNC)
+            write_word(&job, provider, (uintptr_t)&rebinding->symbol->st_value,
+                       (uintptr_t)rebinding->replacement - provider->bias);
+    for (const struct loaded_module *module = modules_first(); module && count; module = module->next) {
+        if (!module->map)
+            continue;
+        rebind_table(&job, module, DT_RELA, DT_RELASZ, module_dynamic_value(module, DT_RELACOUNT));
+        rebind_table(&job, module, DT_JMPREL, DT_PLTRELSZ, 0);
+    }
+    close_page(&job.page);
+    return job.is_whole;
+}

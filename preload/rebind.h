@@ -1,0 +1,20 @@
+/* Diverts functions that a shared library exports, without exporting their names from this one: programs test
+ * for names such as sdallocx to learn which allocator they have. Changes no code. */
+#ifndef PRELOAD_REBIND_H
+#define PRELOAD_REBIND_H
+
+#include <stddef.h>
+
+#include "recorder/capture/modules.h"
+
+struct rebinding {
+    const Elf64_Sym *symbol; /* in the provider's dynamic symbol table */
+    uintptr_t original;
+    void *replacement;
+};
+
+/* References that are bound already are changed, and so is the provider's symbol table, for lazy binding,
+ * dlsym and later modules. Call it from a module listener. False if some memory could not be written. */
+bool rebind(const struct loaded_module *provider, const struct rebinding *rebindings, size_t count);
+
+#endif
