@@ -27,7 +27,7 @@ function frameColour(frame) {
     /** @type {(text: string) => number} */
     const hash = text => [...text].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 9973, 7);
     if (!frame) return "var(--line)";
-    const hues = [28, 205, 150, 48, 265, 340, 180];
+    const hues = [28, 145, 48, 265, 340, 95, 210];
     const module = DATA.frames[frame][4], shade = hash(frameName(frame)) % 11;
     const hue = hues[module === DATA.frames[1][4] ? 0 : 1 + hash(module) % (hues.length - 1)];
     return `hsl(${hue + shade - 5} var(--flame-saturation) calc(var(--flame-lightness) + ${shade - 5}%))`;
