@@ -4,7 +4,7 @@
 
 enum { MIN_POINTS = 12 };
 
-/* A slice with this many times fewer frees than a busy one is idle: a server's timers, not its work. */
+/* A slice with this many times fewer events than a busy one is idle: a server's timers, not its work. */
 #define IDLE_RATIO 500
 /* Work that took less of the run than this is start-up. */
 #define MIN_WORK_SHARE 0.15
@@ -14,21 +14,33 @@ static int compare_doubles(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Of the frees in each slice, among the slices with more than `least`. */
-static double frees_quantile(const struct heap_timeline *timeline, uint32_t end, double least, double share)
+static double events_in(const struct heap_slice *slice)
 {
-    double frees[HEAP_MAX_SLICES];
+    return slice->allocations + slice->frees;
+}
+
+/* Of the events in each slice, among the slices with more than `least`. */
+static double events_quantile(const struct heap_timeline *timeline, uint32_t first, uint32_t end,
+                              double least, double share)
+{
+    double events[HEAP_MAX_SLICES];
     size_t count = 0;
-    for (uint32_t slice = 0; slice < end; slice++)
-        if (timeline->slices[slice].frees > least)
-            frees[count++] = timeline->slices[slice].frees;
-    qsort(frees, count, sizeof *frees, compare_doubles);
-    return count ? frees[(size_t)((double)(count - 1) * share)] : 0;
+    for (uint32_t slice = first; slice < end; slice++)
+        if (events_in(&timeline->slices[slice]) > least)
+            events[count++] = events_in(&timeline->slices[slice]);
+    qsort(events, count, sizeof *events, compare_doubles);
+    return count ? events[(size_t)((double)(count - 1) * share)] : 0;
+}
+
+/* It serves, rather than fills. */
+static bool has_churn(const struct heap_slice *slice)
+{
+    return slice->frees > slice->allocations / 10;
 }
 
 static bool is_active(const struct heap_slice *slice)
 {
-    return slice->allocations > 0 || slice->frees > 0;
+    return events_in(slice) > 0;
 }
 
 static uint32_t end_before_teardown(const struct heap_timeline *timeline)
@@ -68,18 +80,24 @@ static bool finish(struct growth_axis *axis, const struct heap_profile *profile)
     return share >= MIN_WORK_SHARE;
 }
 
-/* A slice counts by its frees, within bounds: a slow stretch matters less, and a burst not more. */
+/* A slice counts by its events, within bounds: a slow stretch matters less, and a burst not much more. */
 static bool by_work(struct growth_axis *axis, const struct heap_profile *profile,
                     const struct heap_timeline *timeline)
 {
     *axis = (struct growth_axis){.timeline = timeline};
-    uint32_t end = end_before_teardown(timeline);
-    double idle = frees_quantile(timeline, end, 0, 0.9) / IDLE_RATIO;
-    double usual = frees_quantile(timeline, end, idle, 0.5);
-    for (uint32_t slice = 0; slice < end; slice++)
-        if (timeline->slices[slice].frees > idle)
-            add_point(axis, slice, CLAMP(timeline->slices[slice].frees, usual / 3, usual));
-    return finish(axis, profile);
+    uint32_t first = 0, end = end_before_teardown(timeline), churning = 0;
+    while (first < end && !has_churn(&timeline->slices[first]))
+        first++;
+    double idle = events_quantile(timeline, first, end, 0, 0.9) / IDLE_RATIO;
+    double usual = events_quantile(timeline, first, end, idle, 0.5);
+    for (uint32_t index = first; index < end; index++) {
+        const struct heap_slice *slice = &timeline->slices[index];
+        if (events_in(slice) > idle) {
+            add_point(axis, index, CLAMP(events_in(slice), usual / 3, usual * 2));
+            churning += has_churn(slice);
+        }
+    }
+    return churning * 4 >= axis->count && finish(axis, profile);
 }
 
 /* Between a ring's summaries nothing is known, which is not the same as no change. */
@@ -98,7 +116,7 @@ static bool by_time(struct growth_axis *axis, const struct heap_profile *profile
 static bool covers_the_activity(const struct growth_axis *axis)
 {
     uint32_t active = 0, end = end_before_teardown(axis->timeline);
-    for (uint32_t slice = axis->slices[0]; slice < end; slice++)
+    for (uint32_t slice = 0; slice < end; slice++)
         active += is_active(&axis->timeline->slices[slice]);
     return axis->count * 4 >= active * 3;
 }

@@ -103,7 +103,7 @@ static bool keeps_its_pace(const struct curve *curve, double start, double block
 static bool stands_out_from_noise(const struct curve *curve, uint32_t first_point, double rise)
 {
     double noise = noise_from(curve, first_point);
-    return rise > 30 * noise || (rise > 6 * noise && rise > curve->floors[curve->count - 1] / 5);
+    return rise > 30 * noise || (rise > 10 * noise && rise > curve->floors[curve->count - 1] / 5);
 }
 
 static bool judge_rising(const struct curve *curve, double block_size, struct curve_verdict *verdict)

@@ -56,12 +56,19 @@ static GString *G_GNUC_PRINTF(1, 2) sentence(const char *format, ...)
     return text;
 }
 
+static bool is_main(const struct frame *frame)
+{
+    return strcmp(frame->function, "main") == 0 || g_str_has_suffix(frame->function, "::main");
+}
+
 static void add_callers(const struct finder *finder, struct finding *finding, struct frame_walk walk)
 {
     const struct heap_profile *profile = finder->profile;
     const struct places *places = &profile->recording->places;
     bool is_script = finding->frames[0]->kind != LOCATION_NATIVE;
     for (unsigned step = 0; step < MAX_FRAMES_SEARCHED && finding->frame_count < FINDING_MAX_FRAMES; step++) {
+        if (is_main(finding->frames[finding->frame_count - 1]))
+            return;
         walk = frame_walk_next(profile, walk);
         const struct module *module =
             places_location(places, places_stack(places, walk.stack).location)->module;
@@ -73,8 +80,6 @@ static void add_callers(const struct finder *finder, struct finding *finding, st
             continue;
         if (!frame_line_equal(frame, finding->frames[finding->frame_count - 1]))
             finding->frames[finding->frame_count++] = frame;
-        if (strcmp(frame->function, "main") == 0)
-            return;
     }
 }
 

@@ -3,7 +3,7 @@
 #include "decoder/analysis/heap_runtime.h"
 #include "decoder/analysis/wrapper_evidence.h"
 
-enum { MAX_LAYERS = 6, MAX_ATTEMPTS = 3 };
+enum { MAX_LAYERS = 6, MAX_DISTANCE = 3 };
 
 /* What is known of a location without reading debug information. */
 enum origin {
@@ -21,7 +21,7 @@ enum { HAS_SCRIPT = 1 << 0, HAS_OWN_CODE = 1 << 1 };
 struct function {
     struct wrapper_evidence evidence;
     enum fold_reason reason;
-    bool is_cleared; /* it was taken for a wrapper, and proved to allocate on many lines */
+    bool is_judged; /* no more evidence is needed */
     double allocations;
 };
 
@@ -33,10 +33,14 @@ struct folder {
     GHashTable *functions;           /* struct function *, by an equal frame */
     GPtrArray *function_list;        /* the same, in the order met */
     struct number_map frame_numbers; /* a frame's address: its function in the list, from 1 */
-    double *skipped;                 /* for each location: allocations that left a library or script there */
+    double *skipped;                 /* for each location: allocations that entered a library there */
     struct frame_walk *found;        /* for each site */
     struct frame_walk *fallbacks;    /* its place if nothing further out is the user's */
-    GArray *open_sites;              /* uint32_t: those that stand at a frame of the user's */
+    /* For each site, the tally of the last library function that it passed: the one that the user's code
+     * called. */
+    double **entries;
+    bool has_interpreter;
+    GArray *open_sites; /* uint32_t: those that stand at a frame of the user's */
 };
 
 static enum origin origin_of_module(const char *path)
@@ -95,13 +99,12 @@ static double allocations_of(const struct folder *folder, uint32_t site)
 static void skip_locations(struct folder *folder, uint32_t site)
 {
     struct frame_walk *walk = &folder->found[site];
-    uint32_t last = 0;
-    while (walk->stack && reason_to_skip(folder, walk->stack)) {
-        last = walk->stack;
-        *walk = (struct frame_walk){places_stack(folder->places, last).parent, 0};
+    for (enum fold_reason reason; walk->stack && (reason = reason_to_skip(folder, walk->stack));) {
+        struct stack_node node = places_stack(folder->places, walk->stack);
+        folder->has_interpreter |= reason == FOLD_INTERPRETER;
+        folder->entries[site] = reason == FOLD_INTERPRETER ? NULL : &folder->skipped[node.location];
+        *walk = (struct frame_walk){node.parent, 0};
     }
-    if (last && walk->stack && reason_to_skip(folder, last) != FOLD_INTERPRETER)
-        folder->skipped[places_stack(folder->places, last).location] += allocations_of(folder, site);
 }
 
 static enum fold_reason reason_by_name(const struct folder *folder, const struct frame *frame)
@@ -120,7 +123,9 @@ static struct function *function_of(struct folder *folder, const struct frame *f
     if (number == 0) {
         number = GPOINTER_TO_UINT(g_hash_table_lookup(folder->functions, frame));
         if (number == 0) {
-            struct function function = {.evidence.frame = frame, .reason = reason_by_name(folder, frame)};
+            enum fold_reason reason = reason_by_name(folder, frame);
+            struct function function = {
+                .evidence.frame = frame, .reason = reason, .is_judged = reason != FOLD_NONE};
             g_ptr_array_add(folder->function_list, g_memdup2(&function, sizeof function));
             number = folder->function_list->len;
             g_hash_table_insert(folder->functions, (gpointer)frame, GUINT_TO_POINTER(number));
@@ -139,10 +144,16 @@ static bool skip_frames(struct folder *folder, uint32_t site)
     for (uint32_t stack = walk->stack; walk->stack == stack;
          *walk = frame_walk_next(folder->profile, *walk)) {
         struct function *function = function_of(folder, frame_walk_frame(folder->profile, *walk));
+        if (function->reason == FOLD_STANDARD) {
+            folder->entries[site] = &function->allocations;
+            continue;
+        }
+        if (folder->entries[site])
+            *folder->entries[site] += allocations_of(folder, site);
+        folder->entries[site] = NULL;
         if (function->reason == FOLD_NONE)
             return true;
-        if (function->reason != FOLD_STANDARD)
-            folder->fallbacks[site] = *walk;
+        folder->fallbacks[site] = *walk;
         function->allocations += allocations_of(folder, site);
     }
     return false;
@@ -181,16 +192,19 @@ struct call {
     double allocations, bytes;
 };
 
-static GArray *gather_calls(struct folder *folder)
+/* A function with one caller is judged by that caller's callers, and so on: `distance` frames out. */
+static GArray *gather_calls(struct folder *folder, unsigned distance)
 {
     GArray *calls = g_array_new(false, false, sizeof(struct call));
     struct number_map numbers = {0};
     for (guint index = 0; index < folder->open_sites->len; index++) {
         uint32_t site = g_array_index(folder->open_sites, uint32_t, index);
-        struct call call = {
-            .function = function_of(folder, frame_walk_frame(folder->profile, folder->found[site])),
-            .caller = frame_walk_next(folder->profile, folder->found[site]),
-        };
+        struct call call = {.caller = folder->found[site]};
+        call.function = function_of(folder, frame_walk_frame(folder->profile, call.caller));
+        if (call.function->is_judged || (distance > 1 && call.function->evidence.caller_count != 1))
+            continue;
+        for (unsigned step = 0; step < distance && call.caller.stack; step++)
+            call.caller = frame_walk_next(folder->profile, call.caller);
         uint32_t location = places_stack(folder->places, call.caller.stack).location;
         if (call.caller.stack == 0 || folder->origins[location] == ORIGIN_RUNTIME)
             continue;
@@ -209,26 +223,36 @@ static GArray *gather_calls(struct folder *folder)
     return calls;
 }
 
-/* Judges the functions at which the sites stand. Returns true if any is a wrapper. */
-static bool find_wrappers(struct folder *folder)
+static void weigh_callers(struct folder *folder, unsigned distance)
 {
-    g_autoptr(GArray) calls = gather_calls(folder);
+    g_autoptr(GArray) calls = gather_calls(folder, distance);
+    for (guint index = 0; index < calls->len; index++)
+        wrapper_evidence_forget_callers(&g_array_index(calls, struct call, index).function->evidence);
     for (guint index = 0; index < calls->len; index++) {
         const struct call *call = &g_array_index(calls, struct call, index);
         if (call->allocations > 0)
             wrapper_evidence_add_caller(&call->function->evidence, call->caller,
                                         call->bytes / call->allocations);
     }
+}
+
+/* Judges the functions at which the sites stand. Returns true if any is a wrapper. */
+static bool find_wrappers(struct folder *folder)
+{
     bool found = false;
-    for (guint index = 0; index < folder->function_list->len; index++) {
-        struct function *function = g_ptr_array_index(folder->function_list, index);
-        if (!function->reason && !function->is_cleared &&
-            wrapper_evidence_convinces(&function->evidence, folder->profile)) {
-            function->reason = FOLD_EVIDENCE;
-            found = true;
+    for (unsigned distance = 1; distance <= MAX_DISTANCE; distance++) {
+        weigh_callers(folder, distance);
+        for (guint index = 0; index < folder->function_list->len; index++) {
+            struct function *function = g_ptr_array_index(folder->function_list, index);
+            if (function->is_judged)
+                continue;
+            if (wrapper_evidence_convinces(&function->evidence, folder->profile)) {
+                function->reason = FOLD_EVIDENCE;
+                function->is_judged = found = true;
+            } else if (!wrapper_evidence_is_possible(&function->evidence, folder->profile)) {
+                function->is_judged = true;
+            }
         }
-        function->evidence.caller_count = 0;
-        function->evidence.greatest_size = 0;
     }
     return found;
 }
@@ -240,8 +264,10 @@ static bool clear_false_wrappers(struct folder *folder)
     for (guint index = 0; index < folder->function_list->len; index++) {
         struct function *function = g_ptr_array_index(folder->function_list, index);
         if (function->reason == FOLD_EVIDENCE &&
-            !wrapper_evidence_is_thin(&function->evidence, folder->profile))
-            cleared = function->is_cleared = true;
+            !wrapper_evidence_is_possible(&function->evidence, folder->profile)) {
+            function->reason = FOLD_NONE;
+            cleared = true;
+        }
     }
     return cleared;
 }
@@ -252,27 +278,22 @@ static void restart(struct folder *folder)
     for (uint32_t site = 0; site < folder->profile->sites->len; site++) {
         folder->found[site] = (struct frame_walk){heap_profile_site(folder->profile, site)->stack, 0};
         folder->fallbacks[site] = folder->found[site];
+        folder->entries[site] = NULL;
         g_array_append_val(folder->open_sites, site);
     }
     memset(folder->skipped, 0, folder->places->locations->len * sizeof *folder->skipped);
-    for (guint index = 0; index < folder->function_list->len; index++) {
-        struct function *function = g_ptr_array_index(folder->function_list, index);
-        function->allocations = 0;
-        if (function->reason == FOLD_EVIDENCE)
-            function->reason = FOLD_NONE;
-    }
+    for (guint index = 0; index < folder->function_list->len; index++)
+        ((struct function *)g_ptr_array_index(folder->function_list, index))->allocations = 0;
+    advance(folder);
 }
 
 static void fold(struct folder *folder)
 {
-    for (unsigned attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-        restart(folder);
+    restart(folder);
+    for (unsigned layer = 0; layer < MAX_LAYERS && find_wrappers(folder); layer++)
         advance(folder);
-        for (unsigned layer = 0; layer < MAX_LAYERS && find_wrappers(folder); layer++)
-            advance(folder);
-        if (!clear_false_wrappers(folder))
-            break;
-    }
+    if (clear_false_wrappers(folder))
+        restart(folder);
 }
 
 static void add_wrapper(GArray *wrappers, GHashTable *numbers, struct heap_wrapper wrapper)
@@ -299,10 +320,10 @@ static void list_wrappers(const struct folder *folder, GArray *wrappers)
     g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint index = 0; index < folder->function_list->len; index++) {
         const struct function *function = g_ptr_array_index(folder->function_list, index);
+        if (function->allocations == 0)
+            continue;
         const char *name = symbols_short_name(symbols, function->evidence.frame->function);
-        if (function->allocations > 0 && strcmp(name, "_start") != 0)
-            add_wrapper(wrappers, numbers,
-                        (struct heap_wrapper){name, function->reason, function->allocations});
+        add_wrapper(wrappers, numbers, (struct heap_wrapper){name, function->reason, function->allocations});
     }
     for (uint32_t number = 0; number < folder->places->locations->len; number++) {
         if (folder->skipped[number] == 0)
@@ -310,18 +331,10 @@ static void list_wrappers(const struct folder *folder, GArray *wrappers)
         const char *name =
             symbols_short_name(symbols, symbols_name(symbols, places_location(folder->places, number)));
         enum fold_reason reason = folder->origins[number] == ORIGIN_RUNTIME ? FOLD_STANDARD : FOLD_LIBRARY;
-        if (!g_str_has_prefix(name, "__libc_start"))
-            add_wrapper(wrappers, numbers, (struct heap_wrapper){name, reason, folder->skipped[number]});
+
+        add_wrapper(wrappers, numbers, (struct heap_wrapper){name, reason, folder->skipped[number]});
     }
     g_array_sort(wrappers, compare_wrappers);
-}
-
-static bool folds_interpreter(const struct folder *folder)
-{
-    for (uint32_t site = 0; site < folder->profile->sites->len; site++)
-        if (reason_to_skip(folder, heap_profile_site(folder->profile, site)->stack) == FOLD_INTERPRETER)
-            return true;
-    return false;
 }
 
 static void leave_unfolded(const struct heap_profile *profile, struct frame_walk *places)
@@ -351,12 +364,13 @@ struct heap_folding *heap_folding_new(const struct heap_profile *profile,
         .skipped = g_new0(double, profile->recording->places.locations->len),
         .found = folding->places,
         .fallbacks = g_new(struct frame_walk, profile->sites->len),
+        .entries = g_new(double *, profile->sites->len),
         .open_sites = g_array_new(false, false, sizeof(uint32_t)),
     };
     classify(&folder);
     fold(&folder);
     list_wrappers(&folder, folding->wrappers);
-    folding->has_interpreter = folds_interpreter(&folder);
+    folding->has_interpreter = folder.has_interpreter;
 
     g_free(folder.origins);
     g_free(folder.contents);
@@ -365,6 +379,7 @@ struct heap_folding *heap_folding_new(const struct heap_profile *profile,
     number_map_deinit(&folder.frame_numbers);
     g_free(folder.skipped);
     g_free(folder.fallbacks);
+    g_free(folder.entries);
     g_array_unref(folder.open_sites);
     return folding;
 }

@@ -2,6 +2,10 @@
 
 #include <fnmatch.h>
 
+#include "decoder/analysis/heap_runtime.h"
+
+enum { MAX_ENTRY_DEPTH = 4 };
+
 static struct frames frames_of(const struct heap_profile *profile, uint32_t stack)
 {
     const struct places *places = &profile->recording->places;
@@ -38,6 +42,22 @@ void heap_frames_prepare(const struct heap_profile *profile, const uint32_t *sta
     }
     symbols_prepare(profile->symbols, (const struct location *const *)locations->pdata, locations->len,
                     SYMBOLS_FRAMES);
+}
+
+bool heap_frames_is_entry(const struct heap_profile *profile, uint32_t stack)
+{
+    const struct places *places = &profile->recording->places;
+    for (unsigned depth = 0; stack && depth < MAX_ENTRY_DEPTH; depth++) {
+        struct stack_node node = places_stack(places, stack);
+        const struct location *location = places_location(places, node.location);
+        if (!location->module)
+            return false;
+        if (!runtime_is_module(location->module->path))
+            return node.parent == 0 &&
+                   (depth > 0 || strcmp(symbols_name(profile->symbols, location), "_start") == 0);
+        stack = node.parent;
+    }
+    return stack == 0;
 }
 
 const char *frame_path_name(const char *path)

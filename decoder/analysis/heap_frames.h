@@ -21,6 +21,9 @@ struct frame_walk frame_walk_next(const struct heap_profile *profile, struct fra
 void heap_frames_prepare(const struct heap_profile *profile, const uint32_t *stacks, size_t count,
                          bool whole_stacks);
 
+/* Whether the stack is only the C runtime's way to main or to a thread's function. */
+bool heap_frames_is_entry(const struct heap_profile *profile, uint32_t stack);
+
 /* A path's last part. */
 const char *frame_path_name(const char *path);
 

@@ -5,7 +5,11 @@
 #include "decoder/analysis/heap_ledger.h"
 #include "decoder/analysis/heap_ranges.h"
 
-enum { PREFETCH_DISTANCE = 8, MAX_INTERVALS = 1 << 14 };
+enum {
+    PREFETCH_DISTANCE = 8,
+    SHORTEST_LIFETIME_NS = 1 << 20,
+    /* the recorder reads the clock no more often */ MAX_INTERVALS = 1 << 14
+};
 
 /* The blocks of one site that are known only from a ring's summaries. */
 struct summarised {
@@ -319,8 +323,8 @@ static inline void count_lifetime(struct replay *replay, const struct heap_block
 {
     if (!block->is_counted)
         return;
-    add_to_bucket(replay->profile->lifetimes, replay->ledger.now - MIN(block->time, replay->ledger.now),
-                  estimate);
+    uint64_t lifetime = replay->ledger.now - MIN(block->time, replay->ledger.now);
+    add_to_bucket(replay->profile->lifetimes, MAX(lifetime, SHORTEST_LIFETIME_NS), estimate);
     if (!block->interval &&
         g_array_index(replay->last_allocations, uint64_t, block->thread) == block->address)
         heap_profile_site(replay->profile, block->site)->cost.temporary++;

@@ -68,8 +68,8 @@ static void build_bottom_up(struct builder *builder, struct climber *climbers, s
         }
         size_t left = 0;
         for (size_t index = 0; index < count; index++)
-            if (climbers[index].walk.stack &&
-                node_at(builder, climbers[index].node)->weight >= builder->least_weight)
+            if (node_at(builder, climbers[index].node)->weight >= builder->least_weight &&
+                !heap_frames_is_entry(builder->profile, climbers[index].walk.stack))
                 climbers[left++] = climbers[index];
         count = left;
     }
@@ -98,10 +98,11 @@ static void build_top_down(struct builder *builder, const struct climber *climbe
         for (uint32_t stack = places_stack(places, climbers[index].walk.stack).parent;
              stack && !is_caller[stack]; stack = places_stack(places, stack).parent)
             is_caller[stack] = true;
-    for (uint32_t stack = 1; stack < places->stacks->len; stack++)
-        if (is_caller[stack])
-            stack_nodes[stack] = descend(builder, stack_nodes[places_stack(places, stack).parent],
-                                         (struct frame_walk){stack, 0});
+    for (uint32_t stack = 1; stack < places->stacks->len; stack++) {
+        uint32_t parent = stack_nodes[places_stack(places, stack).parent];
+        if (is_caller[stack] && (parent || !heap_frames_is_entry(builder->profile, stack)))
+            stack_nodes[stack] = descend(builder, parent, (struct frame_walk){stack, 0});
+    }
     for (const struct climber *climber = climbers; climber < climbers + count; climber++) {
         uint32_t node =
             descend(builder, stack_nodes[places_stack(places, climber->walk.stack).parent], climber->walk);

@@ -66,24 +66,32 @@ static bool has_several_calling_lines(const struct wrapper_evidence *evidence,
     return false;
 }
 
-bool wrapper_evidence_is_thin(const struct wrapper_evidence *evidence, const struct heap_profile *profile)
+void wrapper_evidence_forget_callers(struct wrapper_evidence *evidence)
+{
+    evidence->caller_count = 0;
+    evidence->greatest_size = 0;
+}
+
+bool wrapper_evidence_is_possible(const struct wrapper_evidence *evidence, const struct heap_profile *profile)
 {
     enum name_hint hint = hint_of(evidence->frame, profile->symbols);
+    if (evidence->frame->kind != LOCATION_NATIVE ||
+        (evidence->frame->result == RESULT_OTHER && hint == HINT_NONE))
+        return false;
     return hint == HINT_MALLOC || evidence->line_count <= (hint == HINT_ALLOCATES ? 4 : 2);
 }
 
 bool wrapper_evidence_convinces(const struct wrapper_evidence *evidence, const struct heap_profile *profile)
 {
     const struct frame *frame = evidence->frame;
-    if (frame->kind != LOCATION_NATIVE || evidence->caller_count == 0 ||
-        !wrapper_evidence_is_thin(evidence, profile))
+    if (evidence->caller_count == 0 || !wrapper_evidence_is_possible(evidence, profile))
         return false;
     enum name_hint hint = hint_of(frame, profile->symbols);
     bool callers_choose = evidence->greatest_size > DIFFERENT_SIZES * evidence->least_size;
     switch (frame->result) {
     case RESULT_RAW_POINTER:
         return callers_choose || frame->takes_size || hint >= HINT_ALLOCATES || (hint && frame->takes_text) ||
-               ((hint || frame->takes_text) && has_several_calling_lines(evidence, profile));
+               has_several_calling_lines(evidence, profile);
     case RESULT_POINTER:
         if (hint == HINT_NONE)
             return callers_choose && evidence->line_count == 1;
@@ -94,6 +102,6 @@ bool wrapper_evidence_convinces(const struct wrapper_evidence *evidence, const s
                (callers_choose && (hint || (evidence->caller_count >= 3 && evidence->line_count == 1)));
     default:
         /* It cannot return the block, so it keeps it, unless it only makes room in its caller's buffer. */
-        return callers_choose && hint && evidence->caller_count >= 3;
+        return callers_choose && evidence->caller_count >= 3;
     }
 }

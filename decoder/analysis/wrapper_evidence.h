@@ -23,7 +23,11 @@ void wrapper_evidence_add_line(struct wrapper_evidence *evidence, const struct f
 void wrapper_evidence_add_caller(struct wrapper_evidence *evidence, struct frame_walk caller,
                                  double mean_size);
 
-bool wrapper_evidence_is_thin(const struct wrapper_evidence *evidence, const struct heap_profile *profile);
+void wrapper_evidence_forget_callers(struct wrapper_evidence *evidence);
+
+/* False if no callers could make it a wrapper. */
+bool wrapper_evidence_is_possible(const struct wrapper_evidence *evidence,
+                                  const struct heap_profile *profile);
 bool wrapper_evidence_convinces(const struct wrapper_evidence *evidence, const struct heap_profile *profile);
 
 #endif

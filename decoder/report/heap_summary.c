@@ -71,8 +71,9 @@ void heap_print_summary(const struct heap_profile *profile)
     print_excuses(&profile->totals);
     const struct heap_reading *highest = &profile->highest_reading;
     if (highest->resident_bytes > 0 && !profile->is_narrowed && !profile->is_mappings)
-        terminal_paragraph(STYLE_DIM, "Resident: %s at the highest reading, with %s live in the heap.",
-                           units_size(highest->resident_bytes).text, units_size(highest->live_bytes).text);
+        terminal_paragraph(STYLE_DIM, "Resident size: %s at its highest reading, %s at the last.",
+                           units_size(highest->resident_bytes).text,
+                           units_size(profile->last_reading.resident_bytes).text);
     print_coverage(profile);
 }
 
