@@ -13,6 +13,10 @@
 
 #define JITDUMP_MAGIC UINT32_C(0x4a695444)
 
+/* By pid. A perf map has lines of "address size name", in hexadecimal, and is in /tmp. */
+#define JITDUMP_NAME "jit-%u.dump"
+#define PERF_MAP_NAME "perf-%u.map"
+
 enum {
     JITDUMP_COUNTS_TICKS = 1 << 0 /* a header flag: times are not on CLOCK_MONOTONIC */
 };
@@ -22,11 +26,7 @@ struct jitdump_header {
     uint64_t time, flags;
 };
 
-enum jitdump_kind {
-    JITDUMP_LOAD,
-    JITDUMP_MOVE,
-    JITDUMP_DEBUG
-};
+enum jitdump_kind { JITDUMP_LOAD, JITDUMP_MOVE, JITDUMP_DEBUG };
 
 struct jitdump_record {
     uint32_t kind;

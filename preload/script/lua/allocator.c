@@ -1,0 +1,136 @@
+#include "preload/script/lua/allocator.h"
+
+#include "preload/script/lua/path.h"
+#include "preload/script/lua/splice.h"
+#include "recorder/capture/heap_events.h"
+#include "recorder/image/image.h"
+
+/* The main thread of a state that LuaJIT is closing. */
+static __thread const struct lua_thread *closing;
+
+static uintptr_t unwrapped(uintptr_t allocator)
+{
+    const struct thunk *thunk = thunk_of_function(allocator);
+    return thunk ? (uintptr_t)thunk->original : allocator;
+}
+
+/* What the allocator takes from malloc is this same block, or a pool that holds it. */
+static inline void *call_hidden(const struct thunk_call *call, uintptr_t data, uintptr_t old,
+                                uintptr_t old_size, uintptr_t size)
+{
+    void *(*allocate)(uintptr_t, uintptr_t, uintptr_t, uintptr_t) = (void *)call->thunk->original;
+    image_hide_begin();
+    void *block = allocate(data, old, old_size, size);
+    image_hide_end();
+    return block;
+}
+
+/* LuaJIT unmaps its arenas only if it finds its own allocator in place, just after freeing the last stack. */
+static void step_aside(const struct thunk_call *call, uintptr_t block)
+{
+    if (block != luajit_thread(closing)->stack)
+        return;
+    ((struct luajit_allocator *)luajit_thread(closing)->global)->function = (uintptr_t)call->thunk->original;
+    closing = NULL;
+}
+
+static inline uintptr_t release(struct thunk_call *call, uintptr_t data, uintptr_t old, uintptr_t old_size)
+{
+    if (old) {
+        if (unlikely(lua_runtime_of(call)->dialect->is_prototype((const void *)old, old_size)))
+            lua_code_generation++;
+        heap_freeing_by(splice_free, call, (const void *)old);
+        if (unlikely(closing))
+            step_aside(call, old);
+    }
+    return (uintptr_t)call_hidden(call, data, old, old_size, 0);
+}
+
+static __attribute__((noinline)) uintptr_t resize(struct thunk_call *call, uintptr_t data, uintptr_t old,
+                                                  uintptr_t old_size, uintptr_t size)
+{
+    struct heap_resize change;
+    heap_resize_begin_by(&change, (const void *)old, size, splice_allocation, call);
+    void *block = call_hidden(call, data, old, old_size, size);
+    heap_resize_end(&change, path_start(call), block, size);
+    return (uintptr_t)block;
+}
+
+static uintptr_t on_allocate(uintptr_t data, uintptr_t old, uintptr_t old_size, uintptr_t size,
+                             struct thunk_call *call)
+{
+    if (size == 0)
+        return release(call, data, old, old_size);
+    if (old)
+        return resize(call, data, old, old_size, size);
+    void *block = call_hidden(call, data, 0, old_size, size);
+    heap_allocated_by(splice_allocation, call, block, size);
+    return (uintptr_t)block;
+}
+
+uintptr_t allocator_wrap(struct lua_runtime *runtime, uintptr_t allocator)
+{
+    return lua_runtime_bind(runtime, on_allocate, unwrapped(allocator), 0) ?: allocator;
+}
+
+bool allocator_attach(struct lua_runtime *runtime, uintptr_t thread)
+{
+    uintptr_t data = 0;
+    if (runtime->probe == PROBE_PASSED) {
+        struct luajit_allocator *allocator = (void *)luajit_dialect.global((const struct lua_thread *)thread);
+        allocator->function = allocator_wrap(runtime, allocator->function);
+        return true;
+    }
+    if (!runtime->api[API_lua_getallocf] || !runtime->api[API_lua_setallocf])
+        return false;
+    uintptr_t allocator = allocator_wrap(runtime, LUA_CALL(runtime, lua_getallocf, thread, &data));
+    LUA_CALL(runtime, lua_setallocf, thread, allocator, data);
+    return true;
+}
+
+static uintptr_t on_get_allocator(uintptr_t thread, uintptr_t data, uintptr_t third, uintptr_t fourth,
+                                  struct thunk_call *call)
+{
+    return unwrapped(thunk_call_original(call, thread, data, third, fourth));
+}
+
+static uintptr_t on_set_allocator(uintptr_t thread, uintptr_t allocator, uintptr_t data, uintptr_t fourth,
+                                  struct thunk_call *call)
+{
+    return thunk_call_original(call, thread, allocator_wrap(lua_runtime_of(call), allocator), data, fourth);
+}
+
+/* With no layout, the last free cannot be told from the others. */
+static void step_aside_early(const struct lua_runtime *runtime, uintptr_t thread)
+{
+    if (!runtime->api[API_lua_getallocf] || !runtime->api[API_lua_setallocf])
+        return;
+    uintptr_t data = 0, allocator = unwrapped(LUA_CALL(runtime, lua_getallocf, thread, &data));
+    LUA_CALL(runtime, lua_setallocf, thread, allocator, data);
+    image_note_problem(true, "what lua_close freed in %s is still shown as live", runtime->module->path);
+}
+
+static uintptr_t on_close(uintptr_t first, uintptr_t second, uintptr_t third, uintptr_t fourth,
+                          struct thunk_call *call)
+{
+    const struct lua_runtime *runtime = lua_runtime_of(call);
+    const struct lua_thread *outer = closing;
+    if (runtime->probe == PROBE_PASSED) {
+        const struct lua_global *global = runtime->dialect->global((const struct lua_thread *)first);
+        lua_state_closing(global);
+        if (runtime->dialect->is_luajit)
+            closing = luajit_main_thread(&runtime->layout, global);
+    } else if (runtime->probe == PROBE_FAILED && runtime->dialect->is_luajit) {
+        step_aside_early(runtime, first);
+    }
+    uintptr_t result = thunk_call_original(call, first, second, third, fourth);
+    closing = outer;
+    return result;
+}
+
+bool allocator_patch(struct lua_runtime *runtime)
+{
+    return lua_runtime_patch(runtime, API_lua_close, on_close, 0) &&
+           lua_runtime_patch(runtime, API_lua_getallocf, on_get_allocator, 0) &&
+           lua_runtime_patch(runtime, API_lua_setallocf, on_set_allocator, 0);
+}

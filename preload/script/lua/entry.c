@@ -1,0 +1,75 @@
+#include "preload/script/lua/entry.h"
+
+#include "preload/script/script_table.h"
+
+__thread struct lua_presence lua_presence;
+_Atomic uint64_t lua_closed_count;
+
+static uint64_t state_key(const struct lua_global *global)
+{
+    return script_key_add(KEY_STATE, (uintptr_t)global);
+}
+
+void lua_state_closing(const struct lua_global *global)
+{
+    _Atomic uint64_t *closed_at = script_table_add(state_key(global), &(uint64_t){0}, sizeof *closed_at);
+    if (!closed_at)
+        return;
+    /* Whoever sees the new count must not find this state open. */
+    *closed_at = UINT64_MAX;
+    *closed_at = ++lua_closed_count;
+}
+
+bool lua_state_recheck(struct lua_state_reference *state)
+{
+    uint64_t count = lua_closed_count;
+    const _Atomic uint64_t *closed_at = script_table_find(state_key(state->global));
+    if (closed_at && *closed_at > state->closed_count)
+        return false;
+    state->closed_count = count;
+    return true;
+}
+
+static uintptr_t on_entry(uintptr_t first, uintptr_t second, uintptr_t third, uintptr_t fourth,
+                          struct thunk_call *call)
+{
+    const struct lua_runtime *runtime = lua_runtime_of(call);
+    if (atomic_load_explicit(&runtime->probe, memory_order_acquire) != PROBE_PASSED)
+        return thunk_call_original(call, first, second, third, fourth);
+
+    const struct lua_thread *thread = (const struct lua_thread *)first;
+    bool resumes = call->thunk->detail;
+    uintptr_t position = runtime->dialect->position(thread);
+    struct lua_entry entry = {
+        .call = call,
+        .runtime = runtime,
+        .thread = thread,
+        .state = {runtime->dialect->global(thread),
+                  atomic_load_explicit(&lua_closed_count, memory_order_relaxed)},
+        .position = position,
+        .bottom = resumes ? 0 : position,
+        .is_outermost = lua_presence.entry_count++ == 0,
+    };
+    struct lua_presence outer = lua_presence;
+    lua_presence.runtime = runtime;
+    lua_presence.state = entry.state;
+    call->note = &entry;
+    uintptr_t result = thunk_call_original(call, first, second, third, fourth);
+    call->note = NULL;
+    lua_presence.entry_count--;
+    if (outer.runtime) {
+        lua_presence.runtime = outer.runtime;
+        lua_presence.state = outer.state;
+    }
+    return result;
+}
+
+bool lua_entries_patch(struct lua_runtime *runtime)
+{
+    static const enum lua_api entries[] = {API_lua_call,   API_lua_callk,  API_lua_pcall,
+                                           API_lua_pcallk, API_lua_cpcall, API_lua_resume};
+    for (size_t i = 0; i < sizeof entries / sizeof *entries; i++)
+        if (!lua_runtime_patch(runtime, entries[i], on_entry, entries[i] == API_lua_resume))
+            return false;
+    return true;
+}

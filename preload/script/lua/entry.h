@@ -1,0 +1,53 @@
+/* Calls from C into Lua. Each leaves a record in its own stack frame, which says what thread runs from there
+ * on. A record is only ever reached by a walk of the live stack, so errors, yields and hosts that switch
+ * stacks cannot leave a stale one in use. */
+#ifndef PRELOAD_SCRIPT_LUA_ENTRY_H
+#define PRELOAD_SCRIPT_LUA_ENTRY_H
+
+#include "preload/script/lua/runtime.h"
+
+/* A global state that may have been closed since. */
+struct lua_state_reference {
+    const struct lua_global *global;
+    uint64_t closed_count; /* lua_closed_count when it was last known to be open */
+};
+
+struct lua_entry {
+    const struct thunk_call *call;
+    const struct lua_runtime *runtime;
+    const struct lua_thread *thread;
+    struct lua_state_reference state;
+    uintptr_t position; /* of the function that was running on the thread */
+    uintptr_t bottom;   /* frames above this position belong to this entry */
+    bool is_outermost;
+
+    /* The stack of its caller, found when first needed; valid while this equals frames_generation. */
+    uint32_t stack, stack_generation;
+    struct lua_entry *inner; /* while that is being found */
+};
+
+/* Hints, from this thread's entries. One that an error passes through stays counted. */
+struct lua_presence {
+    uintptr_t entry_count; /* 0: this thread is in no Lua */
+    const struct lua_runtime *runtime;
+    struct lua_state_reference state;
+};
+
+extern INTERNAL __thread struct lua_presence lua_presence;
+extern INTERNAL _Atomic uint64_t lua_closed_count;
+
+bool lua_entries_patch(struct lua_runtime *runtime);
+
+/* Call it before the state's memory goes. */
+void lua_state_closing(const struct lua_global *global);
+
+bool lua_state_recheck(struct lua_state_reference *state);
+
+/* A script may close its own state, and its thread go on to allocate. */
+static inline bool lua_state_is_open(struct lua_state_reference *state)
+{
+    return likely(state->closed_count == atomic_load_explicit(&lua_closed_count, memory_order_relaxed)) ||
+           lua_state_recheck(state);
+}
+
+#endif

@@ -1,0 +1,133 @@
+#include "preload/script/lua/line_hook.h"
+
+#include "preload/script/lua/line_counts.h"
+#include "preload/script/lua/scratch.h"
+#include "recorder/image/image.h"
+
+enum { MASK_CALL = 1 << 0, MASK_LINE = 1 << 2, MASK_ALL = 0xf };
+
+/* In 5.1 the last is a return, which only comes if the target asked for returns. */
+enum event { EVENT_CALL, EVENT_RETURN, EVENT_LINE, EVENT_COUNT, EVENT_TAIL };
+
+static const struct counted_function *counted_function_of(struct lua_scratch *scratch,
+                                                          const struct lua_dialect *dialect,
+                                                          const struct lua_prototype *prototype)
+{
+    struct counted_function *counted =
+        &scratch->counted[path_chain_add(0, (uintptr_t)prototype) >> 40 & (COUNTED_CACHE_SIZE - 1)];
+    if (unlikely(counted->prototype != prototype || counted->generation != scratch->generation))
+        *counted = (struct counted_function){prototype, line_counts_prepare(dialect, prototype),
+                                             dialect->is_luajit && luajit_loops_to_start(prototype),
+                                             scratch->generation};
+    return counted;
+}
+
+/* A call hook would make LuaJIT repeat line events for the target's own hook, so calls are told from lines.
+ */
+static void count_luajit_line(const struct counted_function *counted, struct lua_step step, uint32_t line,
+                              bool is_same_frame)
+{
+    uint32_t instruction =
+        lua_step_kind(step) == STEP_LINE
+            ? (uint32_t)((const uint32_t *)step.key - luajit_dialect.describe(step.prototype).code) - 1
+            : 0;
+    if (instruction == 1 && !(is_same_frame && counted->loops_to_start))
+        line_counts_add_call(counted->function);
+    if (is_same_frame || !luajit_resumes_line(step.prototype, instruction))
+        line_counts_add_line(counted->function, line);
+}
+
+static void count(struct lua_scratch *scratch, const struct lua_dialect *dialect,
+                  const struct lua_thread *thread, const int *activation)
+{
+    bool is_line = *activation == EVENT_LINE;
+    struct lua_span span = lua_span_of_thread(dialect, thread);
+    bool is_same_frame = scratch->line_thread == thread && scratch->line_position == span.top;
+    scratch->line_thread = is_line ? thread : NULL;
+    scratch->line_position = span.top;
+    /* A builtin that is written in Lua has no lines, and no frame to be read. */
+    uint32_t line = (uint32_t)activation[dialect->event_line_offset / sizeof *activation];
+    if (is_line && line == 0)
+        return;
+    struct lua_step step;
+    if (dialect->read_stack(&span, &step, &step + 1) == &step || !step.prototype)
+        return;
+    const struct counted_function *counted = counted_function_of(scratch, dialect, step.prototype);
+    if (!counted->function)
+        return;
+    if (dialect->is_luajit && is_line)
+        count_luajit_line(counted, step, line, is_same_frame);
+    else if (is_line)
+        line_counts_add_line(counted->function, line);
+    else if (!dialect->is_luajit)
+        line_counts_add_call(counted->function);
+}
+
+static unsigned mask_of(const struct lua_dialect *dialect, enum event event)
+{
+    return event != EVENT_TAIL ? 1U << event : dialect == &lua54_dialect ? MASK_CALL : 1U << EVENT_RETURN;
+}
+
+static uintptr_t on_event(uintptr_t thread, uintptr_t activation, uintptr_t third, uintptr_t fourth,
+                          struct thunk_call *call)
+{
+    const struct lua_dialect *dialect = lua_runtime_of(call)->dialect;
+    unsigned mask = mask_of(dialect, *(const int *)activation);
+    struct buffer *buffer =
+        mask & (MASK_CALL | MASK_LINE) && image_is_on(RECORDED_COVERAGE) ? buffer_enter() : NULL;
+    if (buffer) {
+        struct lua_scratch *scratch = lua_scratch_of(buffer);
+        if (scratch)
+            count(scratch, dialect, (const struct lua_thread *)thread, (const int *)activation);
+        buffer_leave(buffer);
+    }
+    return mask & call->thunk->detail ? thunk_call_original(call, thread, activation, third, fourth) : 0;
+}
+
+static uintptr_t set_hook(struct lua_runtime *runtime, uintptr_t thread, uintptr_t hook, unsigned mask,
+                          uintptr_t count)
+{
+    bool is_own = hook && (mask & MASK_ALL);
+    uintptr_t both = runtime->probe == PROBE_PASSED ? lua_runtime_bind(runtime, on_event, is_own ? hook : 0,
+                                                                       is_own ? mask & MASK_ALL : 0)
+                                                    : 0;
+    if (!both)
+        return LUA_CALL(runtime, lua_sethook, thread, hook, mask, count);
+    unsigned needed = runtime->dialect->is_luajit ? MASK_LINE : MASK_LINE | MASK_CALL;
+    return LUA_CALL(runtime, lua_sethook, thread, both, needed | (is_own ? mask : 0), count);
+}
+
+static uintptr_t on_set_hook(uintptr_t thread, uintptr_t hook, uintptr_t mask, uintptr_t count,
+                             struct thunk_call *call)
+{
+    return set_hook(lua_runtime_of(call), thread, hook, (unsigned)mask, count);
+}
+
+static uintptr_t on_get_hook(uintptr_t thread, uintptr_t second, uintptr_t third, uintptr_t fourth,
+                             struct thunk_call *call)
+{
+    uintptr_t hook = thunk_call_original(call, thread, second, third, fourth);
+    const struct thunk *both = thunk_of_function(hook);
+    return both ? (uintptr_t)both->original : hook;
+}
+
+static uintptr_t on_get_mask(uintptr_t thread, uintptr_t second, uintptr_t third, uintptr_t fourth,
+                             struct thunk_call *call)
+{
+    const struct lua_runtime *runtime = lua_runtime_of(call);
+    const struct thunk *both =
+        runtime->api[API_lua_gethook] ? thunk_of_function(LUA_CALL(runtime, lua_gethook, thread)) : NULL;
+    return both ? both->detail : thunk_call_original(call, thread, second, third, fourth);
+}
+
+bool line_hook_patch(struct lua_runtime *runtime)
+{
+    return runtime->api[API_lua_sethook] && lua_runtime_patch(runtime, API_lua_gethook, on_get_hook, 0) &&
+           lua_runtime_patch(runtime, API_lua_gethookmask, on_get_mask, 0) &&
+           lua_runtime_patch(runtime, API_lua_sethook, on_set_hook, 0);
+}
+
+void line_hook_attach(struct lua_runtime *runtime, uintptr_t thread)
+{
+    set_hook(runtime, thread, 0, 0, 0);
+}

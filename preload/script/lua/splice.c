@@ -1,0 +1,239 @@
+#include "preload/script/lua/splice.h"
+
+#include "preload/script/lua/merge.h"
+#include "preload/script/lua/steps.h"
+
+static const char collector[] = "garbage collector";
+
+/* Not a valid address, so that the frame is given no line. */
+#define UNKNOWN_COUNTER ((const uint32_t *)1)
+
+struct segment {
+    struct caller start;
+    const struct path_frame *path;
+    const struct lua_entry *entry; /* at its outer end */
+    const struct lua_entry *inner; /* at its inner end, with those beyond it; NULL for the innermost */
+};
+
+/* The thread's innermost frame in this segment. It may have been entered again further in. */
+static inline uintptr_t top_of(const struct segment *segment, const struct lua_thread *thread)
+{
+    for (const struct lua_entry *inner = segment->inner; inner; inner = inner->inner)
+        if (inner->thread == thread)
+            return inner->position;
+    return segment->entry->runtime->dialect->position(thread);
+}
+
+static inline const uint32_t *running_counter(const struct segment *segment)
+{
+    const struct counter_recipe *recipe = segment->path->recipe;
+    if (recipe) {
+        const char *call =
+            (const char *)segment->start.hook_frame - offsetof(struct thunk_call, frame_pointer);
+        return (const uint32_t *)(*(const uintptr_t *)(call + recipe->offset) + recipe->adjustment);
+    }
+    return segment->entry->runtime->hides_counter && !segment->inner ? UNKNOWN_COUNTER : NULL;
+}
+
+/* What LuaJIT is doing, if it is not running the script. Its stack may be half rebuilt then. */
+static inline const char *luajit_own_work(const struct segment *segment)
+{
+    const struct luajit_layout *layout = &segment->entry->runtime->layout;
+    int32_t activity = luajit_activity(layout, segment->entry->state.global);
+    if (likely(activity > layout->collecting) || segment->inner)
+        return NULL;
+    return activity == layout->collecting       ? collector
+           : activity == layout->collecting - 1 ? "trace exit"
+                                                : "trace compiler";
+}
+
+static inline struct lua_step *read_luajit_thread(const struct segment *segment,
+                                                  const struct luajit_c_frame *c_frame, bool is_innermost,
+                                                  struct lua_step *next, struct lua_step *limit)
+{
+    const struct lua_entry *entry = segment->entry;
+    const struct lua_thread *thread = c_frame->thread;
+    struct lua_span span = {.thread = thread,
+                            .bottom = thread == entry->thread ? entry->bottom : 0,
+                            .interpreter_frame = c_frame};
+    struct luajit_running running = luajit_running(&entry->runtime->layout, entry->state.global);
+    if (!is_innermost || !running.trace_base || running.thread != thread) {
+        span.top = top_of(segment, thread);
+        return luajit_dialect.read_stack(&span, next, limit);
+    }
+    /* The trace takes the place of the function that it runs in. */
+    span.top = running.trace_base - luajit_thread(thread)->stack;
+    span.running = UNKNOWN_COUNTER;
+    struct lua_step *end = luajit_dialect.read_stack(&span, next, limit);
+    int32_t activity = luajit_activity(&entry->runtime->layout, entry->state.global);
+    if (activity > 0 && end > next)
+        *next = lua_step_of(STEP_TRACE, luajit_trace_key(entry->state.global, (uint32_t)activity));
+    return end;
+}
+
+/* LuaJIT resumes a coroutine without an entry, but each has a frame of the interpreter. The path leads
+ * inward, so this goes over it once for each thread. */
+static struct lua_step *read_luajit_threads(const struct segment *segment, struct lua_step *next,
+                                            struct lua_step *limit)
+{
+    const struct lua_thread *thread = NULL;
+    for (const struct path_frame *frame = segment->path->interpreter; frame && next < limit;) {
+        const struct luajit_c_frame *c_frame = path_memory(segment->start, frame->c_frame_offset);
+        if (c_frame->thread != thread)
+            next = read_luajit_thread(segment, c_frame, !thread, next, limit);
+        thread = c_frame->thread;
+        const struct path_frame *outer = NULL;
+        for (const struct path_frame *at = segment->path; segment->path->has_many_interpreters && at != frame;
+             at = at->callee)
+            if (at->role == PATH_INTERPRETER)
+                outer = at;
+        frame = outer;
+    }
+    return next;
+}
+
+/* Stores the segment's script frames, innermost first, and returns their end. */
+static inline struct lua_step *read_segment(const struct segment *segment, struct lua_step *steps,
+                                            struct lua_step *limit)
+{
+    const struct lua_entry *entry = segment->entry;
+    const struct lua_dialect *dialect = entry->runtime->dialect;
+    if (!dialect->is_luajit) {
+        struct lua_span span = {entry->thread, top_of(segment, entry->thread), entry->bottom,
+                                running_counter(segment), NULL};
+        return dialect->read_stack(&span, steps, limit);
+    }
+    const char *own_work = luajit_own_work(segment);
+    if (likely(!own_work))
+        return read_luajit_threads(segment, steps, limit);
+    *steps = steps_internal(own_work);
+    return steps + 1;
+}
+
+static inline uint32_t stack_of_segment(struct lua_scratch *scratch, const struct segment *segment,
+                                        bool is_open)
+{
+    const struct lua_runtime *runtime = segment->entry->runtime;
+    struct lua_step *steps = scratch->steps, *limit = steps + SCRIPT_DEPTH_MAX;
+    struct lua_step *end = is_open ? read_segment(segment, steps, limit) : steps;
+    if (unlikely(end == limit))
+        *end++ = steps_internal("frames left out");
+    if (unlikely(segment->path->has_host)) {
+        steps = merge_native_frames(runtime, segment->path, steps, end, scratch->merged);
+        end = scratch->merged + MERGED_DEPTH_MAX;
+    }
+    return steps_push_all(scratch, runtime, segment->entry->stack, steps, end);
+}
+
+static inline bool has_stack(const struct lua_scratch *scratch, const struct lua_entry *entry)
+{
+    return entry->stack_generation == scratch->generation >> 32;
+}
+
+static void keep_stack(const struct lua_scratch *scratch, struct lua_entry *entry, uint32_t stack)
+{
+    entry->stack = stack;
+    entry->stack_generation = (uint32_t)(scratch->generation >> 32);
+}
+
+/* Links the entries outward from `innermost` up to one whose stack is known, and returns that one. */
+static struct lua_entry *link_entries(struct buffer *buffer, struct lua_scratch *scratch,
+                                      struct lua_entry *innermost)
+{
+    struct lua_entry *entry = innermost;
+    for (entry->inner = NULL; !has_stack(scratch, entry);) {
+        struct caller start = path_start(entry->call);
+        const struct path_frame *path = entry->is_outermost ? NULL : path_find(&scratch->paths, start);
+        struct lua_entry *outer = path ? path_entry(path, start) : NULL;
+        if (outer) {
+            outer->inner = entry;
+            entry = outer;
+        } else {
+            keep_stack(scratch, entry, stacks_capture(buffer, start));
+        }
+    }
+    return entry;
+}
+
+static __attribute__((noinline)) void find_entry_stacks(struct buffer *buffer, struct lua_scratch *scratch,
+                                                        struct lua_entry *innermost)
+{
+    for (struct lua_entry *entry = link_entries(buffer, scratch, innermost); entry->inner;
+         entry = entry->inner) {
+        struct caller start = path_start(entry->inner->call);
+        struct segment segment = {start, path_find(&scratch->paths, start), entry, entry->inner};
+        keep_stack(scratch, entry->inner,
+                   segment.path ? stack_of_segment(scratch, &segment, lua_state_is_open(&entry->state))
+                                : entry->stack);
+    }
+}
+
+/* 0 unless the path from `start` leads to an entry. */
+static inline uint32_t stack_under_entry(struct buffer *buffer, struct lua_scratch *scratch,
+                                         struct caller start, const struct path_frame *path)
+{
+    struct lua_entry *entry = path_entry(path, start);
+    if (!entry)
+        return 0;
+    if (unlikely(!has_stack(scratch, entry))) {
+        find_entry_stacks(buffer, scratch, entry);
+        if (!(path = path_find(&scratch->paths, start)))
+            return 0;
+    }
+    return stack_of_segment(scratch, &(struct segment){start, path, entry, NULL},
+                            lua_state_is_open(&entry->state));
+}
+
+/* A host that calls the API outside any script is to blame itself, not the runtime's functions. */
+static uint32_t stack_of_host(struct path_frame *path)
+{
+    if (!path->stack)
+        for (const struct path_frame *frame = path->callee; frame->has_host; frame = frame->callee)
+            path->stack = stacks_push(path->stack, frames_of_return(frame->address));
+    return path->stack;
+}
+
+uint32_t splice_allocation(struct buffer *buffer, void *call)
+{
+    struct lua_scratch *scratch = lua_scratch_of(buffer);
+    struct caller start = path_start(call);
+    struct path_frame *path = scratch ? path_find(&scratch->paths, start) : NULL;
+    uint32_t stack = !path                       ? 0
+                     : path->role == PATH_BOTTOM ? stack_of_host(path)
+                                                 : stack_under_entry(buffer, scratch, start, path);
+    return likely(stack) ? stack : stacks_capture(buffer, start);
+}
+
+uint32_t splice_native(struct buffer *buffer, struct caller caller)
+{
+    struct lua_scratch *scratch = lua_presence.entry_count ? lua_scratch_of(buffer) : NULL;
+    const struct path_frame *path = scratch ? path_find(&scratch->paths, caller) : NULL;
+    return path ? stack_under_entry(buffer, scratch, caller, path) : 0;
+}
+
+static uint32_t stack_of_free(struct lua_scratch *scratch, const struct thunk_call *call, uintptr_t *site)
+{
+    struct caller start = path_start(call);
+    const struct path_frame *path = path_find(&scratch->paths, start);
+    struct lua_entry *entry = path ? path_entry(path, start) : NULL;
+    struct lua_step step = steps_internal("runtime");
+    if (entry && lua_state_is_open(&entry->state))
+        read_segment(&(struct segment){start, path, entry, NULL}, &step, &step + 1);
+    uint32_t stack = steps_push(scratch, lua_runtime_of(call), 0, step);
+    if (step.key == steps_internal(collector).key) {
+        *site = call->return_address;
+        scratch->collector_stack = stack;
+    }
+    return stack;
+}
+
+uint32_t splice_free(struct buffer *buffer, void *context)
+{
+    const struct thunk_call *call = context;
+    struct lua_scratch *scratch = lua_scratch_of(buffer);
+    if (!scratch)
+        return 0;
+    uintptr_t *site =
+        &scratch->collector_sites[path_chain_add(0, call->return_address) >> 40 & (COLLECTOR_CACHE_SIZE - 1)];
+    return *site == call->return_address ? scratch->collector_stack : stack_of_free(scratch, call, site);
+}

@@ -1,0 +1,69 @@
+/* Looks in each module for a script runtime, and takes it up or says why not. */
+#include "preload/script/lua/attach.h"
+#include "preload/script/v8.h"
+#include "recorder/image/image.h"
+
+/* Every Lua and LuaJIT has this among its messages. */
+#define LUA_MESSAGE "attempt to compare two %s values"
+
+static const struct {
+    const char *symbol, *name;
+} other_runtimes[] = {
+    {"Py_Initialize", "Python"},  {"ruby_init", "Ruby"},        {"perl_alloc", "Perl"},
+    {"zend_startup", "PHP"},      {"Tcl_CreateInterp", "Tcl"},  {"duk_create_heap", "Duktape"},
+    {"JS_NewRuntime", "QuickJS"}, {"JNI_CreateJavaVM", "Java"}, {"scm_init_guile", "Guile"},
+};
+
+struct sighting {
+    struct lua_sighting lua;
+    struct v8_sighting v8;
+    const char *other;
+};
+
+static void look_at_symbol(void *context, const struct module_symbol *symbol)
+{
+    struct sighting *sighting = context;
+    lua_sighting_add(&sighting->lua, symbol);
+    v8_sighting_add(&sighting->v8, symbol);
+    for (size_t i = 0; i < sizeof other_runtimes / sizeof *other_runtimes; i++)
+        if (symbol->name[0] == other_runtimes[i].symbol[0] &&
+            strcmp(symbol->name, other_runtimes[i].symbol) == 0)
+            sighting->other = other_runtimes[i].name;
+}
+
+static void note_unknown(const struct loaded_module *module, const struct sighting *sighting)
+{
+    if (sighting->other)
+        image_note_problem(
+            false,
+            "the %s runtime in %s was left alone: it has script frames only if it writes a perf "
+            "map or a jitdump file",
+            sighting->other, module->path);
+    else if (image_settings.scripts_named && module_holds_text(module, LUA_MESSAGE))
+        image_note_problem(false, "the Lua in %s was left alone: the file has no symbols for it",
+                           module->path);
+}
+
+static void on_loaded(struct loaded_module *module)
+{
+    if (!(image_settings.recorded & RECORDED_SCRIPTS) || !image_status() || module->is_recorder)
+        return;
+    struct sighting sighting = {0};
+    module_symbols_visit(module, look_at_symbol, &sighting);
+    if (sighting.v8.version)
+        v8_attach(module, &sighting.v8);
+    if (lua_sighting_is_runtime(&sighting.lua)) {
+        struct lua_runtime *runtime = lua_runtime_add(module, &sighting.lua);
+        if (runtime)
+            lua_attach(runtime);
+    } else if (!sighting.v8.version) {
+        note_unknown(module, &sighting);
+    }
+}
+
+static void on_unloaded(struct loaded_module *module)
+{
+    lua_runtime_remove(module);
+}
+
+MODULE_LISTENER(scripts, .loaded = on_loaded, .unloaded = on_unloaded);
