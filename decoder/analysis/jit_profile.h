@@ -8,7 +8,7 @@
 struct jit_abort_site {
     struct trace_place place;
     const char *reason;
-    struct trace_place start; /* of the first of them */
+    struct trace_place start; /* of the last of them */
     uint64_t aborts;
     bool compiled_later; /* a trace from that start was compiled after the last of them */
 };

@@ -1,0 +1,13 @@
+/* How V8 names its code, and which of its positions can be trusted. */
+#ifndef DECODER_READ_SCRIPT_V8_NAMES_H
+#define DECODER_READ_SCRIPT_V8_NAMES_H
+
+#include "decoder/read/script/jit_code.h"
+
+/* How far past their instructions this version's jitdump puts positions. False if that is not known. */
+bool v8_position_shift(unsigned major, unsigned minor, uint64_t *shift);
+
+/* For a name such as "JS:*churn /srv/app.js:6:15". `position` may be NULL. */
+struct location v8_location(const char *name, const struct jit_position *position, GStringChunk *strings);
+
+#endif
