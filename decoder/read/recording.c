@@ -75,8 +75,8 @@ static void close_source(void *pointer)
     g_free(source);
 }
 
-static bool open_source(struct recording *recording, const char *path, const struct recording_options *options,
-                        struct error *error)
+static bool open_source(struct recording *recording, const char *path,
+                        const struct recording_options *options, struct error *error)
 {
     const struct source_format *format = format_of(path, error);
     if (!format)
@@ -184,6 +184,15 @@ void recording_close(struct recording *recording)
     g_free(recording);
 }
 
+const char *process_ending_name(enum process_ending ending)
+{
+    static const char *const names[] = {
+        [ENDED_UNKNOWN] = "unknown", [ENDED_RUNNING] = "running", [ENDED_EXIT] = "exit",
+        [ENDED_EXEC] = "exec",       [ENDED_SIGNAL] = "signal",
+    };
+    return names[ending];
+}
+
 const char *recording_content_name(enum recording_content content)
 {
     static const char *const names[] = {"heap", "calls", "coverage", "scripts", "mappings"};
@@ -195,7 +204,8 @@ bool recording_require(const struct recording *recording, enum recording_content
     if (recording->contents & content)
         return true;
     const char *name = recording_content_name(content);
-    return error_set(error, "%s has no %s data; record it with LIBTRACE_RECORD=%s (libtrace record --record %s)",
+    return error_set(error,
+                     "%s has no %s data; record it with LIBTRACE_RECORD=%s (libtrace record --record %s)",
                      recording->name, name, name, name);
 }
 

@@ -18,13 +18,7 @@ enum recording_content {
     CONTENT_MAPPINGS = 1 << 4,
 };
 
-enum process_ending {
-    ENDED_UNKNOWN,
-    ENDED_RUNNING,
-    ENDED_EXIT,
-    ENDED_EXEC,
-    ENDED_SIGNAL
-};
+enum process_ending { ENDED_UNKNOWN, ENDED_RUNNING, ENDED_EXIT, ENDED_EXEC, ENDED_SIGNAL };
 
 /* One process image: exec starts another, with the same pid. */
 struct process {
@@ -76,6 +70,9 @@ struct recording_options {
 struct recording *recording_open(const char *const *paths, size_t path_count,
                                  const struct recording_options *options, struct error *error);
 void recording_close(struct recording *recording);
+
+/* As JSON has it: "exit", "signal", ... */
+const char *process_ending_name(enum process_ending ending);
 
 /* One kind, as LIBTRACE_RECORD names it. */
 const char *recording_content_name(enum recording_content content);

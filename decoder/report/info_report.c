@@ -10,11 +10,6 @@ enum {
     TREE_MOST_LEVELS = 16 /* deeper processes are drawn at this level */
 };
 
-static const char *const ending_names[] = {
-    [ENDED_UNKNOWN] = "unknown", [ENDED_RUNNING] = "running", [ENDED_EXIT] = "exit",
-    [ENDED_EXEC] = "exec",       [ENDED_SIGNAL] = "signal",
-};
-
 struct short_text info_ending(const struct process *process)
 {
     struct short_text ending;
@@ -22,9 +17,10 @@ struct short_text info_ending(const struct process *process)
     if (signal)
         snprintf(ending.text, sizeof ending.text, "SIG%s", signal);
     else if (process->ended == ENDED_EXIT || process->ended == ENDED_SIGNAL)
-        snprintf(ending.text, sizeof ending.text, "%s %d", ending_names[process->ended], process->status);
+        snprintf(ending.text, sizeof ending.text, "%s %d", process_ending_name(process->ended),
+                 process->status);
     else
-        snprintf(ending.text, sizeof ending.text, "%s", ending_names[process->ended]);
+        snprintf(ending.text, sizeof ending.text, "%s", process_ending_name(process->ended));
     return ending;
 }
 
@@ -241,7 +237,7 @@ static void process_json(struct json *json, const struct inventory *inventory, u
     for (; threads; threads = threads->next)
         json_unsigned(json, NULL, ((const struct thread *)threads->data)->tid);
     json_end_array(json);
-    json_string(json, "ended", ending_names[process->ended]);
+    json_string(json, "ended", process_ending_name(process->ended));
     if (process->ended == ENDED_EXIT)
         json_signed(json, "exit_status", process->status);
     else

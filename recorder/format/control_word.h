@@ -6,6 +6,8 @@
 #ifndef RECORDER_FORMAT_CONTROL_WORD_H
 #define RECORDER_FORMAT_CONTROL_WORD_H
 
+#include <stdatomic.h>
+
 #include "recorder/format/file.h"
 
 /* Bits 0-1: enum control_state. 2-24: resets so far. 25-47: changes of state so far. Both counts wrap. */
@@ -43,6 +45,18 @@ static inline uint64_t control_after(uint64_t control, enum control_action actio
     uint64_t resets = (control_resets_of(control) + (action == ACTION_RESET)) & CONTROL_COUNT_MASK;
     uint64_t changes = (control_changes_of(control) + (state != before)) & CONTROL_COUNT_MASK;
     return state | resets << CONTROL_RESETS_SHIFT | changes << CONTROL_CHANGES_SHIFT;
+}
+
+/* False if the word no longer holds `before`. `microseconds` count from the image's start. */
+static inline bool control_change(struct image_status *status, uint64_t before, uint64_t after,
+                                  uint64_t microseconds)
+{
+    uint64_t word = guarded_pack(before);
+    if (!atomic_compare_exchange_strong(&status->control, &word, guarded_pack(after)))
+        return false;
+    *(control_resets_of(before) != control_resets_of(after) ? &status->reset_us : &status->control_us) =
+        guarded_pack(microseconds);
+    return true;
 }
 
 /* Corrections of counters come from two sides, and add up. Each side's hold for one number of resets.

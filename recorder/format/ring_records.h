@@ -7,8 +7,8 @@
  * A checkpoint holds the totals of every block that came before it in the stream:
  *
  *   checkpoint := checksum(4 bytes, of the rest) ticks resets peak-bytes peak-ticks
- *                 count (buffer blocks)*      how many of each buffer's blocks are in the totals
- *                 count point*                how the heap stood at earlier times, oldest first
+ *                 count (buffer sequence blocks)*    each buffer's event blocks before that sequence
+ *                 count point*                       how the heap stood at earlier times, oldest first
  *                 heap
  *                 count (function calls returns total-ticks self-ticks)*      the last four zigzagged
  *   point      := ticks resident-bytes floor heap      leaves out stacks with fewer live bytes than `floor`
@@ -22,7 +22,7 @@
 #include "recorder/format/file.h"
 #include "recorder/format/records.h"
 
-/* In a run's directory. It gets one byte longer for each ended process whose file is deleted. */
+/* In a run's directory. Eight bytes: how many ended processes' files have been deleted. */
 #define RING_DELETED_FILE "deleted-processes"
 
 enum {

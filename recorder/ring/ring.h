@@ -29,14 +29,17 @@ bool ring_store_block(struct buffer *buffer, const void *chunk, size_t size);
 /* The buffer's thread has ended. Comes before its last block is sealed. */
 void ring_end_thread(struct buffer *buffer, uint64_t ticks);
 
-/* False once the file has no room for more definitions. New stacks are then recorded as stack 0, and names
- * of threads, children and marks are left out. */
+/* False once the file has no room for more definitions. New stacks are then recorded as stack 0. */
 bool ring_has_room(void);
+
+/* False somewhat sooner: for names of threads, children and marks, which must not crowd out the stacks. */
+bool ring_has_spare_room(void);
 
 /* What the ring remembers of a live block. Its free record repeats it, as the allocation's may be gone. */
 struct ring_block {
     uint64_t size;
     uint32_t stack;
+    uint32_t resets; /* of the control word, when it was allocated */
     bool is_pool;
     bool first_interval; /* allocated before ring_sample_interval rose above 0 */
 };
@@ -50,7 +53,7 @@ void ring_restore_block(uint64_t address, const struct ring_block *block); /* th
 
 void ring_note_resident(uint64_t bytes);
 
-/* Each of these two comes after its record's buffer_commit and before buffer_leave, and may seal the buffer.
+/* Each of these two comes after its record's buffer_commit and before buffer_leave.
  */
 
 void ring_count_allocation(struct buffer *buffer, uint64_t address, uint64_t size, uint32_t stack,
@@ -73,8 +76,6 @@ void ring_count_call(struct buffer *buffer, uint32_t function, const struct ring
 bool ring_tally_has_room(const struct buffer *buffer);
 void ring_make_tally_room(struct buffer *buffer);
 
-enum {
-    RING_CALLS_PER_RECORD = 4
-};
+enum { RING_CALLS_PER_RECORD = 4 };
 
 #endif

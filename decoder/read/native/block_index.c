@@ -6,7 +6,7 @@
 #include "decoder/read/native/ring.h"
 #include "decoder/read/native/run_file.h"
 
-enum { SNAPSHOT_ATTEMPTS = 16, FRAME_MAX_BYTES = BLOCK_MAX_RECORD_BYTES + (1 << 20) };
+enum { READ_ATTEMPTS = 16, FRAME_MAX_BYTES = BLOCK_MAX_RECORD_BYTES + (1 << 20) };
 
 #define COUNT_UNKNOWN UINT64_MAX
 
@@ -90,7 +90,7 @@ static void drop_open_block(struct buffer_state *buffer)
 static bool snapshot_buffer(const struct run_image *image, const struct chunk *chunk,
                             struct buffer_state *buffer)
 {
-    for (int attempt = 0; attempt < SNAPSHOT_ATTEMPTS; attempt++) {
+    for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
         drop_open_block(buffer);
         bool agrees = read_buffer(image, chunk, buffer);
         if (!image->is_running)
@@ -192,7 +192,7 @@ static void keep_block(struct run_image *image, struct block *block)
 static bool is_in_checkpoint(const struct run_image *image, const struct block *block)
 {
     return block->header.channel == CHANNEL_EVENTS &&
-           block->header.sequence < ring_covered_blocks(image->ring, block->buffer);
+           block->header.sequence < ring_covered_blocks(image->ring, block->buffer).before_sequence;
 }
 
 static void keep_sealed(struct indexer *indexer)
@@ -206,7 +206,7 @@ static void keep_sealed(struct indexer *indexer)
         if (block->header.sequence >= buffer->sealed_count || is_in_checkpoint(image, block) ||
             (index > 0 && compare_by_buffer(block - 1, block) == 0))
             continue;
-        buffer->found += block->header.sequence >= ring_covered_blocks(image->ring, block->buffer);
+        buffer->found++;
         keep_block(image, block);
     }
 }
@@ -224,7 +224,7 @@ static void keep_open_and_check_counts(struct indexer *indexer, uint64_t buffer_
         if (!buffer->is_settled || buffer->sealed_count == COUNT_UNKNOWN)
             continue;
         buffers_found++;
-        uint64_t found = buffer->found + ring_covered_blocks(image->ring, buffer->number);
+        uint64_t found = buffer->found + ring_covered_blocks(image->ring, buffer->number).count;
         if (found < buffer->sealed_count)
             image_add_damage(
                 image, "%" PRIu64 " of the %" PRIu64 " blocks of buffer %" PRIu32 " cannot be found; %s",
@@ -313,14 +313,14 @@ static void guess_identity(struct run_image *image)
 void block_index_build(struct run_image *image)
 {
     for (int attempt = 1, done = false; !done; attempt++) {
-        if (image->is_running)
-            image->cut_ticks = attempt == 1 ? image->run->opened_ticks : __rdtsc();
+        if (attempt > 1)
+            image->cut_ticks = __rdtsc();
         struct indexer indexer = {
             .image = image,
             .buffers = g_array_new(false, false, sizeof(struct buffer_state)),
             .sealed = g_array_new(false, false, sizeof(struct block)),
         };
-        done = take_snapshot(&indexer, attempt == SNAPSHOT_ATTEMPTS);
+        done = take_snapshot(&indexer, attempt == READ_ATTEMPTS);
         for (unsigned index = 0; !done && index < indexer.buffers->len; index++)
             drop_open_block(&g_array_index(indexer.buffers, struct buffer_state, index));
         if (!done)

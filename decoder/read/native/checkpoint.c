@@ -48,8 +48,10 @@ static bool read_buffers(struct cursor *cursor, struct checkpoint *checkpoint)
     uint64_t count;
     if (!cursor_read_varint(cursor, &count))
         return false;
-    for (uint64_t buffer, blocks; count > 0; count--) {
-        if (!cursor_read_varint(cursor, &buffer) || !cursor_read_varint(cursor, &blocks))
+    for (uint64_t buffer; count > 0; count--) {
+        struct covered_blocks blocks;
+        if (!cursor_read_varint(cursor, &buffer) || !cursor_read_varint(cursor, &blocks.before_sequence) ||
+            !cursor_read_varint(cursor, &blocks.count))
             return false;
         g_array_append_val(checkpoint->covered_blocks, blocks);
         number_map_put(&checkpoint->buffers, buffer, checkpoint->covered_blocks->len);
@@ -109,7 +111,7 @@ struct checkpoint *checkpoint_read(const struct storage *storage, const struct c
     if (storage_read(storage, chunk_body(chunk), bytes, size) < size || !leading_checksum_holds(bytes, size))
         return NULL;
     struct checkpoint *checkpoint = g_new0(struct checkpoint, 1);
-    checkpoint->covered_blocks = g_array_new(false, false, sizeof(uint64_t));
+    checkpoint->covered_blocks = g_array_new(false, false, sizeof(struct covered_blocks));
     checkpoint->functions = g_array_new(false, false, sizeof(struct function_totals));
     struct cursor cursor = cursor_over(bytes, size, NULL);
     if (!parse(&cursor, checkpoint))

@@ -20,10 +20,15 @@ struct function_totals {
     int64_t calls, returns, total_ticks, self_ticks;
 };
 
+/* The event blocks of a buffer that the totals stand for. */
+struct covered_blocks {
+    uint64_t before_sequence, count;
+};
+
 struct checkpoint {
     uint64_t resets, peak_bytes, peak_ticks;
     struct number_map buffers; /* a buffer's number -> 1 + its index in covered_blocks */
-    GArray *covered_blocks;    /* uint64_t */
+    GArray *covered_blocks;    /* struct covered_blocks */
     size_t point_count;
     struct heap_point points[RING_MAX_POINTS + 1]; /* the last one is the checkpoint's own, and is whole */
     GArray *functions;                             /* struct function_totals */

@@ -4,14 +4,6 @@
 
 enum { SEARCH_FIRST_BYTES = 512, SEARCH_MOST_BYTES = 64 << 10 };
 
-#define CHUNK_MAX_SIZE (UINT64_C(1) << 47)
-
-static bool is_chunk_header(const struct chunk_header *header)
-{
-    return header->magic == CHUNK_MAGIC && header->size >= sizeof *header && header->size <= CHUNK_MAX_SIZE &&
-           leading_checksum_holds(&header->checksum, sizeof *header - sizeof header->magic);
-}
-
 /* The position of the next header, or `end`. */
 static uint64_t search(const struct storage *storage, uint64_t position, uint64_t end)
 {
@@ -23,7 +15,7 @@ static uint64_t search(const struct storage *storage, uint64_t position, uint64_
             struct cursor here = cursor;
             if (!cursor_read(&here, &header, sizeof header))
                 break;
-            if (is_chunk_header(&header))
+            if (chunk_header_is_intact(&header))
                 return position;
             cursor_skip(&cursor, CHUNK_ALIGNMENT);
         }
@@ -39,9 +31,9 @@ uint64_t chunk_scan(const struct storage *storage, uint64_t position, uint64_t e
     while (position < end) {
         struct chunk chunk = {.position = position};
         storage_read(storage, position, &chunk.header, sizeof chunk - offsetof(struct chunk, header));
-        if (is_chunk_header(&chunk.header)) {
+        if (chunk_header_is_intact(&chunk.header)) {
             g_array_append_val(chunks, chunk);
-            position += (chunk.header.size + CHUNK_ALIGNMENT - 1) & ~(uint64_t)(CHUNK_ALIGNMENT - 1);
+            position += chunk_padded_size(chunk.header.size);
         } else {
             first_gap = MIN(first_gap, position);
             position = search(storage, position + CHUNK_ALIGNMENT, end);

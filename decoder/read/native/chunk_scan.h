@@ -5,6 +5,7 @@
 #include <glib.h>
 
 #include "decoder/read/native/storage.h"
+#include "recorder/format/chunk_check.h"
 
 struct chunk {
     uint64_t position;
@@ -28,17 +29,6 @@ static inline uint64_t chunk_body(const struct chunk *chunk)
 static inline uint64_t chunk_body_size(const struct chunk *chunk)
 {
     return chunk->header.size - sizeof chunk->header;
-}
-
-/* Of a structure or a chunk's body whose first four bytes are the checksum of the rest. */
-static inline bool leading_checksum_holds(const void *data, size_t size)
-{
-    uint32_t stored;
-    if (size < sizeof stored)
-        return false;
-    memcpy(&stored, data, sizeof stored);
-    return stored ==
-           checksum_bytes(CHECKSUM_SEED, (const uint8_t *)data + sizeof stored, size - sizeof stored);
 }
 
 #endif

@@ -103,7 +103,5 @@ void corrections_add_region(GByteArray *file, const struct region *region, const
 
 void corrections_end(GByteArray *file)
 {
-    uint32_t checksum =
-        checksum_bytes(CHECKSUM_SEED, file->data + sizeof checksum, file->len - sizeof checksum);
-    memcpy(file->data, &checksum, sizeof checksum);
+    leading_checksum_store(file->data, file->len);
 }

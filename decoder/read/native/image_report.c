@@ -4,6 +4,7 @@
 
 #include "decoder/base/units.h"
 #include "decoder/read/native/process_decode.h"
+#include "decoder/read/native/ring.h"
 
 static struct short_text moment(const struct run_image *image, uint64_t microseconds)
 {
@@ -59,6 +60,13 @@ static void report_control(const struct run_image *image, struct problems *probl
 
 static void report_ring(const struct run_image *image, struct problems *problems)
 {
+    const struct ring_facts *facts = image->image.families[FAMILY_RING];
+    if (facts->sampling_interval)
+        problems_add_note(problems,
+                          "process %" PRIu32
+                          " is sampled (one in %s) from %s on: its live blocks outgrew LIBTRACE_MAX_SIZE",
+                          image->process.pid, units_size((double)facts->sampling_interval).text,
+                          units_duration((double)image_time(&image->image, facts->sampling_ticks)).text);
     if (image->process.events_from == 0)
         return;
     problems_add_note(

@@ -139,10 +139,10 @@ static bool open_run(struct source *source, const struct recording_options *opti
     if (run->has_unknown_image || run->images->len == 0)
         recording->contents |= CONTENT_HEAP | CONTENT_CALLS | CONTENT_COVERAGE | CONTENT_SCRIPTS;
     if (run->deleted_processes > 0 && !options->pid)
-        problems_add_loss(&recording->problems,
-                          "the files of %s ended process%s were deleted to keep within LIBTRACE_MAX_SIZE",
-                          units_count((double)run->deleted_processes).text,
-                          run->deleted_processes == 1 ? "" : "es");
+        problems_add_loss(
+            &recording->problems,
+            "the files of at least %s ended process%s were deleted to keep within LIBTRACE_MAX_SIZE",
+            units_count((double)run->deleted_processes).text, run->deleted_processes == 1 ? "" : "es");
     source->start_wall_ns = run->timebase.start.wall_ns;
     source->has_times = true;
     return true;

@@ -43,7 +43,7 @@ static void describe(struct run_image *image)
     process->end_time = MAX(process->start_time, image_time(&image->image, facts->last_anchor_ticks));
     if (process->ended != ENDED_UNKNOWN) {
         process->end_time = process->start_time + state->ending_us * 1000;
-    } else if (image->is_running) {
+    } else if (image->cut_ticks != UINT64_MAX) {
         process->ended = ENDED_RUNNING;
         process->end_time = MAX(process->start_time, image_time(&image->image, image->cut_ticks));
     }
@@ -131,6 +131,9 @@ static bool may_be_starting(const struct run_image *image, const struct launch *
 {
     const struct run *run = image->run;
     uint64_t launched_wall_ns = run->timebase.start.wall_ns + image_time(&image->image, launch->ticks);
+    if (image->file->snapshot_ticks)
+        return image_time(&image->image, launch->ticks) + LAUNCH_PATIENCE_NS >
+               image_time(&image->image, image->cut_ticks);
     if (launch->ticks > image->cut_ticks)
         return true;
     if ((uint64_t)g_get_real_time() * 1000 > launched_wall_ns + LAUNCH_PATIENCE_NS)
@@ -175,7 +178,7 @@ void process_tree_check(const struct run_image *image)
         problems_add_loss(&recording->problems,
                           "%" PRIu64 " fork%s of process %" PRIu32 " could not be recorded",
                           state->forks_unrecorded, units_plural((double)state->forks_unrecorded), pid);
-    if (run->is_one_file || run->deleted_processes > 0)
+    if (run->is_partial || run->deleted_processes > 0)
         return;
     if (image->image.identity.parent_image_id && !image->parent)
         recording_add_damage(recording,

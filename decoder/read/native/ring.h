@@ -23,8 +23,7 @@ struct ring_facts {
 bool ring_open(struct run_image *image, GArray *chunks);
 void ring_free(struct ring *ring);
 
-/* How many of a buffer's blocks the checkpoint stands for. */
-uint64_t ring_covered_blocks(const struct ring *ring, uint32_t buffer);
+struct covered_blocks ring_covered_blocks(const struct ring *ring, uint32_t buffer);
 
 /* Makes the summary events, and sets the process's `events_from` and earlier peak. Needs the definitions. */
 void ring_summarise(struct run_image *image);

@@ -33,11 +33,12 @@ void ring_free(struct ring *ring)
     g_free(ring);
 }
 
-uint64_t ring_covered_blocks(const struct ring *ring, uint32_t buffer)
+struct covered_blocks ring_covered_blocks(const struct ring *ring, uint32_t buffer)
 {
     const struct checkpoint *checkpoint = ring ? ring->checkpoint : NULL;
     uint32_t index = checkpoint ? number_map_get(&checkpoint->buffers, buffer) : 0;
-    return index ? g_array_index(checkpoint->covered_blocks, uint64_t, index - 1) : 0;
+    return index ? g_array_index(checkpoint->covered_blocks, struct covered_blocks, index - 1)
+                 : (struct covered_blocks){0};
 }
 
 /* False if the status and the extents that are left cannot be of one ring. */

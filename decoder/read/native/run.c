@@ -3,12 +3,12 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <x86intrin.h>
 
 #include "decoder/read/native/block_index.h"
 #include "decoder/read/native/ring.h"
 #include "decoder/read/native/run_file.h"
+#include "recorder/format/snapshot.h"
 
 void image_add_damage(const struct run_image *image, const char *format, ...)
 {
@@ -120,7 +120,9 @@ static bool takes_image(struct run *run, const struct run_image *image, struct n
         return false;
     }
     number_map_put(taken, image->id, 1);
-    bool is_later = image->is_running && image->image.identity.start.ticks > run->opened_ticks;
+    if (image->is_running || image->file->snapshot_ticks)
+        image->cut_ticks = image->is_running ? run->opened_ticks : image->file->snapshot_ticks;
+    bool is_later = image->image.identity.start.ticks > image->cut_ticks;
     run->has_grown |= is_later;
     return !is_later;
 }
@@ -149,29 +151,22 @@ static void take_images(struct run *run)
     number_map_deinit(&taken);
 }
 
-static bool has_other_files(const struct run *run, const GPtrArray *paths)
-{
-    g_autoptr(GPtrArray) now = g_ptr_array_new_with_free_func(g_free);
-    struct error ignored;
-    return list_directory(run->directory, now, NULL, &ignored) && now->len > paths->len;
-}
-
 static void count_deleted_processes(struct run *run)
 {
     g_autofree char *path = g_build_filename(run->directory, RING_DELETED_FILE, NULL);
-    struct stat status;
-    if (stat(path, &status) == 0)
-        run->deleted_processes = (uint64_t)status.st_size;
+    struct storage file = {.path = path};
+    storage_read(&file, 0, &run->deleted_processes, sizeof run->deleted_processes);
+    storage_deinit(&file);
 }
 
-bool run_index(struct run *run, struct error *error)
+bool run_find_images(struct run *run, struct error *error)
 {
     run->opened_ticks = __rdtsc();
     run->files = g_ptr_array_new_with_free_func(run_file_free);
     run->images = g_ptr_array_new_with_free_func(free_image);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    run->is_one_file = !g_file_test(run->source.path, G_FILE_TEST_IS_DIR);
-    if (run->is_one_file) {
+    bool is_one_file = !g_file_test(run->source.path, G_FILE_TEST_IS_DIR);
+    if (is_one_file) {
         run->directory = g_path_get_dirname(run->source.path);
         g_ptr_array_add(paths, g_strdup(run->source.path));
     } else if (!find_newest_run(run, paths, error)) {
@@ -182,16 +177,28 @@ bool run_index(struct run *run, struct error *error)
     for (unsigned index = 0; readable && index < paths->len; index++)
         readable = run_file_open(run, g_ptr_array_index(paths, index), error);
     take_images(run);
-    for (unsigned index = 0; readable && index < run->images->len; index++)
-        block_index_build(run_image_at(run, index));
-    run->has_grown |= !run->is_one_file && has_other_files(run, paths);
-    count_deleted_processes(run);
+    g_autofree char *marker = g_build_filename(run->directory, SNAPSHOT_PARTIAL_FILE, NULL);
+    run->is_partial = is_one_file || g_file_test(marker, G_FILE_TEST_EXISTS);
     return readable;
+}
+
+bool run_index(struct run *run, struct error *error)
+{
+    if (!run_find_images(run, error))
+        return false;
+    for (unsigned index = 0; index < run->images->len; index++)
+        block_index_build(run_image_at(run, index));
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    struct error ignored;
+    run->has_grown |= !run->is_partial && list_directory(run->directory, paths, NULL, &ignored) &&
+                      paths->len > run->files->len;
+    count_deleted_processes(run);
+    return true;
 }
 
 void run_deinit(struct run *run)
 {
     g_clear_pointer(&run->images, g_ptr_array_unref);
     g_clear_pointer(&run->files, g_ptr_array_unref);
-    g_free(run->directory);
+    g_clear_pointer(&run->directory, g_free);
 }

@@ -36,7 +36,8 @@ struct run_image {
     uint64_t status_offset; /* of its struct image_status; 0 if that is lost */
     struct image_state state;
     bool is_running;
-    uint64_t cut_ticks; /* of a running image: later events are left out, so that all threads agree */
+    uint64_t
+        cut_ticks; /* if it runs, or is in a snapshot: later events are left out, so that all threads agree */
 
     GArray *chunks;      /* struct chunk */
     GArray *definitions; /* struct block */
@@ -64,18 +65,19 @@ struct run_file {
     struct storage storage;
     uint64_t size;
     uint64_t run_id;
-    bool has_header;     /* an intact one, so run_id is known */
-    bool is_misnamed;    /* its name is that of an image which it does not hold */
-    bool is_locked;      /* by the image that created it, which therefore lives */
-    uint64_t scanned_to; /* chunks may still appear from here on */
-    GPtrArray *images;   /* struct run_image *, which the run owns */
+    bool has_header;         /* an intact one, so run_id is known */
+    bool is_misnamed;        /* its name is that of an image which it does not hold */
+    bool is_locked;          /* by the image that created it, which therefore lives */
+    uint64_t snapshot_ticks; /* above 0: it is a copy of a running process's file as of then */
+    uint64_t scanned_to;     /* chunks may still appear from here on */
+    GPtrArray *images;       /* struct run_image *, which the run owns */
 };
 
 struct run {
     struct source source;
     char *directory;
-    bool is_one_file; /* the rest of the tree was not asked for */
-    bool has_grown;   /* by new processes, while it was being indexed */
+    bool is_partial; /* the rest of the tree was not asked for */
+    bool has_grown;  /* by new processes, while it was being indexed */
     bool has_unknown_image;
     uint64_t opened_ticks;
     uint64_t deleted_processes; /* by the ring's budget */
@@ -105,8 +107,11 @@ static inline bool image_is_selected(const struct run_image *image)
     return image->image.process != NO_PROCESS;
 }
 
-/* Finds the files of the newest run in a directory, or takes one file, and indexes them. Needs the source's
- * `recording` and `path`. Fails if there are none, or they are of a newer format. */
+/* Finds the files of the newest run in a directory, or takes one file, and the images in them. Needs the
+ * source's `recording` and `path`. Fails if there are none, or they are of a newer format. */
+bool run_find_images(struct run *run, struct error *error);
+
+/* The same, and then indexes each image's blocks. */
 bool run_index(struct run *run, struct error *error);
 void run_deinit(struct run *run);
 

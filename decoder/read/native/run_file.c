@@ -6,6 +6,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "recorder/format/snapshot.h"
+
 enum { TORN_READ_ATTEMPTS = 4 };
 
 static uint32_t header_checksum(const struct file_header *header, uint32_t version)
@@ -76,9 +78,12 @@ static bool guest_is_running(const struct run_file *file, uint64_t chunk_offset)
 static bool unpack_state(const struct image_status *status, struct image_state *state)
 {
     const guarded_word *words = &status->buffer_count;
-    uint64_t values[sizeof *state / sizeof(uint64_t)] = {0};
+    uint64_t values[sizeof *state / sizeof(uint64_t)];
+    _Static_assert(offsetof(struct image_status, reserved) - offsetof(struct image_status, buffer_count) ==
+                       sizeof values,
+                   "struct image_state mirrors the words of struct image_status");
     bool intact = true;
-    for (size_t index = 0; words + index < (const guarded_word *)status->reserved; index++) {
+    for (size_t index = 0; index < G_N_ELEMENTS(values); index++) {
         if (!guarded_unpack(words[index], &values[index])) {
             values[index] = 0;
             intact = false;
@@ -152,6 +157,10 @@ static void scan(struct run *run, struct run_file *file)
     }
     for (unsigned index = 0; index < chunks->len; index++) {
         const struct chunk *chunk = &g_array_index(chunks, struct chunk, index);
+        if (chunk->header.kind == CHUNK_SNAPSHOT) {
+            file->snapshot_ticks = chunk->header.image_id;
+            continue;
+        }
         uint32_t number = number_map_get(&numbers, chunk->header.image_id);
         if (!number && !run)
             continue;

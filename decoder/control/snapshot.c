@@ -1,0 +1,195 @@
+/* An independent recording of a tree's state so far. It appears whole or not at all. */
+#include "recorder/format/snapshot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <glib/gstdio.h>
+#include <inttypes.h>
+#include <unistd.h>
+#include <x86intrin.h>
+
+#include "decoder/control/control.h"
+#include "decoder/control/session.h"
+#include "decoder/read/native/corrections.h"
+
+enum { MOST_ROUNDS = 3, WALK_DESCRIPTORS = 8 };
+
+struct file_copy {
+    struct snapshot snapshot;
+    struct storage original;
+    int descriptor;
+};
+
+struct tree_copy {
+    struct session session;
+    uint32_t pid;
+    const char *out;
+    uint64_t ticks;
+    GHashTable *copied; /* names */
+    unsigned count;
+};
+
+static void read_side(struct snapshot *snapshot, enum snapshot_side side, uint64_t offset, void *data,
+                      size_t size)
+{
+    const struct file_copy *copy = (struct file_copy *)snapshot;
+    ssize_t done = side == SNAPSHOT_COPY ? pread(copy->descriptor, data, size, (off_t)offset)
+                                         : (ssize_t)storage_read(&copy->original, offset, data, size);
+    done = MAX(done, 0);
+    memset((uint8_t *)data + done, 0, size - (size_t)done);
+}
+
+static bool write_copy(struct snapshot *snapshot, uint64_t offset, const void *data, size_t size)
+{
+    errno = ENOSPC;
+    return pwrite(((struct file_copy *)snapshot)->descriptor, data, size, (off_t)offset) == (ssize_t)size;
+}
+
+static bool copy_as_it_is(struct file_copy *copy)
+{
+    uint8_t *bytes = copy->snapshot.bytes;
+    for (uint64_t offset = 0, size;
+         (size = storage_read(&copy->original, offset, bytes, sizeof copy->snapshot.bytes)); offset += size) {
+        if (!write_copy(&copy->snapshot, offset, bytes, size))
+            return false;
+    }
+    return true;
+}
+
+static bool copy_running(struct file_copy *copy, uint64_t ticks)
+{
+    for (int attempt = 0; attempt < SNAPSHOT_ATTEMPTS; attempt++, ticks = __rdtsc()) {
+        if (snapshot_take(&copy->snapshot, ticks))
+            return true;
+        if (!copy->snapshot.was_overtaken || ftruncate(copy->descriptor, 0) != 0)
+            break;
+    }
+    return false;
+}
+
+/* `ticks` is 0 for a file that no longer changes. One that has been deleted meanwhile is left out. */
+static bool copy_file(const char *from, const char *to, uint64_t ticks, struct error *error)
+{
+    g_autofree struct file_copy *copy = g_new0(struct file_copy, 1);
+    copy->snapshot.read = read_side;
+    copy->snapshot.write = write_copy;
+    copy->original.path = from;
+    if (storage_descriptor(&copy->original) < 0)
+        return errno == ENOENT || error_set(error, "%s: %s", from, g_strerror(errno));
+    copy->descriptor = open(to, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    bool is_done = copy->descriptor >= 0 && (ticks ? copy_running(copy, ticks) : copy_as_it_is(copy));
+    if (copy->snapshot.was_overtaken)
+        error_set(error, "%s: its ring goes round faster than it can be copied; raise LIBTRACE_MAX_SIZE",
+                  from);
+    else if (!is_done)
+        error_set(error, "cannot copy %s: %s", from, g_strerror(errno));
+    if (copy->descriptor >= 0)
+        close(copy->descriptor);
+    storage_deinit(&copy->original);
+    return is_done;
+}
+
+static bool copy_into(const struct tree_copy *tree, const char *from, uint64_t ticks, struct error *error)
+{
+    g_autofree char *name = g_path_get_basename(from), *to = g_build_filename(tree->out, name, NULL);
+    return copy_file(from, to, ticks, error);
+}
+
+static bool copy_images(struct tree_copy *tree, const struct run_file *file, struct error *error)
+{
+    bool is_running = false;
+    unsigned wanted = 0;
+    for (unsigned index = 0; index < file->images->len; index++) {
+        const struct run_image *image = g_ptr_array_index(file->images, index);
+        g_autofree char *corrections = corrections_path(image);
+        bool is_wanted = !tree->pid || image->image.identity.pid == tree->pid;
+        if (is_wanted && !copy_into(tree, corrections, 0, error))
+            return false;
+        is_running |= image->is_running;
+        wanted += is_wanted;
+    }
+    tree->count += wanted;
+    return (tree->pid && wanted == 0) ||
+           copy_into(tree, file->storage.path, is_running ? tree->ticks : 0, error);
+}
+
+/* What else the run's directory holds: the count of deleted processes, and what `pack` has stored. */
+static bool copy_others(const char *from, const char *to, bool is_top, struct error *error)
+{
+    g_autoptr(GDir) directory = g_dir_open(from, 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));) {
+        g_autofree char *source = g_build_filename(from, name, NULL),
+                        *target = g_build_filename(to, name, NULL);
+        bool is_directory =
+            g_file_test(source, G_FILE_TEST_IS_DIR) && !g_file_test(source, G_FILE_TEST_IS_SYMLINK);
+        bool is_wanted = !is_top || (is_directory ? strcmp(name, PACK_DIRECTORY) == 0
+                                                  : strcmp(name, RING_DELETED_FILE) == 0 ||
+                                                        strcmp(name, SNAPSHOT_PARTIAL_FILE) == 0);
+        if (is_wanted && is_directory && g_mkdir(target, 0700) != 0)
+            return error_set(error, "%s: %s", target, g_strerror(errno));
+        if (is_wanted &&
+            !(is_directory ? copy_others(source, target, false, error) : copy_file(source, target, 0, error)))
+            return false;
+    }
+    return true;
+}
+
+/* A parent may be copied with children that were not there yet when the files were listed. */
+static bool copy_tree(struct tree_copy *tree, struct error *error)
+{
+    const struct run *run = &tree->session.run;
+    tree->ticks = run->opened_ticks;
+    for (int round = 0, has_new = true; has_new && round < MOST_ROUNDS; round++) {
+        if (round > 0 && !session_refresh(&tree->session, error))
+            return false;
+        has_new = false;
+        for (unsigned index = 0; index < run->files->len; index++) {
+            const struct run_file *file = g_ptr_array_index(run->files, index);
+            if (!g_hash_table_add(tree->copied, g_strdup(file->storage.path)))
+                continue;
+            has_new = true;
+            if (!copy_images(tree, file, error))
+                return false;
+        }
+    }
+    if (tree->pid && tree->count == 0)
+        return error_set(error, "%s: process %" PRIu32 " is not in this recording", run->directory,
+                         tree->pid);
+    g_autofree char *marker = g_build_filename(tree->out, SNAPSHOT_PARTIAL_FILE, NULL);
+    if (tree->pid && !g_file_set_contents_full(marker, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL))
+        return error_set(error, "cannot write %s", marker);
+    return copy_others(run->directory, tree->out, true, error);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+static bool is_free(const char *out)
+{
+    g_autoptr(GDir) directory = g_dir_open(out, 0, NULL);
+    return directory ? !g_dir_read_name(directory) : !g_file_test(out, G_FILE_TEST_EXISTS);
+}
+
+bool control_write_snapshot(const char *path, uint32_t pid, const char *out, unsigned *count,
+                            struct error *error)
+{
+    if (!is_free(out))
+        return error_set(error, "%s exists already; a snapshot needs a new or empty directory", out);
+    g_autofree char *target = g_canonicalize_filename(out, NULL),
+                    *temporary = g_strconcat(target, ".XXXXXX", NULL);
+    if (!g_mkdtemp(temporary))
+        return error_set(error, "cannot create %s: %s", out, g_strerror(errno));
+    g_autoptr(GHashTable) copied = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct tree_copy tree = {.pid = pid, .out = temporary, .copied = copied};
+    bool is_done = session_open(&tree.session, path, error) && copy_tree(&tree, error) &&
+                   (rename(temporary, target) == 0 || error_set(error, "%s: %s", out, g_strerror(errno)));
+    session_close(&tree.session);
+    if (!is_done)
+        nftw(temporary, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+    *count = tree.count;
+    return is_done;
+}

@@ -1,0 +1,189 @@
+#include "recorder/ring/budget.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "recorder/format/chunk_check.h"
+#include "recorder/format/ring_records.h"
+#include "recorder/image/image.h"
+#include "recorder/os/memory.h"
+#include "recorder/output/output.h"
+#include "recorder/ring/ring.h"
+
+enum {
+    SWEEPS_PER_LIMIT = 64, /* on average, for each limit's worth of ended processes */
+    HEADROOM_SHARE = 16,
+    USUAL_IMAGE_BYTES = 8 << 10,
+    AGES = 1 << 12,
+    HEAD_WORDS = 32
+};
+
+/* Two passes over the directory. The first adds up sizes by age, on a scale that is finer for younger files;
+ * the second deletes from the age at which the budget ran out. */
+struct sweep {
+    struct timespec now;
+    uint64_t bytes_by_age[AGES];
+    unsigned deleted_from_age; /* AGES in the first pass */
+    uint64_t entries[2][512];  /* for the top directory and a run's */
+};
+
+/* 64 steps for each doubling of the nanoseconds. */
+static unsigned age_of(const struct sweep *sweep, const struct stat *status)
+{
+    int64_t age = (sweep->now.tv_sec - status->st_mtim.tv_sec) * 1000000000 +
+                  (sweep->now.tv_nsec - status->st_mtim.tv_nsec);
+    if (age < 64)
+        return 0;
+    int doublings = 63 - __builtin_clzll((uint64_t)age);
+    return (unsigned)doublings * 64 + (unsigned)(age >> (doublings - 6) & 63);
+}
+
+/* The id of the file's first image if that had a limit, else 0. */
+static uint64_t limited_image_in(long file)
+{
+    uint64_t head[HEAD_WORDS] = {0};
+    struct {
+        struct chunk_header chunk;
+        struct image_identity identity;
+    } first;
+    os_call(SYS_pread64, file, head, sizeof head, 0);
+    for (size_t at = 0; at * sizeof *head + sizeof first <= sizeof head; at++) {
+        memcpy(&first, head + at, sizeof first);
+        if (chunk_header_is_intact(&first.chunk))
+            return first.chunk.kind == CHUNK_IMAGE && first.identity.max_size ? first.chunk.image_id : 0;
+    }
+    return 0;
+}
+
+static bool has_ended(long file)
+{
+    struct flock guests = {.l_type = F_RDLCK};
+    return os_call(SYS_flock, file, LOCK_SH | LOCK_NB) == 0 &&
+           os_call(SYS_fcntl, file, F_GETLK, &guests) == 0 && guests.l_type == F_UNLCK;
+}
+
+/* Two sweeps at once may lose a count, so reports say "at least". */
+static void count_deletion(long directory)
+{
+    uint64_t count = 0;
+    long file = os_call(SYS_openat, directory, RING_DELETED_FILE,
+                        O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+    if (file < 0)
+        return;
+    os_call(SYS_pread64, file, &count, sizeof count, 0);
+    count++;
+    if (os_limit(RLIMIT_FSIZE) >= sizeof count)
+        os_call(SYS_pwrite64, file, &count, sizeof count, 0);
+    os_call(SYS_close, file);
+}
+
+/* Returns whether it deleted the file. */
+static bool visit_file(struct sweep *sweep, long directory, const char *name)
+{
+    long file = os_call(SYS_openat, directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    struct stat status;
+    if (file < 0)
+        return false;
+    uint64_t id = has_ended(file) && os_call(SYS_newfstatat, file, "", &status, AT_EMPTY_PATH) == 0
+                      ? limited_image_in(file)
+                      : 0;
+    os_call(SYS_close, file);
+    if (!id)
+        return false;
+    unsigned age = age_of(sweep, &status);
+    sweep->bytes_by_age[age] += round_up((uint64_t)status.st_size, OS_PAGE_SIZE);
+    if (age < sweep->deleted_from_age)
+        return false;
+    /* Counted first, so that a reader never misses a file without knowing why. */
+    count_deletion(directory);
+    char corrections[32];
+    snprintf(corrections, sizeof corrections, "%016lx" CORRECTIONS_FILE_SUFFIX, id);
+    os_call(SYS_unlinkat, directory, corrections, 0);
+    return os_call(SYS_unlinkat, directory, name, 0) == 0;
+}
+
+static bool is_image_file(const char *name)
+{
+    size_t size = strlen(name), suffix = strlen(IMAGE_FILE_SUFFIX);
+    return size > suffix && strcmp(name + size - suffix, IMAGE_FILE_SUFFIX) == 0;
+}
+
+static void visit_directory(struct sweep *sweep, long parent, const char *path, bool is_top)
+{
+    long directory =
+        os_call(SYS_openat, parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (is_top ? 0 : O_NOFOLLOW));
+    if (directory < 0)
+        return;
+    uint64_t files = 0, deleted = 0, *entries = sweep->entries[is_top];
+    for (long size; (size = os_call(SYS_getdents64, directory, entries, sizeof sweep->entries[0])) > 0;) {
+        const struct dirent64 *entry;
+        for (long at = 0; at < size; at += entry->d_reclen) {
+            entry = (const struct dirent64 *)((const char *)entries + at);
+            if (is_image_file(entry->d_name)) {
+                files++;
+                deleted += visit_file(sweep, directory, entry->d_name);
+            } else if (is_top && strncmp(entry->d_name, LATER_RUN_PREFIX, strlen(LATER_RUN_PREFIX)) == 0) {
+                visit_directory(sweep, directory, entry->d_name, false);
+            }
+        }
+    }
+    bool is_emptied = deleted > 0 && deleted == files;
+    if (is_emptied)
+        os_call(SYS_unlinkat, directory, RING_DELETED_FILE, 0);
+    os_call(SYS_close, directory);
+    if (is_emptied && !is_top)
+        os_call(SYS_unlinkat, parent, path, AT_REMOVEDIR);
+}
+
+/* AGES if all fit. One process that fills the budget by itself is kept. */
+static unsigned first_age_over_budget(const struct sweep *sweep)
+{
+    uint64_t total = 0;
+    unsigned first = AGES;
+    for (unsigned age = 0; age < AGES; age++) {
+        bool is_newest = total == 0 && sweep->bytes_by_age[age] <= ring_limit + ring_limit / HEADROOM_SHARE;
+        total += sweep->bytes_by_age[age];
+        if (first == AGES && sweep->bytes_by_age[age] > 0 && !is_newest &&
+            total > ring_limit - ring_limit / HEADROOM_SHARE)
+            first = age;
+    }
+    return total > ring_limit ? first : AGES;
+}
+
+void budget_enforce(void)
+{
+    struct sweep *sweep = memory_allocate(sizeof *sweep);
+    if (sweep && os_call(SYS_clock_gettime, CLOCK_REALTIME, &sweep->now) == 0) {
+        sweep->deleted_from_age = AGES;
+        visit_directory(sweep, AT_FDCWD, image_top_directory(), true);
+        sweep->deleted_from_age = first_age_over_budget(sweep);
+        if (sweep->deleted_from_age < AGES)
+            visit_directory(sweep, AT_FDCWD, image_top_directory(), true);
+    }
+    memory_free(sweep, sizeof *sweep);
+}
+
+/* Chance takes the place of a counter that all processes would have to share. */
+static void enforce_by_chance(uint64_t bytes)
+{
+    if (os_random() % (ring_limit / SWEEPS_PER_LIMIT) < bytes)
+        budget_enforce();
+}
+
+void budget_note_start(void)
+{
+    enforce_by_chance(image_status()->identity.origin == ORIGIN_FIRST ? ring_limit : USUAL_IMAGE_BYTES);
+}
+
+static void note_ending(enum image_ending ending)
+{
+    (void)ending;
+    if (ring_is_on())
+        enforce_by_chance(output_taken_here());
+}
+
+IMAGE_OBSERVER(budget) = {.ending = note_ending};

@@ -1,0 +1,95 @@
+#include "recorder/ring/control.h"
+
+#include "recorder/format/chunk_check.h"
+#include "recorder/image/image.h"
+
+static struct os_lock lock;
+
+static void forget_lock(void)
+{
+    lock = (struct os_lock){0};
+}
+
+IMAGE_OBSERVER(control) = {.forked = forget_lock};
+
+static uint64_t *find_corrections(const struct image_region *counters)
+{
+    for (const struct image_region *region = image_regions(); region != counters; region = region->next) {
+        if (region->kind == REGION_CORRECTIONS &&
+            image_region_header(region->data)->labels[0] == counters->number)
+            return region->data;
+    }
+    return NULL;
+}
+
+static bool provide_corrections(const struct image_region *regions)
+{
+    for (const struct image_region *region = regions; region; region = region->next) {
+        if (region->kind < REGION_RING_FIRST && !find_corrections(region) &&
+            !image_map_region((enum region_kind)REGION_CORRECTIONS, region->number, 0,
+                              region->size + sizeof(uint64_t), NULL))
+            return false;
+    }
+    return true;
+}
+
+/* Also zeroes those that a reset from outside has outdated, as their number is about to be overwritten. */
+static void begin_change(const struct image_region *regions, uint64_t before)
+{
+    for (const struct image_region *region = regions; region; region = region->next) {
+        uint64_t *corrections = region->kind < REGION_RING_FIRST ? find_corrections(region) : NULL;
+        if (!corrections)
+            continue;
+        uint64_t resets = atomic_exchange((_Atomic uint64_t *)corrections, CORRECTIONS_CHANGING);
+        if (resets != control_resets_of(before))
+            memset(corrections + 1, 0, region->size);
+    }
+}
+
+static void finish_change(const struct image_region *regions, uint64_t before, uint64_t after)
+{
+    for (const struct image_region *region = regions; region; region = region->next) {
+        uint64_t *corrections = region->kind < REGION_RING_FIRST ? find_corrections(region) : NULL;
+        if (!corrections)
+            continue;
+        const volatile uint64_t *counters = region->data;
+        for (size_t index = 0; before != after && index < region->size / sizeof *counters; index++) {
+            uint64_t correction = control_correct(corrections[1 + index], counters[index], before, after);
+            /* Most stay zero, and their pages clean. */
+            if (correction != corrections[1 + index])
+                corrections[1 + index] = correction;
+        }
+        atomic_store((_Atomic uint64_t *)corrections, control_resets_of(after));
+    }
+}
+
+static bool apply(struct image_status *status, enum control_action action)
+{
+    const struct image_region *regions = image_regions();
+    for (;;) {
+        uint64_t word = status->control, before = guarded_value(word), after = control_after(before, action);
+        if (after == before)
+            return control_state_of(before) != CONTROL_DETACHED;
+        if (!provide_corrections(regions))
+            return false;
+        begin_change(regions, before);
+        bool has_changed = control_change(status, before, after, image_microseconds());
+        finish_change(regions, before, has_changed ? after : before);
+        if (has_changed)
+            return true;
+    }
+}
+
+bool control_apply(enum control_action action)
+{
+    if (!image_is_on(RECORDED_ANYTHING))
+        return false;
+    uint64_t signals = os_block_signals();
+    bool is_done = false;
+    if (os_lock_take(&lock)) {
+        is_done = apply(image_status(), action);
+        os_lock_release(&lock);
+    }
+    os_restore_signals(signals);
+    return is_done;
+}
