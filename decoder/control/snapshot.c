@@ -12,6 +12,7 @@
 #include "decoder/control/control.h"
 #include "decoder/control/session.h"
 #include "decoder/read/native/corrections.h"
+#include "decoder/symbols/search.h"
 
 enum { MOST_ROUNDS = 3, WALK_DESCRIPTORS = 8 };
 
@@ -123,7 +124,7 @@ static bool copy_others(const char *from, const char *to, bool is_top, struct er
                         *target = g_build_filename(to, name, NULL);
         bool is_directory =
             g_file_test(source, G_FILE_TEST_IS_DIR) && !g_file_test(source, G_FILE_TEST_IS_SYMLINK);
-        bool is_wanted = !is_top || (is_directory ? strcmp(name, PACK_DIRECTORY) == 0
+        bool is_wanted = !is_top || (is_directory ? strcmp(name, PACK_FOLDER) == 0
                                                   : strcmp(name, RING_DELETED_FILE) == 0 ||
                                                         strcmp(name, SNAPSHOT_PARTIAL_FILE) == 0);
         if (is_wanted && is_directory && g_mkdir(target, 0700) != 0)

@@ -9,8 +9,6 @@
 #include "decoder/base/terminal.h"
 #include "decoder/read/source.h"
 
-#pragma weak xray_format
-#pragma weak memprof_format
 static const struct source_format *const formats[] = {&native_format, &xray_format, &memprof_format};
 
 uint32_t recording_add_process(struct recording *recording, const struct process *process)
@@ -45,7 +43,7 @@ static const struct source_format *format_of_file(const char *path, struct error
     if (descriptor >= 0)
         close(descriptor);
     for (size_t index = 0; size > 0 && index < G_N_ELEMENTS(formats); index++) {
-        if (formats[index] && formats[index]->recognises(head, (size_t)size))
+        if (formats[index]->recognises(head, (size_t)size))
             return formats[index];
     }
     if (size >= 0)

@@ -48,7 +48,7 @@ static void write_record(enum process_record kind, const uint64_t *numbers, size
 
 static bool has_room(void)
 {
-    return !image_has_stopped() && (!ring_is_on() || ring_has_room());
+    return !image_has_stopped() && (!ring_is_on() || ring_has_spare_room());
 }
 
 static size_t describe_command(uint8_t *record)

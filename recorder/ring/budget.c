@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "recorder/format/chunk_check.h"
 #include "recorder/format/ring_records.h"

@@ -5,10 +5,6 @@
 #include "decoder/read/native/block_index.h"
 
 #pragma weak script_family
-#pragma weak stack_family
-#pragma weak heap_family
-#pragma weak call_family
-#pragma weak coverage_family
 static const struct family no_family;
 static const struct {
     const struct family *family;

@@ -112,7 +112,7 @@ static void free_image(void *pointer)
     g_free(image);
 }
 
-static bool takes_image(struct run *run, const struct run_image *image, struct number_map *taken)
+static bool takes_image(struct run *run, struct run_image *image, struct number_map *taken)
 {
     if (number_map_get(taken, image->id)) {
         problems_add_note(&run->source.recording->problems,
