@@ -14,13 +14,13 @@ enum view { VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VIEW_REPLAY, VIEW_ABORTED, 
 static const char *const view_flags[VIEW_COUNT] = {NULL, "tree", "callers", "replay", "aborted"};
 
 static const struct flag calls_flags[] = {
-    {"sort", FLAG_CHOICE, CALL_ORDER_WORDS, "rank functions by this; self time unless given", 0},
-    {"tree", FLAG_SWITCH, NULL, "the call tree, with direct recursion folded", 0},
-    {"callers", FLAG_TEXT, "FUNCTION", "who called this function; a glob may match several", 0},
-    {"replay", FLAG_SWITCH, NULL, "every call, nested, with its duration", 0},
-    {"aborted", FLAG_SWITCH, NULL, "the calls that never returned, each with its reason", 0},
-    {"min-time", FLAG_DURATION, "TIME", "with --replay or --tree: leave out what took less", 0},
-    {"depth", FLAG_NUMBER, "N", "with --replay or --tree: show N levels", 0},
+    {"sort", FLAG_CHOICE, CALL_ORDER_WORDS, "Rank functions by this; self time unless given", 0},
+    {"tree", FLAG_SWITCH, NULL, "The call tree, with direct recursion folded", 0},
+    {"callers", FLAG_TEXT, "FUNCTION", "Who called this function; a glob may match several", 0},
+    {"replay", FLAG_SWITCH, NULL, "Every call, nested, with its duration", 0},
+    {"aborted", FLAG_SWITCH, NULL, "The calls that never returned, each with its reason", 0},
+    {"min-time", FLAG_DURATION, "TIME", "With --replay or --tree: leave out what took less", 0},
+    {"depth", FLAG_NUMBER, "N", "With --replay or --tree: show N levels", 0},
     {0},
 };
 

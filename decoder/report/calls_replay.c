@@ -90,18 +90,23 @@ void calls_json_event(struct json *json, const struct event *event)
     json_string(json, "payload_hex", hex->str);
 }
 
-static void json_call(struct json *json, const struct replay_step *step)
+void calls_json_arguments(struct json *json, const struct replay_step *step)
 {
-    json_string(json, "function", step->function->function);
-    json_unsigned(json, "duration_ns", step->duration_ns);
-    json_bool(json, "continued", step->is_continued);
-    json_string(json, "ended", call_ending_name(step->ending));
     if (step->argument_count == 0)
         return;
     json_begin_array(json, "arguments");
     for (size_t index = 0; index < step->argument_count; index++)
         json_unsigned(json, NULL, step->arguments[index]);
     json_end_array(json);
+}
+
+static void json_call(struct json *json, const struct replay_step *step)
+{
+    json_string(json, "function", step->function->function);
+    json_unsigned(json, "duration_ns", step->duration_ns);
+    json_bool(json, "continued", step->is_continued);
+    json_string(json, "ended", call_ending_name(step->ending));
+    calls_json_arguments(json, step);
 }
 
 static void json_step(void *context, const struct replay_step *step)

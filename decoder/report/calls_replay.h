@@ -16,4 +16,7 @@ void calls_json_replay(struct json *json, struct recording *recording, struct sy
  */
 void calls_json_event(struct json *json, const struct event *event);
 
+/* The field "arguments", if the call has any. */
+void calls_json_arguments(struct json *json, const struct replay_step *step);
+
 #endif

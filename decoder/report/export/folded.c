@@ -1,0 +1,78 @@
+/* One line for each stack: its functions from the outermost, joined by semicolons, a blank, and its weight.
+ */
+#include <inttypes.h>
+
+#include "decoder/base/text.h"
+#include "decoder/report/export/exports.h"
+
+struct folder {
+    FILE *out;
+    GHashTable *names; /* a function's own name -> as it is written */
+    GPtrArray *stack;  /* from the innermost */
+};
+
+static struct folder folder_to(FILE *out)
+{
+    return (struct folder){out, g_hash_table_new_full(NULL, NULL, NULL, g_free), g_ptr_array_new()};
+}
+
+static void folder_deinit(struct folder *folder)
+{
+    g_hash_table_unref(folder->names);
+    g_ptr_array_unref(folder->stack);
+}
+
+/* The format has no way to escape its separator. */
+static void add_frame(struct folder *folder, const struct frame *frame)
+{
+    char *name = g_hash_table_lookup(folder->names, frame->function);
+    if (!name) {
+        name = g_strdelimit(text_printable(frame->function), ";", ':');
+        g_hash_table_insert(folder->names, (gpointer)frame->function, name);
+    }
+    g_ptr_array_add(folder->stack, name);
+}
+
+static void write_line(struct folder *folder, uint64_t weight)
+{
+    for (size_t index = folder->stack->len; index-- > 0;) {
+        fputs_unlocked(g_ptr_array_index(folder->stack, index), folder->out);
+        putc_unlocked(index ? ';' : ' ', folder->out);
+    }
+    fprintf(folder->out, "%" PRIu64 "\n", weight);
+    g_ptr_array_set_size(folder->stack, 0);
+}
+
+void export_folded_heap(FILE *out, const struct heap_profile *heap, enum heap_sort weight)
+{
+    struct folder folder = folder_to(out);
+    export_prepare_frames(heap);
+    double remainder = 0;
+    for (uint32_t index = 0; index < heap->sites->len; index++) {
+        const struct heap_site *site = heap_profile_site(heap, index);
+        int64_t rounded = export_round(heap_cost_weight(&site->cost, weight), &remainder);
+        if (rounded == 0)
+            continue;
+        struct frame_walk walk = {.stack = site->stack};
+        do
+            add_frame(&folder, frame_walk_frame(heap, walk));
+        while (walk.stack && (walk = frame_walk_next(heap, walk)).stack);
+        write_line(&folder, (uint64_t)rounded);
+    }
+    folder_deinit(&folder);
+}
+
+void export_folded_calls(FILE *out, const struct call_profile *calls, enum call_order weight)
+{
+    struct folder folder = folder_to(out);
+    for (uint32_t index = 1; index < calls->nodes->len; index++) {
+        uint64_t own = call_figures_weight(&call_profile_node(calls, index)->figures, weight);
+        if (own == 0)
+            continue;
+        for (uint32_t node = index; node; node = call_profile_node(calls, node)->parent)
+            add_frame(&folder,
+                      call_profile_function(calls, call_profile_node(calls, node)->function)->definition);
+        write_line(&folder, own);
+    }
+    folder_deinit(&folder);
+}
