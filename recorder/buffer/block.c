@@ -52,7 +52,8 @@ static bool end_block(struct buffer *buffer)
     struct buffer_header *header = storage->header;
     uint32_t size = (uint32_t)header->fill;
     if (size > 0) {
-        struct seal_job job = {&header->block, buffer->records, size, storage->number, store, buffer};
+        struct seal_job job = {&header->block,        buffer->records, size,  storage->number,
+                               &buffer->hasty_blocks, store,           buffer};
         if (!sealer_run(&job))
             return false;
         header->sealed_count = guarded_pack(++storage->sealed_count);

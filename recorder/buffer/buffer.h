@@ -81,6 +81,7 @@ struct buffer {
     uint32_t thread_number;
     uint64_t block_count;
     uint64_t bytes_sealed;
+    uint8_t hasty_blocks;
 };
 
 /* Level 0. Never NULL: a thread without one points to a buffer that is always in use. */

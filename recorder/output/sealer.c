@@ -11,6 +11,13 @@
 
 enum {
     LEVEL = 1,
+    /* Measured on recordings: a sixth quicker than the level's own values, and no larger. */
+    HASH_LOG = 13,
+    SHORTEST_MATCH = 7,
+    /* Records that shrink by less than a quarter take ten times as long that way as they do hastily. */
+    HASTY_ACCELERATION = 4,
+    HASTY_BLOCKS = 15,
+    JUDGED_FROM = 64 << 10,
     SEALER_COUNT = 8,
     STACK_SIZE = 128 << 10, /* also for a signal handler, where a seccomp filter forbids blocking it */
     HEADERS_SIZE = sizeof(struct chunk_header) + sizeof(struct sealed_header),
@@ -42,7 +49,13 @@ static ZSTD_CCtx *make_context(void)
         size = needed > size ? needed : size;
     }
     void *workspace = memory_allocate(size);
-    return workspace ? ZSTD_initStaticCCtx(workspace, size) : NULL;
+    ZSTD_CCtx *context = workspace ? ZSTD_initStaticCCtx(workspace, size) : NULL;
+    if (context) {
+        ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, LEVEL);
+        ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, HASH_LOG);
+        ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, SHORTEST_MATCH);
+    }
+    return context;
 }
 
 static size_t put_raw_frame(uint8_t *frame, const uint8_t *records, uint32_t size)
@@ -59,17 +72,27 @@ static size_t put_raw_frame(uint8_t *frame, const uint8_t *records, uint32_t siz
     return (size_t)(next - frame);
 }
 
-static size_t put_frame(struct sealer *sealer, uint8_t *frame, const uint8_t *records, uint32_t size)
+/* Gives one of zstd's errors where the frame has to be raw. */
+static size_t put_packed_frame(ZSTD_CCtx *context, uint8_t *frame, const struct seal_job *job)
+{
+    uint32_t size = job->record_bytes;
+    bool is_hasty = *job->hasty_blocks > 0;
+    ZSTD_CCtx_reset(context, ZSTD_reset_session_only);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_targetLength, is_hasty ? HASTY_ACCELERATION : 0);
+    size_t packed = ZSTD_compress2(context, frame, ZSTD_COMPRESSBOUND(size), job->records, size);
+    if (is_hasty)
+        --*job->hasty_blocks;
+    else if (size >= JUDGED_FROM && packed > size - size / 4)
+        *job->hasty_blocks = HASTY_BLOCKS;
+    return packed;
+}
+
+static size_t put_frame(struct sealer *sealer, uint8_t *frame, const struct seal_job *job)
 {
     if (!sealer->context)
         sealer->context = make_context();
-    if (sealer->context) {
-        size_t packed =
-            ZSTD_compressCCtx(sealer->context, frame, ZSTD_COMPRESSBOUND(size), records, size, LEVEL);
-        if (!ZSTD_isError(packed))
-            return packed;
-    }
-    return put_raw_frame(frame, records, size);
+    size_t packed = sealer->context ? put_packed_frame(sealer->context, frame, job) : 0;
+    return packed && !ZSTD_isError(packed) ? packed : put_raw_frame(frame, job->records, job->record_bytes);
 }
 
 static void seal(void *argument)
@@ -78,8 +101,7 @@ static void seal(void *argument)
     const struct seal_job *job = task->job;
     struct chunk_header *chunk = (struct chunk_header *)task->chunk;
     struct sealed_header *sealed = (struct sealed_header *)(chunk + 1);
-    size_t size =
-        HEADERS_SIZE + put_frame(task->sealer, task->chunk + HEADERS_SIZE, job->records, job->record_bytes);
+    size_t size = HEADERS_SIZE + put_frame(task->sealer, task->chunk + HEADERS_SIZE, job);
     sealed->record_bytes = job->record_bytes;
     sealed->block = *job->block;
     sealed->checksum =

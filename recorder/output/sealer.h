@@ -17,6 +17,7 @@ struct seal_job {
     const uint8_t *records;
     uint32_t record_bytes;
     uint32_t buffer_number;
+    uint8_t *hasty_blocks; /* kept by the buffer: how many more to compress with little effort */
     bool (*store)(void *context, const void *chunk, size_t size);
     void *context;
 };

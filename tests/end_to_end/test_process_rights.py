@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from scenarios import allocations, problems
+from scenarios import allocations, disk_use, problems
 from support import LIBRARY, libtrace, recording_environment, run, tool
 
 IN_THREAD_AND_CHILD = 102000
@@ -110,3 +110,8 @@ def test_each_system_call_may_fail(work, rights):
             assert not list(recording.glob("*")), fault
         elif '"complete": true' in re.sub(r":\s*", ": ", libtrace("heap", recording, "--json").stdout):
             assert allocations(recording) == 1000, fault
+
+
+def test_sealed_blocks_are_compressed(work, rights):
+    recording = work.record([rights, "repetitive"])
+    assert disk_use(recording) < allocations(recording) / 2

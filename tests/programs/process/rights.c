@@ -231,6 +231,12 @@ static void strict_mode(void)
     syscall(SYS_exit, 0);
 }
 
+static void repetitive(void)
+{
+    for (int i = 0; i < MANY; i++)
+        work(20);
+}
+
 static void signals_untouched(void)
 {
     sigset_t all, mask, pending;
@@ -266,6 +272,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(filter_against_writing),
                                                 SCENARIO(strict_mode),
                                                 SCENARIO(signals_untouched),
+                                                SCENARIO(repetitive),
                                                 SCENARIO(work_in_thread_and_child),
                                                 {0}};
     return run_scenario(argc, argv, scenarios);
