@@ -265,15 +265,17 @@ static struct coverage_file finish_file(struct coverage_tally *tally, struct fil
 static void note_sources(struct problems *problems, const GPtrArray *paths, const char *fault,
                          const char *advice)
 {
-    for (size_t i = 0; i < MIN(paths->len, MAX_SOURCES_NAMED); i++) {
-        bool is_last = i + 1 == MIN(paths->len, MAX_SOURCES_NAMED);
-        g_autofree char *more =
-            is_last && paths->len > MAX_SOURCES_NAMED
-                ? g_strdup_printf(" The same goes for %u more.", paths->len - MAX_SOURCES_NAMED)
-                : g_strdup("");
-        problems_add_note(problems, "%s %s.%s%s", (const char *)paths->pdata[i], fault, more,
-                          is_last ? advice : "");
+    if (paths->len == 0)
+        return;
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (size_t i = 1; i < MIN(paths->len, MAX_SOURCES_NAMED); i++) {
+        g_autofree char *name = g_path_get_basename(paths->pdata[i]);
+        g_string_append_printf(others, "%s %s", i == 1 ? " The same goes for" : ",", name);
     }
+    if (paths->len > MAX_SOURCES_NAMED)
+        g_string_append_printf(others, " and %u more", paths->len - MAX_SOURCES_NAMED);
+    problems_add_note(problems, "%s %s.%s%s%s", (const char *)paths->pdata[0], fault, others->str,
+                      others->len ? "." : "", advice);
 }
 
 static int compare_files(const void *left, const void *right)

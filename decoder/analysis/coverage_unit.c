@@ -1,11 +1,23 @@
 #include "decoder/analysis/coverage_unit.h"
 
-/* One place in the code where a statement, a call or a function starts. */
+enum { LONG_JUMP_SIZE = 5 };
+
+enum site_kind {
+    SITE_START, /* of a statement or a call */
+    /* clang gives the jump that ends a block to the closing brace, which may share a line with "else if". */
+    SITE_CLOSING_JUMP,
+    /* Code that gcc's optimiser may have moved. It gives no count, but if it ran, a count of 0 is in doubt.
+     */
+    SITE_REST,
+};
+
+/* One place in the code of a line. */
 struct site {
     struct file_tally *file;
     uint64_t copy; /* which copy of the function */
     uint32_t line, column;
     uint32_t function;
+    enum site_kind kind;
     struct run_count runs;
 };
 
@@ -64,20 +76,26 @@ static struct run_count runs_of(const struct counted_block *block)
     return (struct run_count){block ? block->count : 0, block != NULL};
 }
 
-static struct run_count entries_of(const struct counter *counter, const struct scope *scope,
-                                   const char **symbol)
+/* The linker's name for a copy that is not inlined, or NULL. */
+static const char *symbol_of(const struct counter *counter, const struct scope *scope)
 {
-    if (unit_is_rejoined_part(counter->unit, scope))
-        return (struct run_count){0, true};
+    return scope->parent == NO_INDEX ? symbol_table_find(counter->module->table, scope->entry) : NULL;
+}
+
+/* A piece that gcc split from a function is entered from that function, which has counted the call. */
+static bool is_piece(const struct counter *counter, const struct scope *scope)
+{
+    const char *symbol = symbol_of(counter, scope);
+    g_autofree char *suffix = symbol ? name_part_suffix(symbol) : NULL;
+    return suffix || unit_is_rejoined_part(counter->unit, scope);
+}
+
+static struct run_count entries_of(const struct counter *counter, const struct scope *scope)
+{
     if (scope->parent != NO_INDEX)
         return runs_of(block_at(counter, scope->entry));
-
     const struct counted_function *function = function_at(counter, scope->entry);
-    const char *name = symbol_table_find(counter->module->table, scope->entry);
-    g_autofree char *part = name ? name_part_suffix(name) : NULL;
-    if (name && !part)
-        *symbol = name;
-    return (struct run_count){function && !part ? function->entries : 0, function && !function->not_measured};
+    return (struct run_count){function ? function->entries : 0, function && !function->not_measured};
 }
 
 static void count_functions(struct counter *counter)
@@ -93,18 +111,25 @@ static void count_functions(struct counter *counter)
             *function = (struct unit_function){.symbol = scope->function->name, .entries.is_measured = true};
             g_hash_table_insert(counter->functions, (void *)scope->function, function);
         }
-        struct run_count entries = entries_of(counter, scope, &function->symbol);
+        if (is_piece(counter, scope))
+            continue;
+        function->symbol = symbol_of(counter, scope) ?: function->symbol;
+        struct run_count entries = entries_of(counter, scope);
         function->entries.count += entries.count;
         function->entries.is_measured &= entries.is_measured;
     }
+}
 
+static void tally_functions(struct counter *counter)
+{
     GHashTableIter iterator;
     const struct source_function *source;
     struct unit_function *function;
     g_hash_table_iter_init(&iterator, counter->functions);
     while (g_hash_table_iter_next(&iterator, (void **)&source, (void **)&function)) {
         struct file_tally *file = file_of(counter, source->file);
-        const char *name = names_demangle(counter->module->names, source->name);
+        const char *name = names_demangle(
+            counter->module->names, name_is_mangled(function->symbol) ? function->symbol : source->name);
         function->number =
             file_tally_add_function(file, name, function->symbol, source->line, function->entries);
         if (counter->tally->options->tag == COVERAGE_FUNCTIONS && source->line)
@@ -112,60 +137,67 @@ static void count_functions(struct counter *counter)
     }
 }
 
-/* The function whose text holds the row: code around it may be of a function that it calls. */
-static uint32_t function_of(const struct counter *counter, const struct scope *scope,
-                            const struct line_row *row)
+/* The copy of the function whose text holds the row: code around it may be of a function that it calls. */
+static const struct scope *owner_of(const struct unit *unit, const struct scope *scope,
+                                    const struct line_row *row)
 {
-    for (; scope; scope = unit_parent_scope(counter->unit, scope)) {
-        if (scope->function->file == row->file && scope->function->line <= row->line) {
-            const struct unit_function *function = g_hash_table_lookup(counter->functions, scope->function);
-            return function ? function->number : COVERAGE_NO_FUNCTION;
-        }
-    }
-    return COVERAGE_NO_FUNCTION;
+    while (scope && (scope->function->file != row->file || scope->function->line > row->line))
+        scope = unit_parent_scope(unit, scope);
+    return scope;
 }
 
 static void add_site(struct counter *counter, const struct line_row *row, uint64_t address,
-                     const struct counted_block *block, struct run_count runs)
+                     const struct counted_block *block, struct site site)
 {
     const struct unit *unit = counter->unit;
     const struct scope *scope = unit_innermost_scope(unit, address);
     /* gcc marks the start of a statement that left no code, so the code there may be anyone's. */
     bool has_code = !unit->marks_statements || unit_row(unit, address) == row;
-    struct site site = {
-        .file = file_of(counter, row->file),
-        .copy = scope && !unit->marks_statements ? (uintptr_t)scope
-                : block                          ? block->function
-                                                 : 0,
-        .line = row->line,
-        .column = row->column ? row->column : UINT32_MAX,
-        .function = has_code ? function_of(counter, scope, row) : COVERAGE_NO_FUNCTION,
-        .runs = runs,
-    };
+    const struct scope *owner = has_code ? owner_of(unit, scope, row) : NULL;
+    const struct unit_function *function =
+        owner ? g_hash_table_lookup(counter->functions, owner->function) : NULL;
+
+    /* Without such marks, a copy that ran may have lost this line, so one that never ran proves nothing. */
+    if (!unit->marks_statements && function && function->entries.count > 0 && block && block->count == 0 &&
+        entries_of(counter, owner).count == 0)
+        return;
+    site.file = file_of(counter, row->file);
+    site.copy = scope && !unit->marks_statements ? (uintptr_t)scope : block ? block->function : 0;
+    site.line = row->line;
+    site.column = row->column ? row->column : UINT32_MAX;
+    site.function = function ? function->number : COVERAGE_NO_FUNCTION;
     g_array_append_val(counter->sites, site);
+}
+
+static enum site_kind kind_of(const struct unit *unit, const struct line_row *row,
+                              const struct counted_block *block)
+{
+    if (unit->marks_statements)
+        return row->is_statement ? SITE_START : SITE_REST;
+    bool is_jump = block && !block->ends_in_call && row[1].address == block->address + block->size &&
+                   row[1].address - row->address == LONG_JUMP_SIZE;
+    return is_jump && !unit->is_gcc && !unit->is_optimised ? SITE_CLOSING_JUMP : SITE_START;
 }
 
 static void find_statements(struct counter *counter)
 {
     const GArray *rows = counter->unit->rows;
-    uint64_t last_address = 0;
-    for (size_t i = 0; i < rows->len; i++) {
+    for (size_t i = 0; i + 1 < rows->len; i++) {
         const struct line_row *row = &g_array_index(rows, struct line_row, i);
-        bool is_first_here = row->file && row->address != last_address;
-        if (row->file)
-            last_address = row->address;
-        if (!row->line || !row->is_statement || !file_of(counter, row->file) ||
-            !is_own(counter, row->address))
+        bool is_empty = !row->is_statement && row[1].address == row->address;
+        if (!row->line || is_empty || !file_of(counter, row->file) || !is_own(counter, row->address))
             continue;
         const struct counted_block *block = block_at(counter, row->address);
         const struct counted_function *function = function_at(counter, row->address);
         if (!block && function && !function->not_measured)
             continue;
-        struct run_count runs = runs_of(block);
+        struct site site = {.kind = kind_of(counter->unit, row, block), .runs = runs_of(block)};
         /* A loop may jump back to the function's first instruction. */
-        if (block && function && is_first_here && row->address == block->function)
-            runs.count = function->entries;
-        add_site(counter, row, row->address, block, runs);
+        bool is_first_here = i == 0 || !row[-1].file || row[-1].address != row->address;
+        if (block && function && is_first_here && row->address == block->function &&
+            row[1].address == row->address)
+            site.runs.count = function->entries;
+        add_site(counter, row, row->address, block, site);
     }
 }
 
@@ -184,7 +216,7 @@ static void find_calls(struct counter *counter)
             if (last_byte >= row[1].address)
                 break;
             if (block->ends_in_call && last_byte >= row->address)
-                add_site(counter, row, last_byte, block, runs_of(block));
+                add_site(counter, row, last_byte, block, (struct site){.runs = runs_of(block)});
         }
     }
 }
@@ -199,28 +231,39 @@ static int compare_lines(const struct site *a, const struct site *b)
 static int compare_sites(const void *left, const void *right)
 {
     const struct site *a = left, *b = right;
-    return compare_lines(a, b) ?: COMPARE(a->column, b->column);
+    return compare_lines(a, b) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->column, b->column);
 }
 
-/* `sites` are those of one line in one copy of a function, from left to right. */
-static void count_line(const struct counter *counter, const struct site *sites, size_t count)
+static uint64_t count_starts(const struct counter *counter, const struct site *sites, size_t count)
 {
     const struct coverage_options *options = counter->tally->options;
     bool adds_copies =
         options->tag == COVERAGE_CALLS ? counter->unit->is_optimised : counter->unit->marks_statements;
-    struct run_count line = {0, true};
-    uint32_t function = COVERAGE_NO_FUNCTION;
-    uint64_t statement = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0 && sites[i].column != sites[i - 1].column)
+    uint64_t line = 0, statement = 0;
+    for (size_t i = 0; i < count && sites[i].kind == sites[0].kind; i++) {
+        if (i > 0 && sites[i].column != sites[i - 1].column) {
+            if (options->line_rule == LINE_RULE_FIRST)
+                break;
             statement = 0;
+        }
         statement = adds_copies ? statement + sites[i].runs.count : MAX(statement, sites[i].runs.count);
-        if (options->line_rule == LINE_RULE_MAX || sites[i].column == sites[0].column)
-            line.count = MAX(line.count, statement);
-        line.is_measured &= sites[i].runs.is_measured;
+        line = MAX(line, statement);
+    }
+    return line;
+}
+
+/* `sites` are those of one line in one copy of a function: by kind, then from left to right. */
+static void count_line(const struct counter *counter, const struct site *sites, size_t count)
+{
+    struct run_count line = {sites->kind == SITE_REST ? 0 : count_starts(counter, sites, count), true};
+    uint32_t function = COVERAGE_NO_FUNCTION;
+    for (size_t i = 0; i < count; i++) {
+        line.is_measured &=
+            sites[i].runs.is_measured && (sites[i].kind != SITE_REST || sites[i].runs.count == 0);
         function = MIN(function, sites[i].function);
     }
-    file_tally_add_line(sites->file, sites->line, function, line);
+    if (sites->kind != SITE_REST || !line.is_measured)
+        file_tally_add_line(sites->file, sites->line, function, line);
 }
 
 static void count_lines(struct counter *counter)
@@ -246,6 +289,7 @@ void coverage_count_unit(struct coverage_tally *tally, const struct module_count
     struct counter counter = {tally, counts, module, unit, unit_index, files, functions, sites};
 
     count_functions(&counter);
+    tally_functions(&counter);
     if (tally->options->tag == COVERAGE_STATEMENTS)
         find_statements(&counter);
     else if (tally->options->tag == COVERAGE_CALLS)

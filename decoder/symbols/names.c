@@ -190,12 +190,19 @@ static const char *shorten_step(GString *out, const char *function, const char *
     return text + 1;
 }
 
+/* Not the names of scripts, nor "guard variable for x" and "virtual thunk to f()". */
+static bool can_shorten(const char *function)
+{
+    size_t length = strcspn(function, "<(");
+    g_autofree char *start = g_strndup(function, length);
+    if (strstr(start, " for ") || strstr(start, " thunk to "))
+        return false;
+    return strstr(function, "::") || (function[length] && length > 0 && function[length - 1] != ' ');
+}
+
 char *name_shorten(const char *function)
 {
-    bool is_compiled = strstr(function, "::") || (strchr(function, '(') && g_str_has_suffix(function, ")"));
-    /* "guard variable for x" and "virtual thunk to f()" would lose their meaning. */
-    g_autofree char *start = g_strndup(function, strcspn(function, "<("));
-    if (!is_compiled || strstr(start, " for ") || strstr(start, " thunk to "))
+    if (!can_shorten(function))
         return g_strdup(function);
     GString *out = g_string_new(NULL);
     for (const char *text = function; *text;)

@@ -1,15 +1,13 @@
 #include "decoder/symbols/signature.h"
 
-#include <dwarf.h>
-
-enum { MAX_TYPE_STEPS = 32 };
+#include "decoder/symbols/die.h"
 
 /* Steps to an entry's type, past typedefs and qualifiers. Returns its tag, or 0 for void. */
 static int step_to_type(Dwarf_Die *die, bool *is_size)
 {
-    for (unsigned steps = 0; steps < MAX_TYPE_STEPS; steps++) {
+    for (unsigned steps = 0; steps < DIE_MAX_STEPS; steps++) {
         Dwarf_Attribute attribute;
-        if (!dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), die))
+        if (!die_move_to(die, die_attribute(die, DW_AT_type, &attribute)))
             break;
         int tag = dwarf_tag(die);
         if (is_size && (tag == DW_TAG_typedef || tag == DW_TAG_base_type))
@@ -35,11 +33,12 @@ static enum frame_result read_result(Dwarf_Die die)
 
 struct signature signature_read(Dwarf_Die *function)
 {
+    Dwarf_Attribute attribute;
     /* Builds with line tables alone name their functions and say no more. */
-    if (!dwarf_hasattr_integrate(function, DW_AT_type)) {
+    if (!die_attribute(function, DW_AT_type, &attribute)) {
         Dwarf_Die first;
         bool is_described =
-            dwarf_hasattr_integrate(function, DW_AT_prototyped) ||
+            die_attribute(function, DW_AT_prototyped, &attribute) ||
             (dwarf_child(function, &first) == 0 && dwarf_tag(&first) == DW_TAG_formal_parameter);
         return (struct signature){.result = is_described ? RESULT_OTHER : RESULT_UNKNOWN};
     }

@@ -195,6 +195,18 @@ static void run_job(void *context, size_t index)
         terminal_progress("Reading symbols", index, batch->jobs->len);
 }
 
+/* Nearly every program has frames in these, and nobody looks for a line there. */
+static bool is_language_runtime(const char *name)
+{
+    static const char *const prefixes[] = {"libc.so",   "libm.so",      "ld-linux",   "libstdc++.so",
+                                           "libc++.so", "libc++abi.so", "libgcc_s.so"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (g_str_has_prefix(name, prefixes[i]))
+            return true;
+    }
+    return false;
+}
+
 static void note_problems(const struct batch *batch)
 {
     g_autoptr(GString) lacking = g_string_new(NULL);
@@ -207,7 +219,7 @@ static void note_problems(const struct batch *batch)
             continue;
         module->lack_is_noted = true;
         g_autofree char *name = g_path_get_basename(module->module->path);
-        if (count++ < MAX_MODULES_NAMED)
+        if (!is_language_runtime(name) && count++ < MAX_MODULES_NAMED)
             g_string_append_printf(lacking, "%s%s", lacking->len ? ", " : "", name);
     }
     if (count > MAX_MODULES_NAMED)

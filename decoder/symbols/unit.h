@@ -38,7 +38,7 @@ struct unit {
     GArray *scopes; /* struct scope, parents first */
     GArray *scope_ranges;
     GHashTable *functions;
-    bool is_optimised;
+    bool is_gcc, is_optimised;
     /* Each statement row stands for one copy of one statement's start, as in gcc's optimised output.
      * Otherwise a statement has a row wherever its code is resumed. */
     bool marks_statements;

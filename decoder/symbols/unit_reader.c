@@ -1,7 +1,8 @@
 #include "decoder/symbols/unit_reader.h"
 
-#include <dwarf.h>
 #include <string.h>
+
+#include "decoder/symbols/die.h"
 
 enum { MAX_NESTING = 1000 };
 
@@ -30,7 +31,7 @@ void line_section_move_dropped(uint8_t *bytes, size_t size)
 static const char *string_of(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    return dwarf_formstring(die_attribute(die, name, &attribute));
 }
 
 static const char *own_string_of(Dwarf_Die *die, unsigned name)
@@ -43,16 +44,6 @@ static uint32_t number_in(Dwarf_Attribute *attribute)
 {
     Dwarf_Word number;
     return dwarf_formudata(attribute, &number) == 0 ? number : 0;
-}
-
-static bool follow(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Die target;
-    if (!dwarf_formref_die(dwarf_attr(die, name, &attribute), &target))
-        return false;
-    *die = target;
-    return true;
 }
 
 static const char *path_of(struct unit_reader *reader, const char *directory, const char *name)
@@ -146,7 +137,7 @@ static uint32_t add_scope(struct unit_reader *reader, Dwarf_Die *die, uint32_t p
         reader->unit->is_optimised = true;
     }
     Dwarf_Die origin = *die;
-    for (unsigned steps = 0; steps < 8 && follow(&origin, DW_AT_abstract_origin);)
+    for (unsigned steps = 0; steps < DIE_MAX_STEPS && die_follow(&origin, DW_AT_abstract_origin);)
         steps++;
     g_array_append_val(reader->origins, origin);
     g_array_append_val(reader->unit->scopes, scope);
@@ -190,15 +181,20 @@ static const char *linkage_name_of(Dwarf_Die *die)
     return name ? name : string_of(die, DW_AT_MIPS_linkage_name);
 }
 
+static bool move_to_container(const struct unit_reader *reader, Dwarf_Die *die)
+{
+    die_follow(die, DW_AT_abstract_origin);
+    die_follow(die, DW_AT_specification);
+    void *container = g_hash_table_lookup(reader->containers, die->addr);
+    return container && dwarf_die_addr_die(dwarf_cu_getdwarf(die->cu), container, die);
+}
+
 /* gcc gives no mangled name to what is local to a file, such as a lambda. */
 static const char *qualified_name(struct unit_reader *reader, Dwarf_Die die, const char *own_name)
 {
     GString *name = g_string_new(own_name);
     for (unsigned depth = 0; depth < MAX_NESTING; depth++) {
-        follow(&die, DW_AT_abstract_origin);
-        follow(&die, DW_AT_specification);
-        void *container = g_hash_table_lookup(reader->containers, die.addr);
-        if (!container || !dwarf_die_addr_die(dwarf_cu_getdwarf(die.cu), container, &die))
+        if (!move_to_container(reader, &die))
             break;
         const char *mangled = dwarf_tag(&die) == DW_TAG_subprogram ? linkage_name_of(&die) : NULL;
         const char *part = mangled ? names_demangle(reader->names, mangled) : string_of(&die, DW_AT_name);
@@ -213,6 +209,13 @@ static const char *qualified_name(struct unit_reader *reader, Dwarf_Die die, con
     return names_take(reader->names, g_string_free(name, FALSE));
 }
 
+static void read_position(struct unit_reader *reader, Dwarf_Die *die, struct source_function *function)
+{
+    Dwarf_Attribute attribute;
+    function->file = file_in(reader, die_attribute(die, DW_AT_decl_file, &attribute));
+    function->line = number_in(die_attribute(die, DW_AT_decl_line, &attribute));
+}
+
 static struct source_function *read_function(struct unit_reader *reader, Dwarf_Die *die)
 {
     struct source_function *function = g_new(struct source_function, 1);
@@ -221,9 +224,11 @@ static struct source_function *read_function(struct unit_reader *reader, Dwarf_D
         function->name = mangled;
     else
         function->name = name && reader->containers ? qualified_name(reader, *die, name) : name;
-    Dwarf_Attribute attribute;
-    function->file = file_in(reader, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
-    function->line = number_in(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
+    read_position(reader, die, function);
+    /* gcc says where a lambda is only on its class. */
+    Dwarf_Die class = *die;
+    if (!function->line && reader->containers && move_to_container(reader, &class))
+        read_position(reader, &class, function);
     function->signature = signature_read(die);
     return function;
 }
@@ -245,7 +250,8 @@ static void read_functions(struct unit_reader *reader)
 /* gcc has rows that start no statement only when it optimises; it has the "all calls" flag always. */
 static void judge_compiler(struct unit *unit, const char *producer)
 {
-    if (producer && !g_str_has_prefix(producer, "GNU "))
+    unit->is_gcc = !producer || g_str_has_prefix(producer, "GNU ");
+    if (!unit->is_gcc)
         return;
     for (size_t i = 0; i < unit->rows->len && !unit->marks_statements; i++) {
         const struct line_row *row = &g_array_index(unit->rows, struct line_row, i);

@@ -85,7 +85,7 @@ def test_rebuild_in_place_needs_a_pack(work):
     before = work.record([work.build(SOURCE), 1])
     packed = work.record([work.path / "server", 1])
     libtrace("pack", packed)
-    after = work.record([work.build(SOURCE, "-O1"), 1])
+    after = work.record([work.build(SOURCE, "-g3"), 1])
     assert any(f"{before}: " in problem and "rebuilt" in problem for problem in report("diff", before, after)["problems"])
     assert all(row["old"] and row["new"] for row in report("diff", packed, after)["heap"]["rows"])
 

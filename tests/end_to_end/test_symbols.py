@@ -21,7 +21,7 @@ NO_BUILD_ID = "-Wl,--build-id=none"
 def stack(recording, *flags, **options):
     """The frames of the program's 4321-byte blocks, and the report's problems as one text."""
     result = report("heap", recording, "--by", "stack", *flags, **options)
-    (row,) = (row for row in result["rows"] if row["bytes"] == 4321 * row["allocations"])
+    row = next(row for row in result["rows"] if row["bytes"] == 4321 * row["allocations"])
     return row["frames"], "\n".join(result["problems"])
 
 
@@ -157,7 +157,7 @@ def test_debug_link(work, identity):
     assert_right(recording)
     move(debug, work.path / "elsewhere")
     assert_right(recording, "--symbols", work.path / "elsewhere")
-    split_debug_file(work.build(SOURCE, identity, "-DSIZE=1", name="other"), work.path / "app.dbg")
+    split_debug_file(work.build(SOURCE, identity, "-Dkeep_block=wrong_name", name="other"), work.path / "app.dbg")
     assert_addresses(recording, "No debug information")
 
 

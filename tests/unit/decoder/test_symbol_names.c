@@ -44,6 +44,7 @@ static void test_short_names_keep_what_tells_functions_apart(void **state)
         {"core::fmt::num::<impl core::fmt::Debug for usize>::fmt", "core::fmt::num::fmt"},
         {"virtual thunk to A::f()", "virtual thunk to A::f()"},
         {"function <game.lua:12>", "function <game.lua:12>"},
+        {"keep<double, int>", "keep<>"},
         {"(unknown)", "(unknown)"},
         {"(trace 3)", "(trace 3)"},
     };

@@ -1,0 +1,42 @@
+/* References between DWARF entries. libdw's own look for dwz's standard form, DW_FORM_ref_sup4, in the wrong
+ * file in the versions that distributions have. */
+#ifndef DECODER_SYMBOLS_DIE_H
+#define DECODER_SYMBOLS_DIE_H
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+enum { DIE_MAX_STEPS = 16 };
+
+/* Moves `die` to what the attribute, which may be NULL, refers to. */
+static inline bool die_move_to(Dwarf_Die *die, Dwarf_Attribute *reference)
+{
+    if (reference && reference->form == DW_FORM_ref_sup4)
+        reference->form = DW_FORM_GNU_ref_alt;
+    Dwarf_Die target;
+    if (!dwarf_formref_die(reference, &target))
+        return false;
+    *die = target;
+    return true;
+}
+
+static inline bool die_follow(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return die_move_to(die, dwarf_attr(die, name, &attribute));
+}
+
+/* An attribute of the entry, or of those that it completes; NULL if none has it. */
+static inline Dwarf_Attribute *die_attribute(const Dwarf_Die *start, unsigned name, Dwarf_Attribute *result)
+{
+    Dwarf_Die die = *start;
+    for (unsigned steps = 0; steps < DIE_MAX_STEPS; steps++) {
+        if (dwarf_attr(&die, name, result))
+            return result;
+        if (!die_follow(&die, DW_AT_abstract_origin) && !die_follow(&die, DW_AT_specification))
+            break;
+    }
+    return NULL;
+}
+
+#endif
