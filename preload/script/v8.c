@@ -13,7 +13,7 @@ enum { ARGUMENTS_SIZE = 1 << 17 };
 /* V8 complains aloud of a flag that it does not know, so each version has those that it was tried with.
  * Code must not move, as the jitdump would not say so; and an inlined function would get its caller's name.
  */
-#define COMMON_FLAGS "--perf-prof --no-compact-code-space --no-turbo-inlining"
+#define COMMON_FLAGS "--perf-prof --no-compact-code-space --no-turbo-inlining --no-short-builtin-calls"
 
 static const struct release {
     unsigned major, minor;

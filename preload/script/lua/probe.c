@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "preload/script/lua/path.h"
 #include "recorder/image/image.h"
 #include "recorder/os/memory.h"
 
@@ -69,10 +70,24 @@ size_t probe_read_stack(const struct probe *probe, uintptr_t thread, struct lua_
     return (size_t)(dialect->read_stack(&span, steps, steps + limit) - steps);
 }
 
+/* Symbols may not show all of the runtime's code, but whatever is on the stack here is part of it. */
+static void learn_code(struct lua_runtime *runtime, const struct thunk_call *call)
+{
+    struct unwind_cursor cursor = path_cursor(path_start(call));
+    do {
+        if (code_range_holds(runtime->code, cursor.address))
+            continue;
+        if (modules_find(cursor.address) != runtime->module)
+            return;
+        code_range_add(&runtime->code, module_function_around(cursor.address));
+    } while (unwind_step(&cursor) == UNWIND_STEPPED);
+}
+
 static uintptr_t on_allocate(uintptr_t data, uintptr_t old, uintptr_t old_size, uintptr_t size,
                              struct thunk_call *call)
 {
     struct probe *probe = probe_of(call);
+    learn_code(probe->runtime, call);
     if (probe->watch)
         probe->watch(probe, call, old, size);
     if (call->thunk->original)
@@ -137,6 +152,8 @@ static bool examine_luajit(struct probe *probe)
         return false;
     allocator->function = (uintptr_t)thunk_function(watching);
     bool passed = probe_luajit_layout(probe) && stack_reads_right(probe);
+    if (passed)
+        probe_builtin_names(probe);
     allocator->function = own;
     return passed;
 }
@@ -151,6 +168,7 @@ static bool examine_lua(struct probe *probe)
                            "the interpreter in %s keeps its place where it cannot be found, so the function "
                            "that allocates is shown without its line",
                            probe->runtime->module->path);
+    probe_builtin_names(probe);
     return true;
 }
 
@@ -176,8 +194,6 @@ static bool examine(struct lua_runtime *runtime)
         probe.thread = new_state(&probe);
     bool passed = probe.thread && structures_fit(&probe) &&
                   (runtime->dialect->is_luajit ? examine_luajit(&probe) : examine_lua(&probe));
-    if (passed)
-        probe_builtin_names(&probe);
     if (probe.thread && api[API_lua_close])
         LUA_CALL(runtime, lua_close, probe.thread);
     thunk_release_all(&probe);

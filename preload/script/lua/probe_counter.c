@@ -73,7 +73,6 @@ static uintptr_t walk_to_interpreter(const struct probe *probe, const struct thu
         if (was_marked(probe->findings, cursor))
             return cursor.stack_pointer;
         *chain = path_chain_add(*chain, cursor.address);
-        code_range_add(&probe->runtime->code, module_function_around(cursor.address));
         if (unwind_step(&cursor) != UNWIND_STEPPED)
             break;
     }

@@ -1,6 +1,8 @@
 /* Names the standard library's C functions as scripts do. A stripped runtime has no other names for them. */
 #include "preload/script/lua/probe.h"
 
+#include "preload/script/lua/steps.h"
+
 static const char script[] =
     "local name, prefix, library = ...\n"
     "local function name_all(prefix, library)\n"
@@ -40,8 +42,11 @@ static uintptr_t on_name(uintptr_t thread, uintptr_t second, uintptr_t third, ui
         runtime->dialect->is_luajit
             ? luajit_step_of((const struct luajit_function *)LUA_CALL(runtime, lua_topointer, thread, 2))
             : lua_step_of(STEP_C_FUNCTION, LUA_CALL(runtime, lua_tocfunction, thread, 2));
-    if (!step.prototype)
-        lua_builtin_add(runtime, step, (const char *)LUA_CALL(runtime, lua_tolstring, thread, 1, NULL));
+    if (step.prototype)
+        return 0;
+    lua_builtin_add(runtime, step, (const char *)LUA_CALL(runtime, lua_tolstring, thread, 1, NULL));
+    if (modules_find(steps_c_function(step)) == runtime->module)
+        code_range_add(&runtime->code, module_function_around(steps_c_function(step)));
     return 0;
 }
 

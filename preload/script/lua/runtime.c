@@ -82,6 +82,8 @@ struct lua_runtime *lua_runtime_add(const struct loaded_module *module, const st
         return NULL;
     }
     *runtime = (struct lua_runtime){.module = module, .dialect = dialect, .code = sighting->code};
+    if (strncmp(basename(module->path), "liblua", strlen("liblua")) == 0)
+        runtime->code = (struct code_range){module->start, module->end};
     memcpy(runtime->api, sighting->api, sizeof runtime->api);
     return runtime;
 }
