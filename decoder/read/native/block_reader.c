@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "decoder/read/native/block_index.h"
+#include "decoder/read/native/jit_frames.h"
 
-#pragma weak script_family
 static const struct family no_family;
 static const struct {
     const struct family *family;
@@ -172,6 +172,7 @@ static size_t finish_events(struct block_reader *reader, struct event *events)
         events[index].process = process;
         events[index].thread = thread;
     }
+    jit_frames_rename(decoder->image, events, count);
     return count;
 }
 

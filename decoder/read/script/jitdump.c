@@ -4,16 +4,23 @@
 #include <inttypes.h>
 
 #include "decoder/base/number_map.h"
-#include "decoder/read/script/jit_code.h"
+#include "decoder/read/script/v8_names.h"
 
 /* In place of a position's file: the same as the one before. */
 #define SAME_FILE "\xff"
+
+enum { PADDING_MAX = 7 };
+
+struct description {
+    struct jitdump_debug debug;
+    struct cursor positions;
+};
 
 struct reader {
     struct jit_code *code;
     bool has_times;
     struct number_map described; /* address -> 1 + index into `descriptions` */
-    GArray *descriptions;        /* struct jit_piece, with only its positions */
+    GArray *descriptions;        /* struct description */
     struct number_map loaded;    /* code index -> 1 + index into the pieces */
 };
 
@@ -24,32 +31,64 @@ static const char *read_text(struct cursor *cursor)
                                                                                      : NULL;
 }
 
-/* V8 lets some file names hold NUL bytes, after which nothing of the record can be relied on. It is dropped,
- * and the code keeps its name. */
-static void read_debug(struct reader *reader, struct cursor *fields)
+static bool read_debug(struct reader *reader, struct cursor *fields)
 {
-    struct jitdump_debug debug;
-    GArray *positions = reader->code->positions;
-    struct jit_piece description = {.first_position = positions->len};
-    if (!cursor_read(fields, &debug, sizeof debug))
-        return;
-    const char *file = NULL;
-    for (; description.position_count < debug.count; description.position_count++) {
-        struct jitdump_position stored;
-        const char *text = cursor_read(fields, &stored, sizeof stored) ? read_text(fields) : NULL;
-        if (!text || stored.address - debug.address > UINT32_MAX) {
-            g_array_set_size(positions, description.first_position);
-            description.position_count = 0;
-            break;
-        }
-        if (strcmp(text, SAME_FILE) != 0 && g_strcmp0(text, file) != 0)
-            file = g_string_chunk_insert_const(reader->code->strings, text);
-        struct jit_position position = {stored.address - debug.address, file, stored.line,
-                                        stored.discriminator};
-        g_array_append_val(positions, position);
-    }
+    struct description description;
+    if (!cursor_read(fields, &description.debug, sizeof description.debug))
+        return error_at(fields, "a record of positions is too short");
+    description.positions = *fields;
     g_array_append_val(reader->descriptions, description);
-    number_map_put(&reader->described, debug.address, reader->descriptions->len);
+    number_map_put(&reader->described, description.debug.address, reader->descriptions->len);
+    return true;
+}
+
+/* V8 writes the names of files from memory that it has freed, so only their size can be relied on. */
+static bool skip_v8_file(struct cursor *cursor, size_t size)
+{
+    uint8_t end;
+    return cursor_skip(cursor, size) && cursor_read(cursor, &end, 1) && end == 0;
+}
+
+static bool read_file(struct jit_code *code, struct cursor *cursor, const char **file)
+{
+    const char *text = read_text(cursor);
+    if (text && strcmp(text, SAME_FILE) != 0 && g_strcmp0(text, *file) != 0)
+        *file = g_string_chunk_insert_const(code->strings, text);
+    return text != NULL;
+}
+
+static bool read_positions(struct jit_code *code, struct description description, const char *name)
+{
+    const char *file = code->v8_major ? v8_location(name, NULL, code->strings).file : NULL;
+    if (code->v8_major && !(file && v8_has_true_positions(name)))
+        return false;
+    struct cursor *cursor = &description.positions;
+    for (uint64_t i = 0; i < description.debug.count; i++) {
+        struct jitdump_position stored;
+        if (!cursor_read(cursor, &stored, sizeof stored) ||
+            stored.address - description.debug.address > UINT32_MAX ||
+            !(code->v8_major ? skip_v8_file(cursor, strlen(file)) : read_file(code, cursor, &file)))
+            return false;
+        struct jit_position position = {stored.address - description.debug.address, file, stored.line,
+                                        stored.discriminator};
+        g_array_append_val(code->positions, position);
+    }
+    return cursor_left(cursor) <= PADDING_MAX;
+}
+
+/* Positions that do not read to the end are all dropped, and the code keeps its name. */
+static void add_positions(struct reader *reader, struct jit_piece *piece)
+{
+    uint32_t described = number_map_get(&reader->described, piece->address);
+    if (!described)
+        return;
+    struct description *description = &g_array_index(reader->descriptions, struct description, described - 1);
+    GArray *positions = reader->code->positions;
+    piece->first_position = positions->len;
+    if (!read_positions(reader->code, *description, piece->name))
+        g_array_set_size(positions, piece->first_position);
+    piece->position_count = positions->len - piece->first_position;
+    description->debug.count = 0;
 }
 
 static void add_piece(struct reader *reader, struct jit_piece piece, uint64_t index)
@@ -64,17 +103,11 @@ static bool read_load(struct reader *reader, struct cursor *fields, uint64_t tim
     const char *name = cursor_read(fields, &load, sizeof load) ? read_text(fields) : NULL;
     if (!name)
         return error_at(fields, "a record of loaded code has no name");
-    struct jit_piece piece = {0};
-    uint32_t described = number_map_get(&reader->described, load.address);
-    if (described) {
-        struct jit_piece *description = &g_array_index(reader->descriptions, struct jit_piece, described - 1);
-        piece = *description;
-        description->position_count = 0;
-    }
-    piece.address = load.address;
-    piece.size = load.size;
-    piece.time = time;
-    piece.name = g_string_chunk_insert_const(reader->code->strings, name);
+    struct jit_piece piece = {.address = load.address,
+                              .size = load.size,
+                              .time = time,
+                              .name = g_string_chunk_insert_const(reader->code->strings, name)};
+    add_positions(reader, &piece);
     add_piece(reader, piece, load.index);
     return true;
 }
@@ -104,10 +137,9 @@ static bool read_records(struct reader *reader, struct cursor *cursor)
             break;
         fields.end = cursor->next;
         uint64_t time = reader->has_times ? record.time : 0;
-        if (record.kind == JITDUMP_DEBUG)
-            read_debug(reader, &fields);
-        else if ((record.kind == JITDUMP_LOAD && !read_load(reader, &fields, time)) ||
-                 (record.kind == JITDUMP_MOVE && !read_move(reader, &fields, time)))
+        if ((record.kind == JITDUMP_DEBUG && !read_debug(reader, &fields)) ||
+            (record.kind == JITDUMP_LOAD && !read_load(reader, &fields, time)) ||
+            (record.kind == JITDUMP_MOVE && !read_move(reader, &fields, time)))
             return false;
     }
     return true;
@@ -124,7 +156,7 @@ bool jit_code_read_jitdump(struct jit_code *code, struct cursor cursor)
     struct reader reader = {
         .code = code,
         .has_times = !(header.flags & JITDUMP_COUNTS_TICKS),
-        .descriptions = g_array_new(false, false, sizeof(struct jit_piece)),
+        .descriptions = g_array_new(false, false, sizeof(struct description)),
     };
     bool intact = read_records(&reader, &cursor);
     number_map_deinit(&reader.described);

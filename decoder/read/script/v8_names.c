@@ -21,6 +21,12 @@ static const char *after_script_tag(const char *name)
     return NULL;
 }
 
+bool v8_has_true_positions(const char *name)
+{
+    const char *rest = after_script_tag(name);
+    return rest && *rest == OPTIMISED;
+}
+
 /* Cuts ":123" off the end. */
 static bool cut_number(char *text, uint32_t *number)
 {
@@ -62,8 +68,7 @@ struct location v8_location(const char *name, const struct jit_position *positio
         location.file = blank[1] ? g_string_chunk_insert_const(strings, blank + 1) : NULL;
     }
     location.function = *text ? g_string_chunk_insert_const(strings, text) : NULL;
-    /* A position in another file is that of a function that was inlined. */
-    if (*rest == OPTIMISED && position && g_strcmp0(position->file, location.file) == 0) {
+    if (position) {
         location.line = position->line;
         location.column = position->discriminator;
     }

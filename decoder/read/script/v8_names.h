@@ -7,6 +7,8 @@
 /* How far past their instructions this version's jitdump puts positions. False if that is not known. */
 bool v8_position_shift(unsigned major, unsigned minor, uint64_t *shift);
 
+bool v8_has_true_positions(const char *name);
+
 /* For a name such as "JS:*churn /srv/app.js:6:15". `position` may be NULL. */
 struct location v8_location(const char *name, const struct jit_position *position, GStringChunk *strings);
 
