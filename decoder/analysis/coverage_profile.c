@@ -245,9 +245,3 @@ const struct coverage_line *coverage_file_line(const struct coverage_file *file,
         return NULL;
     return bsearch(&line, file->lines->data, file->lines->len, sizeof(struct coverage_line), compare_line);
 }
-
-__attribute__((weak)) GPtrArray *script_counts_read(struct recording *recording)
-{
-    (void)recording;
-    return g_ptr_array_new();
-}
