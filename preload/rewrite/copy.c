@@ -143,14 +143,17 @@ static void write_jump_out(struct writer *writer, int condition, int64_t place)
     assemble_distance(writer->assembler, (const void *)((uintptr_t)writer->program->base + place));
 }
 
+/* The hook and the leaving instruction stand at the entry, where the stack is the same. The unwind rules of
+ * an epilogue still look for popped registers below the stack pointer, and the hook overwrites them. */
 static void write_exit_hook(struct writer *writer)
 {
     const struct function *function = writer->function;
     if (function->is_split_part)
         function = function_owner(writer->program, function);
-    if (has_hooks(writer->program, function))
-        probe_hook(writer->assembler, writer->last, STUB_EXIT, writer->program->base + function->start);
-    assembler_stand_at(writer->assembler, writer->last, 0);
+    bool is_hooked = has_hooks(writer->program, function);
+    if (is_hooked)
+        probe_hook(writer->assembler, function->start, STUB_EXIT, writer->program->base + function->start);
+    assembler_stand_at(writer->assembler, is_hooked ? function->start : writer->last, 0);
 }
 
 static void write_taken_jump(struct writer *writer, int condition)
@@ -284,8 +287,9 @@ static void write_indirect_jump(struct writer *writer, struct instruction jump)
         if (owner->has_cases)
             write_leaving_test(writer, jump);
         write_exit_hook(writer);
+    } else {
+        assembler_stand_at(writer->assembler, writer->last, 0);
     }
-    assembler_stand_at(writer->assembler, writer->last, 0);
     assemble_moved(writer->assembler, jump, writer->program->base + writer->last);
 }
 
@@ -300,7 +304,8 @@ static void write_last_instruction(struct writer *writer, struct instruction ins
     } else {
         if (instruction.kind == KIND_RETURN)
             write_exit_hook(writer);
-        assembler_stand_at(writer->assembler, writer->last, 0);
+        else
+            assembler_stand_at(writer->assembler, writer->last, 0);
         assemble_moved(writer->assembler, instruction, writer->program->base + writer->last);
     }
 }

@@ -1,6 +1,7 @@
 /* The addresses that a module's data holds: in its relocations and exported symbols, and for an executable
  * at a fixed address, which needs no relocations, in any word that looks like one. */
 #include "preload/rewrite/analysis.h"
+#include "recorder/capture/module_identity.h"
 
 #ifndef DT_RELR
 #define DT_RELRSZ 35
@@ -12,18 +13,10 @@ struct table {
     size_t count;
 };
 
-static uint64_t dynamic_value(const struct loaded_module *module, int64_t tag)
-{
-    for (const Elf64_Dyn *entry = module->dynamic; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return entry->d_un.d_val;
-    return 0;
-}
-
 /* The loader has added the bias to some entries and not to others. */
 static uintptr_t dynamic_address(const struct loaded_module *module, int64_t tag)
 {
-    uintptr_t value = dynamic_value(module, tag);
+    uintptr_t value = module_dynamic_value(module, tag);
     return value && value < module->start ? value + module->bias : value;
 }
 
@@ -51,8 +44,8 @@ static void note_relocated(struct program *program, uint64_t offset)
 static void scan_relocations(struct program *program)
 {
     const struct loaded_module *module = program->module;
-    struct table table = table_at(module, dynamic_address(module, DT_RELA), dynamic_value(module, DT_RELASZ),
-                                  sizeof(Elf64_Rela));
+    struct table table = table_at(module, dynamic_address(module, DT_RELA),
+                                  module_dynamic_value(module, DT_RELASZ), sizeof(Elf64_Rela));
     const Elf64_Rela *relocations = table.items;
     for (size_t i = 0; i < table.count; i++) {
         if (ELF64_R_TYPE(relocations[i].r_info) == R_X86_64_RELATIVE)
@@ -67,8 +60,8 @@ static void scan_relocations(struct program *program)
 static void scan_packed_relocations(struct program *program)
 {
     const struct loaded_module *module = program->module;
-    struct table table = table_at(module, dynamic_address(module, DT_RELR), dynamic_value(module, DT_RELRSZ),
-                                  sizeof(uint64_t));
+    struct table table = table_at(module, dynamic_address(module, DT_RELR),
+                                  module_dynamic_value(module, DT_RELRSZ), sizeof(uint64_t));
     const uint64_t *words = table.items;
     uint64_t next = 0;
     for (size_t i = 0; i < table.count; i++) {
