@@ -33,8 +33,11 @@ def test_threads_in_turn_reuse_buffers_and_count_their_last_destructors(work, th
     assert kilobytes < 8000 and disk_use(recording) < 10000 * 300
 
 
-def test_minimal_stack_is_enough_to_seal_fork_and_exec(work, threads):
-    assert allocations(work.record([threads, "minimal_stack"])) == 202000
+@pytest.mark.parametrize("scenario, expected", [
+    ("minimal_stack", 202000), ("tiny_coroutine", 100001), ("stack_overflows", 1000), ("cancelled_anywhere", 1000),
+    ("children_of_many_threads", 8 * 5 * 13000), ("main_leaves_first", 4000)])
+def test_recording_stays_exact(work, threads, scenario, expected):
+    assert allocations(work.record([threads, scenario])) == expected
 
 
 def test_thread_names_survive_a_kill(work, threads):

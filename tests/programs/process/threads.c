@@ -1,11 +1,14 @@
 #include "process/scenario.h"
 
+#include <libtrace/api.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
 #include <threads.h>
+#include <ucontext.h>
 
 enum { AT_ONCE = 2000, IN_TURN = 10000, SMALL_STACK = 64 << 10, HANDLED = 2000 };
 
@@ -156,13 +159,16 @@ static void nested(void)
     printf("%d\n", 100000 + rounds * 100);
 }
 
-/* One size, which the cache holds whenever the jump comes. */
+/* The heap hooks with no allocator behind them, as none survives being left half-way. */
 static void churn(int depth)
 {
-    void *volatile block = depth > 0 ? NULL : malloc(24);
-    if (depth > 0)
+    static char block;
+    if (depth > 0) {
         churn(depth - 1);
-    free(block);
+        return;
+    }
+    libtrace_pool_allocated(&block, 1);
+    libtrace_pool_freed(&block);
 }
 
 static void jumps(void)
@@ -192,10 +198,130 @@ static void killed_while_busy(void)
     raise(SIGKILL);
 }
 
+static void *start_children(void *unused)
+{
+    char command[sizeof own_path + 16];
+    snprintf(command, sizeof command, "exec %s work", own_path);
+    for (int i = 0; i < 5; i++) {
+        work(10000);
+        pid_t child = fork();
+        if (child == 0) {
+            work(1000);
+            _exit(0);
+        }
+        FILE *stream = popen(command, "r");
+        CHECK(status_of(child) == 0 && system(command) == 0 && stream && pclose(stream) == 0);
+    }
+    return unused;
+}
+
+static void children_of_many_threads(void)
+{
+    pthread_t threads[8];
+    for (int i = 0; i < 8; i++)
+        threads[i] = start(start_children, SMALL_STACK);
+    for (int i = 0; i < 8; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void work_in_coroutine(void)
+{
+    work(100000);
+}
+
+static void tiny_coroutine(void)
+{
+    static ucontext_t outside, inside;
+    const size_t page = 4096;
+    char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(pages != MAP_FAILED && mprotect(pages, page, PROT_NONE) == 0 && getcontext(&inside) == 0);
+    work(1);
+    inside.uc_stack = (stack_t){.ss_sp = pages + page, .ss_size = page};
+    inside.uc_link = &outside;
+    makecontext(&inside, work_in_coroutine, 0);
+    CHECK(swapcontext(&outside, &inside) == 0);
+}
+
+static void leave_overflow(int signal)
+{
+    siglongjmp(restart, signal);
+}
+
+static void overflow(int depth)
+{
+    churn(0);
+    if (depth >= 0)
+        overflow(depth + 1);
+}
+
+static void *overflow_and_recover(void *unused)
+{
+    static char other_stack[64 << 10];
+    sigaltstack(&(stack_t){.ss_sp = other_stack, .ss_size = sizeof other_stack}, NULL);
+    for (volatile int i = 0; i < 100; i++)
+        if (sigsetjmp(restart, 1) == 0)
+            overflow(0);
+    work(1000);
+    return unused;
+}
+
+static void stack_overflows(void)
+{
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = leave_overflow, .sa_flags = SA_ONSTACK}, NULL);
+    pthread_join(start(overflow_and_recover, SMALL_STACK), NULL);
+}
+
+static void *churn_until_cancelled(void *unused)
+{
+    churn(0);
+    pthread_barrier_wait(&everyone);
+    /* NOLINTNEXTLINE(bugprone-*): the point is to be cancelled inside a hook. */
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+    for (;;)
+        churn(0);
+    return unused;
+}
+
+static void cancelled_anywhere(void)
+{
+    pthread_barrier_init(&everyone, NULL, 2);
+    for (int i = 0; i < 50; i++) {
+        pthread_t thread = start(churn_until_cancelled, SMALL_STACK);
+        pthread_barrier_wait(&everyone);
+        usleep(100);
+        CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, NULL) == 0);
+    }
+    work(1000);
+}
+
+static void *outlive_main(void *unused)
+{
+    for (int i = 0; i < 40; i++)
+        pthread_join(start(work_together, SMALL_STACK), NULL);
+    return unused;
+}
+
+static void main_leaves_first(void)
+{
+    pthread_barrier_init(&everyone, NULL, 1);
+    start(outlive_main, SMALL_STACK);
+    pthread_exit(NULL);
+}
+
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        SCENARIO(at_once), SCENARIO(in_turn), SCENARIO(minimal_stack),     SCENARIO(names),
-        SCENARIO(nested),  SCENARIO(jumps),   SCENARIO(killed_while_busy), {0}};
+    static const struct scenario scenarios[] = {SCENARIO(at_once),
+                                                SCENARIO(in_turn),
+                                                SCENARIO(minimal_stack),
+                                                SCENARIO(names),
+                                                SCENARIO(nested),
+                                                SCENARIO(jumps),
+                                                SCENARIO(killed_while_busy),
+                                                SCENARIO(children_of_many_threads),
+                                                SCENARIO(tiny_coroutine),
+                                                SCENARIO(stack_overflows),
+                                                SCENARIO(cancelled_anywhere),
+                                                SCENARIO(main_leaves_first),
+                                                {0}};
     return run_scenario(argc, argv, scenarios);
 }
