@@ -5,6 +5,7 @@
 enum {
     MAX_PARKED_CALLS = 1 << 21,
     MAX_EARLY_EXITS = 1 << 16,
+    GROUPS_TRIED = 3,          /* on each side of an exit: the calls of one stack may be in several */
     MAX_FRAME_BYTES = 1 << 20, /* between the hooks of one instrumented call */
 };
 
@@ -57,11 +58,17 @@ static void abandon(struct call_parking *parking, struct parked_calls *group, bo
     }
 }
 
+/* NULL stands for the end. */
+static GTreeNode *node_before(const struct call_parking *parking, GTreeNode *node)
+{
+    return node ? g_tree_node_previous(node) : g_tree_node_last(parking->parked);
+}
+
 /* The last group that starts at or below the place, and the first that starts above. Either may be NULL. */
 static void find_neighbours(const struct call_parking *parking, uint64_t place, struct parked_calls *found[2])
 {
     GTreeNode *above = g_tree_upper_bound(parking->parked, GSIZE_TO_POINTER(place));
-    GTreeNode *below = above ? g_tree_node_previous(above) : g_tree_node_last(parking->parked);
+    GTreeNode *below = node_before(parking, above);
     found[0] = below ? g_tree_node_value(below) : NULL;
     found[1] = above ? g_tree_node_value(above) : NULL;
 }
@@ -83,6 +90,8 @@ void call_parking_deinit(struct call_parking *parking, bool unseen)
 
 bool call_is_ended_by(const struct open_call *call, const struct event *exit, uint32_t function)
 {
+    if (exit->detail != call->exit_match)
+        return false;
     if (exit->detail == EXIT_AT_PLACE)
         return call->place == exit->address;
     return call->function == function && distance(call->place, exit->address) <= MAX_FRAME_BYTES;
@@ -176,22 +185,32 @@ GArray *call_parking_take_caller(struct call_parking *parking, uint64_t entry_pl
     return NULL;
 }
 
+struct match {
+    struct parked_calls *group;
+    size_t index;
+    uint64_t distance;
+};
+
+/* Calls return from the inside out, so of each group only the innermost that fits is a candidate. */
+static void find_exited(GTreeNode *node, GTreeNode *(*step)(GTreeNode *), const struct event *exit,
+                        uint32_t function, struct match *best)
+{
+    for (size_t tried = 0; node && tried < GROUPS_TRIED; tried++, node = step(node)) {
+        struct parked_calls *group = g_tree_node_value(node);
+        size_t index = 0;
+        while (index < group->calls->len && !call_is_ended_by(call_at(group, index), exit, function))
+            index++;
+        if (index < group->calls->len &&
+            distance(call_at(group, index)->place, exit->address) < best->distance)
+            *best = (struct match){group, index, distance(call_at(group, index)->place, exit->address)};
+    }
+}
+
 GArray *call_parking_take_exited(struct call_parking *parking, const struct event *exit, uint32_t function)
 {
-    struct parked_calls *neighbours[2], *best = NULL;
-    size_t best_index = 0;
-    find_neighbours(parking, exit->address, neighbours);
-    for (size_t side = 0; side < 2; side++) {
-        struct parked_calls *group = neighbours[side];
-        size_t index = 0;
-        while (group && index < group->calls->len && !call_is_ended_by(call_at(group, index), exit, function))
-            index++;
-        if (group && index < group->calls->len &&
-            (!best || distance(call_at(group, index)->place, exit->address) <
-                          distance(call_at(best, best_index)->place, exit->address))) {
-            best = group;
-            best_index = index;
-        }
-    }
-    return best ? take_from(parking, best, best_index) : NULL;
+    struct match best = {.distance = UINT64_MAX};
+    GTreeNode *above = g_tree_upper_bound(parking->parked, GSIZE_TO_POINTER(exit->address));
+    find_exited(node_before(parking, above), g_tree_node_previous, exit, function, &best);
+    find_exited(above, g_tree_node_next, exit, function, &best);
+    return best.group ? take_from(parking, best.group, best.index) : NULL;
 }

@@ -194,6 +194,7 @@ static void leave(struct walk *walk, struct call_lane *lane, const struct event 
     if (!reach_recorders_call(walk, lane))
         return;
     innermost(lane)->place = event->address;
+    innermost(lane)->exit_match = (uint8_t)event->size;
     if (event->detail == LEAVE_EXCEPTION)
         finish(walk, lane, CALL_EXCEPTION);
     else if (event->detail == LEAVE_UNSEEN)

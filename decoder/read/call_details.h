@@ -1,11 +1,15 @@
 /* The fields of call events. A place is a stack pointer: see recorder/format/call_records.h.
  *
- *   EVENT_ENTER      location; address: its place if it is not just below the innermost open call, else 0
- *   EVENT_EXIT       detail: enum exit_match; location and address as that says
- *   EVENT_ABORT      location; address: its place; detail: enum leave_reason. The innermost open call was
- * left. EVENT_OPEN_CALL  address: how many calls are open; unless that is 0, location: the one that has
- * `size` calls under it. They come in order up to the innermost. origin: how many of the outermost were
- *                    entered before a fork or a reset. */
+ * EVENT_ENTER has a location. Its address is its place if that is not just below the innermost open call.
+ *
+ * EVENT_EXIT has an exit_match in `detail`, and a location and address as that says.
+ *
+ * EVENT_ABORT says that the innermost open call was left. It has a location, its place in `address`, a
+ * leave_reason in `detail`, and in `size` the exit_match of its exit, should one come.
+ *
+ * EVENT_OPEN_CALL has the number of open calls in `address`. Unless that is 0, its location is the one with
+ * `size` calls under it, and the rest follow up to the innermost. `origin` is how many of the outermost were
+ * entered before a fork or a reset. */
 #ifndef DECODER_READ_CALL_DETAILS_H
 #define DECODER_READ_CALL_DETAILS_H
 

@@ -5,21 +5,25 @@
 #include "decoder/report/calls_words.h"
 
 struct columns {
-    bool aborted, spread, extremes, allocations;
+    bool aborted, min, median, p99, max, allocations;
 };
 
 /* A narrow terminal keeps its room for the names, and for what the rows are ranked by. */
 static struct columns columns_for(const struct call_profile *profile, enum call_order order)
 {
-    enum { WIDTH_FOR_SPREAD = 100, WIDTH_FOR_ALL = 130 };
-    bool by_spread = order >= CALL_ORDER_MIN && order <= CALL_ORDER_MAX;
+    enum { WIDTH_FOR_SPREAD = 100, WIDTH_FOR_ALLOCATIONS = 120, WIDTH_FOR_ALL = 140 };
+
     bool by_heap = order == CALL_ORDER_ALLOCATIONS || order == CALL_ORDER_BYTES;
     size_t width = terminal_width();
+    bool has_room_for_extremes =
+        width >= (profile->totals.allocations ? WIDTH_FOR_ALL : WIDTH_FOR_ALLOCATIONS);
     return (struct columns){
         .aborted = profile->totals.aborted > 0,
-        .spread = by_spread || !by_heap || width >= WIDTH_FOR_SPREAD,
-        .extremes = by_spread || width >= WIDTH_FOR_SPREAD,
-        .allocations = profile->totals.allocations > 0 && (by_heap || width >= WIDTH_FOR_ALL),
+        .min = order == CALL_ORDER_MIN || has_room_for_extremes,
+        .median = order == CALL_ORDER_MEDIAN || width >= WIDTH_FOR_SPREAD,
+        .p99 = order == CALL_ORDER_P99 || width >= WIDTH_FOR_SPREAD,
+        .max = order == CALL_ORDER_MAX || has_room_for_extremes,
+        .allocations = profile->totals.allocations > 0 && (by_heap || width >= WIDTH_FOR_ALLOCATIONS),
     };
 }
 
@@ -30,10 +34,10 @@ static struct table *new_table(struct columns columns)
                                     "total",
                                     "calls",
                                     columns.aborted ? "aborted" : NULL,
-                                    columns.extremes ? "min" : NULL,
-                                    columns.spread ? "median" : NULL,
-                                    columns.spread ? "p99" : NULL,
-                                    columns.extremes ? "max" : NULL,
+                                    columns.min ? "min" : NULL,
+                                    columns.median ? "median" : NULL,
+                                    columns.p99 ? "p99" : NULL,
+                                    columns.max ? "max" : NULL,
                                     columns.allocations ? "allocations" : NULL,
                                     columns.allocations ? "bytes" : NULL};
     struct table *table = table_new();
@@ -63,10 +67,10 @@ static void add_row(struct table *table, const struct call_profile *profile,
     table_add_cell(table, STYLE_PLAIN, "%s", units_count((double)figures->calls).text);
     if (columns.aborted)
         calls_add_count_cell(table, STYLE_WARNING, figures->aborted);
-    add_single_duration(table, function, columns.extremes, function->min_ns);
-    add_single_duration(table, function, columns.spread, function->median_ns);
-    add_single_duration(table, function, columns.spread, function->p99_ns);
-    add_single_duration(table, function, columns.extremes, function->max_ns);
+    add_single_duration(table, function, columns.min, function->min_ns);
+    add_single_duration(table, function, columns.median, function->median_ns);
+    add_single_duration(table, function, columns.p99, function->p99_ns);
+    add_single_duration(table, function, columns.max, function->max_ns);
     if (columns.allocations) {
         calls_add_count_cell(table, STYLE_PLAIN, figures->allocations);
         table_add_cell(table, STYLE_PLAIN, "%s",
@@ -104,10 +108,13 @@ void calls_print_summary(const struct call_profile *profile, size_t limit)
 
 void calls_print_functions(const struct call_profile *profile, enum call_order order, size_t limit)
 {
-    size_t left_out = print_table(profile, order, limit, columns_for(profile, order));
+    struct columns columns = columns_for(profile, order);
+    size_t left_out = print_table(profile, order, limit, columns);
     if (left_out)
         terminal_line(STYLE_DIM, "%s more function%s: see --top", units_count((double)left_out).text,
                       units_plural((double)left_out));
+    if (!columns.min || !columns.max)
+        terminal_paragraph(STYLE_DIM, "A wider terminal, a pipe or --json has every column.");
 }
 
 static void json_single_duration(struct json *json, const char *key, const struct call_function *function,

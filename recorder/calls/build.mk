@@ -1,4 +1,2 @@
 # The stubs save vector registers only around call_events.c.
 $(addprefix $(BUILD)/objects/recorder/calls/,call_stack.o call_writer.o): FILE_FLAGS = -mgeneral-regs-only -mcrc32
-$(BUILD)/objects/recorder/calls/%.o: CPPFLAGS += -include recorder/calls/pending.h
-$(BUILD)/objects/preload/hook_api.o: CPPFLAGS += -include recorder/calls/pending.h

@@ -1,5 +1,7 @@
 #include "recorder/calls/call_stack.h"
 
+enum { MAX_FIXED_FRAME_BYTES = 16 << 20 };
+
 static bool is_near(const struct call_frame *frame, uintptr_t stack_pointer)
 {
     return frame->point.stack_pointer + CALL_NEAR_BYTES - stack_pointer <= 2 * (uintptr_t)CALL_NEAR_BYTES;
@@ -64,8 +66,9 @@ static bool is_ended_by(const struct call_frame *frame, const struct call_point 
         return entry->call_site == exit->call_site && entry->stack_pointer > exit->stack_pointer;
     if (!is_call_of(frame, exit) || entry->stack_pointer < exit->stack_pointer)
         return false;
+    bool has_frame_pointer = entry->frame_pointer - (uint32_t)entry->stack_pointer < MAX_FIXED_FRAME_BYTES;
     return is_near(frame, exit->stack_pointer) ||
-           (entry->frame_pointer == exit->frame_pointer && entry->call_site == exit->call_site);
+           (has_frame_pointer && entry->frame_pointer == exit->frame_pointer);
 }
 
 /* Of the function's calls from that site, the one closest under the caller's stack pointer. */

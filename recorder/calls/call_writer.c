@@ -125,7 +125,9 @@ static bool leave_until(const struct writing *writing, const struct call_frame *
     for (struct call_stack *stack = writing->stack; stack->top > kept; pop(writing, reason == LEAVE_UNSEEN)) {
         if (!can_pop(writing))
             return false;
-        write_placed(writing, TAG_CALL_LEAVE + reason, stack->top->id, stack->top->point.stack_pointer);
+        const struct call_point *entry = &stack->top->point;
+        unsigned tag = entry->source == SOURCE_INSTRUMENTED ? TAG_CALL_LEAVE_INEXACT : TAG_CALL_LEAVE;
+        write_placed(writing, tag + reason, stack->top->id, entry->stack_pointer);
     }
     return true;
 }

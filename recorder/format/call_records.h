@@ -16,6 +16,7 @@
  *   0xe5          open:      depth, uncounted, listed
  *   0xe6          listed:    function                  one for each of the `listed` innermost open calls
  *   0xe8 + reason leave:     steps, function, place    control left the innermost open call without a return
+ *   0xec + reason leave:     steps, function, place    likewise, of a call whose far exit would be 0xe4
  *
  *   extended CUSTOM: payload (a string)
  *   extended TYPED:  type, payload
@@ -43,6 +44,7 @@ enum call_tag {
     TAG_CALL_OPEN = 0xe5,
     TAG_CALL_LISTED = 0xe6,
     TAG_CALL_LEAVE = 0xe8,
+    TAG_CALL_LEAVE_INEXACT = 0xec,
 };
 
 enum call_extended_kind {

@@ -63,6 +63,14 @@ static bool decode_placed(struct block_decoder *decoder, enum event_kind kind, u
     return true;
 }
 
+static bool decode_leave(struct block_decoder *decoder, uint8_t tag)
+{
+    if (!decode_placed(decoder, EVENT_ABORT, (tag - TAG_CALL_LEAVE) % LEAVE_REASON_COUNT))
+        return false;
+    decoder->next[-1].size = tag < TAG_CALL_LEAVE_INEXACT ? EXIT_AT_PLACE : EXIT_NEAR_PLACE;
+    return true;
+}
+
 static bool decode_open(struct block_decoder *decoder)
 {
     struct block_calls *state = decoder->families[FAMILY_CALL];
@@ -115,9 +123,9 @@ static bool decode_long(struct block_decoder *decoder, uint8_t tag)
     case TAG_CALL_LISTED:
         return decode_listed(decoder);
     default:
-        if (tag < TAG_CALL_LEAVE || tag >= TAG_CALL_LEAVE + LEAVE_REASON_COUNT)
+        if (tag < TAG_CALL_LEAVE)
             return error_at(&decoder->cursor, "unknown call record 0x%02x", tag);
-        return decode_placed(decoder, EVENT_ABORT, tag - TAG_CALL_LEAVE);
+        return decode_leave(decoder, tag);
     }
 }
 
