@@ -6,6 +6,7 @@
 #include "preload/hook_allocation.h"
 #include "preload/rebind.h"
 #include "preload/rewrite/entry_patch.h"
+#include "preload/script/module_symbols.h"
 #include "recorder/capture/frames.h"
 #include "recorder/image/image.h"
 
@@ -121,6 +122,30 @@ struct found_functions {
     size_t sizes[ENTRY_COUNT];
 };
 
+/* Spares the search for most of a large program's symbols. */
+static bool may_be_entry(const char *name)
+{
+    static const char starts[][5] = {"_Zn", "_Zd", "tc_", "mi_", "je_", "free"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return name[0] != '_' && strstr(name, "allocx");
+}
+
+static void note_unexported(void *context, const struct module_symbol *symbol)
+{
+    struct found_functions *found = context;
+    if (!symbol->is_function || !may_be_entry(symbol->name))
+        return;
+    const char *name = names;
+    for (size_t index = 0; index < ENTRY_COUNT; index++, name = name_after(name)) {
+        if (index >= FIRST_UNEXPORTED && !found->addresses[index] && strcmp(name, symbol->name) == 0) {
+            found->addresses[index] = (void *)symbol->address;
+            found->sizes[index] = symbol->size;
+        }
+    }
+}
+
 static bool is_alias(const struct found_functions *found, size_t index)
 {
     for (size_t earlier = 0; earlier < index; earlier++)
@@ -135,6 +160,7 @@ static void patch_executable(const struct loaded_module *module)
     const char *name = names;
     for (size_t index = 0; index < ENTRY_COUNT; index++, name = name_after(name))
         found.addresses[index] = hook_find_in(module->map, name, &found.sizes[index]);
+    module_symbols_visit(module, note_unexported, &found);
 
     bool has_complained = false;
     name = names;

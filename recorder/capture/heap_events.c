@@ -207,8 +207,3 @@ void heap_resize_end(struct heap_resize *resize, struct caller caller, const voi
         count_allocation(buffer, kind, stack, (uintptr_t)address, size);
     buffer_leave(buffer);
 }
-#pragma weak ring_sample_interval
-#pragma weak ring_count_allocation
-#pragma weak ring_take_block
-#pragma weak ring_count_free
-#pragma weak ring_restore_block

@@ -145,8 +145,21 @@ static bool define(struct loaded_module *module, uint32_t id)
     return written;
 }
 
+/* Another observer of a fork may ask for an id before this file's has run. */
+static void follow_image(void)
+{
+    static uint64_t image_of_ids;
+    if (image_of_ids == image_id())
+        return;
+    image_of_ids = image_id();
+    for (struct loaded_module *module = modules; module; module = module->next)
+        module->id = 0;
+    last_id = 0;
+}
+
 uint32_t module_id(struct loaded_module *module)
 {
+    follow_image();
     uint32_t known = module->id;
     if (known)
         return known;
@@ -244,11 +257,4 @@ void modules_sweep(void)
     }
 }
 
-static void forget_ids(void)
-{
-    for (struct loaded_module *module = modules; module; module = module->next)
-        module->id = 0;
-    last_id = 0;
-}
-
-IMAGE_OBSERVER(modules) = {.forked = forget_ids};
+IMAGE_OBSERVER(modules) = {.started = follow_image, .forked = follow_image};

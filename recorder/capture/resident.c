@@ -67,4 +67,3 @@ static void record_last(enum image_ending ending)
 }
 
 IMAGE_OBSERVER(resident) = {.started = start, .forked = start, .ending = record_last};
-#pragma weak ring_note_resident

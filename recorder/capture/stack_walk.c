@@ -188,8 +188,7 @@ static bool keep_steps(struct walker *walker, size_t count)
 static void distrust_guesses(struct walker *walker, size_t count)
 {
     for (struct stack_step *step = walker->steps; step < walker->steps + count; step++) {
-        bool is_lost = !step->sources.address &&
-                       (step->facts.rule.kind != RULE_END || (!step->facts.id && step->from.address));
+        bool is_lost = !step->sources.address && (step->facts.rule.kind != RULE_END || !step->facts.id);
         if (is_lost || (step->flags & STEP_GUESSED))
             step->flags |= STEP_UNTRACEABLE;
     }
