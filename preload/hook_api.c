@@ -48,7 +48,8 @@ static int answer(enum libtrace_request request, const void *data, size_t size, 
     return 0;
 }
 
-EXPORT int libtrace_request_v1(enum libtrace_request request, uintptr_t data, size_t size, unsigned type)
+EXPORT int libtrace_request_v1(enum libtrace_request request, const volatile void *data, size_t size,
+                               unsigned type)
 {
     int saved_errno = errno;
     int result = answer(request, (const void *)data, size, type, CALLER());

@@ -8,7 +8,7 @@
 enum {
     FIRST_CAPACITY = 64,
     LEVEL_COUNT = 8,
-    OPEN_RECORDS_SIZE = 4 * VARINT_MAX_SIZE + 6 * CALL_OPEN_MAX_FUNCTIONS,
+    LISTED_RECORD_SIZE = 6,
 };
 
 /* A handler that interrupts a hook has a stack of its own, as it has a buffer. They are not the buffers'
@@ -105,11 +105,17 @@ static bool take_over(struct buffer *buffer, struct call_stack *stack)
     return was_stopped;
 }
 
+static size_t listed_count(const struct buffer *buffer, const struct call_stack *stack)
+{
+    size_t depth = buffer->level == 0 ? call_stack_depth(stack) : 0;
+    return depth < CALL_OPEN_MAX_FUNCTIONS ? depth : CALL_OPEN_MAX_FUNCTIONS;
+}
+
 static void list_open_calls(struct buffer *buffer, struct call_stack *stack)
 {
     size_t depth = call_stack_depth(stack);
-    size_t listed = buffer->level == 0 && depth > CALL_OPEN_MAX_FUNCTIONS ? CALL_OPEN_MAX_FUNCTIONS : depth;
-    stack->unlisted = depth - listed;
+    size_t listed = listed_count(buffer, stack);
+    stack->unlisted = buffer->level == 0 ? depth - listed : 0;
     stack->plain = stack->frames + (stack->unlisted > stack->uncounted ? stack->unlisted : stack->uncounted);
     if (buffer->level > 0)
         return;
@@ -133,7 +139,7 @@ static struct call_stack *provide(struct buffer *buffer, bool *must_forget)
     }
     if (ring_is_on() && !ring_tally_has_room(buffer))
         ring_make_tally_room(buffer);
-    if (!buffer_reserve(buffer, OPEN_RECORDS_SIZE + BUFFER_ROOM))
+    if (!buffer_reserve(buffer, listed_count(buffer, stack) * LISTED_RECORD_SIZE + 2 * (size_t)BUFFER_ROOM))
         return NULL;
     bool is_new_block = !buffer->call_coder.is_ready;
     if (is_new_block)

@@ -67,7 +67,7 @@ enum {
     CALL_SHORT_STEPS = TAG_CALL_SHORT_ENTER - TAG_CALL_SHORT_EXIT,
     CALL_PLACE_SHIFT = 3,
     CALL_NEAR_BYTES = 4096, /* stack pointers further apart than this may be on different stacks */
-    CALL_OPEN_MAX_FUNCTIONS = 128,
+    CALL_OPEN_MAX_FUNCTIONS = 1024,
     CALL_PAYLOAD_MAX_SIZE = 4096,
 };
 

@@ -126,7 +126,7 @@ def test_report_shows_open_and_last_calls_after_a_crash(work):
 
 @pytest.mark.parametrize("build", ["instrumented", "rewritten"])
 def test_ring_keeps_counts_exact(record, build):
-    recording = record("long_run.c", build, max_size="1M", status=-signal.SIGKILL)
+    recording = record("long_run.c", build, 300, max_size="1M", status=-signal.SIGKILL)
     rows = functions(recording)
     assert counts(rows, "main", "serve", "descend", "one_round", "gives_up", "leaf") == [
         (1, 1), (1, 1), (300, 0), (3000, 0), (3000, 3000), (3000000, 0)]
@@ -138,8 +138,13 @@ def test_ring_keeps_counts_exact(record, build):
     report("calls", recording, "--to", "1us", complete=False)
 
 
+def test_ring_keeps_counts_exact_under_more_open_calls_than_a_block_lists(record):
+    recording = record("long_run.c", "instrumented", 3000, max_size="1M", status=-signal.SIGKILL)
+    assert counts(functions(recording), "main", "descend", "leaf") == [(1, 1), (3000, 0), (3000000, 0)]
+
+
 def test_events_take_at_most_two_bytes_each(record):
-    recording = record("long_run.c", "instrumented", status=-signal.SIGKILL)
+    recording = record("long_run.c", "instrumented", 1, status=-signal.SIGKILL)
     stored = sum(path.stat().st_size for path in recording.iterdir())
     assert stored <= 2 * report("info", recording)["events"]["calls"]
 

@@ -27,37 +27,49 @@ enum libtrace_request {
     LIBTRACE_REQUEST_POOL_FREED
 };
 
-typedef int libtrace_entry(enum libtrace_request request, uintptr_t data, size_t size, unsigned type);
+typedef int libtrace_entry(enum libtrace_request request, const volatile void *data, size_t size,
+                           unsigned type);
 
-/* Inlined even without optimisation, so that a pool's block is allocated at its caller's line. */
+/* Always inlined and never instrumented, so that no report shows these functions. */
 #define LIBTRACE_INLINE \
-    static __inline__   \
-        __attribute__((__always_inline__, __artificial__, __no_instrument_function__, __unused__))
+    static __inline__ __attribute__((__always_inline__, __no_instrument_function__, __unused__))
 
-LIBTRACE_INLINE int libtrace_ask(enum libtrace_request request, uintptr_t data, size_t size, unsigned type)
+LIBTRACE_INLINE libtrace_entry *libtrace_find_entry(void)
 {
-    int answer = 0;
+    libtrace_entry *entry = NULL;
 #if defined(__x86_64__) && defined(__linux__) && !defined(LIBTRACE_DISABLE)
     /* Through the GOT by hand: without PIE, the linker would settle a plain weak reference as null. */
-    libtrace_entry *entry;
     __asm__(
         ".weak libtrace_request_v1\n\t"
         "{movq libtrace_request_v1@GOTPCREL(%%rip), %0|mov %0, QWORD PTR libtrace_request_v1@GOTPCREL[rip]}"
         : "=r"(entry));
-    if (entry) {
-        answer = entry(request, data, size, type);
-        __asm__ __volatile__(""); /* no tail call, which would hide the caller */
-    }
-#else
-    (void)request, (void)data, (void)size, (void)type;
 #endif
-    return answer;
+    return entry;
 }
+
+LIBTRACE_INLINE int libtrace_ask(enum libtrace_request request, const volatile void *data, size_t size,
+                                 unsigned type)
+{
+    libtrace_entry *entry = libtrace_find_entry();
+    return entry ? entry(request, data, size, type) : 0;
+}
+
+/* A macro, and no tail call, so that the innermost frame of the stack is the user's own line. */
+#define LIBTRACE_ASK_HERE(request, data, size)                        \
+    do {                                                              \
+        const volatile void *const libtrace_data = (data);            \
+        const size_t libtrace_size = (size);                          \
+        libtrace_entry *const libtrace_found = libtrace_find_entry(); \
+        if (libtrace_found) {                                         \
+            libtrace_found(request, libtrace_data, libtrace_size, 0); \
+            __asm__ __volatile__("");                                 \
+        }                                                             \
+    } while (0)
 
 /* Whether this process is being recorded, and not stopped. */
 LIBTRACE_INLINE int libtrace_is_recording(void)
 {
-    return libtrace_ask(LIBTRACE_REQUEST_IS_RECORDING, 0, 0, 0);
+    return libtrace_ask(LIBTRACE_REQUEST_IS_RECORDING, NULL, 0, 0);
 }
 
 /* The life cycle of this process's recording, as in `libtrace control`. Each returns 1 once it has taken
@@ -65,58 +77,51 @@ LIBTRACE_INLINE int libtrace_is_recording(void)
 
 LIBTRACE_INLINE int libtrace_stop(void)
 {
-    return libtrace_ask(LIBTRACE_REQUEST_STOP, 0, 0, 0);
+    return libtrace_ask(LIBTRACE_REQUEST_STOP, NULL, 0, 0);
 }
 
 LIBTRACE_INLINE int libtrace_start(void)
 {
-    return libtrace_ask(LIBTRACE_REQUEST_START, 0, 0, 0);
+    return libtrace_ask(LIBTRACE_REQUEST_START, NULL, 0, 0);
 }
 
 /* Zeroes the counts. */
 LIBTRACE_INLINE int libtrace_reset(void)
 {
-    return libtrace_ask(LIBTRACE_REQUEST_RESET, 0, 0, 0);
+    return libtrace_ask(LIBTRACE_REQUEST_RESET, NULL, 0, 0);
 }
 
 /* Ends recording for good. */
 LIBTRACE_INLINE int libtrace_detach(void)
 {
-    return libtrace_ask(LIBTRACE_REQUEST_DETACH, 0, 0, 0);
+    return libtrace_ask(LIBTRACE_REQUEST_DETACH, NULL, 0, 0);
 }
 
 /* Writes an independent recording of this process so far into a new directory. */
 LIBTRACE_INLINE int libtrace_snapshot(const char *directory)
 {
-    return libtrace_ask(LIBTRACE_REQUEST_SNAPSHOT, (uintptr_t)directory, 0, 0);
+    return libtrace_ask(LIBTRACE_REQUEST_SNAPSHOT, directory, 0, 0);
 }
 
 /* Names this moment, for --from and --to. */
 LIBTRACE_INLINE void libtrace_mark(const char *name)
 {
-    libtrace_ask(LIBTRACE_REQUEST_MARK, (uintptr_t)name, 0, 0);
+    libtrace_ask(LIBTRACE_REQUEST_MARK, name, 0, 0);
 }
 
 /* Puts any bytes on this thread's timeline, as XRay's custom and typed events do. */
 LIBTRACE_INLINE void libtrace_event(const void *payload, size_t size)
 {
-    libtrace_ask(LIBTRACE_REQUEST_EVENT, (uintptr_t)payload, size, 0);
+    libtrace_ask(LIBTRACE_REQUEST_EVENT, payload, size, 0);
 }
 
 LIBTRACE_INLINE void libtrace_typed_event(uint16_t type, const void *payload, size_t size)
 {
-    libtrace_ask(LIBTRACE_REQUEST_TYPED_EVENT, (uintptr_t)payload, size, type);
+    libtrace_ask(LIBTRACE_REQUEST_TYPED_EVENT, payload, size, type);
 }
 
-/* Reports a block of the program's own allocator: after it has been taken, and before it is given back. */
-LIBTRACE_INLINE void libtrace_pool_allocated(const volatile void *block, size_t size)
-{
-    libtrace_ask(LIBTRACE_REQUEST_POOL_ALLOCATED, (uintptr_t)block, size, 0);
-}
-
-LIBTRACE_INLINE void libtrace_pool_freed(const volatile void *block)
-{
-    libtrace_ask(LIBTRACE_REQUEST_POOL_FREED, (uintptr_t)block, 0, 0);
-}
+/* Report a block of the program's own allocator: after it has been taken, and before it is given back. */
+#define libtrace_pool_allocated(block, size) LIBTRACE_ASK_HERE(LIBTRACE_REQUEST_POOL_ALLOCATED, block, size)
+#define libtrace_pool_freed(block) LIBTRACE_ASK_HERE(LIBTRACE_REQUEST_POOL_FREED, block, 0)
 
 #endif

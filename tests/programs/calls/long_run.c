@@ -1,10 +1,11 @@
-/* Far more calls than a small ring holds, some of them abandoned, under calls that stay open until a kill. */
+/* Far more calls than a small ring holds, some of them abandoned, under calls that stay open until a kill.
+ * `long_run DEPTH`. */
 #include <setjmp.h>
 #include <signal.h>
 
 #include "calls/calls.h"
 
-enum { ROUNDS = 3000, LEAVES = 1000, DEPTH = 300 };
+enum { ROUNDS = 3000, LEAVES = 1000 };
 
 static jmp_buf recovery;
 
@@ -35,16 +36,16 @@ static KEEP void descend(int depth)
     NO_TAIL_CALL();
 }
 
-static KEEP void serve(void)
+static KEEP void serve(int depth)
 {
-    descend(DEPTH);
+    descend(depth);
     raise(SIGKILL);
     NO_TAIL_CALL();
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    serve();
+    serve((int)strtol(argv[argc - 1], NULL, 10));
     NO_TAIL_CALL();
     return 0;
 }
