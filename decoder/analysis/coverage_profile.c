@@ -67,6 +67,7 @@ static void count_bare_functions(const struct module_job *job)
             job->counts->module->path);
 }
 
+/* Rust's standard library comes with such code, and so does its `main`: the user can do nothing about it. */
 static void note_functions_without_lines(const struct module_job *job)
 {
     size_t count = 0;
@@ -74,10 +75,14 @@ static void note_functions_without_lines(const struct module_job *job)
     for (size_t i = 0; i < job->counts->functions->len; i++) {
         const struct counted_function *function =
             &g_array_index(job->counts->functions, struct counted_function, i);
-        if (lacks_lines(job, function) && count++ == 0) {
-            struct location entry = entry_of(job, function);
+        if (!lacks_lines(job, function))
+            continue;
+        const char *symbol = symbol_table_find(job->module->table, function->address);
+        if (symbol && (g_str_has_prefix(symbol, "_R") || g_str_has_prefix(symbol, "__rust")))
+            return;
+        struct location entry = entry_of(job, function);
+        if (count++ == 0)
             example = symbols_short_name(job->tally->symbols, symbols_name(job->tally->symbols, &entry));
-        }
     }
     if (count > 0)
         problems_add_note(job->tally->problems, "Left out of %s: %s function%s built without -g, such as %s.",
@@ -124,6 +129,19 @@ static void count_module(struct coverage_tally *tally, const struct module_count
     list_unmeasured(&job);
 }
 
+static void note_other_builds(struct problems *problems, const struct counts *counts)
+{
+    g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < counts->modules->len; i++) {
+        const struct module_counts *module = counts->modules->pdata[i];
+        if (!g_hash_table_add(paths, (void *)module->module->path))
+            problems_add_note(problems,
+                              "Several builds of %s were recorded. Their counts are added by line, which is "
+                              "wrong where lines have moved.",
+                              module->module->path);
+    }
+}
+
 static void count_script_function(struct coverage_tally *tally, const struct script_function_counts *function)
 {
     struct file_tally *file = coverage_tally_script_file(tally, function->file, function->source);
@@ -152,6 +170,7 @@ struct coverage_profile *coverage_profile_new(struct recording *recording, struc
     counts_read(&counts, recording);
     for (size_t i = 0; i < counts.modules->len; i++)
         count_module(&tally, counts.modules->pdata[i]);
+    note_other_builds(&recording->problems, &counts);
     counts_deinit(&counts);
 
     g_autoptr(GPtrArray) scripts = script_counts_read(recording);

@@ -134,6 +134,11 @@ static void tally_functions(struct counter *counter)
             file_tally_add_function(file, name, function->symbol, source->line, function->entries);
         if (counter->tally->options->tag == COVERAGE_FUNCTIONS && source->line)
             file_tally_add_line(file, source->line, function->number, function->entries);
+        /* An inlined function's heading may have no code but the clean-up after an exception. */
+        else if (counter->tally->options->tag == COVERAGE_STATEMENTS && source->line &&
+                 function->entries.count > 0)
+            file_tally_add_line(file, source->line, function->number,
+                                (struct run_count){.is_measured = false});
     }
 }
 

@@ -117,7 +117,7 @@ void comparison_print(const struct comparison *comparison, size_t limit)
         if (is_shown[field])
             table_add_column(table, comparison->type->fields[field].heading, COLUMN_NUMBER);
     }
-    table_add_column(table, "Function", COLUMN_TEXT);
+    table_add_column(table, "Function", COLUMN_PATH);
     table_add_column(table, "Where", COLUMN_PATH);
     table_add_column(table, "", COLUMN_TEXT);
     for (size_t i = 0; i < MIN(changed->len, limit); i++) {

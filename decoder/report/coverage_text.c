@@ -7,7 +7,13 @@
 #include "decoder/report/source_text.h"
 #include "decoder/symbols/names.h"
 
-enum { MAX_RANGES_SHOWN = 4, MAX_UNMEASURED_SHOWN = 8, GOOD_PERCENT = 90, FAIR_PERCENT = 60 };
+enum {
+    FILE_RANGES_SHOWN = 4,
+    FUNCTION_RANGES_SHOWN = 2,
+    MAX_UNMEASURED_SHOWN = 8,
+    GOOD_PERCENT = 90,
+    FAIR_PERCENT = 60
+};
 
 static const char *const tag_headings[] = {"STATEMENT", "CALL", "FUNCTION"};
 
@@ -56,7 +62,7 @@ static void print_unmeasured(const struct coverage_profile *profile, size_t limi
                   units_count(count).text, units_plural(count));
     limit = limit == SIZE_MAX ? count : MIN(limit, MAX_UNMEASURED_SHOWN);
     struct table *table = table_new();
-    table_add_column(table, "Function", COLUMN_TEXT);
+    table_add_column(table, "Function", COLUMN_PATH);
     table_add_column(table, "Where", COLUMN_PATH);
     table_add_column(table, "Reason", COLUMN_TEXT);
     for (size_t i = 0; i < MIN(count, limit); i++) {
@@ -88,7 +94,7 @@ static void add_missed_ranges(struct table *table, const struct coverage_file *f
     for (size_t i = 0, ranges = 0; i < file->lines->len; i++) {
         if (lines[i].count > 0 || (function != COVERAGE_NO_FUNCTION && lines[i].function != function))
             continue;
-        if (ranges++ == MAX_RANGES_SHOWN) {
+        if (ranges++ == (function == COVERAGE_NO_FUNCTION ? FILE_RANGES_SHOWN : FUNCTION_RANGES_SHOWN)) {
             g_string_append(text, ", ...");
             break;
         }
@@ -124,13 +130,15 @@ void coverage_print_files(const struct coverage_profile *profile, size_t limit)
     if (rows->len > 0) {
         terminal_newline();
         struct table *table = table_new();
-        add_line_columns(table);
+        if (profile->lines)
+            add_line_columns(table);
         table_add_column(table, "Functions", COLUMN_NUMBER);
         table_add_column(table, "File", COLUMN_PATH);
-        table_add_column(table, "Never ran", COLUMN_TEXT);
+        table_add_column(table, profile->lines ? "Never ran" : "", COLUMN_TEXT);
         for (size_t i = 0; i < MIN(rows->len, limit); i++) {
             const struct coverage_file *file = g_array_index(rows, struct coverage_row, i).file;
-            add_line_cells(table, file->lines_run, file->lines->len);
+            if (profile->lines)
+                add_line_cells(table, file->lines_run, file->lines->len);
             table_add_cell(table, STYLE_PLAIN, "%zu/%u", file->functions_run, file->functions->len);
             source_add_place(table, file->path, 0, file->module);
             add_missed_ranges(table, file, COVERAGE_NO_FUNCTION);
@@ -150,7 +158,7 @@ void coverage_print_functions(const struct coverage_profile *profile, size_t lim
         table_add_column(table, "Calls", COLUMN_NUMBER);
         if (profile->lines)
             add_line_columns(table);
-        table_add_column(table, "Function", COLUMN_TEXT);
+        table_add_column(table, "Function", COLUMN_PATH);
         table_add_column(table, "Where", COLUMN_PATH);
         table_add_column(table, profile->lines ? "Never ran" : "", COLUMN_TEXT);
         for (size_t i = 0; i < MIN(rows->len, limit); i++) {

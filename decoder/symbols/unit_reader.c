@@ -12,6 +12,7 @@ struct unit_reader {
     Dwarf_Die *root;
     Dwarf_CU *functions_unit; /* its file numbers are those of the root's line table */
     uint64_t split_base;
+    bool wants_code; /* false once only containers are looked for */
     const char *directory;
     GHashTable *paths;      /* by the address of libdw's name */
     GHashTable *containers; /* C++ only: the entry that each namespace, class or function is written in */
@@ -125,7 +126,7 @@ static uint64_t add_ranges(struct unit_reader *reader, Dwarf_Die *die, uint32_t 
 
 static uint32_t add_scope(struct unit_reader *reader, Dwarf_Die *die, uint32_t parent, uint32_t depth)
 {
-    struct scope scope = {.parent = parent, .entry = add_ranges(reader, die, depth)};
+    struct scope scope = {.parent = parent, .entry = reader->wants_code ? add_ranges(reader, die, depth) : 0};
     if (!scope.entry)
         return NO_INDEX;
     Dwarf_Attribute attribute;
@@ -181,10 +182,22 @@ static const char *linkage_name_of(Dwarf_Die *die)
     return name ? name : string_of(die, DW_AT_MIPS_linkage_name);
 }
 
-static bool move_to_container(const struct unit_reader *reader, Dwarf_Die *die)
+/* Link-time optimisation and dwz leave a function's declaration in another unit. */
+static void index_other_unit(struct unit_reader *reader, Dwarf_CU *unit)
+{
+    Dwarf_Die root;
+    if (unit == reader->functions_unit || !g_hash_table_insert(reader->containers, unit, NULL) ||
+        !dwarf_cu_die(unit, &root, NULL, NULL, NULL, NULL, NULL, NULL))
+        return;
+    reader->wants_code = false;
+    read_scopes(reader, &root, NULL, NO_INDEX, 0);
+}
+
+static bool move_to_container(struct unit_reader *reader, Dwarf_Die *die)
 {
     die_follow(die, DW_AT_abstract_origin);
     die_follow(die, DW_AT_specification);
+    index_other_unit(reader, die->cu);
     void *container = g_hash_table_lookup(reader->containers, die->addr);
     return container && dwarf_die_addr_die(dwarf_cu_getdwarf(die->cu), container, die);
 }
@@ -286,6 +299,7 @@ struct unit *unit_read(Dwarf_Die *root, Dwarf_Die *split_root, struct names *nam
     struct unit_reader reader = {.unit = unit,
                                  .names = names,
                                  .root = root,
+                                 .wants_code = true,
                                  .functions_unit = functions_root->cu,
                                  .directory = own_string_of(root, DW_AT_comp_dir),
                                  .paths = paths,

@@ -83,9 +83,9 @@ def test_dropped_function_does_not_lend_its_lines(work):
     assert [file["file"] for file in report("coverage", recording)["files"]] == [str(PROGRAMS / SOURCE)]
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
-def test_cxx_names(work, compiler):
-    frames, _ = stack(work.record(work.build("symbols/names.cc", "-O2", compiler=compiler)))
+@pytest.mark.parametrize("compiler, flags", [("g++", []), ("g++", ["-flto"]), ("clang++", [])])
+def test_cxx_names(work, compiler, flags):
+    frames, _ = stack(work.record(work.build("symbols/names.cc", "-O2", *flags, compiler=compiler)))
     assert [frame["function"].removesuffix("(int)") for frame in frames[:3]] == [
         "shop::Basket<int>::add", "shop::fill", "main"]
 
