@@ -10,6 +10,9 @@
 /* Added to an address that is no return address. */
 #define FRAME_EXACT (UINT64_C(1) << 62)
 
+/* The id of a frame whose definition could not be written. No stack can hold it. */
+#define FRAME_UNDEFINED UINT32_MAX
+
 union frame_facts {
     struct {
         uint32_t id; /* 0: left out of stacks */

@@ -66,12 +66,14 @@ static uint32_t define(struct loaded_module *module, uint64_t key)
 {
     uint64_t retired = module && module->was_unloaded ? retired_key(module, key) : 0;
     uint32_t id = retired ? (uint32_t)word_map_get(&frame_cache, retired) : 0;
-    if (id || (ring_is_on() && !ring_has_room()) || !(id = frames_reserve()))
+    if (id)
         return id;
+    if ((ring_is_on() && !ring_has_room()) || !(id = frames_reserve()))
+        return FRAME_UNDEFINED;
     uint8_t record[1 + 3 * VARINT_MAX_SIZE] = {key & FRAME_EXACT ? TAG_EXACT_FRAME : TAG_RETURN_FRAME};
     uint8_t *end = put_varint(put_varint(record + 1, id), module ? module_id(module) : 0);
     end = put_varint(end, (key & ~FRAME_EXACT) - (module ? module->bias : 0));
-    return definitions_write(record, (size_t)(end - record)) ? id : 0;
+    return definitions_write(record, (size_t)(end - record)) ? id : FRAME_UNDEFINED;
 }
 
 static union frame_facts learn_in_module(struct loaded_module *module, uint64_t key, uintptr_t code)
@@ -109,18 +111,25 @@ union frame_facts frame_cache_learn(uint64_t key)
     } else {
         return facts;
     }
-    word_map_put(&frame_cache, key, facts.word);
+    if (facts.id != FRAME_UNDEFINED)
+        word_map_put(&frame_cache, key, facts.word);
     return facts;
+}
+
+static uint32_t id_of(uint64_t key)
+{
+    uint32_t id = frame_cache_get(key).id;
+    return id == FRAME_UNDEFINED ? 0 : id;
 }
 
 uint32_t frames_of_function(uintptr_t entry)
 {
-    return frame_cache_get(entry | FRAME_EXACT).id;
+    return id_of(entry | FRAME_EXACT);
 }
 
 uint32_t frames_of_return(uintptr_t return_address)
 {
-    return frame_cache_get(return_address).id;
+    return id_of(return_address);
 }
 
 struct forgotten {

@@ -4,9 +4,8 @@
 
 #include "recorder/buffer/buffer.h"
 #include "recorder/capture/frames.h"
+#include "recorder/capture/stacks.h"
 #include "recorder/ring/ring.h"
-
-#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 #define HEAP_HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 

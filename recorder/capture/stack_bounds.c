@@ -3,8 +3,7 @@
 #include "recorder/image/image.h"
 
 enum {
-    /* The kernel maps nothing within twice this of the first stack's top. What is deeper counts as foreign.
-     */
+    /* What is deeper counts as foreign. */
     OWN_STACK_MAX = 64 << 20,
     WORD_TAIL = sizeof(uintptr_t) - 1
 };
@@ -33,9 +32,7 @@ static void find_top(struct own_stack *own)
 /* Upwards, so that another stack soon meets a guard page or a hole. */
 static void try_to_deepen(struct own_stack *own, uintptr_t stack_pointer)
 {
-    bool is_first = (uintptr_t)__builtin_thread_pointer() == first_thread;
-    for (uintptr_t page = page_of(stack_pointer) + OS_PAGE_SIZE; !is_first && page < own->low;
-         page += OS_PAGE_SIZE) {
+    for (uintptr_t page = page_of(stack_pointer) + OS_PAGE_SIZE; page < own->low; page += OS_PAGE_SIZE) {
         if (!os_is_readable((const void *)page)) {
             own->floor = page;
             return;

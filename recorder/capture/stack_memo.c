@@ -6,8 +6,6 @@
 
 enum {
     WALKS_BEFORE_MEMO = 2000,
-    FIRST_CREDIT = 4096,
-    REST_WALKS = 32768,
     HEADER_WORDS = sizeof(struct memo_shape) / sizeof(uint64_t),
     SHAPE_WORDS_MAX = HEADER_WORDS + MEMO_PLACES_MAX / MEMO_GROUP
 };
@@ -30,7 +28,7 @@ static struct memo_shape *shape_at(struct stack_memo *memo, size_t index)
 /* Answers stay: a shape that is made again has the same seed. */
 static void drop_shapes(struct stack_memo *memo)
 {
-    memset(memo->by_sequel, 0, sizeof memo->by_sequel);
+    memset(memo->sequels, 0, sizeof memo->sequels);
     memset(memo->by_position, 0, sizeof memo->by_position);
     memset(memo->by_seed, 0, sizeof memo->by_seed);
     memo->shapes_used = HEADER_WORDS;
@@ -53,15 +51,17 @@ static bool draw_shape(struct memo_shape *shape, struct walk_result walk, struct
     return farthest <= UINT16_MAX;
 }
 
-static uint16_t remember(struct stack_memo *memo, struct walk_result walk, struct caller caller)
+static struct memo_sequel remember(struct stack_memo *memo, struct walk_result walk, struct caller caller)
 {
     if (!walk.checks || walk.check_count > MEMO_PLACES_MAX)
-        return 0;
+        return (struct memo_sequel){.stack = walk.stack};
+    if (!memo->shapes_used)
+        memo->shapes_used = HEADER_WORDS;
     if (memo->shapes_used + SHAPE_WORDS_MAX > MEMO_SHAPE_WORDS)
         drop_shapes(memo);
     struct memo_shape *shape = shape_at(memo, memo->shapes_used);
     if (!draw_shape(shape, walk, caller))
-        return 0;
+        return (struct memo_sequel){.stack = walk.stack};
     uint64_t hash = stack_memo_hash(shape, caller);
     *stack_memo_answer(memo, hash) = (struct memo_answer){hash, walk.stack};
 
@@ -70,46 +70,29 @@ static uint16_t remember(struct stack_memo *memo, struct walk_result walk, struc
         *known = (uint16_t)memo->shapes_used;
         memo->shapes_used += HEADER_WORDS + shape->place_count / MEMO_GROUP;
     }
-    return *known;
+    return (struct memo_sequel){hash, walk.stack, *known};
 }
 
 static uint32_t guess_or_walk(struct stack_memo *memo, struct buffer *buffer, struct caller caller)
 {
-    uint32_t position = stack_memo_position(caller), stack;
-    uint16_t *sequel = stack_memo_sequel(memo, position), shape;
-    uint16_t *recent = memo->by_position[position % (1 << MEMO_GUESS_BITS)];
-    if (recent[0] != *sequel && (stack = stack_memo_try(memo, recent[0], caller))) {
-        *sequel = recent[0];
-        return stack;
-    }
-    if (recent[1] != *sequel && (stack = stack_memo_try(memo, recent[1], caller))) {
-        shape = recent[1];
-    } else {
-        struct walk_result walk = stack_walk(buffer, caller);
-        stack = walk.stack;
-        shape = remember(memo, walk, caller);
-        memo->credit = memo->credit > 0 ? memo->credit - 1 : -REST_WALKS;
-    }
-    recent[1] = recent[0] == shape ? recent[1] : recent[0];
-    *sequel = recent[0] = shape;
-    return stack;
+    uint32_t position = stack_memo_position(caller);
+    struct memo_sequel *sequel = stack_memo_sequel(memo, position);
+    uint16_t *recent = &memo->by_position[position % (1 << MEMO_GUESS_BITS)];
+    struct memo_sequel guess = {.shape = *recent};
+    if (!guess.shape || guess.shape == sequel->shape || !stack_memo_try(memo, &guess, caller))
+        guess = remember(memo, stack_walk(buffer, caller), caller);
+    *sequel = guess;
+    *recent = guess.shape;
+    return memo->previous_stack = guess.stack;
 }
 
-/* A thread that allocates little gets no memo, and one whose stacks seldom repeat gives it a rest. */
+/* A thread that allocates little gets no memo. */
 uint32_t stack_memo_miss(struct buffer *buffer, struct caller caller)
 {
     struct stack_memo *memo = buffer->scratch[SCRATCH_HEAP];
     if (!memo && buffer->level == 0 && ++walk_count % WALKS_BEFORE_MEMO == 0)
         memo = buffer_scratch(buffer, SCRATCH_HEAP, sizeof *memo);
-    if (memo && (!memo->shapes_used || memo->credit == -1)) {
-        memo->shapes_used = memo->shapes_used ? memo->shapes_used : HEADER_WORDS;
-        memo->credit = FIRST_CREDIT;
-    }
-    if (memo && memo->credit >= 0)
-        return memo->previous_stack = guess_or_walk(memo, buffer, caller);
-    if (memo)
-        memo->credit++;
-    return stack_walk(buffer, caller).stack;
+    return memo ? guess_or_walk(memo, buffer, caller) : stack_walk(buffer, caller).stack;
 }
 
 uint32_t stacks_capture(struct buffer *buffer, struct caller caller)

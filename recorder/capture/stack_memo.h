@@ -19,7 +19,7 @@ enum {
     MEMO_GROUP = 4, /* a shape's places come in groups of this many */
     MEMO_PLACES_MAX = 256,
     MEMO_FIXED_KEYS = 3,
-    MEMO_GUESS_BITS = 13,
+    MEMO_GUESS_BITS = 12,
     MEMO_ANSWER_BITS = 13,
     MEMO_SHAPE_BITS = 12,
     MEMO_SHAPE_WORDS = 1 << 15
@@ -37,13 +37,19 @@ struct __attribute__((packed, aligned(4))) memo_answer {
     uint32_t stack;
 };
 
+/* What came after some stack the last time. */
+struct memo_sequel {
+    uint64_t hash;
+    uint32_t stack;
+    uint16_t shape;
+};
+
 /* Shapes are named by their index in `shapes`, where 0 is one that matches nothing. */
 struct stack_memo {
     uint32_t previous_stack;
     uint32_t shapes_used;
-    int32_t credit; /* falls with each miss; below 0 the memo rests */
-    uint16_t by_sequel[1 << MEMO_GUESS_BITS];
-    uint16_t by_position[1 << MEMO_GUESS_BITS][2];
+    _Alignas(16) struct memo_sequel sequels[1 << MEMO_GUESS_BITS];
+    uint16_t by_position[1 << MEMO_GUESS_BITS];
     uint16_t by_seed[1 << MEMO_SHAPE_BITS];
     struct memo_answer answers[1 << MEMO_ANSWER_BITS];
     uint64_t shapes[MEMO_SHAPE_WORDS];
@@ -52,17 +58,17 @@ struct stack_memo {
 extern INTERNAL uint64_t stack_memo_keys[MEMO_FIXED_KEYS + MEMO_PLACES_MAX];
 extern INTERNAL stack_splicer *_Atomic stack_memo_splicer;
 
-static inline __attribute__((always_inline)) uint32_t stack_memo_position(struct caller caller)
+static ALWAYS_INLINE uint32_t stack_memo_position(struct caller caller)
 {
     return checksum_word((uint32_t)(uintptr_t)caller.hook_frame, caller_address(caller));
 }
 
-static inline uint16_t *stack_memo_sequel(struct stack_memo *memo, uint32_t position)
+static inline struct memo_sequel *stack_memo_sequel(struct stack_memo *memo, uint32_t position)
 {
-    return &memo->by_sequel[(position + memo->previous_stack * 0x9e5u) % (1 << MEMO_GUESS_BITS)];
+    return &memo->sequels[(position ^ memo->previous_stack) % (1 << MEMO_GUESS_BITS)];
 }
 
-static inline uint64_t stack_memo_hash(const struct memo_shape *shape, struct caller caller)
+static ALWAYS_INLINE uint64_t stack_memo_hash(const struct memo_shape *shape, struct caller caller)
 {
     const uintptr_t *words = caller.hook_frame;
     const uint64_t *key = stack_memo_keys + MEMO_FIXED_KEYS;
@@ -81,38 +87,36 @@ static inline struct memo_answer *stack_memo_answer(struct stack_memo *memo, uin
     return &memo->answers[hash >> (64 - MEMO_ANSWER_BITS)];
 }
 
-/* 0 if the stack does not have this shape, or is not known. */
-static inline __attribute__((always_inline)) uint32_t stack_memo_try(struct stack_memo *memo, uint16_t index,
-                                                                     struct caller caller)
+/* Whether the stack has the sequel's shape and is known; the sequel then names it. */
+static ALWAYS_INLINE bool stack_memo_try(struct stack_memo *memo, struct memo_sequel *sequel,
+                                         struct caller caller)
 {
-    const struct memo_shape *shape = (const struct memo_shape *)&memo->shapes[index];
+    const struct memo_shape *shape = (const struct memo_shape *)&memo->shapes[sequel->shape];
     uintptr_t frame = (uintptr_t)caller.hook_frame;
     if (unlikely(frame < own_stack.low || frame + shape->extent > own_stack.high))
-        return 0;
+        return false;
     uint64_t hash = stack_memo_hash(shape, caller);
+    if (likely(hash == sequel->hash))
+        return true;
     const struct memo_answer *answer = stack_memo_answer(memo, hash);
-    return answer->hash == hash ? answer->stack : 0;
+    if (answer->hash != hash)
+        return false;
+    sequel->hash = hash;
+    sequel->stack = answer->stack;
+    return true;
 }
 
-/* Tries the shape that came after the previous stack the last time. */
-static inline __attribute__((always_inline)) uint32_t stack_memo_recall(struct stack_memo *memo,
-                                                                        struct caller caller)
+/* 0 unless the stack has the shape that came after the previous stack the last time. */
+static ALWAYS_INLINE uint32_t stack_memo_recall(struct stack_memo *memo, struct caller caller)
 {
-    if (unlikely(memo->credit < 0))
-        return 0;
-    uint32_t stack = stack_memo_try(memo, *stack_memo_sequel(memo, stack_memo_position(caller)), caller);
-    if (likely(stack)) {
-        memo->previous_stack = stack;
-        memo->credit += memo->credit < INT16_MAX;
-    }
-    return stack;
+    struct memo_sequel *sequel = stack_memo_sequel(memo, stack_memo_position(caller));
+    return likely(stack_memo_try(memo, sequel, caller)) ? memo->previous_stack = sequel->stack : 0;
 }
 
 uint32_t stack_memo_miss(struct buffer *buffer, struct caller caller);
 
 /* As stacks_capture, after asking the splicer. */
-static inline __attribute__((always_inline)) uint32_t stack_memo_capture(struct buffer *buffer,
-                                                                         struct caller caller)
+static ALWAYS_INLINE uint32_t stack_memo_capture(struct buffer *buffer, struct caller caller)
 {
     stack_splicer *splicer = atomic_load_explicit(&stack_memo_splicer, memory_order_relaxed);
     struct stack_memo *memo = buffer->scratch[SCRATCH_HEAP];

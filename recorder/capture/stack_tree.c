@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "recorder/buffer/definitions.h"
+#include "recorder/capture/frame_cache.h"
 #include "recorder/capture/stacks.h"
 #include "recorder/capture/word_map.h"
 #include "recorder/format/stack_records.h"
@@ -74,6 +75,9 @@ static bool add_run(uint32_t parent, uint32_t *frames, size_t count)
 {
     if (ring_is_on() && !ring_has_room())
         return false;
+    for (size_t i = 0; i < count; i++)
+        if (frames[i] == FRAME_UNDEFINED)
+            return false;
     uint32_t id = atomic_fetch_add(&last_id, (uint32_t)count) + 1;
     if (id > DEFINITION_ID_MAX - STACK_RUN_MAX) {
         image_stop(STOP_NO_MEMORY, EOVERFLOW);

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 /* The code that called a hook, as it will be when the hook returns. */
 struct caller {
     const uintptr_t *hook_frame; /* the caller's frame pointer, and above it the return address */

@@ -3,6 +3,7 @@ import bisect
 import collections
 import itertools
 import os
+import re
 
 import pytest
 from support import LIBRARY, libtrace, report, tool
@@ -34,18 +35,27 @@ def plain_stacks(path):
     return stacks
 
 
+def dumped_stacks(recording):
+    """Likewise. Events name stacks by the order in which they first appear."""
+    dump = libtrace("dump", recording).stdout
+    frames = {number: int(address, 16) for number, address in re.findall(r" frame (\d+) .*=(0x\w+)", dump)}
+    stacks = {0: ()}
+    for first, parent, numbers in sorted((int(first), int(parent), numbers) for first, parent, numbers
+                                         in re.findall(r" stacks (\d+) parent=(\d+) frames=(.*)", dump)):
+        for stack, frame in enumerate(numbers.split(","), first):
+            stacks[stack], parent = (frames[frame], *stacks[parent]), stack
+    distinct = list(dict.fromkeys(stacks.values()))
+    return collections.Counter(distinct[int(stack)] for stack in re.findall(r"allocation 0x.* stack (\d+)", dump))
+
+
 @pytest.mark.parametrize("name", REAL_PROGRAMS)
 def test_stacks_equal_those_of_libunwind(work, name):
     walker = work.build("stacks/plain_walk.c", "-O2", "-shared", "-fPIC", "-lunwind")
     program, *arguments = REAL_PROGRAMS[name]
-    log, nothing = work.path / "walks", work.path / "empty"
-    nothing.mkdir()
+    log = work.path / "walks"
     recording = work.record([tool(program), *arguments],
                             env={"LD_PRELOAD": f"{LIBRARY} {walker}", "PLAIN_WALK": log, "PYTHONMALLOC": "malloc"})
-    recorded = collections.Counter()
-    for row in report("heap", recording, "--by", "stack", "--sysroot", nothing)["rows"]:
-        offsets = (int(frame["function"].rpartition("+")[2], 16) for frame in row["frames"])
-        recorded[tuple(offsets)] += row["allocations"]
+    recorded = dumped_stacks(recording)
     assert recorded.total() > 10000
     assert recorded == plain_stacks(log)
 
