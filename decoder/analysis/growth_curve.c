@@ -88,7 +88,7 @@ static bool is_still_rising(const struct curve *curve, uint32_t first_step)
 static bool keeps_its_pace(const struct curve *curve, double start, double block_size)
 {
     double middle = rise_in(curve, start, 1, 3), last = rise_in(curve, start, 2, 3);
-    if (middle < last / 10)
+    if (middle < last / 4)
         return false;
     /* A leak of few blocks is uneven by chance alone. */
     if (last >= 0.12 * rise_in(curve, start, 0, 1))

@@ -6,7 +6,7 @@
 
 enum { MAX_OF_A_KIND = 3, MIN_CHURN = 1000, MAX_FRAMES_SEARCHED = 32 };
 
-/* After the first of its kind, a finding must weigh this much of it. */
+/* A finding must weigh this much of the first of its kind, or of the whole. */
 #define WORTH_A_LINE 0.1
 
 struct finder {
@@ -137,9 +137,13 @@ static void find_unfreed(const struct finder *finder)
     double least = finder->findings->len ? finder->profile->totals.at_exit_bytes * WORTH_A_LINE : 0;
     for (const struct heap_row *row; room > 0 && (row = most_left_at_exit(finder)); room--) {
         const struct heap_cost *cost = &row->cost;
-        if (cost->at_exit_bytes < least)
+        /* Crumbs in code that the user has no source for, such as an interpreter's own tables. */
+        bool is_crumb = !row->frame->line && runtime_is_system_module(row->frame->module) &&
+                        cost->at_exit_bytes < finder->profile->totals.peak_bytes / 100;
+        if (cost->at_exit_bytes < least || is_crumb)
             return;
-        least = MAX(least, cost->at_exit_bytes * WORTH_A_LINE);
+        least =
+            MAX(least, row->frame->line ? cost->at_exit_bytes * WORTH_A_LINE / 10 : cost->at_exit_bytes / 2);
         GString *text =
             sentence("%s at exit: %s%s", finder->profile->is_mappings ? "Still mapped" : "Not freed",
                      finder->about, units_size(cost->at_exit_bytes).text);
@@ -156,20 +160,23 @@ static void find_resident(const struct finder *finder)
     if (verdict.cause == RESIDENT_EXPLAINED)
         return;
     const struct heap_reading *reading = &verdict.reading;
-    GString *text = sentence("%s is resident, with %s live in the heap. ",
-                             units_size(reading->resident_bytes).text, units_size(reading->live_bytes).text);
+    GString *text = sentence("%s was resident, ", units_size(reading->resident_bytes).text);
+    struct short_text peak = units_size(reading->peak_bytes);
     if (verdict.cause == RESIDENT_FRAGMENTATION)
-        g_string_append_printf(
-            text,
-            "The heap had reached %s, and the allocator has not given the freed memory back: fragmentation.",
-            units_size(reading->peak_bytes).text);
+        g_string_append_printf(text,
+                               "with only %s live. The heap had reached %s, and the allocator has not given "
+                               "the freed memory back: fragmentation.",
+                               units_size(reading->live_bytes).text, peak.text);
     else if (verdict.cause == RESIDENT_MAPPED)
-        g_string_append_printf(text, "%s is mapped with mmap.", units_size(reading->mapped_bytes).text);
-    else if (finder->profile->recording->contents & CONTENT_MAPPINGS)
-        g_string_append(text, "The rest is code, static data, stacks or the allocator's overhead.");
+        g_string_append_printf(text, "far above the heap's %s: %s was mapped with mmap.", peak.text,
+                               units_size(reading->mapped_bytes).text);
     else
-        g_string_append(text, "The rest is code, stacks, the allocator's overhead, or mapped memory, which "
-                              "LIBTRACE_RECORD=heap,mappings shows.");
+        g_string_append_printf(
+            text, "far above the heap's %s. The rest is code, stacks, the allocator's overhead or %s.",
+            peak.text,
+            finder->profile->recording->contents & CONTENT_MAPPINGS
+                ? "static data"
+                : "mapped memory, which LIBTRACE_RECORD=heap,mappings shows");
     add_finding(finder, FINDING_RESIDENT, text)->is_warning = verdict.cause == RESIDENT_FRAGMENTATION;
 }
 
@@ -183,7 +190,8 @@ static void find_largest(const struct finder *finder, enum finding_kind kind, en
                          const char *when)
 {
     const struct heap_row *row = top_row(finder, sort);
-    if (!row || is_named_already(finder, row))
+    if (!row || (is_named_already(finder, row) &&
+                 (row->growth.bytes > 0 || row->cost.live_bytes >= heap_row_weight(row, sort) / 2)))
         return;
     double bytes = heap_row_weight(row, sort), total = heap_cost_weight(&finder->profile->totals, sort);
     /* The buffer of stdout is the largest thing in many a small program, and no news. */
@@ -198,7 +206,8 @@ static void find_largest(const struct finder *finder, enum finding_kind kind, en
 static void find_churn(const struct finder *finder)
 {
     const struct heap_row *row = top_row(finder, HEAP_SORT_ALLOCATIONS);
-    if (!row || row->cost.allocations < MIN_CHURN || is_named_already(finder, row))
+    if (!row || row->cost.allocations < MAX(MIN_CHURN, finder->profile->totals.allocations * WORTH_A_LINE) ||
+        is_named_already(finder, row))
         return;
     const struct heap_cost *cost = &row->cost;
     GString *text =

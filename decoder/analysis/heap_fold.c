@@ -309,6 +309,8 @@ static void add_wrapper(GArray *wrappers, GHashTable *numbers, struct heap_wrapp
 static int compare_wrappers(gconstpointer a, gconstpointer b)
 {
     const struct heap_wrapper *first = a, *second = b;
+    if (first->is_named != second->is_named)
+        return first->is_named ? -1 : 1;
     if ((first->reason > FOLD_EVIDENCE) != (second->reason > FOLD_EVIDENCE))
         return first->reason > FOLD_EVIDENCE ? 1 : -1;
     return (first->allocations < second->allocations) - (first->allocations > second->allocations);
@@ -323,7 +325,9 @@ static void list_wrappers(const struct folder *folder, GArray *wrappers)
         if (function->allocations == 0)
             continue;
         const char *name = symbols_short_name(symbols, function->evidence.frame->function);
-        add_wrapper(wrappers, numbers, (struct heap_wrapper){name, function->reason, function->allocations});
+        add_wrapper(wrappers, numbers,
+                    (struct heap_wrapper){name, function->reason, function->allocations,
+                                          function->evidence.frame->is_named});
     }
     for (uint32_t number = 0; number < folder->places->locations->len; number++) {
         if (folder->skipped[number] == 0)
@@ -332,7 +336,8 @@ static void list_wrappers(const struct folder *folder, GArray *wrappers)
             symbols_short_name(symbols, symbols_name(symbols, places_location(folder->places, number)));
         enum fold_reason reason = folder->origins[number] == ORIGIN_RUNTIME ? FOLD_STANDARD : FOLD_LIBRARY;
 
-        add_wrapper(wrappers, numbers, (struct heap_wrapper){name, reason, folder->skipped[number]});
+        add_wrapper(wrappers, numbers,
+                    (struct heap_wrapper){name, reason, folder->skipped[number], !strstr(name, "+0x")});
     }
     g_array_sort(wrappers, compare_wrappers);
 }

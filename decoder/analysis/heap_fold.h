@@ -24,6 +24,7 @@ struct heap_wrapper {
     const char *function;
     enum fold_reason reason;
     double allocations;
+    bool is_named;
 };
 
 struct heap_folding {

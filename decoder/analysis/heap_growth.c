@@ -2,7 +2,10 @@
 
 #include "decoder/analysis/growth_curve.h"
 
-enum { MIN_RISES = 4 };
+enum { MIN_RISES = 4, MIN_NEW_STACKS = 1000 };
+
+/* In a run of phases, what rises for less of it than this is the last phase's work. */
+#define PHASED_MIN_SHARE 0.8
 
 struct judged_site {
     struct heap_growth growth;
@@ -14,6 +17,7 @@ struct growth_judge {
     const struct heap_profile *profile;
     struct growth_axis axes[GROWTH_MAX_AXES];
     size_t axis_count;
+    bool has_phases;
     GArray *growing;                     /* struct judged_site */
     struct number_map numbers;           /* site: its place in `growing`, from 1 */
     double levelled_at[GROWTH_MAX_AXES]; /* where the last cache stopped filling */
@@ -55,8 +59,12 @@ static struct curve_verdict judge_sites(const struct growth_judge *judge, const 
         return (struct curve_verdict){.shape = CURVE_OTHER};
     for (uint32_t slice = 1; slice < axis->timeline->slice_count; slice++)
         series[slice] += series[slice - 1];
-    return growth_curve_judge(axis, series,
-                              MAX(bytes / MAX(allocations, 1), (double)profile->sample_interval));
+    struct curve_verdict verdict =
+        growth_curve_judge(axis, series, MAX(bytes / MAX(allocations, 1), (double)profile->sample_interval));
+    if (judge->has_phases && (verdict.shape == CURVE_DOUBLING ||
+                              (verdict.shape == CURVE_RISING && 1 - verdict.start < PHASED_MIN_SHARE)))
+        verdict.shape = CURVE_OTHER;
+    return verdict;
 }
 
 static struct heap_growth growth_from(const struct growth_axis *axis, struct curve_verdict verdict)
@@ -89,11 +97,23 @@ static void acquit_tables(struct growth_judge *judge)
     }
 }
 
+/* A server soon repeats itself. A compiler is still reaching new code in the second half of its run. */
+static bool has_phases(const struct heap_profile *profile, const struct growth_axis *axis)
+{
+    uint32_t late = 0;
+    for (uint32_t site = 0; site < profile->sites->len; site++) {
+        struct heap_changes changes = heap_timeline_changes(axis->timeline, site);
+        late += changes.count > 0 && changes.items[0].slice > axis->slices[axis->count / 2];
+    }
+    return !profile->sample_interval && late >= MAX(MIN_NEW_STACKS, profile->sites->len / 5);
+}
+
 struct growth_judge *growth_judge_new(const struct heap_profile *profile)
 {
     struct growth_judge *judge = g_new0(struct growth_judge, 1);
     judge->profile = profile;
     judge->axis_count = growth_axes_choose(profile, judge->axes);
+    judge->has_phases = judge->axis_count > 0 && has_phases(profile, &judge->axes[0]);
     judge->growing = g_array_new(false, false, sizeof(struct judged_site));
     for (uint32_t site = 0; site < profile->sites->len; site++)
         judge_site(judge, site);

@@ -125,6 +125,23 @@ static void add_owner(struct table *table, const struct heap_rows *rows, uint32_
     }
 }
 
+/* An address says little, so its nearest caller with a name goes beside it. */
+static void add_nameless_place(struct table *table, const struct heap_rows *rows, const struct heap_row *row,
+                               const char *remark)
+{
+    const struct heap_profile *profile = rows->profile;
+    struct frame_walk walk = rows->folding->places[heap_row_main_site(rows, row, rows->sort)];
+    while (walk.stack && !frame_walk_frame(profile, walk)->is_named)
+        walk = frame_walk_next(profile, walk);
+    table_add_cell(table, STYLE_PLACE, "%s", row->frame->function);
+    if (walk.stack && !heap_frames_is_entry(profile, walk.stack))
+        table_add_cell(table, STYLE_DIM, "under %s%s",
+                       symbols_short_name(profile->symbols, frame_walk_frame(profile, walk)->function),
+                       remark);
+    else
+        table_add_cell(table, STYLE_DIM, "%s", remark + (remark[0] == ' '));
+}
+
 static void add_place(struct table *table, const struct heap_rows *rows, const struct heap_row *row)
 {
     const char *remark = remark_on(rows, row);
@@ -136,6 +153,10 @@ static void add_place(struct table *table, const struct heap_rows *rows, const s
     if (rows->grouping == HEAP_BY_MODULE) {
         table_add_cell(table, STYLE_PLACE, "%s", frame.module ? frame.module : "no module");
         table_add_cell(table, STYLE_DIM, "%s", remark);
+        return;
+    }
+    if (!frame.is_named && frame.kind == LOCATION_NATIVE && !frame.file) {
+        add_nameless_place(table, rows, row, remark);
         return;
     }
     g_autofree char *place = heap_place_text(&frame);
