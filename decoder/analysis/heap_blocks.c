@@ -1,24 +1,38 @@
 #include "decoder/analysis/heap_blocks.h"
 
 #include <glib.h>
+#include <string.h>
+#include <sys/mman.h>
 
 enum {
     FIRST_CAPACITY = 64,
+    HUGE_PAGE_SIZE = 2 << 20,
     /* While the table fits the processor's cache, short probes matter more than its size. */
     SPARSE_CAPACITY = 1 << 16
 };
 
 void heap_blocks_deinit(struct heap_blocks *blocks)
 {
-    g_free(blocks->slots);
+    g_aligned_free(blocks->slots);
     *blocks = (struct heap_blocks){0};
+}
+
+/* Probes land anywhere, so with small pages nearly each would miss the TLB. */
+static struct heap_block *new_slots(size_t capacity)
+{
+    size_t size = capacity * sizeof(struct heap_block);
+    void *slots = g_aligned_alloc(capacity, sizeof(struct heap_block),
+                                  size < HUGE_PAGE_SIZE ? sizeof(struct heap_block) : HUGE_PAGE_SIZE);
+    if (size >= HUGE_PAGE_SIZE)
+        madvise(slots, size, MADV_HUGEPAGE);
+    return memset(slots, 0, size);
 }
 
 void heap_blocks_grow(struct heap_blocks *blocks)
 {
     struct heap_blocks old = *blocks;
     blocks->capacity = MAX(FIRST_CAPACITY, old.capacity * (old.capacity < SPARSE_CAPACITY ? 4 : 2));
-    blocks->slots = g_new0(struct heap_block, blocks->capacity);
+    blocks->slots = new_slots(blocks->capacity);
     for (size_t from = 0; from < old.capacity; from++) {
         if (!old.slots[from].is_used)
             continue;
@@ -27,7 +41,7 @@ void heap_blocks_grow(struct heap_blocks *blocks)
             to = (to + 1) & (blocks->capacity - 1);
         blocks->slots[to] = old.slots[from];
     }
-    g_free(old.slots);
+    g_aligned_free(old.slots);
 }
 
 /* Later blocks of the same run move back, so that there are no tombstones to build up. */

@@ -30,7 +30,9 @@ void heap_blocks_remove(struct heap_blocks *blocks, struct heap_block *block);
 
 static inline size_t heap_blocks_home(const struct heap_blocks *blocks, uint64_t address)
 {
-    return ((address ^ address >> 27) * UINT64_C(0x9e3779b97f4a7c15) >> 32) & (blocks->capacity - 1);
+    /* Neighbours are often allocated and freed together, so they get neighbouring slots. */
+    uint64_t group = (address & ~UINT64_C(0xf0)) * UINT64_C(0x9e3779b97f4a7c15);
+    return ((group >> __builtin_clzll(blocks->capacity - 1)) + (address >> 4 & 15)) & (blocks->capacity - 1);
 }
 
 /* The block at this address, or the unused slot where it belongs: who fills that adds one to `count`. */
@@ -44,10 +46,15 @@ static inline struct heap_block *heap_blocks_find(struct heap_blocks *blocks, ui
     return &blocks->slots[index];
 }
 
-static inline void heap_blocks_prefetch(const struct heap_blocks *blocks, uint64_t address)
+/* Unless this is inlined first, gcc finds that it has no effect and drops the call. */
+__attribute__((always_inline)) static inline void heap_blocks_prefetch(const struct heap_blocks *blocks,
+                                                                       uint64_t address)
 {
-    if (blocks->slots)
-        __builtin_prefetch(&blocks->slots[heap_blocks_home(blocks, address)], 1);
+    if (!blocks->slots)
+        return;
+    size_t home = heap_blocks_home(blocks, address);
+    __builtin_prefetch(&blocks->slots[home], 1);
+    __builtin_prefetch(&blocks->slots[(home + 2) & (blocks->capacity - 1)], 1);
 }
 
 #endif

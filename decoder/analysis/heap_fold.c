@@ -22,6 +22,8 @@ struct function {
     struct wrapper_evidence evidence;
     enum fold_reason reason;
     bool is_judged; /* no more evidence is needed */
+    GArray *sites;  /* uint32_t: those that stand at it, until it is judged */
+    bool has_new_sites;
     double allocations;
 };
 
@@ -40,7 +42,6 @@ struct folder {
      * called. */
     double **entries;
     bool has_interpreter;
-    GArray *open_sites; /* uint32_t: those that stand at a frame of the user's */
 };
 
 static enum origin origin_of_module(const char *path)
@@ -117,6 +118,12 @@ static enum fold_reason reason_by_name(const struct folder *folder, const struct
                                                                                          : FOLD_NONE;
 }
 
+static void function_free(void *function)
+{
+    g_array_unref(((struct function *)function)->sites);
+    g_free(function);
+}
+
 static struct function *function_of(struct folder *folder, const struct frame *frame)
 {
     uint32_t number = number_map_get(&folder->frame_numbers, (uintptr_t)frame);
@@ -124,8 +131,10 @@ static struct function *function_of(struct folder *folder, const struct frame *f
         number = GPOINTER_TO_UINT(g_hash_table_lookup(folder->functions, frame));
         if (number == 0) {
             enum fold_reason reason = reason_by_name(folder, frame);
-            struct function function = {
-                .evidence.frame = frame, .reason = reason, .is_judged = reason != FOLD_NONE};
+            struct function function = {.evidence.frame = frame,
+                                        .reason = reason,
+                                        .is_judged = reason != FOLD_NONE,
+                                        .sites = g_array_new(false, false, sizeof(uint32_t))};
             g_ptr_array_add(folder->function_list, g_memdup2(&function, sizeof function));
             number = folder->function_list->len;
             g_hash_table_insert(folder->functions, (gpointer)frame, GUINT_TO_POINTER(number));
@@ -151,22 +160,23 @@ static bool skip_frames(struct folder *folder, uint32_t site)
         if (folder->entries[site])
             *folder->entries[site] += allocations_of(folder, site);
         folder->entries[site] = NULL;
-        if (function->reason == FOLD_NONE)
+        if (function->reason == FOLD_NONE) {
+            if (!function->is_judged)
+                g_array_append_val(function->sites, site);
+            function->has_new_sites = true;
             return true;
+        }
         folder->fallbacks[site] = *walk;
         function->allocations += allocations_of(folder, site);
     }
     return false;
 }
 
-/* Moves each open site out to a frame of the user's, a location at a time so that lookups go in batches. */
-static void advance(struct folder *folder)
+/* Moves the sites out to frames of the user's, a location at a time so that lookups go in batches. */
+static void advance(struct folder *folder, uint32_t *sites, size_t site_count)
 {
-    g_autoptr(GArray) moving = folder->open_sites;
-    folder->open_sites = g_array_new(false, false, sizeof(uint32_t));
-    uint32_t *sites = (uint32_t *)moving->data;
-    g_autofree uint32_t *stacks = g_new(uint32_t, moving->len);
-    for (size_t count = moving->len, left; count > 0; count = left) {
+    g_autofree uint32_t *stacks = g_new(uint32_t, site_count);
+    for (size_t count = site_count, left; count > 0; count = left) {
         for (size_t index = 0; index < count; index++) {
             skip_locations(folder, sites[index]);
             stacks[index] = folder->found[sites[index]].stack;
@@ -177,39 +187,31 @@ static void advance(struct folder *folder)
             uint32_t site = sites[index];
             if (stacks[index] == 0)
                 folder->found[site] = folder->fallbacks[site];
-            else if (skip_frames(folder, site))
-                g_array_append_val(folder->open_sites, site);
-            else
+            else if (!skip_frames(folder, site))
                 sites[left++] = site;
         }
     }
 }
 
-/* What one function allocated for one calling place. */
+/* What a function allocated for one calling place. */
 struct call {
-    struct function *function;
     struct frame_walk caller;
     double allocations, bytes;
 };
 
-/* A function with one caller is judged by that caller's callers, and so on: `distance` frames out. */
-static GArray *gather_calls(struct folder *folder, unsigned distance)
+static void weigh_callers(const struct folder *folder, struct function *function, unsigned distance)
 {
-    GArray *calls = g_array_new(false, false, sizeof(struct call));
+    g_autoptr(GArray) calls = g_array_new(false, false, sizeof(struct call));
     struct number_map numbers = {0};
-    for (guint index = 0; index < folder->open_sites->len; index++) {
-        uint32_t site = g_array_index(folder->open_sites, uint32_t, index);
+    for (guint index = 0; index < function->sites->len; index++) {
+        uint32_t site = g_array_index(function->sites, uint32_t, index);
         struct call call = {.caller = folder->found[site]};
-        call.function = function_of(folder, frame_walk_frame(folder->profile, call.caller));
-        if (call.function->is_judged || (distance > 1 && call.function->evidence.caller_count != 1))
-            continue;
         for (unsigned step = 0; step < distance && call.caller.stack; step++)
             call.caller = frame_walk_next(folder->profile, call.caller);
         uint32_t location = places_stack(folder->places, call.caller.stack).location;
         if (call.caller.stack == 0 || folder->origins[location] == ORIGIN_RUNTIME)
             continue;
-        uint64_t key = ((uint64_t)location << 8 | call.caller.depth) * UINT64_C(0x9e3779b97f4a7c15) ^
-                       (uintptr_t)call.function;
+        uint64_t key = (uint64_t)location << 32 | call.caller.depth;
         uint32_t number = number_map_get(&numbers, key);
         if (number == 0) {
             number = g_array_append_val(calls, call)->len;
@@ -220,41 +222,44 @@ static GArray *gather_calls(struct folder *folder, unsigned distance)
         g_array_index(calls, struct call, number - 1).bytes += cost->bytes;
     }
     number_map_deinit(&numbers);
-    return calls;
-}
-
-static void weigh_callers(struct folder *folder, unsigned distance)
-{
-    g_autoptr(GArray) calls = gather_calls(folder, distance);
-    for (guint index = 0; index < calls->len; index++)
-        wrapper_evidence_forget_callers(&g_array_index(calls, struct call, index).function->evidence);
+    wrapper_evidence_forget_callers(&function->evidence);
     for (guint index = 0; index < calls->len; index++) {
         const struct call *call = &g_array_index(calls, struct call, index);
         if (call->allocations > 0)
-            wrapper_evidence_add_caller(&call->function->evidence, call->caller,
-                                        call->bytes / call->allocations);
+            wrapper_evidence_add_caller(&function->evidence, call->caller, call->bytes / call->allocations);
     }
 }
 
-/* Judges the functions at which the sites stand. Returns true if any is a wrapper. */
-static bool find_wrappers(struct folder *folder)
+/* A function with one caller is judged by that caller's callers, and so on. */
+static void judge(const struct folder *folder, struct function *function)
 {
-    bool found = false;
-    for (unsigned distance = 1; distance <= MAX_DISTANCE; distance++) {
-        weigh_callers(folder, distance);
-        for (guint index = 0; index < folder->function_list->len; index++) {
-            struct function *function = g_ptr_array_index(folder->function_list, index);
-            if (function->is_judged)
-                continue;
-            if (wrapper_evidence_convinces(&function->evidence, folder->profile)) {
-                function->reason = FOLD_EVIDENCE;
-                function->is_judged = found = true;
-            } else if (!wrapper_evidence_is_possible(&function->evidence, folder->profile)) {
-                function->is_judged = true;
-            }
+    function->has_new_sites = false;
+    function->is_judged = !wrapper_evidence_is_possible(&function->evidence, folder->profile);
+    for (unsigned distance = 1; distance <= MAX_DISTANCE && !function->is_judged; distance++) {
+        weigh_callers(folder, function, distance);
+        if (wrapper_evidence_convinces(&function->evidence, folder->profile)) {
+            function->reason = FOLD_EVIDENCE;
+            function->is_judged = true;
+        } else if (function->evidence.caller_count != 1) {
+            return;
         }
     }
-    return found;
+}
+
+/* Judges the functions at which the sites stand, and moves on from the wrappers. False if there are none. */
+static bool fold_layer(struct folder *folder)
+{
+    g_autoptr(GArray) moving = g_array_new(false, false, sizeof(uint32_t));
+    for (guint index = 0; index < folder->function_list->len; index++) {
+        struct function *function = g_ptr_array_index(folder->function_list, index);
+        if (function->is_judged || !function->has_new_sites)
+            continue;
+        judge(folder, function);
+        if (function->reason == FOLD_EVIDENCE)
+            g_array_append_vals(moving, function->sites->data, function->sites->len);
+    }
+    advance(folder, (uint32_t *)moving->data, moving->len);
+    return moving->len > 0;
 }
 
 /* A function can look thin until the wrappers that it calls are folded into it. */
@@ -274,24 +279,25 @@ static bool clear_false_wrappers(struct folder *folder)
 
 static void restart(struct folder *folder)
 {
-    g_array_set_size(folder->open_sites, 0);
+    g_autofree uint32_t *sites = g_new(uint32_t, folder->profile->sites->len);
     for (uint32_t site = 0; site < folder->profile->sites->len; site++) {
         folder->found[site] = (struct frame_walk){heap_profile_site(folder->profile, site)->stack, 0};
         folder->fallbacks[site] = folder->found[site];
         folder->entries[site] = NULL;
-        g_array_append_val(folder->open_sites, site);
+        sites[site] = site;
     }
     memset(folder->skipped, 0, folder->places->locations->len * sizeof *folder->skipped);
     for (guint index = 0; index < folder->function_list->len; index++)
         ((struct function *)g_ptr_array_index(folder->function_list, index))->allocations = 0;
-    advance(folder);
+    advance(folder, sites, folder->profile->sites->len);
 }
 
 static void fold(struct folder *folder)
 {
     restart(folder);
-    for (unsigned layer = 0; layer < MAX_LAYERS && find_wrappers(folder); layer++)
-        advance(folder);
+    unsigned layers = 0;
+    while (layers < MAX_LAYERS && fold_layer(folder))
+        layers++;
     if (clear_false_wrappers(folder))
         restart(folder);
 }
@@ -365,12 +371,11 @@ struct heap_folding *heap_folding_new(const struct heap_profile *profile,
         .places = &profile->recording->places,
         .options = options,
         .functions = g_hash_table_new(frame_function_hash, frame_function_equal),
-        .function_list = g_ptr_array_new_with_free_func(g_free),
+        .function_list = g_ptr_array_new_with_free_func(function_free),
         .skipped = g_new0(double, profile->recording->places.locations->len),
         .found = folding->places,
         .fallbacks = g_new(struct frame_walk, profile->sites->len),
         .entries = g_new(double *, profile->sites->len),
-        .open_sites = g_array_new(false, false, sizeof(uint32_t)),
     };
     classify(&folder);
     fold(&folder);
@@ -385,7 +390,6 @@ struct heap_folding *heap_folding_new(const struct heap_profile *profile,
     g_free(folder.skipped);
     g_free(folder.fallbacks);
     g_free(folder.entries);
-    g_array_unref(folder.open_sites);
     return folding;
 }
 

@@ -9,7 +9,10 @@ enum { MAX_ENTRY_DEPTH = 4 };
 static struct frames frames_of(const struct heap_profile *profile, uint32_t stack)
 {
     const struct places *places = &profile->recording->places;
-    return symbols_frames(profile->symbols, places_location(places, places_stack(places, stack).location));
+    uint32_t location = places_stack(places, stack).location;
+    if (profile->frames[location].count == 0)
+        profile->frames[location] = symbols_frames(profile->symbols, places_location(places, location));
+    return profile->frames[location];
 }
 
 const struct frame *frame_walk_frame(const struct heap_profile *profile, struct frame_walk walk)
@@ -34,7 +37,7 @@ void heap_frames_prepare(const struct heap_profile *profile, const uint32_t *sta
     for (size_t index = 0; index < count; index++) {
         for (uint32_t stack = stacks[index]; stack && !has_stack[stack];) {
             struct stack_node node = places_stack(places, stack);
-            if (!has_location[node.location])
+            if (!has_location[node.location] && profile->frames[node.location].count == 0)
                 g_ptr_array_add(locations, (gpointer)places_location(places, node.location));
             has_stack[stack] = has_location[node.location] = true;
             stack = whole_stacks ? node.parent : 0;

@@ -2,7 +2,7 @@
 
 #include "decoder/analysis/growth_curve.h"
 
-enum { MIN_RISES = 4, MIN_NEW_STACKS = 1000 };
+enum { MIN_RISES = 4, MIN_NEW_STACKS = 500 };
 
 /* In a run of phases, what rises for less of it than this is the last phase's work. */
 #define PHASED_MIN_SHARE 0.8
@@ -97,15 +97,18 @@ static void acquit_tables(struct growth_judge *judge)
     }
 }
 
-/* A server soon repeats itself. A compiler is still reaching new code in the second half of its run. */
+/* A server soon repeats itself. A compiler is still reaching new code in each of its last two quarters. */
 static bool has_phases(const struct heap_profile *profile, const struct growth_axis *axis)
 {
-    uint32_t late = 0;
+    uint32_t middle = axis->slices[axis->count / 2], last = axis->slices[axis->count * 3 / 4],
+             new_stacks[2] = {0};
     for (uint32_t site = 0; site < profile->sites->len; site++) {
         struct heap_changes changes = heap_timeline_changes(axis->timeline, site);
-        late += changes.count > 0 && changes.items[0].slice > axis->slices[axis->count / 2];
+        if (changes.count > 0 && changes.items[0].slice > middle)
+            new_stacks[changes.items[0].slice > last]++;
     }
-    return !profile->sample_interval && late >= MAX(MIN_NEW_STACKS, profile->sites->len / 5);
+    return !profile->sample_interval &&
+           MIN(new_stacks[0], new_stacks[1]) >= MAX(MIN_NEW_STACKS, profile->sites->len / 100);
 }
 
 struct growth_judge *growth_judge_new(const struct heap_profile *profile)

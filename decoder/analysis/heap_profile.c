@@ -60,6 +60,7 @@ void heap_profile_free(struct heap_profile *profile)
         return;
     g_array_unref(profile->sites);
     g_array_unref(profile->releases);
+    g_free(profile->frames);
     heap_timeline_deinit(&profile->timeline);
     heap_timeline_deinit(&profile->short_run);
     g_free(profile);
@@ -173,6 +174,7 @@ struct heap_profile *heap_profile_build(struct recording *recording, struct symb
     set_span(profile, options);
     slice_short_run(profile, &selection, heap_replay(profile, &selection, false));
     heap_selection_deinit(&selection);
+    profile->frames = g_new0(struct frames, recording->places.locations->len);
     add_up(profile, options);
     account_for_ring(profile, options);
     return profile;

@@ -78,8 +78,9 @@ struct heap_profile {
     struct recording *recording;
     struct symbols *symbols;
     bool is_mappings;
-    GArray *sites;    /* struct heap_site */
-    GArray *releases; /* struct heap_release; empty unless asked for */
+    GArray *sites;         /* struct heap_site */
+    GArray *releases;      /* struct heap_release; empty unless asked for */
+    struct frames *frames; /* for each location, once heap_frames.h has looked it up */
     struct heap_cost totals;
     uint64_t peak_time;
     bool peak_was_dropped; /* by a ring: peak_time and the shares are of the highest moment that it kept */

@@ -237,15 +237,10 @@ void overview_print(const struct overview *overview, const char *const *operands
 
 static void json_run(struct json *json, const struct recording *recording)
 {
-    static const char *const endings[] = {[ENDED_UNKNOWN] = "unknown",
-                                          [ENDED_RUNNING] = "running",
-                                          [ENDED_EXIT] = "exit",
-                                          [ENDED_EXEC] = "exec",
-                                          [ENDED_SIGNAL] = "signal"};
     const struct process *main = recording->processes->len ? main_process(recording) : &(struct process){0};
     json_string(json, "command", main->command);
     json_unsigned_or_null(json, "pid", main->pid);
-    json_string(json, "ended", endings[main->ended]);
+    json_string(json, "ended", process_ending_name(main->ended));
     if (main->ended == ENDED_EXIT || main->ended == ENDED_SIGNAL)
         json_signed(json, "status", main->status);
     else
