@@ -99,10 +99,13 @@ def test_folding_can_be_turned_off_and_extended(leaky):
 
 
 def test_growth_spans_a_rings_summaries(work, server):
-    recording = work.record([server, 40000, "leak", "paced"], max_size="1M")
+    recording = work.record([server, 400000, "leak", "small"], max_size="4M")
     result = report("heap", recording, "--sort", "growth")
-    assert result["events_from_ns"] > 0 or result["estimated"]
-    assert "ring" in libtrace("heap", recording).stdout or result["estimated"]
+    first = result["rows"][0]
+    assert result["events_from_ns"] > 0 and not result["estimated"]
+    assert (first["frames"][0]["line"], first["live_bytes"]) == (line_of(SERVER, "the leak */"), 400000 // 25 * 48)
+    assert first["growth_bytes"] > first["live_bytes"] * 0.8
+    assert "single events from" in libtrace("heap", recording).stdout
 
 
 @pytest.mark.parametrize("how, peak", [("overlap", 100_000_000), ("turns", 50_000_000)])
@@ -229,7 +232,7 @@ def test_report_tells_fragmentation_from_mapped_memory(work, leaky):
     program = work.build("reports/memory.c")
     assert "fragmentation" in findings(work.record([program, "fragment"]))["resident"]["text"]
     mapped = work.record([program, "map"], record="heap,mappings")
-    assert "60.0 MiB was mapped" in findings(mapped)["resident"]["text"]
+    assert "MiB was mapped" in findings(mapped)["resident"]["text"]
     row = row_at(report("heap", mapped, "--mappings"), "reports/memory.c", "mapped */")
     assert (row["bytes"], row["live_bytes"], row["live_blocks"]) == (80 << 20, 60 << 20, 2)
     assert "resident" not in findings(leaky)

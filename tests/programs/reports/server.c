@@ -1,8 +1,9 @@
 /* A server with a large cache that levels off, heavy churn and, if asked, a small leak. Every allocation
  * goes through two layers of wrappers whose names give nothing away.
  *
- * Usage: server REQUESTS [leak] [tidy] [random] [paced] [idle] [wait]
+ * Usage: server REQUESTS [leak] [tidy] [small] [random] [paced] [idle] [wait]
  *   tidy    frees everything at exit, the leak too
+ *   small   keeps the cache small however many requests there are
  *   random  fills the cache by random keys, so that it levels off slowly
  *   paced   sleeps now and then
  *   idle    goes on for as long again with nothing but a timer
@@ -121,7 +122,7 @@ int main(int argc, char **argv)
     options = argv + 2;
     long requests = atol(argv[1]);
     bool leaks = wants("leak"), is_random = wants("random"), is_paced = wants("paced");
-    cache_slots = (size_t)requests / 8;
+    cache_slots = wants("small") ? 500 : (size_t)requests / 8;
     cache = calloc(cache_slots, sizeof *cache);
     for (long request = 0; request < requests; request++) {
         serve(request, leaks, is_random);
