@@ -53,3 +53,15 @@ void problems_add_note(struct problems *problems, const char *format, ...)
     add(problems, false, g_strdup_vprintf(format, values));
     va_end(values);
 }
+
+void problems_withdraw_note(struct problems *problems, const char *text)
+{
+    g_mutex_lock(&problems->lock);
+    unsigned index;
+    if (g_ptr_array_find_with_equal_func(problems->texts, text, g_str_equal, &index) &&
+        index >= problems->loss_count) {
+        g_hash_table_remove(problems->seen, text);
+        g_ptr_array_remove_index(problems->texts, index);
+    }
+    g_mutex_unlock(&problems->lock);
+}

@@ -23,4 +23,7 @@ void problems_add_loss(struct problems *problems, const char *format, ...) G_GNU
 /* Worth knowing, but the figures stand: missing debug information, a function not measured. */
 void problems_add_note(struct problems *problems, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Takes a note back, if it is there, so that a fuller one can replace it. */
+void problems_withdraw_note(struct problems *problems, const char *text);
+
 #endif

@@ -18,15 +18,10 @@ void page_note_pruned(struct page *page, const char *format, ...)
 
 static void write_process(struct json *json, const struct process *process)
 {
-    static const char *const endings[] = {[ENDED_UNKNOWN] = "unknown",
-                                          [ENDED_RUNNING] = "running",
-                                          [ENDED_EXIT] = "exit",
-                                          [ENDED_EXEC] = "exec",
-                                          [ENDED_SIGNAL] = "signal"};
     json_begin_object(json, NULL);
     json_unsigned(json, "pid", process->pid);
     json_string(json, "command", process->command ? process->command : "");
-    json_string(json, "ended", endings[process->ended]);
+    json_string(json, "ended", process_ending_name(process->ended));
     json_signed(json, "status", process->status);
     json_unsigned(json, "start", process->start_time);
     json_unsigned(json, "end", process->end_time);
