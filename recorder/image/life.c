@@ -393,7 +393,7 @@ void life_set_aside(void)
     if (!image_settle_if_forked() || !image_is_this_process())
         return;
     uint64_t signals = os_block_signals();
-    output_set_aside();
+    output_set_aside(image_settings.max_size);
     memory_set_aside(SPARE_MEMORY);
 
     os_restore_signals(signals);

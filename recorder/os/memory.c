@@ -58,7 +58,7 @@ static void *take_freed(_Atomic uint64_t *list)
 
 static struct arena *arena_new(size_t size)
 {
-    struct arena *arena = os_map(size);
+    struct arena *arena = os_map_from_system(size);
     if (arena)
         *arena = (struct arena){(char *)arena, sizeof *arena, size};
     return arena;
@@ -95,18 +95,19 @@ static void *take_fresh(size_t size)
     }
 }
 
-static void *take_pages(size_t size)
+void *os_map(size_t size)
 {
+    size = round_up(size, OS_PAGE_SIZE);
     void *pages = prefers_spare ? arena_take(spare_arena, size, OS_PAGE_SIZE) : NULL;
     if (!pages)
-        pages = os_map(size);
+        pages = os_map_from_system(size);
     return pages ? pages : arena_take(spare_arena, size, OS_PAGE_SIZE);
 }
 
 void *memory_allocate(size_t size)
 {
     if (size >= PAGES_FROM)
-        return take_pages(round_up(size, OS_PAGE_SIZE));
+        return os_map(size);
     unsigned class = class_of(size);
     void *memory = take_freed(&free_lists[class]);
     size_t class_size = (size_t)1 << (class + SMALLEST_SHIFT);

@@ -40,7 +40,7 @@ void os_avoid_huge_pages(void *address, size_t size)
     os_call(SYS_madvise, address, size, MADV_NOHUGEPAGE);
 }
 
-void *os_map(size_t size)
+void *os_map_from_system(size_t size)
 {
     long address = os_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -36,8 +36,10 @@ bool os_would_allow(long a, long b, long c, long d, long e, long f, long number)
 /* Asks no filter: for a call that the target itself has asked for. */
 long os_enter_kernel(long a, long b, long c, long d, long e, long f, long number);
 
-/* Zeroed private pages, taken from the system when first touched. NULL if there are none. */
+/* Zeroed private pages, which cost nothing until touched. Where the system gives none, they come from what
+ * memory.h has set aside. NULL if there are none at all. */
 void *os_map(size_t size);
+void *os_map_from_system(size_t size);
 void os_unmap(void *address, size_t size);
 
 /* For memory that is touched here and there: each touch could otherwise cost 2 MiB. os_map does it itself. */

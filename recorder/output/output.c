@@ -39,8 +39,9 @@ static struct room slab;
 static uint64_t slab_total;
 static struct os_lock slab_lock;
 
-/* Its first word counts the bytes taken, in the file, where every process that shares the room sees it. */
+/* The cursor is in the file, where every process that shares the room sees it. */
 static struct room spare_room;
+static _Atomic uint64_t *spare_cursor;
 static const struct room *_Atomic spare;
 
 static uint64_t value_of(uint64_t word)
@@ -61,14 +62,13 @@ static uint64_t take_spare(uint64_t size, uint64_t alignment)
     const struct room *room = spare;
     if (!room)
         return 0;
-    _Atomic uint64_t *taken = (_Atomic uint64_t *)room->memory;
-    uint64_t before = *taken, start;
+    uint64_t before = *spare_cursor, start;
     do {
         start = round_up(before, alignment);
-        if (start + size > room->size)
+        if (start + size > room->offset + room->size)
             return 0;
-    } while (!atomic_compare_exchange_weak(taken, &before, round_up(start + size, CHUNK_ALIGNMENT)));
-    return room->offset + start;
+    } while (!atomic_compare_exchange_weak(spare_cursor, &before, round_up(start + size, CHUNK_ALIGNMENT)));
+    return start;
 }
 
 uint64_t output_take(uint64_t size, uint64_t alignment)
@@ -227,17 +227,40 @@ long output_map_chunk(size_t size, uint64_t *offset)
     return address;
 }
 
-void output_set_aside(void)
+/* Not with zeros: parts of it hold data. */
+static int reserve_all_before(uint64_t end)
 {
-    if (spare || !os_lock_take(&slab_lock))
+    int descriptor = descriptor_acquire();
+    if (descriptor < 0)
+        return descriptor;
+    int error = (int)os_call(SYS_fallocate, descriptor, 0, 0, end);
+    descriptor_release(descriptor);
+    return error;
+}
+
+static void map_spare(uint64_t size, bool with_earlier)
+{
+    uint64_t offset = output_take(size, OS_PAGE_SIZE);
+    taken_here -= size;
+    if (output_reserve(offset, size) != 0)
         return;
-    uint64_t offset;
-    long address = spare ? -EEXIST : output_map_pages(OUTPUT_SPARE_SIZE, NULL, MAPPING_OF_FILE, &offset);
-    if (address > 0) {
-        *(uint64_t *)address = sizeof(uint64_t);
-        spare_room = (struct room){(uint8_t *)address, offset, OUTPUT_SPARE_SIZE};
-        spare = &spare_room;
-    }
+    uint64_t start = with_earlier && reserve_all_before(offset) == 0 ? 0 : offset;
+    long address = map(start, offset + size - start, NULL, MAPPING_OF_FILE);
+    if (address < 0)
+        return;
+    spare_room = (struct room){(uint8_t *)address, start, offset + size - start};
+    spare_cursor = (_Atomic uint64_t *)(address + (offset - start));
+    *spare_cursor = offset + sizeof *spare_cursor;
+    spare = &spare_room;
+}
+
+void output_set_aside(uint64_t ring_limit)
+{
+    if (!os_lock_take(&slab_lock))
+        return;
+    uint64_t ring_rest = ring_limit > taken_here ? ring_limit - taken_here : 1;
+    if (!spare)
+        map_spare(ring_limit ? round_up(ring_rest, OS_PAGE_SIZE) : OUTPUT_SPARE_SIZE, ring_limit != 0);
     os_lock_release(&slab_lock);
 }
 

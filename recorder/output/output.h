@@ -39,8 +39,9 @@ long output_map_chunk(size_t size, uint64_t *offset);
 long output_map_pages(size_t size, void *place, enum mapping_use use, uint64_t *offset);
 
 /* Maps room in which recording can go on with no system call and no growth of the file. It is used from now
- * on, also by forked children that stay in this file. */
-void output_set_aside(void);
+ * on, also by forked children that stay in this file. With the limit of a ring, which goes back
+ * over what it wrote, the room is all of the file up to that limit. */
+void output_set_aside(uint64_t ring_limit);
 
 /* Whether the target's seccomp filters allow what writing and mapping need. */
 bool output_is_allowed(void);

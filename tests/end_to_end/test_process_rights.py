@@ -115,3 +115,9 @@ def test_each_system_call_may_fail(work, rights):
 def test_sealed_blocks_are_compressed(work, rights):
     recording = work.record([rights, "repetitive"])
     assert disk_use(recording) < allocations(recording) / 2
+
+
+def test_ring_goes_round_under_a_narrow_filter(work, rights):
+    recording = work.record([rights, "narrow_filter_for_long"], max_size="2M")
+    assert allocations(recording) == 6001000
+    assert disk_use(recording) < 2.2 * 2**20
