@@ -22,11 +22,20 @@ static void note_exit(int status, void *unused)
     life_end(ENDING_EXIT, status);
 }
 
-/* The exit handler is registered before the loader's, so it runs after every destructor. */
+static int quick_exit_status;
+
+static void note_quick_exit(void)
+{
+    life_end(ENDING_EXIT, quick_exit_status);
+}
+
+/* The exit handlers are registered before the program's and the loader's, so they run after every destructor.
+ */
 __attribute__((constructor)) static void start_library(void)
 {
     life_loaded();
     on_exit(note_exit, NULL);
+    at_quick_exit(note_quick_exit);
     pthread_atfork(NULL, NULL, life_notice_fork);
 }
 
@@ -44,7 +53,7 @@ EXPORT void _Exit(int status)
 
 EXPORT void quick_exit(int status)
 {
-    life_end(ENDING_EXIT, status);
+    quick_exit_status = status;
     NEXT(quick_exit)(status);
     __builtin_unreachable();
 }

@@ -16,6 +16,7 @@
 #include "recorder/os/memory.h"
 #include "recorder/output/descriptor.h"
 #include "recorder/output/directory.h"
+#include "recorder/output/image_file.h"
 #include "recorder/output/output.h"
 #include "recorder/ring/ring.h"
 
@@ -86,7 +87,7 @@ static uint32_t parent_pid(void)
 
 static int create_file(void)
 {
-    return output_create(run_directory, run.id, run.pid, image_id());
+    return image_file_create(run_directory, run.id, run.pid, image_id());
 }
 
 static int create_status(const struct heritage *heritage, enum control_state state)
@@ -158,7 +159,7 @@ static int join_run(struct heritage *heritage)
         heritage->launch = 0;
     }
     int error = directory_of_run(top_directory, run.number, run_directory);
-    if (!error && (heritage->descriptor < 0 || output_join(heritage->descriptor, run.id) != 0))
+    if (!error && (heritage->descriptor < 0 || image_file_join(heritage->descriptor, run.id) != 0))
         error = create_file();
     return error ? error : create_status(heritage, starting_state());
 }
@@ -193,7 +194,7 @@ static bool create_first_image(char *const *environment, char *complaint)
     if (!error)
         error = heritage.run_id ? join_run(&heritage) : start_new_run();
     if (error) {
-        output_abandon();
+        image_file_abandon();
         notice_print("not recording: cannot write to %s: %s",
                      *top_directory == '/' ? top_directory : "the working directory",
                      notice_error_text(-error));
@@ -223,7 +224,7 @@ static bool create_forked_image(const struct heritage *heritage, enum control_st
 {
     /* With few descriptors left to the target, a file of our own would cost it one. */
     bool has_own_file = !descriptor_is_beyond_reach() && create_file() == 0;
-    if (!(has_own_file || output_stay() == 0) || create_status(heritage, state) != 0)
+    if (!(has_own_file || output_has_file()) || create_status(heritage, state) != 0)
         return false;
     if (has_own_file)
         mapping_disown(MAPPING_OF_FILE);
@@ -258,7 +259,7 @@ static void start_forked_image(void)
     if (is_recorded) {
         begin_records();
     } else {
-        output_abandon();
+        image_file_abandon();
         mapping_disown(MAPPING_OF_FILE);
         ring_start(0);
     }

@@ -7,6 +7,7 @@
 #include "recorder/image/notice.h"
 #include "recorder/os/filter.h"
 #include "recorder/os/memory.h"
+#include "recorder/output/image_file.h"
 #include "recorder/output/output.h"
 
 static struct current_image {
@@ -38,7 +39,7 @@ int status_create(struct image_identity identity, enum control_state state)
         *word = guarded_pack(0);
     status->control = guarded_pack(state);
     output_label_chunk(chunk, CHUNK_IMAGE, 0, size);
-    int error = output_publish(offset);
+    int error = image_file_publish(offset);
     if (!error) {
         current.status = status;
         current.is_running = true;

@@ -2,22 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "recorder/image/image.h"
 #include "recorder/os/filter.h"
 #include "recorder/output/descriptor.h"
 
-/* A file gets its name only when it has an image, so that a kill before that leaves nothing to misread. */
-#define UNPUBLISHED_SUFFIX ".new"
-
 enum {
-    FILE_MODE = 0600,
     CHUNK_SPACING = 64, /* buffers of different threads share no cache line */
     LARGEST_SLAB = 1 << 20,
     /* Up to here, writing zeros is quicker than fallocate and the page faults that follow it. */
@@ -31,7 +23,6 @@ struct room {
 };
 
 static struct file_header *header;
-static char path[PATH_MAX], unpublished_path[PATH_MAX];
 
 static _Atomic uint64_t taken_here;
 
@@ -102,8 +93,7 @@ static void commit(uint64_t end)
         continue;
 }
 
-/* Passing the limit would raise SIGXFSZ in the target. */
-static int check_size_limit(uint64_t end)
+int output_check_size_limit(uint64_t end)
 {
     struct rlimit limit;
     long error = os_call(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
@@ -121,7 +111,7 @@ static int write_all(int descriptor, uint64_t offset, const uint8_t *data, size_
     return 0;
 }
 
-static int write_zeros(int descriptor, uint64_t offset, uint64_t size)
+int output_write_zeros(int descriptor, uint64_t offset, uint64_t size)
 {
     static uint8_t zeros[64 << 10];
     int error = 0;
@@ -136,7 +126,7 @@ static int fill(int descriptor, uint64_t offset, const void *data, uint64_t size
     if (data)
         return write_all(descriptor, offset, data, size);
     long error = size > WRITE_ZEROS_UP_TO ? os_call(SYS_fallocate, descriptor, 0, offset, size) : -EOPNOTSUPP;
-    return error == 0 || error == -ENOSPC ? (int)error : write_zeros(descriptor, offset, size);
+    return error == 0 || error == -ENOSPC ? (int)error : output_write_zeros(descriptor, offset, size);
 }
 
 int output_write(uint64_t offset, const void *data, size_t size)
@@ -147,7 +137,7 @@ int output_write(uint64_t offset, const void *data, size_t size)
             memcpy(mapped, data, size);
         return 0;
     }
-    int error = check_size_limit(offset + size);
+    int error = output_check_size_limit(offset + size);
     int descriptor = error ? error : descriptor_acquire();
     if (descriptor < 0)
         return descriptor;
@@ -267,10 +257,11 @@ void output_set_aside(uint64_t ring_limit)
 bool output_is_allowed(void)
 {
     int descriptor = descriptor_kept;
+    const char *path = "";
     return os_allows(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, path) &&
            os_allows(SYS_newfstatat, descriptor, "", path, AT_EMPTY_PATH) &&
            os_allows(SYS_pwrite64, descriptor, path, OS_PAGE_SIZE, OS_PAGE_SIZE) &&
-           os_allows(SYS_openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE) &&
+           os_allows(SYS_openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_FILE_MODE) &&
            os_allows(SYS_mmap, 0, OS_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0) &&
            os_allows(SYS_mmap, 0, OS_PAGE_SIZE, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -288,123 +279,20 @@ void output_label_chunk(struct chunk_header *chunk, enum chunk_kind kind, uint32
     chunk->magic = CHUNK_MAGIC;
 }
 
-/* The lock belongs to a mapping that children do not inherit, so it lasts exactly as long as this image. */
-static int create_locked(void)
+void output_use_file(struct file_header *mapped, void *first_page)
 {
-    int descriptor = (int)os_call(SYS_openat, AT_FDCWD, unpublished_path,
-                                  O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
-    if (descriptor < 0)
-        return descriptor;
-    os_call(SYS_fchmod, descriptor, FILE_MODE);
-    if (os_call(SYS_flock, descriptor, LOCK_EX | LOCK_NB) == 0) {
-        long holder = os_call(SYS_mmap, 0, OS_PAGE_SIZE, PROT_NONE, MAP_SHARED, descriptor, 0);
-        if (holder > 0)
-            os_call(SYS_madvise, holder, OS_PAGE_SIZE, MADV_DONTFORK);
-    }
-    int error = write_zeros(descriptor, 0, OS_PAGE_SIZE);
-    os_call(SYS_close, descriptor);
-    return error ? error
-                 : (int)os_call(SYS_openat, AT_FDCWD, unpublished_path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-}
-
-static void begin_file(struct file_header *first, uint64_t run_id)
-{
-    memcpy(first->magic, FILE_MAGIC, sizeof first->magic);
-    first->version = FORMAT_VERSION;
-    first->run_id = run_id;
-    uint32_t checksum = checksum_bytes(CHECKSUM_SEED, first, offsetof(struct file_header, checksum));
-    first->checksum = checksum_word(checksum, run_id);
-    first->allocated = guarded_pack(OS_PAGE_SIZE);
-    first->committed = guarded_pack(OS_PAGE_SIZE);
-}
-
-/* The first page is mapped twice, as a forked child may keep the header and must let go of the buffers. */
-static int use_new_file(int descriptor, uint64_t run_id)
-{
-    long first = mapping_add(descriptor, 0, OS_PAGE_SIZE, NULL, MAPPING_OF_FILE);
-    long buffers = first < 0 ? first : mapping_add(descriptor, 0, OS_PAGE_SIZE, NULL, MAPPING_OF_BUFFERS);
-    if (buffers < 0) {
-        os_call(SYS_close, descriptor);
-        return (int)buffers;
-    }
-    int error = descriptor_keep(descriptor, path);
-    if (error)
-        return error;
-    header = (struct file_header *)first;
-    begin_file(header, run_id);
-    slab = (struct room){(uint8_t *)buffers + CHUNK_SPACING, CHUNK_SPACING, OS_PAGE_SIZE - CHUNK_SPACING};
+    header = mapped;
     spare = NULL;
-    taken_here = OS_PAGE_SIZE;
-    return 0;
-}
-
-static void remove_unpublished(void)
-{
-    if (*unpublished_path)
-        os_call(SYS_unlinkat, AT_FDCWD, unpublished_path, 0);
-    *unpublished_path = 0;
-}
-
-int output_create(const char *directory, uint64_t run_id, uint32_t pid, uint64_t id)
-{
-    int error = check_size_limit(OS_PAGE_SIZE);
-    if (error)
-        return error;
-    if (!os_allows(SYS_renameat, AT_FDCWD, unpublished_path, AT_FDCWD, path))
-        return -EPERM;
-    size_t length = (size_t)snprintf(unpublished_path, sizeof unpublished_path,
-                                     "%s/%u-%016lx" IMAGE_FILE_SUFFIX UNPUBLISHED_SUFFIX, directory, pid, id);
-    int descriptor = length < sizeof unpublished_path ? create_locked() : -ENAMETOOLONG;
-    error = descriptor < 0 ? descriptor : use_new_file(descriptor, run_id);
-    if (error) {
-        remove_unpublished();
-        return error;
+    if (first_page) {
+        slab =
+            (struct room){(uint8_t *)first_page + CHUNK_SPACING, CHUNK_SPACING, OS_PAGE_SIZE - CHUNK_SPACING};
+        taken_here = OS_PAGE_SIZE;
     }
-    length -= strlen(UNPUBLISHED_SUFFIX);
-    memcpy(path, unpublished_path, length);
-    path[length] = 0;
-    return 0;
 }
 
-int output_stay(void)
+bool output_has_file(void)
 {
-    return header ? 0 : -EBADF;
-}
-
-int output_join(int descriptor, uint64_t run_id)
-{
-    struct file_header found;
-    if (os_call(SYS_pread64, descriptor, &found, sizeof found, 0) != sizeof found ||
-        memcmp(found.magic, FILE_MAGIC, sizeof found.magic) != 0 || found.run_id != run_id)
-        return -EBADF;
-    int error = descriptor_keep(descriptor, NULL);
-    long first = error ? error : map(0, OS_PAGE_SIZE, NULL, MAPPING_OF_FILE);
-    if (first < 0)
-        return (int)first;
-    header = (struct file_header *)first;
-    return 0;
-}
-
-int output_publish(uint64_t offset)
-{
-    if (!*unpublished_path) {
-        struct flock alive = {.l_type = F_WRLCK, .l_start = (off_t)offset, .l_len = 1};
-        if (descriptor_is_ours(descriptor_kept))
-            os_call(SYS_fcntl, descriptor_kept, F_SETLK, &alive);
-        return 0;
-    }
-    long error = os_call(SYS_renameat, AT_FDCWD, unpublished_path, AT_FDCWD, path);
-    if (error == 0)
-        *unpublished_path = 0;
-    return (int)error;
-}
-
-void output_abandon(void)
-{
-    remove_unpublished();
-    descriptor_close();
-    header = NULL;
-    spare = NULL;
+    return header != NULL;
 }
 
 void output_forget_parent(void)

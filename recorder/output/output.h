@@ -9,23 +9,18 @@
 #include "recorder/format/file.h"
 #include "recorder/output/mapping.h"
 
-enum { OUTPUT_SPARE_SIZE = 4 << 20 };
+enum { OUTPUT_FILE_MODE = 0600, OUTPUT_SPARE_SIZE = 4 << 20 };
 
-/* Creates the image's own file in `directory`, and holds the lock that shows it alive. */
-int output_create(const char *directory, uint64_t run_id, uint32_t pid, uint64_t image_id);
+/* Writes to the file with this mapped header from now on, or to none. The rest of `first_page`, a second
+ * mapping of a new file's start, is used for the first chunks. */
+void output_use_file(struct file_header *mapped, void *first_page);
+bool output_has_file(void);
 
-/* For an image that can create no file: takes space in the one that it inherited, by fork or as `descriptor`.
- */
-int output_stay(void);
-int output_join(int descriptor, uint64_t run_id);
+/* -EFBIG if a write up to `end` would raise SIGXFSZ in the target. */
+int output_check_size_limit(uint64_t end);
+int output_write_zeros(int descriptor, uint64_t offset, uint64_t size);
 
-/* Ends the making of the image, whose chunk is at `offset`. Readers see a new file from here on. */
-int output_publish(uint64_t offset);
-
-/* Removes a file that was never published, and lets go of the descriptor. */
-void output_abandon(void);
-
-/* In a forked child, before any of the above. */
+/* In a forked child, before it takes any space. */
 void output_forget_parent(void);
 
 /* Fills in the header of a chunk of this image. */

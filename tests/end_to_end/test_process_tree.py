@@ -21,8 +21,9 @@ def test_children_are_counted_once_and_unharmed(work, tree, scenario, expected):
     assert allocations(recording, complete=None if scenario == "system_as_specified" else True) == expected
 
 
-def test_daemon_call_ends_the_parent_by_exit(work, tree):
-    assert "unknown" not in {process["ended"] for process in processes(work.record([tree, "daemon_call"]))}
+@pytest.mark.parametrize("scenario", ["daemon_call", "quick_exit_call"])
+def test_exits_inside_libc_are_seen(work, tree, scenario):
+    assert processes(work.record([tree, scenario]))[0]["ended"] == "exit"
 
 
 def test_child_killed_at_any_moment_leaves_a_complete_recording(work, tree):

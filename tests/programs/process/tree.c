@@ -95,6 +95,17 @@ static void daemon_call(void)
     work(1000);
 }
 
+static void work_at_exit(void)
+{
+    work(1000);
+}
+
+static void quick_exit_call(void)
+{
+    at_quick_exit(work_at_exit);
+    quick_exit(0);
+}
+
 static void killed_children(void)
 {
     pid_t child = fork();
@@ -175,6 +186,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(system_as_specified),
                                                 SCENARIO(raw_exec),
                                                 SCENARIO(daemon_call),
+                                                SCENARIO(quick_exit_call),
                                                 SCENARIO(killed_children),
                                                 SCENARIO(fork_in_handler),
                                                 SCENARIO(fork_chain),
