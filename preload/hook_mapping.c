@@ -11,7 +11,7 @@ EXPORT void *mmap(void *place, size_t size, int protection, int flags, int descr
 {
     void *start = NEXT(mmap)(place, size, protection, flags, descriptor, offset);
     if (start != MAP_FAILED)
-        mapping_end(mapping_begin(), CALLER(), no_range, (struct mapping_range){start, size});
+        mapping_end(mapping_begin(CALLER()), CALLER(), no_range, (struct mapping_range){start, size});
     return start;
 }
 
@@ -20,7 +20,7 @@ EXPORT void *mmap64(void *place, size_t size, int protection, int flags, int des
 
 EXPORT int munmap(void *start, size_t size)
 {
-    struct buffer *buffer = mapping_begin();
+    struct buffer *buffer = mapping_begin(CALLER());
     int result = NEXT(munmap)(start, size);
     mapping_end(buffer, CALLER(), (struct mapping_range){start, result == 0 ? size : 0}, no_range);
     return result;
@@ -33,7 +33,7 @@ EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
     void *place = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(arguments, void *) : NULL;
     va_end(arguments);
 
-    struct buffer *buffer = mapping_begin();
+    struct buffer *buffer = mapping_begin(CALLER());
     void *start = NEXT(mremap)(old, old_size, size, flags, place);
     bool failed = start == MAP_FAILED, keeps_old = failed || (flags & MREMAP_DONTUNMAP);
     mapping_end(buffer, CALLER(), (struct mapping_range){old, keeps_old ? 0 : old_size},

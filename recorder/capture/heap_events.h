@@ -35,8 +35,9 @@ typedef uint32_t stack_finder(struct buffer *buffer, void *context);
 void heap_allocated_by(stack_finder *finder, void *context, const void *address, size_t size);
 void heap_freeing_by(stack_finder *finder, void *context, const void *address);
 
-/* Brackets an allocator's realloc. A null `address` with a size above 0 is a failure, which changes nothing;
- * with size 0 it is a free. A null `old` makes it a plain allocation. */
+/* Brackets an allocator's realloc, from the function that holds `resize` on its stack. A null `address` with
+ * a size above 0 is a failure, which changes nothing; with size 0 it is a free. A null `old` makes it a plain
+ * allocation. */
 struct heap_resize {
     struct buffer *buffer; /* held in between, so that the free keeps its place in time */
     uintptr_t old;

@@ -5,11 +5,14 @@
 #include "recorder/capture/stack_memo.h"
 #include "recorder/image/image.h"
 
-struct buffer *mapping_begin(void)
+struct buffer *mapping_begin(struct caller caller)
 {
     struct buffer *buffer = image_is_on(RECORDED_MAPPINGS) ? buffer_enter() : NULL;
-    if (buffer)
-        heap_order_stamp(buffer);
+    if (!buffer)
+        return NULL;
+    /* It is held across a call from the hook, which may go less deep than this one. */
+    buffer->user = (uintptr_t)caller.hook_frame;
+    heap_order_stamp(buffer);
     return buffer;
 }
 

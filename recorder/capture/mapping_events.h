@@ -12,7 +12,7 @@ struct mapping_range {
 };
 
 /* NULL when mappings are not recorded. */
-struct buffer *mapping_begin(void);
+struct buffer *mapping_begin(struct caller caller);
 void mapping_end(struct buffer *buffer, struct caller caller, struct mapping_range released,
                  struct mapping_range made);
 

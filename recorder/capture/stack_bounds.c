@@ -61,6 +61,7 @@ static void take_page(struct stack_window *window, uintptr_t address)
 void stack_window_open(struct stack_window *window, uintptr_t stack_pointer)
 {
     struct own_stack *own = &own_stack;
+    window->signal_registers = 0;
     window->left_own_stack = false;
     if (unlikely(!own->high))
         find_top(own);

@@ -15,6 +15,7 @@ extern INTERNAL __thread struct own_stack own_stack;
 /* One walk's: the words that start within `span` bytes from `low` are readable. */
 struct stack_window {
     uintptr_t low, span;
+    uintptr_t signal_registers; /* where the latest signal frame of the walk keeps them, or 0 */
     bool left_own_stack;
 };
 

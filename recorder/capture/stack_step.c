@@ -32,6 +32,7 @@ static bool step_signal(struct stack_step *step, struct stack_window *window, st
     uintptr_t saved = cursor->stack_pointer + offsetof(ucontext_t, uc_mcontext.gregs);
     struct step_sources sources = {saved + REG_RIP * WORD, saved + REG_RSP * WORD, saved + REG_RBP * WORD};
     step->flags |= STEP_INTERRUPTED | STEP_UNTRACEABLE;
+    window->signal_registers = saved;
     return stack_window_read(window, sources.stack_pointer, &cursor->stack_pointer) &&
            read_caller(step, window, sources, cursor);
 }

@@ -182,14 +182,28 @@ static bool step_to_caller(struct request *request, unw_cursor_t *from)
     return true;
 }
 
+static void take_signal_registers(struct request *request)
+{
+    static const uint8_t positions[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                        REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                        REG_R12, REG_R13, REG_R14, REG_R15};
+    for (size_t i = 0; i < sizeof positions; i++)
+        if (stack_window_read(request->window,
+                              request->window->signal_registers + positions[i] * sizeof(greg_t),
+                              &request->given.values[i]))
+            request->given.known |= 1 << i;
+}
+
 /* Enough for most rules. libunwind takes a first address as exact. */
 static bool step_from_cursor(struct request *request)
 {
     unw_cursor_t from;
+    if (request->is_exact && request->window->signal_registers)
+        take_signal_registers(request);
     request->given.values[UNW_X86_64_RIP] = request->cursor->address - !request->is_exact;
     request->given.values[UNW_X86_64_RSP] = request->cursor->stack_pointer;
     request->given.values[UNW_X86_64_RBP] = request->cursor->frame_pointer;
-    request->given.known = 1 << UNW_X86_64_RIP | 1 << UNW_X86_64_RSP | 1 << UNW_X86_64_RBP;
+    request->given.known |= 1 << UNW_X86_64_RIP | 1 << UNW_X86_64_RSP | 1 << UNW_X86_64_RBP;
     return libunwind.start(&from, libunwind.space, request) == 0 && step_to_caller(request, &from);
 }
 

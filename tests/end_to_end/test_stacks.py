@@ -80,7 +80,7 @@ def inside_main(stacks):
 @pytest.fixture(scope="module", params=["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
 def odd_frames(module_work, request):
     program = module_work.build("stacks/odd_frames.c", *WHOLE_CALLS, request.param)
-    return lambda scenario: stacks_by_size(module_work.record_unharmed([program, scenario]))
+    return lambda scenario, **settings: stacks_by_size(module_work.record_unharmed([program, scenario], **settings))
 
 
 def test_frames_with_rare_rules_are_crossed_and_no_descriptor_is_taken(odd_frames):
@@ -98,6 +98,12 @@ def test_stack_runs_through_nested_handlers_and_an_alternate_stack(odd_frames):
     ((names, count),) = inside_main(odd_frames("handlers")[1006]).items()
     own = ("leaf", "inner_handler", "outer_handler", "handlers")
     assert (tuple(name for name in names if name in own), count) == (own, 6000)
+
+
+@pytest.mark.parametrize("kinds", ["heap", "heap,coverage", "heap,calls"])
+def test_stack_is_whole_at_whichever_instruction_a_signal_comes(odd_frames, kinds):
+    stacks = inside_main(odd_frames("every_instruction", record=kinds)[1012])
+    assert {(names[:2], names[-1]) for names in stacks} == {(("leaf", "on_step"), "every_instruction")}
 
 
 def test_coroutine_has_its_own_stack(odd_frames):

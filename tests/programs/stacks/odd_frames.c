@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <ucontext.h>
 
 #include "process/scenario.h"
@@ -224,11 +225,46 @@ FRAME static void twins(void)
     }
 }
 
+void flip_trap_flag(void);
+
+__asm__(
+    "function flip_trap_flag\n .cfi_startproc\n pushf\n .cfi_def_cfa_offset 16\n xorq $0x100, (%rsp)\n popf\n"
+    ".cfi_def_cfa_offset 8\n ret\n .cfi_endproc\n .size flip_trap_flag, . - flip_trap_flag\n");
+
+static volatile int steps;
+
+FRAME static void on_step(int number)
+{
+    (void)number;
+    steps++;
+    leaf();
+}
+
+FRAME static int stepped_through(size_t extra)
+{
+    _Alignas(128) char text[128];
+    volatile char *volatile more = alloca(extra);
+    struct timespec now;
+    more[0] = (char)clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return snprintf(text, sizeof text, "%zu", extra) + more[0];
+}
+
+/* The trap flag interrupts every instruction: of prologues, the PLT, the lazy binder and the vDSO too. */
+FRAME static void every_instruction(void)
+{
+    size = 1012;
+    CHECK(signal(SIGTRAP, on_step) != SIG_ERR);
+    flip_trap_flag();
+    int length = stepped_through(100);
+    flip_trap_flag();
+    CHECK(length == 3 && steps > 500);
+}
+
 int main(int count, char **arguments)
 {
     static const struct scenario scenarios[] = {
         SCENARIO(rare_rules), SCENARIO(deep),           SCENARIO(handlers), SCENARIO(coroutines),
-        SCENARIO(bad_frames), SCENARIO(generated_code), SCENARIO(twins)};
+        SCENARIO(bad_frames), SCENARIO(generated_code), SCENARIO(twins),    SCENARIO(every_instruction)};
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)
         if (count == 2 && strcmp(arguments[1], scenarios[i].name) == 0)
             scenarios[i].run();
