@@ -27,9 +27,8 @@ void help_print_overview(void)
     terminal_line(STYLE_PLAIN, "  libtrace COMMAND [FLAG...] [RECORDING...]");
     terminal_newline();
     terminal_line(STYLE_HEADING, "Commands");
-    for (size_t index = 0; index < 17; index++)
-        if (commands[index])
-            print_definition(commands[index]->name, 8, commands[index]->summary);
+    for (const struct command *const *command = commands; *command; command++)
+        print_definition((*command)->name, 8, (*command)->summary);
     terminal_newline();
     terminal_paragraph(STYLE_PLAIN,
                        "With no RECORDING, a command reads the newest one in the current directory. "
