@@ -76,6 +76,7 @@ struct lua_function_info {
     uint32_t line, last_line;
     uint32_t child_count; /* for `child`, which may give NULL for some */
     bool has_lines;
+    bool is_builtin; /* LuaJIT has some that are written in Lua */
 };
 
 struct lua_dialect {

@@ -4,6 +4,8 @@
 
 enum { OBJECT_PROTOTYPE = 7, OBJECT_FUNCTION = 8, POINTER_BITS = 47 };
 
+#define POINTER_MASK ((UINT64_C(1) << POINTER_BITS) - 1)
+
 /* The low bits of the link below a frame's base. Any other multiple of 4 is the caller's program counter. */
 enum link_kind { LINK_C = 1, LINK_CONTINUATION = 2, LINK_VARIADIC = 3, LINK_PROTECTED_C = 5, LINK_MASK = 7 };
 
@@ -73,7 +75,7 @@ static const struct luajit_function *function_of(const struct frame *frame)
 {
     if ((int64_t)frame->function >> POINTER_BITS != ~OBJECT_FUNCTION)
         return NULL;
-    return (const struct luajit_function *)(frame->function & ((UINT64_C(1) << POINTER_BITS) - 1));
+    return (const struct luajit_function *)(frame->function & POINTER_MASK);
 }
 
 /* A function that called no other through the interpreter has its counter in a C frame. Those that the
@@ -100,36 +102,60 @@ static bool fits(const struct lua_thread *thread, const void *function)
            (uintptr_t)own->global - (uintptr_t)thread < OS_PAGE_SIZE;
 }
 
-static struct lua_step *read_stack(const struct lua_span *span, struct lua_step *next, struct lua_step *limit)
+static const struct frame *below(const struct frame *frame, uint64_t bytes)
 {
-    const struct luajit_thread *thread = luajit_thread(span->thread);
+    return (const struct frame *)((uintptr_t)frame - bytes);
+}
+
+/* The call instruction says which of the caller's slots the callee's frame starts at. */
+static const struct frame *calling_frame(const struct frame *frame, const uint32_t *counter)
+{
+    return below(frame - 1, sizeof(uint64_t) * (uint8_t)(counter[-1] >> 8));
+}
+
+/* For a frame that did not call the next by an instruction, so may hold any kind of function. */
+static struct lua_step *read_any_frame(const struct frame *frame, const uint32_t *counter,
+                                       const struct luajit_c_frame **c_frame, struct lua_step *next)
+{
+    const struct luajit_function *function = function_of(frame);
+    if (!function)
+        return next;
+    if (function->number != LUAJIT_LUA_FUNCTION) {
+        *next = luajit_step_of(function);
+    } else {
+        const struct lua_prototype *prototype = prototype_of(function);
+        *next = lua_step_in(prototype, prototype->code, prototype->code_count,
+                            counter ?: counter_in_c_frames(c_frame, prototype));
+    }
+    return next + 1;
+}
+
+struct lua_step *luajit_read_stack(const struct lua_span *span, struct lua_step *next, struct lua_step *limit)
+{
+    uintptr_t stack = luajit_thread(span->thread)->stack;
     const struct luajit_c_frame *c_frame = span->interpreter_frame;
-    uintptr_t bottom = thread->stack + (span->bottom ?: sizeof(struct frame));
-    const uint32_t *counter = span->running;
-    for (uintptr_t base = thread->stack + span->top, size; base > bottom && next < limit; base -= size) {
-        const struct frame *frame = (const struct frame *)base - 1;
-        enum link_kind link = frame->link & LINK_MASK;
-        size = link % 4
-                   ? frame->link - link
-                   : sizeof *frame + sizeof(uint64_t) * (((const uint32_t *)frame->link)[-1] >> 8 & 0xff);
-        if (size - 1 >= base - thread->stack)
-            break;
-        /* A variadic function's frame is there twice, and the lower one links to its caller. */
-        if (link == LINK_VARIADIC)
+    const struct frame *frame = (const struct frame *)(stack + span->top) - 1;
+    const struct frame *bottom = (const struct frame *)(stack + (span->bottom ?: sizeof *frame)) - 1;
+    if (frame > bottom)
+        next = read_any_frame(frame, span->running, &c_frame, next);
+    while (frame > bottom && next < limit) {
+        uint64_t link = frame->link;
+        enum link_kind kind = link & LINK_MASK;
+        if (likely(link % 4 == 0)) {
+            if ((frame = calling_frame(frame, (const uint32_t *)link)) > bottom)
+                *next++ =
+                    (struct lua_step){link, prototype_of((const void *)(frame->function & POINTER_MASK))};
             continue;
-        const struct luajit_function *function = function_of(frame);
-        if (function && function->number != LUAJIT_LUA_FUNCTION) {
-            *next++ = luajit_step_of(function);
-        } else if (function && prototype_of(function)->line != BUILTIN_LINE) {
-            const struct lua_prototype *prototype = prototype_of(function);
-            *next++ = lua_step_in(prototype, prototype->code, prototype->code_count,
-                                  counter ?: counter_in_c_frames(&c_frame, prototype));
         }
-        counter = link % 4 == 0               ? (const uint32_t *)frame->link
-                  : link == LINK_CONTINUATION ? (const uint32_t *)frame[-1].link
-                                              : NULL;
-        if (c_frame && (link == LINK_C || link == LINK_PROTECTED_C))
+        const uint32_t *counter = kind == LINK_CONTINUATION ? (const uint32_t *)frame[-1].link : NULL;
+        if (c_frame && (kind == LINK_C || kind == LINK_PROTECTED_C))
             c_frame = luajit_c_frame_at(c_frame->previous);
+        if (link - kind - 1 >= (uintptr_t)frame - (uintptr_t)bottom)
+            break;
+        frame = below(frame, link - kind);
+        /* A variadic function's frame is there twice, and the lower one links to its caller. */
+        if (kind != LINK_VARIADIC && frame > bottom)
+            next = read_any_frame(frame, counter, &c_frame, next);
     }
     return next;
 }
@@ -149,6 +175,7 @@ static struct lua_function_info describe(const struct lua_prototype *prototype)
         .line = prototype->line == BUILTIN_LINE ? 0 : prototype->line,
         .last_line = prototype->line + prototype->line_count,
         .child_count = prototype->object_count,
+        .is_builtin = prototype->line == BUILTIN_LINE,
         .has_lines = prototype->lines != NULL,
     };
 }
@@ -198,7 +225,7 @@ const struct lua_dialect luajit_dialect = {
     .fits = fits,
     .global = global,
     .position = position,
-    .read_stack = read_stack,
+    .read_stack = luajit_read_stack,
     .prototype_of = prototype_of,
     .is_prototype = is_prototype,
     .describe = describe,

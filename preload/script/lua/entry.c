@@ -53,9 +53,11 @@ static uintptr_t on_entry(uintptr_t first, uintptr_t second, uintptr_t third, ui
     struct lua_presence outer = lua_presence;
     lua_presence.runtime = runtime;
     lua_presence.state = entry.state;
+    lua_presence.crossings++;
     call->note = &entry;
     uintptr_t result = thunk_call_original(call, first, second, third, fourth);
     call->note = NULL;
+    lua_presence.crossings++;
     lua_presence.entry_count--;
     if (outer.runtime) {
         lua_presence.runtime = outer.runtime;

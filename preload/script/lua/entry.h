@@ -29,6 +29,7 @@ struct lua_entry {
 /* Hints, from this thread's entries. One that an error passes through stays counted. */
 struct lua_presence {
     uintptr_t entry_count; /* 0: this thread is in no Lua */
+    uint64_t crossings;    /* of entries, inward and outward */
     const struct lua_runtime *runtime;
     struct lua_state_reference state;
 };

@@ -45,14 +45,11 @@ static void count(struct lua_scratch *scratch, const struct lua_dialect *dialect
     bool is_same_frame = scratch->line_thread == thread && scratch->line_position == span.top;
     scratch->line_thread = is_line ? thread : NULL;
     scratch->line_position = span.top;
-    /* A builtin that is written in Lua has no lines, and no frame to be read. */
-    uint32_t line = (uint32_t)activation[dialect->event_line_offset / sizeof *activation];
-    if (is_line && line == 0)
-        return;
     struct lua_step step;
     if (dialect->read_stack(&span, &step, &step + 1) == &step || !step.prototype)
         return;
     const struct counted_function *counted = counted_function_of(scratch, dialect, step.prototype);
+    uint32_t line = (uint32_t)activation[dialect->event_line_offset / sizeof *activation];
     if (!counted->function)
         return;
     if (dialect->is_luajit && is_line)

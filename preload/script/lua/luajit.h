@@ -42,6 +42,9 @@ struct luajit_function {
     uintptr_t c_function;
 };
 
+struct lua_step *luajit_read_stack(const struct lua_span *span, struct lua_step *next,
+                                   struct lua_step *limit);
+
 /* For a function of any kind; a Lua function's has no line. */
 struct lua_step luajit_step_of(const struct luajit_function *function);
 
@@ -60,6 +63,7 @@ struct luajit_layout {
     size_t main_thread_distance; /* it lies below the global state, in the same block */
     /* An activity is a trace's number, or negative. Those below this one rebuild or compile the stack. */
     int32_t collecting;
+    int32_t interpreting; /* those below this one are not running Lua code */
 };
 
 static inline struct luajit_running luajit_running(const struct luajit_layout *layout,

@@ -74,6 +74,7 @@ static bool find_activity(struct luajit_layout *layout, const union global_copy 
         int32_t collecting = copies[COLLECTING].numbers[i];
         if (running < 0 && in_c < running && collecting < in_c && collecting >= LOWEST_ACTIVITY) {
             layout->activity_offset = i * sizeof(int32_t);
+            layout->interpreting = running;
             layout->collecting = collecting;
             return true;
         }

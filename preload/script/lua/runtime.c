@@ -138,7 +138,7 @@ struct script_function *lua_function_of(const struct lua_dialect *dialect,
 {
     struct lua_function_info info = dialect->describe(prototype);
     if (!info.has_lines && info.line == 0)
-        return script_function_named("stripped function");
+        return script_function_named(info.is_builtin ? "builtin" : "stripped function");
     return script_function_at(script_chunk_of(info.chunk_name), info.line,
                               (uint64_t)info.last_line << 32 | info.code_count);
 }
@@ -149,6 +149,8 @@ uint32_t lua_line_of(const struct lua_dialect *dialect, struct lua_step step)
     if (lua_step_kind(step) != STEP_LINE || !info.has_lines)
         return 0;
     uint32_t done = (uint32_t)((const uint32_t *)step.key - info.code);
+    if (done > info.code_count)
+        return 0;
     return done ? dialect->line_at(step.prototype, done - 1) : info.line;
 }
 

@@ -11,8 +11,9 @@
 /* Every function that is called, patched or told by. Each implementation has only some of them. */
 #define LUA_API(X)                                                                                          \
     X(lua_newstate)                                                                                         \
-    X(luaL_newstate) X(lua_close) X(lua_getallocf) X(lua_setallocf) X(lua_call) X(lua_callk) X(lua_pcall)   \
-        X(lua_pcallk) X(lua_cpcall) X(lua_resume) X(lua_load) X(lua_loadx) X(lua_sethook) X(lua_gethook)    \
+    X(luaL_newstate)                                                                                        \
+    X(lua_close) X(lua_getallocf) X(lua_setallocf) X(lua_call) X(lua_callk) X(lua_pcall) X(lua_pcallk)      \
+        X(lua_cpcall) X(lua_resume) X(lua_load) X(lua_loadx) X(lua_sethook) X(lua_gethook)                  \
             X(lua_gethookmask) X(lua_gettop) X(lua_settop) X(lua_type) X(lua_pushvalue) X(lua_pushnil)      \
                 X(lua_pushstring) X(lua_pushcclosure) X(lua_getfield) X(lua_rawgeti) X(lua_rawseti)         \
                     X(lua_next) X(lua_insert) X(lua_getupvalue) X(lua_topointer) X(lua_tocfunction)         \

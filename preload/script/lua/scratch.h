@@ -27,11 +27,18 @@ struct counted_function {
     uint64_t generation;
 };
 
+/* An entry into LuaJIT with only the interpreter's one frame above it, as of so many crossings. */
+struct plain_entry {
+    uint64_t crossings;
+    const struct luajit_c_frame *c_frame; /* NULL if there is none */
+    struct lua_entry entry;
+};
+
 struct lua_scratch {
     uint64_t generation; /* frames_generation, above lua_code_generation */
+    struct plain_entry plain;
     uint32_t collector_stack;
-    uintptr_t
-        collector_sites[COLLECTOR_CACHE_SIZE]; /* return addresses that only LuaJIT's collector frees from */
+    uintptr_t collector_sites[COLLECTOR_CACHE_SIZE]; /* return addresses that only a collector frees from */
 
     const struct lua_thread *line_thread; /* of the latest line event */
     uintptr_t line_position;
@@ -58,6 +65,7 @@ static inline struct lua_scratch *lua_scratch_of(struct buffer *buffer)
                           atomic_load_explicit(&lua_code_generation, memory_order_relaxed);
     if (unlikely(scratch && scratch->generation != generation)) {
         if ((scratch->generation ^ generation) >> 32) {
+            scratch->plain.c_frame = NULL;
             path_tree_clear(&scratch->paths);
             memset(scratch->collector_sites, 0, sizeof scratch->collector_sites);
         }

@@ -3,6 +3,8 @@
 #include "preload/script/lua/merge.h"
 #include "preload/script/lua/steps.h"
 
+enum { PLAIN_DISTANCE_MAX = 2048 };
+
 static const char collector[] = "garbage collector";
 
 /* Not a valid address, so that the frame is given no line. */
@@ -47,9 +49,9 @@ static inline const char *luajit_own_work(const struct segment *segment)
                                                 : "trace compiler";
 }
 
-static inline struct lua_step *read_luajit_thread(const struct segment *segment,
-                                                  const struct luajit_c_frame *c_frame, bool is_innermost,
-                                                  struct lua_step *next, struct lua_step *limit)
+static inline __attribute__((always_inline)) struct lua_step *
+read_luajit_thread(const struct segment *segment, const struct luajit_c_frame *c_frame, bool is_innermost,
+                   struct lua_step *next, struct lua_step *limit)
 {
     const struct lua_entry *entry = segment->entry;
     const struct lua_thread *thread = c_frame->thread;
@@ -59,12 +61,12 @@ static inline struct lua_step *read_luajit_thread(const struct segment *segment,
     struct luajit_running running = luajit_running(&entry->runtime->layout, entry->state.global);
     if (!is_innermost || !running.trace_base || running.thread != thread) {
         span.top = top_of(segment, thread);
-        return luajit_dialect.read_stack(&span, next, limit);
+        return luajit_read_stack(&span, next, limit);
     }
     /* The trace takes the place of the function that it runs in. */
     span.top = running.trace_base - luajit_thread(thread)->stack;
     span.running = UNKNOWN_COUNTER;
-    struct lua_step *end = luajit_dialect.read_stack(&span, next, limit);
+    struct lua_step *end = luajit_read_stack(&span, next, limit);
     int32_t activity = luajit_activity(&entry->runtime->layout, entry->state.global);
     if (activity > 0 && end > next)
         *next = lua_step_of(STEP_TRACE, luajit_trace_key(entry->state.global, (uint32_t)activity));
@@ -180,6 +182,9 @@ static inline uint32_t stack_under_entry(struct buffer *buffer, struct lua_scrat
         if (!(path = path_find(&scratch->paths, start)))
             return 0;
     }
+    if (path->interpreter && !path->has_many_interpreters && !path->has_host)
+        scratch->plain = (struct plain_entry){lua_presence.crossings,
+                                              path_memory(start, path->interpreter->c_frame_offset), *entry};
     return stack_of_segment(scratch, &(struct segment){start, path, entry, NULL},
                             lua_state_is_open(&entry->state));
 }
@@ -193,15 +198,45 @@ static uint32_t stack_of_host(struct path_frame *path)
     return path->stack;
 }
 
-uint32_t splice_allocation(struct buffer *buffer, void *call)
+static __attribute__((noinline)) uint32_t stack_by_path(struct buffer *buffer, struct lua_scratch *scratch,
+                                                        struct caller start)
 {
-    struct lua_scratch *scratch = lua_scratch_of(buffer);
-    struct caller start = path_start(call);
-    struct path_frame *path = scratch ? path_find(&scratch->paths, start) : NULL;
+    struct path_frame *path = path_find(&scratch->paths, start);
     uint32_t stack = !path                       ? 0
                      : path->role == PATH_BOTTOM ? stack_of_host(path)
                                                  : stack_under_entry(buffer, scratch, start, path);
     return likely(stack) ? stack : stacks_capture(buffer, start);
+}
+
+/* LuaJIT says itself which of its C frames is running. If that is the one just above the allocator, and was
+ * found before to sit right on an entry, the native stack need not be looked at. */
+static inline bool runs_in_plain_entry(struct plain_entry *plain, const struct thunk_call *call)
+{
+    if (plain->crossings != lua_presence.crossings ||
+        (uintptr_t)plain->c_frame - (uintptr_t)call > PLAIN_DISTANCE_MAX ||
+        !lua_state_is_open(&plain->entry.state))
+        return false;
+    const struct lua_entry *entry = &plain->entry;
+    const struct luajit_layout *layout = &entry->runtime->layout;
+    return luajit_running(layout, entry->state.global).thread == entry->thread &&
+           luajit_c_frame_at(luajit_thread(entry->thread)->c_frame) == plain->c_frame &&
+           luajit_activity(layout, entry->state.global) >= layout->interpreting;
+}
+
+uint32_t splice_allocation(struct buffer *buffer, void *call)
+{
+    struct lua_scratch *scratch = lua_scratch_of(buffer);
+    if (unlikely(!scratch))
+        return 0;
+    if (runs_in_plain_entry(&scratch->plain, call)) {
+        const struct lua_entry *entry = &scratch->plain.entry;
+        struct lua_step *steps = scratch->steps, *limit = steps + SCRIPT_DEPTH_MAX;
+        struct lua_step *end =
+            read_luajit_thread(&(struct segment){.entry = entry}, scratch->plain.c_frame, true, steps, limit);
+        if (likely(end > steps && end < limit))
+            return steps_push_all(scratch, entry->runtime, entry->stack, steps, end);
+    }
+    return stack_by_path(buffer, scratch, path_start(call));
 }
 
 uint32_t splice_native(struct buffer *buffer, struct caller caller)
@@ -211,12 +246,15 @@ uint32_t splice_native(struct buffer *buffer, struct caller caller)
     return path ? stack_under_entry(buffer, scratch, caller, path) : 0;
 }
 
-static uint32_t stack_of_free(struct lua_scratch *scratch, const struct thunk_call *call, uintptr_t *site)
+/* Only LuaJIT tells its collector from the little else that frees. */
+static __attribute__((noinline)) uint32_t stack_of_free(struct lua_scratch *scratch,
+                                                        const struct thunk_call *call, uintptr_t *site)
 {
     struct caller start = path_start(call);
-    const struct path_frame *path = path_find(&scratch->paths, start);
+    bool is_luajit = lua_runtime_of(call)->dialect->is_luajit;
+    const struct path_frame *path = is_luajit ? path_find(&scratch->paths, start) : NULL;
     struct lua_entry *entry = path ? path_entry(path, start) : NULL;
-    struct lua_step step = steps_internal("runtime");
+    struct lua_step step = steps_internal(is_luajit ? "runtime" : collector);
     if (entry && lua_state_is_open(&entry->state))
         read_segment(&(struct segment){start, path, entry, NULL}, &step, &step + 1);
     uint32_t stack = steps_push(scratch, lua_runtime_of(call), 0, step);

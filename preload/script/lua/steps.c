@@ -21,6 +21,8 @@ static uint32_t frame_of(const struct lua_runtime *runtime, struct lua_step step
     switch (lua_step_kind(step)) {
     case STEP_LINE:
     case STEP_NO_LINE:
+        if (runtime->dialect->describe(step.prototype).is_builtin)
+            return 0;
         return script_frame(SCRIPT_FRAME_LINE, lua_function_of(runtime->dialect, step.prototype),
                             lua_line_of(runtime->dialect, step), 0);
     case STEP_C_FUNCTION:
