@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "decoder/read/native/jit_frames.h"
+#include "decoder/read/native/run.h"
 #include "decoder/read/native/stack_decode.h"
 #include "recorder/format/stack_records.h"
 
@@ -49,7 +50,7 @@ const struct stored_function *image_script_function(const struct image *image, u
 static void keep_runtime(struct image *image, const struct record *record)
 {
     struct image_scripts *scripts = image_scripts(image);
-    scripts->has_runtime = true;
+
     if (record->numbers[0] == RUNTIME_V8) {
         scripts->v8_major = (unsigned)record->numbers[1];
         scripts->v8_minor = (unsigned)record->numbers[2];
@@ -208,13 +209,32 @@ static void define_frame(struct image *image, const struct stored_frame *frame)
     stack_decoder_define_frame(image, (uint32_t)frame->id, &location);
 }
 
+/* `all` asks for scripts only in case there are any. */
+static void note_absence(const struct image *image)
+{
+    const struct run *run = run_image_of(image)->run;
+    uint32_t only_with_all = RECORDED_CALLS | RECORDED_COVERAGE | RECORDED_MAPPINGS;
+    if (run_image_at(run, 0) != run_image_of(image) ||
+        (image->identity.recorded & only_with_all) == only_with_all)
+        return;
+    for (unsigned i = 0; i < run->images->len; i++) {
+        const struct image_scripts *scripts = image_scripts(&run_image_at(run, i)->image);
+        if (scripts && scripts->functions)
+            return;
+    }
+    problems_add_note(&image->recording->problems,
+                      "no script runtime was recognised; Lua 5.1, Lua 5.4, LuaJIT 2.1 and Node are known");
+}
+
 static void defined(struct image *image)
 {
     const GArray *frames = image_scripts(image)->frames;
     for (unsigned i = 0; frames && i < frames->len; i++)
         define_frame(image, &g_array_index(frames, struct stored_frame, i));
-    if (image->identity.recorded & RECORDED_SCRIPTS)
+    if (image->identity.recorded & RECORDED_SCRIPTS) {
         jit_frames_open(image);
+        note_absence(image);
+    }
 }
 
 static void close_image(struct image *image)

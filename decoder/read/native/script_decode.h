@@ -33,7 +33,7 @@ struct stored_piece {
 struct image_scripts {
     GHashTable *functions; /* by id */
     GArray *frames, *lines, *traces, *pieces;
-    bool has_runtime;
+
     unsigned v8_major, v8_minor;
     struct jit_frames *jit_frames;
 };

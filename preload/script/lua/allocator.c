@@ -118,7 +118,8 @@ static uintptr_t on_close(uintptr_t first, uintptr_t second, uintptr_t third, ui
     if (runtime->probe == PROBE_PASSED) {
         const struct lua_global *global = runtime->dialect->global((const struct lua_thread *)first);
         lua_state_closing(global);
-        if (runtime->dialect->is_luajit)
+        if (runtime->dialect->is_luajit &&
+            code_range_holds(runtime->code, unwrapped(((const struct luajit_allocator *)global)->function)))
             closing = luajit_main_thread(&runtime->layout, global);
     } else if (runtime->probe == PROBE_FAILED && runtime->dialect->is_luajit) {
         step_aside_early(runtime, first);

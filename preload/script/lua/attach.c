@@ -36,6 +36,10 @@ static uintptr_t on_new_luajit_state(uintptr_t allocator, uintptr_t data, uintpt
 {
     struct lua_runtime *runtime = lua_runtime_of(call);
     bool takes = takes_state(runtime);
+    /* Any other value stands for its own allocator. */
+    if (takes && call->thunk->detail == API_lua_newstate && modules_find(allocator) &&
+        !code_range_holds(runtime->code, allocator))
+        allocator = allocator_wrap(runtime, allocator);
     uintptr_t thread = thunk_call_original(call, allocator, data, third, fourth);
     if (takes && thread && !allocator_attach(runtime, thread))
         image_note_problem(true, "the allocator of the LuaJIT in %s could not be hooked",
@@ -47,8 +51,8 @@ static bool patch_new_state(struct lua_runtime *runtime)
 {
     if (!runtime->dialect->is_luajit)
         return lua_runtime_patch(runtime, API_lua_newstate, on_new_lua_state, 0);
-    return lua_runtime_patch(runtime, API_lua_newstate, on_new_luajit_state, 0) &&
-           lua_runtime_patch(runtime, API_luaL_newstate, on_new_luajit_state, 0);
+    return lua_runtime_patch(runtime, API_lua_newstate, on_new_luajit_state, API_lua_newstate) &&
+           lua_runtime_patch(runtime, API_luaL_newstate, on_new_luajit_state, API_luaL_newstate);
 }
 
 static void patch_for_coverage(struct lua_runtime *runtime)

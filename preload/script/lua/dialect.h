@@ -107,6 +107,10 @@ struct lua_dialect {
 
 extern const struct lua_dialect lua51_dialect, lua54_dialect, luajit_dialect;
 
+/* Lua 5.4's record of the instruction that it traced last. NULL unless the thread shows `hook` where
+ * expected. */
+int *lua54_last_traced(struct lua_thread *thread, const void *hook);
+
 /* What every collectable object starts with. */
 #define LUA_OBJECT_HEADER    \
     const void *next_object; \

@@ -61,6 +61,11 @@ struct lua_thread {
     const struct lua_global *global;
     const struct call *call;
     uintptr_t stack_end, stack;
+    const void *lists[5], *first_call[8];
+    const void *hook;
+    ptrdiff_t error_handler;
+    uint32_t c_call_count;
+    int last_traced;
 };
 
 static const struct lua_global *global(const struct lua_thread *thread)
@@ -155,6 +160,11 @@ static uint32_t line_at(const struct lua_prototype *prototype, uint32_t instruct
 static const struct lua_prototype *child(const struct lua_prototype *prototype, uint32_t index)
 {
     return prototype->children[index];
+}
+
+int *lua54_last_traced(struct lua_thread *thread, const void *hook)
+{
+    return thread->hook == hook ? &thread->last_traced : NULL;
 }
 
 const struct lua_dialect lua54_dialect = {

@@ -1,5 +1,6 @@
 #include "preload/script/lua/entry.h"
 
+#include "preload/script/lua/line_hook.h"
 #include "preload/script/script_table.h"
 
 __thread struct lua_presence lua_presence;
@@ -33,9 +34,13 @@ bool lua_state_recheck(struct lua_state_reference *state)
 static uintptr_t on_entry(uintptr_t first, uintptr_t second, uintptr_t third, uintptr_t fourth,
                           struct thunk_call *call)
 {
-    const struct lua_runtime *runtime = lua_runtime_of(call);
+    struct lua_runtime *runtime = lua_runtime_of(call);
     if (atomic_load_explicit(&runtime->probe, memory_order_acquire) != PROBE_PASSED)
         return thunk_call_original(call, first, second, third, fourth);
+
+    /* A host with lua_sethook inlined may have replaced our hook unseen. */
+    if (unlikely(runtime->counts_lines) && runtime->api[API_lua_gethook])
+        line_hook_attach(runtime, first);
 
     const struct lua_thread *thread = (const struct lua_thread *)first;
     bool resumes = call->thunk->detail;

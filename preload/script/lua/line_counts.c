@@ -10,33 +10,69 @@ enum {
     NESTING_MAX = 200, /* Lua's own limit */
 };
 
+struct counter_region {
+    struct counter_region *earlier;
+    _Atomic uint64_t *counters;
+    size_t size, used;
+    uint32_t number;
+};
+
 static struct {
     struct os_lock lock;
-    uint32_t region_count;
-    _Atomic uint64_t *counters; /* of the latest region */
-    size_t used, size;
+    struct counter_region *latest;
+    const void *_Atomic counter; /* the one thread that counts, or `&store` for several */
+    _Atomic bool is_sealed;
 } store;
+
+static __thread char thread_identity;
+
+static void set_sealed(bool is_sealed)
+{
+    for (const struct counter_region *region = store.latest; region; region = region->earlier) {
+        void *data = (void *)region->counters;
+        uint64_t checksum = checksum_bytes(CHECKSUM_SEED, data, region->size * sizeof *region->counters);
+        image_region_header(data)->contents = guarded_pack(is_sealed ? UINT64_C(1) << 32 | checksum : 0);
+    }
+    store.is_sealed = is_sealed;
+}
+
+/* Another thread could count between the checksum and the exit, so with one the counters stay unchecked. If
+ * this thread goes on, the new generation sends it through line_counts_prepare first. */
+static void seal(enum image_ending ending)
+{
+    (void)ending;
+    if (store.latest && os_lock_take(&store.lock)) {
+        lua_code_generation++;
+        if (store.counter == &thread_identity)
+            set_sealed(true);
+        os_lock_release(&store.lock);
+    }
+}
 
 static void forget_regions(void)
 {
     memset(&store, 0, sizeof store);
 }
 
-IMAGE_OBSERVER(line_counts) = {.forked = forget_regions};
+IMAGE_OBSERVER(line_counts) = {.forked = forget_regions, .ending = seal};
 
-static bool make_room(size_t count)
+/* The region to take `count` counters from, or NULL. */
+static struct counter_region *region_with_room(size_t count)
 {
-    if (store.used + count <= store.size)
-        return true;
-    size_t size = store.size == 0                        ? FIRST_REGION_COUNTERS
-                  : store.size < LARGEST_REGION_COUNTERS ? 2 * store.size
-                                                         : LARGEST_REGION_COUNTERS;
-    size = size < count ? count : size;
-    store.counters = image_map_region((enum region_kind)REGION_SCRIPT_COUNTERS, ++store.region_count, 0,
-                                      size * sizeof *store.counters, NULL);
-    store.used = 0;
-    store.size = store.counters ? size : 0;
-    return store.counters != NULL;
+    struct counter_region *latest = store.latest;
+    if (latest && latest->used + count <= latest->size)
+        return latest;
+    struct counter_region *region = memory_allocate(sizeof *region);
+    if (!region)
+        return NULL;
+    size_t size = !latest                                  ? FIRST_REGION_COUNTERS
+                  : latest->size < LARGEST_REGION_COUNTERS ? 2 * latest->size
+                                                           : LARGEST_REGION_COUNTERS;
+    *region = (struct counter_region){
+        .earlier = latest, .size = size < count ? count : size, .number = latest ? latest->number + 1 : 1};
+    region->counters = image_map_region((enum region_kind)REGION_SCRIPT_COUNTERS, region->number, 0,
+                                        region->size * sizeof *region->counters, NULL);
+    return region->counters ? store.latest = region : NULL;
 }
 
 static void find_extent(const struct lua_dialect *dialect, const struct lua_prototype *prototype,
@@ -59,8 +95,8 @@ static bool add_counters(const struct lua_dialect *dialect, const struct lua_pro
     find_extent(dialect, prototype, info, function);
     size_t bitmap_size = function->line_count / 8 + 1;
     uint8_t *bitmap = memory_allocate(bitmap_size);
-    bool added = bitmap && make_room(function->line_count + 1);
-    if (added) {
+    struct counter_region *region = bitmap ? region_with_room(function->line_count + 1) : NULL;
+    if (region) {
         /* The last instruction may be a return that cannot be reached. If it runs, its count shows its line.
          */
         for (uint32_t i = info.first_traced; i + dialect->ends_with_spare_return < info.code_count; i++) {
@@ -68,15 +104,15 @@ static bool add_counters(const struct lua_dialect *dialect, const struct lua_pro
             if (bit < function->line_count)
                 bitmap[bit / 8] |= 1 << bit % 8;
         }
-        uint64_t fields[] = {script_function_id(function), store.region_count, store.used,
-                             function->first_line, function->line_count};
+        uint64_t fields[] = {script_function_id(function), region->number, region->used, function->first_line,
+                             function->line_count};
         script_write_record(EXTENDED_SCRIPT_LINES, fields, 5, bitmap, bitmap_size);
-        function->counters = store.counters + store.used;
+        function->counters = region->counters + region->used;
         function->counters_epoch = script_epoch;
-        store.used += function->line_count + 1;
+        region->used += function->line_count + 1;
     }
     memory_free(bitmap, bitmap_size);
-    return added;
+    return region != NULL;
 }
 
 static void add_family(const struct lua_dialect *dialect, const struct lua_prototype *prototype,
@@ -101,9 +137,14 @@ struct script_function *line_counts_prepare(const struct lua_dialect *dialect,
     struct script_function *function = lua_function_of(dialect, prototype);
     if (!function || !function->chunk->is_file)
         return NULL;
-    if (function->counters_epoch != script_epoch) {
+    bool is_known_thread = store.counter == &thread_identity || store.counter == &store;
+    if (function->counters_epoch != script_epoch || !is_known_thread || store.is_sealed) {
         uint64_t signals = os_block_signals();
         if (os_lock_take(&store.lock)) {
+            if (!is_known_thread)
+                store.counter = store.counter ? (const void *)&store : &thread_identity;
+            if (store.is_sealed)
+                set_sealed(false);
             add_family(dialect, prototype, 0);
             os_lock_release(&store.lock);
         }

@@ -4,10 +4,12 @@
 #include "preload/script/lua/scratch.h"
 #include "recorder/image/image.h"
 
-enum { MASK_CALL = 1 << 0, MASK_LINE = 1 << 2, MASK_ALL = 0xf };
+enum { MASK_CALL = 1 << 0, MASK_LINE = 1 << 2, MASK_COUNT = 1 << 3, MASK_ALL = 0xf };
 
 /* In 5.1 the last is a return, which only comes if the target asked for returns. */
 enum event { EVENT_CALL, EVENT_RETURN, EVENT_LINE, EVENT_COUNT, EVENT_TAIL };
+
+enum { SEEN_SET = 1 << 0, SEEN_GET = 1 << 1, SEEN_GET_MASK = 1 << 2 };
 
 static const struct counted_function *counted_function_of(struct lua_scratch *scratch,
                                                           const struct lua_dialect *dialect,
@@ -78,7 +80,17 @@ static uintptr_t on_event(uintptr_t thread, uintptr_t activation, uintptr_t thir
             count(scratch, dialect, (const struct lua_thread *)thread, (const int *)activation);
         buffer_leave(buffer);
     }
-    return mask & call->thunk->detail ? thunk_call_original(call, thread, activation, third, fourth) : 0;
+    if (!(mask & call->thunk->detail))
+        return 0;
+    /* Lua 5.4 loses track of the current line in a count hook that runs Lua, and would report it again. */
+    int *last_traced = dialect == &lua54_dialect && mask == MASK_COUNT && !(call->thunk->detail & MASK_LINE)
+                           ? lua54_last_traced((struct lua_thread *)thread, thunk_function(call->thunk))
+                           : NULL;
+    int saved = last_traced ? *last_traced : 0;
+    thunk_call_original(call, thread, activation, third, fourth);
+    if (last_traced)
+        *last_traced = saved;
+    return 0;
 }
 
 static uintptr_t set_hook(struct lua_runtime *runtime, uintptr_t thread, uintptr_t hook, unsigned mask,
@@ -94,26 +106,39 @@ static uintptr_t set_hook(struct lua_runtime *runtime, uintptr_t thread, uintptr
     return LUA_CALL(runtime, lua_sethook, thread, both, needed | (is_own ? mask : 0), count);
 }
 
+static struct lua_runtime *note_call(const struct thunk_call *call, unsigned which)
+{
+    struct lua_runtime *runtime = lua_runtime_of(call);
+    if (runtime->probe == PROBE_DUE)
+        runtime->hook_calls_seen |= which;
+    return runtime;
+}
+
 static uintptr_t on_set_hook(uintptr_t thread, uintptr_t hook, uintptr_t mask, uintptr_t count,
                              struct thunk_call *call)
 {
-    return set_hook(lua_runtime_of(call), thread, hook, (unsigned)mask, count);
+    return set_hook(note_call(call, SEEN_SET), thread, hook, (unsigned)mask, count);
 }
 
 static uintptr_t on_get_hook(uintptr_t thread, uintptr_t second, uintptr_t third, uintptr_t fourth,
                              struct thunk_call *call)
 {
+    note_call(call, SEEN_GET);
     uintptr_t hook = thunk_call_original(call, thread, second, third, fourth);
     const struct thunk *both = thunk_of_function(hook);
     return both ? (uintptr_t)both->original : hook;
 }
 
+/* NULL if the thread's hook is not ours. */
+static const struct thunk *hook_of(const struct lua_runtime *runtime, uintptr_t thread)
+{
+    return runtime->api[API_lua_gethook] ? thunk_of_function(LUA_CALL(runtime, lua_gethook, thread)) : NULL;
+}
+
 static uintptr_t on_get_mask(uintptr_t thread, uintptr_t second, uintptr_t third, uintptr_t fourth,
                              struct thunk_call *call)
 {
-    const struct lua_runtime *runtime = lua_runtime_of(call);
-    const struct thunk *both =
-        runtime->api[API_lua_gethook] ? thunk_of_function(LUA_CALL(runtime, lua_gethook, thread)) : NULL;
+    const struct thunk *both = hook_of(note_call(call, SEEN_GET_MASK), thread);
     return both ? both->detail : thunk_call_original(call, thread, second, third, fourth);
 }
 
@@ -124,7 +149,53 @@ bool line_hook_patch(struct lua_runtime *runtime)
            lua_runtime_patch(runtime, API_lua_sethook, on_set_hook, 0);
 }
 
+/* For a function that the linker may have dropped. */
+static uintptr_t ask(const struct lua_runtime *runtime, enum lua_api function, uintptr_t thread)
+{
+    return runtime->api[function] ? LUA_CALL_PADDED(runtime->api[function], thread, 1, 0, 0, 0, 0, 0) : 0;
+}
+
 void line_hook_attach(struct lua_runtime *runtime, uintptr_t thread)
 {
-    set_hook(runtime, thread, 0, 0, 0);
+    if (!hook_of(runtime, thread))
+        set_hook(runtime, thread, ask(runtime, API_lua_gethook, thread),
+                 (unsigned)ask(runtime, API_lua_gethookmask, thread),
+                 ask(runtime, API_lua_gethookcount, thread));
+}
+
+/* The debug library's functions take another thread as their first argument. */
+static uintptr_t subject_of(const struct lua_runtime *runtime, uintptr_t thread)
+{
+    return ask(runtime, API_lua_tothread, thread) ?: thread;
+}
+
+static uintptr_t on_library_set(uintptr_t thread, uintptr_t second, uintptr_t third, uintptr_t fourth,
+                                struct thunk_call *call)
+{
+    uintptr_t subject = subject_of(lua_runtime_of(call), thread);
+    uintptr_t result = thunk_call_original(call, thread, second, third, fourth);
+    line_hook_attach(lua_runtime_of(call), subject);
+    return result;
+}
+
+static uintptr_t on_library_get(uintptr_t thread, uintptr_t second, uintptr_t third, uintptr_t fourth,
+                                struct thunk_call *call)
+{
+    struct lua_runtime *runtime = lua_runtime_of(call);
+    uintptr_t subject = subject_of(runtime, thread);
+    const struct thunk *both = hook_of(runtime, subject);
+    if (both)
+        LUA_CALL(runtime, lua_sethook, subject, both->original, both->detail,
+                 ask(runtime, API_lua_gethookcount, subject));
+    uintptr_t result = thunk_call_original(call, thread, second, third, fourth);
+    line_hook_attach(runtime, subject);
+    return result;
+}
+
+void line_hook_patch_library(struct lua_runtime *runtime)
+{
+    if (!(runtime->hook_calls_seen & SEEN_SET))
+        lua_runtime_patch(runtime, API_debug_sethook, on_library_set, 0);
+    if (!(runtime->hook_calls_seen & SEEN_GET) || !(runtime->hook_calls_seen & SEEN_GET_MASK))
+        lua_runtime_patch(runtime, API_debug_gethook, on_library_get, 0);
 }

@@ -6,6 +6,11 @@
 #include "preload/script/lua/runtime.h"
 
 bool line_hook_patch(struct lua_runtime *runtime);
+
+/* After the probe: patches the debug library, if the compiler has inlined the API into it. */
+void line_hook_patch_library(struct lua_runtime *runtime);
+
+/* Puts our hook on a thread that lacks it, around the one that it has. */
 void line_hook_attach(struct lua_runtime *runtime, uintptr_t thread);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "preload/script/lua/line_hook.h"
 #include "preload/script/lua/path.h"
 #include "recorder/image/image.h"
 #include "recorder/os/memory.h"
@@ -206,7 +207,6 @@ static void settle(struct lua_runtime *runtime)
     image_hide_begin();
     bool passed = examine(runtime);
     image_hide_end();
-    errno = saved_errno;
     const struct lua_dialect *dialect = runtime->dialect;
     if (passed)
         script_note_runtime(dialect->is_luajit ? RUNTIME_LUAJIT : RUNTIME_LUA, dialect->major,
@@ -214,6 +214,9 @@ static void settle(struct lua_runtime *runtime)
     else
         image_note_problem(false, "the build of %s in %s was not recognised, so it has no script locations",
                            dialect->name, runtime->module->path);
+    if (passed && runtime->counts_lines)
+        line_hook_patch_library(runtime);
+    errno = saved_errno;
     runtime->probe = passed ? PROBE_PASSED : PROBE_FAILED;
 }
 

@@ -14,6 +14,7 @@ static const char script[] =
     "name_all(prefix, library)\n"
     "if library.coroutine then name_all('coroutine.', library.coroutine) end\n"
     "if library.gmatch then name('string.gmatch', (library.gmatch('', ''))) end\n"
+    "if library.gethook then library.sethook() library.gethook() end\n"
     "if library.stdin then\n"
     "  name_all('file:', getmetatable(library.stdin).__index)\n"
     "  name('file:lines', (library.stdin:lines()))\n"
@@ -44,7 +45,12 @@ static uintptr_t on_name(uintptr_t thread, uintptr_t second, uintptr_t third, ui
             : lua_step_of(STEP_C_FUNCTION, LUA_CALL(runtime, lua_tocfunction, thread, 2));
     if (step.prototype)
         return 0;
-    lua_builtin_add(runtime, step, (const char *)LUA_CALL(runtime, lua_tolstring, thread, 1, NULL));
+    const char *name = (const char *)LUA_CALL(runtime, lua_tolstring, thread, 1, NULL);
+    lua_builtin_add(runtime, step, name);
+    if (strcmp(name, "debug.sethook") == 0)
+        runtime->api[API_debug_sethook] = (any_function *)steps_c_function(step);
+    if (strcmp(name, "debug.gethook") == 0)
+        runtime->api[API_debug_gethook] = (any_function *)steps_c_function(step);
     if (modules_find(steps_c_function(step)) == runtime->module)
         code_range_add(&runtime->code, module_function_around(steps_c_function(step)));
     return 0;
