@@ -1,0 +1,44 @@
+"""For tests of a recording whose process is still running."""
+import contextlib
+import os
+import signal
+import subprocess
+
+from support import environment, line_of, recording_environment, report, words
+
+
+@contextlib.contextmanager
+def started(command, directory, **settings):
+    """The running process. Its group is killed at the end."""
+    variables = environment(recording_environment(directory, **settings))
+    with subprocess.Popen(words(command), env=variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+                          start_new_session=True) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def tell(process, *orders):
+    """Has ring/obedient.c carry out each order, and returns its last answer."""
+    for order in orders:
+        print(order, file=process.stdin, flush=True)
+        answer = int(process.stdout.readline())
+    return answer
+
+
+class HeapByLine:
+    """`heap[marker]` is the row of the line of `source` that has this comment, or a row of zeros."""
+
+    def __init__(self, source, *arguments, **options):
+        self.source = source
+        self.report = report("heap", *arguments, "--no-fold", **options)
+
+    def __getitem__(self, marker):
+        line = line_of(self.source, f"/* {marker} */")
+        for row in self.report["rows"]:
+            frame = row["frames"][0] if row["frames"] else {}
+            if frame.get("line") == line and frame["file"].endswith(self.source):
+                return row
+        return dict.fromkeys(["allocations", "reallocations", "bytes", "live_bytes"], 0)
