@@ -12,8 +12,8 @@
  *                 heap
  *                 count (function calls returns total-ticks self-ticks)*      the last four zigzagged
  *   point      := ticks resident-bytes floor heap      leaves out stacks with fewer live bytes than `floor`
- *   heap       := (mask stack amount*)* 0              one amount for each bit of mask: enum ring_amount
- *   amount     := zigzag(integer) << 1 | 1 double(8 bytes)
+ *   heap       := (mask stack amount*)* 0              mask: a bit for each enum ring_amount, and
+ * RING_MASK_POOL amount     := zigzag(integer) << 1 | 1 double(8 bytes)
  *
  *   extended RING_SAMPLING := ticks interval   a definition: the live set outgrew the limit */
 #ifndef RECORDER_FORMAT_RING_RECORDS_H
@@ -28,6 +28,7 @@
 enum {
     CHUNK_CHECKPOINT = CHUNK_RING + 1,
     RING_SAMPLING = EXTENDED_RING,
+    RING_MASK_POOL = 0x80,
     RING_MAX_EXTENTS = 32,
     RING_MAX_POINTS = 32
 };

@@ -76,7 +76,7 @@ static inline void note_peak(int64_t bytes, uint64_t ticks)
     atomic_store_explicit(&ring.live.peak_ticks, ticks, memory_order_relaxed);
 }
 
-static inline double *amounts_of(struct buffer *buffer, uint32_t stack)
+static inline double *amounts_of(struct buffer *buffer, const struct ring_block *block)
 {
     if (unlikely(!tally_has_room(buffer, 1)) && !tally_provide(buffer, 1))
         return NULL;
@@ -84,7 +84,7 @@ static inline double *amounts_of(struct buffer *buffer, uint32_t stack)
     /* Not sealed here: the other half of a realloc may be in this block, and not counted yet. */
     if (unlikely(totals_count(&tally->totals) >= tally->full_count))
         buffer->limit = NULL;
-    return totals_entry(&tally->totals, stack)->heap;
+    return totals_entry(&tally->totals, block->stack | (block->is_pool ? TOTALS_POOL : 0))->heap;
 }
 
 bool ring_take_block(uint64_t address, bool is_pool, struct ring_block *block)
@@ -113,7 +113,7 @@ void ring_restore_block(uint64_t address, const struct ring_block *block)
 
 void ring_count_free(struct buffer *buffer, const struct ring_block *block)
 {
-    double *amounts = amounts_of(buffer, block->stack), weight = weight_of(block);
+    double *amounts = amounts_of(buffer, block), weight = weight_of(block);
     if (unlikely(!amounts))
         return;
     ring_add_live(amounts, -1, block->size, weight);
@@ -129,7 +129,7 @@ void ring_count_allocation(struct buffer *buffer, uint64_t address, uint64_t siz
     if (unlikely(ring_take_block(address, is_pool, &block)))
         ring_count_free(buffer, &block);
     block = (struct ring_block){size, stack, tally_resets_of(buffer), is_pool, ring_sample_interval() == 0};
-    double *amounts = amounts_of(buffer, stack), weight = weight_of(&block);
+    double *amounts = amounts_of(buffer, &block), weight = weight_of(&block);
     if (unlikely(!amounts))
         return;
     remember(address, &block);

@@ -10,13 +10,13 @@ static uint8_t *put_amount(uint8_t *next, double amount)
 
 uint8_t *heap_encode_stack(uint8_t *next, const struct totals_entry *entry)
 {
-    uint8_t mask = 0, *end = put_varint(next + 1, entry->key);
+    uint8_t mask = 0, *end = put_varint(next + 1, (uint32_t)entry->key);
     for (int index = 0; index < AMOUNT_COUNT; index++) {
         if (entry->heap[index] != 0) {
             mask |= 1 << index;
             end = put_amount(end, entry->heap[index]);
         }
     }
-    *next = mask;
+    *next = entry->key & TOTALS_POOL ? mask | RING_MASK_POOL : mask;
     return mask ? end : next;
 }

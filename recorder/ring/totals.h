@@ -9,9 +9,10 @@
 #include "recorder/ring/ring.h"
 
 #define TOTALS_FUNCTION (UINT64_C(1) << 32)
+#define TOTALS_POOL (UINT64_C(1) << 33)
 
 struct totals_entry {
-    uint64_t key; /* a stack's id, or TOTALS_FUNCTION and a frame's */
+    uint64_t key; /* a stack's id, perhaps with TOTALS_POOL, or TOTALS_FUNCTION and a frame's */
     union {
         double heap[AMOUNT_COUNT];
         struct ring_call call;

@@ -1,4 +1,5 @@
 """For tests of a recording whose process is still running."""
+import collections
 import contextlib
 import os
 import signal
@@ -29,16 +30,17 @@ def tell(process, *orders):
 
 
 class HeapByLine:
-    """`heap[marker]` is the row of the line of `source` that has this comment, or a row of zeros."""
+    """`heap[marker]` has the figures of the line of `source` with this comment."""
 
     def __init__(self, source, *arguments, **options):
         self.source = source
-        self.report = report("heap", *arguments, "--no-fold", **options)
+        self.report = report("heap", *arguments, "--by", "stack", **options)
 
     def __getitem__(self, marker):
         line = line_of(self.source, f"/* {marker} */")
+        total = collections.Counter()
         for row in self.report["rows"]:
-            frame = row["frames"][0] if row["frames"] else {}
-            if frame.get("line") == line and frame["file"].endswith(self.source):
-                return row
-        return dict.fromkeys(["allocations", "reallocations", "bytes", "live_bytes"], 0)
+            own = (frame["line"] for frame in row["frames"] if (frame["file"] or "").endswith(self.source))
+            if next(own, None) == line:
+                total.update({name: row[name] for name in ("allocations", "reallocations", "bytes", "live_bytes")})
+        return total

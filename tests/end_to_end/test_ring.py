@@ -124,7 +124,7 @@ def test_a_live_set_past_the_limit_goes_over_to_sampling(work):
     with started(work.build(OBEDIENT), recording, max_size="1M") as target:
         tell(target, "keep 100000")
         heap = HeapByLine(OBEDIENT, recording)
-        assert any("is sampled" in text and "outgrew" in text for text in heap.report["problems"])
+        assert any("sampled (one in" in text and "outgrew" in text for text in heap.report["problems"])
         assert heap["kept"]["live_bytes"] == pytest.approx(100_000_000, rel=0.35)
         tell(target, "free 99000")
         assert kept_live_bytes(recording) == 1000 * 1000

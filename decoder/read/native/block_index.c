@@ -214,7 +214,7 @@ static void keep_sealed(struct indexer *indexer)
 static void keep_open_and_check_counts(struct indexer *indexer, uint64_t buffer_count)
 {
     struct run_image *image = indexer->image;
-    uint64_t buffers_found = 0;
+    uint64_t buffers_found = 0, blocks_missing = 0, blocks_sealed = 0;
     for (unsigned index = 0; index < indexer->buffers->len; index++) {
         struct buffer_state *buffer = &g_array_index(indexer->buffers, struct buffer_state, index);
         if (buffer->open.is_open && !is_in_checkpoint(image, &buffer->open))
@@ -225,24 +225,23 @@ static void keep_open_and_check_counts(struct indexer *indexer, uint64_t buffer_
             continue;
         buffers_found++;
         uint64_t found = buffer->found + ring_covered_blocks(image->ring, buffer->number).count;
-        if (found < buffer->sealed_count)
-            image_add_damage(
-                image, "%" PRIu64 " of the %" PRIu64 " blocks of buffer %" PRIu32 " cannot be found; %s",
-                buffer->sealed_count - found, buffer->sealed_count, buffer->number,
-                block_loss_warning(CHANNEL_EVENTS));
+        blocks_missing += buffer->sealed_count - MIN(found, buffer->sealed_count);
+        blocks_sealed += buffer->sealed_count;
     }
+    if (blocks_missing > 0)
+        image_add_missing(image, blocks_missing, blocks_sealed, "sealed blocks",
+                          block_loss_warning(CHANNEL_EVENTS));
     if (buffers_found < buffer_count)
-        image_add_damage(image, "%" PRIu64 " of its %" PRIu64 " buffers cannot be found; %s",
-                         buffer_count - buffers_found, buffer_count, block_loss_warning(CHANNEL_EVENTS));
+        image_add_missing(image, buffer_count - buffers_found, buffer_count, "buffers",
+                          block_loss_warning(CHANNEL_EVENTS));
 }
 
 static void index_regions(struct run_image *image, uint64_t region_count)
 {
     run_file_index_regions(image);
-    if (image->image.regions->len < region_count)
-        image_add_damage(image,
-                         "%" PRIu64 " of its %" PRIu64 " regions of counters are cut or cannot be found",
-                         region_count - image->image.regions->len, region_count);
+    uint64_t found = image->image.regions->len;
+    if (found < region_count)
+        image_add_missing(image, region_count - found, region_count, "regions", "their counts are left out");
 }
 
 static void free_copies(GArray *blocks)
@@ -299,7 +298,8 @@ static bool take_snapshot(struct indexer *indexer, bool is_last_attempt)
 static void guess_identity(struct run_image *image)
 {
     struct image_identity *identity = &image->image.identity;
-    image_add_damage(image, "the description of a process is damaged or missing");
+    image_add_damage(image, "the description of a process, at offset %" PRIu64 ", is damaged",
+                     image->status_offset ? image->status_offset : image->file->first_unreadable);
     image->run->has_unknown_image = true;
     for (unsigned index = 0; index < image->blocks->len; index++) {
         const struct block_header *header = &block_at(image->blocks, index)->header;

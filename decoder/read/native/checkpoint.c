@@ -29,7 +29,7 @@ static bool read_heap(struct cursor *cursor, struct heap_point *point)
 {
     point->stacks = g_array_new(false, false, sizeof(struct stack_amounts));
     for (uint8_t mask; cursor_read(cursor, &mask, sizeof mask);) {
-        struct stack_amounts entry = {0};
+        struct stack_amounts entry = {.is_pool = mask & RING_MASK_POOL};
         if (mask == 0)
             return true;
         if (!cursor_read_varint(cursor, &entry.stack))

@@ -7,6 +7,7 @@
 
 struct stack_amounts {
     uint64_t stack;
+    bool is_pool;
     double amounts[AMOUNT_COUNT];
 };
 

@@ -5,7 +5,8 @@
 enum { SEARCH_FIRST_BYTES = 512, SEARCH_MOST_BYTES = 64 << 10 };
 
 /* The position of the next header, or `end`. */
-static uint64_t search(const struct storage *storage, uint64_t position, uint64_t end)
+static uint64_t search(const struct storage *storage, uint64_t position, uint64_t end,
+                       struct chunk_gaps *gaps)
 {
     g_autofree uint8_t *window = g_malloc(SEARCH_MOST_BYTES);
     for (size_t wanted = SEARCH_FIRST_BYTES; position < end; wanted = MIN(8 * wanted, SEARCH_MOST_BYTES)) {
@@ -17,6 +18,8 @@ static uint64_t search(const struct storage *storage, uint64_t position, uint64_
                 break;
             if (chunk_header_is_intact(&header))
                 return position;
+            if (!gaps->first_unreadable && (header.magic || header.checksum))
+                gaps->first_unreadable = position;
             cursor_skip(&cursor, CHUNK_ALIGNMENT);
         }
         if (size < wanted)
@@ -25,9 +28,9 @@ static uint64_t search(const struct storage *storage, uint64_t position, uint64_
     return end;
 }
 
-uint64_t chunk_scan(const struct storage *storage, uint64_t position, uint64_t end, GArray *chunks)
+struct chunk_gaps chunk_scan(const struct storage *storage, uint64_t position, uint64_t end, GArray *chunks)
 {
-    uint64_t first_gap = UINT64_MAX;
+    struct chunk_gaps gaps = {.first = UINT64_MAX};
     while (position < end) {
         struct chunk chunk = {.position = position};
         storage_read(storage, position, &chunk.header, sizeof chunk - offsetof(struct chunk, header));
@@ -35,9 +38,10 @@ uint64_t chunk_scan(const struct storage *storage, uint64_t position, uint64_t e
             g_array_append_val(chunks, chunk);
             position += chunk_padded_size(chunk.header.size);
         } else {
-            first_gap = MIN(first_gap, position);
-            position = search(storage, position + CHUNK_ALIGNMENT, end);
+            gaps.first = MIN(gaps.first, position);
+            position = MAX(search(storage, position, end, &gaps), position + CHUNK_ALIGNMENT);
         }
     }
-    return MIN(first_gap, position);
+    gaps.first = MIN(gaps.first, position);
+    return gaps;
 }

@@ -17,9 +17,13 @@ struct chunk {
     };
 };
 
-/* Appends a `struct chunk` for each that starts from `position` and before `end`. Returns the first position
- * at which a chunk may yet appear while the file is being written. */
-uint64_t chunk_scan(const struct storage *storage, uint64_t position, uint64_t end, GArray *chunks);
+struct chunk_gaps {
+    uint64_t first;            /* where a chunk may yet appear while the file is being written */
+    uint64_t first_unreadable; /* of those that are not all zeros; 0 if there is none */
+};
+
+/* Appends a `struct chunk` for each that starts from `position` and before `end`. */
+struct chunk_gaps chunk_scan(const struct storage *storage, uint64_t position, uint64_t end, GArray *chunks);
 
 static inline uint64_t chunk_body(const struct chunk *chunk)
 {

@@ -53,7 +53,7 @@ static uint64_t *read_corrected(struct run_image *image, const struct region *re
     bool is_checked;
     uint64_t control = image->state.control, *values = counters_read_stored(image, region, &is_checked);
     *is_settled = true;
-    if (!values || control == CONTROL_RECORDING)
+    if (!values)
         return values;
     if (control_state_of(control) != CONTROL_RECORDING)
         memset(values, 0, region->size);

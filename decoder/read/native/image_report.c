@@ -6,92 +6,140 @@
 #include "decoder/read/native/process_decode.h"
 #include "decoder/read/native/ring.h"
 
+/* One thing to say, in the words and with the times of the first process that it holds for. */
+struct remark {
+    bool is_loss;
+    uint32_t pid;
+    const struct run_image *last_image;
+    uint64_t other_processes;
+    char *text;
+};
+
+struct remarks {
+    GPtrArray *in_order; /* struct remark * */
+    GHashTable *by_topic;
+    const struct run_image *image; /* the one at hand */
+};
+
+static void add_text(struct remarks *remarks, bool is_loss, const char *topic, const char *text)
+{
+    struct remark *remark = g_hash_table_lookup(remarks->by_topic, topic);
+    if (!remark) {
+        remark = g_new(struct remark, 1);
+        *remark = (struct remark){is_loss, remarks->image->process.pid, remarks->image, 0, g_strdup(text)};
+        g_ptr_array_add(remarks->in_order, remark);
+        g_hash_table_insert(remarks->by_topic, g_strdup(topic), remark);
+    }
+    remark->is_loss |= is_loss;
+    remark->other_processes += remark->last_image != remarks->image;
+    remark->last_image = remarks->image;
+}
+
+/* Remarks with the same format are on the same topic. */
+static G_GNUC_PRINTF(3, 4) void add(struct remarks *remarks, bool is_loss, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    g_autofree char *text = g_strdup_vprintf(format, values);
+    va_end(values);
+    add_text(remarks, is_loss, format, text);
+}
+
 static struct short_text moment(const struct run_image *image, uint64_t microseconds)
 {
     return units_duration((double)image->process.start_time + (double)microseconds * 1000);
 }
 
-static void report_stop(const struct run_image *image, struct problems *problems)
+static void remark_on_stop(struct remarks *remarks, const struct run_image *image)
 {
     static const char *const reasons[] = {
         [STOP_DISK_FULL] = "the disk was full",
         [STOP_WRITE_FAILED] = "a write failed",
-        [STOP_FILE_SIZE_LIMIT] = "the file reached the process's size limit (RLIMIT_FSIZE)",
+        [STOP_FILE_SIZE_LIMIT] = "the file reached its size limit",
         [STOP_NO_MEMORY] = "there was no memory for the recorder",
         [STOP_DESCRIPTOR_LOST] = "the program took away the recording's descriptor",
         [STOP_DELETED] = "the recording was deleted",
         [STOP_SECCOMP] = "the program's seccomp filter forbids the recorder's system calls",
     };
-    uint64_t reason = image->state.stop & 0xff;
+    uint64_t number = image->state.stop & 0xff;
     int error = (int)(image->state.stop >> 8 & 0xffff);
-    if (reason == STOP_NONE)
+    if (number == STOP_NONE)
         return;
+    const char *reason =
+        number < G_N_ELEMENTS(reasons) ? reasons[number] : "for a reason unknown to this version";
     g_autofree char *cause = error ? g_strdup_printf(" (%s)", g_strerror(error)) : g_strdup("");
-    problems_add_loss(
-        problems, "process %" PRIu32 " was not recorded from %s on: %s%s; what it freed later shows as live",
-        image->process.pid, moment(image, image->state.stop_us).text,
-        reason < G_N_ELEMENTS(reasons) ? reasons[reason] : "for a reason unknown to this version", cause);
+    g_autofree char *text =
+        g_strdup_printf("not recorded from %s on: %s%s; what it freed later shows as live",
+                        moment(image, image->state.stop_us).text, reason, cause);
+    add_text(remarks, true, reason, text);
 }
 
-static void report_control(const struct run_image *image, struct problems *problems)
+static void remark_on_control(struct remarks *remarks, const struct run_image *image)
 {
     const struct image_state *state = &image->state;
-    uint32_t pid = image->process.pid;
     enum control_state now = control_state_of(state->control);
+    struct short_text changed = moment(image, state->control_us);
     if (control_resets_of(state->control) > 0)
-        problems_add_note(problems, "process %" PRIu32 " is counted from its reset at %s", pid,
-                          moment(image, state->reset_us).text);
+        add(remarks, false, "counted from the reset at %s", moment(image, state->reset_us).text);
     if (now == CONTROL_DETACHED)
-        problems_add_note(problems, "process %" PRIu32 " was detached at %s; what it held then shows as live",
-                          pid, moment(image, state->control_us).text);
+        add(remarks, false, "detached at %s; what it held then shows as live", changed.text);
     else if (now == CONTROL_STOPPED && control_changes_of(state->control) == 0)
-        problems_add_note(problems,
-                          "process %" PRIu32
-                          " has been stopped from its start, and counted nothing; see `libtrace control`",
-                          pid);
+        add(remarks, false, "stopped from its start, so nothing is counted; see `libtrace control`");
     else if (now == CONTROL_STOPPED)
-        problems_add_note(problems, "process %" PRIu32 " was stopped at %s, and counted nothing new since",
-                          pid, moment(image, state->control_us).text);
+        add(remarks, false, "stopped at %s; nothing new is counted since", changed.text);
     else if (control_changes_of(state->control) > 0)
-        problems_add_note(problems,
-                          "process %" PRIu32 " counted nothing while it was stopped; it last started at %s",
-                          pid, moment(image, state->control_us).text);
+        add(remarks, false, "nothing was counted while it was stopped; last started at %s", changed.text);
 }
 
-static void report_ring(const struct run_image *image, struct problems *problems)
+static void remark_on_ring(struct remarks *remarks, const struct run_image *image)
 {
     const struct ring_facts *facts = image->image.families[FAMILY_RING];
     if (facts->sampling_interval)
-        problems_add_note(problems,
-                          "process %" PRIu32
-                          " is sampled (one in %s) from %s on: its live blocks outgrew LIBTRACE_MAX_SIZE",
-                          image->process.pid, units_size((double)facts->sampling_interval).text,
-                          units_duration((double)image_time(&image->image, facts->sampling_ticks)).text);
+        add(remarks, false, "sampled (one in %s) from %s on: its live blocks outgrew LIBTRACE_MAX_SIZE",
+            units_size((double)facts->sampling_interval).text,
+            units_duration((double)image_time(&image->image, facts->sampling_ticks)).text);
     if (image->process.events_from == 0)
         return;
-    problems_add_note(
-        problems,
-        "process %" PRIu32 " has single events from %s on (LIBTRACE_MAX_SIZE): totals cover the whole "
-        "run; percentiles, temporaries, shares of the peak%s cover those events alone",
-        image->process.pid, units_duration((double)image->process.events_from).text,
-        image->image.identity.recorded & RECORDED_MAPPINGS ? ", threads and mappings" : " and threads");
+    add(remarks, false,
+        "single events from %s on (LIBTRACE_MAX_SIZE). Totals cover the whole run; percentiles, temporaries, "
+        "shares of the peak and of threads%s cover those events alone",
+        units_duration((double)image->process.events_from).text,
+        image->image.identity.recorded & RECORDED_MAPPINGS ? ", and mappings" : "");
 }
 
-void image_report_problems(const struct run_image *image)
+static void remark_on_image(struct remarks *remarks, const struct run_image *image)
 {
-    struct problems *problems = &image->image.recording->problems;
-    uint32_t pid = image->process.pid;
-    report_stop(image, problems);
-    uint64_t lost = image->state.lost_events;
+    remarks->image = image;
+    remark_on_stop(remarks, image);
+    double lost = (double)image->state.lost_events;
     if (lost > 0)
-        problems_add_loss(problems, "process %" PRIu32 " lost %s event%s", pid,
-                          units_count((double)lost).text, units_plural((double)lost));
+        add(remarks, true, "lost %s event%s", units_count(lost).text, units_plural(lost));
     const GArray *noted = process_facts_of(image)->problems;
     for (unsigned index = 0; noted && index < noted->len; index++) {
         const struct noted_problem *problem = &g_array_index(noted, struct noted_problem, index);
-        (problem->is_loss ? problems_add_loss : problems_add_note)(problems, "process %" PRIu32 ": %s", pid,
-                                                                   problem->text);
+        add_text(remarks, problem->is_loss, problem->text, problem->text);
     }
-    report_control(image, problems);
-    report_ring(image, problems);
+    remark_on_control(remarks, image);
+    remark_on_ring(remarks, image);
+}
+
+void image_report_problems(const struct run *run)
+{
+    g_autoptr(GPtrArray) in_order = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) by_topic = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct remarks remarks = {in_order, by_topic, NULL};
+    for (unsigned index = 0; index < run->images->len; index++) {
+        if (image_is_selected(run_image_at(run, index)))
+            remark_on_image(&remarks, run_image_at(run, index));
+    }
+    for (unsigned index = 0; index < in_order->len; index++) {
+        const struct remark *remark = g_ptr_array_index(in_order, index);
+        double count = (double)remark->other_processes;
+        g_autofree char *text = remark->text;
+        g_autofree char *others =
+            count ? g_strdup_printf(" (and %s other%s)", units_count(count).text, units_plural(count)) : NULL;
+        (remark->is_loss ? problems_add_loss : problems_add_note)(&run->source.recording->problems,
+                                                                  "process %" PRIu32 "%s: %s", remark->pid,
+                                                                  others ? others : "", text);
+    }
 }

@@ -1,9 +1,10 @@
-/* What an image's status says that a report must pass on: failures, lost events, `control`, the ring. */
+/* What images' statuses say that a report must pass on: failures, lost events, `control`, the ring. */
 #ifndef DECODER_READ_NATIVE_IMAGE_REPORT_H
 #define DECODER_READ_NATIVE_IMAGE_REPORT_H
 
 #include "decoder/read/native/run.h"
 
-void image_report_problems(const struct run_image *image);
+/* For the selected images. What holds for many of them is said once. */
+void image_report_problems(const struct run *run);
 
 #endif

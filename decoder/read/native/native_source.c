@@ -103,7 +103,7 @@ static void select_image(struct run_image *image)
     counters_check_corrections(image);
     uint64_t last_time = MAX(lanes_last_time(image), process->events_from);
     process->end_time = MAX(process->end_time, last_time);
-    image_report_problems(image);
+
     process_tree_check(image);
 }
 
@@ -134,6 +134,7 @@ static bool open_run(struct source *source, const struct recording_options *opti
             select_image(run_image_at(run, index));
     }
     finish_processes(run);
+    image_report_problems(run);
 
     /* What cannot be told must not be called "not recorded": the report is to show the damage instead. */
     if (run->has_unknown_image || run->images->len == 0)

@@ -111,7 +111,9 @@ bool ring_open(struct run_image *image, GArray *chunks)
     head = MIN(head, tail + RING_MAX_EXTENTS * image->file->size);
     if (image->is_running)
         tail = copy_stream(image, tail, head);
-    chunk_scan(&ring->storage, tail, head, chunks);
+    struct chunk_gaps gaps = chunk_scan(&ring->storage, tail, head, chunks);
+    if (gaps.first < head && !image->file->first_unreadable)
+        image->file->first_unreadable = storage_file_offset(&ring->storage, gaps.first);
     choose_checkpoint(image, chunks, tail);
     if (image->is_running && tail > 0)
         return ring->checkpoint && checkpoint_ticks(ring->checkpoint) <= image->cut_ticks;

@@ -29,12 +29,18 @@ static struct stack_amounts *state_at(const struct heap_state *state, unsigned i
     return &g_array_index(state->stacks, struct stack_amounts, index);
 }
 
-static double *amounts_of(struct heap_state *state, uint64_t stack)
+static uint64_t key_of(uint64_t stack, bool is_pool)
 {
-    uint32_t index = number_map_get(&state->indexes, stack);
+    return stack << 1 | is_pool;
+}
+
+static double *amounts_of(struct heap_state *state, uint64_t stack, bool is_pool)
+{
+    uint32_t index = number_map_get(&state->indexes, key_of(stack, is_pool));
     if (!index) {
-        g_array_append_vals(state->stacks, &(struct stack_amounts){.stack = stack}, 1);
-        number_map_put(&state->indexes, stack, index = state->stacks->len);
+        struct stack_amounts none = {.stack = stack, .is_pool = is_pool};
+        g_array_append_val(state->stacks, none);
+        number_map_put(&state->indexes, key_of(stack, is_pool), index = state->stacks->len);
     }
     return state_at(state, index - 1)->amounts;
 }
@@ -44,8 +50,8 @@ static struct heap_state state_of_point(const struct run_image *image, const str
     struct heap_state state = state_new();
     for (unsigned index = 0; index < point->stacks->len; index++) {
         const struct stack_amounts *entry = &g_array_index(point->stacks, struct stack_amounts, index);
-        double *amounts =
-            amounts_of(&state, stack_decoder_stack(image->image.families[FAMILY_STACK], entry->stack));
+        double *amounts = amounts_of(
+            &state, stack_decoder_stack(image->image.families[FAMILY_STACK], entry->stack), entry->is_pool);
         for (int at = 0; at < AMOUNT_COUNT; at++)
             amounts[at] += entry->amounts[at];
     }
@@ -80,10 +86,10 @@ static void fold_event(const struct run_image *image, struct heap_state *state, 
     double weight = ring_weight(
         event->size, event->flags & EVENT_FIRST_INTERVAL ? image->process.sample_interval : *interval);
     if (event->kind == EVENT_ALLOCATION)
-        ring_add_allocation(amounts_of(state, event->stack), event->size, weight,
+        ring_add_allocation(amounts_of(state, event->stack, event->flags & EVENT_POOL), event->size, weight,
                             event->flags & EVENT_REALLOCATION);
     else if (event->flags & EVENT_KNOWS_BLOCK)
-        ring_add_live(amounts_of(state, event->origin), -1, event->size, weight);
+        ring_add_live(amounts_of(state, event->origin, event->flags & EVENT_POOL), -1, event->size, weight);
 }
 
 static void fold_early_events(struct run_image *image, struct heap_state *state)
@@ -142,6 +148,7 @@ static void step_back(struct run_image *image, struct stack_amounts *entry, cons
     };
     struct event event = event_at(image, EVENT_HEAP_SUMMARY, time);
     event.stack = (uint32_t)entry->stack;
+    event.flags = entry->is_pool ? EVENT_POOL : 0;
     event.heap_summary = keep_summary(image->ring, &summary, sizeof summary);
     g_array_append_val(image->ring->events, event);
 }
@@ -153,10 +160,10 @@ static void step_back_to(struct run_image *image, struct heap_state *state, cons
 {
     struct heap_state known = point ? state_of_point(image, point) : state_new();
     for (unsigned index = 0; index < known.stacks->len; index++)
-        amounts_of(state, state_at(&known, index)->stack);
+        amounts_of(state, state_at(&known, index)->stack, state_at(&known, index)->is_pool);
     for (unsigned index = 0; index < state->stacks->len; index++) {
         struct stack_amounts *entry = state_at(state, index), guess = {0};
-        uint32_t found = number_map_get(&known.indexes, entry->stack);
+        uint32_t found = number_map_get(&known.indexes, key_of(entry->stack, entry->is_pool));
         if (!found && point && point->floor > 0) {
             guess = *entry;
             if (guess.amounts[AMOUNT_LIVE_BYTES] > (double)point->floor)

@@ -19,6 +19,16 @@ void image_add_damage(const struct run_image *image, const char *format, ...)
     recording_add_damage(image->image.recording, "%s: %s", image->image.path, text);
 }
 
+void image_add_missing(const struct run_image *image, uint64_t missing, uint64_t total, const char *what,
+                       const char *consequence)
+{
+    const struct run_file *file = image->file;
+    image_add_damage(
+        image, "%" PRIu64 " of %" PRIu64 " %s cannot be found, at offset %" PRIu64 " or later; %s", missing,
+        total, what, file->first_unreadable ? file->first_unreadable : MIN(file->scanned_to, file->size),
+        consequence);
+}
+
 static int compare_paths(const void *a, const void *b)
 {
     return strcmp(*(char *const *)a, *(char *const *)b);

@@ -65,12 +65,13 @@ struct run_file {
     struct storage storage;
     uint64_t size;
     uint64_t run_id;
-    bool has_header;         /* an intact one, so run_id is known */
-    bool is_misnamed;        /* its name is that of an image which it does not hold */
-    bool is_locked;          /* by the image that created it, which therefore lives */
-    uint64_t snapshot_ticks; /* above 0: it is a copy of a running process's file as of then */
-    uint64_t scanned_to;     /* chunks may still appear from here on */
-    GPtrArray *images;       /* struct run_image *, which the run owns */
+    bool has_header;           /* an intact one, so run_id is known */
+    bool is_misnamed;          /* its name is that of an image which it does not hold */
+    bool is_locked;            /* by the image that created it, which therefore lives */
+    uint64_t snapshot_ticks;   /* above 0: it is a copy of a running process's file as of then */
+    uint64_t first_unreadable; /* the offset of the first bytes that are in no chunk and not zero, or 0 */
+    uint64_t scanned_to;       /* chunks may still appear from here on */
+    GPtrArray *images;         /* struct run_image *, which the run owns */
 };
 
 struct run {
@@ -117,5 +118,9 @@ void run_deinit(struct run *run);
 
 /* Damage, told as "<file>: <text>". */
 void image_add_damage(const struct run_image *image, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Of chunks that a count promises: "`missing` of `total` `what` cannot be found", and where they may be. */
+void image_add_missing(const struct run_image *image, uint64_t missing, uint64_t total, const char *what,
+                       const char *consequence);
 
 #endif

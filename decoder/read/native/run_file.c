@@ -146,7 +146,9 @@ static void scan(struct run *run, struct run_file *file)
 {
     g_autoptr(GArray) chunks = g_array_new(false, false, sizeof(struct chunk));
     uint64_t start = file->scanned_to;
-    file->scanned_to = chunk_scan(&file->storage, start, file->size, chunks);
+    struct chunk_gaps gaps = chunk_scan(&file->storage, start, file->size, chunks);
+    file->scanned_to = gaps.first;
+    file->first_unreadable = gaps.first_unreadable;
     struct number_map numbers = {0};
     for (unsigned index = 0; index < file->images->len; index++) {
         struct run_image *image = g_ptr_array_index(file->images, index);
@@ -227,6 +229,9 @@ bool run_file_open(struct run *run, const char *path, struct error *error)
     int descriptor = storage_descriptor(&file->storage);
     if (descriptor < 0 && errno == EACCES && run->files->len == 1)
         return error_set(error, "%s: permission denied; only a recording's owner can read it", path);
+    /* The ring's budget has deleted it since it was listed. */
+    if (descriptor < 0 && errno == ENOENT && !g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+        return true;
     if (descriptor < 0) {
         recording_add_damage(recording, "%s: %s", path, g_strerror(errno));
         return true;

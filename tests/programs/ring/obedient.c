@@ -6,9 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    MOST_BLOCKS = 100000
-};
+enum { MOST_BLOCKS = 100000 };
 
 static void *blocks[MOST_BLOCKS];
 static long block_count;

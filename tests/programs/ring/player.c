@@ -6,22 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum {
-    THREADS = 4,
-    SLOTS = 1 << 12,
-    MOST_STEPS = 1 << 20
-};
+enum { THREADS = 4, SLOTS = 1 << 12, MOST_STEPS = 1 << 20 };
 
-enum operation {
-    ALLOCATE,
-    REALLOCATE,
-    FREE,
-    POOL_ALLOCATE,
-    POOL_FREE,
-    STOP,
-    START,
-    RESET
-};
+enum operation { ALLOCATE, REALLOCATE, FREE, POOL_ALLOCATE, POOL_FREE, STOP, START, RESET };
 
 struct step {
     uint8_t thread, operation, site, unused;
@@ -39,7 +26,7 @@ static void *allocate(const struct step *step)
     if (step->site == 0)
         return malloc(step->size); /* site 0 */
     if (step->site == 1)
-        return calloc(1, step->size); /* site 1 */
+        return calloc(1, step->size);     /* site 1 */
     return aligned_alloc(64, step->size); /* site 2 */
 }
 
@@ -63,7 +50,9 @@ static void play(const struct step *step)
         libtrace_pool_freed((void *)step->pool_address);
         break;
     default:
-        step->operation == STOP ? libtrace_stop() : step->operation == START ? libtrace_start() : libtrace_reset();
+        step->operation == STOP    ? libtrace_stop()
+        : step->operation == START ? libtrace_start()
+                                   : libtrace_reset();
     }
 }
 

@@ -9,12 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum {
-    MOST_THREADS = 8,
-    SHARED_SLOTS = 64,
-    CACHE_BLOCKS = 2000,
-    LEAK_EVERY = 500
-};
+enum { MOST_THREADS = 8, SHARED_SLOTS = 64, CACHE_BLOCKS = 2000, LEAK_EVERY = 500 };
 
 static void *_Atomic shared[SHARED_SLOTS];
 static void *volatile sink;
@@ -49,7 +44,7 @@ int main(int argc, char **argv)
     long count = strtol(argv[1], NULL, 10);
     rounds = strtol(argv[2], NULL, 10);
 
-    sink = malloc(12345);     /* early leak */
+    sink = malloc(12345);    /* early leak */
     sink = malloc(50 << 20); /* early peak */
     free(sink);
     for (int index = 0; index < CACHE_BLOCKS; index++)
