@@ -4,17 +4,18 @@
 
 #include "decoder/analysis/comparison_match.h"
 
-enum heap_field { LIVE_BYTES, PEAK_BYTES, BYTES, ALLOCATIONS, TEMPORARY };
+enum heap_field { LIVE_BYTES, PEAK_BYTES, BYTES, ALLOCATIONS };
 
 const struct comparison_type comparison_types[] = {
     [COMPARE_HEAP] = {"heap",
-                      5,
+                      6,
                       4,
                       {{"live_bytes", "Live", UNIT_BYTES, 1},
                        {"peak_bytes", "Peak", UNIT_BYTES, 1},
                        {"bytes", "Allocated", UNIT_BYTES, 1},
                        {"allocations", "Allocations", UNIT_COUNT, 1},
-                       {"temporary", "Temporary", UNIT_COUNT, 1}}},
+                       {"temporary", "Temporary", UNIT_COUNT, 1},
+                       {"leaked_bytes", "Leaked", UNIT_BYTES, 1}}},
     [COMPARE_CALLS] = {"calls",
                        4,
                        4,
@@ -102,9 +103,9 @@ static unsigned function_likeness(const void *context, const struct compared_pla
 
 static struct compared_place heap_place(const struct frame *frame, const struct heap_cost *cost)
 {
-    return (struct compared_place){
-        .frame = frame ? *frame : (struct frame){.function = "(unknown)"},
-        .values = {cost->live_bytes, cost->peak_bytes, cost->bytes, cost->allocations, cost->temporary}};
+    return (struct compared_place){.frame = frame ? *frame : (struct frame){.function = "(unknown)"},
+                                   .values = {cost->live_bytes, cost->peak_bytes, cost->bytes,
+                                              cost->allocations, cost->temporary, heap_cost_leaked(cost)}};
 }
 
 static void add_heap_places(GArray *places, struct compared_place *totals, const struct heap_rows *rows)

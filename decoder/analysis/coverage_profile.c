@@ -209,8 +209,11 @@ static size_t missed_by(const struct coverage_row *row)
 }
 
 /* The sort is stable, so equal rows stay in order of path and line. */
-static int compare_missed(const void *a, const void *b)
+static int compare_missed(const void *left, const void *right)
 {
+    const struct coverage_row *a = left, *b = right;
+    if (!a->file->path != !b->file->path)
+        return a->file->path ? -1 : 1;
     return (missed_by(a) < missed_by(b)) - (missed_by(a) > missed_by(b));
 }
 

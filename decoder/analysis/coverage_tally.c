@@ -285,13 +285,18 @@ static int compare_files(const void *left, const void *right)
     return order ? order : g_strcmp0(a ? a->source : NULL, b ? b->source : NULL);
 }
 
-static void add_file(struct coverage_profile *profile, struct coverage_file *file)
+/* Functions without a source count only where there is nothing else, as no export has a place for them. */
+static void add_up(struct coverage_profile *profile)
 {
-    g_array_append_val(profile->files, *file);
-    profile->lines += file->lines->len;
-    profile->lines_run += file->lines_run;
-    profile->functions += file->functions->len;
-    profile->functions_run += file->functions_run;
+    const struct coverage_file *files = (const struct coverage_file *)profile->files->data;
+    for (size_t i = 0, count = profile->files->len; i < count; i++) {
+        if (!files[i].path && files[count - 1].path)
+            continue;
+        profile->lines += files[i].lines->len;
+        profile->lines_run += files[i].lines_run;
+        profile->functions += files[i].functions->len;
+        profile->functions_run += files[i].functions_run;
+    }
 }
 
 struct coverage_profile *coverage_tally_finish(struct coverage_tally *tally)
@@ -308,7 +313,7 @@ struct coverage_profile *coverage_tally_finish(struct coverage_tally *tally)
             g_array_unref(result.functions);
             continue;
         }
-        add_file(tally->profile, &result);
+        g_array_append_val(tally->profile->files, result);
         if (!result.source || tally->options->leaves_sources_unchecked)
             continue;
         if (!g_file_test(result.source, G_FILE_TEST_IS_REGULAR))
@@ -317,6 +322,7 @@ struct coverage_profile *coverage_tally_finish(struct coverage_tally *tally)
                                         result.source))
             g_ptr_array_add(changed, (void *)result.path);
     }
+    add_up(tally->profile);
     note_sources(tally->problems, missing, "was not found",
                  " Say where sources are with --source-map OLD=NEW.");
     note_sources(tally->problems, changed, SOURCE_CHANGED_WORDS, "");

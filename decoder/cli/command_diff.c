@@ -110,8 +110,20 @@ static bool analyse(struct side *side, const struct arguments *arguments, unsign
         side->heap_rows = heap_rows_new(side->profiles.heap, side->profiles.folding,
                                         arguments_number(arguments, "by", HEAP_BY_LINE));
     if (side->profiles.heap && side->profiles.heap->sample_interval)
-        problems_add_note(&side->input.recording->problems,
-                          "The heap was sampled, so small changes may be chance.");
+        problems_add_note(
+            &side->input.recording->problems,
+            "The heap was sampled, so small changes may be chance, and temporaries are not counted.");
+    return true;
+}
+
+static bool check_temporaries(const struct diff *diff, struct error *error)
+{
+    for (size_t i = 0; i < diff->limits->len; i++) {
+        if (strcmp(diff->field_names[g_array_index(diff->limits, struct limit, i).field], "temporary") == 0 &&
+            !(heap_profile_has_temporaries(diff->old.profiles.heap) &&
+              heap_profile_has_temporaries(diff->new.profiles.heap)))
+            return error_set(error, "--fail-if temporary needs recordings made without LIBTRACE_SAMPLE");
+    }
     return true;
 }
 
@@ -123,7 +135,7 @@ static bool compare(struct diff *diff, struct error *error)
     if (!input_open_paths(&old->input, &arguments->operands[0], 1, arguments, error) ||
         !input_open_paths(&new->input, &arguments->operands[1], 1, arguments, error) ||
         !choose_kinds(diff, &wanted, error) || !analyse(old, arguments, wanted, error) ||
-        !analyse(new, arguments, wanted, error))
+        !analyse(new, arguments, wanted, error) || !check_temporaries(diff, error))
         return false;
     if (wanted & CONTENT_HEAP)
         diff->comparisons[COMPARE_HEAP] = compare_heap(old->heap_rows, new->heap_rows);

@@ -147,6 +147,39 @@ def test_module_without_lines_gets_function_coverage(work):
     assert any("-g" in problem for problem in result["problems"])
 
 
+def test_line_that_ran_only_in_an_unmeasured_copy_is_not_called_zero(work):
+    source = "coverage/unmeasured.c"
+    recording = work.record_unharmed(work.build(source), record="coverage")
+    result = report("coverage", recording)
+    (row,) = result["not_measured"]
+    assert (row["function"], row["line"]) == ("reads_itself", line_of(source, "void reads_itself")) and row["reason"]
+    assert line_of(source, "only in the unmeasured copy") not in counts(result, source)
+    assert counts(result, source)[line_of(source, "in the measured copy")] == 1
+    assert re.search(r"Not measured.*\n.*\nreads_itself ", libtrace("coverage", recording).stdout)
+
+
+def test_script_lines_lead_and_its_bare_interpreter_stays_out_of_the_totals(work):
+    (work.path / "script.lua").write_text("local function unused()\n  return 1\nend\nprint(2)\n")
+    recording = work.record([tool("lua5.4"), "script.lua"], record="scripts,coverage")
+    result = report("coverage", recording, "--include", "*.lua", "--include", "lua5.4")
+    assert result["files"][0]["file"] == "script.lua" and {"line": 2, "count": 0} in result["files"][0]["lines"]
+    assert result["totals"]["functions"] == 2
+    assert "(           0)   2:   return 1" in libtrace("coverage", recording, "--listing").stdout
+
+
+def test_different_builds_are_added_with_a_warning(work):
+    first = work.record(work.build(SOURCE), record="coverage")
+    libtrace("pack", first)
+    result = report("coverage", first, work.record(work.build(SOURCE, "-g3"), record="coverage"))
+    assert counts(result)[line_of(SOURCE, "ten times")] == 20
+    assert "Several builds" in result["problems"][0]
+
+
+def test_clang_counts_else_if_by_its_condition(work):
+    source = "coverage/else_if.c"
+    assert count_at("else if", work.record(work.build(source, compiler="clang"), record="coverage"), source=source) == 2
+
+
 def test_stripped_binary_with_its_debug_file(work, program):
     run(["strip", program, "-o", work.path / "stripped"])
     assert count_at("ten times", work.record(work.path / "stripped", record="coverage"), "--symbols", program) == 10

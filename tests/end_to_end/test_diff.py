@@ -94,4 +94,6 @@ def test_wrong_usage(work, old):
     heap_only = work.record(work.build(SOURCE))
     assert "OLD NEW" in libtrace("diff", old, status=2).stderr
     assert "LIBTRACE_RECORD" in libtrace("diff", old, heap_only, "--fail-if", "lines_run<0", status=2).stderr
+    sampled = work.record(work.path / "server", sample="1K")
+    assert "LIBTRACE_SAMPLE" in libtrace("diff", old, sampled, "--fail-if", "temporary>0", status=2).stderr
     assert "coverage" not in report("diff", old, heap_only)
