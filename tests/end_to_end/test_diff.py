@@ -86,7 +86,8 @@ def test_rebuild_in_place_needs_a_pack(work):
     packed = work.record([work.path / "server", 1])
     libtrace("pack", packed)
     after = work.record([work.build(SOURCE, "-g3"), 1])
-    assert any(f"{before}: " in problem and "rebuilt" in problem for problem in report("diff", before, after)["problems"])
+    problems = report("diff", before, after)["problems"]
+    assert any(f"{before}: " in problem and "rebuilt" in problem for problem in problems)
     assert all(row["old"] and row["new"] for row in report("diff", packed, after)["heap"]["rows"])
 
 
