@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "preload/foreign_program.h"
 #include "preload/hook.h"
 #include "recorder/image/image.h"
 #include "recorder/image/life.h"
@@ -17,10 +17,9 @@
 #include "recorder/output/output.h"
 
 #define PRELOAD_VARIABLE "LD_PRELOAD"
-#define MUSL_LOADER "/ld-musl"
 #define PRELOAD_SEPARATORS " :"
 
-enum { ADDED_ENTRIES = SETTING_COUNT + 4, ROOM_FOR_NAMES = 512, ELF_START_SIZE = 1024 };
+enum { ADDED_ENTRIES = SETTING_COUNT + 4, ROOM_FOR_NAMES = 512 };
 
 /* Memory for one environment. It is never given back, as another thread may still be reading one that popen
  * lent out. A vfork child that execs cannot release its own, so the thread that made the child does, later.
@@ -98,19 +97,6 @@ static bool child_may(const char *path, int mode)
         return false;
     return os_call(SYS_geteuid) == os_call(SYS_getuid) ||
            os_call(SYS_faccessat2, AT_FDCWD, path, mode, AT_EACCESS) != -EACCES;
-}
-
-/* A 32-bit program, or one whose loader is musl's. Linkers put the loader's name right after the headers. */
-static bool is_foreign(const char *program)
-{
-    char start[ELF_START_SIZE];
-    struct stat status;
-    if (!program || os_call(SYS_newfstatat, AT_FDCWD, program, &status, 0) != 0 || !S_ISREG(status.st_mode) ||
-        !strchr(program, '/'))
-        return false;
-    long size = os_read_file(program, start, sizeof start);
-    return size > EI_CLASS && memcmp(start, ELFMAG, SELFMAG) == 0 &&
-           (start[EI_CLASS] != ELFCLASS64 || memmem(start, (size_t)size, MUSL_LOADER, strlen(MUSL_LOADER)));
 }
 
 static bool has_own_recording(char *const *given)
@@ -221,7 +207,7 @@ static void bring_into_run(struct child_environment *child, const char *program,
 {
     child->launch = process_new_launch();
     /* The loader would complain on the child's stderr, as after a chroot or a change of user. */
-    if (!child_may(library_path, R_OK) || is_foreign(program)) {
+    if (!child_may(library_path, R_OK) || (program && foreign_program(program))) {
         build(child, NULL);
         return;
     }

@@ -1,10 +1,10 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "decoder/base/preload_obstacle.h"
 #include "decoder/base/terminal.h"
 #include "decoder/cli/command.h"
 #include "decoder/cli/record_child.h"
-#include "decoder/cli/record_target.h"
 #include "recorder/format/settings.h"
 
 #define SETTING_FLAG(id, name, letter, value, help) \
@@ -41,10 +41,25 @@ static char *directory_for(const struct launch *launch, pid_t pid)
     return g_strdup_printf("libtrace.%.100s.%d", name, pid);
 }
 
+static char *find_library(struct error *error)
+{
+    static const char *const folders[] = {".", "../lib", "../lib/x86_64-linux-gnu", "../lib64"};
+    g_autofree char *command = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *home = command ? g_path_get_dirname(command) : NULL;
+    for (size_t i = 0; home && i < G_N_ELEMENTS(folders); i++) {
+        g_autofree char *path = g_build_filename(home, folders[i], "libtrace.so", NULL);
+        if (access(path, R_OK) == 0)
+            return g_canonicalize_filename(path, NULL);
+    }
+    error_set(error, "cannot find libtrace.so in %s or in ../lib from there; install the two together",
+              home ? home : "this command's folder");
+    return NULL;
+}
+
 /* LD_PRELOAD has no way to quote a blank or a colon, so such a path goes through a link. */
 static bool choose_preload(struct launch *launch, struct error *error)
 {
-    g_autofree char *library = record_find_library(error);
+    g_autofree char *library = find_library(error);
     if (!library || !strpbrk(library, " :"))
         return (launch->preload = g_steal_pointer(&library)) != NULL;
     char folder[] = "/tmp/libtrace-XXXXXX";
@@ -92,7 +107,7 @@ static bool prepare(struct launch *launch, struct error *error)
 {
     g_autofree char *path = g_find_program_in_path(launch->program);
     bool is_foreign = false;
-    g_autofree char *obstacle = path ? record_find_obstacle(path, &is_foreign) : NULL;
+    g_autofree char *obstacle = path ? preload_obstacle_find(path, &is_foreign) : NULL;
     if (obstacle)
         terminal_complain("%s", obstacle);
     return is_foreign || choose_preload(launch, error);

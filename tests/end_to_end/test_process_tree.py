@@ -119,7 +119,7 @@ def test_child_with_another_c_library_is_not_offered_this_one(work):
     loader = work.path / "ld-musl-x86_64.so.1"
     loader.symlink_to("/lib64/ld-linux-x86-64.so.2")
     foreign = work.build("process/tree.c", f"-Wl,--dynamic-linker={loader}")
-    recording = work.record(["sh", "-c", f"{foreign} work; true"])
+    recording = work.record(["sh", "-c", f"{foreign} work; env PATH=/absent:{work.path} {foreign.name} work"])
     assert allocations(recording, complete=False) == 0
     assert "glibc" in libtrace("record", foreign, "work", cwd=work.path).stderr
 

@@ -1,9 +1,8 @@
-#include "decoder/cli/record_target.h"
+#include "decoder/base/preload_obstacle.h"
 
 #include <fcntl.h>
 #include <gelf.h>
 #include <glib.h>
-#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -11,21 +10,6 @@
 #include <unistd.h>
 
 enum { SCRIPT_LINE_SIZE = 256, MAX_INTERPRETER_DEPTH = 4 };
-
-char *record_find_library(struct error *error)
-{
-    static const char *const folders[] = {".", "../lib", "../lib/x86_64-linux-gnu", "../lib64"};
-    g_autofree char *command = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *home = command ? g_path_get_dirname(command) : NULL;
-    for (size_t i = 0; home && i < G_N_ELEMENTS(folders); i++) {
-        g_autofree char *path = g_build_filename(home, folders[i], "libtrace.so", NULL);
-        if (access(path, R_OK) == 0)
-            return g_canonicalize_filename(path, NULL);
-    }
-    error_set(error, "cannot find libtrace.so in %s or in ../lib from there; install the two together",
-              home ? home : "this command's folder");
-    return NULL;
-}
 
 static bool gains_privileges(const char *path)
 {
@@ -95,7 +79,7 @@ static char *find_obstacle(const char *path, bool *is_foreign, int depth)
     return obstacle ? g_strdup_printf("%s %s", path, obstacle) : NULL;
 }
 
-char *record_find_obstacle(const char *path, bool *is_foreign)
+char *preload_obstacle_find(const char *path, bool *is_foreign)
 {
     *is_foreign = false;
     return find_obstacle(path, is_foreign, 0);
