@@ -19,7 +19,9 @@ static const struct release {
     unsigned major, minor;
     const char *flags_before, *flags_after;
 } releases[] = {
+    {10, 2, "", COMMON_FLAGS " --no-write-protect-code-memory --no-wasm-write-protect-code-memory"},
     {11, 3, "--no-freeze-flags-after-init", COMMON_FLAGS " --no-write-protect-code-memory"},
+    {12, 4, "--no-freeze-flags-after-init", COMMON_FLAGS " --no-maglev-inlining"},
 };
 
 static struct {

@@ -156,20 +156,24 @@ def test_sampling_and_the_ring_keep_script_lines(work):
         assert top["rows"][0]["allocations"] == pytest.approx(200000, rel=0.2)
 
 
-def test_neovim_shows_a_planted_leak_at_its_line(work):
+@pytest.mark.parametrize("setup, calls, line", [("", 40, 4), ("jit.off()", 1000, 4), ("", 1000, 3)],
+                         ids=["cold", "interpreted", "at the start of its trace"])
+def test_neovim_shows_a_planted_leak_at_its_line(work, setup, calls, line):
     script = work.path / "plugin.lua"
-    script.write_text("_G.history = {}\n"
+    script.write_text(f"_G.history = {{}} {setup}\n"
                       "vim.api.nvim_create_autocmd('User', { callback = function()\n"
-                      "  local scratch = vim.split(string.rep('a ', 50), ' ')\n"
-                      "  table.insert(history, string.rep('x', 5000) .. #history .. #scratch)\n"
+                      "  local scratch = vim.api.nvim_call_function('range', { 50 })\n"
+                      f"  table.insert(history, string.rep('x', {5000000 // calls}) .. #history .. #scratch)\n"
                       "end })\n"
-                      "for _ = 1, 1000 do vim.cmd('doautocmd User') end\n"
-                      "collectgarbage()\nos.exit(0)\n")
+                      f"for _ = 1, {calls} do vim.cmd('doautocmd User') end\n"
+                      "collectgarbage()\n"
+                      "os.exit(0)\n")
     command = [tool("nvim"), "--headless", "--clean", "-n", "-c", f"luafile {script}"]
     recording = work.record(command, env={"HOME": work.path, "XDG_CACHE_HOME": work.path}, record="scripts")
     first = report("heap", recording, "--sort", "live")["rows"][0]
-    assert place(first["frames"][0]) == ("plugin.lua", 4)
-    assert first["live_bytes"] >= 5000 * 1000
+    assert place(first["frames"][0]) == ("plugin.lua", line)
+    assert ("(trace " in first["frames"][0]["function"]) == (line == 3)
+    assert first["live_bytes"] >= 4000000
 
 
 def test_runtimes_that_are_not_recognised_are_left_alone_and_named(work, host):

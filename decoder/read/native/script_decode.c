@@ -206,6 +206,14 @@ static void define_frame(struct image *image, const struct stored_frame *frame)
         .address = frame->kind == SCRIPT_FRAME_BUILTIN ? frame->number : 0,
         .trace = frame->kind == SCRIPT_FRAME_TRACE ? (uint32_t)frame->number : 0,
     };
+    g_autofree char *label = NULL;
+    if (location.trace) {
+        location.function = label = g_strdup_printf("%s%s(trace %" PRIu32 ")", function->name ?: "",
+                                                    function->name ? " " : "", location.trace);
+        problems_add_note(&image->recording->problems,
+                          "what a compiled trace allocates is shown at the line where the trace starts; with "
+                          "jit.off() or luajit -joff, each line has its own");
+    }
     stack_decoder_define_frame(image, (uint32_t)frame->id, &location);
 }
 

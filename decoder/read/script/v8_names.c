@@ -8,7 +8,7 @@
 bool v8_position_shift(unsigned major, unsigned minor, uint64_t *shift)
 {
     *shift = 0x40;
-    return major == 11 && minor == 3;
+    return (major == 10 && minor == 2) || (major == 11 && minor == 3) || (major == 12 && minor == 4);
 }
 
 static const char *after_script_tag(const char *name)
@@ -59,10 +59,10 @@ struct location v8_location(const char *name, const struct jit_position *positio
         return (struct location){.kind = LOCATION_NATIVE, .function = name};
     struct location location = {.kind = LOCATION_SCRIPT};
     g_autofree char *text = g_strdup(rest + (*rest && strchr(TIER_MARKS, *rest)));
-    uint32_t column;
-    char *blank = cut_number(text, &column) && cut_number(text, &location.function_line)
-                      ? blank_before_file(text)
-                      : NULL;
+    /* Up to version 10 there is a line, and later a column after it. */
+    bool has_place = cut_number(text, &location.function_line);
+    cut_number(text, &location.function_line);
+    char *blank = has_place ? blank_before_file(text) : NULL;
     if (blank) {
         *blank = 0;
         location.file = blank[1] ? g_string_chunk_insert_const(strings, blank + 1) : NULL;

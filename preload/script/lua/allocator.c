@@ -3,6 +3,7 @@
 #include "preload/script/lua/path.h"
 #include "preload/script/lua/splice.h"
 #include "recorder/capture/heap_events.h"
+#include "recorder/capture/sampling.h"
 #include "recorder/image/image.h"
 
 /* The main thread of a state that LuaJIT is closing. */
@@ -19,9 +20,12 @@ static inline void *call_hidden(const struct thunk_call *call, uintptr_t data, u
                                 uintptr_t old_size, uintptr_t size)
 {
     void *(*allocate)(uintptr_t, uintptr_t, uintptr_t, uintptr_t) = (void *)call->thunk->original;
+    /* The hooks count bytes towards the next sample before they see that they are hidden. */
+    uint64_t countdown = sampling_countdown;
     image_hide_begin();
     void *block = allocate(data, old, old_size, size);
     image_hide_end();
+    sampling_countdown = countdown;
     return block;
 }
 

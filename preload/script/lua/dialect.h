@@ -20,7 +20,7 @@ enum step_kind {
     STEP_NO_LINE,    /* the prototype */
     STEP_C_FUNCTION, /* its address */
     STEP_FAST,       /* the number of one of LuaJIT's builtins, above its address */
-    STEP_TRACE,      /* see luajit_trace_key */
+    STEP_TRACE,      /* see steps_trace */
     STEP_NATIVE,     /* a return address */
     STEP_INTERNAL,   /* a constant text */
 };

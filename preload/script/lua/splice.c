@@ -63,13 +63,13 @@ read_luajit_thread(const struct segment *segment, const struct luajit_c_frame *c
         span.top = top_of(segment, thread);
         return luajit_read_stack(&span, next, limit);
     }
-    /* The trace takes the place of the function that it runs in. */
+
     span.top = running.trace_base - luajit_thread(thread)->stack;
     span.running = UNKNOWN_COUNTER;
     struct lua_step *end = luajit_read_stack(&span, next, limit);
     int32_t activity = luajit_activity(&entry->runtime->layout, entry->state.global);
     if (activity > 0 && end > next)
-        *next = lua_step_of(STEP_TRACE, luajit_trace_key(entry->state.global, (uint32_t)activity));
+        *next = steps_trace(luajit_trace_key(entry->state.global, (uint32_t)activity), next->prototype);
     return end;
 }
 

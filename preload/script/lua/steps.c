@@ -28,8 +28,7 @@ static uint32_t frame_of(const struct lua_runtime *runtime, struct lua_step step
     case STEP_C_FUNCTION:
     case STEP_FAST:
         return frame_of_c_function(runtime, step);
-    case STEP_TRACE:
-        return traces_frame(value);
+
     case STEP_NATIVE:
         return frames_of_return(value);
     default:
@@ -37,12 +36,26 @@ static uint32_t frame_of(const struct lua_runtime *runtime, struct lua_step step
     }
 }
 
+/* A trace takes the place of the function that it runs in, unless it started in another. */
+static uint32_t push_trace(uint32_t parent, struct lua_step step)
+{
+    uintptr_t key = lua_step_value(step) ^ steps_trace_mask(step.prototype);
+    struct trace_place start = traces_start(key);
+    struct script_function *running =
+        step.prototype ? lua_function_of(&luajit_dialect, step.prototype) : NULL;
+    if (running && running != start.function)
+        parent = stacks_push(parent, script_frame(SCRIPT_FRAME_LINE, running, 0, 0));
+    return stacks_push(parent, script_frame(SCRIPT_FRAME_TRACE, start.function, start.line, (uint16_t)key));
+}
+
 static __attribute__((noinline)) uint32_t learn_push(struct known_push *known, uint64_t generation,
                                                      const struct lua_runtime *runtime, uint32_t parent,
                                                      struct lua_step step)
 {
-    *known = (struct known_push){step.key, parent, stacks_push(parent, frame_of(runtime, step)), generation};
-    return known->stack;
+    uint32_t stack = lua_step_kind(step) == STEP_TRACE ? push_trace(parent, step)
+                                                       : stacks_push(parent, frame_of(runtime, step));
+    *known = (struct known_push){step.key, parent, stack, generation};
+    return stack;
 }
 
 uint32_t steps_push(struct lua_scratch *scratch, const struct lua_runtime *runtime, uint32_t parent,

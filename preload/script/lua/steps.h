@@ -15,6 +15,17 @@ static inline struct lua_step steps_internal(const char *activity)
     return lua_step_of(STEP_INTERNAL, (uintptr_t)activity);
 }
 
+static inline uintptr_t steps_trace_mask(const struct lua_prototype *prototype)
+{
+    return path_chain_add(0, (uintptr_t)prototype) >> (64 - STEP_KIND_SHIFT);
+}
+
+/* A trace, by its luajit_trace_key, in the frame of this function. The key stands for both. */
+static inline struct lua_step steps_trace(uintptr_t trace, const struct lua_prototype *prototype)
+{
+    return (struct lua_step){lua_step_of(STEP_TRACE, trace ^ steps_trace_mask(prototype)).key, prototype};
+}
+
 uint32_t steps_push(struct lua_scratch *scratch, const struct lua_runtime *runtime, uint32_t parent,
                     struct lua_step step);
 

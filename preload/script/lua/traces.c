@@ -19,14 +19,9 @@ enum {
     ARGUMENT_SECOND
 };
 
-struct place {
-    struct script_function *function;
-    uint32_t line;
-};
-
 /* The latest attempt under one number in one state. */
 struct trace {
-    struct place start;
+    struct trace_place start;
     uint32_t parent;
     int32_t exit;
 };
@@ -48,21 +43,21 @@ static const struct luajit_function *function_at(struct lua lua, int index)
     return type_at(lua, index) == TYPE_FUNCTION ? (const void *)CALL(lua, lua_topointer, index) : NULL;
 }
 
-static struct place place_of_event(struct lua lua)
+static struct trace_place place_of_event(struct lua lua)
 {
     const struct luajit_function *function = function_at(lua, ARGUMENT_FUNCTION);
     if (!function || function->number != LUAJIT_LUA_FUNCTION)
-        return (struct place){0};
+        return (struct trace_place){0};
     const struct lua_prototype *prototype = luajit_dialect.prototype_of(function);
     struct lua_function_info info = luajit_dialect.describe(prototype);
     uintptr_t instruction = CALL(lua, lua_tointeger, ARGUMENT_INSTRUCTION);
     bool has_line = info.has_lines && instruction < info.code_count;
-    return (struct place){lua_function_of(&luajit_dialect, prototype),
-                          has_line ? luajit_dialect.line_at(prototype, (uint32_t)instruction) : 0};
+    return (struct trace_place){lua_function_of(&luajit_dialect, prototype),
+                                has_line ? luajit_dialect.line_at(prototype, (uint32_t)instruction) : 0};
 }
 
 struct abort {
-    struct place place;
+    struct trace_place place;
     uint64_t code, number;
     const char *text;
 };
@@ -126,11 +121,10 @@ static void record_event(struct lua lua)
     }
 }
 
-uint32_t traces_frame(uintptr_t key)
+struct trace_place traces_start(uintptr_t key)
 {
     const struct trace *trace = script_table_find(script_key_add(KEY_TRACE, key));
-    struct place start = trace ? trace->start : (struct place){0};
-    return script_frame(SCRIPT_FRAME_TRACE, start.function, start.line, (uint16_t)key);
+    return trace ? trace->start : (struct trace_place){0};
 }
 
 /* A closure whose upvalue is the script's handler, or nil. */

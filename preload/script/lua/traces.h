@@ -7,7 +7,12 @@
 
 bool traces_patch(struct lua_runtime *runtime);
 
-/* The frame of a running trace, by its luajit_trace_key. */
-uint32_t traces_frame(uintptr_t key);
+struct trace_place {
+    struct script_function *function; /* NULL if unknown */
+    uint32_t line;
+};
+
+/* Of a running trace, by its luajit_trace_key. */
+struct trace_place traces_start(uintptr_t key);
 
 #endif
