@@ -12,7 +12,7 @@
 enum { PLACE_BITS = 29, BLOCK_INDEX_GRAIN = 32 };
 
 /* One set of these for each byte of code and of read-only data. */
-enum mark {
+enum byte_mark {
     MARK_INSTRUCTION = 1 << 0,
     MARK_LEADER = 1 << 1,  /* a block starts here */
     MARK_LABEL = 1 << 2,   /* its original address is known to the program, so a jump to the copy goes here */
