@@ -34,10 +34,16 @@ void groups_settle(struct program *program);
 void blocks_build(struct program *program);
 
 /* The block that starts at a place, or NULL. */
-struct block *blocks_find(const struct program *program, uint64_t place);
-
-/* The block that this one falls into, or NULL. */
-struct block *block_next(const struct program *program, const struct block *block);
+static inline struct block *blocks_find(const struct program *program, uint64_t place)
+{
+    uint32_t number = place < program->size ? program->block_index[place / BLOCK_INDEX_GRAIN] : 0;
+    for (; number && number <= program->blocks.count; number++) {
+        struct block *block = &program->blocks.items[number - 1];
+        if (block->start >= place)
+            return block->start == place ? block : NULL;
+    }
+    return NULL;
+}
 
 /* Where a block's direct jump or call leads; it may be outside the module. */
 int64_t block_target(const struct program *program, const struct block *block);

@@ -3,44 +3,62 @@
 
 enum { STARTS_BLOCK = MARK_LEADER | MARK_LABEL | MARK_CASE | MARK_LANDING };
 
-static struct block read_block(struct program *program, const struct function *function, uint32_t start)
+/* A place in a function, and the instruction there. */
+struct position {
+    uint32_t place;
+    const struct instruction *instruction;
+};
+
+static struct instruction advance(struct position *position)
 {
-    struct block block = {.start = start,
-                          .end = start,
-                          .function = function_number(program, function),
-                          .taken = NOWHERE,
-                          .counter = NOWHERE};
-    unsigned reads = 0, kills = 0, may_fault = 0, sums = 0;
-    struct instruction instruction;
+    position->place += position->instruction->size;
+    return *position->instruction++;
+}
+
+static bool is_within_block(const struct program *program, const struct function *function, uint32_t place)
+{
+    return place < function->end && !(program->marks[place] & STARTS_BLOCK);
+}
+
+static struct block read_block(struct program *program, const struct function *function,
+                               struct position *position)
+{
+    uint32_t start = position->place;
+    unsigned reads = 0, kills = 0, may_fault = 0, is_relative = 0, sums = 0;
+    struct instruction last = {0};
     do {
-        instruction = program_decode(program, block.end, function->end);
-        reads |= instruction.reads & ~kills;
-        kills |= instruction.kills;
-        may_fault |= instruction.may_fault;
-        sums = instruction_track_sums(instruction, sums);
-        block.end += instruction.size;
-    } while (!kind_ends_block(instruction.kind) && block.end < function->end &&
-             !(program->marks[block.end] & STARTS_BLOCK));
-    block.last_size = instruction.size;
-    block.last_kind = instruction.kind;
-    block.live = block.reads = reads;
-    block.kills = kills;
-    block.may_fault = may_fault;
-    block.adds_target = instruction.kind == KIND_INDIRECT_JUMP && sums >> instruction.first_register & 1;
-    return block;
+        is_relative |= instruction_is_relative(last);
+        last = advance(position);
+        reads |= last.reads & ~kills;
+        kills |= last.kills;
+        may_fault |= last.may_fault;
+        sums = instruction_track_sums(last, sums);
+    } while (!kind_ends_block(last.kind) && is_within_block(program, function, position->place));
+    return (struct block){
+        .start = start,
+        .end = position->place,
+        .function = function_number(program, function),
+        .taken = NOWHERE,
+        .counter = NOWHERE,
+        .last_size = last.size,
+        .last_kind = last.kind,
+        .reads = reads,
+        .kills = kills,
+        .live = reads,
+        .may_fault = may_fault,
+        .is_relative = is_relative,
+        .adds_target = last.kind == KIND_INDIRECT_JUMP && sums >> last.first_register & 1,
+    };
 }
 
 /* Passes the filling that nothing reaches. A call that does not return may be followed by int3. */
-static uint32_t skip_padding(struct program *program, const struct function *function, uint32_t place,
-                             bool after_call)
+static void skip_padding(struct program *program, const struct function *function, struct position *position,
+                         bool after_call)
 {
-    while (place < function->end && !(program->marks[place] & STARTS_BLOCK)) {
-        struct instruction instruction = program_decode(program, place, function->end);
-        if (instruction.kind != KIND_BREAKPOINT && (after_call || instruction.kind != KIND_NOP))
-            break;
-        place += instruction.size;
-    }
-    return place;
+    while (is_within_block(program, function, position->place) &&
+           (position->instruction->kind == KIND_BREAKPOINT ||
+            (!after_call && position->instruction->kind == KIND_NOP)))
+        advance(position);
 }
 
 static void add_block(struct program *program, struct block block)
@@ -68,38 +86,21 @@ static void judge_orphan(struct program *program, const struct function *functio
 
 static void cut_function(struct program *program, struct function *function)
 {
+    struct position position = {function->start, &program->instructions.items[function->first_instruction]};
     function->first_block = program->blocks.count;
-    bool follows_call = false;
-    for (uint32_t place = function->start; place < function->end;) {
-        struct block block = read_block(program, function, place);
-        block.follows_call = follows_call;
-        add_block(program, block);
+    for (bool follows_call = false; position.place < function->end;) {
+        struct block block = read_block(program, function, &position);
         bool is_call = kind_is_call(block.last_kind), goes_on = kind_falls_through(block.last_kind);
-        place = goes_on && !is_call ? block.end : skip_padding(program, function, block.end, is_call);
-        follows_call = is_call && place == block.end;
-        if (!goes_on && place < function->end && !(program->marks[place] & STARTS_BLOCK))
-            judge_orphan(program, function, place);
+        if (is_call || !goes_on)
+            skip_padding(program, function, &position, is_call);
+        block.follows_call = follows_call;
+        block.has_next = goes_on && position.place == block.end && block.end < function->end;
+        add_block(program, block);
+        follows_call = is_call && block.has_next;
+        if (!goes_on && is_within_block(program, function, position.place))
+            judge_orphan(program, function, position.place);
     }
     function->block_count = program->blocks.count - function->first_block;
-}
-
-struct block *blocks_find(const struct program *program, uint64_t place)
-{
-    uint32_t number = place < program->size ? program->block_index[place / BLOCK_INDEX_GRAIN] : 0;
-    for (; number && number <= program->blocks.count; number++) {
-        struct block *block = &program->blocks.items[number - 1];
-        if (block->start >= place)
-            return block->start == place ? block : NULL;
-    }
-    return NULL;
-}
-
-struct block *block_next(const struct program *program, const struct block *block)
-{
-    struct block *next = &program->blocks.items[block - program->blocks.items + 1];
-    const struct function *function = block_function(program, block);
-    bool is_last = next == program->blocks.items + function->first_block + function->block_count;
-    return kind_falls_through(block->last_kind) && !is_last && next->start == block->end ? next : NULL;
 }
 
 int64_t block_target(const struct program *program, const struct block *block)
@@ -128,9 +129,8 @@ static void add_predecessor(struct block *block)
 
 static void link_block(struct program *program, struct block *block)
 {
-    struct block *next = block_next(program, block);
-    if (next)
-        add_predecessor(next);
+    if (block->has_next)
+        add_predecessor(block + 1);
     if (!kind_is_direct_jump(block->last_kind))
         return;
     struct block *taken = blocks_find(program, block_target(program, block));
@@ -145,7 +145,7 @@ static unsigned live_after(const struct program *program, const struct block *bl
 {
     if (block->last_kind == KIND_INDIRECT_JUMP)
         return function_owner(program, block_function(program, block))->case_flags;
-    const struct block *next = kind_is_call(block->last_kind) ? NULL : block_next(program, block);
+    const struct block *next = block->has_next && !kind_is_call(block->last_kind) ? block + 1 : NULL;
     return (next ? next->live : 0) | (block->taken != NOWHERE ? program->blocks.items[block->taken].live : 0);
 }
 

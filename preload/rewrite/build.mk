@@ -3,3 +3,6 @@ ZYDIS_SONAME := $(shell objdump -p $(shell $(CC) -print-file-name=libZydis.so) |
 COMMON_FLAGS += -DZYDIS_SONAME='"$(ZYDIS_SONAME)"'
 
 $(BUILD)/objects/preload/hook_unwind.o: FILE_FLAGS = -O2 -foptimize-sibling-calls
+
+# Their loops over every byte of code.
+$(BUILD)/objects/preload/rewrite/groups.o $(BUILD)/objects/preload/rewrite/placement.o: FILE_FLAGS = -ftree-vectorize

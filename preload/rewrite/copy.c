@@ -61,7 +61,7 @@ static uint32_t measure_block(const struct program *program, const struct block 
         size += block->live & FLAGS_OTHERS ? PROBE_COUNT_SAVING_SIZE : PROBE_COUNT_SIZE;
     if (program->marks[block->start] & MARK_LANDING)
         size += PROBE_RESUME_SIZE;
-    return block_next(program, block) ? size : size + LONG_JUMP_SIZE;
+    return block->has_next ? size : size + LONG_JUMP_SIZE;
 }
 
 /* Leaves in each block's `copy` the most bytes that can come before it, to choose short jumps by. */
@@ -192,7 +192,7 @@ static void write_direct_jump(struct writer *writer)
     *not_taken = (uint8_t)(assembler->next - not_taken - 1);
 }
 
-static void write_call(struct writer *writer, struct instruction instruction)
+static void write_call(struct writer *writer)
 {
     struct assembler *assembler = writer->assembler;
     const uint8_t *code = writer->program->base + writer->last;
@@ -201,6 +201,7 @@ static void write_call(struct writer *writer, struct instruction instruction)
         assemble_jump(assembler, code);
         return;
     }
+    struct instruction instruction = program_decode(writer->program, writer->last, writer->block->end);
     assemble_push_return(assembler, writer->last, code + instruction.size);
     if (instruction.kind == KIND_CALL)
         write_jump_out(writer, ALWAYS, block_target(writer->program, writer->block));
@@ -279,7 +280,7 @@ static void write_leaving_test(struct writer *writer, struct instruction jump)
     write_test_end(writer, &test);
 }
 
-static void write_indirect_jump(struct writer *writer, struct instruction jump)
+static void prepare_indirect_jump(struct writer *writer, struct instruction jump)
 {
     const struct function *owner = function_owner(writer->program, writer->function);
     bool is_switch = owner->has_table && writer->block->adds_target;
@@ -290,24 +291,27 @@ static void write_indirect_jump(struct writer *writer, struct instruction jump)
     } else {
         assembler_stand_at(writer->assembler, writer->last, 0);
     }
-    assemble_moved(writer->assembler, jump, writer->program->base + writer->last);
 }
 
-static void write_last_instruction(struct writer *writer, struct instruction instruction)
+static void write_last_instruction(struct writer *writer)
 {
-    if (kind_is_direct_jump(instruction.kind)) {
+    const struct block *block = writer->block;
+    if (kind_is_direct_jump(block->last_kind)) {
         write_direct_jump(writer);
-    } else if (kind_is_call(instruction.kind)) {
-        write_call(writer, instruction);
-    } else if (instruction.kind == KIND_INDIRECT_JUMP) {
-        write_indirect_jump(writer, instruction);
-    } else {
-        if (instruction.kind == KIND_RETURN)
-            write_exit_hook(writer);
-        else
-            assembler_stand_at(writer->assembler, writer->last, 0);
-        assemble_moved(writer->assembler, instruction, writer->program->base + writer->last);
+        return;
     }
+    if (kind_is_call(block->last_kind)) {
+        write_call(writer);
+        return;
+    }
+    struct instruction instruction = program_decode(writer->program, writer->last, block->end);
+    if (instruction.kind == KIND_INDIRECT_JUMP)
+        prepare_indirect_jump(writer, instruction);
+    else if (instruction.kind == KIND_RETURN)
+        write_exit_hook(writer);
+    else
+        assembler_stand_at(writer->assembler, writer->last, 0);
+    assemble_moved(writer->assembler, instruction, writer->program->base + writer->last);
 }
 
 static uint32_t counter_offset(const struct writer *writer, uint32_t counter)
@@ -332,32 +336,41 @@ static uint32_t find_dead_flags(struct program *program, const struct block *blo
     return ends_dead ? block->end - block->last_size : NOWHERE;
 }
 
+static void write_run(struct writer *writer, uint32_t place, uint32_t end)
+{
+    if (place == end)
+        return;
+    assembler_stand_at(writer->assembler, place, 0);
+    if (!writer->block->is_relative) {
+        assemble_bytes(writer->assembler, writer->program->base + place, end - place);
+        return;
+    }
+    while (place < end) {
+        struct instruction instruction = program_decode(writer->program, place, end);
+        assemble_moved(writer->assembler, instruction, writer->program->base + place);
+        place += instruction.size;
+    }
+}
+
 static void write_instructions(struct writer *writer)
 {
     struct assembler *assembler = writer->assembler;
     const struct block *block = writer->block;
-    uint32_t counted_at = NOWHERE, counter = counter_offset(writer, block->counter);
-    if (block->terms == BLOCK_ADDS_COUNTER &&
-        (counted_at = find_dead_flags(writer->program, block)) == NOWHERE)
-        probe_count_saving_flags(assembler, block->start, counter);
-    assembler_stand_at(assembler, block->start, 0);
-    for (uint32_t place = block->start;;) {
-        if (place == counted_at) {
-            probe_count(assembler, place, counter);
-            assembler_stand_at(assembler, place, 0);
+    uint32_t place = block->start, counter = counter_offset(writer, block->counter);
+    if (block->terms == BLOCK_ADDS_COUNTER) {
+        uint32_t dead = find_dead_flags(writer->program, block);
+        if (dead == NOWHERE) {
+            probe_count_saving_flags(assembler, place, counter);
+        } else {
+            write_run(writer, place, dead);
+            probe_count(assembler, place = dead, counter);
         }
-        struct instruction instruction = program_decode(writer->program, place, block->end);
-        if (place == writer->last) {
-            write_last_instruction(writer, instruction);
-            break;
-        }
-        assemble_moved(assembler, instruction, writer->program->base + place);
-        place += instruction.size;
     }
+    write_run(writer, place, writer->last);
+    write_last_instruction(writer);
     if (block->terms == (BLOCK_ADDS_COUNTER | BLOCK_ADDS_TAKEN))
         probe_count(assembler, block->end, counter);
-    if (kind_falls_through(block->last_kind) && !kind_is_call(block->last_kind) &&
-        !block_next(writer->program, block)) {
+    if (kind_falls_through(block->last_kind) && !kind_is_call(block->last_kind) && !block->has_next) {
         assembler_stand_at(assembler, writer->last, 0);
         write_jump_out(writer, ALWAYS, block->end);
     }

@@ -6,7 +6,7 @@
 static bool is_reached_only_from(const struct program *program, const struct block *block,
                                  const struct block *from)
 {
-    return block && block > from && block->predecessors == 1 && !block_is_resumed(program, block) &&
+    return block > from && block->predecessors == 1 && !block_is_resumed(program, block) &&
            !block_is_entry(program, block);
 }
 
@@ -15,8 +15,8 @@ static unsigned terms_of(const struct program *program, const struct block *bloc
     if (block->may_fault || block->last_kind != KIND_BRANCH || block->taken == NOWHERE ||
         block_is_entry(program, block))
         return BLOCK_ADDS_COUNTER;
-    const struct block *next = block_next(program, block);
-    if (!next || !is_reached_only_from(program, &program->blocks.items[block->taken], block))
+    const struct block *next = block + 1;
+    if (!block->has_next || !is_reached_only_from(program, &program->blocks.items[block->taken], block))
         return BLOCK_ADDS_COUNTER;
     if (is_reached_only_from(program, next, block))
         return BLOCK_ADDS_TAKEN | BLOCK_ADDS_NEXT;

@@ -78,11 +78,11 @@ static void judge_address(struct program *program, const struct reference *refer
 static bool is_entered_badly(const struct program *program, const struct function *function)
 {
     const uint8_t *marks = program->marks;
-    bool is_bad = function->is_split_part && marks[function->start] & MARK_CALLED;
-    for (uint32_t place = function->start + 1; place < function->end; place++)
-        is_bad |= (marks[place] & MARK_CALLED) |
-                  (marks[place] & MARK_INSTRUCTION ? 0 : marks[place] & (MARK_LEADER | MARK_LANDING));
-    return is_bad;
+    uint8_t bad = function->is_split_part ? marks[function->start] & MARK_CALLED : 0;
+    for (size_t place = function->start + 1, end = function->end; place < end; place++)
+        bad |= marks[place] &
+               (marks[place] & MARK_INSTRUCTION ? MARK_CALLED : MARK_CALLED | MARK_LEADER | MARK_LANDING);
+    return bad;
 }
 
 static void add_to_group(struct program *program, struct function *function)

@@ -9,7 +9,7 @@ enum { LARGEST_ALIGNMENT = 64 };
 static void set_free(struct program *program, uint32_t start, uint32_t end, bool is_free)
 {
     uint8_t *marks = program->marks, bit = is_free ? MARK_FREE : 0;
-    for (uint32_t place = start; place < end; place++)
+    for (size_t place = start; place < end; place++)
         marks[place] = (marks[place] & ~MARK_FREE) | bit;
 }
 
@@ -101,7 +101,7 @@ static bool find_island(struct program *program, struct site *site)
 static void make_way(struct program *program, const struct site *site)
 {
     struct block *block = &program->blocks.items[site->block];
-    while (block->end <= site->place + site->room && block_next(program, block))
+    while (block->end <= site->place + site->room && block->has_next)
         block++;
     if (kind_is_call(block->last_kind) && block->call_form == CALL_IN_PLACE &&
         block->end - block->last_size == site->place + site->room)

@@ -42,6 +42,7 @@ void program_deinit(struct program *program)
     os_unmap(page->address, OS_PAGE_SIZE);
     LIST_FREE(program->cache.entries);
     LIST_FREE(program->functions);
+    LIST_FREE(program->instructions);
     LIST_FREE(program->references);
     LIST_FREE(program->tables);
     LIST_FREE(program->blocks);

@@ -30,6 +30,7 @@ struct function {
     uint32_t unwind_entry, unwind_entry_end;
     uint32_t owner;     /* the function that leads its group */
     uint32_t next_part; /* a list through the group, from its owner */
+    uint32_t first_instruction;
     uint32_t first_block, block_count;
     uint32_t entry_counter;   /* NOWHERE if its first block counts the entries */
     uint32_t copy;            /* where rewritten callers enter; others enter ENTRY_CHECK_SIZE before */
@@ -83,6 +84,8 @@ struct block {
     uint8_t terms : 3;                      /* enum layout_block_flag */
     uint8_t call_form : 2;
     bool may_fault : 1;
+    bool is_relative : 1; /* an instruction before the last refers to memory by its distance */
+    bool has_next : 1;    /* it falls or returns into the next block */
     bool follows_call : 1;
     bool adds_target : 1; /* it ends in a jump to the sum of two registers */
 };
@@ -108,10 +111,10 @@ struct program {
     enum refusal refusal;
     struct instruction_cache cache;
     uint8_t *marks;
-    uint32_t
-        *block_index; /* for each BLOCK_INDEX_GRAIN bytes, a block that starts no later than any in them */
+    uint32_t *block_index; /* for each BLOCK_INDEX_GRAIN bytes, the first block in them, from 1 */
     uint32_t counter_count;
-    LIST(struct function) functions; /* by place */
+    LIST(struct function) functions;       /* by place */
+    LIST(struct instruction) instructions; /* by place */
     LIST(struct reference) references;
     LIST(struct jump_table) tables;
     LIST(struct block) blocks; /* by place */

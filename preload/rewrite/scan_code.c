@@ -96,6 +96,11 @@ static void scan_function(struct program *program, struct function *function)
 {
     struct scan scan = {
         .program = program, .function = function, .number = function_number(program, function)};
+    function->first_instruction = program->instructions.count;
+    if (!LIST_RESERVE(program->instructions, function->end - function->start)) {
+        program->refusal = REFUSAL_NO_MEMORY;
+        return;
+    }
     for (uint32_t place = function->start; place < function->end;) {
         struct instruction instruction = program_decode(program, place, function->end);
         if (!instruction.size) {
@@ -103,6 +108,7 @@ static void scan_function(struct program *program, struct function *function)
             return;
         }
         program->marks[place] |= MARK_INSTRUCTION;
+        program->instructions.items[program->instructions.count++] = instruction;
         if (instruction.operand)
             note_operand(&scan, instruction, program->base + place);
         note_kind(&scan, instruction);
