@@ -135,6 +135,8 @@ enum entry_shape {
     MALLOC_FAMILY(X, je_)        \
     SIZED_FREES(X, je_)          \
     JEMALLOC_ENTRIES(X, je_)     \
+    MALLOC_FAMILY(X, _rjem_) \
+    JEMALLOC_ENTRIES(X, _rjem_) \
     TCMALLOC_ENTRIES(X)          \
     MIMALLOC_ENTRIES(X)
 

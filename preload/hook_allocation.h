@@ -19,6 +19,11 @@ static inline __attribute__((always_inline)) void hook_note_free(uintptr_t retur
     heap_freeing(return_address, block);
 }
 
+static inline bool hook_is_c_library(const struct loaded_module *module)
+{
+    return hook_find_symbol(module->map, "gnu_get_libc_version") != NULL;
+}
+
 /* Too large for any allocator where the product overflows. */
 static inline size_t hook_array_size(size_t count, size_t size)
 {

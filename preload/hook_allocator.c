@@ -98,15 +98,38 @@ static const char *name_after(const char *name)
     return name + strlen(name) + 1;
 }
 
+static bool defines(const struct loaded_module *module, const char *name)
+{
+    return hook_find_symbol(module->map, name) != NULL;
+}
+
+/* Other projects use these prefixes too, for functions of any type. */
+struct prefixes {
+    bool is_mimalloc, is_tcmalloc;
+};
+
+static struct prefixes exported_prefixes(const struct loaded_module *module)
+{
+    return (struct prefixes){defines(module, "mi_heap_malloc_small"),
+                             defines(module, "tc_malloc_skip_new_handler")};
+}
+
+static bool is_meant(const char *name, struct prefixes prefixes)
+{
+    return (prefixes.is_mimalloc || strncmp(name, "mi_", 3) != 0) &&
+           (prefixes.is_tcmalloc || strncmp(name, "tc_", 3) != 0);
+}
+
 static void rebind_library(const struct loaded_module *module, size_t first, size_t end)
 {
+    struct prefixes prefixes = exported_prefixes(module);
     static struct rebinding rebindings[ENTRY_COUNT];
     size_t count = 0;
     const char *name = names;
     for (size_t index = 0; index < end; index++, name = name_after(name)) {
         const Elf64_Sym *symbol =
             index >= first && !providers[index] ? hook_find_symbol(module->map, name) : NULL;
-        if (!symbol)
+        if (!symbol || !is_meant(name, prefixes))
             continue;
         providers[index] = module;
         originals[index] = hook_find_in(module->map, name, NULL);
@@ -120,16 +143,18 @@ static void rebind_library(const struct loaded_module *module, size_t first, siz
 struct found_functions {
     void *addresses[ENTRY_COUNT];
     size_t sizes[ENTRY_COUNT];
+    struct prefixes prefixes;
 };
 
-/* Spares the search for most of a large program's symbols. */
+/* Spares the search for nearly all of a large program's symbols. */
 static bool may_be_entry(const char *name)
 {
-    static const char starts[][5] = {"_Zn", "_Zd", "tc_", "mi_", "je_", "free"};
+    static const char starts[][4] = {"_Zn", "_Zd", "_rj", "_mi", "je_", "mi_", "tc_",
+                                     "mal", "ral", "xal", "dal", "sda", "fre"};
     for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
-        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+        if (name[0] == starts[i][0] && name[1] == starts[i][1] && name[2] == starts[i][2])
             return true;
-    return name[0] != '_' && strstr(name, "allocx");
+    return false;
 }
 
 static void note_unexported(void *context, const struct module_symbol *symbol)
@@ -137,6 +162,8 @@ static void note_unexported(void *context, const struct module_symbol *symbol)
     struct found_functions *found = context;
     if (!symbol->is_function || !may_be_entry(symbol->name))
         return;
+    found->prefixes.is_mimalloc |= strcmp(symbol->name, "_mi_malloc_generic") == 0;
+    found->prefixes.is_tcmalloc |= strcmp(symbol->name, "tc_malloc_skip_new_handler") == 0;
     const char *name = names;
     for (size_t index = 0; index < ENTRY_COUNT; index++, name = name_after(name)) {
         if (index >= FIRST_UNEXPORTED && !found->addresses[index] && strcmp(name, symbol->name) == 0) {
@@ -154,22 +181,31 @@ static bool is_alias(const struct found_functions *found, size_t index)
     return false;
 }
 
-static void patch_executable(const struct loaded_module *module)
+static bool holds_allocator(const struct loaded_module *module, const struct found_functions *found)
 {
-    static struct found_functions found;
-    const char *name = names;
-    for (size_t index = 0; index < ENTRY_COUNT; index++, name = name_after(name))
-        found.addresses[index] = hook_find_in(module->map, name, &found.sizes[index]);
-    module_symbols_visit(module, note_unexported, &found);
+    return defines(module, "malloc") || defines(module, "je_malloc") || found->prefixes.is_mimalloc ||
+           found->prefixes.is_tcmalloc || found->addresses[INDEX_mallocx] ||
+           found->addresses[INDEX_je_malloc] || found->addresses[INDEX__rjem_malloc] ||
+           found->addresses[INDEX__rjem_mallocx];
+}
 
+static void patch_functions(const struct loaded_module *module, struct found_functions *found)
+{
+    const char *name = names;
+    for (size_t index = 0; index < ENTRY_COUNT; index++, name = name_after(name)) {
+        if (!found->addresses[index])
+            found->addresses[index] = hook_find_in(module->map, name, &found->sizes[index]);
+        if (!is_meant(name, found->prefixes))
+            found->addresses[index] = NULL;
+    }
     bool has_complained = false;
     name = names;
     for (size_t index = 0; index < ENTRY_COUNT; index++, name = name_after(name)) {
-        if (!found.addresses[index] || is_alias(&found, index))
+        if (!found->addresses[index] || is_alias(found, index))
             continue;
         providers[index] = module;
-        const char *reason = entry_patch(found.addresses[index], hook_at(index), (void **)&originals[index]);
-        if (reason && !has_complained && (index < FIRST_UNEXPORTED || found.sizes[index] > MERE_JUMP_SIZE)) {
+        const char *reason = entry_patch(found->addresses[index], hook_at(index), (void **)&originals[index]);
+        if (reason && !has_complained && (index < FIRST_UNEXPORTED || found->sizes[index] > MERE_JUMP_SIZE)) {
             has_complained = true;
             image_note_problem(true, "the heap is not recorded in full: %s has its own %s, and %s",
                                module->path, name, reason);
@@ -177,17 +213,22 @@ static void patch_executable(const struct loaded_module *module)
     }
 }
 
-static bool defines(const struct loaded_module *module, const char *name)
+static void patch_executable(const struct loaded_module *module)
 {
-    return hook_find_symbol(module->map, name) != NULL;
+    static struct found_functions found;
+    found.prefixes = exported_prefixes(module);
+    module_symbols_visit(module, note_unexported, &found);
+    if (!holds_allocator(module, &found))
+        return;
+    frames_set_role(module->start, module->end, CODE_ALLOCATOR);
+    patch_functions(module, &found);
 }
 
-static bool is_allocator(const struct loaded_module *module)
+static bool exports_allocator(const struct loaded_module *module)
 {
-    if (module->is_executable)
-        return defines(module, "malloc");
+    struct prefixes prefixes = exported_prefixes(module);
     return defines(module, "malloc") || defines(module, "mallocx") || defines(module, "je_malloc") ||
-           defines(module, "mi_malloc") || defines(module, "tc_malloc");
+           prefixes.is_mimalloc || prefixes.is_tcmalloc;
 }
 
 /* Modules come in the order in which symbols are looked up. */
@@ -195,17 +236,16 @@ static void divert_allocator(struct loaded_module *module)
 {
     static bool follows_recorder;
     follows_recorder |= module->is_recorder;
-    if (module->is_recorder || !(image_gate.kinds & RECORDED_HEAP) || !is_allocator(module))
+    if (module->is_recorder || !(image_gate.kinds & RECORDED_HEAP))
         return;
-    if (defines(module, "gnu_get_libc_version")) {
-        rebind_library(module, INDEX_free_sized, INDEX_free_aligned_sized + 1);
-        return;
-    }
-    frames_set_role(module->start, module->end, CODE_ALLOCATOR);
-    if (module->is_executable)
+    if (module->is_executable) {
         patch_executable(module);
-    else
+    } else if (hook_is_c_library(module)) {
+        rebind_library(module, INDEX_free_sized, INDEX_free_aligned_sized + 1);
+    } else if (exports_allocator(module)) {
+        frames_set_role(module->start, module->end, CODE_ALLOCATOR);
         rebind_library(module, follows_recorder ? FIRST_UNEXPORTED : 0, ENTRY_COUNT);
+    }
 }
 
 static void forget_allocator(struct loaded_module *module)

@@ -2,8 +2,11 @@
  * they need no export; for an allocator's own versions of them, see hook_allocator.c. */
 #include <malloc.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "preload/allocator_entries.h"
 #include "preload/hook_allocation.h"
+#include "preload/rebind.h"
 #include "recorder/capture/frames.h"
 #include "recorder/image/image.h"
 
@@ -67,6 +70,34 @@ EXPORT ALLOCATION_HOOK void free(void *block)
     hook_note_free((uintptr_t)__builtin_return_address(0), block);
     NEXT(free)(block);
 }
+
+static void *choose_own(const char *name)
+{
+#define CHOOSE(function, ...)                                    \
+    if (name[0] == #function[0] && strcmp(name, #function) == 0) \
+        return function;
+    MALLOC_FAMILY(CHOOSE, )
+    return NULL;
+}
+
+static bool has_other_allocator(void)
+{
+    for (const struct loaded_module *module = modules_first(); module; module = module->next)
+        if (module->map && !module->is_recorder && hook_find_symbol(module->map, "malloc") &&
+            !hook_is_c_library(module))
+            return true;
+    return false;
+}
+
+/* A library opened with RTLD_DEEPBIND finds the C library's functions before these. Which libraries were is
+ * not told, but where there is no other allocator, binding any library to these changes nothing else. */
+static void bind_opened_library(struct loaded_module *module)
+{
+    if (module->was_opened && (image_gate.kinds & RECORDED_HEAP) && !has_other_allocator())
+        rebind_imports(module, choose_own);
+}
+
+MODULE_LISTENER(malloc, .loaded = bind_opened_library);
 
 static void mark_hooks(void)
 {

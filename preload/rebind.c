@@ -14,6 +14,9 @@ struct open_page {
 struct job {
     const struct loaded_module *provider;
     const struct rebinding *rebindings, *end;
+    import_chooser *choose; /* in place of those, with the tables of the module at hand */
+    const Elf64_Sym *symbols;
+    const char *names;
     struct open_page page;
     bool is_whole;
 };
@@ -59,8 +62,25 @@ static void write_word(struct job *job, const struct loaded_module *module, uint
     *(volatile uint64_t *)address = value;
 }
 
-static void rebind_slot(struct job *job, const struct loaded_module *module, uintptr_t slot)
+/* The loader has added the bias, unless the dynamic section is read-only. */
+static const void *table_of(const struct loaded_module *module, int64_t tag)
 {
+    uintptr_t table = module_dynamic_value(module, tag);
+    return (const void *)(table < module->bias ? table + module->bias : table);
+}
+
+static void rebind_by_name(struct job *job, const struct loaded_module *module, const Elf64_Rela *entry)
+{
+    const Elf64_Sym *symbol = &job->symbols[ELF64_R_SYM(entry->r_info)];
+    void *function = symbol->st_shndx == SHN_UNDEF ? job->choose(job->names + symbol->st_name) : NULL;
+    uintptr_t slot = module->bias + entry->r_offset;
+    if (function && !entry->r_addend && slot % sizeof function == 0 && *(void **)slot != function)
+        write_word(job, module, slot, (uintptr_t)function);
+}
+
+static void rebind_by_target(struct job *job, const struct loaded_module *module, const Elf64_Rela *entry)
+{
+    uintptr_t slot = module->bias + entry->r_offset;
     uintptr_t target = slot % sizeof target ? 0 : *(const uintptr_t *)slot;
     if (target < job->provider->start || target >= job->provider->end)
         return;
@@ -75,15 +95,30 @@ static void rebind_slot(struct job *job, const struct loaded_module *module, uin
 static void rebind_table(struct job *job, const struct loaded_module *module, int64_t table_tag,
                          int64_t size_tag, size_t skipped)
 {
-    /* The loader has added the bias, unless the dynamic section is read-only. */
-    uintptr_t table = module_dynamic_value(module, table_tag);
-    const Elf64_Rela *entries = (const Elf64_Rela *)(table < module->bias ? table + module->bias : table);
+    const Elf64_Rela *entries = table_of(module, table_tag);
     size_t count = module_dynamic_value(module, size_tag) / sizeof *entries;
     for (size_t i = skipped; i < count; i++) {
         unsigned type = ELF64_R_TYPE(entries[i].r_info);
         if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64)
-            rebind_slot(job, module, module->bias + entries[i].r_offset);
+            (job->choose ? rebind_by_name : rebind_by_target)(job, module, &entries[i]);
     }
+}
+
+static void rebind_module(struct job *job, const struct loaded_module *module)
+{
+    rebind_table(job, module, DT_RELA, DT_RELASZ, module_dynamic_value(module, DT_RELACOUNT));
+    rebind_table(job, module, DT_JMPREL, DT_PLTRELSZ, 0);
+}
+
+bool rebind_imports(const struct loaded_module *module, import_chooser *choose)
+{
+    struct job job = {.choose = choose,
+                      .symbols = table_of(module, DT_SYMTAB),
+                      .names = table_of(module, DT_STRTAB),
+                      .is_whole = true};
+    rebind_module(&job, module);
+    close_page(&job.page);
+    return job.is_whole;
 }
 
 bool rebind(const struct loaded_module *provider, const struct rebinding *rebindings, size_t count)
@@ -93,12 +128,9 @@ bool rebind(const struct loaded_module *provider, const struct rebinding *rebind
         if (ELF64_ST_TYPE(rebinding->symbol->st_info) == STT_FUNC)
             write_word(&job, provider, (uintptr_t)&rebinding->symbol->st_value,
                        (uintptr_t)rebinding->replacement - provider->bias);
-    for (const struct loaded_module *module = modules_first(); module && count; module = module->next) {
-        if (!module->map)
-            continue;
-        rebind_table(&job, module, DT_RELA, DT_RELASZ, module_dynamic_value(module, DT_RELACOUNT));
-        rebind_table(&job, module, DT_JMPREL, DT_PLTRELSZ, 0);
-    }
+    for (const struct loaded_module *module = modules_first(); module && count; module = module->next)
+        if (module->map)
+            rebind_module(&job, module);
     close_page(&job.page);
     return job.is_whole;
 }

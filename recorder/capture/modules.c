@@ -202,10 +202,11 @@ static void tell_listeners(struct loaded_module *first, bool initialising)
 {
     uint64_t signals = os_block_signals();
     image_hide_begin();
-    bool is_fresh = false;
+    bool is_fresh = false, was_opened = !first->is_executable;
     for (struct loaded_module *module = first; module; module = module->next_new) {
         is_fresh = is_fresh || (initialising && module_dynamic_value(module, DT_INIT));
         module->is_fresh = is_fresh;
+        module->was_opened = was_opened;
         /* Before a listener changes anything that the hash covers. */
         if (!module->build_id_size && !module->content_hash)
             module->content_hash = module_hash_contents(module);

@@ -20,6 +20,7 @@ struct loaded_module {
     bool is_executable;
     bool is_recorder; /* libtrace.so */
     bool is_fresh;    /* when announced: its constructors have not run yet */
+    bool was_opened;  /* when announced: it came after the program had started */
 
     /* The rest belongs to this folder. */
     const struct link_map *_Atomic map; /* NULL while it is not loaded */

@@ -1,6 +1,7 @@
 """Every way to have an allocator, and the order of events between threads and processes."""
 import collections
 import os
+import re
 
 import pytest
 from support import LIBRARY, libtrace, report
@@ -93,6 +94,20 @@ def test_plugin_of_a_c_program_keeps_its_own_operator_new(work):
     assert costs_by_size(work.record(["/usr/bin/python3", "-S", "-c", script]), "own_new.cc") == {3031: (1, 0)}
 
 
+@pytest.mark.parametrize("binding", ["RTLD_LAZY", "RTLD_NOW"])
+def test_plugin_opened_with_deep_binding_is_recorded(work, binding):
+    plugin = work.build("stacks/plugin.c", "-shared", "-fPIC")
+    script = ("import ctypes, os; libc = ctypes.CDLL(None); libc.dlopen.restype = ctypes.c_void_p;"
+              f"handle = libc.dlopen(b'{plugin}', os.RTLD_DEEPBIND | os.{binding});"
+              f"ctypes.CDLL('{plugin}', handle=handle).allocate(3041)")
+    assert costs_by_size(work.record(["/usr/bin/python3", "-S", "-c", script]), "plugin.c") == {3041: (1, 3041)}
+
+
+def test_prefixed_allocator_in_the_executable_is_found_and_namesakes_are_left_alone(work):
+    recording = work.record_unharmed(work.build("allocators/prefixed.c"))
+    assert costs_by_size(recording, "prefixed.c") == {3051: (2, 3051)}
+
+
 def test_addresses_that_change_threads_keep_their_order(work):
     recording = work.record(work.build("allocators/handover.c", "-fno-builtin"))
     assert costs_by_size(recording, "handover.c") == {1100: (450000, 0), 1200: (450000, 0), 1091: (3, 3273)}
@@ -110,3 +125,14 @@ def test_sampling_at_one_byte_picks_every_block_and_its_free(work, mixed, alloca
     recording = work.record(mixed, env={"LD_PRELOAD": f"{LIBRARY} {allocator}"}, sample=1)
     found = costs_by_size(recording, "mixed.cc")
     assert all(found[size] == (2, size) for size in STANDARD_SIZES[1:])
+
+
+@pytest.mark.parametrize("allocator", ["", LIBRARIES["jemalloc"]])
+def test_mappings_are_recorded_in_pages_without_failures_or_the_allocators_own(work, allocator):
+    program = work.build("allocators/mapper.c", "-fno-builtin")
+    recording = work.record(program, env={"LD_PRELOAD": f"{LIBRARY} {allocator}"}, record="heap,mappings")
+    found = re.findall(r" (map|unmap) 0x\w+ size (\d+)", libtrace("dump", recording).stdout)
+    pages = [(kind, int(size) / 4096) for kind, size in found]
+    assert [count for kind, count in pages if kind == "map"] == [10, 20]
+    assert pages[-4:] == [("map", 10), ("unmap", 2), ("unmap", 5), ("map", 20)]
+    assert report("heap", recording)["resident"]["last"]["resident_bytes"] > 32 << 20
