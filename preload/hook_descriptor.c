@@ -111,6 +111,26 @@ EXPORT int fcntl(int descriptor, int command, ...)
 
 EXPORT int fcntl64(int descriptor, int command, ...) __attribute__((alias("fcntl")));
 
+EXPORT int fstat(int descriptor, struct stat *status)
+{
+    return descriptor_hooks_refuse(descriptor) ? -1 : NEXT(fstat)(descriptor, status);
+}
+
+EXPORT int fstat64(int descriptor, struct stat64 *status)
+{
+    return descriptor_hooks_refuse(descriptor) ? -1 : NEXT(fstat64)(descriptor, status);
+}
+
+/* What programs built before glibc 2.33 call. x86-64 has one layout, whatever the version. */
+EXPORT int __fxstat(int version, int descriptor, struct stat *status);
+EXPORT int __fxstat(int version, int descriptor, struct stat *status)
+{
+    (void)version;
+    return descriptor_hooks_refuse(descriptor) ? -1 : NEXT(fstat)(descriptor, status);
+}
+
+EXPORT int __fxstat64(int version, int descriptor, struct stat *status) __attribute__((alias("__fxstat")));
+
 static bool lists_ours(DIR *directory, const struct dirent *entry)
 {
     if (likely(entry->d_type != DT_LNK))

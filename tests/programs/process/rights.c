@@ -53,7 +53,7 @@ static void descriptor_numbers(void)
     int seen = 0, last = 0;
     work(MANY);
     for (int descriptor = 0; descriptor < DESCRIPTORS; descriptor++)
-        seen += fcntl(descriptor, F_GETFD) != -1;
+        seen += fcntl(descriptor, F_GETFD) != -1 || fstat(descriptor, &(struct stat){0}) == 0;
     DIR *listing = opendir("/proc/self/fd");
     CHECK(listing);
     while (readdir(listing))
