@@ -25,11 +25,6 @@ static struct location entry_of(const struct module_job *job, const struct count
         .kind = LOCATION_NATIVE, .module = job->counts->module, .address = function->address};
 }
 
-static bool has_lines(const struct module_symbols *module)
-{
-    return module->debug && module->debug->units->len > 0;
-}
-
 /* The linker's stubs and the C runtime's start-up code are not the user's to cover. */
 static bool is_runtime_code(const struct module_job *job, const struct counted_function *function)
 {
@@ -42,7 +37,7 @@ static bool is_runtime_code(const struct module_job *job, const struct counted_f
 static bool lacks_lines(const struct module_job *job, const struct counted_function *function)
 {
     return !function->is_split_part && !is_runtime_code(job, function) &&
-           (!has_lines(job->module) ||
+           (!module_symbols_has_lines(job->module) ||
             ranges_owner(job->module->debug->unit_ranges, function->address) == NO_INDEX);
 }
 
@@ -67,7 +62,7 @@ static void count_bare_functions(const struct module_job *job)
             job->counts->module->path);
 }
 
-/* Rust's standard library comes with such code, and so does its `main`: the user can do nothing about it. */
+/* Rust's library and the compiler's helpers ("__popcountdi2") are such code, which no user can change. */
 static void note_functions_without_lines(const struct module_job *job)
 {
     size_t count = 0;
@@ -80,6 +75,8 @@ static void note_functions_without_lines(const struct module_job *job)
         const char *symbol = symbol_table_find(job->module->table, function->address);
         if (symbol && (g_str_has_prefix(symbol, "_R") || g_str_has_prefix(symbol, "__rust")))
             return;
+        if (symbol && g_str_has_prefix(symbol, "__"))
+            continue;
         struct location entry = entry_of(job, function);
         if (count++ == 0)
             example = symbols_short_name(job->tally->symbols, symbols_name(job->tally->symbols, &entry));
@@ -98,7 +95,7 @@ static void list_unmeasured(const struct module_job *job)
             continue;
         struct location entry = entry_of(job, function);
         const struct frame *frame =
-            has_lines(job->module) ? symbols_definition(job->tally->symbols, &entry) : NULL;
+            module_symbols_has_lines(job->module) ? symbols_definition(job->tally->symbols, &entry) : NULL;
         const char *path = frame ? frame->file : NULL;
         struct file_tally *file = path ? coverage_tally_native_file(job->tally, path, job->module)
                                        : coverage_tally_bare_module(job->tally, job->module);
@@ -120,7 +117,7 @@ static void count_module(struct coverage_tally *tally, const struct module_count
     if (counts->not_measured && counts->blocks->len == 0)
         return;
     struct module_job job = {tally, counts, symbols_module(tally->symbols, counts->module, true)};
-    if (has_lines(job.module)) {
+    if (module_symbols_has_lines(job.module)) {
         parallel_for(job.module->debug->units->len, count_unit, &job);
         note_functions_without_lines(&job);
     } else {

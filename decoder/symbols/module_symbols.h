@@ -16,7 +16,6 @@ struct module_symbols {
     struct symbol_table *table; /* NULL until it is loaded */
     struct debug_info *debug;   /* NULL until it is loaded, or if there is none */
     GArray *function_starts;
-    bool lack_is_noted;
 };
 
 /* Loaded up to its debug information, or only to its symbol table. Lasts until symbols_close. */
@@ -36,6 +35,11 @@ void module_symbols_note_faults(struct module_symbols *symbols);
 static inline bool module_symbols_found(const struct module_symbols *symbols)
 {
     return symbols->files.opened->len > 0;
+}
+
+static inline bool module_symbols_has_lines(const struct module_symbols *symbols)
+{
+    return symbols->debug && symbols->debug->units->len > 0;
 }
 
 /* These three are safe from any thread, once the module is loaded. */

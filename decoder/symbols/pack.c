@@ -57,6 +57,7 @@ static bool store_main_file(struct pack *pack, struct module_symbols *module, co
 {
     static const char *const links[] = {".gnu_debugaltlink", ".debug_sup", NULL};
     const struct module_files *files = &module->files;
+    const struct elf_file *dated = files->debug ? files->debug : files->opened->pdata[0];
     const GArray *starts = module_symbols_function_starts(module);
     struct elf_image image = {0};
     elf_image_add_from(&image, files->symbols, symbol_table_sections(files->symbols));
@@ -64,7 +65,7 @@ static bool store_main_file(struct pack *pack, struct module_symbols *module, co
     elf_image_add_from(&image, files->debug, links);
     elf_image_add(&image, FUNCTION_STARTS_SECTION,
                   (struct span){(uint8_t *)starts->data, starts->len * sizeof(uint64_t)});
-    return store(pack, id, PACK_MODULE_SUFFIX, &image, files->debug ? files->debug->modified_ns : 0, error);
+    return store(pack, id, PACK_MODULE_SUFFIX, &image, dated->modified_ns, error);
 }
 
 struct unit_survey {
@@ -124,7 +125,7 @@ bool pack_module(struct pack *pack, const struct module *module, struct error *e
     struct module_symbols *found = symbols_module(pack->symbols, module, true);
     struct packed_module row = {.module = module};
     if (module_symbols_found(found))
-        row.content = found->debug && found->debug->units->len ? PACKED_LINES : PACKED_NAMES;
+        row.content = module_symbols_has_lines(found) ? PACKED_LINES : PACKED_NAMES;
     if (row.content != PACKED_NOTHING || strchr(module->path, '/'))
         g_array_append_val(pack->modules, row);
     if (row.content == PACKED_NOTHING)

@@ -97,7 +97,8 @@ static void index_path(GHashTable *index, const char *path, unsigned depth, size
         return;
     for (const char *name; (name = g_dir_read_name(folder)) && ++*entries < MAX_INDEX_ENTRIES;) {
         g_autofree char *entry = g_build_filename(path, name, NULL);
-        if (strcmp(name, ".git") != 0 && strcmp(name, ".build-id") != 0)
+        bool is_tried_by_name = depth == 0 && strcmp(name, ".build-id") == 0;
+        if (!is_tried_by_name && strcmp(name, ".git") != 0)
             index_path(index, entry, depth + 1, entries);
     }
 }

@@ -10,9 +10,11 @@ enum { DETAIL_COUNT = SYMBOLS_FRAMES + 1, QUESTIONS_PER_JOB = 256, MAX_MODULES_N
 struct symbols {
     struct search search;
     struct names names;
-    GHashTable *modules;     /* struct module_symbols by struct module */
-    GHashTable *answers;     /* a set of struct answer */
-    GHashTable *short_names; /* by interned name */
+    GHashTable *modules;      /* struct module_symbols by struct module */
+    GHashTable *answers;      /* a set of struct answer */
+    GHashTable *short_names;  /* by interned name */
+    GPtrArray *without_lines; /* the interned names of modules */
+    GString *without_lines_note;
 };
 
 struct answer {
@@ -70,6 +72,8 @@ struct symbols *symbols_open(const struct symbols_options *options, struct probl
     symbols->modules = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)module_symbols_free);
     symbols->answers = g_hash_table_new_full(hash_location, equal_locations, answer_free, NULL);
     symbols->short_names = g_hash_table_new(NULL, NULL);
+    symbols->without_lines = g_ptr_array_new();
+    symbols->without_lines_note = g_string_new(NULL);
     return symbols;
 }
 
@@ -77,6 +81,8 @@ void symbols_close(struct symbols *symbols)
 {
     if (!symbols)
         return;
+    g_string_free(symbols->without_lines_note, TRUE);
+    g_ptr_array_unref(symbols->without_lines);
     g_hash_table_unref(symbols->short_names);
     g_hash_table_unref(symbols->answers);
     g_hash_table_unref(symbols->modules);
@@ -207,28 +213,36 @@ static bool is_language_runtime(const char *name)
     return false;
 }
 
+/* One note names them all, however many batches found them. */
+static void note_lack_of_lines(struct symbols *symbols, const struct module_symbols *module)
+{
+    g_autofree char *file_name = g_path_get_basename(module->module->path);
+    const char *name = names_intern(&symbols->names, file_name);
+    GPtrArray *names = symbols->without_lines;
+    if (is_language_runtime(name) || g_ptr_array_find(names, name, NULL))
+        return;
+    g_ptr_array_add(names, (void *)name);
+
+    GString *note = symbols->without_lines_note;
+    problems_withdraw_note(symbols->search.problems, note->str);
+    g_string_assign(note, "No debug information, so no lines, for");
+    for (size_t i = 0; i < MIN(names->len, MAX_MODULES_NAMED); i++)
+        g_string_append_printf(note, "%s %s", i ? "," : "", (const char *)names->pdata[i]);
+    if (names->len > MAX_MODULES_NAMED)
+        g_string_append_printf(note, " and %u more", names->len - MAX_MODULES_NAMED);
+    g_string_append(note, ". Build with -g, install the debug package, or use --symbols.");
+    problems_add_note(symbols->search.problems, "%s", note->str);
+}
+
 static void note_problems(const struct batch *batch)
 {
-    g_autoptr(GString) lacking = g_string_new(NULL);
-    size_t count = 0;
     for (size_t i = 0; i < batch->modules->len; i++) {
         struct module_symbols *module = batch->modules->pdata[i];
         module_symbols_note_faults(module);
-        if (batch->detail == SYMBOLS_NAME || !module_symbols_found(module) || module->lack_is_noted ||
-            (module->debug && module->debug->units->len > 0))
-            continue;
-        module->lack_is_noted = true;
-        g_autofree char *name = g_path_get_basename(module->module->path);
-        if (!is_language_runtime(name) && count++ < MAX_MODULES_NAMED)
-            g_string_append_printf(lacking, "%s%s", lacking->len ? ", " : "", name);
+        if (batch->detail != SYMBOLS_NAME && module_symbols_found(module) &&
+            !module_symbols_has_lines(module))
+            note_lack_of_lines(batch->symbols, module);
     }
-    if (count > MAX_MODULES_NAMED)
-        g_string_append_printf(lacking, " and %zu more", count - MAX_MODULES_NAMED);
-    if (count > 0)
-        problems_add_note(batch->symbols->search.problems,
-                          "No debug information, so no lines, for %s. Build with -g, install the debug "
-                          "package, or use --symbols.",
-                          lacking->str);
 }
 
 void symbols_prepare(struct symbols *symbols, const struct location *const *locations, size_t count,

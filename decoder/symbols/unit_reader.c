@@ -47,6 +47,29 @@ static uint32_t number_in(Dwarf_Attribute *attribute)
     return dwarf_formudata(attribute, &number) == 0 ? number : 0;
 }
 
+static const char *path_of(struct unit_reader *reader, const char *directory, const char *name);
+
+/* gcc's link-time optimiser ignores -ffile-prefix-map, so its units have the whole path of a file that the
+ * units with the declarations know by a relative one. */
+static const char *own_spelling(struct unit_reader *reader, const char *relative)
+{
+    Dwarf_Files *files;
+    size_t count;
+    if (dwarf_getsrcfiles(reader->root, &files, &count) != 0)
+        return relative;
+    g_autofree char *ending = g_strconcat("/", relative, NULL);
+    const char *best = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const char *own = path_of(reader, NULL, dwarf_filesrc(files, i, NULL, NULL));
+        if (own == relative)
+            return own;
+        if (own && own[0] == '/' && g_str_has_suffix(own, ending) && (!best || strlen(own) < strlen(best)))
+            best = own;
+    }
+    return best ? best : relative;
+}
+
+/* `directory` is NULL for a file of this unit's own line table. */
 static const char *path_of(struct unit_reader *reader, const char *directory, const char *name)
 {
     if (!name || strcmp(name, "???") == 0)
@@ -54,6 +77,8 @@ static const char *path_of(struct unit_reader *reader, const char *directory, co
     const char *path = g_hash_table_lookup(reader->paths, name);
     if (!path) {
         path = names_path(reader->names, directory ? directory : reader->directory, name);
+        if (directory && path[0] != '/')
+            path = own_spelling(reader, path);
         g_hash_table_insert(reader->paths, (void *)name, (void *)path);
     }
     return path;

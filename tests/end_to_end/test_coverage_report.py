@@ -112,6 +112,24 @@ def test_instances_are_one_function_and_a_lambda_is_its_own(cxx_recording):
     assert rows[line_of(CXX, "auto visit")]["lines"] <= 3
 
 
+def test_link_time_optimisation_with_mapped_paths_gives_a_file_one_name(work):
+    shutil.copy(PROGRAMS / SOURCE, work.path)
+    run(["gcc", "-c", "-g", "-O1", "-flto", f"-I{PROGRAMS}", f"-ffile-prefix-map={work.path}=.", "tally.c"],
+        cwd=work.path)
+    run(["gcc", "-g", "-O1", "-flto", "tally.o", "-o", "tally"], cwd=work.path)
+    assert names(report("coverage", work.record(work.path / "tally", record="coverage"))).count("tally.c") == 1
+
+
+@pytest.mark.parametrize("flags", [["-fuse-ld=bfd"], ["-fuse-ld=bfd", "-gdwarf-4"], ["-fuse-ld=gold"]])
+def test_inline_function_that_two_units_compiled_counts_once(work, flags):
+    (work.path / "shared.h").write_text("inline int shared(int x)\n{\n    return x - 1;\n}\n")
+    (work.path / "a.cc").write_text('#include "shared.h"\nint other() { return shared(1); }\n')
+    (work.path / "b.cc").write_text('#include "shared.h"\nint other();\nint main() { return other() + shared(1); }\n')
+    recording = work.record(work.build(work.path / "a.cc", work.path / "b.cc", *flags), record="coverage")
+    (file,) = report("coverage", recording, "--include", "shared.h")["files"]
+    assert {"line": 3, "count": 2} in file["lines"] and file["functions"][0]["count"] == 2
+
+
 def test_rust(work):
     source = "symbols/names.rs"
     result = report("coverage", work.record(work.build(source), record="coverage"))

@@ -177,6 +177,7 @@ def test_sysroot_has_the_binary_behind_an_absolute_link_and_its_debug_file(work)
     (root / work.path.relative_to("/")).symlink_to("/opt")
     assert_addresses(recording, "missing")
     assert_right(recording, "--sysroot", root)
+    assert_right(recording, "--symbols", root / "usr")
     shutil.rmtree(root / "usr")
     assert_addresses(recording, "No debug information", "--sysroot", root)
 
