@@ -47,7 +47,8 @@ def make_script(generator, length, threads, with_control):
         slot, chance = int(SLOTS * generator.random() ** 3), generator.random()
         size = 1 + generator.getrandbits(generator.choice([3, 6, 9, 12]))
         if with_control and chance < 8 / length:
-            operation = generator.choice([STOP, RESET][:2 if index < length / 4 else 1]) if model.is_recording else START
+            choices = [STOP, RESET] if index < length / 4 else [STOP]
+            operation = generator.choice(choices) if model.is_recording else START
             model.is_recording = operation != STOP
             if operation == RESET:
                 model.reset()

@@ -23,7 +23,7 @@ def test_info_draws_the_tree_with_each_ending(work):
     script = "sh -c 'exit 3'; sh -c 'kill -9 $$'; exec true"
     recording = work.record(["sh", "-c", script])
     processes = report("info", recording)["processes"]
-    endings = [(process["command"], process["ended"], process["exit_status"], process["signal"]) for process in processes]
+    endings = [tuple(process[name] for name in ("command", "ended", "exit_status", "signal")) for process in processes]
     assert endings == [(f"sh -c {script}", "exec", None, None), ("sh -c exit 3", "exit", 3, None),
                        ("sh -c kill -9 $$", "signal", None, 9), ("true", "exit", 0, None)]
     assert [process["parent"] for process in processes[1:3]] == [processes[0]["pid"]] * 2
@@ -44,7 +44,8 @@ def test_a_static_child_is_named_as_having_left_no_trace(work):
     static = work.build(SOURCE, "-static", "-DLIBTRACE_DISABLE")
     recording = work.record(["sh", "-c", f"{static}; true"])
     (problem,) = report("info", recording, complete=False)["problems"]
-    assert str(static) in problem and "left no trace" in problem
+    assert str(static) in problem and "left no trace" in problem and "statically" in problem
+    libtrace("verify", recording)
 
 
 def test_the_newest_run_of_a_used_directory_is_taken_and_named(work, program):

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "decoder/base/preload_obstacle.h"
 #include "decoder/base/units.h"
 #include "decoder/read/native/process_decode.h"
 
@@ -150,6 +151,26 @@ static int compare_launches(const void *a, const void *b)
     return (first->number > second->number) - (first->number < second->number);
 }
 
+/* Only where the program itself explains it is a missing file ruled out. */
+static void report_no_trace(const struct run_image *image, const struct launch *launch)
+{
+    struct recording *recording = image->image.recording;
+    const char *verb = launch->origin == ORIGIN_EXEC ? "executed" : "started";
+    g_autofree char *path = *launch->program ? g_find_program_in_path(launch->program) : NULL;
+    bool is_foreign;
+    g_autofree char *obstacle =
+        path && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? preload_obstacle_find(path, &is_foreign) : NULL;
+    if (obstacle)
+        problems_add_loss(&recording->problems, "a program that process %" PRIu32 " %s left no trace: %s",
+                          image->process.pid, verb, obstacle);
+    else
+        recording_add_damage(recording,
+                             "%s, which process %" PRIu32
+                             " %s, left no trace: it is static or setuid, could not write to the recording, "
+                             "or its file is missing",
+                             *launch->program ? launch->program : "a program", image->process.pid, verb);
+}
+
 static void check_launches(const struct run_image *image)
 {
     GHashTable *launches = process_facts_of(image)->launches;
@@ -159,12 +180,7 @@ static void check_launches(const struct run_image *image)
         if (launch->has_image || launch->has_failed || launch->origin == ORIGIN_FORK ||
             may_be_starting(image, launch))
             continue;
-        recording_add_damage(image->image.recording,
-                             "%s, which process %" PRIu32
-                             " %s, left no trace: it is linked statically or setuid, "
-                             "could not write to the recording, or its file is missing",
-                             *launch->program ? launch->program : "a program", image->process.pid,
-                             launch->origin == ORIGIN_EXEC ? "executed" : "started");
+        report_no_trace(image, launch);
     }
 }
 
