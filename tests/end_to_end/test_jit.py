@@ -40,7 +40,7 @@ def test_every_attempt_is_as_in_luajits_own_log(work):
         assert number in ("---", str(row["trace"])) and int(start) == row["line"]
         assert (parent, exit_number.replace("stitch", "None")) in [("", ""), (str(row["parent"]), str(row["exit"]))]
         assert (number == "---") == bool(row["abort_reason"])
-        assert number != "---" or row["abort_reason"].startswith(reason.rstrip("0123456789"))
+        assert number != "---" or row["abort_reason"].startswith(reason.rstrip("0123456789 "))
 
 
 def test_recording_without_scripts_names_the_setting(work):

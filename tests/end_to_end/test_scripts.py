@@ -130,6 +130,16 @@ def test_code_at_a_reused_address_gets_its_own_lines(work, lua):
     assert all(made_at(rows, (f"chunk{number}", number + 1)) >= 1 for number in range(1, 21))
 
 
+@each_lua
+def test_errors_finalisers_and_metamethods_keep_whole_stacks(work, lua):
+    rows = stacks(work.record_unharmed([lua, SCRIPTS / "rough.lua"], record="scripts"))
+    in_script = [row for row in rows if places_in(row["frames"], "rough.lua")]
+    assert sum(row["allocations"] for row in rows) - sum(row["allocations"] for row in in_script) < 2000
+    for row in in_script:
+        names = [frame["function"] for frame in row["frames"]]
+        assert "frames left out" in names or any(name.startswith("main chunk") for name in names), names
+
+
 def test_forked_child_names_its_own_frames(work):
     rows = stacks(work.record(["luajit", "-joff", SCRIPTS / "forks.lua"], record="scripts"))
     assert 3210 <= made_at(rows, at("forks.lua", "a table")) <= 3211

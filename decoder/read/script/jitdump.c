@@ -9,7 +9,7 @@
 /* In place of a position's file: the same as the one before. */
 #define SAME_FILE "\xff"
 
-enum { PADDING_MAX = 7 };
+enum { PADDING_MAX = 7, LAST_V8_WITH_SAME_FILE = 10 };
 
 struct description {
     struct jitdump_debug debug;
@@ -43,9 +43,10 @@ static bool read_debug(struct reader *reader, struct cursor *fields)
 }
 
 /* V8 writes the names of files from memory that it has freed, so only their size can be relied on. */
-static bool skip_v8_file(struct cursor *cursor, size_t size)
+static bool skip_v8_file(const struct jit_code *code, struct cursor *cursor, const char *file, bool is_first)
 {
     uint8_t end;
+    size_t size = strlen(is_first || code->v8_major > LAST_V8_WITH_SAME_FILE ? file : SAME_FILE);
     return cursor_skip(cursor, size) && cursor_read(cursor, &end, 1) && end == 0;
 }
 
@@ -67,7 +68,7 @@ static bool read_positions(struct jit_code *code, struct description description
         struct jitdump_position stored;
         if (!cursor_read(cursor, &stored, sizeof stored) ||
             stored.address - description.debug.address > UINT32_MAX ||
-            !(code->v8_major ? skip_v8_file(cursor, strlen(file)) : read_file(code, cursor, &file)))
+            !(code->v8_major ? skip_v8_file(code, cursor, file, i == 0) : read_file(code, cursor, &file)))
             return false;
         struct jit_position position = {stored.address - description.debug.address, file, stored.line,
                                         stored.discriminator};

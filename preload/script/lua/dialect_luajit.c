@@ -2,7 +2,7 @@
 
 #include "recorder/os/os.h"
 
-enum { OBJECT_PROTOTYPE = 7, OBJECT_FUNCTION = 8, POINTER_BITS = 47 };
+enum { OBJECT_THREAD = 6, OBJECT_PROTOTYPE = 7, OBJECT_FUNCTION = 8, POINTER_BITS = 47 };
 
 #define POINTER_MASK ((UINT64_C(1) << POINTER_BITS) - 1)
 
@@ -158,6 +158,11 @@ struct lua_step *luajit_read_stack(const struct lua_span *span, struct lua_step 
             next = read_any_frame(frame, counter, &c_frame, next);
     }
     return next;
+}
+
+bool luajit_is_thread(const void *object)
+{
+    return ((const struct object *)object)->type == OBJECT_THREAD;
 }
 
 static bool is_prototype(const void *block, size_t size)

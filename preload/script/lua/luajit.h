@@ -32,6 +32,8 @@ static inline const struct luajit_thread *luajit_thread(const struct lua_thread 
     return (const struct luajit_thread *)thread;
 }
 
+bool luajit_is_thread(const void *object);
+
 enum { LUAJIT_LUA_FUNCTION, LUAJIT_C_FUNCTION };
 
 struct luajit_function {

@@ -3,6 +3,7 @@
 enum {
     FIRST_OFFSET = 2 * sizeof(uintptr_t),
     OFFSET_MAX = 1 << 30,
+    STACK_ALIGNMENT = 16,
     /* A trace spills at most 1 KiB below the interpreter's frame, and an exit from it saves the registers. */
     TRACE_FRAME_MAX = 4096,
     /* A frame that is found by its frame pointer may vary in size. Past this one, do not rely on it. */
@@ -90,22 +91,44 @@ static uintptr_t c_frame_if_near(const struct walk *walk, uintptr_t flagged)
     return c_frame - walk->cursor.stack_pointer < TRACE_FRAME_MAX ? c_frame : 0;
 }
 
+static bool is_live_c_frame(const struct luajit_c_frame *candidate)
+{
+    const struct luajit_thread *thread = luajit_thread(candidate->thread);
+    if (!os_is_readable(&candidate->thread) || (uintptr_t)thread % sizeof(uintptr_t) ||
+        !os_is_readable(&thread->global) || thread->global != lua_presence.state.global ||
+        !os_is_readable(&thread->c_frame) || !luajit_is_thread(candidate->thread))
+        return false;
+    const struct luajit_c_frame *c_frame = luajit_c_frame_at(thread->c_frame);
+    while (c_frame && c_frame != candidate)
+        c_frame = luajit_c_frame_at(c_frame->previous);
+    return c_frame != NULL;
+}
+
+/* For the frame of a thread other than the running one, as when a finaliser has a thread of its own. */
+static uintptr_t search_c_frame(const struct walk *walk)
+{
+    for (uintptr_t distance = 0; distance < TRACE_FRAME_MAX; distance += STACK_ALIGNMENT)
+        if (is_live_c_frame((const struct luajit_c_frame *)(walk->cursor.stack_pointer + distance)))
+            return walk->cursor.stack_pointer + distance;
+    return 0;
+}
+
 /* A trace has no unwind rules, and those of the interpreter are wrong for its handler of exits from a trace.
  * LuaJIT's own chain of C frames says where the interpreter's frame is. 0 if it does not. */
 static uintptr_t find_c_frame(const struct walk *walk, const struct lua_runtime *runtime, bool is_interpreter)
 {
-    if (walk->cursor.address == runtime->c_call_site)
+    bool resumed_coroutine = is_interpreter && walk->last->role == PATH_INTERPRETER;
+    if (walk->cursor.address == runtime->c_call_site || resumed_coroutine)
         return walk->cursor.stack_pointer;
-    if (walk->inner_c_frame)
-        return c_frame_if_near(walk, walk->inner_c_frame->previous)
-                   ?: is_interpreter ? walk->cursor.stack_pointer
-                                     : 0;
     if (runtime != lua_presence.runtime || !lua_state_is_open(&lua_presence.state))
         return 0;
     struct luajit_running running = luajit_running(&runtime->layout, lua_presence.state.global);
-    if (!running.thread || (!is_interpreter && !running.trace_base))
+    if (!is_interpreter && !running.trace_base)
         return 0;
-    return c_frame_if_near(walk, luajit_thread(running.thread)->c_frame);
+    uintptr_t next = walk->inner_c_frame ? walk->inner_c_frame->previous
+                     : running.thread    ? luajit_thread(running.thread)->c_frame
+                                         : 0;
+    return c_frame_if_near(walk, next) ?: search_c_frame(walk);
 }
 
 static enum path_role role_of(const struct walk *walk, const struct lua_runtime **runtime)

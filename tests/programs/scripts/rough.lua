@@ -8,7 +8,7 @@ local function nest(depth, ...)
 end
 
 local function overflow(depth)
-  return { depth }, overflow(depth + 1) + 1
+  return overflow(depth + 1) + 1
 end
 
 local operators = {}
@@ -56,6 +56,7 @@ for round = 1, 300 do
     for _ = 1, 100 do total = total + #generator() end
   end
 end
-print(total, (pcall(overflow, 1)))
+-- Lua 5.4 would go a million frames deep.
+print(total, newproxy and pcall(overflow, 1))
 collectgarbage()
 print(finalised)
