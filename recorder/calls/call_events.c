@@ -171,7 +171,8 @@ static void release_if_idle(struct buffer *buffer)
 {
     buffer->call_coder.is_ready = false;
     uint64_t signals = os_block_signals();
-    if (stacks_of_thread && call_stack_depth(call_stack_of_thread) == 0)
+    const struct call_stack *stack = stacks_of_thread ? stacks_of_thread->levels[0] : NULL;
+    if (!stack || call_stack_depth(stack) == 0)
         release_stacks();
     os_restore_signals(signals);
 }

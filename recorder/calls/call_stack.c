@@ -34,8 +34,8 @@ struct call_frame *call_stack_find_parent(const struct call_stack *stack, const 
     if (!parent)
         return stack->top;
     for (struct call_frame *frame = parent; frame->point.stack_pointer == entry->stack_pointer; frame--)
-        if (entry->source != SOURCE_INSTRUMENTED || frame->point.call_site != entry->call_site ||
-            frame->point.hook_site == entry->hook_site)
+        if (entry->source != SOURCE_INSTRUMENTED || frame->point.source != SOURCE_INSTRUMENTED ||
+            frame->point.call_site != entry->call_site || frame->point.hook_site == entry->hook_site)
             parent = frame - 1;
     return parent;
 }

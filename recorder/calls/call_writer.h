@@ -11,6 +11,7 @@
 #include "recorder/buffer/buffer.h"
 #include "recorder/calls/call_stack.h"
 #include "recorder/calls/function_ids.h"
+#include "recorder/capture/stacks.h"
 #include "recorder/image/image.h"
 #include "recorder/ring/ring.h"
 
@@ -51,7 +52,7 @@ static inline struct call_point call_point_of_stub(uintptr_t function, const uin
                                .source = SOURCE_REWRITTEN};
 }
 
-static inline __attribute__((always_inline)) struct buffer *call_writer_enter_plainly(void)
+static ALWAYS_INLINE struct buffer *call_writer_enter_plainly(void)
 {
     if (unlikely(!image_records_at_once(RECORDED_ANY_CALLS) || ring_is_on()))
         return NULL;
@@ -62,32 +63,59 @@ static inline __attribute__((always_inline)) struct buffer *call_writer_enter_pl
     return NULL;
 }
 
+/* A varint may be longer than it need be. A length that is known when compiling saves more than a byte does.
+ */
+static inline uint64_t call_varint_of_two(uint64_t value)
+{
+    return (value + (value & ~UINT64_C(0x7f))) | 0x80;
+}
+
+static inline uint64_t call_varint_of_three(uint64_t value)
+{
+    return (value & 0x7f) | 0x80 | call_varint_of_two(value >> 7) << 8;
+}
+
 /* Writes the tag, the time, and `size` bytes of `fields`; false if the time is too long for one word. */
-static inline __attribute__((always_inline)) bool call_writer_append(struct buffer *buffer,
-                                                                     unsigned short_tag, unsigned long_tag,
-                                                                     uint64_t fields, unsigned size)
+static ALWAYS_INLINE bool call_writer_append(struct buffer *buffer, unsigned short_tag, unsigned long_tag,
+                                             uint64_t fields, unsigned size)
 {
     uint64_t steps = (clock_ticks() - buffer->ticks) >> CALL_STEP_SHIFT;
     if (likely(steps < CALL_SHORT_STEPS))
         buffer_append_short(buffer, (short_tag + steps) | fields << 8, 1 + size);
-    else if (steps < 1 << 14) /* two bytes whatever its size: a varint may be longer than it need be */
-        buffer_append_short(
-            buffer, long_tag | (steps & 0x7f) << 8 | 1 << 15 | steps >> 7 << 16 | fields << 24, 3 + size);
+    else if (steps < 1 << 14)
+        buffer_append_short(buffer, long_tag | call_varint_of_two(steps) << 8 | fields << 24, 3 + size);
     else
         return false;
     buffer->ticks += steps << CALL_STEP_SHIFT;
     return true;
 }
 
-static inline __attribute__((always_inline)) bool call_writer_append_entry(struct buffer *buffer, uint64_t id)
+static ALWAYS_INLINE bool call_writer_append_entry(struct buffer *buffer, uint64_t id)
 {
-    unsigned second = id >= 1 << 7, third = id >= 1 << 14;
-    uint64_t varint = (id & 0x7f) | second << 7 | (id & 0x3f80) << 1 | third << 15 | id >> 14 << 16;
+    if (likely(id - 1 < (1 << 14) - 1))
+        return call_writer_append(buffer, TAG_CALL_SHORT_ENTER, TAG_CALL_ENTER, call_varint_of_two(id), 2);
     return id - 1 < (1 << 21) - 1 &&
-           call_writer_append(buffer, TAG_CALL_SHORT_ENTER, TAG_CALL_ENTER, varint, 1 + second + third);
+           call_writer_append(buffer, TAG_CALL_SHORT_ENTER, TAG_CALL_ENTER, call_varint_of_three(id), 3);
 }
 
-static inline __attribute__((always_inline)) bool call_writer_enter_at_once(const struct call_point *entry)
+/* Field by field: a copy of the whole goes through memory, and stalls on the stores that have just made it.
+ */
+static ALWAYS_INLINE void call_writer_fill_frame(struct call_frame *frame, const struct call_point *entry,
+                                                 uint32_t id)
+{
+    frame->point.stack_pointer = entry->stack_pointer;
+    frame->point.function = entry->function;
+    frame->point.call_site = entry->call_site;
+    frame->point.source = entry->source;
+    if (entry->source == SOURCE_INSTRUMENTED) {
+        frame->point.hook_site = entry->hook_site;
+        frame->point.frame_pointer = entry->frame_pointer;
+    }
+    frame->id = id;
+    frame->above_jump = frame[-1].above_jump;
+}
+
+static ALWAYS_INLINE bool call_writer_enter_at_once(const struct call_point *entry)
 {
     struct buffer *buffer = call_writer_enter_plainly();
     if (unlikely(!buffer))
@@ -96,16 +124,13 @@ static inline __attribute__((always_inline)) bool call_writer_enter_at_once(cons
     struct call_frame *top = stack->top;
     uint32_t id = function_id_known(entry->function);
     bool may_be_both = entry->source == SOURCE_INSTRUMENTED && top->point.source == SOURCE_REWRITTEN;
-    bool written =
-        likely(call_is_just_below(top, entry->stack_pointer) && top < stack->last && !may_be_both) &&
-        call_writer_append_entry(buffer, id);
+    bool written = likely(call_is_just_below(top, entry->stack_pointer) && top < stack->last && !may_be_both);
     if (likely(written)) {
-        top[1].point = *entry;
-        top[1].id = id;
-        top[1].above_jump = top->above_jump;
-        atomic_signal_fence(memory_order_release);
-        stack->top = top + 1;
+        call_writer_fill_frame(top + 1, entry, id);
+        written = call_writer_append_entry(buffer, id);
     }
+    if (likely(written))
+        stack->top = top + 1;
     buffer_leave(buffer);
     return written;
 }
@@ -123,7 +148,7 @@ static inline bool call_writer_is_plain_exit(const struct call_frame *top, const
     return entry->stack_pointer == exit->stack_pointer;
 }
 
-static inline __attribute__((always_inline)) bool call_writer_exit_at_once(const struct call_point *exit)
+static ALWAYS_INLINE bool call_writer_exit_at_once(const struct call_point *exit)
 {
     struct buffer *buffer = call_writer_enter_plainly();
     if (unlikely(!buffer))
