@@ -1,2 +1,9 @@
 # The stubs save vector registers only around call_events.c.
-$(addprefix $(BUILD)/objects/recorder/calls/,call_stack.o call_writer.o): FILE_FLAGS = -mgeneral-regs-only -mcrc32
+$(addprefix $(BUILD)/objects/recorder/calls/,call_stack.o call_writer.o): FILE_FLAGS = -mno-sse -mno-mmx -mcrc32
+
+$(BUILD)/generated/call_offsets.h: recorder/calls/call_offsets.in
+	@mkdir -p $(@D) $(BUILD)/objects
+	$(CC) $(COMMON_FLAGS) $(CPPFLAGS) -MMD -MP -MT $@ -MF $(BUILD)/objects/call_offsets.d -x c -S -o $@.s $<
+	sed -n 's/.*"\(define ASM_.*\)"/#\1/p' $@.s > $@
+
+$(BUILD)/objects/recorder/calls/call_stubs.o: $(BUILD)/generated/call_offsets.h

@@ -2,19 +2,19 @@
 
 #include <cpuid.h>
 
+#include "recorder/buffer/thread.h"
 #include "recorder/format/control_word.h"
 #include "recorder/os/memory.h"
 
 enum {
     FIRST_CAPACITY = 64,
-    LEVEL_COUNT = 8,
     LISTED_RECORD_SIZE = 6,
 };
 
 /* A handler that interrupts a hook has a stack of its own, as it has a buffer. They are not the buffers'
  * scratch memory, because they must outlive a fork and a longjmp out of a hook. */
 struct thread_stacks {
-    struct call_stack *levels[LEVEL_COUNT];
+    struct call_stack *levels[THREAD_LEVEL_COUNT];
 };
 
 static __thread struct thread_stacks *stacks_of_thread;
@@ -83,7 +83,7 @@ static void release_stacks(void)
 {
     if (!stacks_of_thread)
         return;
-    for (unsigned level = 0; level < LEVEL_COUNT; level++)
+    for (unsigned level = 0; level < THREAD_LEVEL_COUNT; level++)
         release_stack(level);
     memory_free(stacks_of_thread, sizeof *stacks_of_thread);
     stacks_of_thread = NULL;
@@ -150,6 +150,8 @@ static struct call_stack *provide(struct buffer *buffer, bool *must_forget)
     if (is_new_block || is_unlisted)
         list_open_calls(buffer, stack);
     buffer->call_coder.is_ready = true;
+    buffer->call_coder.plain_stack =
+        ring_is_on() || control_state_of(stack->control) != CONTROL_RECORDING ? NULL : stack;
     return stack;
 }
 
@@ -166,10 +168,16 @@ static void write_fully(struct buffer *buffer, enum call_action action, const st
     }
 }
 
+static void forget_stack(struct buffer *buffer)
+{
+    buffer->call_coder.is_ready = false;
+    buffer->call_coder.plain_stack = NULL;
+}
+
 /* Nothing tells of the thread's end again, so what its last hooks need is given back as they finish. */
 static void release_if_idle(struct buffer *buffer)
 {
-    buffer->call_coder.is_ready = false;
+    forget_stack(buffer);
     uint64_t signals = os_block_signals();
     const struct call_stack *stack = stacks_of_thread ? stacks_of_thread->levels[0] : NULL;
     if (!stack || call_stack_depth(stack) == 0)
@@ -182,10 +190,7 @@ void call_events_record(enum call_action action, const struct call_point *point)
     struct buffer *buffer = image_records(RECORDED_ANY_CALLS) ? buffer_enter() : NULL;
     if (!buffer)
         return;
-    if (buffer->level < LEVEL_COUNT)
-        write_fully(buffer, action, point);
-    else
-        image_note_lost_event();
+    write_fully(buffer, action, point);
     if (thread_has_ended && buffer->level == 0)
         release_if_idle(buffer);
     buffer_leave(buffer);
@@ -241,7 +246,7 @@ static void end_thread(void)
 {
     thread_has_ended = true;
     if (stacks_of_thread)
-        buffer_of_thread->call_coder.is_ready = false;
+        forget_stack(buffer_of_thread);
     release_stacks();
 }
 

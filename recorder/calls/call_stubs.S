@@ -1,5 +1,7 @@
-/* The stubs of call_stubs.h. Each saves the scratch registers and the flags and tries call_writer.c, which
- * uses no others. Only when that fails does it save the vector registers too, and call call_events.c. */
+/* The stubs of call_stubs.h. Entries and exits begin with the first tier of call_writer.h, in five registers:
+ * from C it would have to save them all, and take twice the instructions. When that does not apply, a stub
+ * saves the scratch registers for the second tier, and only for the third the vector registers too. */
+#include "call_offsets.h"
 
 /* x87, SSE, AVX and AVX-512, in XSAVE's standard layout. Nothing that we call touches any other state. */
 #define VECTOR_COMPONENTS 0xe7
@@ -12,13 +14,180 @@
 
         .text
 
-/* `place` is the distance from the stub's frame pointer up to the stack pointer of the rewritten code. */
-.macro  STUB name, try, record, place
+.macro  FUNCTION name
         .p2align 5
         .globl  \name
         .hidden \name
         .type   \name, @function
 \name:
+.endm
+
+.macro  SAVE registers:vararg
+        .irp    register, \registers
+        push    %\register
+        .cfi_adjust_cfa_offset 8
+        .endr
+.endm
+
+.macro  RESTORE registers:vararg
+        .irp    register, \registers
+        pop     %\register
+        .cfi_adjust_cfa_offset -8
+        .endr
+.endm
+
+/* The first tier saves five words. Above them are the stub's return address and the caller's %rdi. */
+#define PLACE 56
+
+/* Enters the buffer, in %rsi, and puts its stack of calls in %rcx. Goes to 8 or 9 if that cannot be done. */
+.macro  BEGIN_PLAINLY
+        .cfi_startproc
+        SAVE    rax, rcx, rdx, rsi
+        lahf
+        seto    %al
+        SAVE    rax
+        testl   $ASM_RECORDED_CALLS, image_gate + ASM_GATE_KINDS(%rip)
+        jz      9f
+        mov     image_hidden_depth@gottpoff(%rip), %rax
+        mov     buffer_of_thread@gottpoff(%rip), %rsi
+        mov     %fs:(%rax), %eax
+        mov     %fs:(%rsi), %rsi
+        or      ASM_BUFFER_USER(%rsi), %rax
+        jnz     9f
+        mov     %rsp, ASM_BUFFER_USER(%rsi)
+        mov     ASM_BUFFER_PLAIN_STACK(%rsi), %rcx
+        test    %rcx, %rcx
+        jz      8f
+        mov     ASM_BUFFER_NEXT(%rsi), %rax
+        cmp     ASM_BUFFER_LIMIT(%rsi), %rax
+        ja      8f
+        mov     ASM_BUFFER_CONTROL(%rsi), %rax
+        mov     (%rax), %rax
+        cmp     ASM_BUFFER_CONTROL_SEEN(%rsi), %rax
+        jne     8f
+.endm
+
+/* Moves the block's time on and puts the tag in %eax. Goes to 8 if too much time has passed for a short one. */
+.macro  TAKE_TIME tag
+        rdtsc
+        shl     $32, %rdx
+        or      %rdx, %rax
+        sub     ASM_BUFFER_TICKS(%rsi), %rax
+        cmp     $ASM_CALL_SHORT_STEPS << ASM_CALL_STEP_SHIFT, %rax
+        jae     8f
+        and     $-(1 << ASM_CALL_STEP_SHIFT), %eax
+        add     %rax, ASM_BUFFER_TICKS(%rsi)
+        shr     $ASM_CALL_STEP_SHIFT, %eax
+        add     $\tag, %eax
+.endm
+
+/* As buffer_publish, with the records' end in %rdx and their checksum in %eax. */
+.macro  PUBLISH
+        mov     %rdx, ASM_BUFFER_NEXT(%rsi)
+        mov     %eax, ASM_BUFFER_CHECKSUM(%rsi)
+        sub     ASM_BUFFER_RECORDS(%rsi), %rdx
+        shl     $32, %rax
+        or      %rdx, %rax
+        mov     ASM_BUFFER_FILL(%rsi), %rdx
+        mov     %rax, (%rdx)
+.endm
+
+.macro  RESTORE_PLAINLY
+        RESTORE rax
+        add     $127, %al /* overflows if the flag was set */
+        sahf
+        RESTORE rsi, rdx, rcx, rax
+.endm
+
+.macro  END_PLAINLY name, otherwise
+        movq    $0, ASM_BUFFER_USER(%rsi)
+        .cfi_remember_state
+        RESTORE_PLAINLY
+        ret
+        .cfi_restore_state
+8:      movq    $0, ASM_BUFFER_USER(%rsi)
+9:      RESTORE_PLAINLY
+        jmp     \otherwise
+        .cfi_endproc
+        .size   \name, . - \name
+.endm
+
+FUNCTION call_stub_enter
+        BEGIN_PLAINLY
+        mov     ASM_STACK_TOP(%rcx), %rdx
+        cmp     ASM_STACK_LAST(%rcx), %rdx
+        jae     8f
+        mov     %rdx, %rcx
+        /* As call_is_just_below. */
+        lea     PLACE(%rsp), %rax
+        mov     %rax, ASM_FRAME_SIZE + ASM_FRAME_STACK_POINTER(%rcx)
+        not     %rax
+        add     ASM_FRAME_STACK_POINTER(%rcx), %rax
+        cmp     $ASM_CALL_NEAR_BYTES, %rax
+        jae     8f
+        /* As function_id_known, in the address's own slot. */
+        mov     %rdi, %rax
+        shr     $ASM_FUNCTION_INDEX_BITS, %rax
+        xor     %edi, %eax
+        and     $(1 << ASM_FUNCTION_INDEX_BITS) - 1, %eax
+        lea     function_id_slots(%rip), %rdx
+        mov     (%rdx, %rax, 8), %rdx
+        mov     %rdi, %rax
+        shr     $ASM_FUNCTION_INDEX_BITS, %rax
+        bt      $0, %edi
+        adc     %rax, %rax
+        shl     $ASM_FUNCTION_ID_BITS, %rax
+        xor     %rax, %rdx
+        lea     -1(%rdx), %rax
+        cmp     $ASM_CALL_TWO_BYTE_IDS - 1, %rax
+        jae     8f
+        /* As call_writer_fill_frame. */
+        mov     %edx, ASM_FRAME_SIZE + ASM_FRAME_ID(%rcx)
+        mov     %rdi, ASM_FRAME_SIZE + ASM_FRAME_FUNCTION(%rcx)
+        mov     PLACE(%rsp), %eax
+        mov     %eax, ASM_FRAME_SIZE + ASM_FRAME_CALL_SITE(%rcx)
+        movb    $ASM_SOURCE_REWRITTEN, ASM_FRAME_SIZE + ASM_FRAME_SOURCE(%rcx)
+        movzbl  ASM_FRAME_ABOVE_JUMP(%rcx), %eax
+        mov     %al, ASM_FRAME_SIZE + ASM_FRAME_ABOVE_JUMP(%rcx)
+        /* As call_varint_of_two. */
+        mov     %edx, %ecx
+        and     $~0x7f, %edx
+        lea     0x80(%rcx, %rdx), %ecx
+        TAKE_TIME ASM_TAG_CALL_SHORT_ENTER
+        mov     ASM_BUFFER_NEXT(%rsi), %rdx
+        mov     %al, (%rdx)
+        mov     %cx, 1(%rdx)
+        add     $3, %rdx
+        mov     %eax, %edi
+        mov     ASM_BUFFER_CHECKSUM(%rsi), %eax
+        crc32b  %dil, %eax
+        crc32w  %cx, %eax
+        PUBLISH
+        mov     ASM_BUFFER_PLAIN_STACK(%rsi), %rcx
+        addq    $ASM_FRAME_SIZE, ASM_STACK_TOP(%rcx)
+        END_PLAINLY call_stub_enter, enter_slowly
+
+FUNCTION call_stub_exit
+        BEGIN_PLAINLY
+        mov     ASM_STACK_TOP(%rcx), %rdx
+        cmp     ASM_STACK_PLAIN(%rcx), %rdx
+        jbe     8f
+        lea     PLACE(%rsp), %rax
+        cmp     ASM_FRAME_STACK_POINTER(%rdx), %rax
+        jne     8f
+        TAKE_TIME ASM_TAG_CALL_SHORT_EXIT
+        mov     ASM_BUFFER_NEXT(%rsi), %rdx
+        mov     %al, (%rdx)
+        inc     %rdx
+        mov     %eax, %edi
+        mov     ASM_BUFFER_CHECKSUM(%rsi), %eax
+        crc32b  %dil, %eax
+        PUBLISH
+        subq    $ASM_FRAME_SIZE, ASM_STACK_TOP(%rcx)
+        END_PLAINLY call_stub_exit, exit_slowly
+
+/* `place` is the distance from its frame pointer up to the stack pointer of the rewritten code. */
+.macro  SLOW_STUB name, action, record, place
         .cfi_startproc
         push    %rbp
         .cfi_def_cfa_offset 16
@@ -39,7 +208,8 @@
         push    %rax
         and     $-16, %rsp
         lea     \place(%rbp), %rsi
-        call    \try
+        mov     $\action, %edx
+        call    call_writer_try_stub
         test    %al, %al
         jz      2f
 1:      lea     -SAVED_SIZE(%rbp), %rsp
@@ -70,15 +240,17 @@
         .size   \name, . - \name
 .endm
 
-        STUB    call_stub_enter, call_writer_try_entry, call_events_record_entry, 24
-        STUB    call_stub_exit, call_writer_try_exit, call_events_record_exit, 24
-        STUB    call_stub_resume, call_writer_try_resume, call_events_record_resume, 16
+enter_slowly:
+        SLOW_STUB enter_slowly, ASM_CALL_ACTION_ENTER, call_events_record_entry, 24
+
+exit_slowly:
+        SLOW_STUB exit_slowly, ASM_CALL_ACTION_EXIT, call_events_record_exit, 24
+
+FUNCTION call_stub_resume
+        SLOW_STUB call_stub_resume, ASM_CALL_ACTION_EXCEPTION, call_events_record_resume, 16
 
 /* Calls the function in %rcx, with the arguments in %rdi and %rsi. */
-        .globl  call_with_vectors_saved
-        .hidden call_with_vectors_saved
-        .type   call_with_vectors_saved, @function
-call_with_vectors_saved:
+FUNCTION call_with_vectors_saved
         .cfi_startproc
         push    %rbp
         .cfi_def_cfa_offset 16

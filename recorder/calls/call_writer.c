@@ -233,27 +233,8 @@ bool call_writer_try(enum call_action action, const struct call_point *point)
     return written;
 }
 
-/* Apart, so that the first tier can keep its point in registers. */
-static __attribute__((noinline)) bool try_stub(enum call_action action, uintptr_t function,
-                                               const uintptr_t *return_address)
+bool call_writer_try_stub(uintptr_t function, const uintptr_t *stack_pointer, enum call_action action)
 {
-    const struct call_point point = call_point_of_stub(function, return_address);
+    const struct call_point point = call_point_of_stub(function, stack_pointer);
     return call_writer_try(action, &point);
-}
-
-bool call_writer_try_entry(uintptr_t function, const uintptr_t *return_address)
-{
-    const struct call_point entry = call_point_of_stub(function, return_address);
-    return call_writer_enter_at_once(&entry) || try_stub(CALL_ACTION_ENTER, function, return_address);
-}
-
-bool call_writer_try_exit(uintptr_t function, const uintptr_t *return_address)
-{
-    const struct call_point exit = call_point_of_stub(function, return_address);
-    return call_writer_exit_at_once(&exit) || try_stub(CALL_ACTION_EXIT, function, return_address);
-}
-
-bool call_writer_try_resume(uintptr_t unused, const uintptr_t *stack_pointer)
-{
-    return try_stub(CALL_ACTION_EXCEPTION, unused, stack_pointer);
 }

@@ -1,6 +1,7 @@
 /* Turns what a hook saw into call records and keeps the thread's open calls, in three tiers:
  *
- *   1. inline here: an ordinary entry or exit, soon after the previous record;
+ *   1. an ordinary entry or exit soon after the previous record: inline here for instrumented code, and in
+ *      call_stubs.S for rewritten code;
  *   2. call_writer.c: every other case, as long as all that it needs is at hand;
  *   3. call_events.c: provides that, by starting, sealing, defining and allocating.
  *
@@ -39,10 +40,8 @@ bool call_writer_try(enum call_action action, const struct call_point *point);
 /* For a stack that a new image or a reset takes over: its calls are open, but were counted elsewhere. */
 void call_writer_inherit(struct buffer *buffer, struct call_stack *stack);
 
-/* The first two tiers, for call_stubs.S. */
-bool call_writer_try_entry(uintptr_t function, const uintptr_t *return_address);
-bool call_writer_try_exit(uintptr_t function, const uintptr_t *return_address);
-bool call_writer_try_resume(uintptr_t unused, const uintptr_t *stack_pointer);
+/* The same, for call_stubs.S. */
+bool call_writer_try_stub(uintptr_t function, const uintptr_t *stack_pointer, enum call_action action);
 
 static inline struct call_point call_point_of_stub(uintptr_t function, const uintptr_t *return_address)
 {
@@ -52,50 +51,39 @@ static inline struct call_point call_point_of_stub(uintptr_t function, const uin
                                .source = SOURCE_REWRITTEN};
 }
 
+/* A block that has a plain stack began while recording, and the buffer refuses when `control` has changed
+ * since. */
 static ALWAYS_INLINE struct buffer *call_writer_enter_plainly(void)
 {
-    if (unlikely(!image_records_at_once(RECORDED_ANY_CALLS) || ring_is_on()))
+    if (unlikely(!(atomic_load_explicit(&image_gate.kinds, memory_order_acquire) & RECORDED_ANY_CALLS) ||
+                 image_hidden_depth))
         return NULL;
     struct buffer *buffer = buffer_enter_at_once();
-    if (likely(!buffer || buffer->call_coder.is_ready))
+    if (likely(!buffer || buffer->call_coder.plain_stack))
         return buffer;
     buffer_leave(buffer);
     return NULL;
 }
 
+enum { CALL_TWO_BYTE_IDS = 1 << 14 };
+
 /* A varint may be longer than it need be. A length that is known when compiling saves more than a byte does.
  */
 static inline uint64_t call_varint_of_two(uint64_t value)
 {
-    return (value + (value & ~UINT64_C(0x7f))) | 0x80;
+    return value + (value & ~UINT64_C(0x7f)) + 0x80;
 }
 
-static inline uint64_t call_varint_of_three(uint64_t value)
-{
-    return (value & 0x7f) | 0x80 | call_varint_of_two(value >> 7) << 8;
-}
-
-/* Writes the tag, the time, and `size` bytes of `fields`; false if the time is too long for one word. */
-static ALWAYS_INLINE bool call_writer_append(struct buffer *buffer, unsigned short_tag, unsigned long_tag,
-                                             uint64_t fields, unsigned size)
+/* Writes a short record with `size` bytes of `fields`; false if too much time has passed for one. */
+static ALWAYS_INLINE bool call_writer_append(struct buffer *buffer, unsigned tag, uint64_t fields,
+                                             unsigned size)
 {
     uint64_t steps = (clock_ticks() - buffer->ticks) >> CALL_STEP_SHIFT;
-    if (likely(steps < CALL_SHORT_STEPS))
-        buffer_append_short(buffer, (short_tag + steps) | fields << 8, 1 + size);
-    else if (steps < 1 << 14)
-        buffer_append_short(buffer, long_tag | call_varint_of_two(steps) << 8 | fields << 24, 3 + size);
-    else
+    if (unlikely(steps >= CALL_SHORT_STEPS))
         return false;
     buffer->ticks += steps << CALL_STEP_SHIFT;
+    buffer_append_short(buffer, (tag + steps) | fields << 8, 1 + size);
     return true;
-}
-
-static ALWAYS_INLINE bool call_writer_append_entry(struct buffer *buffer, uint64_t id)
-{
-    if (likely(id - 1 < (1 << 14) - 1))
-        return call_writer_append(buffer, TAG_CALL_SHORT_ENTER, TAG_CALL_ENTER, call_varint_of_two(id), 2);
-    return id - 1 < (1 << 21) - 1 &&
-           call_writer_append(buffer, TAG_CALL_SHORT_ENTER, TAG_CALL_ENTER, call_varint_of_three(id), 3);
 }
 
 /* Field by field: a copy of the whole goes through memory, and stalls on the stores that have just made it.
@@ -120,14 +108,15 @@ static ALWAYS_INLINE bool call_writer_enter_at_once(const struct call_point *ent
     struct buffer *buffer = call_writer_enter_plainly();
     if (unlikely(!buffer))
         return false;
-    struct call_stack *stack = call_stack_of_thread;
+    struct call_stack *stack = buffer->call_coder.plain_stack;
     struct call_frame *top = stack->top;
     uint32_t id = function_id_known(entry->function);
-    bool may_be_both = entry->source == SOURCE_INSTRUMENTED && top->point.source == SOURCE_REWRITTEN;
-    bool written = likely(call_is_just_below(top, entry->stack_pointer) && top < stack->last && !may_be_both);
+
+    bool written = likely(call_is_just_below(top, entry->stack_pointer) && top < stack->last &&
+                          top->point.source != SOURCE_REWRITTEN && id - 1 < CALL_TWO_BYTE_IDS - 1);
     if (likely(written)) {
         call_writer_fill_frame(top + 1, entry, id);
-        written = call_writer_append_entry(buffer, id);
+        written = call_writer_append(buffer, TAG_CALL_SHORT_ENTER, call_varint_of_two(id), 2);
     }
     if (likely(written))
         stack->top = top + 1;
@@ -138,8 +127,7 @@ static ALWAYS_INLINE bool call_writer_enter_at_once(const struct call_point *ent
 static inline bool call_writer_is_plain_exit(const struct call_frame *top, const struct call_point *exit)
 {
     const struct call_point *entry = &top->point;
-    if (exit->source == SOURCE_REWRITTEN)
-        return entry->stack_pointer == exit->stack_pointer;
+
     if (entry->function != exit->function || entry->source != SOURCE_INSTRUMENTED)
         return false;
     if (call_point_is_tail(exit))
@@ -153,10 +141,10 @@ static ALWAYS_INLINE bool call_writer_exit_at_once(const struct call_point *exit
     struct buffer *buffer = call_writer_enter_plainly();
     if (unlikely(!buffer))
         return false;
-    struct call_stack *stack = call_stack_of_thread;
+    struct call_stack *stack = buffer->call_coder.plain_stack;
     struct call_frame *top = stack->top;
     bool written = likely(top > stack->plain && call_writer_is_plain_exit(top, exit)) &&
-                   call_writer_append(buffer, TAG_CALL_SHORT_EXIT, TAG_CALL_EXIT, 0, 0);
+                   call_writer_append(buffer, TAG_CALL_SHORT_EXIT, 0, 0);
     if (likely(written))
         stack->top = top - 1;
     buffer_leave(buffer);

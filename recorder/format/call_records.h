@@ -63,7 +63,7 @@ enum leave_reason {
 };
 
 enum {
-    CALL_STEP_SHIFT = 4, /* less than it takes to read the clock */
+    CALL_STEP_SHIFT = 5, /* about what it takes to read the clock */
     CALL_SHORT_STEPS = TAG_CALL_SHORT_ENTER - TAG_CALL_SHORT_EXIT,
     CALL_PLACE_SHIFT = 3,
     CALL_NEAR_BYTES = 4096, /* stack pointers further apart than this may be on different stacks */
@@ -74,7 +74,8 @@ enum {
 /* What writer and reader each remember within a block. */
 struct call_coder {
     uint64_t place;
-    bool is_ready; /* the writer has begun this block's calls */
+    bool is_ready;                  /* the writer has begun this block's calls */
+    struct call_stack *plain_stack; /* its open calls, if its quickest path may be taken */
 };
 
 #endif
