@@ -14,6 +14,7 @@ struct growth_axis {
     uint32_t slices[HEAP_MAX_SLICES];
     double positions[HEAP_MAX_SLICES]; /* rising from 0 to 1 */
     double seconds;
+    bool ends_early; /* the program was idle for much of the run after it */
 };
 
 /* Fills in the axes that suit this run, and returns how many: none for a run too short to have a trend. */

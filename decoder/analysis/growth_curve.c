@@ -8,6 +8,7 @@ enum { MIN_RISING_STEPS = 6, MIN_DOUBLINGS = 4, MIN_GRADUAL_STEPS = 12 };
 #define MIN_RISING_LENGTH 0.4
 #define MAX_PAUSE 0.25
 #define ALWAYS_RECENT 0.05
+#define START_UP_LENGTH 0.15
 #define TEARDOWN_LENGTH 0.12
 /* The last third of a rise against its middle third. Logarithmic growth gives 0.58. */
 #define MIN_PACE_KEPT 0.65
@@ -106,6 +107,16 @@ static bool stands_out_from_noise(const struct curve *curve, uint32_t first_poin
     return rise > 30 * noise || (rise > 10 * noise && rise > curve->floors[curve->count - 1] / 5);
 }
 
+/* A batch that was flushed once will be flushed again. What start-up gave back says nothing. */
+static bool was_given_back_before(const struct curve *curve, uint32_t first_point, double gain)
+{
+    for (uint32_t point = 0; point < first_point; point++)
+        if (curve->positions[point] > START_UP_LENGTH &&
+            curve->values[point] - curve->floors[point] > gain / 3)
+            return true;
+    return false;
+}
+
 static bool judge_rising(const struct curve *curve, double block_size, struct curve_verdict *verdict)
 {
     uint32_t first = curve->step_count - 1;
@@ -117,7 +128,8 @@ static bool judge_rising(const struct curve *curve, double block_size, struct cu
         return false;
     double recent = rise_in(curve, start, 1, 2);
     if (!is_still_rising(curve, first) || !keeps_its_pace(curve, start, block_size) ||
-        !stands_out_from_noise(curve, first_point, recent))
+        !stands_out_from_noise(curve, first_point, recent) ||
+        was_given_back_before(curve, first_point, rise_in(curve, start, 0, 1)))
         return false;
     *verdict = (struct curve_verdict){CURVE_RISING, start, 1, rise_in(curve, start, 0, 1),
                                       recent / ((1 - start) / 2)};

@@ -111,7 +111,8 @@ static void find_growth(const struct finder *finder)
             row->growth.per_second < WORTH_A_LINE * rows->items[0].growth.per_second)
             return;
         GString *text = sentence(
-            "%s growing%s: %s%s gained", finder->profile->is_mappings ? "Mapped memory keeps" : "Keeps",
+            "%s growing%s%s: %s%s gained", finder->profile->is_mappings ? "Mapped memory keeps" : "Keeps",
+            row->growth.until_idle ? " while the program is busy" : "",
             row->growth.in_steps ? ", by doubling" : "", finder->about, units_size(row->growth.bytes).text);
         if (finder->profile->recording->has_times)
             g_string_append_printf(text, " at %s/s", units_size(row->growth.per_second).text);

@@ -222,7 +222,7 @@ static void weigh_callers(const struct folder *folder, struct function *function
         g_array_index(calls, struct call, number - 1).bytes += cost->bytes;
     }
     number_map_deinit(&numbers);
-    wrapper_evidence_forget_callers(&function->evidence);
+    wrapper_evidence_start_callers(&function->evidence, distance);
     for (guint index = 0; index < calls->len; index++) {
         const struct call *call = &g_array_index(calls, struct call, index);
         if (call->allocations > 0)

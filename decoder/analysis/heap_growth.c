@@ -8,6 +8,7 @@ enum { MIN_RISES = 4, MIN_NEW_STACKS = 500 };
 #define PHASED_MIN_SHARE 0.8
 
 struct judged_site {
+    uint32_t site;
     struct heap_growth growth;
     size_t axis;
     double last_step;
@@ -23,6 +24,11 @@ struct growth_judge {
     double levelled_at[GROWTH_MAX_AXES]; /* where the last cache stopped filling */
 };
 
+static bool is_acquitted(const struct growth_judge *judge, uint32_t site)
+{
+    return number_map_get(&judge->numbers, site) && growth_of_site(judge, site).bytes == 0;
+}
+
 /* Adds to `changes`, and returns how many were rises. */
 static size_t add_changes(const struct heap_timeline *timeline, uint32_t site, bool skip_first,
                           double *changes)
@@ -30,7 +36,7 @@ static size_t add_changes(const struct heap_timeline *timeline, uint32_t site, b
     struct heap_changes own = heap_timeline_changes(timeline, site);
     size_t rises = 0;
     for (size_t index = skip_first; index < own.count; index++) {
-        changes[own.items[index].slice] += own.items[index].live_change;
+        changes[own.items[index].slice] += own.items[index].live_change + own.items[index].taken_along;
         rises += own.items[index].live_change > 0;
     }
     return rises;
@@ -49,7 +55,7 @@ static struct curve_verdict judge_sites(const struct growth_judge *judge, const 
     size_t rises = 0;
     for (const uint32_t *index = sites; index < sites + count; index++) {
         const struct heap_site *site = heap_profile_site(profile, *index);
-        if (site->is_suppressed)
+        if (site->is_suppressed || is_acquitted(judge, *index))
             continue;
         rises += add_changes(axis->timeline, *index, count > 1 && !profile->sample_interval, series);
         allocations += site->cost.allocations;
@@ -70,7 +76,7 @@ static struct curve_verdict judge_sites(const struct growth_judge *judge, const 
 static struct heap_growth growth_from(const struct growth_axis *axis, struct curve_verdict verdict)
 {
     return (struct heap_growth){verdict.gain, verdict.pace / axis->seconds, 1 - verdict.start,
-                                verdict.shape == CURVE_DOUBLING};
+                                verdict.shape == CURVE_DOUBLING, axis->ends_early};
 }
 
 static void judge_site(struct growth_judge *judge, uint32_t site)
@@ -80,7 +86,7 @@ static void judge_site(struct growth_judge *judge, uint32_t site)
         if (verdict.shape == CURVE_LEVELLED) {
             judge->levelled_at[axis] = MAX(judge->levelled_at[axis], verdict.end);
         } else if (verdict.shape != CURVE_OTHER) {
-            struct judged_site judged = {growth_from(&judge->axes[axis], verdict), axis, verdict.end};
+            struct judged_site judged = {site, growth_from(&judge->axes[axis], verdict), axis, verdict.end};
             number_map_put(&judge->numbers, site, g_array_append_val(judge->growing, judged)->len);
             return;
         }
@@ -94,6 +100,49 @@ static void acquit_tables(struct growth_judge *judge)
         struct judged_site *judged = &g_array_index(judge->growing, struct judged_site, index);
         if (judged->growth.in_steps && judged->last_step <= judge->levelled_at[judged->axis] + 0.05)
             judged->growth = (struct heap_growth){0};
+    }
+}
+
+/* What a site gained in the axis's third quarter and in its fourth. */
+struct late_gain {
+    double third, fourth;
+};
+
+static struct late_gain late_gain_of(const struct growth_axis *axis, uint32_t site)
+{
+    struct late_gain gain = {0};
+    struct heap_changes changes = heap_timeline_changes(axis->timeline, site);
+    for (size_t index = 0; changes.count >= MIN_RISES && index < changes.count; index++) {
+        const struct heap_change *change = &changes.items[index];
+        if (change->slice > axis->slices[axis->count / 2] && change->slice <= axis->slices[axis->count - 1])
+            *(change->slice > axis->slices[axis->count * 3 / 4] ? &gain.fourth : &gain.third) +=
+                change->live_change + change->taken_along;
+    }
+    return gain;
+}
+
+static bool mirrors(double gain, double loss)
+{
+    return gain > 0 && -loss > 0.75 * gain && -loss < 1.33 * gain;
+}
+
+/* A cache that was filled by one line and is refreshed by another moves from the first to the second. */
+static void acquit_successors(struct growth_judge *judge, size_t axis)
+{
+    g_autoptr(GArray) losses = g_array_new(false, false, sizeof(struct late_gain));
+    for (uint32_t site = 0; judge->growing->len > 0 && site < judge->profile->sites->len; site++) {
+        struct late_gain gain = late_gain_of(&judge->axes[axis], site);
+        if (gain.third < 0 && gain.fourth < 0)
+            g_array_append_val(losses, gain);
+    }
+    for (guint index = 0; index < judge->growing->len; index++) {
+        struct judged_site *judged = &g_array_index(judge->growing, struct judged_site, index);
+        struct late_gain gain = late_gain_of(&judge->axes[axis], judged->site);
+        for (guint other = 0; judged->axis == axis && other < losses->len; other++) {
+            struct late_gain loss = g_array_index(losses, struct late_gain, other);
+            if (mirrors(gain.third, loss.third) && mirrors(gain.fourth, loss.fourth))
+                judged->growth = (struct heap_growth){0};
+        }
     }
 }
 
@@ -121,6 +170,8 @@ struct growth_judge *growth_judge_new(const struct heap_profile *profile)
     for (uint32_t site = 0; site < profile->sites->len; site++)
         judge_site(judge, site);
     acquit_tables(judge);
+    for (size_t axis = 0; axis < judge->axis_count; axis++)
+        acquit_successors(judge, axis);
     return judge;
 }
 
@@ -146,11 +197,12 @@ struct heap_growth growth_of_sites(const struct growth_judge *judge, const uint3
         if (own.bytes == 0)
             continue;
         sum.in_steps = own.in_steps && (sum.in_steps || sum.bytes == 0);
+        sum.until_idle = own.until_idle && (sum.until_idle || sum.bytes == 0);
         sum.bytes += own.bytes;
         sum.per_second += own.per_second;
         sum.share = MAX(sum.share, own.share);
     }
-    for (size_t axis = 0; count > 1 && axis < judge->axis_count; axis++) {
+    for (size_t axis = 0; count > 1 && !judge->has_phases && axis < judge->axis_count; axis++) {
         struct curve_verdict verdict = judge_sites(judge, &judge->axes[axis], sites, count);
         struct heap_growth together = growth_from(&judge->axes[axis], verdict);
         if (verdict.shape == CURVE_RISING)

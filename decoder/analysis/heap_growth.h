@@ -10,6 +10,7 @@ struct heap_growth {
     double per_second; /* at its recent pace; for a file without times, per thousand million events */
     double share;      /* of the run during which it rose, from 0 to 1 */
     bool in_steps;     /* one buffer that doubles, and is not overdue to do so again */
+    bool until_idle;   /* it rose as long as the program had work, which ended well before the run */
 };
 
 struct growth_judge *growth_judge_new(const struct heap_profile *profile);

@@ -72,7 +72,7 @@ void heap_ledger_restart_peak(struct heap_ledger *ledger)
     ledger->peak_number++;
 }
 
-void heap_ledger_depart(struct heap_ledger *ledger, uint32_t site, double bytes)
+void heap_ledger_depart(struct heap_ledger *ledger, uint32_t site, double bytes, bool lived_long)
 {
     double pool_bytes = ledger->pool_bytes;
     struct heap_change *change = heap_ledger_hold(ledger, site, -bytes);
@@ -80,6 +80,8 @@ void heap_ledger_depart(struct heap_ledger *ledger, uint32_t site, double bytes)
         change->live_change += bytes;
         ledger->departed += bytes;
         ledger->pool_bytes = pool_bytes;
+    } else if (lived_long) {
+        change->taken_along += bytes;
     }
 }
 

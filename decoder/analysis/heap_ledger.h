@@ -38,7 +38,7 @@ void heap_ledger_advance(struct heap_ledger *ledger, uint64_t position);
 void heap_ledger_restart_peak(struct heap_ledger *ledger);
 
 /* Takes bytes that stay live out of the heap, because their process has ended. */
-void heap_ledger_depart(struct heap_ledger *ledger, uint32_t site, double bytes);
+void heap_ledger_depart(struct heap_ledger *ledger, uint32_t site, double bytes, bool lived_long);
 
 void heap_ledger_open_change(struct heap_ledger *ledger, uint32_t site);
 

@@ -6,7 +6,7 @@
 #include "decoder/analysis/heap_replay.h"
 #include "decoder/base/units.h"
 
-enum { SHORT_RUN_NS = 1000 * 1000 * 1000, SHORT_RUN_SLICES = 40, SHORT_RUN_MIN_EVENTS = 64 };
+enum { SHORT_RUN_NS = 1000 * 1000 * 1000, SHORT_RUN_SLICES = 40, SHORT_RUN_MIN_TURNS = 32 };
 
 void heap_cost_add(struct heap_cost *sum, const struct heap_cost *part)
 {
@@ -82,22 +82,34 @@ static void set_span(struct heap_profile *profile, const struct heap_options *op
     heap_timeline_init(&profile->timeline, start, profile->end_time);
 }
 
-/* Times are good to a millisecond, which leaves a run of a few with no shape. */
-static void slice_short_run(struct heap_profile *profile, struct heap_selection *selection,
-                            uint64_t event_count)
+/* Times are good to a millisecond, which leaves work that took only a few with no shape. */
+static void slice_short_run(struct heap_profile *profile, struct heap_selection *selection, uint64_t turns)
 {
     const struct heap_timeline *timeline = &profile->timeline;
-    unsigned active = 0;
-    for (uint32_t slice = 0; slice < timeline->slice_count; slice++)
-        active += timeline->slices[slice].allocations > 0;
-    if (active >= SHORT_RUN_SLICES || event_count < SHORT_RUN_MIN_EVENTS || profile->events_from ||
-        profile->end_time - timeline->start_time > SHORT_RUN_NS)
+    uint32_t first = 0, last = 0, working = 0;
+    double allocations = 0, allocations_since = 0;
+    for (uint32_t index = 0; index < timeline->slice_count; index++) {
+        const struct heap_slice *slice = &timeline->slices[index];
+        allocations += slice->allocations;
+        allocations_since += slice->allocations;
+        if (heap_slice_has_churn(slice) && slice->allocations > slice->frees / 10) {
+            first = working++ ? first : index;
+            last = index;
+            allocations_since = 0;
+        }
+    }
+    if (working == 0 || working >= SHORT_RUN_SLICES || turns < SHORT_RUN_MIN_TURNS ||
+        allocations_since > allocations / 4 || profile->events_from ||
+        (timeline->slice_count - first) * timeline->slice_ns > SHORT_RUN_NS)
         return;
     struct heap_profile *again = profile_new(profile->recording, profile->symbols, profile->is_mappings);
-    heap_timeline_init(&again->timeline, 0, event_count - 1);
+    heap_timeline_init(&again->timeline, 0, turns);
     heap_replay(again, selection, true);
     if (again->sites->len == profile->sites->len) {
         profile->short_run = again->timeline;
+        profile->short_run.start_time = timeline->start_time + first * timeline->slice_ns;
+        profile->short_run.slice_ns =
+            MAX((last + 1 - first) * timeline->slice_ns, CLOCK_STEP_NS) / again->timeline.slice_count;
         again->timeline = (struct heap_timeline){0};
     }
     heap_profile_free(again);

@@ -58,6 +58,9 @@ struct heap_release {
     double count, bytes;
 };
 
+/* The recorder reads the clock about this often. */
+enum { CLOCK_STEP_NS = 1 << 20 };
+
 /* Bucket 0 is for 0 and 1; bucket n for values above 2^(n-1), up to 2^n. */
 enum { HEAP_BUCKET_COUNT = 65 };
 
@@ -90,7 +93,7 @@ struct heap_profile {
     struct heap_reading highest_reading, last_reading;
     struct heap_reading readings[HEAP_MAX_SLICES]; /* the last in each equal part of the time */
     struct heap_timeline timeline;
-    struct heap_timeline short_run; /* a run too short to slice by time, sliced by events; else empty */
+    struct heap_timeline short_run; /* work too brief to slice by time, in slices of equal work; else empty */
     struct heap_bucket sizes[HEAP_BUCKET_COUNT];
     struct heap_bucket lifetimes[HEAP_BUCKET_COUNT]; /* nanoseconds, of the blocks that were freed */
     uint64_t sample_interval;                        /* the largest; above 0, the figures are estimates */

@@ -157,14 +157,15 @@ static void on_events(void *context, const struct event *events, size_t count)
         if (!replay->is_counting && event->time >= replay->options->from)
             start_counting(replay);
         replay->ledger.now = event->time;
-        uint64_t position = replay->by_events ? replay->event_count : event->time;
+        uint64_t position = replay->by_turns ? replay->turns : event->time;
         if (position >= replay->ledger.slice_end)
             heap_ledger_advance(&replay->ledger, position);
 
         if (!is_heap_event(event)) {
             on_rare_event(replay, event);
         } else if (!replay->profile->is_mappings) {
-            replay->event_count += replay->is_counting;
+            replay->turns += replay->is_counting && replay->was_free && event->kind == EVENT_ALLOCATION;
+            replay->was_free = event->kind == EVENT_FREE;
             if (event->kind == EVENT_ALLOCATION)
                 on_allocation(replay, event);
             else
@@ -173,7 +174,7 @@ static void on_events(void *context, const struct event *events, size_t count)
     }
 }
 
-uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *selection, bool by_events)
+uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *selection, bool by_turns)
 {
     struct replay replay = {
         .profile = profile,
@@ -183,7 +184,7 @@ uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *select
         .last_allocations = g_array_new(false, true, sizeof(uint64_t)),
         .intervals = g_array_new(false, true, sizeof(uint64_t)),
         .stack_sites = g_array_new(false, true, sizeof(uint32_t)),
-        .by_events = by_events,
+        .by_turns = by_turns,
     };
     g_array_set_clear_func(replay.processes, process_state_clear);
     g_array_set_size(replay.intervals, 1);
@@ -201,5 +202,5 @@ uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *select
     g_array_unref(replay.stack_sites);
     number_map_deinit(&replay.other_sites);
     number_map_deinit(&replay.releases);
-    return replay.event_count;
+    return replay.turns;
 }

@@ -4,8 +4,9 @@
 
 #include "decoder/analysis/heap_selection.h"
 
-/* The timeline must be initialised. With `by_events` its positions count heap events in place of time.
- * Returns how many there were in the time asked for. */
-uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *selection, bool by_events);
+/* The timeline must be initialised. Returns the number of turns: allocations that follow a free, which
+ * measure a program's work without its filling and emptying. With `by_turns` the timeline counts those, not
+ * time. */
+uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *selection, bool by_turns);
 
 #endif

@@ -8,8 +8,6 @@
 #include "decoder/analysis/heap_ranges.h"
 #include "decoder/analysis/heap_selection.h"
 
-enum { SHORTEST_LIFETIME_NS = 1 << 20 }; /* the recorder reads the clock no more often */
-
 /* The blocks of one site that are known only from a ring's summaries. */
 struct summarised {
     uint32_t site;
@@ -34,8 +32,9 @@ struct replay {
     GArray *intervals;        /* uint64_t */
     GArray *stack_sites;      /* uint32_t: for each stack, its site plus 2; 1 if not selected */
     struct number_map other_sites, releases;
-    bool by_events, is_counting;
-    uint64_t event_count;
+    bool by_turns, is_counting;
+    uint64_t turns;
+    bool was_free; /* the last heap event */
 };
 
 /* What a recorded block stands for. Dividing by the chance that it was picked leaves no bias. */
@@ -177,7 +176,7 @@ static inline void count_lifetime(struct replay *replay, const struct heap_block
     if (!block->is_counted)
         return;
     uint64_t lifetime = replay->ledger.now - MIN(block->time, replay->ledger.now);
-    add_to_bucket(replay->profile->lifetimes, MAX(lifetime, SHORTEST_LIFETIME_NS), estimate);
+    add_to_bucket(replay->profile->lifetimes, MAX(lifetime, CLOCK_STEP_NS), estimate);
     if (!block->interval &&
         g_array_index(replay->last_allocations, uint64_t, block->thread) == block->address)
         heap_profile_site(replay->profile, block->site)->cost.temporary++;

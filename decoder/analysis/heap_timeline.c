@@ -55,6 +55,7 @@ static void join_equal_slices(GArray *array)
             last->allocations += change.allocations;
             last->bytes += change.bytes;
             last->live_change += change.live_change;
+            last->taken_along += change.taken_along;
         } else {
             changes[kept++] = change;
         }

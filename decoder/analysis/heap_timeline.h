@@ -9,9 +9,7 @@
 
 #define NO_SITE UINT32_MAX
 
-enum {
-    HEAP_MAX_SLICES = 256
-};
+enum { HEAP_MAX_SLICES = 256 };
 
 /* Levels are those at the slice's end, over the processes then alive. */
 struct heap_slice {
@@ -29,6 +27,8 @@ struct heap_change {
     uint32_t site;
     uint32_t slice;
     double allocations, bytes, live_change;
+    double
+        taken_along; /* by processes that ended after living through most of the run; part of live_change */
 };
 
 struct heap_timeline {
@@ -48,6 +48,12 @@ struct heap_changes heap_timeline_changes(const struct heap_timeline *timeline, 
 
 /* Adds the site's live bytes at the end of each slice to `series`, which has slice_count values. */
 void heap_timeline_add_series(const struct heap_timeline *timeline, uint32_t site, double *series);
+
+/* The program serves, rather than fills. */
+static inline bool heap_slice_has_churn(const struct heap_slice *slice)
+{
+    return slice->frees > slice->allocations / 10;
+}
 
 static inline uint64_t heap_timeline_end_of(const struct heap_timeline *timeline, uint32_t slice)
 {

@@ -66,8 +66,9 @@ static bool has_several_calling_lines(const struct wrapper_evidence *evidence,
     return false;
 }
 
-void wrapper_evidence_forget_callers(struct wrapper_evidence *evidence)
+void wrapper_evidence_start_callers(struct wrapper_evidence *evidence, unsigned distance)
 {
+    evidence->distance = distance;
     evidence->caller_count = 0;
     evidence->greatest_size = 0;
 }
@@ -91,12 +92,15 @@ bool wrapper_evidence_convinces(const struct wrapper_evidence *evidence, const s
     switch (frame->result) {
     case RESULT_RAW_POINTER:
         return callers_choose || frame->takes_size || hint >= HINT_ALLOCATES || (hint && frame->takes_text) ||
-               has_several_calling_lines(evidence, profile);
+               ((hint || frame->takes_text || evidence->distance == 1) &&
+                has_several_calling_lines(evidence, profile));
     case RESULT_POINTER:
         if (hint == HINT_NONE)
             return callers_choose && evidence->line_count == 1;
         return callers_choose || frame->takes_size || hint == HINT_MALLOC ||
                (evidence->line_count == 1 && has_several_calling_lines(evidence, profile));
+    case RESULT_OBJECT:
+        return callers_choose ? hint || frame->takes_size : hint && frame->takes_size;
     case RESULT_UNKNOWN:
         return hint == HINT_MALLOC ||
                (callers_choose && (hint || (evidence->caller_count >= 3 && evidence->line_count == 1)));

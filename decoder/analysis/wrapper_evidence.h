@@ -14,16 +14,16 @@ struct wrapper_evidence {
     size_t line_count;
     struct frame_walk callers[EVIDENCE_KEPT_CALLERS];
     size_t caller_count;
+    unsigned distance;                /* of those callers, in frames */
     double least_size, greatest_size; /* among the callers' mean sizes */
 };
 
 void wrapper_evidence_add_line(struct wrapper_evidence *evidence, const struct frame *line);
 
-/* Each calling place once. */
+/* Forgets the callers so far. Then add each calling place once. */
+void wrapper_evidence_start_callers(struct wrapper_evidence *evidence, unsigned distance);
 void wrapper_evidence_add_caller(struct wrapper_evidence *evidence, struct frame_walk caller,
                                  double mean_size);
-
-void wrapper_evidence_forget_callers(struct wrapper_evidence *evidence);
 
 /* False if no callers could make it a wrapper. */
 bool wrapper_evidence_is_possible(const struct wrapper_evidence *evidence,

@@ -16,6 +16,8 @@ static const char *short_path(const char *path)
 
 char *heap_place_text(const struct frame *frame)
 {
+    if (frame->file && frame->kind == LOCATION_TRACE && frame->function[0] != '(')
+        return g_strdup_printf("%s:%u (trace %u)", short_path(frame->file), frame->line, frame->trace);
     if (frame->file && frame->line)
         return g_strdup_printf("%s:%u", short_path(frame->file), frame->line);
     if (frame->file)

@@ -53,12 +53,6 @@ static void print_coverage(const struct heap_profile *profile)
                            "These are estimates with 95%% margins: one allocation per %s was sampled%s.",
                            units_size((double)profile->sample_interval).text, since);
     }
-    if (profile->events_from > profile->timeline.start_time && !profile->is_mappings)
-        terminal_paragraph(
-            STYLE_DIM,
-            "The ring has single events from %s on. Temporaries, histograms and each location's share "
-            "of the peak cover those alone; the other figures span the whole run.",
-            units_duration((double)profile->events_from).text);
     if (profile->has_pools)
         terminal_paragraph(
             STYLE_DIM,

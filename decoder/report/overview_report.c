@@ -110,7 +110,7 @@ static bool leads_with_growth(const struct heap_overview *heap)
 
 static void print_heap(const struct heap_overview *heap, size_t limit)
 {
-    if (!heap->profile)
+    if (!heap->profile || (heap->profile->is_mappings && heap->rows->count == 0 && limit < FINDINGS_ALONE))
         return;
     size_t index = 0;
     for (const struct finding *finding;

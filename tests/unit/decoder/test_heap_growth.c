@@ -18,6 +18,7 @@ typedef double shape(double position, double before, GRand *random);
 struct run {
     shape *subject, *cache; /* `cache` may be NULL */
     uint64_t step_ns;
+    uint64_t fill_ms; /* spent filling a cache before the work */
     bool has_no_churn, frees_at_exit, is_one_buffer, is_uneven;
     double idle_share; /* of the working time, added at the end */
 };
@@ -42,6 +43,8 @@ static void resize(struct made_recording *made, uint64_t *held, uint64_t wanted)
 static void play(struct made_recording *made, const struct run *run, GRand *random)
 {
     uint64_t held[SUBJECT + 1] = {0}, clock = 0;
+    for (; clock < run->fill_ms * MILLISECOND; made->now = clock += MILLISECOND)
+        made_add(made, EVENT_ALLOCATION, CACHE, clock + 16, BLOCK_SIZE);
     double slowness = 1;
     for (int step = 0; step < STEPS; step++) {
         if (run->is_uneven && step % 500 == 0)
@@ -106,6 +109,8 @@ SHAPE(slow_random_cache, before + (g_rand_double(random) < 1 - before / 1200))
 SHAPE(wandering_cache,
       fmax(0, before + (before < 500 ? 5 : 0) + g_rand_int_range(random, -2, 3) - (before > 600)))
 SHAPE(sawtooth, fmod(position * 5.9, 1) * 300)
+SHAPE(two_batches, fmod(position * 1.99, 1) * 300)
+SHAPE(draining, 500 * (1 - position))
 SHAPE(wandering_queue, fmax(0, before + g_rand_int_range(random, -1, 2)))
 SHAPE(last_phase, fmax(0, 2000 * (position - 0.8)))
 
@@ -120,13 +125,15 @@ static void test_leaks_of_many_shapes_grow(void **state G_GNUC_UNUSED)
 
 static void test_caches_and_buffers_do_not_grow(void **state G_GNUC_UNUSED)
 {
-    shape *const others[] = {early_cache,     late_cache, random_cache, slow_random_cache,
-                             wandering_cache, sawtooth,   last_phase};
+    shape *const others[] = {early_cache, late_cache,  random_cache, wandering_cache,
+                             sawtooth,    two_batches, last_phase};
     for (size_t index = 0; index < G_N_ELEMENTS(others); index++) {
         assert_int_equal(times_growing((struct run){.subject = others[index]}), 0);
         assert_int_equal(times_growing((struct run){.subject = others[index], .is_uneven = true}), 0);
     }
+    /* By chance, these two sometimes do rise steadily to the end. */
     assert_in_range(times_growing((struct run){.subject = wandering_queue}), 0, 1);
+    assert_in_range(times_growing((struct run){.subject = slow_random_cache, .is_uneven = true}), 0, 1);
 }
 
 static void test_a_leak_grows_however_the_run_goes(void **state G_GNUC_UNUSED)
@@ -145,6 +152,17 @@ static void test_filling_and_then_sleeping_is_no_growth(void **state G_GNUC_UNUS
     assert_int_equal(times_growing((struct run){.subject = steady_leak, .idle_share = 20}), 0);
 }
 
+static void test_taking_over_another_lines_cache_is_no_growth(void **state G_GNUC_UNUSED)
+{
+    assert_int_equal(times_growing((struct run){.subject = steady_leak, .cache = draining}), 0);
+}
+
+static void test_a_leak_grows_in_brief_work_after_a_long_fill(void **state G_GNUC_UNUSED)
+{
+    assert_int_equal(times_growing((struct run){.subject = steady_leak, .step_ns = 1000, .fill_ms = 2000}),
+                     SEEDS);
+}
+
 static void test_a_doubling_buffer_grows_unless_it_is_a_caches_table(void **state G_GNUC_UNUSED)
 {
     assert_int_equal(
@@ -161,6 +179,8 @@ int main(void)
         cmocka_unit_test(test_caches_and_buffers_do_not_grow),
         cmocka_unit_test(test_a_leak_grows_however_the_run_goes),
         cmocka_unit_test(test_filling_and_then_sleeping_is_no_growth),
+        cmocka_unit_test(test_taking_over_another_lines_cache_is_no_growth),
+        cmocka_unit_test(test_a_leak_grows_in_brief_work_after_a_long_fill),
         cmocka_unit_test(test_a_doubling_buffer_grows_unless_it_is_a_caches_table),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -234,7 +234,7 @@ static void test_too_many_changes_merge_slices_and_lose_nothing(void **state G_G
     for (uint32_t slice = 0; slice < HEAP_MAX_SLICES; slice++) {
         timeline->slices[slice].allocations = SITES;
         for (uint32_t site = 0; site < SITES; site++)
-            g_array_append_vals(timeline->changes, &(struct heap_change){site, slice, 1, 1, site}, 1);
+            g_array_append_vals(timeline->changes, &(struct heap_change){site, slice, 1, 1, site, 0}, 1);
     }
     assert_true(heap_timeline_bound(timeline, SITES));
     heap_timeline_finish(timeline, SITES);
