@@ -44,6 +44,8 @@ static uint32_t measure_ending(const struct program *program, const struct block
         return LONG_BRANCH_SIZE - SHORT_JUMP_SIZE;
     if (kind_is_direct_jump(block->last_kind))
         return hook + SHORT_JUMP_SIZE + LONG_JUMP_SIZE;
+    if (block->last_kind == KIND_SYSTEM_CALL)
+        return FORK_CHECK_SIZE;
     if (kind_is_call(block->last_kind))
         return 2 * LONG_JUMP_SIZE + (block->call_form == CALL_EMULATED ? EMULATED_CALL_MAX_SIZE : 0);
     if (block->last_kind != KIND_INDIRECT_JUMP || !hook || !owner->has_cases)
@@ -312,6 +314,8 @@ static void write_last_instruction(struct writer *writer)
     else
         assembler_stand_at(writer->assembler, writer->last, 0);
     assemble_moved(writer->assembler, instruction, writer->program->base + writer->last);
+    if (instruction.kind == KIND_SYSTEM_CALL && writer->program->counts)
+        probe_fork_check(writer->assembler, block->has_next ? block->end : writer->last);
 }
 
 static uint32_t counter_offset(const struct writer *writer, uint32_t counter)

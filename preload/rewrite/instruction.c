@@ -137,7 +137,9 @@ static bool may_keep_flags(const ZydisDecodedInstruction *whole)
 {
     if (is_shift(whole))
         return key_size(whole) < whole->length ||
-               (whole->raw.imm[0].size ? (whole->raw.imm[0].value.u & 31) == 0 : whole->opcode != 0xd1);
+               (whole->raw.imm[0].size
+                    ? whole->raw.imm[0].value.u % (whole->operand_width == 64 ? 64 : 32) == 0
+                    : whole->opcode != 0xd1);
     return whole->meta.category == ZYDIS_CATEGORY_STRINGOP || whole->meta.category == ZYDIS_CATEGORY_SYSCALL;
 }
 

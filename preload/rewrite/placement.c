@@ -4,7 +4,7 @@
 #include "preload/rewrite/analysis.h"
 #include "preload/rewrite/relay.h"
 
-enum { LARGEST_ALIGNMENT = 64 };
+enum { LARGEST_ALIGNMENT = 64, NEARBY = 32 };
 
 static void set_free(struct program *program, uint32_t start, uint32_t end, bool is_free)
 {
@@ -42,8 +42,8 @@ static bool is_site(const struct program *program, const struct block *block)
 /* Counted at its end, a block that faults would seem not to have run. */
 static bool can_stay(const struct program *program, const struct block *block)
 {
-    return block->last_kind == KIND_CALL && block->follows_call && !(program->counts && block->may_fault) &&
-           !(program->marks[block->start] & MARK_LANDING);
+    return block->last_kind == KIND_CALL && block->call_form != CALL_EMULATED && block->follows_call &&
+           !(program->counts && block->may_fault) && !(program->marks[block->start] & MARK_LANDING);
 }
 
 static void place_call(struct program *program, struct block *block)
@@ -56,8 +56,9 @@ static void place_call(struct program *program, struct block *block)
         set_free(program, call, block->end, false);
 }
 
-static void find_sites(struct program *program, const struct function *function)
+static void find_sites(struct program *program, struct function *function)
 {
+    function->has_made_way = false;
     set_free(program, function->start, padding_end(program, function), true);
     FOR_EACH_BLOCK(block, program, function)
     {
@@ -97,17 +98,22 @@ static bool find_island(struct program *program, struct site *site)
     return false;
 }
 
-/* Gives up a call that stands in a site's way, or else the site's function. */
+/* Frees the bytes of the calls near a site. If there are none left, its function is given up. */
 static void make_way(struct program *program, const struct site *site)
 {
-    struct block *block = &program->blocks.items[site->block];
-    while (block->end <= site->place + site->room && block->has_next)
-        block++;
-    if (kind_is_call(block->last_kind) && block->call_form == CALL_IN_PLACE &&
-        block->end - block->last_size == site->place + site->room)
-        block->call_form = CALL_EMULATED;
-    else
-        function_refuse(function_owner(program, block_function(program, block)), REFUSAL_NO_ROOM);
+    struct function *function = block_function(program, &program->blocks.items[site->block]);
+    if (function->has_made_way)
+        return;
+    FOR_EACH_BLOCK(block, program, function)
+    {
+        if (kind_is_call(block->last_kind) && block->call_form != CALL_EMULATED &&
+            block->end + NEARBY > site->place && block->start < site->place + NEARBY) {
+            block->call_form = CALL_EMULATED;
+            function->has_made_way = true;
+        }
+    }
+    if (!function->has_made_way)
+        function_refuse(function_owner(program, function), REFUSAL_NO_ROOM);
 }
 
 /* A site that overlaps a relay's jump gets a relay too if it can: its bytes are then known, and well chosen.

@@ -46,6 +46,27 @@ void probe_entry_check(struct assembler *assembler, uint32_t place)
     branch_if_zero(assembler, place, 0x65, COUNTERS_PROCESS_FLAG_OFFSET, slow_path);
 }
 
+void probe_fork_check(struct assembler *assembler, uint32_t place)
+{
+    assembler_stand_at(assembler, place, 0);
+    ASSEMBLE(assembler, 0x65, 0x0f, 0xb6, 0x0c, 0x25); /* movzbl %gs:flag, %ecx */
+    assemble_int32(assembler, COUNTERS_PROCESS_FLAG_OFFSET);
+    assembler_stand_at(assembler, place, 0);
+    ASSEMBLE(assembler, 0xe3, SHORT_JUMP_SIZE); /* jrcxz */
+    assembler_stand_at(assembler, place, 0);
+    ASSEMBLE(assembler, OPCODE_SHORT_JUMP, 0);
+    uint8_t *slow_path = assembler->next;
+    assembler_stand_at(assembler, place, 0);
+    assemble_move_stack(assembler, -RED_ZONE_SIZE);
+    assembler_stand_at(assembler, place, RED_ZONE_SIZE);
+    ASSEMBLE(assembler, 0x9c); /* pushf */
+    call_stub(assembler, place, RED_ZONE_SIZE + 8, STUB_ATTACH);
+    ASSEMBLE(assembler, 0x9d); /* popf */
+    assembler_stand_at(assembler, place, RED_ZONE_SIZE);
+    assemble_move_stack(assembler, RED_ZONE_SIZE);
+    slow_path[-1] = (uint8_t)(assembler->next - slow_path);
+}
+
 void probe_increment(struct assembler *assembler, uint32_t counter)
 {
     ASSEMBLE(assembler, 0x65, 0x48, 0xff, 0x04, 0x25); /* incq %gs:counter */

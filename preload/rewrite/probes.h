@@ -7,6 +7,7 @@
 enum {
     ENTRY_CHECK_SIZE = 22,
     ENTRY_CHECK_FULL_SIZE = 30, /* with its slow path, which comes first */
+    FORK_CHECK_SIZE = 34,
     PROBE_COUNT_SIZE = 9,
     PROBE_COUNT_SAVING_SIZE = 35,
     PROBE_HOOK_SIZE = 15,
@@ -20,6 +21,9 @@ void probe_stub_table(struct assembler *assembler);
 
 /* Gives a new thread or process its own counters. Changes the flags. */
 void probe_entry_check(struct assembler *assembler, uint32_t place);
+
+/* After a system call, which may have been a fork. Changes only rcx, as the system call did. */
+void probe_fork_check(struct assembler *assembler, uint32_t place);
 
 /* `counter` is an offset from gs. Changes the flags other than the carry. */
 void probe_count(struct assembler *assembler, uint32_t place, uint32_t counter);

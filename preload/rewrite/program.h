@@ -42,7 +42,8 @@ struct function {
     bool jumps_indirectly : 1;
     bool has_cases : 1; /* labels or jump tables */
     bool has_table : 1;
-    bool takes_label : 1; /* its code computes the address of a label */
+    bool has_made_way : 1; /* in this attempt at placing the sites */
+    bool takes_label : 1;  /* its code computes the address of a label */
 };
 
 enum reference_kind {

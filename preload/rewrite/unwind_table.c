@@ -289,7 +289,14 @@ void unwind_table_read(struct program *program)
     if (!program->functions.count)
         program->refusal = REFUSAL_NO_UNWIND_TABLE;
     FOR_EACH(function, program->functions)
-    if (read_entry(module, module->start + function->unwind_entry, &entry) && entry.exception_table &&
-        !read_landing_pads(program, function, &entry))
-        function_refuse(function, REFUSAL_UNWIND_TABLE);
+    {
+        if (read_entry(module, module->start + function->unwind_entry, &entry) && entry.exception_table &&
+            !read_landing_pads(program, function, &entry))
+            function_refuse(function, REFUSAL_UNWIND_TABLE);
+        /* gcc describes a cold part next. It may be reached only through a table of whole addresses. */
+        if (read_entry(module, module->start + function->unwind_entry_end, &entry) && entry.starts_in_frame &&
+            !entry.is_unusual && !function->is_split_part && entry.start < module->start + function->start)
+            program_refer(program, function_number(program, function), program_place(program, entry.start),
+                          REFERENCE_JUMP);
+    }
 }

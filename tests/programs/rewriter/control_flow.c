@@ -57,7 +57,7 @@ add:
     sink = value += 3; /* runs 200 */
     goto *steps[*code++];
 never:
-    puts("unreached"); /* runs 0 */
+    sink = 99; /* runs 0 */
     goto *steps[*code++];
 leave:
     return chosen(value);

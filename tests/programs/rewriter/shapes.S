@@ -78,6 +78,14 @@ FUNCTION flags_across_jump
 2:  ret
 END flags_across_jump
 
+/* The shift sets the flags, so none is live at the entry. */
+FUNCTION is_wide
+    shr $32, %rdi
+    setnz %al
+    movzbl %al, %eax
+    ret
+END is_wide
+
 FUNCTION holds_data
     mov 1f(%rip), %eax
     ret
