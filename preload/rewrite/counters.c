@@ -74,9 +74,8 @@ static bool map_slots(struct area *area)
     for (; area->slots_ready < slots.count; area->slots_ready++) {
         const struct slot *slot = &slots.items[area->slots_ready];
         uint8_t *place = area->base + slot->offset;
-        bool is_recorded = image_gate.kinds & RECORDED_COVERAGE &&
-                           image_map_region(REGION_COUNTERS, slot->layout, area - areas,
-                                            slot->count * sizeof(uint64_t), place);
+        bool is_recorded = image_status() && image_map_region(REGION_COUNTERS, slot->layout, area - areas,
+                                                              slot->count * sizeof(uint64_t), place);
         if (!is_recorded && !map_private(place, slot_size(slot->count)))
             return false;
     }
