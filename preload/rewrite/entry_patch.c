@@ -20,6 +20,13 @@ struct patch {
     size_t moved; /* the bytes of the instructions that the jump overwrites */
 };
 
+struct trampoline {
+    const struct loaded_module *module;
+    uint8_t *page;
+};
+
+static LIST(struct trampoline) trampolines;
+
 static struct instruction decode_at(struct patch *patch, size_t offset, size_t end)
 {
     return instruction_decode(&patch->cache, patch->entry + offset, end - offset);
@@ -147,11 +154,26 @@ const char *entry_patch(void *function, void *replacement, void **original)
     module_id(module);
     struct patch patch = {0};
     const char *reason = find_entry(&patch, module, function);
-    uint8_t *page = reason ? NULL : code_memory_map_near(module, OS_PAGE_SIZE);
+    uint8_t *page =
+        reason || !LIST_RESERVE(trampolines, 1) ? NULL : code_memory_map_near(module, OS_PAGE_SIZE);
     if (!reason)
         reason = page ? divert(&patch, page, replacement, original) : refusal_text(REFUSAL_NO_MEMORY);
     if (reason && page)
         os_unmap(page, OS_PAGE_SIZE);
+    if (!reason)
+        LIST_ADD(trampolines, module, page);
     LIST_FREE(patch.cache.entries);
     return reason;
 }
+
+static void release_trampolines(struct loaded_module *module)
+{
+    for (uint32_t i = trampolines.count; i-- > 0;) {
+        if (trampolines.items[i].module == module) {
+            os_unmap(trampolines.items[i].page, OS_PAGE_SIZE);
+            trampolines.items[i] = trampolines.items[--trampolines.count];
+        }
+    }
+}
+
+MODULE_LISTENER(entry_patches, .unloaded = release_trampolines);
