@@ -18,12 +18,14 @@ static uint32_t padding_end(struct program *program, const struct function *func
 {
     const struct block *last = &program->blocks.items[function->first_block + function->block_count - 1];
     bool is_final = function_number(program, function) + 1 == program->functions.count;
-    if (is_final || (kind_falls_through(last->last_kind) && !kind_is_call(last->last_kind)))
+    if (kind_falls_through(last->last_kind) && !kind_is_call(last->last_kind))
         return function->end;
     uint32_t place = function->end, limit = (uint32_t)round_up(place, LARGEST_ALIGNMENT);
-    limit = function[1].start < limit ? function[1].start : limit;
-    if (!module_segment_of(program->module, (uintptr_t)program->base + place, limit - place))
-        return place;
+    if (!is_final && function[1].start < limit)
+        limit = function[1].start;
+    while (limit > place &&
+           !module_segment_of(program->module, (uintptr_t)program->base + place - 1, limit - place + 1))
+        limit--;
     while (place < limit && !(program->marks[place] & (MARK_CALLED | MARK_REFERRED))) {
         struct instruction instruction = program_decode(program, place, limit);
         if (instruction.kind != KIND_NOP && instruction.kind != KIND_BREAKPOINT)
@@ -98,10 +100,22 @@ static bool find_island(struct program *program, struct site *site)
     return false;
 }
 
-/* Frees the bytes of the calls near a site. If there are none left, its function is given up. */
+static void find_islands(struct program *program, bool chooses_first)
+{
+    FOR_EACH(site, program->sites)
+    if (site->room < LONG_JUMP_SIZE &&
+        program->blocks.items[site->block].chooses_island_first == chooses_first)
+        site->wants_relay = site->room < SHORT_JUMP_SIZE || !find_island(program, site);
+}
+
+/* Lets a site choose its island before the others do; or else frees the bytes of the calls near a site. If
+ * there are none left, its function is given up. */
 static void make_way(struct program *program, const struct site *site)
 {
-    struct function *function = block_function(program, &program->blocks.items[site->block]);
+    struct block *own = &program->blocks.items[site->block];
+    struct function *function = block_function(program, own);
+    if (site->room >= SHORT_JUMP_SIZE && !own->chooses_island_first)
+        function->has_made_way = own->chooses_island_first = true;
     if (function->has_made_way)
         return;
     FOR_EACH_BLOCK(block, program, function)
@@ -149,9 +163,8 @@ static bool try_placement(struct program *program)
     /* All five bytes, whoever has them: no island may change what a relay's jump overlaps. */
     FOR_EACH(site, program->sites)
     set_free(program, site->place, site->place + LONG_JUMP_SIZE, false);
-    FOR_EACH(site, program->sites)
-    site->wants_relay =
-        site->room < LONG_JUMP_SIZE && (site->room < SHORT_JUMP_SIZE || !find_island(program, site));
+    find_islands(program, true);
+    find_islands(program, false);
     return plan_relays(program);
 }
 
@@ -159,7 +172,8 @@ void placement_plan(struct program *program)
 {
     while (!try_placement(program) && program_is_sound(program)) {
         const struct function *functions = program->functions.items;
-        set_free(program, functions[0].start, functions[program->functions.count - 1].end, false);
+        set_free(program, functions[0].start, functions[program->functions.count - 1].end + LARGEST_ALIGNMENT,
+                 false);
         program->sites.count = 0;
         relay_forget(program);
     }

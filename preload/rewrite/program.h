@@ -88,6 +88,7 @@ struct block {
     bool is_relative : 1; /* an instruction before the last refers to memory by its distance */
     bool has_next : 1;    /* it falls or returns into the next block */
     bool follows_call : 1;
+    bool chooses_island_first : 1;
     bool adds_target : 1; /* it ends in a jump to the sum of two registers */
 };
 

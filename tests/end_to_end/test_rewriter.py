@@ -225,3 +225,9 @@ def test_real_programs_run_unchanged_and_nearly_whole(work, command):
     frames = subprocess.run([tool("readelf"), "-wf", program], capture_output=True, text=True).stdout
     assert int(refused[1] if refused else 0) <= 0.02 * frames.count(" FDE ")
     assert not re.search(rf"{re.escape(program)}\S* was not measured", problems(recording))
+
+
+def test_the_last_function_uses_its_padding(work):
+    program = work.build("rewriter/only_main.c", "-O2")
+    for _ in range(5):
+        assert "not measured" not in problems(work.record(program, record="coverage"))
