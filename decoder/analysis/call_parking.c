@@ -5,6 +5,7 @@
 enum {
     MAX_PARKED_CALLS = 1 << 21,
     MAX_EARLY_EXITS = 1 << 16,
+    GROUP_SIZE = 256,          /* bounds each search */
     GROUPS_TRIED = 3,          /* on each side of an exit: the calls of one stack may be in several */
     MAX_FRAME_BYTES = 1 << 20, /* between the hooks of one instrumented call */
 };
@@ -128,7 +129,10 @@ static struct parked_calls *group_for(struct call_parking *parking, uint64_t pla
         struct parked_calls *below = neighbours[0];
         if (!below)
             return NULL;
-        if (below->thread == thread && below->time == time && place - highest_place(below) <= CALL_NEAR_BYTES)
+        size_t room =
+            highest_place(below) == place ? 2 * GROUP_SIZE : GROUP_SIZE; /* inlined calls stay together */
+        if (below->thread == thread && below->time == time &&
+            place - highest_place(below) <= CALL_NEAR_BYTES && below->calls->len < room)
             return below;
         if (highest_place(below) < place)
             return NULL;

@@ -3,6 +3,8 @@
 #include "decoder/analysis/call_parking.h"
 #include "decoder/read/call_details.h"
 
+enum { MAX_DEPTH = 1 << 22 };
+
 struct walked_process {
     struct call_parking parking;
     GArray *threads; /* uint32_t: those that have had a lane */
@@ -127,12 +129,31 @@ static void find_far_caller(struct walk *walk, struct call_lane *lane, uint64_t 
         take_back(walk, lane, call_parking_take_caller(parking, place));
 }
 
+static void empty_lane(struct walk *walk, struct call_lane *lane, enum call_ending ending)
+{
+    while (lane->depth > 0)
+        finish(walk, lane, ending);
+    g_clear_pointer(&lane->listed, g_array_unref);
+    lane->unknown = lane->summarised_depth = 0;
+    lane->is_in_step = false;
+}
+
+static void give_up_depth(struct walk *walk, struct call_lane *lane)
+{
+    problems_add_loss(&walk->recording->problems,
+                      "calls are nested more than %d deep: the outer ones are not followed to their ends",
+                      MAX_DEPTH);
+    empty_lane(walk, lane, CALL_UNSEEN);
+}
+
 static inline void enter(struct walk *walk, struct call_lane *lane, const struct event *event)
 {
     if (G_UNLIKELY(event->address))
         find_far_caller(walk, lane, event->address);
     else
         park_taken_back(walk, lane);
+    if (G_UNLIKELY(lane->depth >= MAX_DEPTH))
+        give_up_depth(walk, lane);
     struct open_call *call = make_room(lane);
     *call = (struct open_call){.function = call_functions_number(walk->functions, event->location),
                                .thread = lane->thread,
@@ -251,15 +272,6 @@ static void follow_list(struct walk *walk, struct call_lane *lane, const struct 
     g_array_append_val(lane->listed, call);
     if (position + 1 == lane->unknown)
         insert_listed(walk, lane);
-}
-
-static void empty_lane(struct walk *walk, struct call_lane *lane, enum call_ending ending)
-{
-    while (lane->depth > 0)
-        finish(walk, lane, ending);
-    g_clear_pointer(&lane->listed, g_array_unref);
-    lane->unknown = lane->summarised_depth = 0;
-    lane->is_in_step = false;
 }
 
 static void close_lane(struct walk *walk, struct call_lane *lane, enum call_ending ending)

@@ -79,7 +79,8 @@ static bool decode_open(struct block_decoder *decoder)
         !cursor_read_varint(&decoder->cursor, &state->uncounted) ||
         !cursor_read_varint(&decoder->cursor, &listed))
         return cut_short(decoder);
-    if (state->depth > UINT32_MAX || state->uncounted > state->depth || listed > state->depth)
+    if (state->depth > UINT32_MAX || state->uncounted > state->depth ||
+        listed > MIN(state->depth, CALL_OPEN_MAX_FUNCTIONS))
         return error_at(&decoder->cursor, "the list of open calls contradicts itself");
     state->next_listed = state->depth - listed;
     if (state->depth == 0)
