@@ -1,8 +1,9 @@
 """Calls are counted exactly, and nested rightly, however control moves."""
+import resource
 import signal
 
 import pytest
-from support import COMMAND, libtrace, report, run
+from support import COMMAND, libtrace, recording_environment, report, run
 
 # Name: (compiler for C, flags, LIBTRACE_RECORD).
 BUILDS = {
@@ -147,6 +148,14 @@ def test_events_take_at_most_two_bytes_each(record):
     recording = record("long_run.c", "instrumented", 1, status=-signal.SIGKILL)
     stored = sum(path.stat().st_size for path in recording.iterdir())
     assert stored <= 2 * report("info", recording)["events"]["calls"]
+
+
+def test_calls_open_when_recording_fails_are_not_aborted(work):
+    program, recording = work.build("calls/long_run.c", "-finstrument-functions"), work.new_recording()
+    run([program, 1], env=recording_environment(recording), status=-signal.SIGKILL,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300000, 300000)))
+    rows = {row["function"]: row for row in report("calls", recording, complete=False)["rows"]}
+    assert counts(rows, "main", "serve") == [(1, 0), (1, 0)]
 
 
 def test_program_without_calls_is_told_how_to_record_them(work):
