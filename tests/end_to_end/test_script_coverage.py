@@ -32,6 +32,14 @@ def test_scripts_own_hooks_see_what_they_would_without_us(work, lua):
     assert counts_at("hooked.lua", ["in the loop"], recording) == [5 * 3 + 5]
 
 
+def test_finaliser_is_not_called_unrun(work):
+    script = work.path / "finalised.lua"
+    script.write_text("setmetatable({}, {\n__gc = function()\nprint('ran')\nend })\ncollectgarbage()\n")
+    result = report("coverage", work.record(["lua5.4", script], record="scripts,coverage"), "--include", "*.lua")
+    assert work.last.stdout == "ran\n" and any("finaliser" in problem for problem in result["problems"])
+    assert all(line["count"] for line in result["files"][0]["lines"])
+
+
 def test_forked_child_counts_only_its_own_lines(work):
     recording = work.record(["luajit", SCRIPTS / "forks.lua"], record="scripts,coverage")
     assert counts_at("forks.lua", ["a table"], recording) == [3210]

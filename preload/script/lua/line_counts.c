@@ -21,7 +21,7 @@ static struct {
     struct os_lock lock;
     struct counter_region *latest;
     const void *_Atomic counter; /* the one thread that counts, or `&store` for several */
-    _Atomic bool is_sealed;
+    _Atomic bool is_sealed, has_noted_unhooked_code;
 } store;
 
 static __thread char thread_identity;
@@ -115,11 +115,25 @@ static bool add_counters(const struct lua_dialect *dialect, const struct lua_pro
     return region != NULL;
 }
 
+void line_counts_note_unhooked_code(void)
+{
+    if (!store.has_noted_unhooked_code && !atomic_exchange(&store.has_noted_unhooked_code, true))
+        image_note_problem(false,
+                           "Lua cannot count the lines that run inside a debug hook or a " FINALISER_NAME
+                           " finaliser, so their counts are too low, and may be zero");
+}
+
+static bool is_finaliser(const struct script_function *function)
+{
+    const char *found = function->name ? strstr(function->name, FINALISER_NAME) : NULL;
+    return found && strcmp(found, FINALISER_NAME) == 0;
+}
+
 static void add_family(const struct lua_dialect *dialect, const struct lua_prototype *prototype,
                        unsigned depth)
 {
     struct script_function *function = lua_function_of(dialect, prototype);
-    if (!function ||
+    if (!function || is_finaliser(function) ||
         (function->counters_epoch != script_epoch && !add_counters(dialect, prototype, function)))
         return;
     for (uint32_t i = 0, count = dialect->describe(prototype).child_count; i < count; i++) {

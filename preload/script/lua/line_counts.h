@@ -4,10 +4,15 @@
 
 #include "preload/script/lua/runtime.h"
 
+#define FINALISER_NAME "__gc"
+
 /* Gives counters to a function and to all that are defined in it, so that those that never run show as zero.
- * NULL for one that is not counted: it has no lines, or comes from no file. */
+ * NULL for one that is not counted: it has no lines, comes from no file, or is named as a finaliser. */
 struct script_function *line_counts_prepare(const struct lua_dialect *dialect,
                                             const struct lua_prototype *prototype);
+
+/* Lua calls no hook while it runs a hook or a finaliser. Says so, once, for a script that has either. */
+void line_counts_note_unhooked_code(void);
 
 static inline void line_counts_add_call(struct script_function *function)
 {

@@ -82,6 +82,7 @@ static uintptr_t on_event(uintptr_t thread, uintptr_t activation, uintptr_t thir
     }
     if (!(mask & call->thunk->detail))
         return 0;
+    line_counts_note_unhooked_code();
     /* Lua 5.4 loses track of the current line in a count hook that runs Lua, and would report it again. */
     int *last_traced = dialect == &lua54_dialect && mask == MASK_COUNT && !(call->thunk->detail & MASK_LINE)
                            ? lua54_last_traced((struct lua_thread *)thread, thunk_function(call->thunk))

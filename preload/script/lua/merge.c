@@ -72,9 +72,7 @@ struct lua_step *merge_native_frames(const struct lua_runtime *runtime, const st
         else
             add(&merge, *end);
         merge.functions_left -= is_host;
-        /* A call through the FFI, which may call back into Lua, is made by a builtin that has no name. */
-        if (lua_step_kind(*end) == STEP_FAST && merge.run && merge.runs_left > merge.functions_left &&
-            !lua_builtin_of(runtime, *end))
+        if (end->key == runtime->foreign_call && merge.run && merge.runs_left > merge.functions_left)
             add_run(&merge);
     }
     while (merge.run)

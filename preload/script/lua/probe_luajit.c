@@ -108,6 +108,8 @@ bool probe_luajit_layout(struct probe *probe)
     memory_free(probe->findings, size);
     if (found) {
         code_range_add(&runtime->code, runtime->interpreter);
+        /* What follows it makes the FFI's calls. */
+        code_range_add(&runtime->code, module_function_around(runtime->interpreter.end));
         LUA_CALL(runtime, lua_settop, probe->thread, 0);
     }
     return found;

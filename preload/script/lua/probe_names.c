@@ -3,6 +3,8 @@
 
 #include "preload/script/lua/steps.h"
 
+#define FOREIGN_CALL_NAME "ffi call"
+
 static const char script[] =
     "local name, prefix, library = ...\n"
     "local function name_all(prefix, library)\n"
@@ -15,6 +17,11 @@ static const char script[] =
     "if library.coroutine then name_all('coroutine.', library.coroutine) end\n"
     "if library.gmatch then name('string.gmatch', (library.gmatch('', ''))) end\n"
     "if library.gethook then library.sethook() library.gethook() end\n"
+    "if library.cdef and debug then\n"
+    "  name('" FOREIGN_CALL_NAME "', debug.getmetatable(library.new('int')).__call)\n"
+    "  name_all('cdata.', debug.getmetatable(library.new('int')))\n"
+    "  name_all('ffi.C.', debug.getmetatable(library.C))\n"
+    "end\n"
     "if library.stdin then\n"
     "  name_all('file:', getmetatable(library.stdin).__index)\n"
     "  name('file:lines', (library.stdin:lines()))\n"
@@ -47,6 +54,8 @@ static uintptr_t on_name(uintptr_t thread, uintptr_t second, uintptr_t third, ui
         return 0;
     const char *name = (const char *)LUA_CALL(runtime, lua_tolstring, thread, 1, NULL);
     lua_builtin_add(runtime, step, name);
+    if (strcmp(name, FOREIGN_CALL_NAME) == 0)
+        runtime->foreign_call = step.key;
     if (strcmp(name, "debug.sethook") == 0)
         runtime->api[API_debug_sethook] = (any_function *)steps_c_function(step);
     if (strcmp(name, "debug.gethook") == 0)

@@ -15,6 +15,7 @@ struct reading {
     uint32_t line;
     size_t size; /* of the line so far; it may be more than was kept */
     char previous;
+    bool names_finaliser;
     char text[LINE_MAX_SIZE + 1];
 };
 
@@ -75,6 +76,7 @@ static void end_line(struct reading *reading)
     if (comment && !memchr(line, '"', (size_t)(comment - line)) &&
         !memchr(line, '\'', (size_t)(comment - line)))
         *comment = 0;
+    reading->names_finaliser |= strstr(line, FINALISER_NAME) != NULL;
     char *keyword = find_keyword(line, line);
     if (keyword) {
         bool is_alone = is_whole && !find_keyword(line, keyword + 1);
@@ -130,6 +132,8 @@ static uintptr_t on_load(uintptr_t thread, uintptr_t reader, uintptr_t data, uin
     if ((int)status == 0 && runtime->counts_lines) {
         const void *function = (const void *)LUA_CALL(runtime, lua_topointer, thread, -1);
         line_counts_prepare(runtime->dialect, runtime->dialect->prototype_of(function));
+        if (reading.names_finaliser)
+            line_counts_note_unhooked_code();
     }
     return status;
 }
