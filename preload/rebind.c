@@ -12,6 +12,7 @@ struct open_page {
 };
 
 struct job {
+    void (*visit)(struct job *job, const struct loaded_module *module, const Elf64_Rela *entry);
     const struct loaded_module *provider;
     const struct rebinding *rebindings, *end;
     import_chooser *choose; /* in place of those, with the tables of the module at hand */
@@ -100,7 +101,7 @@ static void rebind_table(struct job *job, const struct loaded_module *module, in
     for (size_t i = skipped; i < count; i++) {
         unsigned type = ELF64_R_TYPE(entries[i].r_info);
         if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64)
-            (job->choose ? rebind_by_name : rebind_by_target)(job, module, &entries[i]);
+            job->visit(job, module, &entries[i]);
     }
 }
 
@@ -112,7 +113,8 @@ static void rebind_module(struct job *job, const struct loaded_module *module)
 
 bool rebind_imports(const struct loaded_module *module, import_chooser *choose)
 {
-    struct job job = {.choose = choose,
+    struct job job = {.visit = rebind_by_name,
+                      .choose = choose,
                       .symbols = table_of(module, DT_SYMTAB),
                       .names = table_of(module, DT_STRTAB),
                       .is_whole = true};
@@ -123,7 +125,7 @@ bool rebind_imports(const struct loaded_module *module, import_chooser *choose)
 
 bool rebind(const struct loaded_module *provider, const struct rebinding *rebindings, size_t count)
 {
-    struct job job = {provider, rebindings, rebindings + count, .is_whole = true};
+    struct job job = {rebind_by_target, provider, rebindings, rebindings + count, .is_whole = true};
     for (const struct rebinding *rebinding = rebindings; rebinding < job.end; rebinding++)
         if (ELF64_ST_TYPE(rebinding->symbol->st_info) == STT_FUNC)
             write_word(&job, provider, (uintptr_t)&rebinding->symbol->st_value,

@@ -18,6 +18,17 @@ static uintptr_t page_of(uintptr_t address)
     return address & ~(uintptr_t)(OS_PAGE_SIZE - 1);
 }
 
+static bool probe(const void *address)
+{
+    static _Atomic bool was_forbidden;
+    if (os_is_readable(address))
+        return true;
+    if (!was_forbidden && !os_is_readable(&was_forbidden) && !atomic_exchange(&was_forbidden, true))
+        image_note_problem(false, "some stacks are cut short: the program's seccomp filter forbids the "
+                                  "rt_sigprocmask call that checks stack memory");
+    return false;
+}
+
 /* The C library puts each later thread's control block at the top of its stack. */
 static void find_top(struct own_stack *own)
 {
@@ -33,7 +44,7 @@ static void find_top(struct own_stack *own)
 static void try_to_deepen(struct own_stack *own, uintptr_t stack_pointer)
 {
     for (uintptr_t page = page_of(stack_pointer) + OS_PAGE_SIZE; page < own->low; page += OS_PAGE_SIZE) {
-        if (!os_is_readable((const void *)page)) {
+        if (!probe((const void *)page)) {
             own->floor = page;
             return;
         }
@@ -75,7 +86,7 @@ bool stack_window_move(struct stack_window *window, uintptr_t address)
 {
     if (take_own_stack(window, address))
         return true;
-    if (address < OS_PAGE_SIZE || !os_is_readable((const void *)address))
+    if (address < OS_PAGE_SIZE || !probe((const void *)address))
         return false;
     take_page(window, address);
     return true;

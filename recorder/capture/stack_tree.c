@@ -27,7 +27,7 @@ static _Atomic uint32_t last_id;
 
 static uint64_t key_of(uint32_t parent, uint32_t frame)
 {
-    return (uint64_t)parent << 32 | frame;
+    return parent * (UINT64_C(1) << 32) + frame;
 }
 
 static uint32_t find(uint32_t parent, uint32_t frame)

@@ -115,8 +115,9 @@ def test_addresses_that_change_threads_keep_their_order(work):
 
 
 @pytest.mark.parametrize("arguments, held", [([], 1), (["together"], 2)])
-def test_first_events_after_a_sleep_have_their_true_time(work, arguments, held):
-    recording = work.record([work.build("allocators/turns.c", "-fno-builtin"), *arguments])
+@pytest.mark.parametrize("vdso", ["-UHIDE_VDSO", "-DHIDE_VDSO"])
+def test_first_events_after_a_sleep_have_their_true_time(work, vdso, arguments, held):
+    recording = work.record([work.build("allocators/turns.c", "-fno-builtin", "-rdynamic", vdso), *arguments])
     assert report("heap", recording)["totals"]["peak_bytes"] == held * 4_000_000
 
 

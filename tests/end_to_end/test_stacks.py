@@ -11,11 +11,13 @@ from support import LIBRARY, libtrace, report, tool
 WHOLE_CALLS = ("-O2", "-fno-builtin", "-fno-optimize-sibling-calls")
 PYTHON = "import json, re; [re.findall('a+', json.dumps({i: [str(i)] * 5})) for i in range(2000)]"
 SQL = ("create table t(a, b); with recursive n(i) as (select 1 union all select i + 1 from n where i < 4000) "
-       "insert into t select i, hex(randomblob(9)) from n; create index x on t(b); select count(*) from t group by a % 3")
+       "insert into t select i, hex(randomblob(9)) from n; "
+       "create index x on t(b); select count(*) from t group by a % 3")
+LUA = "for i = 1, 5000 do pcall(string.gsub, ('x'):rep(i % 50), '.', function() return {} end) end"
 REAL_PROGRAMS = {
     "python": ["/usr/bin/python3", "-S", "-c", PYTHON],
     "sqlite": ["sqlite3", ":memory:", SQL],
-    "lua": ["lua5.4", "-e", "for i = 1, 5000 do pcall(string.gsub, ('x'):rep(i % 50), '.', function() return {} end) end"],
+    "lua": ["lua5.4", "-e", LUA],
 }
 
 
@@ -128,6 +130,11 @@ def test_generated_code_is_crossed_by_its_frame_pointer(odd_frames):
 def test_stacks_that_differ_in_one_distant_word_are_kept_apart(odd_frames):
     inner = ("leaf", *["recurse"] * 20)
     assert inside_main(odd_frames("twins")[1011]) == {(*inner, side, "twins"): 12000 for side in ("left", "right")}
+
+
+def test_stacks_that_a_seccomp_filter_cuts_short_are_named_as_a_problem(work):
+    recording = work.record_unharmed([work.build("stacks/odd_frames.c", *WHOLE_CALLS), "probes_forbidden"])
+    assert any("seccomp" in problem for problem in report("heap", recording, complete=None)["problems"])
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,22 @@
 /* Two busy processes hold 4 MB of small blocks in turn, or with an argument at the same time. Both sleep just
  * before they allocate and free, which is when a stale time would misplace their events. */
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { BLOCKS = 100, BLOCK_SIZE = 40000 };
 
 static void *blocks[BLOCKS];
+
+#ifdef HIDE_VDSO
+unsigned long __getauxval(unsigned long type);
+
+unsigned long getauxval(unsigned long type)
+{
+    return type == AT_SYSINFO_EHDR ? 0 : __getauxval(type);
+}
+#endif
 
 static void hold(void)
 {

@@ -1,10 +1,14 @@
 /* Allocates under frames that are hard to unwind. Each scenario has its own size, by which tests find it, and
  * repeats often enough for every cache to be used. */
 #include <alloca.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <ucontext.h>
 
@@ -92,6 +96,17 @@ FRAME static void deep(void)
     size = 1005;
     recurse(DEPTH);
     recurse(DEPTH);
+}
+
+FRAME static void probes_forbidden(void)
+{
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_rt_sigprocmask, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+                &(struct sock_fprog){sizeof code / sizeof *code, code}) == 0);
+    deep();
 }
 
 FRAME static void inner_handler(int number)
@@ -263,8 +278,9 @@ FRAME static void every_instruction(void)
 int main(int count, char **arguments)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(rare_rules), SCENARIO(deep),           SCENARIO(handlers), SCENARIO(coroutines),
-        SCENARIO(bad_frames), SCENARIO(generated_code), SCENARIO(twins),    SCENARIO(every_instruction)};
+        SCENARIO(rare_rules),       SCENARIO(deep),           SCENARIO(handlers), SCENARIO(coroutines),
+        SCENARIO(bad_frames),       SCENARIO(generated_code), SCENARIO(twins),    SCENARIO(probes_forbidden),
+        SCENARIO(every_instruction)};
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)
         if (count == 2 && strcmp(arguments[1], scenarios[i].name) == 0)
             scenarios[i].run();

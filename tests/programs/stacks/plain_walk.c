@@ -17,8 +17,9 @@ void *__libc_realloc(void *old, size_t size);
 static void write_line(const char *line, int size)
 {
     static int output;
-    if (!output)
-        output = open(getenv("PLAIN_WALK"), O_WRONLY | O_CREAT | O_APPEND, 0600);
+    const char *path = output ? NULL : getenv("PLAIN_WALK");
+    if (path)
+        output = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
     if (write(output, line, size) != size)
         abort();
 }

@@ -9,5 +9,6 @@ void *allocate(size_t size)
 {
     volatile char frame[FRAME_SIZE];
     frame[0] = 0;
-    return (char *)malloc(size) + frame[0];
+    void *block = malloc(size);
+    return frame[0] ? NULL : block;
 }
