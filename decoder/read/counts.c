@@ -10,7 +10,7 @@
 /* The counters of all threads and processes that rewrote a module in the same way. */
 struct variant {
     const struct module *module;
-    GBytes *layout;
+    GBytes *stored, *layout;
     uint64_t refusal;
     size_t counter_count;
     uint64_t *counters;
@@ -19,11 +19,13 @@ struct variant {
 static void variant_free(gpointer element)
 {
     struct variant *variant = element;
+    g_bytes_unref(variant->stored);
     g_bytes_unref(variant->layout);
     g_free(variant->counters);
     g_free(variant);
 }
 
+/* NULL if the layout is damaged. */
 static struct variant *variant_for(GPtrArray *variants, const struct module *module,
                                    const struct image_layout *layout, GBytes *bytes)
 {
@@ -31,12 +33,15 @@ static struct variant *variant_for(GPtrArray *variants, const struct module *mod
     for (guint i = variants->len; i-- > 0;) {
         struct variant *variant = g_ptr_array_index(variants, i);
         if (variant->module == module && variant->refusal == layout->refusal &&
-            variant->counter_count == counter_count && g_bytes_equal(variant->layout, bytes))
+            variant->counter_count == counter_count && g_bytes_equal(variant->stored, bytes))
             return variant;
     }
+    g_autoptr(GBytes) unpacked = layout_unpack(bytes);
+    if (!unpacked || counter_count > g_bytes_get_size(unpacked))
+        return NULL;
     struct variant *variant = g_new(struct variant, 1);
-    *variant = (struct variant){module, g_bytes_ref(bytes), layout->refusal, counter_count,
-                                g_new0(uint64_t, counter_count)};
+    *variant = (struct variant){module,          g_bytes_ref(bytes), g_bytes_ref(unpacked),
+                                layout->refusal, counter_count,      g_new0(uint64_t, counter_count)};
     g_ptr_array_add(variants, variant);
     return variant;
 }
@@ -86,8 +91,9 @@ static void add_image(GPtrArray *variants, const struct image *image)
             continue;
         g_autoptr(GBytes) bytes = image_layout_join(layout);
         const struct module *module = stack_decoder_module(image->families[FAMILY_STACK], layout->module_id);
-        if (bytes && module)
-            add_regions(image, layout, variant_for(variants, module, layout, bytes));
+        struct variant *variant = bytes && module ? variant_for(variants, module, layout, bytes) : NULL;
+        if (variant)
+            add_regions(image, layout, variant);
         else
             report_lost_layout(image);
     }

@@ -1,12 +1,15 @@
 #include "preload/rewrite/layout.h"
 
+#define ZSTD_STATIC_LINKING_ONLY
+#include <zstd.h>
+
 #include "preload/rewrite/analysis.h"
 #include "preload/rewrite/counters.h"
 #include "recorder/buffer/definitions.h"
 #include "recorder/image/image.h"
 #include "recorder/os/memory.h"
 
-enum { MOST_FIELDS = 6 };
+enum { MOST_FIELDS = 6, COMPRESSION_LEVEL = 1 };
 
 static struct layout *_Atomic published;
 static uint32_t layout_count;
@@ -65,6 +68,26 @@ void layout_encode(struct layout *layout, const struct program *program)
     }
 }
 
+/* Done once here, so that each forked child only copies it. */
+static void compress(struct layout *layout)
+{
+    size_t workspace_size = ZSTD_estimateCCtxSize(COMPRESSION_LEVEL),
+           bound = ZSTD_compressBound(layout->bytes.count);
+    void *workspace = os_map(workspace_size);
+    ZSTD_CCtx *context = workspace ? ZSTD_initStaticCCtx(workspace, workspace_size) : NULL;
+    __typeof__(layout->bytes) frame = {0};
+    size_t size = context && LIST_RESERVE(frame, bound)
+                      ? ZSTD_compressCCtx(context, frame.items, bound, layout->bytes.items,
+                                          layout->bytes.count, COMPRESSION_LEVEL)
+                      : 0;
+    frame.memory.failed = layout->bytes.memory.failed || size == 0 || ZSTD_isError(size);
+    frame.count = frame.memory.failed ? 0 : (uint32_t)size;
+    LIST_FREE(layout->bytes);
+    layout->bytes = frame;
+    if (workspace)
+        os_unmap(workspace, workspace_size);
+}
+
 static bool are_alike(const struct layout *a, const struct layout *b)
 {
     return a->identity == b->identity && a->refusal == b->refusal && a->bytes.count == b->bytes.count &&
@@ -79,6 +102,8 @@ struct layout *layout_prepare(struct program *program, struct loaded_module *mod
         fresh.identity = checksum_bytes(CHECKSUM_SEED, program->base, OS_PAGE_SIZE);
     if (!program->refusal)
         layout_encode(&fresh, program);
+    if (fresh.bytes.count)
+        compress(&fresh);
     struct layout *layout = published;
     while (layout && !are_alike(layout, &fresh))
         layout = layout->next;

@@ -17,6 +17,7 @@ struct layout {
     LIST(uint8_t) bytes;
 };
 
+/* Sets `bytes`, not yet compressed. */
 void layout_encode(struct layout *layout, const struct program *program);
 
 /* The program's layout, with room for its counters. A plugin that is loaded again gets the one that it had.

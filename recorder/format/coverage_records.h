@@ -1,12 +1,14 @@
 /* What the rewriter did to a module, and where its counters are. All records are definitions.
  *
  *   COVERAGE_MODULE := layout-number module-id reason counter-count layout-size
- *   COVERAGE_LAYOUT := layout-number offset byte*          a piece of the layout
+ *   COVERAGE_LAYOUT := layout-number offset byte*          a piece of the stored layout
  *   COVERAGE_SHARED := (nothing)                           threads shared counters: counts are lower bounds
  *
  *   layout   := function*
  *   function := gap size flags reason [owner] block-count block*
  *   block    := (size << BLOCK_SIZE_SHIFT | flags) [gap] [taken]
+ *
+ * A layout is stored as one zstd frame of layout-size bytes, or as nothing if it is empty.
  *
  * A function's gap runs from the end of the previous one, or from address 0; a block's from the end of the
  * previous block, or from its function's start. `owner` is the zigzagged distance from a split part to its

@@ -1,6 +1,7 @@
 #include "decoder/read/native/coverage_decode.h"
 
 #include <inttypes.h>
+#include <zstd.h>
 
 #include "decoder/read/native/family.h"
 #include "recorder/format/coverage_records.h"
@@ -68,7 +69,7 @@ static bool decode_module(struct block_decoder *decoder, struct cursor *fields)
         !cursor_read_varint(fields, &read.refusal) || !cursor_read_varint(fields, &read.counter_count) ||
         !cursor_read_varint(fields, &read.size))
         return error_at(fields, "a rewritten module's record is cut short");
-    if (read.size > LAYOUT_MAX_SIZE || (!read.refusal && read.counter_count > read.size))
+    if (read.size > LAYOUT_MAX_SIZE || read.counter_count > LAYOUT_MAX_SIZE)
         return error_at(fields, "layout %" PRIu64 " has an impossible size", read.number);
     BLOCK_DESCRIBE(decoder,
                    "layout %" PRIu64 " of module %" PRIu64 ": %" PRIu64 " bytes, %" PRIu64 " counters%s%s",
@@ -141,5 +142,27 @@ GBytes *image_layout_join(struct image_layout *layout)
     if (layout->is_defined && joined->len == layout->size)
         return g_byte_array_free_to_bytes(joined);
     g_byte_array_unref(joined);
+    return NULL;
+}
+
+GBytes *layout_unpack(GBytes *stored)
+{
+    GByteArray *layout = g_byte_array_new();
+    ZSTD_DCtx *context = ZSTD_createDCtx();
+    ZSTD_inBuffer input = {g_bytes_get_data(stored, NULL), g_bytes_get_size(stored), 0};
+    size_t missing = input.size;
+    for (bool is_full = true;
+         missing && !ZSTD_isError(missing) && is_full && layout->len < LAYOUT_MAX_SIZE;) {
+        size_t used = layout->len;
+        g_byte_array_set_size(layout, used + ZSTD_DStreamOutSize());
+        ZSTD_outBuffer output = {layout->data, layout->len, used};
+        missing = ZSTD_decompressStream(context, &output, &input);
+        is_full = output.pos == output.size || input.pos < input.size;
+        g_byte_array_set_size(layout, output.pos);
+    }
+    ZSTD_freeDCtx(context);
+    if (!missing)
+        return g_byte_array_free_to_bytes(layout);
+    g_byte_array_unref(layout);
     return NULL;
 }

@@ -27,6 +27,9 @@ struct image_coverage {
 /* The pieces joined, or NULL if one is missing. */
 GBytes *image_layout_join(struct image_layout *layout);
 
+/* The layout that those bytes store, or NULL if they are damaged. */
+GBytes *layout_unpack(GBytes *stored);
+
 /* Appends the functions and blocks of a layout to empty arrays. */
 bool layout_decode(struct cursor *layout, const uint64_t *counters, size_t counter_count,
                    struct module_counts *counts);
