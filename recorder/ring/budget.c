@@ -18,7 +18,7 @@
 enum {
     SWEEPS_PER_LIMIT = 64, /* on average, for each limit's worth of ended processes */
     HEADROOM_SHARE = 16,
-    USUAL_IMAGE_BYTES = 8 << 10,
+    SMALL_FILE_BYTES = 16 << 10,
     AGES = 1 << 12,
     HEAD_WORDS = 32
 };
@@ -82,22 +82,30 @@ static void count_deletion(long directory)
     os_call(SYS_close, file);
 }
 
+/* The id of its first image if the file may be deleted, else 0. */
+static uint64_t deletable_image(long directory, const char *name)
+{
+    long file = os_call(SYS_openat, directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (file < 0)
+        return 0;
+    uint64_t id = has_ended(file) ? limited_image_in(file) : 0;
+    os_call(SYS_close, file);
+    return id;
+}
+
 /* Returns whether it deleted the file. */
 static bool visit_file(struct sweep *sweep, long directory, const char *name)
 {
-    long file = os_call(SYS_openat, directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     struct stat status;
-    if (file < 0)
-        return false;
-    uint64_t id = has_ended(file) && os_call(SYS_newfstatat, file, "", &status, AT_EMPTY_PATH) == 0
-                      ? limited_image_in(file)
-                      : 0;
-    os_call(SYS_close, file);
-    if (!id)
+    if (os_call(SYS_newfstatat, directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return false;
     unsigned age = age_of(sweep, &status);
-    sweep->bytes_by_age[age] += round_up((uint64_t)status.st_size, OS_PAGE_SIZE);
-    if (age < sweep->deleted_from_age)
+    /* There may be thousands of the smallest, so they are added up unopened. */
+    if (sweep->deleted_from_age == AGES &&
+        (status.st_size <= SMALL_FILE_BYTES || deletable_image(directory, name)))
+        sweep->bytes_by_age[age] += round_up((uint64_t)status.st_size, OS_PAGE_SIZE);
+    uint64_t id = age >= sweep->deleted_from_age ? deletable_image(directory, name) : 0;
+    if (!id)
         return false;
     /* Counted first, so that a reader never misses a file without knowing why. */
     count_deletion(directory);
@@ -177,14 +185,14 @@ static void enforce_by_chance(uint64_t bytes)
 
 void budget_note_start(void)
 {
-    enforce_by_chance(image_status()->identity.origin == ORIGIN_FIRST ? ring_limit : USUAL_IMAGE_BYTES);
+    enforce_by_chance(image_status()->identity.origin == ORIGIN_FIRST ? ring_limit : OS_PAGE_SIZE);
 }
 
 static void note_ending(enum image_ending ending)
 {
     (void)ending;
     if (ring_is_on())
-        enforce_by_chance(output_taken_here());
+        enforce_by_chance(output_taken_here() > OS_PAGE_SIZE ? output_taken_here() : 0);
 }
 
 IMAGE_OBSERVER(budget) = {.ending = note_ending};
