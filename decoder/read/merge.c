@@ -134,11 +134,12 @@ static void drain_top(struct merge *merge, struct feed *feed)
 void merge_run(struct merge *merge, event_handler *handler, void *context)
 {
     size_t count = merge->feeds->len, begun = 0;
-    struct heap_entry *waiting = g_new(struct heap_entry, count + 1);
+    struct heap_entry *waiting = g_new0(struct heap_entry, count + 1);
     for (uint32_t index = 0; index < count; index++)
-        waiting[index] = (struct heap_entry){g_array_index(merge->feeds, struct feed, index).last_time, index};
+        waiting[index] =
+            (struct heap_entry){g_array_index(merge->feeds, struct feed, index).last_time, index};
     qsort(waiting, count, sizeof *waiting, compare_entries);
-    merge->heap = g_new(struct heap_entry, count + 1);
+    merge->heap = g_new0(struct heap_entry, count + 1);
     merge->handler = handler;
     merge->context = context;
 
@@ -151,7 +152,7 @@ void merge_run(struct merge *merge, event_handler *handler, void *context)
             drain_top(merge, feed);
         else if (begun < count)
             heap_push(merge, waiting[begun++]);
-        if (feed->next < feed->count || refill(merge, feed))
+        if ((feed->events && feed->next < feed->count) || refill(merge, feed))
             heap_replace_top(merge, (struct heap_entry){feed->events[feed->next].time, index});
         else if (--merge->heap_size > 0)
             heap_replace_top(merge, merge->heap[merge->heap_size]);

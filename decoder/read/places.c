@@ -36,8 +36,8 @@ void places_init(struct places *places)
         .known_modules = g_hash_table_new(hash_module, equal_modules),
         .location_numbers = g_hash_table_new(hash_location, equal_locations),
     };
-    g_ptr_array_add(places->locations, g_memdup2(&(struct location){.kind = LOCATION_NATIVE},
-                                                 sizeof(struct location)));
+    g_ptr_array_add(places->locations,
+                    g_memdup2(&(struct location){.kind = LOCATION_NATIVE}, sizeof(struct location)));
     g_array_set_size(places->stacks, 1);
 }
 

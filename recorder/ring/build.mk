@@ -1,1 +1,1 @@
-$(BUILD)/objects/recorder/ring/count_calls.o: FILE_FLAGS = -fno-tree-vectorize -fno-tree-slp-vectorize
+$(BUILD)/objects/recorder/ring/count_calls.o: FILE_FLAGS = -O2 -mno-sse -mno-mmx -mcrc32

@@ -1,6 +1,7 @@
 """No input breaks the reader of native recordings, and no wrong number is called complete."""
 import json
 import random
+import resource
 import shutil
 import struct
 
@@ -156,3 +157,12 @@ def test_a_block_that_claims_too_much_is_refused(copy_of):
     struct.pack_into("<I", data, block["offset"] + 36, 0xffffffff)
     path.write_bytes(data)
     assert "16 MiB" in json.dumps(report("heap", recording, complete=False)["problems"])
+
+
+def test_calls_that_were_open_when_recording_stopped_are_not_aborted(work):
+    recording = work.new_recording()
+    run(work.build("ring/obedient.c", "-finstrument-functions"), input="churn 200000\n",
+        env=recording_environment(recording),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)))
+    assert {row["aborted"] for row in report("calls", recording, complete=False)["rows"]} == {0}
+    libtrace("verify", recording)

@@ -8,6 +8,8 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "decoder/analysis/call_profile.h"
+#include "decoder/analysis/heap_profile.h"
 #include "decoder/analysis/inventory.h"
 #include "decoder/base/cursor.h"
 #include "decoder/read/counts.h"
@@ -225,6 +227,14 @@ static void read_everything(struct recording *recording)
     struct counts counts;
     counts_read(&counts, recording);
     counts_deinit(&counts);
+
+    /* No module is to be looked for among this machine's files. */
+    const char *const none[] = {NULL};
+    struct symbols_options options = {.symbol_paths = none, .pack_directories = none, .sysroot = "/dev/null"};
+    struct symbols *symbols = symbols_open(&options, &recording->problems);
+    heap_profile_free(heap_profile_build(recording, symbols, &(struct heap_options){.filters = none}));
+    call_profile_free(call_profile_compute(recording, symbols, &(struct call_options){.with_tree = true}));
+    symbols_close(symbols);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -69,7 +69,7 @@ static bool gap_follows(const struct thread_lane *lane)
     if (lane->reader.has_failed)
         return true;
     if (lane->next == lane->end)
-        return done->control != lane->image->state.control;
+        return done->control != lane->image->state.control || lane->image->state.stop != STOP_NONE;
     return lane->next->header.order != done->order + 1 || lane->next->header.control != done->control;
 }
 
