@@ -232,7 +232,10 @@ static void read_everything(struct recording *recording)
     const char *const none[] = {NULL};
     struct symbols_options options = {.symbol_paths = none, .pack_directories = none, .sysroot = "/dev/null"};
     struct symbols *symbols = symbols_open(&options, &recording->problems);
-    heap_profile_free(heap_profile_build(recording, symbols, &(struct heap_options){.filters = none}));
+    struct error error;
+    struct heap_profile *heap =
+        heap_profile_build(recording, symbols, &(struct heap_options){.filters = none}, &error);
+    g_clear_pointer(&heap, heap_profile_free);
     call_profile_free(call_profile_compute(recording, symbols, &(struct call_options){.with_tree = true}));
     symbols_close(symbols);
 }
