@@ -1,13 +1,12 @@
 #include "preload/rewrite/copy.h"
 
 #include "preload/rewrite/analysis.h"
+#include "preload/rewrite/leaving_test.h"
 #include "preload/rewrite/probes.h"
 
 enum {
     FUNCTION_ALIGNMENT = 16,
     LONG_BRANCH_SIZE = 6,
-    RANGE_TEST_SIZE = 27,
-    LEAVING_TEST_SIZE = 2 * (2 * INSTRUCTION_MAX_SIZE + 10) + 2 * RANGE_TEST_SIZE,
     ALWAYS = -1 /* in place of a condition code */
 };
 
@@ -50,10 +49,7 @@ static uint32_t measure_ending(const struct program *program, const struct block
         return 2 * LONG_JUMP_SIZE + (block->call_form == CALL_EMULATED ? EMULATED_CALL_MAX_SIZE : 0);
     if (block->last_kind != KIND_INDIRECT_JUMP || !hook || !owner->has_cases)
         return hook;
-    uint32_t size = hook + LEAVING_TEST_SIZE;
-    for (uint32_t part = owner->owner; part != NOWHERE; part = program->functions.items[part].next_part)
-        size += RANGE_TEST_SIZE;
-    return size;
+    return hook + leaving_test_size(program, owner);
 }
 
 static uint32_t measure_block(const struct program *program, const struct block *block)
@@ -211,84 +207,13 @@ static void write_call(struct writer *writer)
         assemble_indirect(assembler, INDIRECT_JUMP, instruction, code, 8);
 }
 
-/* The stack while a jump's target is tested: the red zone, the target, perhaps the flags, and rax. */
-struct leaving_test {
-    bool saves_flags;
-    unsigned pushed;
-    const uint8_t *staying;
-};
-
-static void write_test_end(struct writer *writer, const struct leaving_test *test)
-{
-    struct assembler *assembler = writer->assembler;
-    assembler_stand_at(assembler, writer->last, test->pushed);
-    ASSEMBLE(assembler, 0x58); /* pop %rax */
-    assembler_stand_at(assembler, writer->last, test->pushed - 8);
-    if (test->saves_flags)
-        ASSEMBLE(assembler, 0x9d); /* popf */
-    assembler_stand_at(assembler, writer->last, RED_ZONE_SIZE + 8);
-    assemble_move_stack(assembler, RED_ZONE_SIZE + 8);
-    assembler_stand_at(assembler, writer->last, 0);
-}
-
-static void write_range_test(struct writer *writer, const struct leaving_test *test, const uint8_t *start,
-                             size_t size)
-{
-    struct assembler *assembler = writer->assembler;
-    assembler_stand_at(assembler, writer->last, test->pushed);
-    ASSEMBLE(assembler, 0x48, 0x8d, 0x05); /* lea last byte(%rip), %rax */
-    assemble_distance(assembler, start + size - 1);
-    assembler_stand_at(assembler, writer->last, test->pushed);
-    ASSEMBLE(assembler, 0x48, 0x2b, 0x44, 0x24, test->saves_flags ? 16 : 8); /* sub target(%rsp), %rax */
-    assembler_stand_at(assembler, writer->last, test->pushed);
-    ASSEMBLE(assembler, 0x48, 0x3d); /* cmp $size, %rax */
-    assemble_int32(assembler, (int64_t)size);
-    assembler_stand_at(assembler, writer->last, test->pushed);
-    ASSEMBLE(assembler, 0x0f, 0x82); /* jb */
-    assemble_distance(assembler, test->staying);
-}
-
-/* In a function with cases, only its target tells whether a jump is a tail call. Falls through if it is. */
-static void write_leaving_test(struct writer *writer, struct instruction jump)
-{
-    struct program *program = writer->program;
-    struct assembler *assembler = writer->assembler;
-    const struct function *owner = function_owner(program, writer->function);
-    struct leaving_test test = {owner->case_flags, RED_ZONE_SIZE + (owner->case_flags ? 24 : 16), NULL};
-    assembler_stand_at(assembler, writer->last, 0);
-    assemble_move_stack(assembler, -RED_ZONE_SIZE);
-    assembler_stand_at(assembler, writer->last, RED_ZONE_SIZE);
-    assemble_indirect(assembler, INDIRECT_PUSH, jump, program->base + writer->last, RED_ZONE_SIZE);
-    assembler_stand_at(assembler, writer->last, RED_ZONE_SIZE + 8);
-    if (test.saves_flags)
-        ASSEMBLE(assembler, 0x9c); /* pushf */
-    assembler_stand_at(assembler, writer->last, test.pushed - 8);
-    ASSEMBLE(assembler, 0x50); /* push %rax */
-    assembler_stand_at(assembler, writer->last, test.pushed);
-    ASSEMBLE(assembler, OPCODE_SHORT_JUMP, 0);
-    uint8_t *staying = assembler->next;
-    test.staying = staying;
-    write_test_end(writer, &test);
-    assemble_moved(assembler, jump, program->base + writer->last);
-    staying[-1] = (uint8_t)(assembler->next - staying);
-    for (uint32_t number = owner->owner; number != NOWHERE;
-         number = program->functions.items[number].next_part) {
-        const struct function *part = &program->functions.items[number];
-        uint32_t start = part->start + !part->is_split_part;
-        write_range_test(writer, &test, program->base + start, part->end - start);
-    }
-    if (owner->has_table)
-        write_range_test(writer, &test, assembler->start, writer->size);
-    write_test_end(writer, &test);
-}
-
-static void prepare_indirect_jump(struct writer *writer, struct instruction jump)
+static void prepare_indirect_jump(struct writer *writer)
 {
     const struct function *owner = function_owner(writer->program, writer->function);
     bool is_switch = owner->has_table && writer->block->adds_target;
     if (has_hooks(writer->program, owner) && !is_switch) {
         if (owner->has_cases)
-            write_leaving_test(writer, jump);
+            leaving_test_write(writer->program, writer->assembler, writer->block, writer->size);
         write_exit_hook(writer);
     } else {
         assembler_stand_at(writer->assembler, writer->last, 0);
@@ -308,7 +233,7 @@ static void write_last_instruction(struct writer *writer)
     }
     struct instruction instruction = program_decode(writer->program, writer->last, block->end);
     if (instruction.kind == KIND_INDIRECT_JUMP)
-        prepare_indirect_jump(writer, instruction);
+        prepare_indirect_jump(writer);
     else if (instruction.kind == KIND_RETURN)
         write_exit_hook(writer);
     else

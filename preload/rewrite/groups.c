@@ -25,13 +25,35 @@ static void join(struct program *program, struct function *a, struct function *b
     leader->jumps_indirectly |= other->jumps_indirectly;
 }
 
-/* The cold part of a function without a frame looks like a function. gcc gives it away: its unwind entry
- * comes next, its code lies before the hot code, and nothing else knows of it. */
-static bool is_cold_part_of(const struct program *program, const struct function *part,
-                            const struct function *function)
+/* The cold part of a function without a frame looks like a function. But its unwind entry comes next, and
+ * nothing else knows of it. */
+static bool may_be_part_of(const struct program *program, const struct function *part,
+                           const struct function *function)
 {
-    return function->unwind_entry_end == part->unwind_entry && part->start < function->start &&
+    return function->unwind_entry_end == part->unwind_entry &&
            !(program->marks[part->start] & (MARK_CALLED | MARK_REFERRED));
+}
+
+/* Looks for the addressing bytes of a negative offset from rsp, wherever they stand. */
+static bool may_use_red_zone(const struct program *program, const struct function *function)
+{
+    for (const uint8_t *code = program->base + function->start; code + 2 < program->base + function->end;
+         code++)
+        if ((code[0] & 0xc7) == 0x44 && (code[1] & 7) == REGISTER_STACK && (int8_t)code[2] < 0)
+            return true;
+    return false;
+}
+
+/* gcc puts a cold part before the hot code, and makes no conditional tail calls. Where a jump could be
+ * either, it is a tail call only if the hooks of one can overwrite nothing. */
+static bool leads_to_own_part(const struct program *program, const struct reference *reference)
+{
+    const struct function *from = &program->functions.items[reference->from];
+    const struct function *to = &program->functions.items[reference->to];
+    return may_be_part_of(program, to, from) &&
+           (reference->target != to->start ||
+            (reference->kind == REFERENCE_BRANCH && to->start < from->start) ||
+            may_use_red_zone(program, from));
 }
 
 void groups_join(struct program *program)
@@ -43,9 +65,9 @@ void groups_join(struct program *program)
         struct function *from = &program->functions.items[reference->from];
         struct function *to = &program->functions.items[reference->to];
         bool is_inside = reference->target != to->start;
-        if ((is_inside || reference->kind == REFERENCE_BRANCH) && is_cold_part_of(program, to, from))
+        if (!to->is_split_part && leads_to_own_part(program, reference))
             to->is_split_part = true;
-        if (is_inside && is_cold_part_of(program, from, to))
+        if (is_inside && may_be_part_of(program, from, to))
             from->is_split_part = true;
         if (is_inside || to->is_split_part) {
             program->marks[reference->target] |= MARK_LEADER;

@@ -35,8 +35,8 @@ void *list_grow(void *items, struct list_memory *memory, size_t size);
 #define LIST_FREE(list) list_free((list).items, &(list).memory)
 void list_free(void *items, struct list_memory *memory);
 
-#define FOR_EACH(item, list)                                                                                 \
-    for (__typeof__(&*(list).items) item = (list).items; (list).count && item < (list).items + (list).count; \
-         item++)
+#define FOR_EACH(item, list)                                                                               \
+    for (__typeof__ (&*(list).items)(item) = (list).items; (item) && (item) < (list).items + (list).count; \
+         (item)++)
 
 #endif

@@ -179,8 +179,8 @@ static inline struct instruction program_decode(struct program *program, uint32_
     return instruction_decode(&program->cache, program->base + place, end - place);
 }
 
-#define FOR_EACH_BLOCK(block, program, function)                                  \
-    for (struct block *block = (program)->blocks.items + (function)->first_block; \
-         block < (program)->blocks.items + (function)->first_block + (function)->block_count; block++)
+#define FOR_EACH_BLOCK(item, program, function)                                                \
+    for (__typeof__(struct block *)(item) = (program)->blocks.items + (function)->first_block; \
+         (item) < (program)->blocks.items + (function)->first_block + (function)->block_count; (item)++)
 
 #endif

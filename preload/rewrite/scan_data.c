@@ -23,7 +23,7 @@ static uintptr_t dynamic_address(const struct loaded_module *module, int64_t tag
 static struct table table_at(const struct loaded_module *module, uintptr_t address, uint64_t size,
                              size_t item_size)
 {
-    bool is_readable = address % 4 == 0 && module_segment_of(module, address, size);
+    bool is_readable = address && address % 8 == 0 && module_segment_of(module, address, size);
     return (struct table){(const void *)address, is_readable ? size / item_size : 0};
 }
 

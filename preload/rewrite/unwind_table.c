@@ -227,8 +227,8 @@ static bool is_linkage_table(const struct unwind_entry *entry)
 static void add_function(struct program *program, uintptr_t address, const struct unwind_entry *entry)
 {
     uint32_t start = program_place(program, entry->start), count = program->functions.count;
-    struct function *previous = count ? &program->functions.items[count - 1] : NULL;
-    if (previous && start < previous->end) {
+    if (count && start < program->functions.items[count - 1].end) {
+        struct function *previous = &program->functions.items[count - 1];
         function_refuse(previous, REFUSAL_UNWIND_TABLE);
         if (start + entry->size > previous->end)
             previous->end = start + (uint32_t)entry->size;

@@ -39,7 +39,7 @@ static bool claim_counter(struct layout_reader *reader, uint64_t *count)
 
 static bool read_block(struct layout_reader *reader, uint64_t owner, uint64_t *address, uint64_t end)
 {
-    uint64_t head, gap = 0;
+    uint64_t head = 0, gap = 0;
     struct block_sum sum = {.block = reader->counts->blocks->len};
     if (!read_field(reader, UINT64_MAX, &head) ||
         (head & BLOCK_HAS_GAP && !read_field(reader, end - *address, &gap)) ||
@@ -64,7 +64,7 @@ static bool read_block(struct layout_reader *reader, uint64_t owner, uint64_t *a
 
 static bool read_function(struct layout_reader *reader, uint64_t *end)
 {
-    uint64_t gap, size, flags, refusal, owner = 0, block_count;
+    uint64_t gap = 0, size = 0, flags = 0, refusal = 0, owner = 0, block_count = 0;
     if (!read_field(reader, INT64_MAX - *end, &gap) ||
         !read_field(reader, MIN(UINT32_MAX, INT64_MAX - *end - gap), &size) ||
         !read_field(reader, UINT64_MAX, &flags) || !read_field(reader, UINT64_MAX, &refusal) ||

@@ -86,6 +86,19 @@ FUNCTION is_wide
     ret
 END is_wide
 
+/* Only its use of the red zone shows that the jump is no tail call. */
+FUNCTION split_in_two
+    mov %rdi, -8(%rsp)
+    xor %edi, %edi
+    jmp .Lsecond_part
+END split_in_two
+
+.Lsecond_part:
+    .cfi_startproc
+    mov -8(%rsp), %rax
+    ret
+    .cfi_endproc
+
 FUNCTION holds_data
     mov 1f(%rip), %eax
     ret
