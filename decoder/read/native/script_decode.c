@@ -208,8 +208,9 @@ static void define_frame(struct image *image, const struct stored_frame *frame)
     };
     g_autofree char *label = NULL;
     if (location.trace) {
-        location.function = label = g_strdup_printf("%s%s(trace %" PRIu32 ")", function->name ?: "",
-                                                    function->name ? " " : "", location.trace);
+        label = g_strdup_printf("%s%s(trace %" PRIu32 ")", function->name ?: "", function->name ? " " : "",
+                                location.trace);
+        location.function = label;
         problems_add_note(&image->recording->problems,
                           "what a compiled trace allocates is shown at the line where the trace starts; with "
                           "jit.off() or luajit -joff, each line has its own");

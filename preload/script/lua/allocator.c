@@ -41,7 +41,8 @@ static void step_aside(const struct thunk_call *call, uintptr_t block)
 static inline uintptr_t release(struct thunk_call *call, uintptr_t data, uintptr_t old, uintptr_t old_size)
 {
     if (old) {
-        if (unlikely(lua_runtime_of(call)->dialect->is_prototype((const void *)old, old_size)))
+        if (old_size >= PROTOTYPE_MIN_SIZE &&
+            lua_runtime_of(call)->dialect->is_prototype((const void *)old, old_size))
             lua_code_generation++;
         heap_freeing_by(splice_free, call, (const void *)old);
         if (unlikely(closing))

@@ -25,6 +25,9 @@ enum step_kind {
     STEP_INTERNAL,   /* a constant text */
 };
 
+/* In every dialect. Most blocks are smaller. */
+enum { PROTOTYPE_MIN_SIZE = 104 };
+
 enum { STEP_KIND_SHIFT = 61, STEP_FAST_SHIFT = 48 };
 
 /* One frame. Equal keys mean the same place for as long as lua_code_generation stays the same. */

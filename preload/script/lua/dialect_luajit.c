@@ -114,8 +114,9 @@ static const struct frame *calling_frame(const struct frame *frame, const uint32
 }
 
 /* For a frame that did not call the next by an instruction, so may hold any kind of function. */
-static struct lua_step *read_any_frame(const struct frame *frame, const uint32_t *counter,
-                                       const struct luajit_c_frame **c_frame, struct lua_step *next)
+static inline __attribute__((always_inline)) struct lua_step *
+read_any_frame(const struct frame *frame, const uint32_t *counter, const struct luajit_c_frame **c_frame,
+               struct lua_step *next)
 {
     const struct luajit_function *function = function_of(frame);
     if (!function)

@@ -10,24 +10,19 @@
 
 /* Every function that is called, patched or told by. Each implementation has only some of them. The last
  * two have no symbols, and are found by the probe. */
-#define LUA_API(X)                                                                                          \
-    X(lua_newstate)                                                                                         \
-    X(luaL_newstate)                                                                                        \
-    X(lua_close)                                                                                            \
-    X(lua_getallocf)                                                                                        \
-    X(lua_setallocf)                                                                                        \
-    X(lua_call)                                                                                             \
-    X(lua_callk) X(lua_pcall) X(lua_pcallk) X(lua_cpcall) X(lua_resume) X(lua_load) X(lua_loadx)            \
-        X(lua_sethook) X(lua_gethook) X(lua_gethookmask) X(lua_gethookcount) X(lua_tothread) X(lua_gettop)  \
-            X(lua_settop) X(lua_type) X(lua_pushvalue) X(lua_pushnil) X(lua_pushstring) X(lua_pushcclosure) \
-                X(lua_getfield) X(lua_rawgeti) X(lua_rawseti) X(lua_next) X(lua_insert) X(lua_getupvalue)   \
-                    X(lua_topointer) X(lua_tocfunction) X(lua_tointeger) X(lua_tolstring) X(lua_newthread)  \
-                        X(lua_gc) X(lua_newuserdatauv) X(lua_resetthread) X(lua_setcstacklimit)             \
-                            X(luaJIT_setmode) X(luaL_openlibs) X(luaL_openselectedlibs) X(luaopen_base)     \
-                                X(luaopen_package) X(luaopen_coroutine) X(luaopen_string) X(luaopen_table)  \
-                                    X(luaopen_math) X(luaopen_io) X(luaopen_os) X(luaopen_debug)            \
-                                        X(luaopen_utf8) X(luaopen_bit) X(luaopen_ffi) X(luaopen_jit)        \
-                                            X(debug_sethook) X(debug_gethook)
+/* clang-format off */
+#define LUA_API(X) \
+    X(lua_newstate) X(luaL_newstate) X(lua_close) X(lua_getallocf) X(lua_setallocf) X(lua_call) \
+    X(lua_callk) X(lua_pcall) X(lua_pcallk) X(lua_cpcall) X(lua_resume) X(lua_load) X(lua_loadx) \
+    X(lua_sethook) X(lua_gethook) X(lua_gethookmask) X(lua_gethookcount) X(lua_tothread) X(lua_gettop) \
+    X(lua_settop) X(lua_type) X(lua_pushvalue) X(lua_pushnil) X(lua_pushstring) X(lua_pushcclosure) \
+    X(lua_getfield) X(lua_rawgeti) X(lua_rawseti) X(lua_next) X(lua_insert) X(lua_getupvalue) \
+    X(lua_topointer) X(lua_tocfunction) X(lua_tointeger) X(lua_tolstring) X(lua_newthread) X(lua_gc) \
+    X(lua_newuserdatauv) X(lua_resetthread) X(lua_setcstacklimit) X(luaJIT_setmode) X(luaL_openlibs) \
+    X(luaL_openselectedlibs) X(luaopen_base) X(luaopen_package) X(luaopen_coroutine) X(luaopen_string) \
+    X(luaopen_table) X(luaopen_math) X(luaopen_io) X(luaopen_os) X(luaopen_debug) X(luaopen_utf8) \
+    X(luaopen_bit) X(luaopen_ffi) X(luaopen_jit) X(debug_sethook) X(debug_gethook)
+/* clang-format on */
 
 enum lua_api {
 #define LUA_API_ID(name) API_##name,

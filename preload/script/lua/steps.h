@@ -30,9 +30,9 @@ uint32_t steps_push(struct lua_scratch *scratch, const struct lua_runtime *runti
                     struct lua_step step);
 
 /* `first` is the innermost. Cheap for the outer frames that the latest call had too. */
-static inline uint32_t steps_push_all(struct lua_scratch *scratch, const struct lua_runtime *runtime,
-                                      uint32_t stack, const struct lua_step *first,
-                                      const struct lua_step *end)
+static inline __attribute__((always_inline)) uint32_t
+steps_push_all(struct lua_scratch *scratch, const struct lua_runtime *runtime, uint32_t stack,
+               const struct lua_step *first, const struct lua_step *end)
 {
     size_t depth = 0, known = scratch->latest_parent == stack ? scratch->latest_count : 0;
     scratch->latest_parent = stack;
