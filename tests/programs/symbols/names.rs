@@ -1,12 +1,11 @@
 //! An allocation in a method, and a function that never runs.
-use std::hint::black_box;
 
 struct Basket;
 
 impl Basket {
     #[inline(never)]
     fn fill(&self) -> Vec<u8> {
-        black_box(Vec::with_capacity(4321)) // the allocation
+        Vec::with_capacity(4321) // the allocation
     }
 }
 
@@ -16,9 +15,10 @@ fn never_called() {
 
 fn main() {
     for _ in 0..3 {
-        black_box(Basket.fill()); // three times
+        let block = Basket.fill(); // three times
+        println!("{:p}", block.as_ptr());
     }
-    if black_box(false) {
+    if std::env::args().count() > 1 {
         never_called();
     }
 }
