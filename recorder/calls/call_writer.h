@@ -112,7 +112,7 @@ static ALWAYS_INLINE bool call_writer_enter_at_once(const struct call_point *ent
     struct call_frame *top = stack->top;
     uint32_t id = function_id_known(entry->function);
 
-    bool written = likely(call_is_just_below(top, entry->stack_pointer) && top < stack->last &&
+    bool written = likely(call_is_plain_parent(top, entry) && top < stack->last &&
                           top->point.source != SOURCE_REWRITTEN && id - 1 < CALL_TWO_BYTE_IDS - 1);
     if (likely(written)) {
         call_writer_fill_frame(top + 1, entry, id);

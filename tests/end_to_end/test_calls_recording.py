@@ -66,6 +66,7 @@ def test_forked_child_is_inside_its_parents_calls_without_recounting_them(record
     recording = record("shapes.c", build)
     assert counts(functions(recording), "main", "forks", "in_child") == [(1, 0)] * 3
     assert callers(recording, "in_child") == {"forks": 1}
+    assert counts(functions(recording), "vforks", "leaves_by_exec") == [(1, 0), (1, 1)]
 
 
 @every_build

@@ -64,7 +64,8 @@ def test_folded_weights_add_up(work, recording, filters, weight, kind, field):
 
 
 def test_folded_goes_to_stdout_from_the_outermost(recording):
-    assert "main;churns 30\n" in libtrace("export", recording, "--format", "folded", "--sort", "calls", "-o", "-").stdout
+    done = libtrace("export", recording, "--format", "folded", "--sort", "calls", "-o", "-")
+    assert "main;churns 30\n" in done.stdout
 
 
 def test_folded_estimates_add_up(work):
@@ -84,7 +85,8 @@ def test_perfetto_is_balanced_and_in_order(work, recording, filters):
             assert depth >= 0 and event["ts"] >= time
             time = event["ts"]
         assert depth == 0
-    assert sum(event.get("cat") == "call" for event in events) == report("calls", recording, *filters)["totals"]["calls"]
+    calls = sum(event.get("cat") == "call" for event in events)
+    assert calls == report("calls", recording, *filters)["totals"]["calls"]
     live = [event["args"]["bytes"] for event in events if event["ph"] == "C" and event["name"] == "live heap"]
     assert max(live) == report("heap", recording, *filters)["totals"]["peak_bytes"]
 

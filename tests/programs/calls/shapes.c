@@ -70,6 +70,20 @@ static KEEP pid_t forks(void)
     return child;
 }
 
+static KEEP void leaves_by_exec(void)
+{
+    execl("/bin/true", "true", NULL);
+    _exit(1);
+}
+
+static KEEP void vforks(void)
+{
+    pid_t child = vfork();
+    if (child == 0)
+        leaves_by_exec(); /* NOLINT(clang-analyzer-unix.Vfork): as shells and Python do */
+    REQUIRE(waitpid(child, NULL, 0) == child);
+}
+
 static KEEP void destructor(void *value)
 {
     sink += value != NULL;
@@ -88,6 +102,7 @@ int main(void)
     growing(100000);
     descend(DEPTH);
     allocates();
+    vforks();
     pthread_key_t key;
     pthread_t thread;
     REQUIRE(pthread_key_create(&key, destructor) == 0 &&
