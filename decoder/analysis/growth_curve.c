@@ -23,7 +23,7 @@ struct curve {
 static uint32_t count_before_release(const struct growth_axis *axis, const double *values)
 {
     uint32_t last = axis->count - 1, top = last;
-    for (uint32_t point = last; axis->positions[point] >= 1 - TEARDOWN_LENGTH; point--)
+    for (uint32_t point = last; point > 0 && axis->positions[point] >= 1 - TEARDOWN_LENGTH; point--)
         if (values[point] > values[top])
             top = point;
     return values[last] < values[top] / 2 ? top + 1 : axis->count;
@@ -174,7 +174,7 @@ static bool judge_levelled(const struct curve *curve, struct curve_verdict *verd
 struct curve_verdict growth_curve_judge(const struct growth_axis *axis, const double *series,
                                         double block_size)
 {
-    struct curve curve;
+    struct curve curve = {0};
     curve_init(&curve, axis, series);
     struct curve_verdict verdict = {CURVE_OTHER, 0, 0, 0, 0};
     if (curve.step_count >= MIN_DOUBLINGS && !judge_doubling(&curve, &verdict) &&

@@ -91,7 +91,7 @@ static void group_sites(struct heap_rows *rows)
         .items = g_array_new(false, false, sizeof(struct heap_row)),
         .frames = frame_table_new(rows->grouping),
     };
-    g_autofree uint32_t *site_rows = g_new(uint32_t, profile->sites->len);
+    g_autofree uint32_t *site_rows = g_new0(uint32_t, profile->sites->len);
     for (uint32_t site = 0; site < profile->sites->len; site++) {
         site_rows[site] = row_of_site(&grouper, site);
         struct heap_row *row = &g_array_index(grouper.items, struct heap_row, site_rows[site]);

@@ -1,7 +1,7 @@
 #include "decoder/analysis/heap_timeline.h"
 
 enum {
-    MAX_CHANGES = 4 << 20,
+    MAX_CHANGES = 1 << 20,
     /* A site has a change for each slice at most, so merging cannot go below a few for each. */
     CHANGES_PER_SITE = 4,
     MIN_SLICES = 8

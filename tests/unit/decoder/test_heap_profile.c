@@ -228,22 +228,21 @@ static void test_a_block_is_freed_with_the_weight_it_was_picked_with(void **stat
 
 static void test_too_many_changes_merge_slices_and_lose_nothing(void **state G_GNUC_UNUSED)
 {
-    enum { SITES = 20000 };
-    struct heap_timeline *timeline = g_new(struct heap_timeline, 1);
-    heap_timeline_init(timeline, 0, SECOND);
-    for (uint32_t slice = 0; slice < HEAP_MAX_SLICES; slice++) {
-        timeline->slices[slice].allocations = SITES;
-        for (uint32_t site = 0; site < SITES; site++)
-            g_array_append_vals(timeline->changes, &(struct heap_change){site, slice, 1, 1, site, 0}, 1);
-    }
-    assert_true(heap_timeline_bound(timeline, SITES));
-    heap_timeline_finish(timeline, SITES);
-    assert_int_equal(timeline->changes->len, SITES * HEAP_MAX_SLICES / 2);
-    assert_int_equal(timeline->slices[timeline->slice_count - 1].allocations, 2 * SITES);
-    assert_true(heap_timeline_end_of(timeline, timeline->slice_count - 1) > SECOND);
-    assert_int_equal(last_of_series(timeline, 77), 77 * HEAP_MAX_SLICES);
-    heap_timeline_deinit(timeline);
-    g_free(timeline);
+    enum { SITES = 5000, ROUNDS = 300 };
+    struct made_recording made;
+    made_init(&made, SITES);
+    for (uint32_t round = 0; round < ROUNDS; round++, made.now += SECOND)
+        for (uint32_t stack = 1; stack <= SITES; stack++)
+            made_add(&made, EVENT_ALLOCATION, stack, (uint64_t)stack * 16, round + stack);
+    const struct heap_timeline *timeline = &made_profile(&made, NULL)->timeline;
+    assert_int_equal(timeline->slice_count, HEAP_MAX_SLICES / 2);
+    assert_int_equal(timeline->changes->len, SITES * timeline->slice_count);
+    double allocations = 0;
+    for (uint32_t slice = 0; slice < timeline->slice_count; slice++)
+        allocations += timeline->slices[slice].allocations;
+    assert_int_equal(allocations, SITES * ROUNDS);
+    assert_int_equal(last_of_series(timeline, made_site(&made, 77)), 77 + ROUNDS - 1);
+    made_deinit(&made);
 }
 
 /* 100 MiB is allocated and resident; `kept` of it stays, for `rest` more nanoseconds. */
