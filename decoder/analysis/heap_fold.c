@@ -199,6 +199,11 @@ struct call {
     double allocations, bytes;
 };
 
+static bool is_outside_runtime(const struct folder *folder, struct frame_walk walk)
+{
+    return walk.stack && folder->origins[places_stack(folder->places, walk.stack).location] != ORIGIN_RUNTIME;
+}
+
 static void weigh_callers(const struct folder *folder, struct function *function, unsigned distance)
 {
     g_autoptr(GArray) calls = g_array_new(false, false, sizeof(struct call));
@@ -206,11 +211,11 @@ static void weigh_callers(const struct folder *folder, struct function *function
     for (guint index = 0; index < function->sites->len; index++) {
         uint32_t site = g_array_index(function->sites, uint32_t, index);
         struct call call = {.caller = folder->found[site]};
-        for (unsigned step = 0; step < distance && call.caller.stack; step++)
+        for (unsigned step = 0; step < distance && is_outside_runtime(folder, call.caller); step++)
             call.caller = frame_walk_next(folder->profile, call.caller);
-        uint32_t location = places_stack(folder->places, call.caller.stack).location;
-        if (call.caller.stack == 0 || folder->origins[location] == ORIGIN_RUNTIME)
+        if (!is_outside_runtime(folder, call.caller))
             continue;
+        uint32_t location = places_stack(folder->places, call.caller.stack).location;
         uint64_t key = (uint64_t)location << 32 | call.caller.depth;
         uint32_t number = number_map_get(&numbers, key);
         if (number == 0) {

@@ -25,10 +25,10 @@ void heap_timeline_deinit(struct heap_timeline *timeline)
     timeline->slice_count = 0;
 }
 
-/* A counting sort, which keeps each site's changes in order of time. */
+/* A counting sort in place, which keeps each site's changes in order of time. */
 static void order_by_site(struct heap_timeline *timeline, uint32_t site_count)
 {
-    const struct heap_change *changes = (struct heap_change *)timeline->changes->data;
+    struct heap_change *changes = (struct heap_change *)timeline->changes->data;
     uint32_t count = timeline->changes->len;
     g_autofree uint32_t *next = g_new0(uint32_t, site_count + 1);
     for (uint32_t index = 0; index < count; index++)
@@ -36,12 +36,19 @@ static void order_by_site(struct heap_timeline *timeline, uint32_t site_count)
     for (uint32_t site = 0; site < site_count; site++)
         next[site + 1] += next[site];
 
-    GArray *ordered = g_array_sized_new(false, false, sizeof *changes, count);
-    g_array_set_size(ordered, count);
+    g_autofree uint32_t *targets = g_new(uint32_t, count);
     for (uint32_t index = 0; index < count; index++)
-        g_array_index(ordered, struct heap_change, next[changes[index].site]++) = changes[index];
-    g_array_unref(timeline->changes);
-    timeline->changes = ordered;
+        targets[index] = next[changes[index].site]++;
+    for (uint32_t index = 0; index < count; index++) {
+        while (targets[index] != index) {
+            uint32_t target = targets[index];
+            struct heap_change displaced = changes[target];
+            changes[target] = changes[index];
+            changes[index] = displaced;
+            targets[index] = targets[target];
+            targets[target] = target;
+        }
+    }
 }
 
 static void join_equal_slices(GArray *array)

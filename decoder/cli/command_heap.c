@@ -114,12 +114,7 @@ static void print_ranking(const struct arguments *arguments, const struct heap_r
     size_t listed = heap_rows_listed(rows);
     if (listed > limit)
         terminal_line(STYLE_DIM, "%s more; --top N shows them.", units_count((double)(listed - limit)).text);
-    double growth = heap_rows_growth(rows).bytes;
-    if (rows->sort == HEAP_SORT_GROWTH && growth == 0)
-        terminal_line(STYLE_GOOD, "Nothing keeps rising through this run.");
-    else if (rows->sort != HEAP_SORT_GROWTH && growth >= FINDING_MIN_GROWTH_BYTES)
-        terminal_paragraph(STYLE_WARNING, "Some of the heap keeps growing, by %s in all: see --sort growth.",
-                           units_size(growth).text);
+    heap_print_growth_hint(rows);
 }
 
 static void print_text(const struct arguments *arguments, const struct heap_rows *rows,
@@ -139,7 +134,7 @@ static void print_text(const struct arguments *arguments, const struct heap_rows
     if (rows->count > 0 && (tree || !has_histogram)) {
         terminal_newline();
         if (tree)
-            heap_print_tree(profile, tree);
+            heap_print_tree(profile, tree, input_row_limit(arguments, SIZE_MAX));
         else
             print_ranking(arguments, rows);
         if (rows->folding)

@@ -91,6 +91,23 @@ void heap_print_finding(const struct heap_profile *profile, const struct finding
     }
 }
 
+void heap_print_growth_hint(const struct heap_rows *rows)
+{
+    const struct heap_row *fastest = rows->items;
+    for (const struct heap_row *row = rows->items; row < rows->items + rows->count; row++)
+        if (row->growth.per_second > fastest->growth.per_second)
+            fastest = row;
+    if (rows->sort == HEAP_SORT_GROWTH && fastest->growth.bytes == 0)
+        terminal_line(STYLE_GOOD, "Nothing keeps rising through this run.");
+    if (rows->sort == HEAP_SORT_GROWTH || fastest->growth.bytes < FINDING_MIN_GROWTH_BYTES)
+        return;
+    g_autofree char *place = rows->grouping == HEAP_BY_LINE
+                                 ? heap_place_with_function(rows->profile->symbols, fastest->frame)
+                                 : g_strdup("Part of the heap");
+    terminal_paragraph(STYLE_WARNING, "%s keeps growing, by %s so far: see --sort growth.", place,
+                       units_size(fastest->growth.bytes).text);
+}
+
 void heap_print_folded(const struct heap_folding *folding, size_t limit)
 {
     const GArray *wrappers = folding->wrappers;

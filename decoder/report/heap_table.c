@@ -131,10 +131,10 @@ static void add_nameless_place(struct table *table, const struct heap_rows *rows
 {
     const struct heap_profile *profile = rows->profile;
     struct frame_walk walk = rows->folding->places[heap_row_main_site(rows, row, rows->sort)];
-    while (walk.stack && !frame_walk_frame(profile, walk)->is_named)
+    while (!heap_frames_is_entry(profile, walk.stack) && !frame_walk_frame(profile, walk)->is_named)
         walk = frame_walk_next(profile, walk);
     table_add_cell(table, STYLE_PLACE, "%s", row->frame->function);
-    if (walk.stack && !heap_frames_is_entry(profile, walk.stack))
+    if (!heap_frames_is_entry(profile, walk.stack))
         table_add_cell(table, STYLE_DIM, "under %s%s",
                        symbols_short_name(profile->symbols, frame_walk_frame(profile, walk)->function),
                        remark);
@@ -225,7 +225,7 @@ void heap_print_rows(const struct heap_rows *rows, size_t limit)
     }
 }
 
-void heap_print_tree(const struct heap_profile *profile, const struct heap_tree *tree)
+void heap_print_tree(const struct heap_profile *profile, const struct heap_tree *tree, size_t limit)
 {
     struct table *table = table_new();
     table_add_column(table, headings[tree->sort], COLUMN_NUMBER);
@@ -236,7 +236,7 @@ void heap_print_tree(const struct heap_profile *profile, const struct heap_tree 
     table_add_column(table, "line", COLUMN_PATH);
     /* A chain of only children keeps its indent, or a real program's tree would leave the screen. */
     g_autofree int *indents = g_new(int, tree->branches->len);
-    for (guint index = 0; index < tree->branches->len; index++) {
+    for (guint index = 0; index < MIN(tree->branches->len, limit); index++) {
         const struct heap_branch *branch = &g_array_index(tree->branches, struct heap_branch, index);
         int indent = indents[branch->depth] =
             branch->depth ? indents[branch->depth - 1] + !branch->is_only_child : 0;
@@ -249,5 +249,7 @@ void heap_print_tree(const struct heap_profile *profile, const struct heap_tree 
         table_add_cell(table, STYLE_PLACE, "%s", place);
     }
     table_print(table);
+    if (tree->branches->len > limit)
+        terminal_line(STYLE_DIM, "%zu more lines.", tree->branches->len - limit);
     terminal_line(STYLE_DIM, "Branches under 1%% are left out.");
 }

@@ -92,6 +92,10 @@ def test_wrappers_are_found_without_debug_information(work):
     assert report("heap", recording, "--sort", "growth")["rows"][0]["frames"][0]["function"] == "take_note"
 
 
+def test_any_ranking_points_to_the_growing_line(leaky):
+    assert f"server.c:{line_of(SERVER, 'the leak */')} in take_note keeps growing" in libtrace("heap", leaky).stdout
+
+
 def test_folding_can_be_turned_off_and_extended(leaky):
     assert growing_lines(leaky, "--no-fold") == [line_of(SERVER, "the inner wrapper")]
     assert growing_lines(leaky, "--wrapper", "take_*") == [line_of(SERVER, "the leak's caller")]
