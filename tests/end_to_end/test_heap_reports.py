@@ -232,6 +232,14 @@ def test_sampled_figures_are_called_estimates_and_lie_near_the_truth(work, serve
     assert "LIBTRACE_SAMPLE" in libtrace("heap", recording, "--sort", "temporary", status=2).stderr
 
 
+def test_most_sampled_runs_lie_within_their_margins(work, server):
+    truth = report("heap", work.record([server, 2000]), "--by", "process")["totals"]
+    runs = [report("heap", work.record([server, 2000], sample="16K"), "--by", "process")["totals"] for _ in range(40)]
+    for field in ("allocations", "bytes", "live_bytes"):
+        assert sum(abs(run[field] - truth[field]) <= run["margins"][field] for run in runs) >= 30
+        assert sum(run[field] for run in runs) / len(runs) == pytest.approx(truth[field], rel=0.15)
+
+
 def test_report_tells_fragmentation_from_mapped_memory(work, leaky):
     program = work.build("reports/memory.c")
     assert "fragmentation" in findings(work.record([program, "fragment"]))["resident"]["text"]
