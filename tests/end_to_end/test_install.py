@@ -87,3 +87,11 @@ def test_debian_package_names_its_dependencies_and_works(work):
 def test_library_brings_no_dependency_into_the_target():
     needed = [line.split()[-1] for line in run(["objdump", "-p", LIBRARY]).stdout.splitlines() if "NEEDED" in line]
     assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2"}
+
+
+def test_library_exports_every_hook_and_nothing_else():
+    objects = [BUILD / "objects" / source.relative_to(ROOT).with_suffix(".o")
+               for source in ROOT.glob("preload/**/*.[cS]")]
+    rows = [line.split() for line in run(["readelf", "-Ws", *objects]).stdout.splitlines()]
+    hooks = {row[7] for row in rows if len(row) == 8 and row[4] != "LOCAL" and row[5] == "DEFAULT" and row[6] != "UND"}
+    assert {line.split()[-1] for line in run(["nm", "-D", "--defined-only", LIBRARY]).stdout.splitlines()} == hooks
