@@ -155,6 +155,19 @@ def test_snapshot_of_one_process_does_not_miss_its_parent(work, program):
     assert kept(snapshot) == (3, 3)
 
 
+def test_a_tree_that_keeps_starting_programs_reads_complete_and_stops_whole(work):
+    recording = work.new_recording()
+    with started(["bash", "-c", "echo 0; while :; do /bin/true; (echo | cat >/dev/null); done"], recording) as target:
+        target.stdout.readline()
+        for turn in range(4):
+            report("verify", recording)
+            libtrace("control", recording, "snapshot", work.path / f"snapshot-{turn}")
+            report("verify", work.path / f"snapshot-{turn}")
+        libtrace("control", recording, "stop")
+        libtrace("control", recording, "reset")
+        assert report("heap", recording)["totals"]["allocations"] == 0
+
+
 def test_missing_corrections_are_damage_and_not_wrong_counts(work, program):
     recording = work.new_recording()
     with started(program, recording, record="coverage") as target:

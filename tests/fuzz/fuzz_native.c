@@ -229,8 +229,10 @@ static void read_everything(struct recording *recording)
     counts_deinit(&counts);
 
     /* No module is to be looked for among this machine's files. */
+    for (unsigned index = 0; index < recording->places.modules->len; index++)
+        *(struct module *)g_ptr_array_index(recording->places.modules, index) = (struct module){.path = ""};
     const char *const none[] = {NULL};
-    struct symbols_options options = {.symbol_paths = none, .pack_directories = none, .sysroot = "/dev/null"};
+    struct symbols_options options = {.symbol_paths = none, .pack_directories = none};
     struct symbols *symbols = symbols_open(&options, &recording->problems);
     struct error error;
     struct heap_profile *heap =

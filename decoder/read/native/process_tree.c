@@ -127,22 +127,33 @@ void process_tree_build(struct run *run)
     apply_waits(run);
 }
 
-/* A program that is being started right now has had no time to make its file. */
+static bool was_waited_for(const struct run_image *image, const struct launch *launch)
+{
+    const GArray *endings = process_facts_of(image)->child_endings;
+    for (unsigned index = 0; endings && index < endings->len; index++) {
+        const struct child_ending *ending = &g_array_index(endings, struct child_ending, index);
+        if (ending->pid == launch->pid && ending->ticks > launch->ticks &&
+            ending->ticks < image->run->cut_ticks)
+            return true;
+    }
+    return false;
+}
+
+/* A program that was being started at the moment of reading has had no time to make its file. */
 static bool may_be_starting(const struct run_image *image, const struct launch *launch)
 {
     const struct run *run = image->run;
-    uint64_t launched_wall_ns = run->timebase.start.wall_ns + image_time(&image->image, launch->ticks);
-    if (image->file->snapshot_ticks)
-        return image_time(&image->image, launch->ticks) + LAUNCH_PATIENCE_NS >
-               image_time(&image->image, image->cut_ticks);
-    if (launch->ticks > image->cut_ticks)
+    if (launch->ticks > run->cut_ticks)
         return true;
-    if ((uint64_t)g_get_real_time() * 1000 > launched_wall_ns + LAUNCH_PATIENCE_NS)
+    uint64_t launched = image_time(&image->image, launch->ticks);
+    uint64_t now = run->is_snapshot ? image_time(&image->image, run->cut_ticks)
+                                    : (uint64_t)g_get_real_time() * 1000 - run->timebase.start.wall_ns;
+    if (now > launched + LAUNCH_PATIENCE_NS || was_waited_for(image, launch))
         return false;
     uint64_t pid = launch->origin == ORIGIN_EXEC ? image->process.pid : launch->pid;
-    if (pid == 0 || pid > INT32_MAX)
-        return image->is_running;
-    return image->is_running || run->has_grown || kill((pid_t)pid, 0) == 0 || errno == EPERM;
+    if (run->is_snapshot || image->is_running || run->has_grown)
+        return true;
+    return pid > 0 && pid <= INT32_MAX && (kill((pid_t)pid, 0) == 0 || errno == EPERM);
 }
 
 static int compare_launches(const void *a, const void *b)

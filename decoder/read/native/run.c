@@ -132,14 +132,30 @@ static bool takes_image(struct run *run, struct run_image *image, struct number_
     number_map_put(taken, image->id, 1);
     if (image->is_running || image->file->snapshot_ticks)
         image->cut_ticks = image->is_running ? run->opened_ticks : image->file->snapshot_ticks;
-    bool is_later = image->image.identity.start.ticks > image->cut_ticks;
+    bool is_later = image->image.identity.start.ticks > run->cut_ticks;
     run->has_grown |= is_later;
     return !is_later;
+}
+
+static void find_cut(struct run *run)
+{
+    run->cut_ticks = UINT64_MAX;
+    for (unsigned index = 0; index < run->files->len; index++) {
+        const struct run_file *file = g_ptr_array_index(run->files, index);
+        run->is_snapshot |= file->snapshot_ticks > 0;
+        if (file->snapshot_ticks)
+            run->cut_ticks = MIN(run->cut_ticks, file->snapshot_ticks);
+        for (unsigned at = 0; at < file->images->len; at++) {
+            if (((const struct run_image *)g_ptr_array_index(file->images, at))->is_running)
+                run->cut_ticks = MIN(run->cut_ticks, run->opened_ticks);
+        }
+    }
 }
 
 static void take_images(struct run *run)
 {
     uint64_t run_id = choose_run_id(run);
+    find_cut(run);
     struct number_map taken = {0};
     for (unsigned index = 0; index < run->files->len; index++) {
         struct run_file *file = g_ptr_array_index(run->files, index);

@@ -80,7 +80,9 @@ struct run {
     bool is_partial; /* the rest of the tree was not asked for */
     bool has_grown;  /* by new processes, while it was being indexed */
     bool has_unknown_image;
+    bool is_snapshot;
     uint64_t opened_ticks;
+    uint64_t cut_ticks;         /* if it runs, or is a snapshot: processes that started later are left out */
     uint64_t deleted_processes; /* by the ring's budget */
     GPtrArray *files;           /* struct run_file * */
     GPtrArray *images;          /* struct run_image *, parents first */
