@@ -108,6 +108,9 @@ static bool act_on(const struct session *session, struct run_image *image, enum 
                    struct error *error)
 {
     int descriptor = open(image->image.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    /* The ring's budget may have deleted it since it was listed. */
+    if (descriptor < 0 && errno == ENOENT && !image->is_running)
+        return true;
     if (descriptor < 0)
         return error_set(error, "%s: %s%s", image->image.path, g_strerror(errno),
                          errno == EACCES ? "; only a recording's owner can control it" : "");

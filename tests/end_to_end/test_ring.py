@@ -148,6 +148,18 @@ def test_ended_children_share_one_more_budget(work):
         libtrace("verify", recording)
 
 
+def test_files_that_the_budget_deletes_under_a_reader_are_no_damage(work):
+    recording = work.new_recording()
+    with started(["bash", "-c", "while :; do /bin/true; done"], recording, max_size="1M"):
+        deadline = time.monotonic() + TIMEOUT
+        while not (recording / "deleted-processes").exists():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        for _ in range(15):
+            libtrace("verify", recording)
+        libtrace("control", recording, "reset")
+
+
 def test_a_restart_loop_keeps_the_run_before_and_spares_unlimited_runs(work, server):
     recording, command = work.new_recording(), [server, 1, 60_000, work.path / "progress"]
     run(command, env=recording_environment(recording))

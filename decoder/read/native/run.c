@@ -16,7 +16,12 @@ void image_add_damage(const struct run_image *image, const char *format, ...)
     va_start(values, format);
     g_autofree char *text = g_strdup_vprintf(format, values);
     va_end(values);
-    recording_add_damage(image->image.recording, "%s: %s", image->image.path, text);
+    if (image->image.identity.max_size && !g_file_test(image->image.path, G_FILE_TEST_EXISTS))
+        problems_add_loss(&image->image.recording->problems,
+                          "the files of ended processes were deleted while they were being read, to keep "
+                          "within LIBTRACE_MAX_SIZE");
+    else
+        recording_add_damage(image->image.recording, "%s: %s", image->image.path, text);
 }
 
 void image_add_missing(const struct run_image *image, uint64_t missing, uint64_t total, const char *what,
