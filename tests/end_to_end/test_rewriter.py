@@ -1,5 +1,6 @@
 """Coverage and calls with no rebuild: exact counts, and a target that cannot tell."""
 import collections
+import json
 import re
 import shutil
 import signal
@@ -231,3 +232,17 @@ def test_the_last_function_uses_its_padding(work):
     program = work.build("rewriter/only_main.c", "-O2")
     for _ in range(5):
         assert "not measured" not in problems(work.record(program, record="coverage"))
+
+
+def test_kinds_recorded_together_give_the_answers_of_each_alone(work):
+    program = work.build("rewriter/containers.cc", "-O2")
+    together = work.record_unharmed(program, record=EVERYTHING)
+
+    def stacks(recording):
+        rows = report("heap", recording, "--by", "stack")["rows"]
+        return sorted((json.dumps(row["frames"]), row["allocations"], row["bytes"]) for row in rows)
+
+    assert stacks(together) == stacks(work.record(program, record="heap"))
+    assert call_counts(together) == call_counts(work.record(program, record="calls"))
+    assert line_counts(together, "containers.cc") == line_counts(work.record(program, record="coverage"),
+                                                                 "containers.cc")
