@@ -15,7 +15,12 @@
 #include "decoder/read/native/counters.h"
 #include "decoder/read/native/run_file.h"
 
-enum { MOST_ROUNDS = 50, EXEC_PAUSE_US = 10000, EXEC_PATIENCE_US = 500000 };
+enum {
+    MOST_ROUNDS = 50,
+    EXEC_PAUSE_US = 10000,
+    EXEC_PATIENCE_US = 500000,
+    ORDER_PATIENCE_US = 10000000 /* how long an order holds if we are killed before its end */
+};
 
 static bool has_counters(const struct run_image *image)
 {
@@ -168,7 +173,7 @@ static bool act_in_rounds(struct session *session, uint32_t pid, enum control_ac
             if (!image->status_offset || (pid && image->image.identity.pid != pid))
                 continue;
             run_file_read_state(image);
-            must_wait |= is_between_images(&session->run, image);
+            must_wait |= pid && is_between_images(&session->run, image);
             if (!is_concerned(image, action, began_ticks) ||
                 !g_hash_table_add(done, g_memdup2(&image->id, sizeof image->id)))
                 continue;
@@ -207,13 +212,25 @@ static bool check_running(const struct session *session, uint32_t pid, struct er
     return error_set(error, "%s: none of its processes is running", directory);
 }
 
+static bool post_order(const struct session *session, enum control_action action, int64_t more_us,
+                       struct error *error)
+{
+    struct control_order order = {guarded_pack(action), (uint64_t)(g_get_real_time() + more_us + 1) * 1000};
+    return session->lock < 0 || pwrite(session->lock, &order, sizeof order, 0) == sizeof order ||
+           error_set(error, "%s: cannot write " CONTROL_ORDER_FILE ": %s", session->run.directory,
+                     g_strerror(errno));
+}
+
 bool control_act(const char *path, uint32_t pid, enum control_action action, unsigned *count,
                  struct error *error)
 {
     struct session session;
     *count = 0;
+    bool is_order = !pid && action != ACTION_RESET;
     bool is_done = session_open(&session, path, error) && check_running(&session, pid, error) &&
-                   act_in_rounds(&session, pid, action, count, error);
+                   (!is_order || post_order(&session, action, ORDER_PATIENCE_US, error)) &&
+                   session_refresh(&session, error) && act_in_rounds(&session, pid, action, count, error) &&
+                   (!is_order || post_order(&session, action, 0, error));
     session_close(&session);
     return is_done;
 }

@@ -8,9 +8,6 @@
 
 #include "decoder/read/native/corrections.h"
 
-/* Not the directory itself: a run that is starting waits for that one's lock. */
-#define LOCK_FILE "control.lock"
-
 static bool find_images(struct session *session, const char *path, struct error *error)
 {
     session->run = (struct run){.source = {.recording = &session->recording, .path = path}};
@@ -33,6 +30,15 @@ bool session_give_to_owner(const struct session *session, int descriptor)
                               fchown(descriptor, directory.st_uid, directory.st_gid) == 0);
 }
 
+/* LIBTRACE_DIR, also where a later run's own directory was named. */
+static char *top_directory_of(const char *run_directory)
+{
+    g_autofree char *path = g_canonicalize_filename(run_directory, NULL);
+    g_autofree char *name = g_path_get_basename(path);
+    return g_regex_match_simple("^" LATER_RUN_PREFIX "[0-9]+$", name, 0, 0) ? g_path_get_dirname(path)
+                                                                            : g_steal_pointer(&path);
+}
+
 bool session_open(struct session *session, const char *path, struct error *error)
 {
     *session = (struct session){.lock = -1};
@@ -48,8 +54,9 @@ bool session_open(struct session *session, const char *path, struct error *error
         is_running |= run_image_at(&session->run, index)->is_running;
     if (!is_running)
         return true;
-    g_autofree char *lock_path = g_build_filename(path, LOCK_FILE, NULL);
-    session->lock = open(lock_path, O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+    g_autofree char *top = top_directory_of(session->run.directory);
+    g_autofree char *lock_path = g_build_filename(top, CONTROL_ORDER_FILE, NULL);
+    session->lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
     if (session->lock >= 0) {
         session_give_to_owner(session, session->lock);
         flock(session->lock, LOCK_EX);

@@ -7,7 +7,7 @@
 struct session {
     struct recording recording; /* its places and problems alone */
     struct run run;
-    int lock;
+    int lock; /* CONTROL_ORDER_FILE, or -1 */
 };
 
 /* Close it whether or not this succeeds. */

@@ -59,6 +59,16 @@ static inline bool control_change(struct image_status *status, uint64_t before, 
     return true;
 }
 
+/* In LIBTRACE_DIR. Controllers take turns by its flock, and it holds the last change of a whole tree's state.
+ * An image that was on its way meanwhile, and so has its parent's old state, looks here once it has a file.
+ */
+#define CONTROL_ORDER_FILE "control.order"
+
+struct control_order {
+    guarded_word action;  /* enum control_action */
+    uint64_t end_wall_ns; /* a parent that has changed since has not changed because of this order */
+};
+
 /* Corrections of counters come from two sides, and add up. Each side's hold for one number of resets.
  *
  * From inside: a region of this kind, whose first label is the number of the region that it corrects. It has

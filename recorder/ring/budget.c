@@ -8,19 +8,18 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "recorder/format/chunk_check.h"
 #include "recorder/format/ring_records.h"
 #include "recorder/image/image.h"
 #include "recorder/os/memory.h"
 #include "recorder/output/output.h"
+#include "recorder/ring/first_image.h"
 #include "recorder/ring/ring.h"
 
 enum {
     SWEEPS_PER_LIMIT = 64, /* on average, for each limit's worth of ended processes */
     HEADROOM_SHARE = 16,
     SMALL_FILE_BYTES = 16 << 10,
-    AGES = 1 << 12,
-    HEAD_WORDS = 32
+    AGES = 1 << 12
 };
 
 /* Two passes over the directory. The first adds up sizes by age, on a scale that is finer for younger files;
@@ -41,23 +40,6 @@ static unsigned age_of(const struct sweep *sweep, const struct stat *status)
         return 0;
     int doublings = 63 - __builtin_clzll((uint64_t)age);
     return (unsigned)doublings * 64 + (unsigned)(age >> (doublings - 6) & 63);
-}
-
-/* The id of the file's first image if that had a limit, else 0. */
-static uint64_t limited_image_in(long file)
-{
-    uint64_t head[HEAD_WORDS] = {0};
-    struct {
-        struct chunk_header chunk;
-        struct image_identity identity;
-    } first;
-    os_call(SYS_pread64, file, head, sizeof head, 0);
-    for (size_t at = 0; at * sizeof *head + sizeof first <= sizeof head; at++) {
-        memcpy(&first, head + at, sizeof first);
-        if (chunk_header_is_intact(&first.chunk))
-            return first.chunk.kind == CHUNK_IMAGE && first.identity.max_size ? first.chunk.image_id : 0;
-    }
-    return 0;
 }
 
 static bool has_ended(long file)
@@ -88,9 +70,10 @@ static uint64_t deletable_image(long directory, const char *name)
     long file = os_call(SYS_openat, directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (file < 0)
         return 0;
-    uint64_t id = has_ended(file) ? limited_image_in(file) : 0;
+    struct image_status status;
+    uint64_t id = has_ended(file) ? first_image_read(file, &status) : 0;
     os_call(SYS_close, file);
-    return id;
+    return id && status.identity.max_size ? id : 0;
 }
 
 /* Returns whether it deleted the file. */

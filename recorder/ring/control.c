@@ -1,16 +1,14 @@
 #include "recorder/ring/control.h"
 
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+
 #include "recorder/format/chunk_check.h"
 #include "recorder/image/image.h"
+#include "recorder/ring/first_image.h"
 
 static struct os_lock lock;
-
-static void forget_lock(void)
-{
-    lock = (struct os_lock){0};
-}
-
-IMAGE_OBSERVER(control) = {.forked = forget_lock};
 
 static uint64_t *find_corrections(const struct image_region *counters)
 {
@@ -93,3 +91,48 @@ bool control_apply(enum control_action action)
     os_restore_signals(signals);
     return is_done;
 }
+
+static char path[PATH_MAX + NAME_MAX];
+
+static bool read_order(enum control_action *action, uint64_t *end_wall_ns)
+{
+    struct control_order order = {0};
+    uint64_t value;
+    snprintf(path, sizeof path, "%s/" CONTROL_ORDER_FILE, image_top_directory());
+    long file = os_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return false;
+    os_call(SYS_pread64, file, &order, sizeof order, 0);
+    os_call(SYS_close, file);
+    bool is_intact = guarded_unpack(order.action, &value);
+    *action = (enum control_action)value;
+    *end_wall_ns = order.end_wall_ns;
+    return is_intact;
+}
+
+/* UINT64_MAX if that cannot be told. */
+static uint64_t last_change_of_parent(const struct image_identity *own)
+{
+    snprintf(path, sizeof path, "%s/%u-%016lx" IMAGE_FILE_SUFFIX, image_directory(),
+             own->origin == ORIGIN_EXEC ? own->pid : own->parent_pid, own->parent_image_id);
+    long file = os_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return UINT64_MAX;
+    struct image_status parent;
+    bool is_read = first_image_read(file, &parent);
+    os_call(SYS_close, file);
+    return is_read ? parent.identity.start.wall_ns + guarded_value(parent.control_us) * 1000 : UINT64_MAX;
+}
+
+static void catch_up_with_order(void)
+{
+    struct image_status *status = image_status();
+    enum control_action action;
+    uint64_t end_wall_ns;
+    lock = (struct os_lock){0};
+    if (status && status->identity.parent_image_id && read_order(&action, &end_wall_ns) &&
+        last_change_of_parent(&status->identity) <= end_wall_ns)
+        apply(status, action);
+}
+
+IMAGE_OBSERVER(control) = {.started = catch_up_with_order, .forked = catch_up_with_order};

@@ -106,6 +106,15 @@ def test_children_inherit_the_state_and_one_can_be_picked(work, program):
         assert kept(recording, "--pid", child) == (4, 4)
 
 
+def test_an_order_does_not_undo_what_a_process_did_later(work, program):
+    recording = work.new_recording()
+    with started(program, recording) as target:
+        tell(target, "keep 0")
+        libtrace("control", recording, "stop")
+        tell(target, "start", "fork", "keep 2", "exec", "keep 3")
+        assert kept(recording) == (5, 5)
+
+
 def test_reset_also_zeroes_the_children_that_have_ended(work, program):
     recording = work.new_recording()
     with started(program, recording, record="heap,calls,coverage") as target:
