@@ -28,8 +28,9 @@ static __attribute__((noinline)) void record_slowly(void *function, void *call_s
 EXPORT void __cyg_profile_func_enter(void *function, void *call_site)
 {
     const uintptr_t *frame = __builtin_frame_address(0);
+    struct buffer *buffer = call_writer_enter_plainly();
     const struct call_point entry = point_of(function, call_site, frame);
-    if (unlikely(!call_writer_enter_at_once(&entry)))
+    if (unlikely(!buffer || !call_writer_enter_at_once(buffer, &entry)))
         record_slowly(function, call_site, frame, CALL_ACTION_ENTER);
     __asm__ volatile(""); /* no tail call: the frame is still being read */
 }
@@ -37,8 +38,9 @@ EXPORT void __cyg_profile_func_enter(void *function, void *call_site)
 EXPORT void __cyg_profile_func_exit(void *function, void *call_site)
 {
     const uintptr_t *frame = __builtin_frame_address(0);
+    struct buffer *buffer = call_writer_enter_plainly();
     const struct call_point exit = point_of(function, call_site, frame);
-    if (unlikely(!call_writer_exit_at_once(&exit)))
+    if (unlikely(!buffer || !call_writer_exit_at_once(buffer, &exit)))
         record_slowly(function, call_site, frame, CALL_ACTION_EXIT);
     __asm__ volatile("");
 }

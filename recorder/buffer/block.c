@@ -14,6 +14,7 @@
 #include "recorder/ring/ring.h"
 
 enum {
+    DENSE_TICKS_PER_BYTE = 128,
     CLEARED_BY_HAND = 64 << 10 /* larger scratch goes back to the system instead */
 };
 
@@ -43,6 +44,14 @@ static bool store(void *context, const void *chunk, size_t size)
     return !error || output_fail(error);
 }
 
+/* Packing such a block well would add a quarter to the cost of its calls. A ring needs the room more. */
+static bool is_dense_with_calls(const struct buffer *buffer, uint32_t size)
+{
+    uint64_t ticks = buffer->ticks - buffer->storage->header->block.start.ticks;
+    return buffer->call_coder.plain_stack && size > SEALER_USUAL_SIZE / 2 &&
+           ticks / size < DENSE_TICKS_PER_BYTE;
+}
+
 static bool end_block(struct buffer *buffer)
 {
     buffer->limit = NULL;
@@ -52,8 +61,9 @@ static bool end_block(struct buffer *buffer)
     struct buffer_header *header = storage->header;
     uint32_t size = (uint32_t)header->fill;
     if (size > 0) {
-        struct seal_job job = {&header->block,        buffer->records, size,  storage->number,
-                               &buffer->hasty_blocks, store,           buffer};
+        struct seal_job job = {
+            &header->block,        buffer->records, size,   storage->number,
+            &buffer->hasty_blocks, store,           buffer, is_dense_with_calls(buffer, size)};
         if (!sealer_run(&job))
             return false;
         header->sealed_count = guarded_pack(++storage->sealed_count);

@@ -67,11 +67,13 @@ static inline bool call_may_hold_inlined(const struct call_frame *frame, const s
 /* Whether the innermost call makes this entry, as far as that is plain without a search. */
 static inline bool call_is_plain_parent(const struct call_frame *top, const struct call_point *entry)
 {
+    if (__builtin_expect(call_is_just_below(top, entry->stack_pointer), true))
+        return true;
     const struct call_frame *frame = top;
     for (; frame->point.stack_pointer == entry->stack_pointer; frame--)
         if (!call_may_hold_inlined(frame, entry))
             return false;
-    return frame != top || call_is_just_below(top, entry->stack_pointer);
+    return frame != top;
 }
 
 /* The compiler turned the call of the exit hook into a jump, so the function's frame is gone already. */

@@ -36,16 +36,19 @@
         .endr
 .endm
 
-/* The first tier saves five words. Above them are the stub's return address and the caller's %rdi. */
-#define PLACE 56
+/* Above what the first tier saves are the stub's return address and the caller's %rdi. */
+#define ENTRY_PLACE 48
+#define EXIT_PLACE 56
 
 /* Enters the buffer, in %rsi, and puts its stack of calls in %rcx. Goes to 8 or 9 if that cannot be done. */
-.macro  BEGIN_PLAINLY
+.macro  BEGIN_PLAINLY keeps_flags
         .cfi_startproc
         SAVE    rax, rcx, rdx, rsi
+        .if     \keeps_flags
         lahf
         seto    %al
         SAVE    rax
+        .endif
         testl   $ASM_RECORDED_CALLS, image_gate + ASM_GATE_KINDS(%rip)
         jz      9f
         mov     image_hidden_depth@gottpoff(%rip), %rax
@@ -81,45 +84,47 @@
         add     $\tag, %eax
 .endm
 
-/* As buffer_publish, with the records' end in %rdx and their checksum in %eax. */
+/* As buffer_publish, with the records' end in %rdx and their checksum in %edi. */
 .macro  PUBLISH
         mov     %rdx, ASM_BUFFER_NEXT(%rsi)
-        mov     %eax, ASM_BUFFER_CHECKSUM(%rsi)
+        mov     %edi, ASM_BUFFER_CHECKSUM(%rsi)
         sub     ASM_BUFFER_RECORDS(%rsi), %rdx
-        shl     $32, %rax
-        or      %rdx, %rax
+        shl     $32, %rdi
+        or      %rdx, %rdi
         mov     ASM_BUFFER_FILL(%rsi), %rdx
-        mov     %rax, (%rdx)
+        mov     %rdi, (%rdx)
 .endm
 
-.macro  RESTORE_PLAINLY
+.macro  RESTORE_PLAINLY keeps_flags
+        .if     \keeps_flags
         RESTORE rax
         add     $127, %al /* overflows if the flag was set */
         sahf
+        .endif
         RESTORE rsi, rdx, rcx, rax
 .endm
 
-.macro  END_PLAINLY name, otherwise
+.macro  END_PLAINLY name, otherwise, keeps_flags
         movq    $0, ASM_BUFFER_USER(%rsi)
         .cfi_remember_state
-        RESTORE_PLAINLY
+        RESTORE_PLAINLY \keeps_flags
         ret
         .cfi_restore_state
 8:      movq    $0, ASM_BUFFER_USER(%rsi)
-9:      RESTORE_PLAINLY
+9:      RESTORE_PLAINLY \keeps_flags
         jmp     \otherwise
         .cfi_endproc
         .size   \name, . - \name
 .endm
 
 FUNCTION call_stub_enter
-        BEGIN_PLAINLY
-        mov     ASM_STACK_TOP(%rcx), %rdx
-        cmp     ASM_STACK_LAST(%rcx), %rdx
+        BEGIN_PLAINLY keeps_flags=0
+        mov     ASM_STACK_LAST(%rcx), %rdx
+        mov     ASM_STACK_TOP(%rcx), %rcx
+        cmp     %rdx, %rcx
         jae     8f
-        mov     %rdx, %rcx
         /* As call_is_just_below. */
-        lea     PLACE(%rsp), %rax
+        lea     ENTRY_PLACE(%rsp), %rax
         mov     %rax, ASM_FRAME_SIZE + ASM_FRAME_STACK_POINTER(%rcx)
         not     %rax
         add     ASM_FRAME_STACK_POINTER(%rcx), %rax
@@ -144,7 +149,7 @@ FUNCTION call_stub_enter
         /* As call_writer_fill_frame. */
         mov     %edx, ASM_FRAME_SIZE + ASM_FRAME_ID(%rcx)
         mov     %rdi, ASM_FRAME_SIZE + ASM_FRAME_FUNCTION(%rcx)
-        mov     PLACE(%rsp), %eax
+        mov     ENTRY_PLACE(%rsp), %eax
         mov     %eax, ASM_FRAME_SIZE + ASM_FRAME_CALL_SITE(%rcx)
         movb    $ASM_SOURCE_REWRITTEN, ASM_FRAME_SIZE + ASM_FRAME_SOURCE(%rcx)
         movzbl  ASM_FRAME_ABOVE_JUMP(%rcx), %eax
@@ -158,33 +163,31 @@ FUNCTION call_stub_enter
         mov     %al, (%rdx)
         mov     %cx, 1(%rdx)
         add     $3, %rdx
-        mov     %eax, %edi
-        mov     ASM_BUFFER_CHECKSUM(%rsi), %eax
-        crc32b  %dil, %eax
-        crc32w  %cx, %eax
+        mov     ASM_BUFFER_CHECKSUM(%rsi), %edi
+        crc32b  %al, %edi
+        crc32w  %cx, %edi
         PUBLISH
         mov     ASM_BUFFER_PLAIN_STACK(%rsi), %rcx
         addq    $ASM_FRAME_SIZE, ASM_STACK_TOP(%rcx)
-        END_PLAINLY call_stub_enter, enter_slowly
+        END_PLAINLY call_stub_enter, enter_slowly, keeps_flags=0
 
 FUNCTION call_stub_exit
-        BEGIN_PLAINLY
+        BEGIN_PLAINLY keeps_flags=1
         mov     ASM_STACK_TOP(%rcx), %rdx
         cmp     ASM_STACK_PLAIN(%rcx), %rdx
         jbe     8f
-        lea     PLACE(%rsp), %rax
+        lea     EXIT_PLACE(%rsp), %rax
         cmp     ASM_FRAME_STACK_POINTER(%rdx), %rax
         jne     8f
         TAKE_TIME ASM_TAG_CALL_SHORT_EXIT
         mov     ASM_BUFFER_NEXT(%rsi), %rdx
         mov     %al, (%rdx)
         inc     %rdx
-        mov     %eax, %edi
-        mov     ASM_BUFFER_CHECKSUM(%rsi), %eax
-        crc32b  %dil, %eax
+        mov     ASM_BUFFER_CHECKSUM(%rsi), %edi
+        crc32b  %al, %edi
         PUBLISH
         subq    $ASM_FRAME_SIZE, ASM_STACK_TOP(%rcx)
-        END_PLAINLY call_stub_exit, exit_slowly
+        END_PLAINLY call_stub_exit, exit_slowly, keeps_flags=1
 
 /* `place` is the distance from its frame pointer up to the stack pointer of the rewritten code. */
 .macro  SLOW_STUB name, action, record, place

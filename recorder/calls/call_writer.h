@@ -103,11 +103,9 @@ static ALWAYS_INLINE void call_writer_fill_frame(struct call_frame *frame, const
     frame->above_jump = frame[-1].above_jump;
 }
 
-static ALWAYS_INLINE bool call_writer_enter_at_once(const struct call_point *entry)
+/* This and call_writer_exit_at_once leave the buffer that call_writer_enter_plainly gave. */
+static ALWAYS_INLINE bool call_writer_enter_at_once(struct buffer *buffer, const struct call_point *entry)
 {
-    struct buffer *buffer = call_writer_enter_plainly();
-    if (unlikely(!buffer))
-        return false;
     struct call_stack *stack = buffer->call_coder.plain_stack;
     struct call_frame *top = stack->top;
     uint32_t id = function_id_known(entry->function);
@@ -136,11 +134,8 @@ static inline bool call_writer_is_plain_exit(const struct call_frame *top, const
     return entry->stack_pointer == exit->stack_pointer;
 }
 
-static ALWAYS_INLINE bool call_writer_exit_at_once(const struct call_point *exit)
+static ALWAYS_INLINE bool call_writer_exit_at_once(struct buffer *buffer, const struct call_point *exit)
 {
-    struct buffer *buffer = call_writer_enter_plainly();
-    if (unlikely(!buffer))
-        return false;
     struct call_stack *stack = buffer->call_coder.plain_stack;
     struct call_frame *top = stack->top;
     bool written = likely(top > stack->plain && call_writer_is_plain_exit(top, exit)) &&

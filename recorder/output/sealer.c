@@ -17,6 +17,8 @@ enum {
     /* Records that shrink by less than a quarter take ten times as long that way as they do hastily. */
     HASTY_ACCELERATION = 4,
     HASTY_BLOCKS = 15,
+    /* Calls: a third of the time, for 1.6 bytes an event in place of 0.3. */
+    LIGHT_ACCELERATION = 320,
     JUDGED_FROM = 64 << 10,
     SEALER_COUNT = 8,
     STACK_SIZE = 128 << 10, /* also for a signal handler, where a seccomp filter forbids blocking it */
@@ -78,11 +80,13 @@ static size_t put_packed_frame(ZSTD_CCtx *context, uint8_t *frame, const struct 
     uint32_t size = job->record_bytes;
     bool is_hasty = *job->hasty_blocks > 0;
     ZSTD_CCtx_reset(context, ZSTD_reset_session_only);
-    ZSTD_CCtx_setParameter(context, ZSTD_c_targetLength, is_hasty ? HASTY_ACCELERATION : 0);
+    int acceleration = is_hasty ? HASTY_ACCELERATION : 0;
+    ZSTD_CCtx_setParameter(context, ZSTD_c_targetLength,
+                           job->packs_lightly ? LIGHT_ACCELERATION : acceleration);
     size_t packed = ZSTD_compress2(context, frame, ZSTD_COMPRESSBOUND(size), job->records, size);
     if (is_hasty)
         --*job->hasty_blocks;
-    else if (size >= JUDGED_FROM && packed > size - size / 4)
+    else if (!job->packs_lightly && size >= JUDGED_FROM && packed > size - size / 4)
         *job->hasty_blocks = HASTY_BLOCKS;
     return packed;
 }

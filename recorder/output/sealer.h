@@ -20,6 +20,7 @@ struct seal_job {
     uint8_t *hasty_blocks; /* kept by the buffer: how many more to compress with little effort */
     bool (*store)(void *context, const void *chunk, size_t size);
     void *context;
+    bool packs_lightly;
 };
 
 /* Returns what `store` did; after false the image has stopped. Block signals first. */
