@@ -94,6 +94,7 @@ def ring(bench: Bench) -> Iterator[Row]:
 def decode_scale(bench: Bench) -> Iterator[Row]:
     for name, allocations in (("short", 5_000_000), ("long", 50_000_000)):
         bench.run(bench.recorded(storm(bench, 1, allocations), name))
-    short, long = bench.best("ten times the events", *(Job([bench.libtrace, "heap", name]) for name in ("short", "long")))
+    reports = (Job([bench.libtrace, "heap", name]) for name in ("short", "long"))
+    short, long = bench.best("ten times the events", *reports)
     yield multiple("Ten times the events: decode time", long.wall, "once", short.wall, 11)
     yield multiple("Ten times the events: decode memory", long.memory, "once", short.memory, 1.2, megabytes)
