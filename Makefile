@@ -62,11 +62,12 @@ $(BUILD)/objects/%.o: %.S
 	@mkdir -p $(@D)
 	$(COMPILE)
 
+# Initialised first, so that allocators are diverted before even a .preinit_array calls them.
 # Bound at load: a lazy lookup inside a hook would take the loader's lock and several KiB of stack.
 $(BUILD)/libtrace.so: $(PRELOAD_OBJECTS) $(RECORDER_OBJECTS) preload/exports.map
 	$(CC) $(CFLAGS) -shared -o $@ $(filter %.o,$^) $(LIBRARY_LIBS) -Wl,-soname,libtrace.so \
 	    -Wl,--version-script=preload/exports.map,--exclude-libs,ALL,--gc-sections \
-	    -Wl,-z,now,-z,defs,-z,nodelete,-z,noexecstack $(LDFLAGS)
+	    -Wl,-z,now,-z,defs,-z,nodelete,-z,initfirst,-z,noexecstack $(LDFLAGS)
 
 $(BUILD)/decoder.a: $(DECODER_OBJECTS)
 $(BUILD)/recorder.a: $(RECORDER_OBJECTS)

@@ -1,6 +1,7 @@
-# Zydis is opened at run time, by the name of the version whose headers were compiled in.
+# Zydis is mapped at run time, by the path of the version whose headers were compiled in.
 ZYDIS_SONAME := $(shell objdump -p $(shell $(CC) -print-file-name=libZydis.so) | sed -n 's/ *SONAME *//p')
-COMMON_FLAGS += -DZYDIS_SONAME='"$(ZYDIS_SONAME)"'
+ZYDIS_PATH ?= $(abspath $(shell $(CC) -print-file-name=$(ZYDIS_SONAME)))
+COMMON_FLAGS += -DZYDIS_PATH='"$(ZYDIS_PATH)"'
 
 $(BUILD)/objects/preload/hook_unwind.o: FILE_FLAGS = -O2 -foptimize-sibling-calls
 

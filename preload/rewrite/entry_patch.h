@@ -8,7 +8,7 @@
  * was changed, as a constant phrase.
  *
  * No other thread may be running the function: call it at start-up, or when its module has just been
- * loaded. The first call loads the instruction decoder with dlopen. The patch is inherited by a forked
+ * loaded. The first call loads the instruction decoder. The patch is inherited by a forked
  * child and ends when the module is unloaded. */
 const char *entry_patch(void *function, void *replacement, void **original);
 

@@ -1,9 +1,11 @@
 #include "preload/rewrite/instruction.h"
 
 #include <Zydis/Zydis.h>
-#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
 
-#include "recorder/image/image.h"
+#include "recorder/capture/private_library.h"
+#include "recorder/os/os.h"
 
 enum {
     CACHE_MAX_ENTRIES = 16384 * CACHE_NODE_ENTRIES,
@@ -19,15 +21,25 @@ struct decoded {
 static ZydisDecoder decoder;
 static __typeof__(&ZydisDecoderDecodeFull) decode_full;
 
-/* Opened by name and locally: linking it would put its symbols before the target's own in every process. */
+/* Its other imports report failed assertions. */
+static void *find_import(const char *name, bool is_weak)
+{
+    if (strcmp(name, "memcpy") == 0 || strcmp(name, "__memcpy_chk") == 0)
+        return memcpy;
+    if (strcmp(name, "memset") == 0 || strcmp(name, "__memset_chk") == 0)
+        return memset;
+    return is_weak ? NULL : abort;
+}
+
+/* Not with dlopen, which would call the target's own malloc before the constructors that prepare it. */
 static void open_decoder(void)
 {
-    void *library = dlopen(ZYDIS_SONAME, RTLD_NOW | RTLD_LOCAL);
-    __typeof__(&ZydisDecoderInit) initialise = library ? dlsym(library, "ZydisDecoderInit") : NULL;
+    struct private_library library;
+    if (!private_library_open(&library, ZYDIS_PATH, find_import))
+        return;
+    __typeof__(&ZydisDecoderInit) initialise = private_library_find(&library, "ZydisDecoderInit");
     if (initialise && ZYAN_SUCCESS(initialise(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64)))
-        decode_full = dlsym(library, "ZydisDecoderDecodeFull");
-    if (!decode_full)
-        (void)dlerror();
+        decode_full = private_library_find(&library, "ZydisDecoderDecodeFull");
 }
 
 bool instruction_load_decoder(void)
@@ -36,9 +48,7 @@ bool instruction_load_decoder(void)
     if (!tried) {
         tried = true;
         uint64_t signals = os_block_signals();
-        image_hide_begin();
         open_decoder();
-        image_hide_end();
         os_restore_signals(signals);
     }
     return decode_full != NULL;

@@ -5,7 +5,9 @@
 #include "preload/rewrite/entry_patch.h"
 #include "preload/script/jit_files.h"
 #include "preload/script/script_places.h"
+#include "recorder/image/heritage.h"
 #include "recorder/image/image.h"
+#include "recorder/image/process.h"
 #include "recorder/os/memory.h"
 
 enum { ARGUMENTS_SIZE = 1 << 17 };
@@ -64,7 +66,8 @@ static void read_options(char *text, size_t size)
 {
     long used = os_read_file("/proc/self/cmdline", text, size);
     used = used > 0 ? used : 0;
-    snprintf(text + used, size - (size_t)used, " %s ", getenv("NODE_OPTIONS") ?: "");
+    snprintf(text + used, size - (size_t)used, " %s ",
+             heritage_find(process_environment(), "NODE_OPTIONS") ?: "");
     for (char *at = text; at < text + used || *at; at++)
         *at = *at == '_' ? '-' : *at == 0 || *at == '=' ? ' ' : *at;
 }

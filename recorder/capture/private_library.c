@@ -8,7 +8,9 @@
 
 enum {
     SEGMENT_MAX = 16,
-    PACKED_RELOCATIONS_TAG = 36 /* DT_RELR, which glibc 2.35 does not name */
+    /* DT_RELRSZ and DT_RELR, which glibc 2.35 does not name. */
+    PACKED_SIZE_TAG = 35,
+    PACKED_TABLE_TAG = 36
 };
 
 struct headers {
@@ -27,11 +29,12 @@ static bool read_headers(long descriptor, struct headers *headers)
 /* Code is mapped from the file, which a ban on new executable memory still allows. */
 static bool map_segment(uint8_t *base, long descriptor, const Elf64_Phdr *segment)
 {
-    if (!(segment->p_flags & PF_X))
+    if (segment->p_flags & PF_W)
         return os_call(SYS_pread64, descriptor, base + segment->p_vaddr, segment->p_filesz,
                        segment->p_offset) == (long)segment->p_filesz;
     size_t lead = segment->p_vaddr % OS_PAGE_SIZE;
-    return os_call(SYS_mmap, base + segment->p_vaddr - lead, segment->p_filesz + lead, PROT_READ | PROT_EXEC,
+    int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    return os_call(SYS_mmap, base + segment->p_vaddr - lead, segment->p_filesz + lead, protection,
                    MAP_PRIVATE | MAP_FIXED, descriptor, segment->p_offset - lead) > 0;
 }
 
@@ -80,6 +83,21 @@ static bool relocate(const struct private_library *library, uint64_t table, uint
     return true;
 }
 
+/* An even entry is an address; an odd one has a bit for each of the next 63 words. */
+static void relocate_packed(uint8_t *base, uint64_t table, uint64_t size)
+{
+    const uint64_t *entries = (const uint64_t *)(base + table);
+    uintptr_t *next = (uintptr_t *)base;
+    for (size_t i = 0; i < size / sizeof *entries; i++) {
+        bool is_bitmap = entries[i] & 1;
+        uintptr_t *word = is_bitmap ? next : (uintptr_t *)(base + entries[i]);
+        next = word + (is_bitmap ? 63 : 1);
+        for (uint64_t bits = is_bitmap ? entries[i] >> 1 : 1; bits; bits >>= 1, word++)
+            if (bits & 1)
+                *word += (uintptr_t)base;
+    }
+}
+
 bool private_library_open(struct private_library *library, const char *path, import_finder *find_import)
 {
     long descriptor = os_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
@@ -87,15 +105,13 @@ bool private_library_open(struct private_library *library, const char *path, imp
         return false;
     const Elf64_Dyn *entry = map_segments(library, descriptor);
     os_call(SYS_close, descriptor);
-    uint64_t values[DT_JMPREL + 1] = {0};
-    bool has_packed_relocations = false;
-    for (; entry && entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag >= 0 && entry->d_tag <= DT_JMPREL)
+    uint64_t values[PACKED_TABLE_TAG + 1] = {0};
+    for (; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag >= 0 && entry->d_tag <= PACKED_TABLE_TAG)
             values[entry->d_tag] = entry->d_un.d_val;
-        has_packed_relocations |= entry->d_tag == PACKED_RELOCATIONS_TAG;
-    }
-    if (has_packed_relocations || !values[DT_SYMTAB] || values[DT_STRTAB] < values[DT_SYMTAB])
+    if (!values[DT_SYMTAB] || values[DT_STRTAB] < values[DT_SYMTAB])
         return false;
+    relocate_packed(library->base, values[PACKED_TABLE_TAG], values[PACKED_SIZE_TAG]);
     library->symbols = (const Elf64_Sym *)(library->base + values[DT_SYMTAB]);
     library->names = (const char *)(library->base + values[DT_STRTAB]);
     return relocate(library, values[DT_RELA], values[DT_RELASZ], find_import) &&
