@@ -11,6 +11,7 @@
 
 #define NS_PER_SECOND UINT64_C(1000000000)
 #define DAEMON_LINGER_NS (2 * NS_PER_SECOND) /* a parent may wait for its daemon to be ready */
+#define LOADING_NS NS_PER_SECOND
 #define LAUNCH_PATIENCE_NS (10 * NS_PER_SECOND)
 
 static int compare_starts(const void *a, const void *b)
@@ -162,6 +163,22 @@ static int compare_launches(const void *a, const void *b)
     return (first->number > second->number) - (first->number < second->number);
 }
 
+/* The library starts before any code of the program's, so a child that died before that had done nothing. */
+static bool was_killed_while_loading(const struct run_image *image, const struct launch *launch)
+{
+    const struct run_image *waiter = launch->pid == image->process.pid ? image->parent : image;
+    while (waiter && waiter->process.pid == launch->pid)
+        waiter = waiter->parent;
+    const GArray *endings = waiter ? process_facts_of(waiter)->child_endings : NULL;
+    for (unsigned i = 0; endings && i < endings->len; i++) {
+        const struct child_ending *ending = &g_array_index(endings, struct child_ending, i);
+        if (ending->pid == launch->pid && WIFSIGNALED((int)ending->wait_status) &&
+            image_time(&waiter->image, ending->ticks) < image_time(&image->image, launch->ticks) + LOADING_NS)
+            return true;
+    }
+    return false;
+}
+
 /* Only where the program itself explains it is a missing file ruled out. */
 static void report_no_trace(const struct run_image *image, const struct launch *launch)
 {
@@ -174,6 +191,10 @@ static void report_no_trace(const struct run_image *image, const struct launch *
     if (obstacle)
         problems_add_loss(&recording->problems, "a program that process %" PRIu32 " %s left no trace: %s",
                           image->process.pid, verb, obstacle);
+    else if (was_killed_while_loading(image, launch))
+        problems_add_note(&recording->problems,
+                          "process %" PRIu64 " was killed as it started, and left no trace of %s",
+                          launch->pid, *launch->program ? launch->program : "its program");
     else
         recording_add_damage(recording,
                              "%s, which process %" PRIu32
