@@ -39,6 +39,7 @@ struct builder {
 static struct workspace *_Atomic workspaces;
 static __thread struct workspace *left_by_vfork;
 static char library_path[PATH_MAX];
+static _Atomic bool is_confined;
 
 void child_environment_locate_library(void)
 {
@@ -46,6 +47,11 @@ void child_environment_locate_library(void)
     const char *name = own ? own->l_name : "";
     if (directory_make_absolute(name, library_path) != 0 || strpbrk(library_path, PRELOAD_SEPARATORS))
         snprintf(library_path, sizeof library_path, "%s", name);
+}
+
+void child_environment_note_confinement(void)
+{
+    is_confined = true;
 }
 
 static void release_left_by_vfork(void)
@@ -97,6 +103,21 @@ static bool child_may(const char *path, int mode)
         return false;
     return os_call(SYS_geteuid) == os_call(SYS_getuid) ||
            os_call(SYS_faccessat2, AT_FDCWD, path, mode, AT_EACCESS) != -EACCES;
+}
+
+static bool child_may_load_library(void)
+{
+    char start[2];
+    bool is_in_doubt = is_confined || !descriptor_has_path();
+    return child_may(library_path, R_OK) &&
+           !(is_in_doubt && os_read_file(library_path, start, sizeof start) == -EACCES);
+}
+
+/* Also where a descriptor of its own would cost the child one of the few that it is allowed. */
+static bool child_needs_our_file(void)
+{
+    return is_confined || !descriptor_has_path() || descriptor_is_beyond_reach() || !output_is_allowed() ||
+           !child_may(image_directory(), W_OK | X_OK);
 }
 
 static bool has_own_recording(char *const *given)
@@ -207,14 +228,14 @@ static void bring_into_run(struct child_environment *child, const char *program,
 {
     child->launch = process_new_launch();
     /* The loader would complain on the child's stderr, as after a chroot or a change of user. */
-    if (!child_may(library_path, R_OK) || (program && foreign_program(program))) {
+    if (!child_may_load_library() || (program && foreign_program(program))) {
         build(child, NULL);
         return;
     }
     struct heritage heritage = life_heritage(origin, child->launch);
-    if (!image_has_stopped() && !(output_is_allowed() && child_may(image_directory(), W_OK | X_OK))) {
+    if (!image_has_stopped() && child_needs_our_file()) {
         uint64_t signals = os_block_signals();
-        child->descriptor = heritage.descriptor = descriptor_copy_for_exec();
+        child->descriptor = heritage.descriptor = descriptor_lend();
         os_restore_signals(signals);
     }
     build(child, &heritage);
@@ -224,6 +245,8 @@ void child_environment_init(struct child_environment *child, const char *program
                             enum image_origin origin)
 {
     *child = (struct child_environment){.entries = given, .descriptor = -1};
+    if (given && !os_may_be_read(given, sizeof *given))
+        return;
     bool is_recorded = life_passes_on(origin);
     size_t size;
     if (has_own_recording(given)) {
@@ -239,8 +262,11 @@ void child_environment_init(struct child_environment *child, const char *program
 
 void child_environment_deinit(struct child_environment *child)
 {
-    if (child->descriptor >= 0)
-        os_call(SYS_close, child->descriptor);
+    if (child->descriptor >= 0) {
+        uint64_t signals = os_block_signals();
+        descriptor_take_back(child->descriptor);
+        os_restore_signals(signals);
+    }
     if (child->workspace) {
         left_by_vfork = NULL;
         child->workspace->is_taken = false;

@@ -18,6 +18,9 @@ struct child_environment {
 /* Before the target can change its working directory. */
 void child_environment_locate_library(void);
 
+/* The target is taking on rules for files that `access` does not know of, as Landlock's. */
+void child_environment_note_confinement(void);
+
 /* `program` may be NULL, or a name to be searched for. */
 void child_environment_init(struct child_environment *child, const char *program, char *const *given,
                             enum image_origin origin);

@@ -98,6 +98,18 @@ void *hook_find_in(const struct link_map *module, const char *name, size_t *size
     return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : (void *)address;
 }
 
+bool hook_imports(const struct link_map *module, const char *name)
+{
+    struct symbol_table table = table_of(module);
+    /* The symbols that a GNU table does not hash come first. */
+    const uint32_t *hash = table.gnu_hash ? table.gnu_hash : table.classic_hash;
+    for (uint32_t index = 1; hash && table.symbols && table.names && index < hash[1]; index++)
+        if (table.symbols[index].st_shndx == SHN_UNDEF &&
+            same_name(table.names + table.symbols[index].st_name, name))
+            return true;
+    return false;
+}
+
 const struct link_map *hook_own_module(void)
 {
     const struct link_map *module = _r_debug.r_map;

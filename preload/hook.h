@@ -20,6 +20,9 @@ const Elf64_Sym *hook_find_symbol(const struct link_map *module, const char *nam
 /* Its address, resolved if it is an indirect function. `size` may be NULL. */
 void *hook_find_in(const struct link_map *module, const char *name, size_t *size);
 
+/* Whether the module refers to `name` and does not define it. */
+bool hook_imports(const struct link_map *module, const char *name);
+
 const struct link_map *hook_own_module(void);
 
 static inline void *hook_next(void *_Atomic *cache, const char *name)

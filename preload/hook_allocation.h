@@ -12,12 +12,17 @@
 /* Where the loader's code lies. Empty until the modules have been announced. */
 extern INTERNAL uintptr_t hook_loader_start, hook_loader_size;
 
+void hook_loader_freeing(const void *block);
+
 static inline __attribute__((always_inline)) void hook_note_free(uintptr_t return_address, const void *block)
 {
     if (unlikely(return_address - hook_loader_start < hook_loader_size))
-        modules_note_loader_free(block);
+        hook_loader_freeing(block);
     heap_freeing(return_address, block);
 }
+
+/* Makes the exported hooks look up their allocator now, before its symbols are changed. */
+void hook_malloc_find_next(void);
 
 static inline bool hook_is_c_library(const struct loaded_module *module)
 {

@@ -1,5 +1,5 @@
-/* Allocators other than the C library's. A shared one has its references rebound; one inside the executable
- * has its entries patched. */
+/* The ways into an allocator that pass no exported hook. A shared one has its references rebound; one inside
+ * the executable has its entries patched. */
 #include <string.h>
 
 #include "preload/allocator_entries.h"
@@ -22,6 +22,7 @@ enum { ALLOCATOR_ENTRIES(ENTRY_INDEX) ENTRY_COUNT };
 
 enum {
     FIRST_UNEXPORTED = INDEX_reallocarray,
+    FIRST_OF_C_LIBRARY = INDEX___libc_malloc,
     /* A function this short only jumps to another entry. */
     MERE_JUMP_SIZE = 16
 };
@@ -49,6 +50,23 @@ static ALLOCATION_HOOK void *serve_resize(size_t index, struct caller caller, co
     return result;
 }
 
+static bool note_destroyed(const void *heap, const void *area, void *block, size_t size, void *return_address)
+{
+    (void)heap, (void)area, (void)size;
+    heap_freeing((uintptr_t)return_address, block);
+    return true;
+}
+
+static __attribute__((noinline)) void free_each_block(size_t index, uintptr_t return_address, uintptr_t heap)
+{
+    any_function *visit = hook_find_in(providers[index]->map, "mi_heap_visit_blocks", NULL);
+    static _Atomic bool has_complained;
+    if (visit && heap)
+        visit(heap, true, (uintptr_t)note_destroyed, return_address, 0, 0);
+    else if (heap && !atomic_exchange(&has_complained, true))
+        image_note_problem(true, "the blocks that mi_heap_destroy frees show as live");
+}
+
 /* words[0] is 1, and stands for a count that the entry does not have. */
 static ALLOCATION_HOOK void *serve(size_t index, struct caller caller, const uintptr_t *words)
 {
@@ -58,6 +76,8 @@ static ALLOCATION_HOOK void *serve(size_t index, struct caller caller, const uin
         return serve_resize(index, caller, words, size);
     if (entry.shape == FREES)
         hook_note_free(caller_address(caller), (void *)words[entry.block]);
+    else if (entry.shape == DESTROYS)
+        free_each_block(index, caller_address(caller), words[entry.block]);
     void *result = call_original(index, words);
     if (entry.shape == RETURNS)
         heap_allocated(caller, result, size);
@@ -140,6 +160,42 @@ static void rebind_library(const struct loaded_module *module, size_t first, siz
                            module->path);
 }
 
+static bool imports_inner_names(const struct loaded_module *module)
+{
+    return module->map &&
+           (hook_imports(module->map, "__libc_malloc") || hook_imports(module->map, "__libc_free") ||
+            hook_imports(module->map, "__libc_calloc") || hook_imports(module->map, "__libc_realloc") ||
+            hook_imports(module->map, "__libc_memalign"));
+}
+
+/* The C library's own functions are reached as __libc_malloc, by dlsym with its handle, and from a library
+ * opened with RTLD_DEEPBIND. Only the first can be bound by now, and looking for that is slow. */
+static void rebind_c_library(const struct loaded_module *module)
+{
+    struct rebinding rebindings[2 * (ENTRY_COUNT - FIRST_OF_C_LIBRARY)];
+    size_t count = 0;
+    const char *name = names;
+    hook_malloc_find_next();
+    for (size_t index = 0; index < ENTRY_COUNT; index++, name = name_after(name)) {
+        if (index < FIRST_OF_C_LIBRARY)
+            continue;
+        const char *aliases[] = {name, name + strlen("__libc_")};
+        originals[index] = hook_find_in(module->map, aliases[1], NULL);
+        for (size_t i = 0; i < 2; i++) {
+            const Elf64_Sym *symbol = hook_find_symbol(module->map, aliases[i]);
+            if (symbol && originals[index])
+                rebindings[count++] = (struct rebinding){symbol, (uintptr_t)originals[index], hook_at(index)};
+        }
+    }
+    const struct loaded_module *importer = modules_first();
+    while (importer && !imports_inner_names(importer))
+        importer = importer->next;
+    if (importer)
+        rebind(module, rebindings, count);
+    else
+        rebind_symbols(module, rebindings, count);
+}
+
 struct found_functions {
     void *addresses[ENTRY_COUNT];
     size_t sizes[ENTRY_COUNT];
@@ -165,7 +221,7 @@ static void note_unexported(void *context, const struct module_symbol *symbol)
     found->prefixes.is_mimalloc |= strcmp(symbol->name, "_mi_malloc_generic") == 0;
     found->prefixes.is_tcmalloc |= strcmp(symbol->name, "tc_malloc_skip_new_handler") == 0;
     const char *name = names;
-    for (size_t index = 0; index < ENTRY_COUNT; index++, name = name_after(name)) {
+    for (size_t index = 0; index < FIRST_OF_C_LIBRARY; index++, name = name_after(name)) {
         if (index >= FIRST_UNEXPORTED && !found->addresses[index] && strcmp(name, symbol->name) == 0) {
             found->addresses[index] = (void *)symbol->address;
             found->sizes[index] = symbol->size;
@@ -183,16 +239,16 @@ static bool is_alias(const struct found_functions *found, size_t index)
 
 static bool holds_allocator(const struct loaded_module *module, const struct found_functions *found)
 {
-    return defines(module, "malloc") || defines(module, "je_malloc") || found->prefixes.is_mimalloc ||
-           found->prefixes.is_tcmalloc || found->addresses[INDEX_mallocx] ||
-           found->addresses[INDEX_je_malloc] || found->addresses[INDEX__rjem_malloc] ||
-           found->addresses[INDEX__rjem_mallocx];
+    return defines(module, "malloc") || defines(module, "calloc") || defines(module, "realloc") ||
+           defines(module, "je_malloc") || found->prefixes.is_mimalloc || found->prefixes.is_tcmalloc ||
+           found->addresses[INDEX_mallocx] || found->addresses[INDEX_je_malloc] ||
+           found->addresses[INDEX__rjem_malloc] || found->addresses[INDEX__rjem_mallocx];
 }
 
 static void patch_functions(const struct loaded_module *module, struct found_functions *found)
 {
     const char *name = names;
-    for (size_t index = 0; index < ENTRY_COUNT; index++, name = name_after(name)) {
+    for (size_t index = 0; index < FIRST_OF_C_LIBRARY; index++, name = name_after(name)) {
         if (!found->addresses[index])
             found->addresses[index] = hook_find_in(module->map, name, &found->sizes[index]);
         if (!is_meant(name, found->prefixes))
@@ -200,7 +256,7 @@ static void patch_functions(const struct loaded_module *module, struct found_fun
     }
     bool has_complained = false;
     name = names;
-    for (size_t index = 0; index < ENTRY_COUNT; index++, name = name_after(name)) {
+    for (size_t index = 0; index < FIRST_OF_C_LIBRARY; index++, name = name_after(name)) {
         if (!found->addresses[index] || is_alias(found, index))
             continue;
         providers[index] = module;
@@ -227,8 +283,9 @@ static void patch_executable(const struct loaded_module *module)
 static bool exports_allocator(const struct loaded_module *module)
 {
     struct prefixes prefixes = exported_prefixes(module);
-    return defines(module, "malloc") || defines(module, "mallocx") || defines(module, "je_malloc") ||
-           prefixes.is_mimalloc || prefixes.is_tcmalloc;
+    return defines(module, "malloc") || defines(module, "calloc") || defines(module, "realloc") ||
+           defines(module, "mallocx") || defines(module, "je_malloc") || prefixes.is_mimalloc ||
+           prefixes.is_tcmalloc;
 }
 
 /* Modules come in the order in which symbols are looked up. */
@@ -242,9 +299,10 @@ static void divert_allocator(struct loaded_module *module)
         patch_executable(module);
     } else if (hook_is_c_library(module)) {
         rebind_library(module, INDEX_free_sized, INDEX_free_aligned_sized + 1);
+        rebind_c_library(module);
     } else if (exports_allocator(module)) {
         frames_set_role(module->start, module->end, CODE_ALLOCATOR);
-        rebind_library(module, follows_recorder ? FIRST_UNEXPORTED : 0, ENTRY_COUNT);
+        rebind_library(module, follows_recorder ? FIRST_UNEXPORTED : 0, FIRST_OF_C_LIBRARY);
     }
 }
 

@@ -14,6 +14,8 @@ typedef int exec_function(const char *program, char *const arguments[], char *co
 void exec_hooks_begin(struct child_environment *child, const char *program, char *const *environment)
 {
     image_settle_if_forked();
+    if (!os_may_be_read((const void *)((uintptr_t)program & ~(uintptr_t)7), sizeof(uint64_t)))
+        program = NULL;
     enum image_origin origin = image_is_this_process() ? ORIGIN_EXEC : ORIGIN_SPAWN;
     child_environment_init(child, program, environment, origin);
     long pid = os_call(SYS_getpid);

@@ -12,10 +12,38 @@ void __gmon_start__(void);
 /* Each module's _init calls this if it is defined, after relocation and before its constructors. */
 EXPORT void __gmon_start__(void)
 {
-    if (image_hidden_depth)
-        modules_pass_over((uintptr_t)__builtin_return_address(0));
-    else if (image_is_on(RECORDED_ANYTHING))
+    if (image_is_on(RECORDED_ANYTHING))
         modules_announce(true);
+}
+
+static bool knows_of_namespaces;
+
+/* The version is raised with the first namespace. Auditors' come before the start, and are not the program's.
+ */
+static void overlook_auditors(void)
+{
+    knows_of_namespaces = _r_debug.r_version > 1;
+}
+
+static void look_for_namespaces(void)
+{
+    if (knows_of_namespaces || _r_debug.r_version <= 1 || image_has_stopped())
+        return;
+    knows_of_namespaces = true;
+    image_note_problem(true,
+                       "libraries opened with dlmopen are not recorded: they have a C library of their own");
+}
+
+void hook_loader_freeing(const void *block)
+{
+    modules_note_loader_free(block);
+    look_for_namespaces();
+}
+
+static void look_a_last_time(enum image_ending ending)
+{
+    (void)ending;
+    look_for_namespaces();
 }
 
 EXPORT int dlclose(void *handle)
@@ -40,5 +68,6 @@ static void find_loader(struct loaded_module *module)
     }
 }
 
-IMAGE_OBSERVER(loader) = {.loaded = announce_first_modules};
+IMAGE_OBSERVER(loader) = {
+    .started = overlook_auditors, .loaded = announce_first_modules, .ending = look_a_last_time};
 MODULE_LISTENER(loader, .loaded = find_loader);

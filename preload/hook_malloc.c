@@ -2,15 +2,24 @@
  * they need no export; for an allocator's own versions of them, see hook_allocator.c. */
 #include <malloc.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "preload/allocator_entries.h"
 #include "preload/hook_allocation.h"
-#include "preload/rebind.h"
 #include "recorder/capture/frames.h"
 #include "recorder/image/image.h"
 
 extern INTERNAL const char __start_libtrace_allocation_hooks[], __stop_libtrace_allocation_hooks[];
+
+#define DECLARE_NEXT(function, ...) static void *_Atomic next_##function;
+MALLOC_FAMILY(DECLARE_NEXT, )
+
+#define NEXT_ALLOCATOR(function) ((__typeof__(&(function)))hook_next(&next_##function, #function))
+
+void hook_malloc_find_next(void)
+{
+#define FIND_NEXT(function, ...) hook_next(&next_##function, #function);
+    MALLOC_FAMILY(FIND_NEXT, )
+}
 
 static inline __attribute__((always_inline)) void *recorded(struct caller caller, void *block, size_t size)
 {
@@ -20,37 +29,37 @@ static inline __attribute__((always_inline)) void *recorded(struct caller caller
 
 EXPORT ALLOCATION_HOOK void *malloc(size_t size)
 {
-    return recorded(CALLER(), NEXT(malloc)(size), size);
+    return recorded(CALLER(), NEXT_ALLOCATOR(malloc)(size), size);
 }
 
 EXPORT ALLOCATION_HOOK void *calloc(size_t count, size_t size)
 {
-    return recorded(CALLER(), NEXT(calloc)(count, size), count * size);
+    return recorded(CALLER(), NEXT_ALLOCATOR(calloc)(count, size), count * size);
 }
 
 EXPORT ALLOCATION_HOOK void *aligned_alloc(size_t alignment, size_t size)
 {
-    return recorded(CALLER(), NEXT(aligned_alloc)(alignment, size), size);
+    return recorded(CALLER(), NEXT_ALLOCATOR(aligned_alloc)(alignment, size), size);
 }
 
 EXPORT ALLOCATION_HOOK void *memalign(size_t alignment, size_t size)
 {
-    return recorded(CALLER(), NEXT(memalign)(alignment, size), size);
+    return recorded(CALLER(), NEXT_ALLOCATOR(memalign)(alignment, size), size);
 }
 
 EXPORT ALLOCATION_HOOK void *valloc(size_t size)
 {
-    return recorded(CALLER(), NEXT(valloc)(size), size);
+    return recorded(CALLER(), NEXT_ALLOCATOR(valloc)(size), size);
 }
 
 EXPORT ALLOCATION_HOOK void *pvalloc(size_t size)
 {
-    return recorded(CALLER(), NEXT(pvalloc)(size), size);
+    return recorded(CALLER(), NEXT_ALLOCATOR(pvalloc)(size), size);
 }
 
 EXPORT ALLOCATION_HOOK int posix_memalign(void **block, size_t alignment, size_t size)
 {
-    int error = NEXT(posix_memalign)(block, alignment, size);
+    int error = NEXT_ALLOCATOR(posix_memalign)(block, alignment, size);
     if (!error)
         heap_allocated(CALLER(), *block, size);
     return error;
@@ -60,7 +69,7 @@ EXPORT ALLOCATION_HOOK void *realloc(void *old, size_t size)
 {
     struct heap_resize resize;
     heap_resize_begin(&resize, old, size);
-    void *block = NEXT(realloc)(old, size);
+    void *block = NEXT_ALLOCATOR(realloc)(old, size);
     heap_resize_end(&resize, CALLER(), block, size);
     return block;
 }
@@ -68,36 +77,8 @@ EXPORT ALLOCATION_HOOK void *realloc(void *old, size_t size)
 EXPORT ALLOCATION_HOOK void free(void *block)
 {
     hook_note_free((uintptr_t)__builtin_return_address(0), block);
-    NEXT(free)(block);
+    NEXT_ALLOCATOR(free)(block);
 }
-
-static void *choose_own(const char *name)
-{
-#define CHOOSE(function, ...)                                    \
-    if (name[0] == #function[0] && strcmp(name, #function) == 0) \
-        return function;
-    MALLOC_FAMILY(CHOOSE, )
-    return NULL;
-}
-
-static bool has_other_allocator(void)
-{
-    for (const struct loaded_module *module = modules_first(); module; module = module->next)
-        if (module->map && !module->is_recorder && hook_find_symbol(module->map, "malloc") &&
-            !hook_is_c_library(module))
-            return true;
-    return false;
-}
-
-/* A library opened with RTLD_DEEPBIND finds the C library's functions before these. Which libraries were is
- * not told, but where there is no other allocator, binding any library to these changes nothing else. */
-static void bind_opened_library(struct loaded_module *module)
-{
-    if (module->was_opened && (image_gate.kinds & RECORDED_HEAP) && !has_other_allocator())
-        rebind_imports(module, choose_own);
-}
-
-MODULE_LISTENER(malloc, .loaded = bind_opened_library);
 
 static void mark_hooks(void)
 {

@@ -11,21 +11,13 @@
 #include "recorder/image/image.h"
 #include "recorder/image/life.h"
 #include "recorder/os/filter.h"
-#include "recorder/os/memory.h"
 #include "recorder/output/output.h"
-
-static bool can_be_read(const void *start, size_t size)
-{
-    if (!start || !os_allows(SYS_rt_sigprocmask, -1, start, NULL, sizeof(uint64_t)))
-        return start != NULL;
-    return os_is_readable(start) && os_is_readable((const char *)start + size - sizeof(uint64_t));
-}
 
 /* NULL for a program that the kernel will refuse, as when a library probes for support. */
 static struct filter *obey(const struct sock_fprog *program, bool reaches_other_threads)
 {
-    if (!can_be_read(program, sizeof *program) || program->len == 0 || program->len > BPF_MAXINSNS ||
-        !can_be_read(program->filter, program->len * sizeof *program->filter))
+    if (!os_may_be_read(program, sizeof *program) || program->len == 0 || program->len > BPF_MAXINSNS ||
+        !os_may_be_read(program->filter, program->len * sizeof *program->filter))
         return NULL;
     image_settle_if_forked();
     bool may_sleep = os_allows(SYS_nanosleep, program, NULL);
@@ -91,42 +83,4 @@ EXPORT int prctl(int option, ...)
         arguments[i] = va_arg(rest, long);
     va_end(rest);
     return (int)sandbox_hooks_prctl(arguments);
-}
-
-void limit_hooks_prepare(pid_t pid, int resource, const struct rlimit *limit)
-{
-    bool matters = resource == RLIMIT_FSIZE || resource == RLIMIT_AS || resource == RLIMIT_DATA;
-    if (!matters || !can_be_read(limit, sizeof *limit) || limit->rlim_cur == RLIM_INFINITY ||
-        !image_settle_if_forked() || (pid != 0 && (uint32_t)pid != image_status()->identity.pid))
-        return;
-    if (resource != RLIMIT_FSIZE)
-        memory_prefer_spare();
-    else if (limit->rlim_cur < output_size() + OUTPUT_SPARE_SIZE)
-        life_set_aside();
-}
-
-EXPORT int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit)
-{
-    limit_hooks_prepare(0, resource, limit);
-    return NEXT(setrlimit)(resource, limit);
-}
-
-EXPORT int setrlimit64(__rlimit_resource_t resource, const struct rlimit64 *limit)
-{
-    limit_hooks_prepare(0, resource, (const struct rlimit *)limit);
-    return NEXT(setrlimit64)(resource, limit);
-}
-
-EXPORT int prlimit(pid_t pid, enum __rlimit_resource resource, const struct rlimit *limit,
-                   struct rlimit *previous)
-{
-    limit_hooks_prepare(pid, resource, limit);
-    return NEXT(prlimit)(pid, resource, limit, previous);
-}
-
-EXPORT int prlimit64(pid_t pid, enum __rlimit_resource resource, const struct rlimit64 *limit,
-                     struct rlimit64 *previous)
-{
-    limit_hooks_prepare(pid, resource, (const struct rlimit *)limit);
-    return NEXT(prlimit64)(pid, resource, limit, previous);
 }

@@ -84,6 +84,9 @@ static long dispatch(long number, long *arguments)
     case SYS_prlimit64:
         limit_hooks_prepare((pid_t)arguments[0], (int)arguments[1], (const struct rlimit *)arguments[2]);
         break;
+    case SYS_landlock_restrict_self:
+        child_environment_note_confinement();
+        break;
     case SYS_exit_group:
         life_end(ENDING_EXIT, (int)arguments[0]);
         break;

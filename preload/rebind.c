@@ -12,12 +12,8 @@ struct open_page {
 };
 
 struct job {
-    void (*visit)(struct job *job, const struct loaded_module *module, const Elf64_Rela *entry);
     const struct loaded_module *provider;
     const struct rebinding *rebindings, *end;
-    import_chooser *choose; /* in place of those, with the tables of the module at hand */
-    const Elf64_Sym *symbols;
-    const char *names;
     struct open_page page;
     bool is_whole;
 };
@@ -70,15 +66,6 @@ static const void *table_of(const struct loaded_module *module, int64_t tag)
     return (const void *)(table < module->bias ? table + module->bias : table);
 }
 
-static void rebind_by_name(struct job *job, const struct loaded_module *module, const Elf64_Rela *entry)
-{
-    const Elf64_Sym *symbol = &job->symbols[ELF64_R_SYM(entry->r_info)];
-    void *function = symbol->st_shndx == SHN_UNDEF ? job->choose(job->names + symbol->st_name) : NULL;
-    uintptr_t slot = module->bias + entry->r_offset;
-    if (function && !entry->r_addend && slot % sizeof function == 0 && *(void **)slot != function)
-        write_word(job, module, slot, (uintptr_t)function);
-}
-
 static void rebind_by_target(struct job *job, const struct loaded_module *module, const Elf64_Rela *entry)
 {
     uintptr_t slot = module->bias + entry->r_offset;
@@ -101,7 +88,7 @@ static void rebind_table(struct job *job, const struct loaded_module *module, in
     for (size_t i = skipped; i < count; i++) {
         unsigned type = ELF64_R_TYPE(entries[i].r_info);
         if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64)
-            job->visit(job, module, &entries[i]);
+            rebind_by_target(job, module, &entries[i]);
     }
 }
 
@@ -111,25 +98,27 @@ static void rebind_module(struct job *job, const struct loaded_module *module)
     rebind_table(job, module, DT_JMPREL, DT_PLTRELSZ, 0);
 }
 
-bool rebind_imports(const struct loaded_module *module, import_chooser *choose)
+static struct job change_symbols(const struct loaded_module *provider, const struct rebinding *rebindings,
+                                 size_t count)
 {
-    struct job job = {.visit = rebind_by_name,
-                      .choose = choose,
-                      .symbols = table_of(module, DT_SYMTAB),
-                      .names = table_of(module, DT_STRTAB),
-                      .is_whole = true};
-    rebind_module(&job, module);
+    struct job job = {provider, rebindings, rebindings + count, .is_whole = true};
+    for (const struct rebinding *rebinding = rebindings; rebinding < job.end; rebinding++)
+        if (ELF64_ST_TYPE(rebinding->symbol->st_info) == STT_FUNC)
+            write_word(&job, provider, (uintptr_t)&rebinding->symbol->st_value,
+                       (uintptr_t)rebinding->replacement - provider->bias);
+    return job;
+}
+
+bool rebind_symbols(const struct loaded_module *provider, const struct rebinding *rebindings, size_t count)
+{
+    struct job job = change_symbols(provider, rebindings, count);
     close_page(&job.page);
     return job.is_whole;
 }
 
 bool rebind(const struct loaded_module *provider, const struct rebinding *rebindings, size_t count)
 {
-    struct job job = {rebind_by_target, provider, rebindings, rebindings + count, .is_whole = true};
-    for (const struct rebinding *rebinding = rebindings; rebinding < job.end; rebinding++)
-        if (ELF64_ST_TYPE(rebinding->symbol->st_info) == STT_FUNC)
-            write_word(&job, provider, (uintptr_t)&rebinding->symbol->st_value,
-                       (uintptr_t)rebinding->replacement - provider->bias);
+    struct job job = change_symbols(provider, rebindings, count);
     for (const struct loaded_module *module = modules_first(); module && count; module = module->next)
         if (module->map)
             rebind_module(&job, module);

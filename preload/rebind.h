@@ -17,10 +17,7 @@ struct rebinding {
  * dlsym and later modules. Call it from a module listener. False if some memory could not be written. */
 bool rebind(const struct loaded_module *provider, const struct rebinding *rebindings, size_t count);
 
-/* The function that an imported name is to be bound to, or NULL to leave it. */
-typedef void *import_chooser(const char *name);
-
-/* Binds a module's imports by name, whether the loader has bound them yet or not. */
-bool rebind_imports(const struct loaded_module *module, import_chooser *choose);
+/* The symbol table alone. */
+bool rebind_symbols(const struct loaded_module *provider, const struct rebinding *rebindings, size_t count);
 
 #endif

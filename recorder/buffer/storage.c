@@ -56,7 +56,7 @@ static bool may_grow_to(size_t class)
         return true;
     if (ring_is_on() && (!ring_has_room() || pool.bytes + sizes[class] > ring_limit / RING_SHARE_OF_ALL))
         return false;
-    return !pool.cannot_grow &&
+    return !pool.cannot_grow && !memory_is_short() &&
            pool.bytes + sizes[class] <= (output_is_allowed() ? GROWTH_BUDGET : OUTPUT_SPARE_SIZE / 8);
 }
 

@@ -99,6 +99,42 @@ static char *copy_path(const struct loaded_module *module, const char *name)
     return path;
 }
 
+/* Not snprintf, which is too much for a small stack. */
+static char *put_hexadecimal(char *text, uintptr_t value)
+{
+    for (int shift = (63 - __builtin_clzl(value | 1)) & ~3; shift >= 0; shift -= 4)
+        *text++ = "0123456789abcdef"[value >> shift & 15];
+    return text;
+}
+
+static bool is_in_system(const char *name)
+{
+    return strncmp(name, "/lib", strlen("/lib")) == 0 || strncmp(name, "/usr/lib", strlen("/usr/lib")) == 0;
+}
+
+/* A link to a plugin or to a release's directory may lead elsewhere by the time of the report, and a relative
+ * name may have been given in another working directory. The kernel knows which file it mapped. */
+static const char *copy_file(const struct loaded_module *module)
+{
+    const Elf64_Phdr *first = module->segments, *end = first + module->segment_count;
+    while (first < end && first->p_type != PT_LOAD)
+        first++;
+    bool is_in_doubt = first < end && !module->is_executable && !module->is_recorder &&
+                       module->path[0] == '/' && !is_in_system(module->path);
+    char *room = is_in_doubt ? memory_allocate(PATH_ROOM) : NULL;
+    if (!room)
+        return module->path;
+    char *link = room + PATH_MAX, *next = stpcpy(link, "/proc/self/map_files/");
+    next = put_hexadecimal(next, module->start);
+    *next++ = '-';
+    put_hexadecimal(next, round_up(module->bias + first->p_vaddr + first->p_filesz, OS_PAGE_SIZE));
+    bool is_known = os_call(SYS_readlink, link, room, PATH_MAX - 1) > 0 && !strstr(room, " (deleted)") &&
+                    strcmp(room, module->path) != 0;
+    const char *file = is_known ? memory_copy_text(room) : NULL;
+    memory_free(room, PATH_ROOM);
+    return file ? file : module->path;
+}
+
 bool module_identify(struct loaded_module *module, const struct dl_find_object *object)
 {
     const struct link_map *map = object->dlfo_link_map;
@@ -112,6 +148,7 @@ bool module_identify(struct loaded_module *module, const struct dl_find_object *
     read_segments(module);
     module->is_recorder = (uintptr_t)module_identify - module->start < module->end - module->start;
     module->path = copy_path(module, map->l_name);
+    module->file = module->path ? copy_file(module) : NULL;
     return module->path != NULL;
 }
 

@@ -32,6 +32,8 @@ static struct loaded_module *find_by_map(struct loaded_module *first, const void
 
 static void discard(struct loaded_module *module)
 {
+    if (module->file != module->path)
+        memory_free((void *)module->file, strlen(module->file) + 1);
     if (module->path)
         memory_free((void *)module->path, strlen(module->path) + 1);
     memory_free(module, sizeof *module);
@@ -128,7 +130,7 @@ struct loaded_module *modules_find(uintptr_t address)
 static bool define(struct loaded_module *module, uint32_t id)
 {
     uint8_t tail[MODULE_BUILD_ID_MAX + 2 * VARINT_MAX_SIZE];
-    size_t path_size = strlen(module->path), head_room = path_size + 2 * VARINT_MAX_SIZE;
+    size_t path_size = strlen(module->file), head_room = path_size + 2 * VARINT_MAX_SIZE;
     uint8_t *head = memory_allocate(head_room);
     if (!head) {
         image_stop(STOP_NO_MEMORY, ENOMEM);
@@ -136,7 +138,7 @@ static bool define(struct loaded_module *module, uint32_t id)
     }
     if (!module->build_id_size && !module->content_hash && module->map)
         module->content_hash = module_hash_contents(module);
-    uint8_t *head_end = put_string(put_varint(head, id), module->path, path_size);
+    uint8_t *head_end = put_string(put_varint(head, id), module->file, path_size);
     uint8_t *tail_end =
         put_varint(put_string(tail, module->build_id, module->build_id_size), module->content_hash);
     bool written = definitions_write_extended(EXTENDED_MODULE, head, (size_t)(head_end - head), tail,
@@ -202,11 +204,10 @@ static void tell_listeners(struct loaded_module *first, bool initialising)
 {
     uint64_t signals = os_block_signals();
     image_hide_begin();
-    bool is_fresh = false, was_opened = !first->is_executable;
+    bool is_fresh = false;
     for (struct loaded_module *module = first; module; module = module->next_new) {
         is_fresh = is_fresh || (initialising && module_dynamic_value(module, DT_INIT));
         module->is_fresh = is_fresh;
-        module->was_opened = was_opened;
         /* Before a listener changes anything that the hash covers. */
         if (!module->build_id_size && !module->content_hash)
             module->content_hash = module_hash_contents(module);
@@ -219,8 +220,7 @@ static void tell_listeners(struct loaded_module *first, bool initialising)
     os_restore_signals(signals);
 }
 
-/* Listeners run after the loader's list is let go: they may call dlopen, which takes its locks in the other
- * order. */
+/* Listeners take long, and run after the loader's list is let go. */
 void modules_announce(bool initialising)
 {
     int saved_errno = errno;
@@ -231,13 +231,6 @@ void modules_announce(bool initialising)
     if (gathered.first)
         tell_listeners(gathered.first, initialising);
     errno = saved_errno;
-}
-
-void modules_pass_over(uintptr_t address)
-{
-    struct loaded_module *module = modules_find(address);
-    if (module)
-        module->is_announced = true;
 }
 
 void modules_note_loader_free(const void *block)

@@ -11,8 +11,9 @@ enum { MODULE_BUILD_ID_MAX = 64 };
 /* The structure is never freed. When the same build is loaded again, it is used again, with the same id. */
 struct loaded_module {
     uintptr_t start, end;
-    uintptr_t bias; /* an address in memory less the same address in the ELF file */
-    const char *path;
+    uintptr_t bias;   /* an address in memory less the same address in the ELF file */
+    const char *path; /* as the loader was given it, made absolute */
+    const char *file; /* the same, or where its links led */
     const Elf64_Phdr *segments;
     unsigned segment_count;
     const Elf64_Dyn *dynamic;
@@ -20,7 +21,6 @@ struct loaded_module {
     bool is_executable;
     bool is_recorder; /* libtrace.so */
     bool is_fresh;    /* when announced: its constructors have not run yet */
-    bool was_opened;  /* when announced: it came after the program had started */
 
     /* The rest belongs to this folder. */
     const struct link_map *_Atomic map; /* NULL while it is not loaded */
@@ -42,8 +42,7 @@ uint32_t module_id(struct loaded_module *module);
 
 /* `loaded` is called once for each module, after its relocation and, if it has an _init as nearly all do,
  * before its constructors. One call runs at a time, on the loading thread, inside the loader and in no
- * allocation hook. `unloaded` is called when the module's memory is gone. Either may be NULL.
- * Modules that the library loads for itself are not announced. */
+ * allocation hook. `unloaded` is called when the module's memory is gone. Either may be NULL. */
 struct module_listener {
     void (*loaded)(struct loaded_module *module);
     void (*unloaded)(struct loaded_module *module);
@@ -57,9 +56,6 @@ struct module_listener {
 /* Announces the modules that are new since the last call; `initialising` says that one of them is in its
  * _init. Takes the loader's lock. */
 void modules_announce(bool initialising);
-
-/* From the _init of a module that the library loads for itself, with that function's address. */
-void modules_pass_over(uintptr_t address);
 
 /* For each block that the loader frees. It frees a module's link_map after unmapping the module, and before
  * another can be loaded in its place. */

@@ -11,22 +11,9 @@ _Atomic uint64_t resident_due_ticks;
 
 static uint64_t start_ticks;
 
-/* The second number of statm; 0 if it cannot be read. */
-static uint64_t read_resident_bytes(void)
-{
-    char text[64];
-    uint64_t pages = 0;
-    if (statm_read(text, sizeof text) <= 0)
-        return 0;
-    const char *digit = strchr(text, ' ');
-    while (digit && *++digit >= '0' && *digit <= '9')
-        pages = pages * 10 + (uint64_t)(*digit - '0');
-    return pages * OS_PAGE_SIZE;
-}
-
 static void write_resident(struct buffer *buffer)
 {
-    uint64_t bytes = read_resident_bytes();
+    uint64_t bytes = statm_bytes(STATM_RESIDENT);
     if (!bytes)
         return;
     uint8_t *record = buffer->next, *end = put_varint(record + 3, bytes);

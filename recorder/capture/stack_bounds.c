@@ -5,7 +5,8 @@
 enum {
     /* What is deeper counts as foreign. */
     OWN_STACK_MAX = 64 << 20,
-    WORD_TAIL = sizeof(uintptr_t) - 1
+    WORD_TAIL = sizeof(uintptr_t) - 1,
+    CONTROL_BLOCK_WORDS = 2048 / sizeof(uintptr_t) /* no version has had a smaller one */
 };
 
 extern void *__libc_stack_end;
@@ -29,6 +30,19 @@ static bool probe(const void *address)
     return false;
 }
 
+/* A stack with no guard page may border on memory that is unmapped later. pthread_getattr_np locks and
+ * allocates, but what it would say is in the control block: a start and a size that end just past that block.
+ */
+static uintptr_t stated_bottom(const uintptr_t *control_block)
+{
+    uintptr_t thread = (uintptr_t)control_block;
+    for (const uintptr_t *word = control_block; word < control_block + CONTROL_BLOCK_WORDS; word++)
+        if (word[0] && word[0] < thread && word[1] < thread &&
+            word[0] + word[1] - thread < 2 * (uintptr_t)OS_PAGE_SIZE)
+            return word[0];
+    return 0;
+}
+
 /* The C library puts each later thread's control block at the top of its stack. */
 static void find_top(struct own_stack *own)
 {
@@ -36,6 +50,8 @@ static void find_top(struct own_stack *own)
     uintptr_t top_page = page_of(thread == first_thread ? (uintptr_t)__libc_stack_end : thread);
     own->low = top_page;
     own->floor = top_page > OWN_STACK_MAX ? top_page - OWN_STACK_MAX : 0;
+    uintptr_t bottom = thread == first_thread ? 0 : stated_bottom((const uintptr_t *)thread);
+    own->floor = bottom > own->floor ? bottom : own->floor;
     atomic_signal_fence(memory_order_seq_cst);
     own->high = top_page + OS_PAGE_SIZE;
 }

@@ -3,6 +3,7 @@
 #include "recorder/capture/random.h"
 #include "recorder/capture/stack_walk.h"
 #include "recorder/image/image.h"
+#include "recorder/os/memory.h"
 
 enum {
     WALKS_BEFORE_MEMO = 2000,
@@ -90,7 +91,7 @@ static uint32_t guess_or_walk(struct stack_memo *memo, struct buffer *buffer, st
 uint32_t stack_memo_miss(struct buffer *buffer, struct caller caller)
 {
     struct stack_memo *memo = buffer->scratch[SCRATCH_HEAP];
-    if (!memo && buffer->level == 0 && ++walk_count % WALKS_BEFORE_MEMO == 0)
+    if (!memo && buffer->level == 0 && ++walk_count % WALKS_BEFORE_MEMO == 0 && !memory_is_short())
         memo = buffer_scratch(buffer, SCRATCH_HEAP, sizeof *memo);
     return memo ? guess_or_walk(memo, buffer, caller) : stack_walk(buffer, caller).stack;
 }

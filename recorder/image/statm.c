@@ -11,9 +11,7 @@
 #define STATM_PATH "/proc/self/statm"
 
 static struct {
-
     _Atomic int descriptor; /* 0 if there is none */
-
     struct stat identity;
 } kept;
 
@@ -39,11 +37,10 @@ static void open_to_keep(void)
         os_call(SYS_close, opened);
     if (copy >= 0)
         os_call(SYS_newfstatat, copy, "", &kept.identity, AT_EMPTY_PATH);
-
     kept.descriptor = copy < 0 ? 0 : copy;
 }
 
-long statm_read(char *text, size_t size)
+static long read_text(char *text, size_t size)
 {
     if (statm_has_descriptor(kept.descriptor)) {
         long used = os_call(SYS_pread64, kept.descriptor, text, size - 1, 0);
@@ -54,6 +51,31 @@ long statm_read(char *text, size_t size)
     long used = __libc_single_threaded ? os_read_file(STATM_PATH, text, size) : -EBADF;
     os_restore_signals(signals);
     return used;
+}
+
+uint64_t statm_bytes(enum statm_field field)
+{
+    char text[128];
+    uint64_t pages = 0;
+    if (read_text(text, sizeof text) <= 0)
+        return 0;
+    unsigned position = 0;
+    for (const char *next = text; *next && position <= field; next++) {
+        if (*next == ' ')
+            position++;
+        else if (position == field)
+            pages = pages * 10 + (uint64_t)(*next - '0');
+    }
+    return pages * OS_PAGE_SIZE;
+}
+
+void statm_make_way(uint64_t limit)
+{
+    int old = kept.descriptor, copy = statm_has_descriptor(old) ? descriptor_copy_above(old, limit) : -1;
+    if (copy >= 0) {
+        kept.descriptor = copy;
+        os_call(SYS_close, old);
+    }
 }
 
 static void replace_parents(void)

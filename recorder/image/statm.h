@@ -4,10 +4,15 @@
 #define RECORDER_IMAGE_STATM_H
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdint.h>
 
-/* Like os_read_file. */
-long statm_read(char *text, size_t size);
+enum statm_field { STATM_MAPPED = 0, STATM_RESIDENT = 1, STATM_DATA = 5 };
+
+/* 0 if it cannot be read. */
+uint64_t statm_bytes(enum statm_field field);
+
+/* Moves the descriptor past this new soft limit, or as high as it goes. */
+void statm_make_way(uint64_t limit);
 
 /* 0 if none is kept. */
 int statm_descriptor(void);

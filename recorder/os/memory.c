@@ -11,6 +11,7 @@ enum {
     PAGES_FROM = 1 << (SMALLEST_SHIFT + CLASS_COUNT - 1),
     ARENA_SIZE = 256 << 10,
     BUILT_IN_SPARE_SIZE = 3 << 20,
+    SPARE_FOR_NEEDS = 2 << 20,
     LARGEST_ALIGNMENT = 64,
     ADDRESS_BITS = 48
 };
@@ -77,6 +78,17 @@ static void *arena_take(struct arena *arena, size_t size, size_t alignment)
     return arena->pages + start;
 }
 
+void *memory_take_spare_pages(size_t size)
+{
+    return prefers_spare ? arena_take(spare_arena, round_up(size, OS_PAGE_SIZE), OS_PAGE_SIZE) : NULL;
+}
+
+bool memory_is_short(void)
+{
+    const struct arena *spare = spare_arena;
+    return prefers_spare && spare->size - spare->used < SPARE_FOR_NEEDS;
+}
+
 static void *take_fresh(size_t size)
 {
     size_t alignment = size < LARGEST_ALIGNMENT ? size : LARGEST_ALIGNMENT;
@@ -88,8 +100,10 @@ static void *take_fresh(size_t size)
         if (!arena)
             os_avoid_huge_pages(built_in_pages, sizeof built_in_pages);
         struct arena *fresh = arena_new(ARENA_SIZE);
-        if (!fresh)
+        if (!fresh) {
+            memory_prefer_spare();
             return arena_take(spare_arena, size, alignment);
+        }
         if (!atomic_compare_exchange_strong(&current_arena, &arena, fresh))
             os_unmap(fresh, ARENA_SIZE);
     }
@@ -97,11 +111,11 @@ static void *take_fresh(size_t size)
 
 void *os_map(size_t size)
 {
-    size = round_up(size, OS_PAGE_SIZE);
-    void *pages = prefers_spare ? arena_take(spare_arena, size, OS_PAGE_SIZE) : NULL;
-    if (!pages)
-        pages = os_map_from_system(size);
-    return pages ? pages : arena_take(spare_arena, size, OS_PAGE_SIZE);
+    void *pages = memory_take_spare_pages(size);
+    if (pages || (pages = os_map_from_system(round_up(size, OS_PAGE_SIZE))))
+        return pages;
+    memory_prefer_spare();
+    return memory_take_spare_pages(size);
 }
 
 void *memory_allocate(size_t size)

@@ -3,6 +3,7 @@
 #ifndef RECORDER_OS_MEMORY_H
 #define RECORDER_OS_MEMORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Zeroed, and aligned to its size up to 64 bytes. From 32 KiB on it is whole pages, which cost nothing until
@@ -17,8 +18,13 @@ char *memory_copy_text(const char *text);
 /* Maps room to allocate from when the system gives no more. */
 void memory_set_aside(size_t size);
 
-/* The target is limiting its address space: allocates from what is mapped already, for as long as it lasts.
- */
+/* Address space is scarce: allocates from what is mapped already, for as long as it lasts. */
 void memory_prefer_spare(void);
+
+/* Pages of that room, which may be mapped over. NULL if it is not preferred, or used up. */
+void *memory_take_spare_pages(size_t size);
+
+/* Whether to do without memory that only makes recording quicker. */
+bool memory_is_short(void);
 
 #endif

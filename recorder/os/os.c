@@ -62,6 +62,14 @@ bool os_is_readable(const void *address)
     return address && os_call(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
 }
 
+bool os_may_be_read(const void *start, size_t size)
+{
+    if (!start || !os_allows(SYS_rt_sigprocmask, -1, start, NULL, sizeof(uint64_t)))
+        return start != NULL;
+    return os_is_readable(start) &&
+           (size == sizeof(uint64_t) || os_is_readable((const char *)start + size - sizeof(uint64_t)));
+}
+
 long os_read_file(const char *path, char *text, size_t size)
 {
     long descriptor = os_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);

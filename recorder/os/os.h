@@ -48,6 +48,9 @@ void os_avoid_huge_pages(void *address, size_t size);
 /* Whether the 8 bytes at `address` can be read. One system call. */
 bool os_is_readable(const void *address);
 
+/* For an argument of the target's, of 8 bytes or more: false if the kernel would call it a bad address. */
+bool os_may_be_read(const void *start, size_t size);
+
 /* Reads up to size - 1 bytes of a small file and ends them with a 0. Returns their number, or minus the
  * error. */
 long os_read_file(const char *path, char *text, size_t size);

@@ -15,6 +15,9 @@ int descriptor_keep(int descriptor, const char *path);
 
 void descriptor_close(void);
 
+/* Holds a POSIX write lock on this byte for as long as the process has the file. */
+void descriptor_lock_byte(uint64_t offset);
+
 /* The descriptor, which stays put until descriptor_release, or minus an errno: ENOENT if the file has been
  * deleted and EBADF if it cannot be reached. Block signals first. */
 int descriptor_acquire(void);
@@ -29,8 +32,19 @@ void descriptor_move_away(void);
 /* A copy of any descriptor at a number that costs the target nothing, or minus an errno. */
 int descriptor_copy_out_of_the_way(int descriptor);
 
-/* A copy that survives exec, or minus an errno. */
-int descriptor_copy_for_exec(void);
+/* A copy of any descriptor past a new soft limit, or as near as it gets. Minus an errno if that is no higher.
+ */
+int descriptor_copy_above(int descriptor, uint64_t new_limit);
+
+/* Moves the kept one likewise. Block signals first, here and for the next two. */
+void descriptor_make_way(uint64_t limit);
+
+/* A descriptor of the file that survives exec, or minus an errno. */
+int descriptor_lend(void);
+void descriptor_take_back(int lent);
+
+/* False in an image that was lent its file. */
+bool descriptor_has_path(void);
 
 /* Whether the target could no longer be given the kept number, but could be given any new one. */
 bool descriptor_is_beyond_reach(void);

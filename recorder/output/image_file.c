@@ -107,9 +107,7 @@ int image_file_join(int descriptor, uint64_t run_id)
 int image_file_publish(uint64_t offset)
 {
     if (!*unpublished_path) {
-        struct flock alive = {.l_type = F_WRLCK, .l_start = (off_t)offset, .l_len = 1};
-        if (descriptor_is_ours(descriptor_kept))
-            os_call(SYS_fcntl, descriptor_kept, F_SETLK, &alive);
+        descriptor_lock_byte(offset);
         return 0;
     }
     long error = os_call(SYS_renameat, AT_FDCWD, unpublished_path, AT_FDCWD, path);

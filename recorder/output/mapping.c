@@ -19,14 +19,31 @@ struct mapping {
 
 static struct mapping *_Atomic mappings;
 
+static long map_at(int descriptor, uint64_t offset, size_t size, void *place)
+{
+    return os_call(SYS_mmap, place, size, PROT_READ | PROT_WRITE, MAP_SHARED | (place ? MAP_FIXED : 0),
+                   descriptor, offset);
+}
+
+/* A mapping that replaces spare pages adds nothing to the address space. Regions are too large for that. */
+static long map(int descriptor, uint64_t offset, size_t size, void *place, enum mapping_use use)
+{
+    if (place || use == MAPPING_OF_REGION)
+        return map_at(descriptor, offset, size, place);
+    long address = map_at(descriptor, offset, size, memory_take_spare_pages(size));
+    if (address != -ENOMEM)
+        return address;
+    memory_prefer_spare();
+    return map_at(descriptor, offset, size, memory_take_spare_pages(size));
+}
+
 long mapping_add(int descriptor, uint64_t offset, size_t size, void *place, enum mapping_use use)
 {
     struct mapping *mapping = memory_allocate(sizeof *mapping);
     if (!mapping)
         return -ENOMEM;
     uint64_t lead = offset % OS_PAGE_SIZE;
-    long address = os_call(SYS_mmap, place, lead + size, PROT_READ | PROT_WRITE,
-                           MAP_SHARED | (place ? MAP_FIXED : 0), descriptor, offset - lead);
+    long address = map(descriptor, offset - lead, lead + size, place, use);
     if (address < 0) {
         memory_free(mapping, sizeof *mapping);
         return address;

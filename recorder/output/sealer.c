@@ -93,7 +93,7 @@ static size_t put_packed_frame(ZSTD_CCtx *context, uint8_t *frame, const struct 
 
 static size_t put_frame(struct sealer *sealer, uint8_t *frame, const struct seal_job *job)
 {
-    if (!sealer->context)
+    if (!sealer->context && (sealer == sealers || !memory_is_short()))
         sealer->context = make_context();
     size_t packed = sealer->context ? put_packed_frame(sealer->context, frame, job) : 0;
     return packed && !ZSTD_isError(packed) ? packed : put_raw_frame(frame, job->records, job->record_bytes);
@@ -129,6 +129,8 @@ static struct sealer *take_sealer(void)
     size_t equipped = 0;
     for (; equipped < SEALER_COUNT; equipped++) {
         struct sealer *sealer = &sealers[equipped];
+        if (equipped > 0 && !sealer->memory && memory_is_short())
+            break;
         if (!os_lock_try(&sealer->lock))
             continue;
         if (equip(sealer))
