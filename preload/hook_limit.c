@@ -26,6 +26,15 @@ static void limit_memory(rlim_t limit, enum statm_field counted)
         memory_prefer_spare();
 }
 
+static void heed_inherited_limit(void)
+{
+    uint64_t limit = os_limit(RLIMIT_AS);
+    if (limit && limit < AMPLE_ADDRESS_SPACE)
+        memory_prefer_spare();
+}
+
+IMAGE_OBSERVER(limit) = {.started = heed_inherited_limit};
+
 void limit_hooks_prepare(pid_t pid, int resource, const struct rlimit *limit)
 {
     bool matters = resource == RLIMIT_NOFILE || resource == RLIMIT_FSIZE || resource == RLIMIT_AS ||

@@ -157,7 +157,6 @@ void block_recover_buffer(struct buffer *buffer)
 {
     buffer->limit = NULL;
     for (enum buffer_scratch which = 0; which < SCRATCH_COUNT; which++)
-
         clear_scratch(buffer, which);
     buffer_leave(buffer);
 }

@@ -16,36 +16,18 @@
 #include <stdatomic.h>
 
 #include "recorder/capture/clock.h"
+#include "recorder/format/call_records.h"
 #include "recorder/format/file.h"
+#include "recorder/format/heap_records.h"
 #include "recorder/format/records.h"
 #include "recorder/os/os.h"
-#if __has_include("recorder/format/call_records.h")
-#include "recorder/format/call_records.h"
-#else
-struct call_coder {
-    int unused;
-};
-#endif
-#if __has_include("recorder/format/heap_records.h")
-#include "recorder/format/heap_records.h"
-#else
-struct heap_coder {
-    int unused;
-};
-#endif
 
 enum {
     BUFFER_ROOM = 256, /* free bytes after buffer_enter */
     BUFFER_MAX_RECORD_SIZE = 4 << 20
 };
 
-enum buffer_scratch {
-    SCRATCH_UNWINDER,
-    SCRATCH_HEAP,
-
-    SCRATCH_SCRIPTS,
-    SCRATCH_COUNT
-};
+enum buffer_scratch { SCRATCH_UNWINDER, SCRATCH_HEAP, SCRATCH_SCRIPTS, SCRATCH_COUNT };
 
 struct buffer {
     uintptr_t user; /* the stack pointer of the hook that is inside; 0 if none */

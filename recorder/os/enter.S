@@ -1,4 +1,4 @@
-/* The two things that C cannot say: a system call from one known address, and a change of stack. */
+/* What C cannot say: a system call from one known address, a change of stack, and the flags. */
     .text
 
 /* long os_enter_kernel(a, b, c, d, e, f, number) */
@@ -35,5 +35,21 @@ os_call_on_stack:
     ret
     .cfi_endproc
     .size os_call_on_stack, . - os_call_on_stack
+
+/* uint64_t os_flip_flags(flipped) */
+    .globl os_flip_flags
+    .hidden os_flip_flags
+    .type os_flip_flags, @function
+os_flip_flags:
+    .cfi_startproc
+    pushf
+    .cfi_def_cfa_offset 16
+    xor %rdi, (%rsp)
+    mov (%rsp), %rax
+    popf
+    .cfi_def_cfa_offset 8
+    ret
+    .cfi_endproc
+    .size os_flip_flags, . - os_flip_flags
 
     .section .note.GNU-stack, "", @progbits

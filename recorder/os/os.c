@@ -15,11 +15,17 @@
 /* No mask has SIGKILL, so this stands for "could not be read". */
 #define UNKNOWN_MASK UINT64_MAX
 
-enum { STACK_FOR_SLOW_PATHS = 1024, HUGE_PAGES_FROM = 1 << 20 };
+/* Nor has any SIGSTOP alone, so this marks a thread that was stepping through itself. */
+#define WAS_STEPPING (UINT64_C(1) << (SIGSTOP - 1))
+
+enum { TRAP_FLAG = 0x100, STACK_FOR_SLOW_PATHS = 1024, HUGE_PAGES_FROM = 1 << 20 };
 
 enum { LOCK_FREE, LOCK_HELD, LOCK_AWAITED };
 
 extern INTERNAL const char os_kernel_return[];
+
+/* Returns the processor's flags as they are afterwards. */
+INTERNAL uint64_t os_flip_flags(uint64_t flipped);
 
 bool os_would_allow(long a, long b, long c, long d, long e, long f, long number)
 {
@@ -95,16 +101,24 @@ uint64_t os_block_signals(void)
 {
     touch_stack();
     uint64_t all = UINT64_MAX, previous = UNKNOWN_MASK;
-    if (os_allows(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all))
-        os_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &previous, sizeof all);
-    return previous;
+    if (!os_allows(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all))
+        return previous;
+    /* A trap that is blocked kills. */
+    bool is_stepping = os_flip_flags(0) & TRAP_FLAG;
+    if (is_stepping)
+        os_flip_flags(TRAP_FLAG);
+    os_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &previous, sizeof all);
+    return previous | (is_stepping ? WAS_STEPPING : 0);
 }
 
 void os_restore_signals(uint64_t previous)
 {
+    if (previous == UNKNOWN_MASK)
+        return;
     /* Whatever filter another thread has announced meanwhile: signals must not stay blocked. */
-    if (previous != UNKNOWN_MASK)
-        os_enter_kernel(SIG_SETMASK, (long)&previous, 0, sizeof previous, 0, 0, SYS_rt_sigprocmask);
+    os_enter_kernel(SIG_SETMASK, (long)&previous, 0, sizeof previous, 0, 0, SYS_rt_sigprocmask);
+    if (previous & WAS_STEPPING)
+        os_flip_flags(TRAP_FLAG);
 }
 
 uint64_t os_limit(int resource)
