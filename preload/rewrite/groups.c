@@ -45,7 +45,7 @@ static bool may_use_red_zone(const struct program *program, const struct functio
 }
 
 /* gcc puts a cold part before the hot code, and makes no conditional tail calls. Where a jump could be
- * either, it is a tail call only if the hooks of one can overwrite nothing. */
+ * either, it is a tail call only if the hooks of one can overwrite nothing that is still needed. */
 static bool leads_to_own_part(const struct program *program, const struct reference *reference)
 {
     const struct function *from = &program->functions.items[reference->from];
@@ -53,7 +53,7 @@ static bool leads_to_own_part(const struct program *program, const struct refere
     return may_be_part_of(program, to, from) &&
            (reference->target != to->start ||
             (reference->kind == REFERENCE_BRANCH && to->start < from->start) ||
-            may_use_red_zone(program, from));
+            (may_use_red_zone(program, from) && may_use_red_zone(program, to)));
 }
 
 void groups_join(struct program *program)
