@@ -151,6 +151,17 @@ static const struct scope *owner_of(const struct unit *unit, const struct scope 
     return scope;
 }
 
+/* Whether this copy, or one that it is inlined in, never ran although another of the same function did. */
+static bool is_in_idle_copy(const struct counter *counter, const struct scope *scope)
+{
+    for (; scope; scope = unit_parent_scope(counter->unit, scope)) {
+        const struct unit_function *function = g_hash_table_lookup(counter->functions, scope->function);
+        if (function && function->entries.count > 0 && entries_of(counter, scope).count == 0)
+            return true;
+    }
+    return false;
+}
+
 static void add_site(struct counter *counter, const struct line_row *row, uint64_t address,
                      const struct counted_block *block, struct site site)
 {
@@ -163,8 +174,7 @@ static void add_site(struct counter *counter, const struct line_row *row, uint64
         owner ? g_hash_table_lookup(counter->functions, owner->function) : NULL;
 
     /* Without such marks, a copy that ran may have lost this line, so one that never ran proves nothing. */
-    if (!unit->marks_statements && function && function->entries.count > 0 && block && block->count == 0 &&
-        entries_of(counter, owner).count == 0)
+    if (!unit->marks_statements && block && block->count == 0 && is_in_idle_copy(counter, owner))
         return;
     site.file = file_of(counter, row->file);
     site.copy = scope && !unit->marks_statements ? (uintptr_t)scope : block ? block->function : 0;
