@@ -354,10 +354,22 @@ static void write_function(struct writer *writer, struct function *function)
     }
 }
 
+/* Assembly code may give its answer in the flags. Nothing is known of callers that were not rewritten. */
+static bool may_return_flags(const struct program *program)
+{
+    FOR_EACH(block, program->blocks)
+    if (block->follows_call && block->live)
+        return true;
+    FOR_EACH(function, program->functions)
+    if (!function_is_rewritten(program, function))
+        return true;
+    return false;
+}
+
 void copy_write(struct program *program, struct assembler *assembler, size_t size, uint32_t counters)
 {
     struct writer writer = {.program = program, .assembler = assembler, .size = size, .counters = counters};
-    probe_stub_table(assembler);
+    probe_stub_table(assembler, program->traces_calls && may_return_flags(program));
     FOR_EACH(function, program->functions)
     if (function_is_rewritten(program, function))
         write_function(&writer, function);

@@ -3,12 +3,12 @@
 #include "preload/rewrite/counters.h"
 #include "recorder/calls/call_stubs.h"
 
-void probe_stub_table(struct assembler *assembler)
+void probe_stub_table(struct assembler *assembler, bool exits_keep_flags)
 {
     void (*const stubs[STUB_COUNT])(void) = {
         [STUB_ATTACH] = counters_attach_stub,
         [STUB_ENTER] = call_stub_enter,
-        [STUB_EXIT] = call_stub_exit,
+        [STUB_EXIT] = exits_keep_flags ? call_stub_exit_keeping_flags : call_stub_exit,
         [STUB_RESUME] = call_stub_resume,
     };
     assemble_bytes(assembler, stubs, sizeof stubs);

@@ -17,7 +17,7 @@ enum {
 /* The library may be out of a copy's reach, so each copy starts with these addresses. */
 enum probe_stub { STUB_ATTACH, STUB_ENTER, STUB_EXIT, STUB_RESUME, STUB_COUNT };
 
-void probe_stub_table(struct assembler *assembler);
+void probe_stub_table(struct assembler *assembler, bool exits_keep_flags);
 
 /* Gives a new thread or process its own counters. Changes the flags. */
 void probe_entry_check(struct assembler *assembler, uint32_t place);

@@ -37,10 +37,9 @@
 .endm
 
 /* Above what the first tier saves are the stub's return address and the caller's %rdi. */
-#define ENTRY_PLACE 48
-#define EXIT_PLACE 56
+#define PLACE(keeps_flags) (48 + 8 * keeps_flags)
 
-/* Enters the buffer, in %rsi, and puts its stack of calls in %rcx. Goes to 8 or 9 if that cannot be done. */
+/* Enters the buffer, in %rsi. Goes to 8 or 9 if that cannot be done. */
 .macro  BEGIN_PLAINLY keeps_flags
         .cfi_startproc
         SAVE    rax, rcx, rdx, rsi
@@ -58,9 +57,6 @@
         or      ASM_BUFFER_USER(%rsi), %rax
         jnz     9f
         mov     %rsp, ASM_BUFFER_USER(%rsi)
-        mov     ASM_BUFFER_PLAIN_STACK(%rsi), %rcx
-        test    %rcx, %rcx
-        jz      8f
         mov     ASM_BUFFER_NEXT(%rsi), %rax
         cmp     ASM_BUFFER_LIMIT(%rsi), %rax
         ja      8f
@@ -68,6 +64,13 @@
         mov     (%rax), %rax
         cmp     ASM_BUFFER_CONTROL_SEEN(%rsi), %rax
         jne     8f
+.endm
+
+/* Puts the buffer's stack of calls in %rcx, or goes to 8. */
+.macro  FIND_STACK
+        mov     ASM_BUFFER_PLAIN_STACK(%rsi), %rcx
+        test    %rcx, %rcx
+        jz      8f
 .endm
 
 /* Moves the block's time on and puts the tag in %eax. Goes to 8 if too much time has passed for a short one. */
@@ -119,37 +122,33 @@
 
 FUNCTION call_stub_enter
         BEGIN_PLAINLY keeps_flags=0
-        mov     ASM_STACK_LAST(%rcx), %rdx
+        /* As function_id_known, in the first slot of the address's pair. */
+        mov     %rdi, %rdx
+        shr     $ASM_FUNCTION_INDEX_BITS, %rdx
+        mov     %edi, %eax
+        xor     %edx, %eax
+        and     $(1 << ASM_FUNCTION_INDEX_BITS) - 1, %eax
+        shl     $ASM_FUNCTION_ID_BITS, %rdx
+        lea     function_id_slots(%rip), %rcx
+        xor     (%rcx, %rax, 8), %rdx
+        cmp     $ASM_CALL_TWO_BYTE_IDS, %rdx
+        jae     8f
+        FIND_STACK
+        mov     ASM_STACK_LAST(%rcx), %rax
         mov     ASM_STACK_TOP(%rcx), %rcx
-        cmp     %rdx, %rcx
+        cmp     %rax, %rcx
         jae     8f
         /* As call_is_just_below. */
-        lea     ENTRY_PLACE(%rsp), %rax
+        lea     PLACE(0)(%rsp), %rax
         mov     %rax, ASM_FRAME_SIZE + ASM_FRAME_STACK_POINTER(%rcx)
         not     %rax
         add     ASM_FRAME_STACK_POINTER(%rcx), %rax
         cmp     $ASM_CALL_NEAR_BYTES, %rax
         jae     8f
-        /* As function_id_known, in the address's own slot. */
-        mov     %rdi, %rax
-        shr     $ASM_FUNCTION_INDEX_BITS, %rax
-        xor     %edi, %eax
-        and     $(1 << ASM_FUNCTION_INDEX_BITS) - 1, %eax
-        lea     function_id_slots(%rip), %rdx
-        mov     (%rdx, %rax, 8), %rdx
-        mov     %rdi, %rax
-        shr     $ASM_FUNCTION_INDEX_BITS, %rax
-        bt      $0, %edi
-        adc     %rax, %rax
-        shl     $ASM_FUNCTION_ID_BITS, %rax
-        xor     %rax, %rdx
-        lea     -1(%rdx), %rax
-        cmp     $ASM_CALL_TWO_BYTE_IDS - 1, %rax
-        jae     8f
         /* As call_writer_fill_frame. */
         mov     %edx, ASM_FRAME_SIZE + ASM_FRAME_ID(%rcx)
         mov     %rdi, ASM_FRAME_SIZE + ASM_FRAME_FUNCTION(%rcx)
-        mov     ENTRY_PLACE(%rsp), %eax
+        mov     PLACE(0)(%rsp), %eax
         mov     %eax, ASM_FRAME_SIZE + ASM_FRAME_CALL_SITE(%rcx)
         movb    $ASM_SOURCE_REWRITTEN, ASM_FRAME_SIZE + ASM_FRAME_SOURCE(%rcx)
         movzbl  ASM_FRAME_ABOVE_JUMP(%rcx), %eax
@@ -171,12 +170,14 @@ FUNCTION call_stub_enter
         addq    $ASM_FRAME_SIZE, ASM_STACK_TOP(%rcx)
         END_PLAINLY call_stub_enter, enter_slowly, keeps_flags=0
 
-FUNCTION call_stub_exit
-        BEGIN_PLAINLY keeps_flags=1
+.macro  EXIT_STUB name, keeps_flags
+FUNCTION \name
+        BEGIN_PLAINLY \keeps_flags
+        FIND_STACK
         mov     ASM_STACK_TOP(%rcx), %rdx
         cmp     ASM_STACK_PLAIN(%rcx), %rdx
         jbe     8f
-        lea     EXIT_PLACE(%rsp), %rax
+        lea     PLACE(\keeps_flags)(%rsp), %rax
         cmp     ASM_FRAME_STACK_POINTER(%rdx), %rax
         jne     8f
         TAKE_TIME ASM_TAG_CALL_SHORT_EXIT
@@ -187,7 +188,11 @@ FUNCTION call_stub_exit
         crc32b  %al, %edi
         PUBLISH
         subq    $ASM_FRAME_SIZE, ASM_STACK_TOP(%rcx)
-        END_PLAINLY call_stub_exit, exit_slowly, keeps_flags=1
+        END_PLAINLY \name, exit_slowly, \keeps_flags
+.endm
+
+        EXIT_STUB call_stub_exit, keeps_flags=0
+        EXIT_STUB call_stub_exit_keeping_flags, keeps_flags=1
 
 /* `place` is the distance from its frame pointer up to the stack pointer of the rewritten code. */
 .macro  SLOW_STUB name, action, record, place

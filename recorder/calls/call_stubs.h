@@ -1,7 +1,7 @@
 /* What rewritten code calls to have its calls recorded. Each stub keeps every register but a pushed %rdi,
- * vector state and errno, and all but the entry's keep the flags, which no function takes. Each takes any
- * alignment of the stack, and does nothing when calls are not being recorded. They use the stack below the
- * stack pointer, which is free at each of these places.
+ * vector state and errno, takes any alignment of the stack, and does nothing when calls are not being
+ * recorded. They use the stack below the stack pointer, which is free at each of these places.
+ * call_stub_enter and call_stub_exit change the status flags.
  *
  * At a function's entry, and before each of its returns and tail calls, with the stack pointer at the return
  * address:
@@ -24,6 +24,7 @@
 
 void call_stub_enter(void);
 void call_stub_exit(void);
+void call_stub_exit_keeping_flags(void);
 void call_stub_resume(void);
 
 #endif

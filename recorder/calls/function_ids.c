@@ -5,7 +5,7 @@
 #include "recorder/capture/modules.h"
 #include "recorder/image/image.h"
 
-_Atomic uint64_t function_id_slots[1 << FUNCTION_INDEX_BITS];
+_Atomic uint64_t function_id_slots[2][FUNCTION_INDEX_COUNT];
 
 /* So that a process without calls never touches the slots' pages. */
 static _Atomic bool image_has_calls;
@@ -13,10 +13,10 @@ static _Atomic bool image_has_calls;
 static void remember(uintptr_t function, uint32_t id)
 {
     size_t index = function_id_index(function);
-    if (atomic_load_explicit(&function_id_slots[index], memory_order_relaxed) &&
-        !atomic_load_explicit(&function_id_slots[index ^ 1], memory_order_relaxed))
-        index ^= 1;
-    atomic_store_explicit(&function_id_slots[index], function_id_key(function) | id, memory_order_release);
+    bool is_second = atomic_load_explicit(&function_id_slots[0][index], memory_order_relaxed) &&
+                     !atomic_load_explicit(&function_id_slots[1][index], memory_order_relaxed);
+    atomic_store_explicit(&function_id_slots[is_second][index], function_id_key(function) | id,
+                          memory_order_release);
 }
 
 uint32_t function_id_find(uintptr_t function)
@@ -36,9 +36,10 @@ uint32_t function_id_find(uintptr_t function)
 
 static void forget_all(void)
 {
-    for (size_t index = 0; image_has_calls && index < 1 << FUNCTION_INDEX_BITS; index++)
-        if (atomic_load_explicit(&function_id_slots[index], memory_order_relaxed))
-            atomic_store_explicit(&function_id_slots[index], 0, memory_order_relaxed);
+    for (size_t side = 0; image_has_calls && side < 2; side++)
+        for (size_t index = 0; index < FUNCTION_INDEX_COUNT; index++)
+            if (atomic_load_explicit(&function_id_slots[side][index], memory_order_relaxed))
+                atomic_store_explicit(&function_id_slots[side][index], 0, memory_order_relaxed);
 }
 
 static void forget_module(struct loaded_module *module)

@@ -6,20 +6,20 @@
 
 #include "recorder/os/os.h"
 
-enum { FUNCTION_INDEX_BITS = 14, FUNCTION_ID_BITS = 29 };
+enum { FUNCTION_INDEX_BITS = 14, FUNCTION_ID_BITS = 29, FUNCTION_INDEX_COUNT = 1 << FUNCTION_INDEX_BITS };
 
-/* The index and the bits above the id together give the whole address, so a slot is one word. An address may
- * also be in the slot beside its own; the lowest bit of its own slot's index is therefore kept too. */
-extern INTERNAL _Atomic uint64_t function_id_slots[1 << FUNCTION_INDEX_BITS];
+/* The index and the bits above the id together give the whole address, so a slot is one word. Each index has
+ * a second slot, for a second address. */
+extern INTERNAL _Atomic uint64_t function_id_slots[2][FUNCTION_INDEX_COUNT];
 
 static inline size_t function_id_index(uintptr_t function)
 {
-    return (function ^ function >> FUNCTION_INDEX_BITS) & ((1 << FUNCTION_INDEX_BITS) - 1);
+    return (function ^ function >> FUNCTION_INDEX_BITS) & (FUNCTION_INDEX_COUNT - 1);
 }
 
 static inline uint64_t function_id_key(uintptr_t function)
 {
-    return (function >> FUNCTION_INDEX_BITS << 1 | (function & 1)) << FUNCTION_ID_BITS;
+    return function >> FUNCTION_INDEX_BITS << FUNCTION_ID_BITS;
 }
 
 /* 0 if it is not known at once. */
@@ -27,9 +27,9 @@ static inline uint32_t function_id_known(uintptr_t function)
 {
     size_t index = function_id_index(function);
     uint64_t key = function_id_key(function);
-    uint64_t id = atomic_load_explicit(&function_id_slots[index], memory_order_acquire) ^ key;
+    uint64_t id = atomic_load_explicit(&function_id_slots[0][index], memory_order_acquire) ^ key;
     if (unlikely(id >> FUNCTION_ID_BITS))
-        id = atomic_load_explicit(&function_id_slots[index ^ 1], memory_order_acquire) ^ key;
+        id = atomic_load_explicit(&function_id_slots[1][index], memory_order_acquire) ^ key;
     return id >> FUNCTION_ID_BITS ? 0 : (uint32_t)id;
 }
 

@@ -17,8 +17,8 @@ enum {
     /* Records that shrink by less than a quarter take ten times as long that way as they do hastily. */
     HASTY_ACCELERATION = 4,
     HASTY_BLOCKS = 15,
-    /* Calls: a third of the time, for 1.6 bytes an event in place of 0.3. */
-    LIGHT_ACCELERATION = 320,
+    /* Calls: a quarter of the time, for 1.75 bytes an event in place of 0.3. */
+    LIGHT_ACCELERATION = 512,
     JUDGED_FROM = 64 << 10,
     SEALER_COUNT = 8,
     STACK_SIZE = 128 << 10, /* also for a signal handler, where a seccomp filter forbids blocking it */

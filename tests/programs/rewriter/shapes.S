@@ -78,6 +78,18 @@ FUNCTION flags_across_jump
 2:  ret
 END flags_across_jump
 
+FUNCTION gives_flags
+    cmp $5, %rdi
+    ret
+END gives_flags
+
+FUNCTION takes_flags
+    call gives_flags
+    setl %al
+    movzbl %al, %eax
+    ret
+END takes_flags
+
 /* The shift sets the flags, so none is live at the entry. */
 FUNCTION is_wide
     shr $32, %rdi

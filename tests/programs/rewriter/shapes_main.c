@@ -4,7 +4,7 @@
 void one_byte(void), another_byte(void), jumps_past_prefix(long *, long);
 long increment(long), crowded_calls(long, long (*)(long)), return_offset(void), conditional_tail_call(long);
 long flags_across_jump(long, long), holds_data(void), two_entries(long), calls_second_entry(long);
-long computes_target(long), is_wide(long), split_in_two(long);
+long computes_target(long), is_wide(long), split_in_two(long), takes_flags(long);
 
 int main(void)
 {
@@ -18,6 +18,7 @@ int main(void)
         CHECK(conditional_tail_call(i % 2) == i % 2 * 2);
         CHECK(flags_across_jump(i, 5) == (i < 5 ? i : 5));
         CHECK(split_in_two(i) == i);
+        CHECK(takes_flags(i) == (i < 5));
         CHECK(is_wide(i << 30) == (i > 3));
         CHECK(holds_data() == 0x90909090);
         CHECK(two_entries(i) == i + 101 && calls_second_entry(i) == 2 * i + 1);
