@@ -10,27 +10,27 @@ const struct comparison_type comparison_types[] = {
     [COMPARE_HEAP] = {"heap",
                       6,
                       4,
-                      {{"live_bytes", "Live", UNIT_BYTES, 1},
-                       {"peak_bytes", "Peak", UNIT_BYTES, 1},
-                       {"bytes", "Allocated", UNIT_BYTES, 1},
-                       {"allocations", "Allocations", UNIT_COUNT, 1},
-                       {"temporary", "Temporary", UNIT_COUNT, 1},
-                       {"leaked_bytes", "Leaked", UNIT_BYTES, 1}}},
+                      {{"live_bytes", "live", UNIT_BYTES, 1},
+                       {"peak_bytes", "peak", UNIT_BYTES, 1},
+                       {"bytes", "allocated", UNIT_BYTES, 1},
+                       {"allocations", "allocations", UNIT_COUNT, 1},
+                       {"temporary", "temporary", UNIT_COUNT, 1},
+                       {"leaked_bytes", "leaked", UNIT_BYTES, 1}}},
     [COMPARE_CALLS] = {"calls",
                        4,
                        4,
-                       {{"self_ns", "Self time", UNIT_NANOSECONDS, 1},
-                        {"total_ns", "Total time", UNIT_NANOSECONDS, 1},
-                        {"calls", "Calls", UNIT_COUNT, 0},
-                        {"aborted", "Aborted", UNIT_COUNT, 1}}},
+                       {{"self_ns", "self time", UNIT_NANOSECONDS, 1},
+                        {"total_ns", "total time", UNIT_NANOSECONDS, 1},
+                        {"calls", "calls", UNIT_COUNT, 0},
+                        {"aborted", "aborted", UNIT_COUNT, 1}}},
     [COMPARE_COVERAGE] = {"coverage",
                           5,
                           2,
-                          {{"lines_missed", "Lines missed", UNIT_COUNT, 1},
-                           {"lines_run", "Lines run", UNIT_COUNT, -1},
-                           {"lines", "Lines", UNIT_COUNT, 0},
-                           {"functions_run", "Functions run", UNIT_COUNT, -1},
-                           {"percent", "Ran", UNIT_PERCENT, -1}}},
+                          {{"lines_missed", "lines missed", UNIT_COUNT, 1},
+                           {"lines_run", "lines run", UNIT_COUNT, -1},
+                           {"lines", "lines", UNIT_COUNT, 0},
+                           {"functions_run", "functions run", UNIT_COUNT, -1},
+                           {"percent", "ran", UNIT_PERCENT, -1}}},
 };
 
 static struct comparison *comparison_new(enum comparison_kind kind)
@@ -110,7 +110,7 @@ static struct compared_place heap_place(const struct frame *frame, const struct 
 
 static void add_heap_places(GArray *places, struct compared_place *totals, const struct heap_rows *rows)
 {
-    *totals = heap_place(NULL, &rows->profile->totals);
+    *totals = heap_place(&(struct frame){0}, &rows->profile->totals);
     for (size_t i = 0; i < rows->count; i++) {
         struct compared_place place = heap_place(rows->items[i].frame, &rows->items[i].cost);
         if (rows->grouping == HEAP_BY_FUNCTION) {

@@ -127,6 +127,11 @@ size_t growth_axes_choose(const struct heap_profile *profile, struct growth_axis
 {
     if (profile->events_from || !by_work(&axes[0], heap_profile_finest_timeline(profile)))
         return by_time(&axes[0], profile, 0);
+    if (axes[0].timeline == &profile->short_run) {
+        uint64_t work_end = heap_timeline_end_of(&profile->short_run, profile->short_run.slice_count - 1);
+        uint64_t start = profile->timeline.start_time;
+        axes[0].ends_early |= work_end - start < (profile->end_time - start) / 3;
+    }
     /* What was filled before the work began is no growth, however long that took. */
     uint32_t first = first_churn(&profile->timeline);
     return covers_the_activity(&axes[0], &profile->timeline, first) ? 1

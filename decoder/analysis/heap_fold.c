@@ -193,12 +193,6 @@ static void advance(struct folder *folder, uint32_t *sites, size_t site_count)
     }
 }
 
-/* What a function allocated for one calling place. */
-struct call {
-    struct frame_walk caller;
-    double allocations, bytes;
-};
-
 static bool is_outside_runtime(const struct folder *folder, struct frame_walk walk)
 {
     return walk.stack && folder->origins[places_stack(folder->places, walk.stack).location] != ORIGIN_RUNTIME;
@@ -206,11 +200,11 @@ static bool is_outside_runtime(const struct folder *folder, struct frame_walk wa
 
 static void weigh_callers(const struct folder *folder, struct function *function, unsigned distance)
 {
-    g_autoptr(GArray) calls = g_array_new(false, false, sizeof(struct call));
+    g_autoptr(GArray) calls = g_array_new(false, false, sizeof(struct wrapper_call));
     struct number_map numbers = {0};
     for (guint index = 0; index < function->sites->len; index++) {
         uint32_t site = g_array_index(function->sites, uint32_t, index);
-        struct call call = {.caller = folder->found[site]};
+        struct wrapper_call call = {.caller = folder->found[site]};
         for (unsigned step = 0; step < distance && is_outside_runtime(folder, call.caller); step++)
             call.caller = frame_walk_next(folder->profile, call.caller);
         if (!is_outside_runtime(folder, call.caller))
@@ -223,15 +217,18 @@ static void weigh_callers(const struct folder *folder, struct function *function
             number_map_put(&numbers, key, number);
         }
         const struct heap_cost *cost = &heap_profile_site(folder->profile, site)->cost;
-        g_array_index(calls, struct call, number - 1).allocations += cost->allocations;
-        g_array_index(calls, struct call, number - 1).bytes += cost->bytes;
+        function->evidence.reallocates |= cost->reallocations > 0;
+        struct wrapper_call *sum = &g_array_index(calls, struct wrapper_call, number - 1);
+        sum->allocations += cost->allocations;
+        sum->bytes += cost->bytes;
+        sum->kept_bytes += MAX(cost->peak_bytes, cost->live_bytes + cost->suppressed_bytes);
     }
     number_map_deinit(&numbers);
     wrapper_evidence_start_callers(&function->evidence, distance);
     for (guint index = 0; index < calls->len; index++) {
-        const struct call *call = &g_array_index(calls, struct call, index);
+        const struct wrapper_call *call = &g_array_index(calls, struct wrapper_call, index);
         if (call->allocations > 0)
-            wrapper_evidence_add_caller(&function->evidence, call->caller, call->bytes / call->allocations);
+            wrapper_evidence_add_caller(&function->evidence, call);
     }
 }
 

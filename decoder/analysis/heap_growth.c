@@ -2,7 +2,7 @@
 
 #include "decoder/analysis/growth_curve.h"
 
-enum { MIN_RISES = 4, MIN_NEW_STACKS = 500 };
+enum { MIN_RISES = 4, MIN_NEW_STACKS = 500, MAX_RUNTIME_BLOCKS = 256 };
 
 /* In a run of phases, what rises for less of it than this is the last phase's work. */
 #define PHASED_MIN_SHARE 0.8
@@ -29,17 +29,38 @@ static bool is_acquitted(const struct growth_judge *judge, uint32_t site)
     return number_map_get(&judge->numbers, site) && growth_of_site(judge, site).bytes == 0;
 }
 
-/* Adds to `changes`, and returns how many were rises. */
-static size_t add_changes(const struct heap_timeline *timeline, uint32_t site, bool skip_first,
-                          double *changes)
+/* A runtime sets itself up block by block, as setlocale does. Far more blocks are a leak through it. */
+static bool is_excused(const struct heap_site *site)
 {
-    struct heap_changes own = heap_timeline_changes(timeline, site);
+    return site->is_suppressed ||
+           (site->cost.runtime_bytes > 0 && site->cost.live_blocks <= MAX_RUNTIME_BLOCKS);
+}
+
+/* Adds to `changes`, and returns how many were rises. A slice can end in the middle of a realloc, which gives
+ * nothing back: such a fall is moved to the rise that follows it. */
+static size_t add_changes(struct heap_changes own, bool reallocates, bool skip_first, double *changes)
+{
     size_t rises = 0;
     for (size_t index = skip_first; index < own.count; index++) {
-        changes[own.items[index].slice] += own.items[index].live_change + own.items[index].taken_along;
-        rises += own.items[index].live_change > 0;
+        const struct heap_change *change = &own.items[index];
+        bool is_moving = reallocates && index + 1 < own.count && change->live_change < 0 &&
+                         change[1].live_change > -change->live_change;
+        changes[change[is_moving].slice] += change->live_change + change->taken_along;
+        rises += change->live_change > 0;
     }
     return rises;
+}
+
+/* Where the work mostly went into these blocks, they rise with it by definition. If the program then went on
+ * without them growing, and freed them, they were a table that it filled. */
+static bool was_a_fill(const struct growth_axis *axis, double gain, double never_freed)
+{
+    if (!axis->ends_early || never_freed > gain / 2)
+        return false;
+    double bytes = 0;
+    for (uint32_t point = 0; point < axis->count; point++)
+        bytes += axis->timeline->slices[axis->slices[point]].bytes;
+    return gain > bytes / 4;
 }
 
 /* A starting program meets ever new stacks, each of which allocates once, and their sum rises like a leak.
@@ -51,15 +72,18 @@ static struct curve_verdict judge_sites(const struct growth_judge *judge, const 
     const struct heap_profile *profile = judge->profile;
     if (count == 1 && heap_timeline_changes(axis->timeline, sites[0]).count < MIN_RISES)
         return (struct curve_verdict){.shape = CURVE_OTHER};
-    double series[HEAP_MAX_SLICES] = {0}, allocations = 0, bytes = 0;
+    double series[HEAP_MAX_SLICES] = {0}, allocations = 0, bytes = 0, live_bytes = 0;
     size_t rises = 0;
     for (const uint32_t *index = sites; index < sites + count; index++) {
         const struct heap_site *site = heap_profile_site(profile, *index);
-        if (site->is_suppressed || is_acquitted(judge, *index))
+        if (is_excused(site) || is_acquitted(judge, *index))
             continue;
-        rises += add_changes(axis->timeline, *index, count > 1 && !profile->sample_interval, series);
+        rises += add_changes(heap_timeline_changes(axis->timeline, *index),
+                             site->cost.reallocations > site->cost.allocations / 2,
+                             count > 1 && !profile->sample_interval, series);
         allocations += site->cost.allocations;
         bytes += site->cost.bytes;
+        live_bytes += site->cost.live_bytes;
     }
     if (rises < MIN_RISES)
         return (struct curve_verdict){.shape = CURVE_OTHER};
@@ -70,6 +94,8 @@ static struct curve_verdict judge_sites(const struct growth_judge *judge, const 
     if (judge->has_phases && (verdict.shape == CURVE_DOUBLING ||
                               (verdict.shape == CURVE_RISING && 1 - verdict.start < PHASED_MIN_SHARE)))
         verdict.shape = CURVE_OTHER;
+    if (verdict.shape == CURVE_RISING && was_a_fill(axis, verdict.gain, live_bytes))
+        verdict.shape = CURVE_LEVELLED;
     return verdict;
 }
 

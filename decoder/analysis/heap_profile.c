@@ -189,5 +189,10 @@ struct heap_profile *heap_profile_build(struct recording *recording, struct symb
     profile->frames = g_new0(struct frames, recording->places.locations->len);
     add_up(profile, options);
     account_for_ring(profile, options);
+    if (options->filters && options->filters[0] && profile->sites->len == 0)
+        problems_add_note(
+            &recording->problems,
+            "--filter %s left nothing. A glob must match a whole name: write '*part*' for a part of one.",
+            options->filters[0]);
     return profile;
 }

@@ -29,8 +29,10 @@ static const char *const system_folders[] = {"/lib/*",         "/lib64/*", "/usr
                                              "/usr/sbin/*",    NULL};
 
 static const char *const standard_sources[] = {
-    "/usr/include/*",       "*/include/c++/*",     "/rustc/*", "*/rustlib/src/*", "*/library/alloc/src/*",
-    "*/library/core/src/*", "*/library/std/src/*", NULL};
+    "/usr/include/*",           "*/include/c++/*",       "/rustc/*",
+    "*/rustlib/src/*",          "*/library/alloc/src/*", "*/library/core/src/*",
+    "*/library/std/src/*",      "/rust/deps/*",          "/usr/src/rustc-*",
+    "*/hashbrown-[0-9]*/src/*", "*/vendor/hashbrown/*",  NULL};
 
 static const char *const standard_functions[] = {
     "std::*",     "__gnu_cxx::*", "__cxa_*", "operator new*", "alloc::*", "core::*", "hashbrown::*",

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "decoder/base/text.h"
+
 static bool is_plain(char byte)
 {
     return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\' && byte != '<';
@@ -20,7 +22,7 @@ static size_t write_special(FILE *out, const char *next, size_t left)
     size_t size = (size_t)(g_utf8_next_char(next) - next);
     if (character == '"' || character == '\\')
         fprintf(out, "\\%c", (char)character);
-    else if (character < 0xa0 || character == 0x2028 || character == 0x2029)
+    else if (character < 0xa0 || text_drives_terminal(character))
         fprintf(out, "\\u%04x", character);
     else
         fwrite_unlocked(next, 1, size, out);

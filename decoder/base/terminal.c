@@ -98,21 +98,33 @@ static const char *end_of_line(const char *text, size_t width)
     return next;
 }
 
+static void write_wrapped(enum style style, const char *line, size_t indent, bool is_indented_already)
+{
+    size_t width = terminal_width();
+    do {
+        const char *end = end_of_line(line, width > indent ? width - indent : 1);
+        printf("%*s", is_indented_already ? 0 : (int)indent, "");
+        is_indented_already = false;
+        write_styled(style, line, (size_t)(end - line));
+        terminal_newline();
+        line = end + strspn(end, " ");
+    } while (*line);
+}
+
+void terminal_finish_line(enum style style, size_t column, const char *text)
+{
+    g_autofree char *printable = text_printable(text);
+    write_wrapped(style, printable, column, true);
+}
+
 void terminal_paragraph(enum style style, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
     g_autofree char *text = format_printable(format, values);
     va_end(values);
-    size_t indent = strspn(text, " "), width = terminal_width();
-    const char *line = text + indent;
-    do {
-        const char *end = end_of_line(line, width > indent ? width - indent : 1);
-        printf("%*s", (int)indent, "");
-        write_styled(style, line, (size_t)(end - line));
-        terminal_newline();
-        line = end + strspn(end, " ");
-    } while (*line);
+    size_t indent = strspn(text, " ");
+    write_wrapped(style, text + indent, indent, false);
 }
 
 void terminal_complain(const char *format, ...)

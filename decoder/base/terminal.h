@@ -19,6 +19,9 @@ void terminal_newline(void);
 /* A line wrapped at blanks to the terminal's width. Leading blanks indent all of it. */
 void terminal_paragraph(enum style style, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Goes on with a line that has reached `column`, and wraps under that column. */
+void terminal_finish_line(enum style style, size_t column, const char *text);
+
 /* "libtrace: ..." on stderr. */
 void terminal_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

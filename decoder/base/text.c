@@ -7,8 +7,7 @@
 
 enum { TEXT_FILE_MAX_SIZE = 256 << 20, TAB_STOP = 8 };
 
-/* Direction overrides are not control characters, but they too let a name rearrange its line. */
-static bool drives_terminal(gunichar character)
+bool text_drives_terminal(gunichar character)
 {
     return g_unichar_iscntrl(character) || (character >= 0x2028 && character <= 0x202e) ||
            (character >= 0x2066 && character <= 0x2069);
@@ -20,7 +19,7 @@ void text_append_printable(GString *out, const void *bytes, size_t size)
     for (size_t offset = 0; offset < size;) {
         const char *next = text + offset;
         gunichar character = *next >= ' ' ? (gunichar)*next : g_utf8_get_char_validated(next, size - offset);
-        if (!g_unichar_validate(character) || drives_terminal(character)) {
+        if (!g_unichar_validate(character) || text_drives_terminal(character)) {
             g_string_append_printf(out, "\\x%02x", (uint8_t)*next);
             offset++;
         } else if (character < 0x80) {

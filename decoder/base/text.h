@@ -6,6 +6,9 @@
 
 #include "decoder/base/error.h"
 
+/* Control characters, and direction overrides, which too let a name rearrange its line. */
+bool text_drives_terminal(gunichar character);
+
 /* Valid UTF-8 that cannot drive a terminal or break a line: control characters and invalid bytes are
  * written as \xNN. The caller frees it. */
 char *text_printable(const char *text);

@@ -65,7 +65,7 @@ static int run(const struct arguments *arguments, struct error *error)
 const struct command command_annotate = {
     .name = "annotate",
     .operands = "FILE [RECORDING...]",
-    .summary = "A source file with runs, allocations and time beside its lines",
+    .summary = "Print a source file with its runs, allocations and times",
     .description =
         "FILE is a source's path, or the end of one. An allocation is shown on the line of this file "
         "that is nearest to it, so a call into another file has what that call allocated. Times are "

@@ -14,11 +14,11 @@ enum view { VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VIEW_REPLAY, VIEW_ABORTED, 
 static const char *const view_flags[VIEW_COUNT] = {NULL, "tree", "callers", "replay", "aborted"};
 
 static const struct flag calls_flags[] = {
-    {"sort", FLAG_CHOICE, CALL_ORDER_WORDS, "Rank functions by this; self time unless given", 0},
-    {"tree", FLAG_SWITCH, NULL, "The call tree, with direct recursion folded", 0},
-    {"callers", FLAG_TEXT, "FUNCTION", "Who called this function; a glob may match several", 0},
-    {"replay", FLAG_SWITCH, NULL, "Every call, nested, with its duration", 0},
-    {"aborted", FLAG_SWITCH, NULL, "The calls that never returned, each with its reason", 0},
+    {"sort", FLAG_CHOICE, CALL_ORDER_WORDS, "What ranks the rows (default: self)", 0},
+    {"tree", FLAG_SWITCH, NULL, "Show the call tree, with direct recursion folded", 0},
+    {"callers", FLAG_TEXT, "FUNCTION", "Show who called this function; a glob may match several", 0},
+    {"replay", FLAG_SWITCH, NULL, "Show every call, nested, with its duration", 0},
+    {"aborted", FLAG_SWITCH, NULL, "Show the calls that never returned, each with its reason", 0},
     {"min-time", FLAG_DURATION, "TIME", "With --replay or --tree: leave out what took less", 0},
     {"depth", FLAG_NUMBER, "N", "With --replay or --tree: show N levels", 0},
     {0},
@@ -159,7 +159,7 @@ static int run(const struct arguments *arguments, struct error *error)
 const struct command command_calls = {
     .name = "calls",
     .operands = "[RECORDING...]",
-    .summary = "Counts and times by function; the call tree; calls that never returned",
+    .summary = "Count and time calls, by function or as a tree",
     .description =
         "Shows each function's calls, its total time with recursion counted once, its own time, and how "
         "long single calls took. With the heap recorded, also what it allocated itself. Reads XRay logs "

@@ -8,7 +8,7 @@ enum { TEXT_ROWS = 40 };
 enum grouping { BY_FILE, BY_FUNCTION };
 
 static const struct flag own_flags[] = {
-    {"by", FLAG_CHOICE, "file|function", "What a row is", 0},
+    {"by", FLAG_CHOICE, "file|function", "What a row is (default: file)", 0},
     {"listing", FLAG_SWITCH, NULL, "Print each source with its counts", 0},
     {"fail-under", FLAG_TEXT, "PERCENT", "Exit with status 1 if a smaller share of the lines ran", 0},
     {0},
@@ -83,7 +83,7 @@ static int run(const struct arguments *arguments, struct error *error)
 const struct command command_coverage = {
     .name = "coverage",
     .operands = "[RECORDING...]",
-    .summary = "Which lines and functions ran, and how often",
+    .summary = "Show which lines and functions ran, and how often",
     .description =
         "Shows the files or functions with most lines that never ran first. Several recordings add up. "
         "Code that could not be measured is listed apart, and never counts as not run.",

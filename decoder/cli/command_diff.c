@@ -8,9 +8,9 @@
 enum { TEXT_ROWS = 15, FIELD_LIMIT = COMPARISON_KIND_COUNT * COMPARISON_MAX_FIELDS };
 
 static const struct flag own_flags[] = {
-    {"kind", FLAG_CHOICE, COMPARISON_KIND_WORDS, "Compare only this; otherwise all that both recordings have",
+    {"kind", FLAG_CHOICE, COMPARISON_KIND_WORDS, "Compare only this (default: all that both recordings have)",
      0},
-    {"by", FLAG_CHOICE, "line|function", "What a row of the heap is", 0},
+    {"by", FLAG_CHOICE, "line|function", "What a row of the heap is (default: line)", 0},
     {"sort", FLAG_TEXT, "FIELD", "Rank by the change in this field, such as allocations or calls", 0},
     {"fail-if", FLAG_LIST, "CONDITION", "Exit with status 1 if a total changed so: live_bytes>1M, calls>10%",
      0},
@@ -241,7 +241,7 @@ static int run(const struct arguments *arguments, struct error *error)
 const struct command command_diff = {
     .name = "diff",
     .operands = "OLD NEW",
-    .summary = "What changed between two recordings",
+    .summary = "Show what changed between two recordings",
     .description =
         "Compares the heap, calls and coverage, with the largest change first. Places are matched by "
         "function and file, so lines may move between builds. Pack OLD before rebuilding over its "

@@ -26,16 +26,17 @@ static const struct {
 
 static const struct flag export_flags[] = {
     {"format", FLAG_CHOICE, FORMAT_WORDS, "The format to write", 0},
-    {"output", FLAG_TEXT, "FILE", "Where to write it; - for stdout", 'o'},
+    {"output", FLAG_TEXT, "FILE", "Where to write it; - is stdout", 'o'},
     {0},
 };
 
 static const struct flag format_flags[] = {
-    {"kind", FLAG_CHOICE, "heap|calls", "pprof, folded: only this, of a recording that has both", 0},
-    {"sort", FLAG_CHOICE, WEIGHT_WORDS, "folded: the weight of a stack; peak, or self time, unless given", 0},
-    {"min-time", FLAG_DURATION, "TIME", "perfetto: leave out calls that took less", 0},
-    {"depth", FLAG_NUMBER, "N", "perfetto: only N levels of calls", 0},
-    {"names", FLAG_TEXT, "FILE", "xray: also write each function's id and name to this file", 0},
+    {"kind", FLAG_CHOICE, "heap|calls", "For pprof and folded: only this, of a recording that has both", 0},
+    {"sort", FLAG_CHOICE, WEIGHT_WORDS,
+     "For folded: what a stack weighs (default: peak, or self without the heap)", 0},
+    {"min-time", FLAG_DURATION, "TIME", "For perfetto: leave out calls that took less", 0},
+    {"depth", FLAG_NUMBER, "N", "For perfetto: only N levels of calls", 0},
+    {"names", FLAG_TEXT, "FILE", "For xray: also write each function's id and name to this file", 0},
     {0},
 };
 

@@ -19,7 +19,8 @@ static const struct flag view_flags[] = {
     {"bottom-up", FLAG_SWITCH, NULL, "Show a tree from the lines that allocate out to their callers", 0},
     {"chart", FLAG_SWITCH, NULL, "Draw live bytes and resident size over time", 0},
     {"histogram", FLAG_SWITCH, NULL, "Show the blocks' sizes and lifetimes", 0},
-    {"format", FLAG_CHOICE, "text|memprof", "memprof: the report of Tarantool's memory profiler", 0},
+    {"format", FLAG_CHOICE, "text|memprof", "With memprof, print the report of Tarantool's memory profiler",
+     0},
     {0},
 };
 
@@ -111,9 +112,7 @@ static void print_ranking(const struct arguments *arguments, const struct heap_r
 {
     size_t limit = input_row_limit(arguments, rows->grouping == HEAP_BY_STACK ? TEXT_STACKS : TEXT_ROWS);
     heap_print_rows(rows, limit);
-    size_t listed = heap_rows_listed(rows);
-    if (listed > limit)
-        terminal_line(STYLE_DIM, "%s more; --top N shows them.", units_count((double)(listed - limit)).text);
+    caveats_print_left_out(heap_rows_listed(rows), limit, "row", "");
     heap_print_growth_hint(rows);
 }
 

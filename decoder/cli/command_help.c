@@ -24,7 +24,7 @@ static int run(const struct arguments *arguments, struct error *error)
 const struct command command_help = {
     .name = "help",
     .operands = "[COMMAND]",
-    .summary = "The commands, or one command's flags",
+    .summary = "List the commands, or one command's flags",
     .description = "Lists the commands, or describes one of them.",
     .flags = {flags},
     .run = run,

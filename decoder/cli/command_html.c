@@ -149,7 +149,7 @@ static int run(const struct arguments *arguments, struct error *error)
 const struct command command_html = {
     .name = "html",
     .operands = "[[OLD] RECORDING]",
-    .summary = "One page to share, with charts, flame graphs and source",
+    .summary = "Write one page to share, with charts, flame graphs and source",
     .description =
         "Writes one file that opens offline, with a view of each kind that was recorded. Given an older "
         "recording too, its flame graphs show what changed. The page holds command lines and source text.",

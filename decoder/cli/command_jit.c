@@ -50,7 +50,7 @@ static int run(const struct arguments *arguments, struct error *error)
 const struct command command_jit = {
     .name = "jit",
     .operands = "[RECORDING...]",
-    .summary = "The traces that LuaJIT compiled, and where it gave up",
+    .summary = "List the traces that LuaJIT compiled, and where it gave up",
     .description = "Ranks the places where LuaJIT aborted most traces, and then lists each attempt with its "
                    "number, parent and exit. Needs a recording made with LIBTRACE_RECORD=scripts.",
     .flags = {own_flags, top_flags, json_flags, input_flags},

@@ -144,7 +144,7 @@ static int run(const struct arguments *arguments, struct error *error)
 const struct command command_record = {
     .name = "record",
     .operands = "[--] PROGRAM [ARGUMENT...]",
-    .summary = "run a program and record it",
+    .summary = "Run a program and record it",
     .description =
         "Runs the program with libtrace.so preloaded, passes signals on to it, and ends as it does. "
         "Its children are recorded too. Each flag sets the variable that its help names.",

@@ -139,7 +139,7 @@ static int run(const struct arguments *arguments, struct error *error)
 const struct command command_top = {
     .name = "top",
     .operands = "[RECORDING...]",
-    .summary = "Watch a running program's live bytes, allocation rate and growing lines",
+    .summary = "Watch a running program's heap and its growing lines",
     .description =
         "Refreshes until the program ends or you press q. It only reads the recording, and refreshes less "
         "often as that gets longer; LIBTRACE_MAX_SIZE keeps it quick. --json prints a line for each refresh.",

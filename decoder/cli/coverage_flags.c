@@ -1,8 +1,10 @@
 #include "decoder/cli/coverage_flags.h"
 
 const struct flag coverage_flags[] = {
-    {"tag", FLAG_CHOICE, COVERAGE_TAG_WORDS, "Count a line's statements, call sites or function entries", 0},
-    {"line-rule", FLAG_CHOICE, "max|first", "Count the statement that ran most, or the line's first", 0},
+    {"tag", FLAG_CHOICE, COVERAGE_TAG_WORDS,
+     "Count a line's statements, call sites or function entries (default: statement)", 0},
+    {"line-rule", FLAG_CHOICE, "max|first",
+     "Count the statement that ran most, or the line's first (default: max)", 0},
     {"include", FLAG_LIST, "GLOB", "Only the source files that match, system headers too", 0},
     {"exclude", FLAG_LIST, "GLOB", "Leave out the source files that match", 0},
     {"system-headers", FLAG_SWITCH, NULL, "Also show system headers and fetched packages", 0},

@@ -4,14 +4,13 @@
 #include "decoder/cli/arguments.h"
 #include "decoder/cli/commands.h"
 
-enum { TERM_WIDTH = 24 };
+enum { TERM_WIDTH = 20 };
 
-/* The meaning stands beside the term if both fit on the line, else below it. */
 static void print_definition(const char *term, int term_width, const char *meaning)
 {
-    if (strlen(term) <= (size_t)term_width && term_width + strlen(meaning) + 4 <= terminal_width()) {
-        terminal_print(STYLE_PLACE, "  %-*s", term_width, term);
-        terminal_line(STYLE_PLAIN, "  %s", meaning);
+    if (strlen(term) <= (size_t)term_width) {
+        terminal_print(STYLE_PLACE, "  %-*s  ", term_width, term);
+        terminal_finish_line(STYLE_PLAIN, (size_t)term_width + 4, meaning);
     } else {
         terminal_line(STYLE_PLACE, "  %s", term);
         terminal_paragraph(STYLE_PLAIN, "%*s%s", term_width + 4, "", meaning);

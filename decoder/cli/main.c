@@ -29,7 +29,7 @@ static int run(const char *const *words, struct error *error)
         error_set(error, "name a command, such as: libtrace record -- ./app; libtrace --help lists them");
         return STATUS_USAGE;
     }
-    if (strcmp(words[0], "--version") == 0) {
+    if (strcmp(words[0], "--version") == 0 || strcmp(words[0], "version") == 0) {
         terminal_line(STYLE_PLAIN, "libtrace %s", LIBTRACE_VERSION);
         return STATUS_DONE;
     }

@@ -8,7 +8,7 @@
 
 enum gutter_column { RUNS, ALLOCATIONS, LIVE, CALLS, TOTAL_TIME, SELF_TIME, COLUMN_COUNT };
 
-static const char *const headings[] = {"Runs", "Allocs", "Live", "Calls", "Total", "Self"};
+static const char *const headings[] = {"runs", "allocs", "live", "calls", "total", "self"};
 
 /* A column that would be empty has no width. */
 struct gutter {
@@ -81,7 +81,7 @@ void annotation_print(const struct annotation *annotation, struct problems *prob
         if (gutter.widths[column])
             terminal_print(STYLE_HEADING, "%*s  ", gutter.widths[column], headings[column]);
     }
-    terminal_line(STYLE_HEADING, "%*s", gutter.number_width + 1, "Line");
+    terminal_line(STYLE_HEADING, "%*s", gutter.number_width + 1, "line");
     for (uint32_t number = 1; number <= text->len; number++) {
         struct annotated_line blank = {.line = number};
         print_line(&gutter, next < count && lines[next].line == number ? &lines[next++] : &blank,
@@ -114,7 +114,7 @@ static void write_line(struct json *json, const struct annotation *annotation,
 void annotation_json(struct json *json, const struct annotation *annotation)
 {
     json_string(json, "file", annotation->path);
-    json_bool(json, "sampled", annotation->is_sampled);
+    json_bool(json, "estimated", annotation->is_sampled);
     json_begin_array(json, "lines");
     for (size_t i = 0; i < annotation->lines->len; i++)
         write_line(json, annotation, &g_array_index(annotation->lines, struct annotated_line, i));

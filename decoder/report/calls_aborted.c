@@ -2,6 +2,7 @@
 #include "decoder/base/units.h"
 #include "decoder/report/calls_report.h"
 #include "decoder/report/calls_words.h"
+#include "decoder/report/caveats.h"
 
 enum { SHOWN_THREADS = 4, SHOWN_OPEN_CALLS = 8, SHOWN_RECENT_CALLS = 4, SHOWN_REASONS = 20 };
 
@@ -58,9 +59,7 @@ void calls_print_aborted(const struct call_profile *profile)
         return;
     terminal_newline();
     print_single_calls(profile);
-    if (profile->aborted->len < totals->aborted)
-        terminal_line(STYLE_DIM, "%s more: see --top",
-                      units_count((double)(totals->aborted - profile->aborted->len)).text);
+    caveats_print_left_out(totals->aborted, profile->aborted->len, "call", "");
 }
 
 static void json_moment(struct json *json, const struct call_profile *profile,

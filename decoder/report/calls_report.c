@@ -3,6 +3,7 @@
 
 #include "decoder/base/units.h"
 #include "decoder/report/calls_words.h"
+#include "decoder/report/caveats.h"
 
 struct columns {
     bool aborted, min, median, p99, max, allocations;
@@ -110,9 +111,7 @@ void calls_print_functions(const struct call_profile *profile, enum call_order o
 {
     struct columns columns = columns_for(profile, order);
     size_t left_out = print_table(profile, order, limit, columns);
-    if (left_out)
-        terminal_line(STYLE_DIM, "%s more function%s: see --top", units_count((double)left_out).text,
-                      units_plural((double)left_out));
+    caveats_print_left_out(left_out, 0, "function", "");
     if (!columns.min || !columns.max)
         terminal_paragraph(STYLE_DIM, "A wider terminal, a pipe or --json has every column.");
 }

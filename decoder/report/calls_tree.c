@@ -2,6 +2,7 @@
 
 #include "decoder/base/units.h"
 #include "decoder/report/calls_words.h"
+#include "decoder/report/caveats.h"
 
 enum { MAX_INDENT = 32 };
 
@@ -71,13 +72,6 @@ static void add_time_cells(struct table *table, uint64_t ns, uint64_t whole_ns)
     table_add_cell(table, STYLE_DIM, "%s", units_percent((double)ns, (double)whole_ns).text);
 }
 
-static void print_rest(size_t count, const char *what)
-{
-    if (count)
-        terminal_line(STYLE_DIM, "%s more %s%s: see --top", units_count((double)count).text, what,
-                      units_plural((double)count));
-}
-
 void calls_print_tree(const struct call_profile *profile, const struct tree_limits *limits)
 {
     size_t passing;
@@ -98,7 +92,7 @@ void calls_print_tree(const struct call_profile *profile, const struct tree_limi
         calls_add_function_cells(table, profile, row->node->function, indent);
     }
     table_print(table);
-    print_rest(passing - rows->len, "path");
+    caveats_print_left_out(passing - rows->len, 0, "path", "");
 }
 
 void calls_json_tree(struct json *json, const struct call_profile *profile, const struct tree_limits *limits)
@@ -161,7 +155,7 @@ static void print_callers_of(const struct call_profile *profile, uint32_t index,
         table_add_cell(table, STYLE_DIM, "%s", "");
     }
     table_print(table);
-    print_rest(edges->len - MIN(limit, edges->len), "caller");
+    caveats_print_left_out(edges->len - MIN(limit, edges->len), 0, "caller", "");
 }
 
 void calls_print_callers(const struct call_profile *profile, const GArray *callees, size_t limit)

@@ -58,3 +58,11 @@ void caveats_complain(const struct problems *problems)
 {
     show(problems, complain_line);
 }
+
+void caveats_print_left_out(size_t count, size_t limit, const char *noun, const char *command)
+{
+    if (count > limit)
+        terminal_line(STYLE_DIM, "%s more %s%s; %s%s--top 0 shows all.",
+                      units_count((double)(count - limit)).text, noun, units_plural((double)(count - limit)),
+                      command, command[0] ? " " : "");
+}

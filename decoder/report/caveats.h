@@ -15,4 +15,7 @@ void caveats_print(const struct problems *problems);
 /* On stderr, for output that is in another tool's format. */
 void caveats_complain(const struct problems *problems);
 
+/* Under a table that shows at most `limit` of `count` rows. `command` names where --top belongs, or is "". */
+void caveats_print_left_out(size_t count, size_t limit, const char *noun, const char *command);
+
 #endif

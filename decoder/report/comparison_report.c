@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "decoder/base/table.h"
+#include "decoder/report/caveats.h"
 #include "decoder/report/source_text.h"
 #include "decoder/symbols/names.h"
 
@@ -45,12 +46,11 @@ static void add_change(struct table *table, const struct comparison_field *field
 static void print_totals(const struct comparison *comparison)
 {
     struct comparison_row totals = comparison_totals(comparison);
-    g_autofree char *title = g_ascii_strup(comparison->type->name, -1);
     struct table *table = table_new();
-    table_add_column(table, title, COLUMN_TEXT);
-    table_add_column(table, "Old", COLUMN_NUMBER);
-    table_add_column(table, "New", COLUMN_NUMBER);
-    table_add_column(table, "Change", COLUMN_NUMBER);
+    table_add_column(table, comparison->type->name, COLUMN_TEXT);
+    table_add_column(table, "old", COLUMN_NUMBER);
+    table_add_column(table, "new", COLUMN_NUMBER);
+    table_add_column(table, "change", COLUMN_NUMBER);
     table_add_column(table, "", COLUMN_NUMBER);
     for (size_t i = 0; i < comparison->type->field_count; i++) {
         const struct comparison_field *field = &comparison->type->fields[i];
@@ -117,8 +117,8 @@ void comparison_print(const struct comparison *comparison, size_t limit)
         if (is_shown[field])
             table_add_column(table, comparison->type->fields[field].heading, COLUMN_NUMBER);
     }
-    table_add_column(table, "Function", COLUMN_PATH);
-    table_add_column(table, "Where", COLUMN_PATH);
+    table_add_column(table, "function", COLUMN_PATH);
+    table_add_column(table, "where", COLUMN_PATH);
     table_add_column(table, "", COLUMN_TEXT);
     for (size_t i = 0; i < MIN(changed->len, limit); i++) {
         for (size_t field = 0; field < COMPARISON_MAX_FIELDS; field++) {
@@ -129,8 +129,7 @@ void comparison_print(const struct comparison *comparison, size_t limit)
         add_place(table, changed->pdata[i]);
     }
     table_print(table);
-    if (changed->len > limit)
-        terminal_line(STYLE_DIM, "and %s more; --top 0 shows all", units_count(changed->len - limit).text);
+    caveats_print_left_out(changed->len, limit, "place", "");
 }
 
 static void write_value(struct json *json, const struct comparison_field *field, double value)

@@ -4,6 +4,7 @@
 
 #include "decoder/base/table.h"
 #include "decoder/base/units.h"
+#include "decoder/report/caveats.h"
 #include "decoder/report/source_text.h"
 #include "decoder/symbols/names.h"
 
@@ -62,9 +63,9 @@ static void print_unmeasured(const struct coverage_profile *profile, size_t limi
                   units_count(count).text, units_plural(count));
     limit = limit == SIZE_MAX ? count : MIN(limit, MAX_UNMEASURED_SHOWN);
     struct table *table = table_new();
-    table_add_column(table, "Function", COLUMN_PATH);
-    table_add_column(table, "Where", COLUMN_PATH);
-    table_add_column(table, "Reason", COLUMN_TEXT);
+    table_add_column(table, "function", COLUMN_PATH);
+    table_add_column(table, "where", COLUMN_PATH);
+    table_add_column(table, "reason", COLUMN_TEXT);
     for (size_t i = 0; i < MIN(count, limit); i++) {
         const struct unmeasured_function *function =
             &g_array_index(profile->unmeasured, struct unmeasured_function, i);
@@ -73,16 +74,12 @@ static void print_unmeasured(const struct coverage_profile *profile, size_t limi
         table_add_cell(table, STYLE_DIM, "%s", function->reason);
     }
     table_print(table);
-    if (count > limit)
-        terminal_line(STYLE_DIM, "and %s more; `coverage --top 0` shows all",
-                      units_count(count - limit).text);
+    caveats_print_left_out(count, limit, "function", "coverage");
 }
 
 static void print_rest(const struct coverage_profile *profile, size_t rows, size_t limit, const char *noun)
 {
-    if (rows > limit)
-        terminal_line(STYLE_DIM, "and %s more %s%s; `coverage --top 0` shows all",
-                      units_count(rows - limit).text, noun, units_plural(rows - limit));
+    caveats_print_left_out(rows, limit, noun, "coverage");
     print_unmeasured(profile, limit);
 }
 
@@ -111,9 +108,9 @@ static void add_missed_ranges(struct table *table, const struct coverage_file *f
 
 static void add_line_columns(struct table *table)
 {
-    table_add_column(table, "Ran", COLUMN_NUMBER);
-    table_add_column(table, "Lines", COLUMN_NUMBER);
-    table_add_column(table, "Missed", COLUMN_NUMBER);
+    table_add_column(table, "ran", COLUMN_NUMBER);
+    table_add_column(table, "lines", COLUMN_NUMBER);
+    table_add_column(table, "missed", COLUMN_NUMBER);
 }
 
 static void add_line_cells(struct table *table, size_t run, size_t all)
@@ -132,9 +129,9 @@ void coverage_print_files(const struct coverage_profile *profile, size_t limit)
         struct table *table = table_new();
         if (profile->lines)
             add_line_columns(table);
-        table_add_column(table, "Functions", COLUMN_NUMBER);
-        table_add_column(table, "File", COLUMN_PATH);
-        table_add_column(table, profile->lines ? "Never ran" : "", COLUMN_TEXT);
+        table_add_column(table, "functions", COLUMN_NUMBER);
+        table_add_column(table, "file", COLUMN_PATH);
+        table_add_column(table, profile->lines ? "never ran" : "", COLUMN_TEXT);
         for (size_t i = 0; i < MIN(rows->len, limit); i++) {
             const struct coverage_file *file = g_array_index(rows, struct coverage_row, i).file;
             if (profile->lines)
@@ -155,12 +152,12 @@ void coverage_print_functions(const struct coverage_profile *profile, size_t lim
     if (rows->len > 0) {
         terminal_newline();
         struct table *table = table_new();
-        table_add_column(table, "Calls", COLUMN_NUMBER);
+        table_add_column(table, "calls", COLUMN_NUMBER);
         if (profile->lines)
             add_line_columns(table);
-        table_add_column(table, "Function", COLUMN_PATH);
-        table_add_column(table, "Where", COLUMN_PATH);
-        table_add_column(table, profile->lines ? "Never ran" : "", COLUMN_TEXT);
+        table_add_column(table, "function", COLUMN_PATH);
+        table_add_column(table, "where", COLUMN_PATH);
+        table_add_column(table, profile->lines ? "never ran" : "", COLUMN_TEXT);
         for (size_t i = 0; i < MIN(rows->len, limit); i++) {
             struct coverage_row row = g_array_index(rows, struct coverage_row, i);
             table_add_cell(table, row.function->count ? STYLE_PLAIN : STYLE_BAD, "%s",

@@ -62,11 +62,12 @@ void heap_json_totals(struct json *json, const struct heap_rows *rows)
 
     json_bool(json, "mappings", profile->is_mappings);
     json_bool(json, "estimated", profile->sample_interval > 0);
-    if (profile->sample_interval) {
-        json_unsigned(json, "sample_interval", profile->sample_interval);
+    json_unsigned_or_null(json, "sample_interval", profile->sample_interval);
+    if (profile->sample_interval)
         json_unsigned(json, "sampled_from_ns", profile->sampled_from);
-    }
-    json_unsigned(json, "events_from_ns", profile->events_from);
+    else
+        json_null(json, "sampled_from_ns");
+    json_unsigned_or_null(json, "events_from_ns", profile->events_from);
     if (profile->last_reading.resident_bytes > 0) {
         json_begin_object(json, "resident");
         json_reading(json, "highest", &profile->highest_reading);
@@ -102,7 +103,7 @@ static void json_owner(struct json *json, const struct heap_rows *rows, uint32_t
     if (rows->grouping == HEAP_BY_THREAD) {
         const struct thread *thread = owner == NO_OWNER ? NULL : recording_thread(recording, owner);
         json_unsigned_or_null(json, "pid", thread ? recording_process(recording, thread->process)->pid : 0);
-        json_unsigned_or_null(json, "thread", thread ? thread->tid : 0);
+        json_unsigned_or_null(json, "tid", thread ? thread->tid : 0);
         json_string(json, "name", thread ? thread->name : NULL);
     } else if (rows->grouping == HEAP_BY_PROCESS) {
         json_unsigned(json, "pid", recording_process(recording, owner)->pid);

@@ -1,14 +1,14 @@
 #include "decoder/report/heap_place.h"
 
 #include "decoder/analysis/heap_frames.h"
+#include "decoder/report/source_text.h"
 
 /* From the current directory if it lies there; else its last two parts. */
 static const char *short_path(const char *path)
 {
-    g_autofree char *directory = g_get_current_dir();
-    size_t length = strlen(directory);
-    if (length > 1 && strncmp(path, directory, length) == 0 && path[length] == '/')
-        return path + length + 1;
+    const char *relative = source_short_path(path);
+    if (relative != path)
+        return relative;
     const char *name = frame_path_name(path);
     const char *slash = name > path ? memrchr(path, '/', (size_t)(name - path) - 1) : NULL;
     return slash && slash > path ? slash + 1 : path;

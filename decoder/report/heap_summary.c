@@ -25,18 +25,22 @@ static void print_totals(const struct heap_profile *profile)
     append_margin(text, profile, heap_peak_margin(profile, totals->peak_bytes), totals->peak_bytes);
     if (profile->recording->has_times && !profile->peak_was_dropped && totals->peak_bytes > 0)
         g_string_append_printf(text, " at %s", units_duration((double)profile->peak_time).text);
-    g_string_append_printf(text, ", %s", units_size(totals->live_bytes).text);
-    append_margin(text, profile, heap_margin(totals->live_bytes_variance), totals->live_bytes);
-    terminal_paragraph(STYLE_HEADING, "%s live at the end", text->str);
+    terminal_paragraph(STYLE_HEADING, "%s", text->str);
 }
 
-static void print_excuses(const struct heap_cost *totals)
+static void print_live(const struct heap_profile *profile)
 {
+    const struct heap_cost *totals = &profile->totals;
+    g_autoptr(GString) text = g_string_new(units_size(totals->live_bytes).text);
+    append_margin(text, profile, heap_margin(totals->live_bytes_variance), totals->live_bytes);
+    g_string_append(text, " live at the end");
     if (totals->runtime_bytes > 0)
-        terminal_paragraph(STYLE_DIM, "%s of that is kept by the language's runtime until exit.",
-                           units_size(totals->runtime_bytes).text);
+        g_string_append_printf(
+            text, ", %s of it kept by the runtime until exit",
+            totals->runtime_bytes < totals->live_bytes ? units_size(totals->runtime_bytes).text : "all");
+    terminal_paragraph(STYLE_PLAIN, "%s.", text->str);
     if (totals->handed_over_bytes > 0)
-        terminal_paragraph(STYLE_DIM, "%s of that was held by processes when they called exec or daemonised.",
+        terminal_paragraph(STYLE_DIM, "%s of it was held by processes when they called exec or daemonised.",
                            units_size(totals->handed_over_bytes).text);
     if (totals->suppressed_bytes > 0)
         terminal_paragraph(STYLE_DIM, "Suppressed: %s more.", units_size(totals->suppressed_bytes).text);
@@ -62,7 +66,7 @@ static void print_coverage(const struct heap_profile *profile)
 void heap_print_summary(const struct heap_profile *profile)
 {
     print_totals(profile);
-    print_excuses(&profile->totals);
+    print_live(profile);
     const struct heap_reading *highest = &profile->highest_reading;
     if (highest->resident_bytes > 0 && !profile->is_narrowed && !profile->is_mappings)
         terminal_paragraph(STYLE_DIM, "Resident size: %s at its highest reading, %s at the last.",

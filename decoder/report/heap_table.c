@@ -6,7 +6,7 @@
 #include "decoder/report/heap_place.h"
 #include "decoder/report/heap_text.h"
 
-enum { SPARKLINE_WIDTH = 12, MAX_INDENT = 24, MAX_FIGURES = 4 };
+enum { SPARKLINE_WIDTH = 12, MAX_INDENT = 24, MAX_FIGURES = 4, NARROW_WIDTH = 120 };
 
 static const char *const headings[] = {
     [HEAP_SORT_PEAK] = "peak",           [HEAP_SORT_LIVE] = "live",
@@ -62,10 +62,21 @@ static const char *remark_on(const struct heap_rows *rows, const struct heap_row
     const struct heap_cost *cost = &row->cost;
     if (cost->suppressed_bytes > 0)
         return cost->live_bytes > 0 ? " [partly suppressed]" : " [suppressed]";
+    bool is_narrow = terminal_width() < NARROW_WIDTH;
+    if (cost->live_bytes > 0 && heap_cost_leaked(cost) == 0 && cost->runtime_bytes >= cost->handed_over_bytes)
+        return is_narrow ? " [runtime]" : " [kept by the runtime]";
     if (cost->live_bytes > 0 && heap_cost_leaked(cost) == 0)
-        return cost->runtime_bytes >= cost->handed_over_bytes ? " [kept by the runtime]"
-                                                              : " [held at exec or daemonising]";
+        return is_narrow ? " [handed over]" : " [held at exec or daemonising]";
     return heap_row_is_pool(rows, row) ? " [pool]" : "";
+}
+
+/* A narrow terminal cuts the cell's end, so there the remark goes first. */
+static void add_name(struct table *table, enum style style, const char *name, const char *remark)
+{
+    if (remark[0] && (!name[0] || terminal_width() < NARROW_WIDTH))
+        table_add_cell(table, style, "%s%s%s", remark + 1, name[0] ? " " : "", name);
+    else
+        table_add_cell(table, style, "%s%s", name, remark);
 }
 
 static char *row_sparkline(const struct heap_rows *rows, const struct heap_row *row)
@@ -117,11 +128,11 @@ static void add_owner(struct table *table, const struct heap_rows *rows, uint32_
         table_add_cell(table, STYLE_DIM, "before the ring's single events");
     } else if (rows->grouping == HEAP_BY_PROCESS) {
         table_add_cell(table, STYLE_PLACE, "%u", recording_process(recording, owner)->pid);
-        table_add_cell(table, STYLE_PLAIN, "%s%s", recording_process(recording, owner)->command, remark);
+        add_name(table, STYLE_PLAIN, recording_process(recording, owner)->command, remark);
     } else {
         const struct thread *thread = recording_thread(recording, owner);
         table_add_cell(table, STYLE_PLACE, "%u", thread->tid);
-        table_add_cell(table, STYLE_PLAIN, "%s%s", thread->name ? thread->name : "", remark);
+        add_name(table, STYLE_PLAIN, thread->name ? thread->name : "", remark);
     }
 }
 
@@ -134,12 +145,13 @@ static void add_nameless_place(struct table *table, const struct heap_rows *rows
     while (!heap_frames_is_entry(profile, walk.stack) && !frame_walk_frame(profile, walk)->is_named)
         walk = frame_walk_next(profile, walk);
     table_add_cell(table, STYLE_PLACE, "%s", row->frame->function);
-    if (!heap_frames_is_entry(profile, walk.stack))
-        table_add_cell(table, STYLE_DIM, "under %s%s",
-                       symbols_short_name(profile->symbols, frame_walk_frame(profile, walk)->function),
-                       remark);
-    else
-        table_add_cell(table, STYLE_DIM, "%s", remark + (remark[0] == ' '));
+    g_autofree char *caller =
+        heap_frames_is_entry(profile, walk.stack)
+            ? g_strdup("")
+            : g_strconcat("under ",
+                          symbols_short_name(profile->symbols, frame_walk_frame(profile, walk)->function),
+                          NULL);
+    add_name(table, STYLE_DIM, caller, remark);
 }
 
 static void add_place(struct table *table, const struct heap_rows *rows, const struct heap_row *row)
@@ -152,7 +164,7 @@ static void add_place(struct table *table, const struct heap_rows *rows, const s
     struct frame frame = heap_row_place(rows, row);
     if (rows->grouping == HEAP_BY_MODULE) {
         table_add_cell(table, STYLE_PLACE, "%s", frame.module ? frame.module : "no module");
-        table_add_cell(table, STYLE_DIM, "%s", remark);
+        add_name(table, STYLE_DIM, "", remark);
         return;
     }
     if (!frame.is_named && frame.kind == LOCATION_NATIVE && !frame.file) {
@@ -161,8 +173,7 @@ static void add_place(struct table *table, const struct heap_rows *rows, const s
     }
     g_autofree char *place = heap_place_text(&frame);
     table_add_cell(table, STYLE_PLACE, "%s", place);
-    table_add_cell(table, STYLE_PLAIN, "%s%s", symbols_short_name(rows->profile->symbols, frame.function),
-                   remark);
+    add_name(table, STYLE_PLAIN, symbols_short_name(rows->profile->symbols, frame.function), remark);
 }
 
 static void print_table(const struct heap_rows *rows, size_t count)

@@ -51,9 +51,9 @@ static void print_heading(const struct inventory *inventory)
 
 static void add_holdings_columns(struct table *table)
 {
-    table_add_column(table, "EVENTS", COLUMN_NUMBER);
-    table_add_column(table, "BLOCKS", COLUMN_NUMBER);
-    table_add_column(table, "SIZE", COLUMN_NUMBER);
+    table_add_column(table, "events", COLUMN_NUMBER);
+    table_add_column(table, "blocks", COLUMN_NUMBER);
+    table_add_column(table, "size", COLUMN_NUMBER);
 }
 
 static void add_holdings_cells(struct table *table, const struct holdings *holdings)
@@ -63,11 +63,14 @@ static void add_holdings_cells(struct table *table, const struct holdings *holdi
     table_add_cell(table, STYLE_PLAIN, "%s", units_size((double)holdings->stored_bytes).text);
 }
 
-static void print_left_out(size_t count, size_t limit, const char *what)
+void info_json_ending(struct json *json, const struct process *process)
 {
-    if (count > limit)
-        terminal_line(STYLE_DIM, "and %s more of the %s; --top 0 shows all",
-                      units_count((double)(count - limit)).text, what);
+    json_string(json, "ended", process_ending_name(process->ended));
+    if (process->ended == ENDED_EXIT)
+        json_signed(json, "exit_status", process->status);
+    else
+        json_null(json, "exit_status");
+    json_unsigned_or_null(json, "signal", process->ended == ENDED_SIGNAL ? (uint64_t)process->status : 0);
 }
 
 struct family_links {
@@ -128,12 +131,12 @@ static void print_processes(const struct inventory *inventory, size_t limit)
     const struct recording *recording = inventory->recording;
     g_autofree struct family_links *links = link_tree(recording);
     struct table *table = table_new();
-    table_add_column(table, "PID", COLUMN_NUMBER);
-    table_add_column(table, "ENDED", COLUMN_NUMBER);
-    table_add_column(table, "START", COLUMN_NUMBER);
-    table_add_column(table, "RAN", COLUMN_NUMBER);
+    table_add_column(table, "pid", COLUMN_NUMBER);
+    table_add_column(table, "ended", COLUMN_NUMBER);
+    table_add_column(table, "start", COLUMN_NUMBER);
+    table_add_column(table, "ran", COLUMN_NUMBER);
     add_holdings_columns(table);
-    table_add_column(table, "COMMAND", COLUMN_TEXT);
+    table_add_column(table, "command", COLUMN_TEXT);
     size_t shown = 0;
     for (uint32_t index = 0; index != NO_PROCESS && shown++ < limit;
          index = next_in_tree(recording, links, index)) {
@@ -150,7 +153,7 @@ static void print_processes(const struct inventory *inventory, size_t limit)
     }
     terminal_newline();
     table_print(table);
-    print_left_out(recording->processes->len, limit, "processes");
+    caveats_print_left_out(recording->processes->len, limit, "row", "");
 }
 
 static int compare_busiest_first(const void *a, const void *b, void *threads)
@@ -169,10 +172,10 @@ static void print_threads(const struct inventory *inventory, size_t limit)
     if (order->len > limit)
         g_array_sort_with_data(order, compare_busiest_first, inventory->threads);
     struct table *table = table_new();
-    table_add_column(table, "PID", COLUMN_NUMBER);
-    table_add_column(table, "THREAD", COLUMN_NUMBER);
+    table_add_column(table, "pid", COLUMN_NUMBER);
+    table_add_column(table, "thread", COLUMN_NUMBER);
     add_holdings_columns(table);
-    table_add_column(table, "NAME", COLUMN_TEXT);
+    table_add_column(table, "name", COLUMN_TEXT);
     for (size_t at = 0; at < MIN(limit, order->len); at++) {
         uint32_t index = g_array_index(order, uint32_t, at);
         const struct thread *thread = recording_thread(recording, index);
@@ -183,14 +186,14 @@ static void print_threads(const struct inventory *inventory, size_t limit)
     }
     terminal_newline();
     table_print(table);
-    print_left_out(order->len, limit, "threads");
+    caveats_print_left_out(order->len, limit, "thread", "");
 }
 
 static void print_marks(const struct recording *recording, size_t limit)
 {
     struct table *table = table_new();
-    table_add_column(table, "AT", COLUMN_NUMBER);
-    table_add_column(table, "MARK", COLUMN_TEXT);
+    table_add_column(table, "at", COLUMN_NUMBER);
+    table_add_column(table, "mark", COLUMN_TEXT);
     for (size_t index = 0; index < MIN(limit, recording->marks->len); index++) {
         const struct mark *mark = &g_array_index(recording->marks, struct mark, index);
         table_add_cell(table, STYLE_PLAIN, "%s", units_duration((double)mark->time).text);
@@ -198,7 +201,7 @@ static void print_marks(const struct recording *recording, size_t limit)
     }
     terminal_newline();
     table_print(table);
-    print_left_out(recording->marks->len, limit, "marks");
+    caveats_print_left_out(recording->marks->len, limit, "mark", "");
 }
 
 void info_print(const struct inventory *inventory, size_t limit)
@@ -237,12 +240,7 @@ static void process_json(struct json *json, const struct inventory *inventory, u
     for (; threads; threads = threads->next)
         json_unsigned(json, NULL, ((const struct thread *)threads->data)->tid);
     json_end_array(json);
-    json_string(json, "ended", process_ending_name(process->ended));
-    if (process->ended == ENDED_EXIT)
-        json_signed(json, "exit_status", process->status);
-    else
-        json_null(json, "exit_status");
-    json_unsigned_or_null(json, "signal", process->ended == ENDED_SIGNAL ? (uint64_t)process->status : 0);
+    info_json_ending(json, process);
     json_unsigned(json, "start_ns", process->start_time);
     json_unsigned(json, "end_ns", process->end_time);
     json_unsigned_or_null(json, "events_from_ns", process->events_from);

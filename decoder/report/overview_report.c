@@ -161,7 +161,7 @@ static struct steps next_steps(const struct overview *overview)
         add_step(&steps, "coverage", "--listing", "each line with its count");
     if (overview->jit)
         add_step(&steps, "jit", "", "why traces were aborted");
-    if (overview->heap.profile && steps.count < 2)
+    if (overview->heap.profile && overview->heap.rows->count > 0 && steps.count < 2)
         add_step(&steps, "heap", "--tree", "the calls that lead to the peak");
     if (overview->recording->processes->len > 2)
         add_step(&steps, "info", "", "the process tree");
@@ -240,11 +240,7 @@ static void json_run(struct json *json, const struct recording *recording)
     const struct process *main = recording->processes->len ? main_process(recording) : &(struct process){0};
     json_string(json, "command", main->command);
     json_unsigned_or_null(json, "pid", main->pid);
-    json_string(json, "ended", process_ending_name(main->ended));
-    if (main->ended == ENDED_EXIT || main->ended == ENDED_SIGNAL)
-        json_signed(json, "status", main->status);
-    else
-        json_null(json, "status");
+    info_json_ending(json, main);
     json_unsigned_or_null(json, "duration_ns", recording->has_times ? recording->duration_ns : 0);
 }
 

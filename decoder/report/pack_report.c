@@ -8,9 +8,9 @@ static const char *const content_words[] = {"nothing", "names", "lines"};
 void pack_print(const struct pack *pack)
 {
     struct table *table = table_new();
-    table_add_column(table, "Size", COLUMN_NUMBER);
-    table_add_column(table, "Stored", COLUMN_TEXT);
-    table_add_column(table, "Module", COLUMN_PATH);
+    table_add_column(table, "size", COLUMN_NUMBER);
+    table_add_column(table, "stored", COLUMN_TEXT);
+    table_add_column(table, "module", COLUMN_PATH);
     uint64_t bytes = pack->source_bytes;
     size_t count = 0;
     for (size_t i = 0; i < pack->modules->len; i++) {

@@ -49,8 +49,7 @@ static void describe_function(struct frame *frame, const struct source_function 
 {
     frame->function_line = function->line;
     frame->result = function->signature.result;
-    frame->takes_size = function->signature.takes_size;
-    frame->takes_text = function->signature.takes_text;
+    frame->parameters = function->signature.parameters;
     if (frame->is_inlined || !frame->is_named) {
         frame->is_named = function->name != NULL;
         frame->function =

@@ -167,8 +167,11 @@ static const char *shorten_step(GString *out, const char *function, const char *
         g_string_append_len(out, text, length - (text[length - 1] == ' '));
         return text + length;
     }
-    if (g_str_has_prefix(text, "(anonymous namespace)::"))
-        return text + strlen("(anonymous namespace)::");
+    static const char *const hidden_scopes[] = {"(anonymous namespace)::", "__cxx11::", "__1::"};
+    for (size_t index = 0; index < G_N_ELEMENTS(hidden_scopes); index++)
+        if (g_str_has_prefix(text, hidden_scopes[index]) &&
+            (index == 0 || g_str_has_suffix(out->str, "std::")))
+            return text + strlen(hidden_scopes[index]);
     if (g_str_has_prefix(text, "[abi:") || g_str_has_prefix(text, "::<"))
         return skip_brackets(function, text + strspn(text, ":"));
     if (g_str_has_prefix(text, "{lambda(")) {

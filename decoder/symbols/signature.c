@@ -31,27 +31,40 @@ static enum frame_result read_result(Dwarf_Die die)
     return is_raw ? RESULT_RAW_POINTER : RESULT_POINTER;
 }
 
+static unsigned read_parameter(Dwarf_Die type)
+{
+    bool is_size = false;
+    if (step_to_type(&type, &is_size) != DW_TAG_pointer_type)
+        return is_size ? PARAMETER_SIZE : 0;
+    switch (step_to_type(&type, NULL)) {
+    case DW_TAG_base_type:
+        return g_strcmp0(dwarf_diename(&type), "char") == 0 ? PARAMETER_TEXT : 0;
+    case DW_TAG_pointer_type:
+        return step_to_type(&type, NULL) != DW_TAG_base_type ? PARAMETER_OUTLET : 0;
+    case DW_TAG_structure_type:
+    case DW_TAG_class_type:
+        return PARAMETER_OBJECT;
+    default:
+        return 0;
+    }
+}
+
 struct signature signature_read(Dwarf_Die *function)
 {
+    struct signature signature = {.result = RESULT_UNKNOWN};
     Dwarf_Attribute attribute;
     /* Builds with line tables alone name their functions and say no more. */
-    if (!die_attribute(function, DW_AT_type, &attribute)) {
-        Dwarf_Die first;
-        bool is_described =
-            die_attribute(function, DW_AT_prototyped, &attribute) ||
-            (dwarf_child(function, &first) == 0 && dwarf_tag(&first) == DW_TAG_formal_parameter);
-        return (struct signature){.result = is_described ? RESULT_OTHER : RESULT_UNKNOWN};
-    }
-    struct signature signature = {.result = read_result(*function)};
+    bool is_described = die_attribute(function, DW_AT_prototyped, &attribute);
     Dwarf_Die child;
-    if (signature.result == RESULT_OTHER || dwarf_child(function, &child) != 0)
-        return signature;
-    do {
-        Dwarf_Die type = child;
-        if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
-            step_to_type(&type, &signature.takes_size) == DW_TAG_pointer_type &&
-            step_to_type(&type, NULL) == DW_TAG_base_type && g_strcmp0(dwarf_diename(&type), "char") == 0)
-            signature.takes_text = true;
-    } while (dwarf_siblingof(&child, &child) == 0);
+    for (int status = dwarf_child(function, &child); status == 0; status = dwarf_siblingof(&child, &child)) {
+        if (dwarf_tag(&child) == DW_TAG_formal_parameter) {
+            signature.parameters |= read_parameter(child);
+            is_described = true;
+        }
+    }
+    if (die_attribute(function, DW_AT_type, &attribute))
+        signature.result = read_result(*function);
+    else if (is_described)
+        signature.result = RESULT_OTHER;
     return signature;
 }

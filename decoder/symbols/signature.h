@@ -8,7 +8,7 @@
 
 struct signature {
     enum frame_result result;
-    bool takes_size, takes_text;
+    uint8_t parameters; /* enum frame_parameter */
 };
 
 struct signature signature_read(Dwarf_Die *function);

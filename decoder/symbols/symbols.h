@@ -26,6 +26,14 @@ enum frame_result {
     RESULT_OTHER
 };
 
+/* What is among a function's parameters. */
+enum frame_parameter {
+    PARAMETER_SIZE = 1 << 0,   /* size_t or usize */
+    PARAMETER_TEXT = 1 << 1,   /* char * */
+    PARAMETER_OUTLET = 1 << 2, /* void ** or struct s **, through which a block can be handed back */
+    PARAMETER_OBJECT = 1 << 3, /* a pointer to a structure or class */
+};
+
 struct frame {
     const char *function; /* demangled; never NULL: "module+0xOFFSET" where there is no name */
     const char *file;     /* the source's full path, or NULL */
@@ -37,9 +45,9 @@ struct frame {
     uint32_t trace;
     enum location_kind kind;
     enum frame_result result;
-    bool takes_size, takes_text; /* a size_t or a char pointer; not looked for with RESULT_OTHER */
-    bool is_named;               /* false: `function` is made up from the place */
-    bool is_inlined;             /* into the next frame */
+    uint8_t parameters; /* enum frame_parameter */
+    bool is_named;      /* false: `function` is made up from the place */
+    bool is_inlined;    /* into the next frame */
 };
 
 /* One or more, from the innermost inlined call out to the function that holds the code. */

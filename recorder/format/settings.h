@@ -10,31 +10,28 @@
 #define SETTING_PREFIX "LIBTRACE_"
 
 /* X(id, flag of `record`, its letter, the value as help shows it, help) */
-#define SETTINGS(X)                                                                                     \
-    X(DIR, "output", 'o', "DIR", "the recording's directory (default: ./libtrace.<program>.<pid>)")     \
-    X(RECORD, "record", 0, "KINDS",                                                                     \
-      "a comma-separated list of heap, calls, coverage, scripts, mappings, or all")                     \
-    X(MODULES, "modules", 0, "GLOBS", "the modules to rewrite for calls and coverage, comma-separated") \
-    X(SAMPLE, "sample", 0, "SIZE", "record one allocation per this many bytes on average")              \
-    X(MAX_SIZE, "max-size", 0, "SIZE", "keep each process's newest events within this size")            \
-    X(FOLLOW, "follow", 0, "1|0", "0 records the first process alone")                                  \
-    X(START, "start", 0, "recording|stopped", "stopped counts nothing until `libtrace control DIR start`")
+#define SETTINGS(X)                                                                                         \
+    X(DIR, "output", 'o', "DIR", "Record into this directory, not ./libtrace.PROGRAM.PID")                  \
+    X(RECORD, "record", 0, "KINDS",                                                                         \
+      "What to record, with commas between: heap, calls, coverage, scripts, mappings, or all")              \
+    X(MODULES, "modules", 0, "GLOBS", "The modules to rewrite for calls and coverage, with commas between") \
+    X(SAMPLE, "sample", 0, "SIZE", "Record one allocation per this many bytes on average, such as 512K")    \
+    X(MAX_SIZE, "max-size", 0, "SIZE", "Keep each process's newest events within this size, such as 64M")   \
+    X(FOLLOW, "follow", 0, "1|0", "With 0, record the first process and none of its children")              \
+    X(START, "start", 0, "recording|stopped", "With stopped, count nothing until libtrace control DIR start")
 
 enum setting {
 #define SETTING_ID(id, ...) SETTING_##id,
     SETTINGS(SETTING_ID)
 #undef SETTING_ID
-    SETTING_COUNT
+        SETTING_COUNT
 };
 
 /* Set by the library for the images that it starts. */
 #define RUN_VARIABLE SETTING_PREFIX "RUN"
 #define FILTER_VARIABLE SETTING_PREFIX "FILTER"
 
-enum {
-    SETTING_SMALLEST_MAX_SIZE = 1 << 20,
-    SETTING_COMPLAINT_SIZE = 256
-};
+enum { SETTING_SMALLEST_MAX_SIZE = 1 << 20, SETTING_COMPLAINT_SIZE = 256 };
 
 struct settings {
     const char *text[SETTING_COUNT]; /* as given; NULL if unset or empty */

@@ -26,7 +26,7 @@ def test_lines_have_runs_allocations_and_live_bytes(recording):
 
 def test_text_has_the_whole_source(recording):
     text = libtrace("annotate", "server.c", recording).stdout
-    assert re.search(r"Runs +Allocs +Live +Calls +Total +Self +Line", text)
+    assert re.search(r"runs +allocs +live +calls +total +self +line", text)
     assert re.search(rf"10 +10 +9.77 KiB +{line_of(SOURCE, '/* session')}: +kept = malloc", text)
     assert re.search(r"10 +[\d.]+ \S?s +[\d.]+ \S?s +\d+: static void handle", text)
     assert all(line in text for line in (PROGRAMS / SOURCE).read_text().splitlines())
@@ -40,7 +40,7 @@ def test_recording_may_come_first_or_be_left_out(recording):
 
 def test_heap_alone_has_no_other_columns(work):
     recording = work.record(work.build(SOURCE))
-    assert re.search(r"^Allocs +Live +Line$", libtrace("annotate", "server.c", recording).stdout, re.M)
+    assert re.search(r"^allocs +live +line$", libtrace("annotate", "server.c", recording).stdout, re.M)
     assert all(row["count"] is None for row in report("annotate", "server.c", recording)["lines"])
 
 

@@ -70,7 +70,7 @@ def test_coverage_names_the_lines_that_were_lost_and_gained(work):
 
 def test_text_leads_with_the_largest_change(old, new):
     text = libtrace("diff", old, new, "--kind", "heap").stdout
-    assert re.search(rf"Where\n *\+19.5 KiB .* handle +\S*new/server.c:{SESSION + 11} +was line {SESSION}\n", text)
+    assert re.search(rf"where\n *\+19.5 KiB .* handle +\S*new/server.c:{SESSION + 11} +was line {SESSION}\n", text)
     assert "No place has changed" in libtrace("diff", old, old, "--kind", "heap").stdout
 
 

@@ -85,6 +85,20 @@ def test_a_leak_in_standard_containers_is_found_at_the_users_line(work, source, 
     assert growing_lines(work.record([program, 12000, "leak"])) == [line_of(source, "the leak")]
     sound = work.record([program, 12000])
     assert not growing_lines(sound) and report("heap", sound)["totals"]["leaked_bytes"] == 0
+    if source.endswith(".rs"):
+        assert growing_lines(work.record([program, 12000, "index"])) == [line_of(source, "the index")]
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_wrappers_with_no_telling_signature_are_folded(work, level):
+    source = "reports/outlets.c"
+    result = report("heap", work.record(work.build(source, level)))
+    kept = {row["frames"][0]["line"] for row in result["rows"] if row["live_bytes"]}
+    assert kept == {line_of(source, marker) for marker in ("the record", "the log", "the session", "its own block")}
+
+
+def test_setting_up_a_locale_is_no_growth(work):
+    assert not growing_lines(work.record(["sort", "/dev/null"], env={"LC_ALL": "C.UTF-8"}))
 
 
 def test_wrappers_are_found_without_debug_information(work):
@@ -158,6 +172,14 @@ def test_narrowing_leaves_only_what_was_asked_for(ranked, flags, markers):
 def test_a_wrong_request_gets_one_line(ranked, flags, message):
     done = libtrace("heap", ranked, *flags, status=2)
     assert message in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
+
+
+def test_a_filter_that_leaves_nothing_says_so(ranked):
+    assert "'*part*'" in libtrace("heap", ranked, "--filter", "make_p").stdout
+
+
+def test_a_narrow_terminal_keeps_a_rows_mark(ranked):
+    assert "[runtime]" in libtrace("heap", ranked, env={"COLUMNS": 80}).stdout
 
 
 def test_trees_run_from_main_and_from_the_allocating_line(ranked):

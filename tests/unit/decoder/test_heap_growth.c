@@ -19,7 +19,7 @@ struct run {
     shape *subject, *cache; /* `cache` may be NULL */
     uint64_t step_ns;
     uint64_t fill_ms; /* spent filling a cache before the work */
-    bool has_no_churn, frees_at_exit, is_one_buffer, is_uneven;
+    bool has_no_churn, frees_at_exit, is_one_buffer, is_uneven, reallocates_slowly;
     double idle_share; /* of the working time, added at the end */
 };
 
@@ -31,12 +31,13 @@ static void hold(struct made_recording *made, uint32_t stack, uint64_t *held, ui
         made_add(made, EVENT_FREE, stack, (uint64_t)stack << 32 | --*held, 0);
 }
 
-static void resize(struct made_recording *made, uint64_t *held, uint64_t wanted)
+static void resize(struct made_recording *made, uint64_t *held, uint64_t wanted, uint64_t delay_ns)
 {
     if (*held == wanted)
         return;
     made_add(made, EVENT_FREE, SUBJECT, 1, 0);
-    made_add(made, EVENT_ALLOCATION, SUBJECT, 1, wanted * BLOCK_SIZE);
+    made->now += delay_ns;
+    made_add(made, EVENT_ALLOCATION, SUBJECT, 1, wanted * BLOCK_SIZE)->flags = EVENT_REALLOCATION;
     *held = wanted;
 }
 
@@ -57,8 +58,10 @@ static void play(struct made_recording *made, const struct run *run, GRand *rand
         hold(made, CACHE, &held[CACHE],
              run->cache ? (uint64_t)run->cache(position, (double)held[CACHE], random) : 0);
         uint64_t wanted = (uint64_t)run->subject(position, (double)held[SUBJECT], random);
+        uint64_t delay_ns = run->reallocates_slowly && held[SUBJECT] != wanted ? 20 * MILLISECOND : 0;
+        clock += delay_ns;
         if (run->is_one_buffer)
-            resize(made, &held[SUBJECT], wanted);
+            resize(made, &held[SUBJECT], wanted, delay_ns);
         else
             hold(made, SUBJECT, &held[SUBJECT], wanted);
     }
@@ -95,6 +98,7 @@ static int times_growing(struct run run)
     }
 
 SHAPE(steady_leak, 500 * position)
+SHAPE(main_work, 2 * STEPS * position)
 SHAPE(rare_leak, before + (g_rand_double(random) < 40.0 / STEPS))
 SHAPE(late_leak, fmax(0, 500 * (position - 0.5)))
 SHAPE(leak_in_bursts, 50 * floor(position * 10 + 0.5))
@@ -172,6 +176,21 @@ static void test_a_doubling_buffer_grows_unless_it_is_a_caches_table(void **stat
         0);
 }
 
+static void test_a_slow_realloc_gives_nothing_back(void **state G_GNUC_UNUSED)
+{
+    assert_int_equal(
+        times_growing((struct run){.subject = doubling, .is_one_buffer = true, .reallocates_slowly = true}),
+        SEEDS);
+}
+
+static void test_a_table_that_was_filled_used_and_freed_does_not_grow(void **state G_GNUC_UNUSED)
+{
+    struct run run = {.subject = main_work, .idle_share = 2};
+    assert_int_equal(times_growing(run), SEEDS);
+    run.frees_at_exit = true;
+    assert_int_equal(times_growing(run), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -182,6 +201,8 @@ int main(void)
         cmocka_unit_test(test_taking_over_another_lines_cache_is_no_growth),
         cmocka_unit_test(test_a_leak_grows_in_brief_work_after_a_long_fill),
         cmocka_unit_test(test_a_doubling_buffer_grows_unless_it_is_a_caches_table),
+        cmocka_unit_test(test_a_slow_realloc_gives_nothing_back),
+        cmocka_unit_test(test_a_table_that_was_filled_used_and_freed_does_not_grow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
