@@ -20,20 +20,26 @@ struct curve {
 };
 
 /* What is freed just before the end still grew until then. */
-static uint32_t count_before_release(const struct growth_axis *axis, const double *values)
+static uint32_t count_before_release(const struct growth_axis *axis, const double *values, double final_value)
 {
     uint32_t last = axis->count - 1, top = last;
     for (uint32_t point = last; point > 0 && axis->positions[point] >= 1 - TEARDOWN_LENGTH; point--)
         if (values[point] > values[top])
             top = point;
-    return values[last] < values[top] / 2 ? top + 1 : axis->count;
+    if (values[last] < values[top] / 2)
+        return top + 1;
+    /* The clean-up can begin in the slice in which the work ends. */
+    uint32_t changed = last;
+    while (changed > top && values[changed - 1] == values[last])
+        changed--;
+    return changed == top + 1 && final_value < values[last] / 2 ? top + 1 : axis->count;
 }
 
 static void curve_init(struct curve *curve, const struct growth_axis *axis, const double *series)
 {
     for (uint32_t point = 0; point < axis->count; point++)
         curve->values[point] = series[axis->slices[point]];
-    curve->count = count_before_release(axis, curve->values);
+    curve->count = count_before_release(axis, curve->values, series[axis->timeline->slice_count - 1]);
     double floor = INFINITY;
     for (uint32_t point = curve->count; point-- > 0;) {
         curve->floors[point] = floor = MIN(floor, curve->values[point]);

@@ -92,8 +92,10 @@ bool wrapper_evidence_is_possible(const struct wrapper_evidence *evidence, const
          (evidence->line_count > 1 ||
           !(evidence->frame->parameters & (PARAMETER_OUTLET | PARAMETER_OBJECT)))))
         return false;
-    bool looks_like_malloc = evidence->frame->result == RESULT_RAW_POINTER && evidence->frame->parameters == PARAMETER_SIZE;
-    return hint == HINT_MALLOC || evidence->line_count <= (hint == HINT_ALLOCATES || looks_like_malloc ? 4 : 2);
+    bool looks_like_malloc =
+        evidence->frame->result == RESULT_RAW_POINTER && evidence->frame->parameters == PARAMETER_SIZE;
+    return hint == HINT_MALLOC ||
+           evidence->line_count <= (hint == HINT_ALLOCATES || looks_like_malloc ? 4 : 2);
 }
 
 /* It cannot return the block, so it keeps it: unless it hands it back through a parameter, or only makes room

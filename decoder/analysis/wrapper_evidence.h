@@ -1,5 +1,6 @@
 /* Decides whether a function is a thin wrapper of the allocator: it allocates on few lines, and its callers
- * choose the size or the fate of the block. The evidence is what was recorded for each caller, then the function's signature and its name. */
+ * choose the size or the fate of the block. The evidence is what was recorded for each caller, then the
+ * function's signature and its name. */
 #ifndef DECODER_ANALYSIS_WRAPPER_EVIDENCE_H
 #define DECODER_ANALYSIS_WRAPPER_EVIDENCE_H
 

@@ -1,4 +1,5 @@
-/* Wrappers that return no pointer or always ask for one size, and a function that keeps its block and is none. */
+/* Wrappers that return no pointer or always ask for one size, and a function that keeps its block and is
+ * none. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -99,6 +99,7 @@ static int times_growing(struct run run)
 
 SHAPE(steady_leak, 500 * position)
 SHAPE(main_work, 2 * STEPS * position)
+SHAPE(leak_until_the_clean_up, 500 * position - (position > 0.9995 ? 100 : 0))
 SHAPE(rare_leak, before + (g_rand_double(random) < 40.0 / STEPS))
 SHAPE(late_leak, fmax(0, 500 * (position - 0.5)))
 SHAPE(leak_in_bursts, 50 * floor(position * 10 + 0.5))
@@ -143,6 +144,9 @@ static void test_caches_and_buffers_do_not_grow(void **state G_GNUC_UNUSED)
 static void test_a_leak_grows_however_the_run_goes(void **state G_GNUC_UNUSED)
 {
     assert_int_equal(times_growing((struct run){.subject = steady_leak, .frees_at_exit = true}), SEEDS);
+    assert_int_equal(times_growing((struct run){
+                         .subject = leak_until_the_clean_up, .frees_at_exit = true, .idle_share = 0.02}),
+                     SEEDS);
     assert_int_equal(times_growing((struct run){.subject = steady_leak, .idle_share = 2}), SEEDS);
     assert_int_equal(times_growing((struct run){.subject = steady_leak, .is_uneven = true}), SEEDS);
     assert_int_equal(times_growing((struct run){.subject = steady_leak, .has_no_churn = true}), SEEDS);
