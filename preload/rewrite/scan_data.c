@@ -8,6 +8,8 @@
 #define DT_RELR 36
 #endif
 
+enum { RESOLVER_DEPTH = 4 };
+
 struct table {
     const void *items;
     size_t count;
@@ -41,11 +43,26 @@ static void note_relocated(struct program *program, uint64_t offset)
         note_word(program, address, REFERENCE_ADDRESS);
 }
 
-static void scan_relocations(struct program *program)
+/* Refuses an indirect function's resolver and what it calls, whose runs would be missed. */
+static void refuse_resolver(struct program *program, uintptr_t address, unsigned depth)
+{
+    struct function *function = program_function_at(program, program_place(program, address));
+    if (!function || function->refusal || depth > RESOLVER_DEPTH)
+        return;
+    function_refuse(function, REFUSAL_RESOLVER);
+    const struct instruction *instruction = &program->instructions.items[function->first_instruction];
+    for (uint32_t place = function->start; place < function->end; place += instruction++->size) {
+        const uint8_t *code = program->base + place;
+        if (instruction->operand == OPERAND_TARGET)
+            refuse_resolver(program, (uintptr_t)code + instruction_distance(*instruction, code), depth + 1);
+    }
+}
+
+static void scan_relocations(struct program *program, int64_t address_tag, int64_t size_tag)
 {
     const struct loaded_module *module = program->module;
-    struct table table = table_at(module, dynamic_address(module, DT_RELA),
-                                  module_dynamic_value(module, DT_RELASZ), sizeof(Elf64_Rela));
+    struct table table = table_at(module, dynamic_address(module, address_tag),
+                                  module_dynamic_value(module, size_tag), sizeof(Elf64_Rela));
     const Elf64_Rela *relocations = table.items;
     for (size_t i = 0; i < table.count; i++) {
         if (ELF64_R_TYPE(relocations[i].r_info) == R_X86_64_RELATIVE)
@@ -53,6 +70,8 @@ static void scan_relocations(struct program *program)
                           REFERENCE_ADDRESS);
         else if (ELF64_R_TYPE(relocations[i].r_info) == R_X86_64_64)
             note_relocated(program, relocations[i].r_offset);
+        else if (ELF64_R_TYPE(relocations[i].r_info) == R_X86_64_IRELATIVE)
+            refuse_resolver(program, module->bias + relocations[i].r_addend, 0);
     }
 }
 
@@ -110,11 +129,15 @@ static void scan_symbols(struct program *program)
     struct table table = table_at(module, dynamic_address(module, DT_SYMTAB),
                                   symbol_count(module) * sizeof(Elf64_Sym), sizeof(Elf64_Sym));
     const Elf64_Sym *symbols = table.items;
-    for (size_t i = 0; i < table.count; i++)
-        if (symbols[i].st_shndx != SHN_UNDEF && symbols[i].st_shndx != SHN_ABS &&
-            ELF64_ST_TYPE(symbols[i].st_info) != STT_TLS)
-            program_refer(program, NOWHERE, program_place(program, module->bias + symbols[i].st_value),
-                          REFERENCE_EXPORT);
+    for (size_t i = 0; i < table.count; i++) {
+        unsigned type = ELF64_ST_TYPE(symbols[i].st_info);
+        if (symbols[i].st_shndx == SHN_UNDEF || symbols[i].st_shndx == SHN_ABS || type == STT_TLS)
+            continue;
+        uintptr_t address = module->bias + symbols[i].st_value;
+        program_refer(program, NOWHERE, program_place(program, address), REFERENCE_EXPORT);
+        if (type == STT_GNU_IFUNC)
+            refuse_resolver(program, address, 0);
+    }
 }
 
 static void scan_words(struct program *program)
@@ -139,7 +162,8 @@ static void scan_words(struct program *program)
 
 void scan_data(struct program *program)
 {
-    scan_relocations(program);
+    scan_relocations(program, DT_RELA, DT_RELASZ);
+    scan_relocations(program, DT_JMPREL, DT_PLTRELSZ);
     scan_packed_relocations(program);
     scan_symbols(program);
     if (!program->module->bias)

@@ -64,7 +64,8 @@ enum layout_block_flag {
     X(RUNTIME, "the recorder itself runs on it")                                      \
     X(SEGMENT_IN_USE, "the program uses the gs register, which the counters need")    \
     X(SHADOW_STACK, "the process has a hardware shadow stack")                        \
-    X(TOO_LARGE, "it is too large")
+    X(TOO_LARGE, "it is too large")                                                   \
+    X(RESOLVER, "the loader may run it, to resolve an indirect function, before it can be rewritten")
 
 enum refusal {
     REFUSAL_NONE,

@@ -111,6 +111,13 @@ def test_unsafe_functions_are_listed_with_reasons_and_have_no_lines(shapes):
     assert "not measured" in problems(shapes, "calls")
 
 
+def test_a_resolver_is_not_measured_as_it_runs_before_the_rewriter(work):
+    recording = work.record_unharmed(work.build("rewriter/resolver.c", "-O0"), record="coverage")
+    assert_lines(recording, "resolver.c")
+    assert all(line_counts(recording, "resolver.c").values())
+    assert "2 functions were not measured" in problems(recording)
+
+
 def test_a_stripped_program_is_read_with_its_debug_file(work):
     program = work.build("rewriter/control_flow.c", "-O2")
     (work.path / "elsewhere").mkdir()
