@@ -6,7 +6,7 @@
 #include "recorder/capture/sampling.h"
 #include "recorder/image/image.h"
 
-/* The main thread of a state that LuaJIT is closing. */
+/* The main thread of a state that this thread is closing. */
 static __thread const struct lua_thread *closing;
 
 static uintptr_t unwrapped(uintptr_t allocator)
@@ -29,12 +29,20 @@ static inline void *call_hidden(const struct thunk_call *call, uintptr_t data, u
     return block;
 }
 
-/* LuaJIT unmaps its arenas only if it finds its own allocator in place, just after freeing the last stack. */
-static void step_aside(const struct thunk_call *call, uintptr_t block)
+/* LuaJIT unmaps its arenas only if it finds its own allocator in place, just after freeing the last stack.
+ * With any other allocator, the last block is the one that holds the main thread. */
+static __attribute__((noinline)) void watch_closing(const struct thunk_call *call, uintptr_t block,
+                                                    uintptr_t size)
 {
-    if (block != luajit_thread(closing)->stack)
+    const struct lua_runtime *runtime = lua_runtime_of(call);
+    uintptr_t allocator = (uintptr_t)call->thunk->original;
+    bool steps_aside = runtime->dialect->is_luajit && code_range_holds(runtime->code, allocator);
+    if (steps_aside ? block != luajit_thread(closing)->stack : (uintptr_t)closing - block >= size)
         return;
-    ((struct luajit_allocator *)luajit_thread(closing)->global)->function = (uintptr_t)call->thunk->original;
+    const struct lua_global *global = runtime->dialect->global(closing);
+    lua_state_closing(global);
+    if (steps_aside)
+        ((struct luajit_allocator *)global)->function = allocator;
     closing = NULL;
 }
 
@@ -46,7 +54,7 @@ static inline uintptr_t release(struct thunk_call *call, uintptr_t data, uintptr
             lua_code_generation++;
         heap_freeing_by(splice_free, call, (const void *)old);
         if (unlikely(closing))
-            step_aside(call, old);
+            watch_closing(call, old, old_size);
     }
     return (uintptr_t)call_hidden(call, data, old, old_size, 0);
 }
@@ -119,19 +127,19 @@ static uintptr_t on_close(uintptr_t first, uintptr_t second, uintptr_t third, ui
                           struct thunk_call *call)
 {
     const struct lua_runtime *runtime = lua_runtime_of(call);
-    const struct lua_thread *outer = closing;
-    if (runtime->probe == PROBE_PASSED) {
-        const struct lua_global *global = runtime->dialect->global((const struct lua_thread *)first);
-        lua_state_closing(global);
-        if (runtime->dialect->is_luajit &&
-            code_range_holds(runtime->code, unwrapped(((const struct luajit_allocator *)global)->function)))
-            closing = luajit_main_thread(&runtime->layout, global);
-    } else if (runtime->probe == PROBE_FAILED && runtime->dialect->is_luajit) {
-        step_aside_early(runtime, first);
+    if (runtime->probe != PROBE_PASSED) {
+        if (runtime->probe == PROBE_FAILED && runtime->dialect->is_luajit)
+            step_aside_early(runtime, first);
+        return thunk_call_original(call, first, second, third, fourth);
     }
-    uintptr_t result = thunk_call_original(call, first, second, third, fourth);
+    const struct lua_global *global = runtime->dialect->global((const struct lua_thread *)first);
+    const struct lua_thread *outer = closing;
+    closing = (const struct lua_thread *)((const char *)global - runtime->main_thread_distance);
+    /* Scripts that led here lose their frames now. Finalisers still run, under an entry of their own. */
+    lua_state_closing(global);
+    lua_enter(call, closing, REACH_WHOLE_THREAD, (uintptr_t[]){first, second, third, fourth});
     closing = outer;
-    return result;
+    return 0;
 }
 
 bool allocator_patch(struct lua_runtime *runtime)

@@ -31,19 +31,10 @@ bool lua_state_recheck(struct lua_state_reference *state)
     return true;
 }
 
-static uintptr_t on_entry(uintptr_t first, uintptr_t second, uintptr_t third, uintptr_t fourth,
-                          struct thunk_call *call)
+uintptr_t lua_enter(struct thunk_call *call, const struct lua_thread *thread, enum entry_reach reach,
+                    const uintptr_t arguments[4])
 {
-    struct lua_runtime *runtime = lua_runtime_of(call);
-    if (atomic_load_explicit(&runtime->probe, memory_order_acquire) != PROBE_PASSED)
-        return thunk_call_original(call, first, second, third, fourth);
-
-    /* A host with lua_sethook inlined may have replaced our hook unseen. */
-    if (unlikely(runtime->counts_lines) && runtime->api[API_lua_gethook])
-        line_hook_attach(runtime, first);
-
-    const struct lua_thread *thread = (const struct lua_thread *)first;
-    bool resumes = call->thunk->detail;
+    const struct lua_runtime *runtime = lua_runtime_of(call);
     uintptr_t position = runtime->dialect->position(thread);
     struct lua_entry entry = {
         .call = call,
@@ -52,7 +43,7 @@ static uintptr_t on_entry(uintptr_t first, uintptr_t second, uintptr_t third, ui
         .state = {runtime->dialect->global(thread),
                   atomic_load_explicit(&lua_closed_count, memory_order_relaxed)},
         .position = position,
-        .bottom = resumes ? 0 : position,
+        .bottom = reach == REACH_WHOLE_THREAD ? 0 : position,
         .is_outermost = lua_presence.entry_count++ == 0,
     };
     struct lua_presence outer = lua_presence;
@@ -60,7 +51,7 @@ static uintptr_t on_entry(uintptr_t first, uintptr_t second, uintptr_t third, ui
     lua_presence.state = entry.state;
     lua_presence.crossings++;
     call->note = &entry;
-    uintptr_t result = thunk_call_original(call, first, second, third, fourth);
+    uintptr_t result = thunk_call_original(call, arguments[0], arguments[1], arguments[2], arguments[3]);
     call->note = NULL;
     lua_presence.crossings++;
     lua_presence.entry_count--;
@@ -71,12 +62,31 @@ static uintptr_t on_entry(uintptr_t first, uintptr_t second, uintptr_t third, ui
     return result;
 }
 
+static uintptr_t on_entry(uintptr_t first, uintptr_t second, uintptr_t third, uintptr_t fourth,
+                          struct thunk_call *call)
+{
+    struct lua_runtime *runtime = lua_runtime_of(call);
+    if (atomic_load_explicit(&runtime->probe, memory_order_acquire) != PROBE_PASSED)
+        return thunk_call_original(call, first, second, third, fourth);
+
+    /* A host with lua_sethook inlined may have replaced our hook unseen. */
+    if (unlikely(runtime->counts_lines) && runtime->api[API_lua_gethook])
+        line_hook_attach(runtime, first);
+    return lua_enter(call, (const struct lua_thread *)first, (enum entry_reach)call->thunk->detail,
+                     (uintptr_t[]){first, second, third, fourth});
+}
+
 bool lua_entries_patch(struct lua_runtime *runtime)
 {
-    static const enum lua_api entries[] = {API_lua_call,   API_lua_callk,  API_lua_pcall,
-                                           API_lua_pcallk, API_lua_cpcall, API_lua_resume};
-    for (size_t i = 0; i < sizeof entries / sizeof *entries; i++)
-        if (!lua_runtime_patch(runtime, entries[i], on_entry, entries[i] == API_lua_resume))
+    static const enum lua_api calls[] = {API_lua_call, API_lua_callk, API_lua_pcall, API_lua_pcallk,
+                                         API_lua_cpcall};
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+        if (!lua_runtime_patch(runtime, calls[i], on_entry, REACH_NEW_FRAMES))
             return false;
-    return true;
+    /* These run only finalisers and the handlers of closed variables, so the rest works without them. Where
+     * there is lua_closethread, lua_resetthread calls it. */
+    lua_runtime_patch(runtime, API_lua_gc, on_entry, REACH_NEW_FRAMES);
+    lua_runtime_patch(runtime, runtime->api[API_lua_closethread] ? API_lua_closethread : API_lua_resetthread,
+                      on_entry, REACH_WHOLE_THREAD);
+    return lua_runtime_patch(runtime, API_lua_resume, on_entry, REACH_WHOLE_THREAD);
 }

@@ -39,7 +39,14 @@ extern INTERNAL _Atomic uint64_t lua_closed_count;
 
 bool lua_entries_patch(struct lua_runtime *runtime);
 
-/* Call it before the state's memory goes. */
+/* Which of its thread's frames belong to an entry. */
+enum entry_reach { REACH_NEW_FRAMES, REACH_WHOLE_THREAD };
+
+/* Calls the thunk's original, as an entry. The runtime has passed its probe. */
+uintptr_t lua_enter(struct thunk_call *call, const struct lua_thread *thread, enum entry_reach reach,
+                    const uintptr_t arguments[4]);
+
+/* No entry made so far reads the state again. Call it before the state's memory goes. */
 void lua_state_closing(const struct lua_global *global);
 
 bool lua_state_recheck(struct lua_state_reference *state);

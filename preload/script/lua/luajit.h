@@ -62,7 +62,6 @@ struct luajit_running {
 
 struct luajit_layout {
     size_t thread_offset, trace_base_offset, activity_offset;
-    size_t main_thread_distance; /* it lies below the global state, in the same block */
     /* An activity is a trace's number, or negative. Those below this one rebuild or compile the stack. */
     int32_t collecting;
     int32_t interpreting; /* those below this one are not running Lua code */
@@ -79,12 +78,6 @@ static inline struct luajit_running luajit_running(const struct luajit_layout *l
 static inline int32_t luajit_activity(const struct luajit_layout *layout, const struct lua_global *global)
 {
     return *(const int32_t *)((const char *)global + layout->activity_offset);
-}
-
-static inline const struct lua_thread *luajit_main_thread(const struct luajit_layout *layout,
-                                                          const struct lua_global *global)
-{
-    return (const struct lua_thread *)((const char *)global - layout->main_thread_distance);
 }
 
 static inline uintptr_t luajit_trace_key(const struct lua_global *global, uint32_t number)

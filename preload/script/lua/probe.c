@@ -195,6 +195,9 @@ static bool examine(struct lua_runtime *runtime)
         probe.thread = new_state(&probe);
     bool passed = probe.thread && structures_fit(&probe) &&
                   (runtime->dialect->is_luajit ? examine_luajit(&probe) : examine_lua(&probe));
+    if (passed)
+        runtime->main_thread_distance =
+            (uintptr_t)runtime->dialect->global((const struct lua_thread *)probe.thread) - probe.thread;
     if (probe.thread && api[API_lua_close])
         LUA_CALL(runtime, lua_close, probe.thread);
     thunk_release_all(&probe);

@@ -90,8 +90,6 @@ static bool find_layout(struct probe *probe)
         return false;
     probe->watch = watch_free;
     LUA_CALL(runtime, lua_gc, main_thread, FULL_COLLECTION);
-    runtime->layout.main_thread_distance =
-        (uintptr_t)luajit_dialect.global((const struct lua_thread *)main_thread) - main_thread;
     runtime->interpreter = module_function_around(runtime->c_call_site);
     return runtime->interpreter.start && find_activity(&runtime->layout, probe->findings) &&
            find_running(&runtime->layout, probe->findings, main_thread, other_thread);

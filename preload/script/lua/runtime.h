@@ -18,7 +18,7 @@
     X(lua_settop) X(lua_type) X(lua_pushvalue) X(lua_pushnil) X(lua_pushstring) X(lua_pushcclosure) \
     X(lua_getfield) X(lua_rawgeti) X(lua_rawseti) X(lua_next) X(lua_insert) X(lua_getupvalue) \
     X(lua_topointer) X(lua_tocfunction) X(lua_tointeger) X(lua_tolstring) X(lua_newthread) X(lua_gc) \
-    X(lua_newuserdatauv) X(lua_resetthread) X(lua_setcstacklimit) X(luaJIT_setmode) X(luaL_openlibs) \
+    X(lua_newuserdatauv) X(lua_resetthread) X(lua_closethread) X(lua_setcstacklimit) X(luaJIT_setmode) \
     X(luaL_openselectedlibs) X(luaopen_base) X(luaopen_package) X(luaopen_coroutine) X(luaopen_string) \
     X(luaopen_table) X(luaopen_math) X(luaopen_io) X(luaopen_os) X(luaopen_debug) X(luaopen_utf8) \
     X(luaopen_bit) X(luaopen_ffi) X(luaopen_jit) X(debug_sethook) X(debug_gethook)
@@ -53,6 +53,7 @@ struct lua_runtime {
     struct code_range code;       /* its own, within a module that may hold the host's too */
 
     _Atomic enum probe_state probe;
+    size_t main_thread_distance; /* it lies below the global state, in the same block */
     struct counter_recipe recipes[RECIPE_MAX];
     unsigned recipe_count;
     bool hides_counter; /* the recipes could not be found */
