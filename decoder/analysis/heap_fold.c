@@ -9,6 +9,7 @@ enum { MAX_LAYERS = 6, MAX_DISTANCE = 3 };
 enum origin {
     ORIGIN_OWN,
     ORIGIN_SCRIPT,
+    ORIGIN_SCRIPT_LIBRARY, /* Node's own modules */
     ORIGIN_BUILTIN,
     ORIGIN_RUNTIME,
     ORIGIN_LIBRARY,
@@ -16,7 +17,7 @@ enum origin {
 };
 
 /* What a stack holds, at any depth. */
-enum { HAS_SCRIPT = 1 << 0, HAS_OWN_CODE = 1 << 1 };
+enum { HAS_SCRIPT = 1 << 0, HAS_OWN_CODE = 1 << 1, HAS_OWN_SCRIPT = 1 << 2 };
 
 struct function {
     struct wrapper_evidence evidence;
@@ -66,7 +67,9 @@ static void classify(struct folder *folder)
     for (uint32_t number = 0; number < places->locations->len; number++) {
         const struct location *location = places_location(places, number);
         if (location->kind != LOCATION_NATIVE && number != 0)
-            folder->origins[number] = ORIGIN_SCRIPT;
+            folder->origins[number] = location->file && g_str_has_prefix(location->file, "node:")
+                                          ? ORIGIN_SCRIPT_LIBRARY
+                                          : ORIGIN_SCRIPT;
         else if (!location->module)
             folder->origins[number] = ORIGIN_BUILTIN;
         else
@@ -76,14 +79,17 @@ static void classify(struct folder *folder)
     for (uint32_t stack = 1; stack < places->stacks->len; stack++) {
         struct stack_node node = places_stack(places, stack);
         enum origin origin = folder->origins[node.location];
-        folder->contents[stack] = folder->contents[node.parent] | (origin == ORIGIN_SCRIPT ? HAS_SCRIPT : 0) |
-                                  (origin == ORIGIN_OWN ? HAS_OWN_CODE : 0);
+        folder->contents[stack] =
+            folder->contents[node.parent] | (origin == ORIGIN_SCRIPT ? HAS_SCRIPT | HAS_OWN_SCRIPT : 0) |
+            (origin == ORIGIN_SCRIPT_LIBRARY ? HAS_SCRIPT : 0) | (origin == ORIGIN_OWN ? HAS_OWN_CODE : 0);
     }
 }
 
 static enum fold_reason reason_to_skip(const struct folder *folder, uint32_t stack)
 {
     enum origin origin = folder->origins[places_stack(folder->places, stack).location];
+    if (origin == ORIGIN_SCRIPT_LIBRARY)
+        return folder->contents[stack] & HAS_OWN_SCRIPT ? FOLD_INTERPRETER : FOLD_NONE;
     if (origin != ORIGIN_SCRIPT && folder->contents[stack] & HAS_SCRIPT)
         return FOLD_INTERPRETER;
     if (origin == ORIGIN_RUNTIME)
