@@ -49,6 +49,13 @@ def test_basic_log_has_arguments_and_interleaved_threads(work):
             for step in report("calls", log, "--replay")["replay"]] == [(1, 30, [42]), (2, 40, None)]
 
 
+def test_log_whose_start_was_overwritten_says_so(work):
+    whole, wrapped = (write_log(work, block(call(1, 1), *rest)) for rest in ([], [function(EXIT, 2, 1)]))
+    assert [any("buffer_max" in problem for problem in report("calls", log)["problems"])
+            for log in (whole, wrapped)] == [False, True]
+    assert call_counts(wrapped) == {"#1": 1}
+
+
 def test_pid_picks_one_process_of_a_log(work):
     log = write_log(work, block(call(1, 1), pid=10), block(call(2, 1), pid=11))
     assert call_counts(log, "--pid", 11) == {"#2": 1}

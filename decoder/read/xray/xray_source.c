@@ -28,7 +28,8 @@ struct xray_lane {
     const struct xray_block *block;
     struct xray_parser parser;
     uint64_t time;
-    bool has_ended;
+    uint64_t open_calls; /* too many, if some were left by an exception */
+    bool lacks_entries, has_ended;
 };
 
 /* There is no magic number. */
@@ -202,8 +203,24 @@ static size_t end_thread(struct xray_lane *lane, struct event *events)
     events[count++] = event_in(xray, lane->block, EVENT_THREAD_END, lane->time);
     if (!same_process(xray, lane->end_block - 1, lane->end_block))
         events[count++] = event_in(xray, lane->block, EVENT_PROCESS_END, xray->source.duration_ns);
+    if (lane->lacks_entries)
+        problems_add_note(&xray->source.recording->problems,
+                          "%s starts in the middle of some calls, which are left out. If XRay ran out of "
+                          "buffers, so is all that came before: raise its buffer_max",
+                          xray->source.path);
     lane->has_ended = true;
     return count;
+}
+
+static void follow_event(struct xray_lane *lane, const struct event *event)
+{
+    lane->time = MAX(lane->time, event->time);
+    if (event->kind == EVENT_ENTER)
+        lane->open_calls++;
+    else if (event->kind == EVENT_EXIT && lane->open_calls > 0)
+        lane->open_calls--;
+    else if (event->kind == EVENT_EXIT)
+        lane->lacks_entries = true;
 }
 
 static size_t read_lane(struct lane *base, struct event *events)
@@ -214,10 +231,8 @@ static size_t read_lane(struct lane *base, struct event *events)
     while (count + MOST_AT_ONCE <= LANE_BATCH && !lane->has_ended) {
         struct xray_record record;
         if (cursor_left(&lane->parser.cursor) > 0 && xray_parse_record(&lane->parser, &record)) {
-            if (make_event(lane->xray, lane->block, &record, lane->parser.ticks, &events[count])) {
-                lane->time = MAX(lane->time, events[count].time);
-                count++;
-            }
+            if (make_event(lane->xray, lane->block, &record, lane->parser.ticks, &events[count]))
+                follow_event(lane, &events[count++]);
         } else if (lane->next_block == lane->end_block) {
             count += end_thread(lane, events + count);
         } else {
