@@ -30,13 +30,19 @@ enum libtrace_request {
 typedef int libtrace_entry(enum libtrace_request request, const volatile void *data, size_t size,
                            unsigned type);
 
+#if defined(__cplusplus) && __cplusplus >= 201103L
+#define LIBTRACE_NULL nullptr
+#else
+#define LIBTRACE_NULL NULL
+#endif
+
 /* Always inlined and never instrumented, so that no report shows these functions. */
 #define LIBTRACE_INLINE \
     static __inline__ __attribute__((__always_inline__, __no_instrument_function__, __unused__))
 
 LIBTRACE_INLINE libtrace_entry *libtrace_find_entry(void)
 {
-    libtrace_entry *entry = NULL;
+    libtrace_entry *entry = LIBTRACE_NULL;
 #if defined(__x86_64__) && defined(__linux__) && !defined(LIBTRACE_DISABLE)
     /* Through the GOT by hand: without PIE, the linker would settle a plain weak reference as null. */
     __asm__(
@@ -69,7 +75,7 @@ LIBTRACE_INLINE int libtrace_ask(enum libtrace_request request, const volatile v
 /* Whether this process is being recorded, and not stopped. */
 LIBTRACE_INLINE int libtrace_is_recording(void)
 {
-    return libtrace_ask(LIBTRACE_REQUEST_IS_RECORDING, NULL, 0, 0);
+    return libtrace_ask(LIBTRACE_REQUEST_IS_RECORDING, LIBTRACE_NULL, 0, 0);
 }
 
 /* The life cycle of this process's recording, as in `libtrace control`. Each returns 1 once it has taken
@@ -77,24 +83,24 @@ LIBTRACE_INLINE int libtrace_is_recording(void)
 
 LIBTRACE_INLINE int libtrace_stop(void)
 {
-    return libtrace_ask(LIBTRACE_REQUEST_STOP, NULL, 0, 0);
+    return libtrace_ask(LIBTRACE_REQUEST_STOP, LIBTRACE_NULL, 0, 0);
 }
 
 LIBTRACE_INLINE int libtrace_start(void)
 {
-    return libtrace_ask(LIBTRACE_REQUEST_START, NULL, 0, 0);
+    return libtrace_ask(LIBTRACE_REQUEST_START, LIBTRACE_NULL, 0, 0);
 }
 
 /* Zeroes the counts. */
 LIBTRACE_INLINE int libtrace_reset(void)
 {
-    return libtrace_ask(LIBTRACE_REQUEST_RESET, NULL, 0, 0);
+    return libtrace_ask(LIBTRACE_REQUEST_RESET, LIBTRACE_NULL, 0, 0);
 }
 
 /* Ends recording for good. */
 LIBTRACE_INLINE int libtrace_detach(void)
 {
-    return libtrace_ask(LIBTRACE_REQUEST_DETACH, NULL, 0, 0);
+    return libtrace_ask(LIBTRACE_REQUEST_DETACH, LIBTRACE_NULL, 0, 0);
 }
 
 /* Writes an independent recording of this process so far into a new directory. */
