@@ -86,15 +86,17 @@ void module_symbols_visit(const struct loaded_module *module, symbol_visitor *vi
         os_unmap((void *)file.bytes, file.size);
 }
 
-bool module_holds_text(const struct loaded_module *module, const char *text)
+uintptr_t module_find_bytes(const struct loaded_module *module, const void *bytes, size_t size)
 {
     for (unsigned i = 0; i < module->segment_count; i++) {
         const Elf64_Phdr *segment = &module->segments[i];
-        if (segment->p_type == PT_LOAD && segment->p_flags == PF_R &&
-            memmem((const void *)(module->bias + segment->p_vaddr), segment->p_filesz, text, strlen(text)))
-            return true;
+        const void *start = (const void *)(module->bias + segment->p_vaddr);
+        bool is_constant = segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R;
+        const void *found = is_constant ? memmem(start, segment->p_filesz, bytes, size) : NULL;
+        if (found)
+            return (uintptr_t)found;
     }
-    return false;
+    return 0;
 }
 
 /* .eh_frame_hdr as every linker writes it: sorted offsets from its own start. */

@@ -20,8 +20,8 @@ typedef void symbol_visitor(void *context, const struct module_symbol *symbol);
  * no longer the one that was loaded. */
 void module_symbols_visit(const struct loaded_module *module, symbol_visitor *visit, void *context);
 
-/* Whether the module's constant data holds this text. */
-bool module_holds_text(const struct loaded_module *module, const char *text);
+/* Where its constant data has these bytes; 0 if nowhere. */
+uintptr_t module_find_bytes(const struct loaded_module *module, const void *bytes, size_t size);
 
 struct code_range {
     uintptr_t start, end;

@@ -39,7 +39,7 @@ static void note_unknown(const struct loaded_module *module, const struct sighti
             "the %s runtime in %s was left alone: it has script frames only if it writes a perf "
             "map or a jitdump file",
             sighting->other, module->path);
-    else if (image_settings.scripts_named && module_holds_text(module, LUA_MESSAGE))
+    else if (image_settings.scripts_named && module_find_bytes(module, LUA_MESSAGE, strlen(LUA_MESSAGE)))
         image_note_problem(false, "the Lua in %s was left alone: the file has no symbols for it",
                            module->path);
 }

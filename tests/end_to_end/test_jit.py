@@ -46,3 +46,11 @@ def test_every_attempt_is_as_in_luajits_own_log(work):
 def test_recording_without_scripts_names_the_setting(work):
     recording = work.record(["luajit", "-e", ""])
     assert "scripts" in libtrace("jit", recording, status=2).stderr
+
+
+def test_listening_to_traces_harms_no_thread_with_a_bare_or_full_stack(work):
+    recording = work.record_unharmed(["luajit", PROGRAMS / "scripts/no_lua_frame.lua"], record="scripts")
+    result = report("jit", recording)
+    aborted = [(row["line"], row["abort_line"]) for row in result["rows"] if row["abort_reason"] == "bad argument type"]
+    assert set(aborted) == {(line_of("scripts/no_lua_frame.lua", "function body"), None)}
+    assert any("about to overflow" in problem for problem in result["problems"])

@@ -107,6 +107,22 @@ def test_state_closed_from_inside_is_not_read_again(work, host, lua):
     assert place(frames_of_size(rows, 7001, 0)[0]) == at("host.c", "native block")
 
 
+@each_lua
+def test_finaliser_that_runs_as_the_state_closes_has_its_line(work, lua):
+    recording = work.record_unharmed([lua, SCRIPTS / "finalisers.lua"], env={"MALLOC_PERTURB_": 170},
+                                     record="scripts,heap,mappings")
+    assert made_at(stacks(recording), at("finalisers.lua", "finalises")) == 1
+
+
+def test_variable_that_is_closed_with_its_coroutine_has_its_line(work):
+    script = work.path / "closed.lua"
+    script.write_text("local guard = setmetatable({}, { __close = function()\nlast = {}\nend })\n"
+                      "local thread = coroutine.create(function() local _ <close> = guard coroutine.yield() end)\n"
+                      "coroutine.resume(thread)\ncoroutine.close(thread)\n")
+    rows = stacks(work.record_unharmed(["lua5.4", script], record="scripts"))
+    assert [("closed.lua", 2), ("closed.lua", 6)] in [places_in(row["frames"], "closed.lua") for row in rows]
+
+
 def test_closed_luajit_state_gives_its_memory_back(work, host):
     work.record_unharmed([host("luajit"), "close", "none"], record="scripts")
     assert work.last.stdout == "memory returned 1\n"
@@ -207,6 +223,8 @@ def test_node_shows_javascript_frames_and_nothing_of_us(work):
         frames = frames_of_size(result["rows"], size, 0)
         cold = next(frame for frame in frames if frame["function"] == "allocateCold")
         assert (cold["file"], cold["line"], cold["column"]) == (str(SCRIPTS / "buffers.js"), None, None)
+    lines = report("heap", recording, "--sort", "bytes")["rows"]
+    assert any(row["frames"][0]["function"] == "allocateCold" and row["bytes"] >= 1400003 for row in lines)
 
 
 @pytest.mark.parametrize("option", ["--jitless", "--perf-prof"])

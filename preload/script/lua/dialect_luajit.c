@@ -70,12 +70,15 @@ struct lua_step luajit_step_of(const struct luajit_function *function)
     return lua_step_of(STEP_FAST, (uint64_t)function->number << STEP_FAST_SHIFT | function->c_function);
 }
 
+const struct luajit_function *luajit_function_in(uint64_t value)
+{
+    return (int64_t)value >> POINTER_BITS == ~OBJECT_FUNCTION ? (const void *)(value & POINTER_MASK) : NULL;
+}
+
 /* NULL for the placeholder frames that error handling makes. */
 static const struct luajit_function *function_of(const struct frame *frame)
 {
-    if ((int64_t)frame->function >> POINTER_BITS != ~OBJECT_FUNCTION)
-        return NULL;
-    return (const struct luajit_function *)(frame->function & POINTER_MASK);
+    return luajit_function_in(frame->function);
 }
 
 /* A function that called no other through the interpreter has its counter in a C frame. Those that the

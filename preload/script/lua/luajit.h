@@ -44,6 +44,9 @@ struct luajit_function {
     uintptr_t c_function;
 };
 
+/* NULL for a value of any other type. */
+const struct luajit_function *luajit_function_in(uint64_t value);
+
 struct lua_step *luajit_read_stack(const struct lua_span *span, struct lua_step *next,
                                    struct lua_step *limit);
 

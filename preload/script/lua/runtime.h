@@ -21,7 +21,8 @@
     X(lua_newuserdatauv) X(lua_resetthread) X(lua_closethread) X(lua_setcstacklimit) X(luaJIT_setmode) \
     X(luaL_openselectedlibs) X(luaopen_base) X(luaopen_package) X(luaopen_coroutine) X(luaopen_string) \
     X(luaopen_table) X(luaopen_math) X(luaopen_io) X(luaopen_os) X(luaopen_debug) X(luaopen_utf8) \
-    X(luaopen_bit) X(luaopen_ffi) X(luaopen_jit) X(debug_sethook) X(debug_gethook)
+    X(luaopen_bit) X(luaopen_ffi) X(luaopen_jit) X(lj_vmevent_prepare) \
+    X(debug_sethook) X(debug_gethook)
 /* clang-format on */
 
 enum lua_api {
@@ -126,6 +127,11 @@ static inline struct lua_span lua_span_of_thread(const struct lua_dialect *diale
         .top = dialect->position(thread),
         .interpreter_frame = dialect->is_luajit ? luajit_c_frame_at(luajit_thread(thread)->c_frame) : NULL,
     };
+}
+
+static inline bool lua_is_our_function(const struct luajit_function *function)
+{
+    return function && function->number == LUAJIT_C_FUNCTION && thunk_of_function(function->c_function);
 }
 
 /* For a step of the kinds STEP_LINE and STEP_NO_LINE; 0 if unknown. */

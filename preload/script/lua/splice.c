@@ -112,6 +112,13 @@ static inline struct lua_step *read_segment(const struct segment *segment, struc
     return steps + 1;
 }
 
+/* LuaJIT's own work stands for the whole segment, also for C functions that it was called through. */
+static bool hides_host_frames(const struct segment *segment)
+{
+    const struct path_frame *interpreter = segment->path->interpreter;
+    return interpreter && !interpreter->has_host && luajit_own_work(segment);
+}
+
 static inline uint32_t stack_of_segment(struct lua_scratch *scratch, const struct segment *segment,
                                         bool is_open)
 {
@@ -120,7 +127,7 @@ static inline uint32_t stack_of_segment(struct lua_scratch *scratch, const struc
     struct lua_step *end = is_open ? read_segment(segment, steps, limit) : steps;
     if (unlikely(end == limit))
         *end++ = steps_internal("frames left out");
-    if (unlikely(segment->path->has_host)) {
+    if (unlikely(segment->path->has_host) && !(is_open && hides_host_frames(segment))) {
         steps = merge_native_frames(runtime, segment->path, steps, end, scratch->merged);
         end = scratch->merged + MERGED_DEPTH_MAX;
     }

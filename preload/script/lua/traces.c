@@ -1,10 +1,9 @@
 #include "preload/script/lua/traces.h"
 
+#include "preload/script/lua/trace_guard.h"
 #include "preload/script/script_table.h"
 #include "recorder/capture/clock.h"
 #include "recorder/image/image.h"
-
-#define HANDLERS "_VMEVENTS"
 
 enum { REGISTRY = -10000, FIRST_UPVALUE = -10003 };
 enum { TYPE_NIL = 0, TYPE_NUMBER = 3, TYPE_STRING = 4, TYPE_TABLE = 5, TYPE_FUNCTION = 6 };
@@ -133,9 +132,11 @@ static uintptr_t on_event(uintptr_t thread, uintptr_t second, uintptr_t third, u
 {
     (void)second, (void)third, (void)fourth;
     struct lua lua = {lua_runtime_of(call), thread};
+    trace_guard_end(thread);
     if (image_is_on(RECORDED_SCRIPTS))
         record_event(lua);
-    if (type_at(lua, FIRST_UPVALUE) == TYPE_FUNCTION) {
+    bool lacks_function = (uintptr_t)function_at(lua, ARGUMENT_FUNCTION) == thread;
+    if (type_at(lua, FIRST_UPVALUE) == TYPE_FUNCTION && !lacks_function) {
         int argument_count = (int)CALL(lua, lua_gettop, 0);
         CALL(lua, lua_pushvalue, FIRST_UPVALUE);
         CALL(lua, lua_insert, 1);
@@ -152,11 +153,6 @@ static void wrap_handler(struct lua lua)
         CALL(lua, lua_pushcclosure, handler, 1);
 }
 
-static bool is_our_handler(const struct luajit_function *function)
-{
-    return function && function->number == LUAJIT_C_FUNCTION && thunk_of_function(function->c_function);
-}
-
 /* Stands in for jit.attach(handler, event), which detaches the handler when there is no event. */
 static uintptr_t on_attach(uintptr_t thread, uintptr_t second, uintptr_t third, uintptr_t fourth,
                            struct thunk_call *call)
@@ -165,9 +161,9 @@ static uintptr_t on_attach(uintptr_t thread, uintptr_t second, uintptr_t third, 
     const void *detached = type_at(lua, 2) <= TYPE_NIL ? function_at(lua, 1) : NULL;
     thunk_call_original(call, thread, second, third, fourth);
     CALL(lua, lua_settop, 1);
-    CALL(lua, lua_getfield, REGISTRY, HANDLERS);
+    CALL(lua, lua_getfield, REGISTRY, TRACE_HANDLERS);
     CALL(lua, lua_rawgeti, 2, lua.runtime->trace_handler_key);
-    if (is_our_handler(function_at(lua, 3))) {
+    if (lua_is_our_function(function_at(lua, 3))) {
         CALL(lua, lua_getupvalue, 3, 1);
         if (!detached || function_at(lua, 4) != detached)
             return 0;
@@ -180,9 +176,9 @@ static uintptr_t on_attach(uintptr_t thread, uintptr_t second, uintptr_t third, 
 
 static void find_handler_key(struct lua lua)
 {
-    CALL(lua, lua_getfield, REGISTRY, HANDLERS);
+    CALL(lua, lua_getfield, REGISTRY, TRACE_HANDLERS);
     for (CALL(lua, lua_pushnil, 0); (int)CALL(lua, lua_next, -2); CALL(lua, lua_settop, -2))
-        if (is_our_handler(function_at(lua, -1)))
+        if (lua_is_our_function(function_at(lua, -1)))
             lua.runtime->trace_handler_key = (int)CALL(lua, lua_tointeger, -2);
 }
 
@@ -225,5 +221,6 @@ bool traces_patch(struct lua_runtime *runtime)
         API_lua_insert,     API_lua_call,   API_lua_getfield,   API_lua_rawgeti,   API_lua_rawseti,
         API_lua_getupvalue, API_lua_next,   API_lua_pushstring, API_COUNT};
     return !runtime->api[API_luaopen_jit] ||
-           (lua_runtime_has(runtime, needed) && lua_runtime_patch(runtime, API_luaopen_jit, on_open, 0));
+           (lua_runtime_has(runtime, needed) && trace_guard_patch(runtime) &&
+            lua_runtime_patch(runtime, API_luaopen_jit, on_open, 0));
 }
