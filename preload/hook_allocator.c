@@ -4,9 +4,11 @@
 
 #include "preload/allocator_entries.h"
 #include "preload/hook_allocation.h"
+#include "preload/keeping_stubs.h"
 #include "preload/rebind.h"
 #include "preload/rewrite/entry_patch.h"
 #include "preload/script/module_symbols.h"
+#include "recorder/calls/call_events.h"
 #include "recorder/capture/frames.h"
 #include "recorder/image/image.h"
 
@@ -97,6 +99,15 @@ static ALLOCATION_HOOK void *serve(size_t index, struct caller caller, const uin
     }
 ALLOCATOR_ENTRIES(ENTRY_HOOK)
 
+_Static_assert(KEEPING_STUB_COUNT == INDEX_mallocx, "one for each name that any allocator may have");
+
+ALLOCATION_HOOK void keeping_stubs_serve(struct kept_registers *registers)
+{
+    void *result = serve(registers->stub_number, (struct caller){registers->hook_frame}, registers->words);
+    if (entries[registers->stub_number].shape != FREES)
+        registers->result = (uintptr_t)result;
+}
+
 /* Text and a switch, where tables of pointers would have to be relocated in every process. */
 #define ENTRY_NAME(name, ...) #name "\0"
 static const char names[] = ALLOCATOR_ENTRIES(ENTRY_NAME);
@@ -121,6 +132,11 @@ static const char *name_after(const char *name)
 static bool defines(const struct loaded_module *module, const char *name)
 {
     return hook_find_symbol(module->map, name) != NULL;
+}
+
+static bool defines_standard_name(const struct loaded_module *module)
+{
+    return defines(module, "malloc") || defines(module, "calloc") || defines(module, "realloc");
 }
 
 /* Other projects use these prefixes too, for functions of any type. */
@@ -237,12 +253,21 @@ static bool is_alias(const struct found_functions *found, size_t index)
     return false;
 }
 
-static bool holds_allocator(const struct loaded_module *module, const struct found_functions *found)
+static bool holds_known_allocator(const struct loaded_module *module, const struct found_functions *found)
 {
-    return defines(module, "malloc") || defines(module, "calloc") || defines(module, "realloc") ||
-           defines(module, "je_malloc") || found->prefixes.is_mimalloc || found->prefixes.is_tcmalloc ||
-           found->addresses[INDEX_mallocx] || found->addresses[INDEX_je_malloc] ||
-           found->addresses[INDEX__rjem_malloc] || found->addresses[INDEX__rjem_mallocx];
+    return defines(module, "je_malloc") || defines(module, "mallocx") || found->prefixes.is_mimalloc ||
+           found->prefixes.is_tcmalloc || found->addresses[INDEX_mallocx] ||
+           found->addresses[INDEX_je_malloc] || found->addresses[INDEX__rjem_malloc] ||
+           found->addresses[INDEX__rjem_mallocx];
+}
+
+/* The known ones are compiled apart from their callers, and get the quicker hooks. */
+static void *replacement_at(size_t index, bool is_known)
+{
+    if (is_known || index >= KEEPING_STUB_COUNT)
+        return hook_at(index);
+    call_stubs_prepare();
+    return (void *)keeping_stubs[index];
 }
 
 static void patch_functions(const struct loaded_module *module, struct found_functions *found)
@@ -254,13 +279,14 @@ static void patch_functions(const struct loaded_module *module, struct found_fun
         if (!is_meant(name, found->prefixes))
             found->addresses[index] = NULL;
     }
-    bool has_complained = false;
+    bool has_complained = false, is_known = holds_known_allocator(module, found);
     name = names;
     for (size_t index = 0; index < FIRST_OF_C_LIBRARY; index++, name = name_after(name)) {
         if (!found->addresses[index] || is_alias(found, index))
             continue;
         providers[index] = module;
-        const char *reason = entry_patch(found->addresses[index], hook_at(index), (void **)&originals[index]);
+        const char *reason =
+            entry_patch(found->addresses[index], replacement_at(index, is_known), (void **)&originals[index]);
         if (reason && !has_complained && (index < FIRST_UNEXPORTED || found->sizes[index] > MERE_JUMP_SIZE)) {
             has_complained = true;
             image_note_problem(true, "the heap is not recorded in full: %s has its own %s, and %s",
@@ -274,7 +300,7 @@ static void patch_executable(const struct loaded_module *module)
     static struct found_functions found;
     found.prefixes = exported_prefixes(module);
     module_symbols_visit(module, note_unexported, &found);
-    if (!holds_allocator(module, &found))
+    if (!defines_standard_name(module) && !holds_known_allocator(module, &found))
         return;
     frames_set_role(module->start, module->end, CODE_ALLOCATOR);
     patch_functions(module, &found);
@@ -283,9 +309,8 @@ static void patch_executable(const struct loaded_module *module)
 static bool exports_allocator(const struct loaded_module *module)
 {
     struct prefixes prefixes = exported_prefixes(module);
-    return defines(module, "malloc") || defines(module, "calloc") || defines(module, "realloc") ||
-           defines(module, "mallocx") || defines(module, "je_malloc") || prefixes.is_mimalloc ||
-           prefixes.is_tcmalloc;
+    return defines_standard_name(module) || defines(module, "mallocx") || defines(module, "je_malloc") ||
+           prefixes.is_mimalloc || prefixes.is_tcmalloc;
 }
 
 /* Modules come in the order in which symbols are looked up. */

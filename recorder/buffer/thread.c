@@ -39,9 +39,11 @@ uint32_t thread_library_id(void)
     return pthread_getcpuclockid(pthread_self(), &clock) == 0 ? (uint32_t)~clock >> 3 : 0;
 }
 
+/* Asked by a new thread. Its having the other's handle is an answer that no seccomp filter can forbid. */
 static bool is_gone(const struct thread *thread)
 {
-    return os_call(SYS_tgkill, image_status()->identity.pid, thread->tid, 0) == -ESRCH;
+    return pthread_equal(thread->handle, pthread_self()) ||
+           os_call(SYS_tgkill, image_status()->identity.pid, thread->tid, 0) == -ESRCH;
 }
 
 /* The C library frees memory after a thread's last destructor, and a thread may make its first event then. So

@@ -233,13 +233,18 @@ void call_events_longjmp(uintptr_t stack_pointer)
         record_landing(stack_pointer);
 }
 
-static void find_xsave(void)
+void call_stubs_prepare(void)
 {
     unsigned eax, ebx, ecx, edx;
-    /* Not for every process: in a virtual machine the instruction costs as much as many system calls. */
-    bool rewrites = image_status()->identity.recorded & (RECORDED_CALLS | RECORDED_COVERAGE);
-    if (rewrites && __get_cpuid(1, &eax, &ebx, &ecx, &edx))
+    if (!call_stubs_have_xsave && __get_cpuid(1, &eax, &ebx, &ecx, &edx))
         call_stubs_have_xsave = ecx & bit_OSXSAVE;
+}
+
+/* Not for every process: in a virtual machine cpuid costs as much as many system calls. */
+static void find_xsave(void)
+{
+    if (image_status()->identity.recorded & (RECORDED_CALLS | RECORDED_COVERAGE))
+        call_stubs_prepare();
 }
 
 static void end_thread(void)
