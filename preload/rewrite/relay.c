@@ -6,6 +6,7 @@ enum {
     MOST_PAGES = 2048,
     CHOICES = 3, /* of each free byte; the relays of neighbouring choices do not overlap */
     CHOICE_STEP = 16,
+    LAST_RESORT_CHOICES = 256 / CHOICE_STEP, /* for a lone free byte, as in a long row of landing pads */
     /* Any free byte may be the top byte of an earlier site's operand, so it is one that leads to free
      * addresses. An executable at a low address has none below it, and its heap starts at random. */
     CHOICE_BELOW_MODULE = 0xa0,
@@ -79,17 +80,18 @@ bool relay_plan(struct program *program, struct site *site)
 {
     uint8_t operand[LONG_JUMP_SIZE - 1];
     unsigned free_bytes = site->room - 1U, attempts = 1;
+    unsigned choices = free_bytes == 1 ? LAST_RESORT_CHOICES : CHOICES;
     for (unsigned i = 0; i < sizeof operand; i++) {
         int byte = i < free_bytes ? 0 : final_byte(program, site, site->place + 1 + i);
         if (byte < 0)
             return false;
         operand[i] = (uint8_t)byte;
-        attempts *= i < free_bytes ? CHOICES : 1;
+        attempts *= i < free_bytes ? choices : 1;
     }
     unsigned first_choice = choose_byte(program);
     for (unsigned attempt = 0; attempt < attempts; attempt++) {
-        for (unsigned i = 0, digits = attempt; i < free_bytes; i++, digits /= CHOICES)
-            operand[i] = (uint8_t)(first_choice + digits % CHOICES * CHOICE_STEP);
+        for (unsigned i = 0, digits = attempt; i < free_bytes; i++, digits /= choices)
+            operand[i] = (uint8_t)(first_choice + digits % choices * CHOICE_STEP);
         site->relay_distance = read_int32(operand);
         if (site->relay_distance && claim(program, relay_address(program, site)))
             return true;
