@@ -89,6 +89,9 @@ bool relay_plan(struct program *program, struct site *site)
         attempts *= i < free_bytes ? choices : 1;
     }
     unsigned first_choice = choose_byte(program);
+    /* In a row of short sites, each one's byte picks the page of the one before it, so they take turns. */
+    if (free_bytes == 1 && operand[1] == OPCODE_LONG_JUMP && operand[3] == OPCODE_LONG_JUMP)
+        first_choice = operand[2] + CHOICE_STEP;
     for (unsigned attempt = 0; attempt < attempts; attempt++) {
         for (unsigned i = 0, digits = attempt; i < free_bytes; i++, digits /= choices)
             operand[i] = (uint8_t)(first_choice + digits % choices * CHOICE_STEP);

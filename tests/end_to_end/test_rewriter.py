@@ -111,6 +111,14 @@ def test_unsafe_functions_are_listed_with_reasons_and_have_no_lines(shapes):
     assert "not measured" in problems(shapes, "calls")
 
 
+@pytest.mark.parametrize("build", ["g++ -Os", "clang++ -O2"])
+def test_a_long_row_of_landing_pads_finds_room(work, build):
+    compiler, level = build.split()
+    program = work.build("rewriter/landing_pads.cc", level, compiler=compiler)
+    rows = report("calls", work.record_unharmed(program, record=EVERYTHING))["rows"]
+    assert [(row["calls"], row["aborted"]) for row in rows if row["function"] == "choose"] == [(200, 160)]
+
+
 def test_a_resolver_is_not_measured_as_it_runs_before_the_rewriter(work):
     recording = work.record_unharmed(work.build("rewriter/resolver.c", "-O0"), record="coverage")
     assert_lines(recording, "resolver.c")
