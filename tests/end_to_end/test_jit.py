@@ -54,3 +54,15 @@ def test_listening_to_traces_harms_no_thread_with_a_bare_or_full_stack(work):
     aborted = [(row["line"], row["abort_line"]) for row in result["rows"] if row["abort_reason"] == "bad argument type"]
     assert set(aborted) == {(line_of("scripts/no_lua_frame.lua", "function body"), None)}
     assert any("about to overflow" in problem for problem in result["problems"])
+
+
+def test_aborts_that_our_line_hook_causes_are_explained(work):
+    result = report("jit", work.record(["luajit", SCRIPT], record="scripts,coverage"))
+    assert result["totals"]["aborted"] and any("counting lines" in problem for problem in result["problems"])
+
+
+def test_abort_in_a_builtin_that_is_written_in_lua_is_placed_in_the_script(work):
+    script = work.path / "removes.lua"
+    script.write_text("jit.opt.start('maxrecord=8')\nlocal list = {}\nfor _ = 1, 100 do\ntable.remove(list)\nend\n")
+    aborts = report("jit", work.record(["luajit", script], record="scripts"))["aborts"]
+    assert {site["file"] for site in aborts} == {str(script)}

@@ -123,6 +123,13 @@ static void step_aside_early(const struct lua_runtime *runtime, uintptr_t thread
     image_note_problem(true, "what lua_close freed in %s is still shown as live", runtime->module->path);
 }
 
+/* Without lua_getallocf, a host has no use for lua_setallocf either. */
+static bool has_our_allocator(const struct lua_runtime *runtime, uintptr_t thread)
+{
+    return !runtime->api[API_lua_getallocf] ||
+           thunk_of_function(LUA_CALL(runtime, lua_getallocf, thread, NULL));
+}
+
 static uintptr_t on_close(uintptr_t first, uintptr_t second, uintptr_t third, uintptr_t fourth,
                           struct thunk_call *call)
 {
@@ -133,10 +140,13 @@ static uintptr_t on_close(uintptr_t first, uintptr_t second, uintptr_t third, ui
         return thunk_call_original(call, first, second, third, fourth);
     }
     const struct lua_global *global = runtime->dialect->global((const struct lua_thread *)first);
+    /* Scripts that led here lose their frames now. Finalisers still run, under an entry of their own, if the
+     * allocator will tell when the state's memory goes. */
+    lua_state_closing(global);
+    if (!has_our_allocator(runtime, first))
+        return thunk_call_original(call, first, second, third, fourth);
     const struct lua_thread *outer = closing;
     closing = (const struct lua_thread *)((const char *)global - runtime->main_thread_distance);
-    /* Scripts that led here lose their frames now. Finalisers still run, under an entry of their own. */
-    lua_state_closing(global);
     lua_enter(call, closing, REACH_WHOLE_THREAD, (uintptr_t[]){first, second, third, fourth});
     closing = outer;
     return 0;

@@ -4,7 +4,7 @@
 #include "preload/script/script_table.h"
 #include "recorder/image/image.h"
 
-enum { RUNTIME_MAX = 8 };
+enum { RUNTIME_MAX = 8, NEAR_TOP = 16 };
 
 static const char *const api_names[] = {
 #define LUA_API_NAME(name) #name,
@@ -141,6 +141,17 @@ struct script_function *lua_function_of(const struct lua_dialect *dialect,
         return script_function_named(info.is_builtin ? "builtin" : "stripped function");
     return script_function_at(script_chunk_of(info.chunk_name), info.line,
                               (uint64_t)info.last_line << 32 | info.code_count);
+}
+
+struct lua_step lua_script_step(const struct lua_dialect *dialect, const struct lua_thread *thread)
+{
+    struct lua_step steps[NEAR_TOP];
+    struct lua_span span = lua_span_of_thread(dialect, thread);
+    const struct lua_step *end = dialect->read_stack(&span, steps, steps + NEAR_TOP);
+    for (const struct lua_step *step = steps; step < end; step++)
+        if (step->prototype && !dialect->describe(step->prototype).is_builtin)
+            return *step;
+    return (struct lua_step){0};
 }
 
 uint32_t lua_line_of(const struct lua_dialect *dialect, struct lua_step step)

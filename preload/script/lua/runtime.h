@@ -134,6 +134,9 @@ static inline bool lua_is_our_function(const struct luajit_function *function)
     return function && function->number == LUAJIT_C_FUNCTION && thunk_of_function(function->c_function);
 }
 
+/* The innermost frame of a script, if it is near the top. Otherwise the step has no prototype. */
+struct lua_step lua_script_step(const struct lua_dialect *dialect, const struct lua_thread *thread);
+
 /* For a step of the kinds STEP_LINE and STEP_NO_LINE; 0 if unknown. */
 uint32_t lua_line_of(const struct lua_dialect *dialect, struct lua_step step);
 

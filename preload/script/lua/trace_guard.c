@@ -73,7 +73,8 @@ static uintptr_t on_prepare(uintptr_t thread, uintptr_t event, uintptr_t third, 
     uintptr_t arguments = thunk_call_original(call, thread, event, third, fourth);
     const struct luajit_function *handler =
         arguments ? luajit_function_in(((const uint64_t *)own->top)[-2]) : NULL;
-    if (lua_is_our_function(handler))
+    if (lua_is_our_function(handler) &&
+        !lua_script_step(&luajit_dialect, (const struct lua_thread *)thread).prototype)
         set_bottom_function(thread, LUAJIT_LUA_FUNCTION);
     return arguments;
 }

@@ -55,6 +55,19 @@ static struct trace_place place_of_event(struct lua lua)
                                 has_line ? luajit_dialect.line_at(prototype, (uint32_t)instruction) : 0};
 }
 
+/* OpenResty's LuaJIT gives the builtin that could not be recorded, and not the script that called it. */
+static struct trace_place place_of_abort(struct lua lua)
+{
+    struct trace_place place = place_of_event(lua);
+    if (place.line)
+        return place;
+    struct lua_step step = lua_script_step(&luajit_dialect, (const struct lua_thread *)lua.thread);
+    if (!step.prototype)
+        return place;
+    return (struct trace_place){lua_function_of(&luajit_dialect, step.prototype),
+                                lua_line_of(&luajit_dialect, step)};
+}
+
 struct abort {
     struct trace_place place;
     uint64_t code, number;
@@ -63,7 +76,7 @@ struct abort {
 
 static struct abort abort_of_event(struct lua lua)
 {
-    struct abort abort = {.place = place_of_event(lua), .code = TRACE_ABORT_IN_WORDS};
+    struct abort abort = {.place = place_of_abort(lua), .code = TRACE_ABORT_IN_WORDS};
     if (type_at(lua, ARGUMENT_FIRST) == TYPE_STRING)
         abort.text = (const char *)CALL(lua, lua_tolstring, ARGUMENT_FIRST, NULL);
     if (type_at(lua, ARGUMENT_FIRST) != TYPE_NUMBER)
@@ -97,6 +110,14 @@ static void write_trace(enum trace_outcome outcome, uint32_t number, struct trac
                         strnlen(text, 500));
 }
 
+static void note_own_aborts(void)
+{
+    static _Atomic bool is_noted;
+    if (!atomic_exchange(&is_noted, true))
+        image_note_problem(false, "counting lines makes LuaJIT abort every trace; record without coverage "
+                                  "to see what it compiles");
+}
+
 static void record_event(struct lua lua)
 {
     const char *what = (const char *)CALL(lua, lua_tolstring, ARGUMENT_WHAT, NULL) ?: "";
@@ -117,6 +138,8 @@ static void record_event(struct lua lua)
         write_trace(TRACE_FINISHED, number, *trace, (struct abort){0});
     } else if (strcmp(what, "abort") == 0) {
         write_trace(TRACE_ABORTED, number, *trace, abort_of_event(lua));
+        if (lua.runtime->counts_lines)
+            note_own_aborts();
     }
 }
 
