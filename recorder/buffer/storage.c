@@ -8,19 +8,29 @@
 #include "recorder/output/output.h"
 #include "recorder/output/sealer.h"
 #include "recorder/ring/ring.h"
+#include "recorder/ring/room.h"
 
 enum {
     HEADERS_SIZE = sizeof(struct chunk_header) + sizeof(struct buffer_header),
     GROWTH_DELAY = 4, /* a size is earned by sealing this many times as much */
     GROWTH_BUDGET = 32 << 20,
     RING_SHARE_OF_ONE = 128,
-    RING_SHARE_OF_ALL = 8
+    RING_SHARE_OF_ALL = 8,
+    RING_SHARE_BEFORE_TINY = 4,
+    USUAL_FIRST_CLASS = 2
 };
 
-/* Two of the smallest fit in a file's first page. Those past SEALER_USUAL_SIZE are for single large records.
- */
-static const size_t sizes[] = {
-    1856, 8 << 10, 32 << 10, 128 << 10, SEALER_USUAL_SIZE, 1 << 20, BUFFER_MAX_RECORD_SIZE + OS_PAGE_SIZE};
+/* The first two are for more threads than a ring has room for. Two of the third fit in a file's first page.
+ * Those past SEALER_USUAL_SIZE are for single large records. */
+static const size_t sizes[] = {512,
+                               768,
+                               1856,
+                               8 << 10,
+                               32 << 10,
+                               128 << 10,
+                               SEALER_USUAL_SIZE,
+                               1 << 20,
+                               BUFFER_MAX_RECORD_SIZE + OS_PAGE_SIZE};
 
 enum { SIZE_COUNT = sizeof sizes / sizeof sizes[0] };
 
@@ -42,7 +52,7 @@ static size_t class_holding(size_t record_size)
 
 static size_t class_earned(uint64_t bytes_sealed)
 {
-    size_t largest = SEALER_USUAL_SIZE, class = 0;
+    size_t largest = SEALER_USUAL_SIZE, class = USUAL_FIRST_CLASS;
     if (ring_is_on() && ring_limit / RING_SHARE_OF_ONE < largest)
         largest = ring_limit / RING_SHARE_OF_ONE;
     while (sizes[class + 1] <= largest && sizes[class + 1] * GROWTH_DELAY <= bytes_sealed)
@@ -50,13 +60,18 @@ static size_t class_earned(uint64_t bytes_sealed)
     return class;
 }
 
+static bool ring_allows(size_t class)
+{
+    uint64_t share = class > USUAL_FIRST_CLASS ? RING_SHARE_OF_ALL : RING_SHARE_BEFORE_TINY;
+    return !ring_is_on() || pool.free[class] ||
+           (pool.bytes + sizes[class] <= ring_limit / share && room_in_file());
+}
+
 static bool may_grow_to(size_t class)
 {
     if (pool.free[class])
         return true;
-    if (ring_is_on() && (!ring_has_room() || pool.bytes + sizes[class] > ring_limit / RING_SHARE_OF_ALL))
-        return false;
-    return !pool.cannot_grow && !memory_is_short() &&
+    return ring_allows(class) && !pool.cannot_grow &&
            pool.bytes + sizes[class] <= (output_is_allowed() ? GROWTH_BUDGET : OUTPUT_SPARE_SIZE / 8);
 }
 
@@ -101,7 +116,9 @@ struct storage *storage_for(struct storage *present, size_t record_size, uint64_
     int error = -EDEADLK;
     if (os_lock_take(&pool.lock)) {
         if (!will_do)
-            error = take(needed, &storage);
+            error = take(needed < USUAL_FIRST_CLASS && ring_allows(USUAL_FIRST_CLASS) ? USUAL_FIRST_CLASS
+                                                                                      : needed,
+                         &storage);
         else if (may_grow_to(held + 1))
             pool.cannot_grow |= take(held + 1, &storage) != 0;
         if (present && storage != present) {

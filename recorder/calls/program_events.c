@@ -2,7 +2,7 @@
 
 #include "recorder/buffer/definitions.h"
 #include "recorder/image/image.h"
-#include "recorder/ring/ring.h"
+#include "recorder/ring/room.h"
 
 static _Atomic bool has_cut;
 
@@ -55,7 +55,7 @@ static uint64_t stamp_moment(void)
 
 void program_events_mark(const char *name)
 {
-    if (!name || !image_is_on(RECORDED_ANYTHING) || (ring_is_on() && !ring_has_spare_room()))
+    if (!name || !image_is_on(RECORDED_ANYTHING) || !room_for_names())
         return;
     size_t size = cut_to_limit(strnlen(name, CALL_PAYLOAD_MAX_SIZE + 1));
     uint8_t head[2 * VARINT_MAX_SIZE];

@@ -5,7 +5,7 @@
 #include "recorder/capture/module_identity.h"
 #include "recorder/format/stack_records.h"
 #include "recorder/image/image.h"
-#include "recorder/ring/ring.h"
+#include "recorder/ring/room.h"
 
 /* An unloaded module's frames stay in the cache under this bit, the module's id and their ELF addresses. */
 #define FRAME_RETIRED (UINT64_C(1) << 63)
@@ -68,7 +68,7 @@ static uint32_t define(struct loaded_module *module, uint64_t key)
     uint32_t id = retired ? (uint32_t)word_map_get(&frame_cache, retired) : 0;
     if (id)
         return id;
-    if ((ring_is_on() && !ring_has_room()) || !(id = frames_reserve()))
+    if (!(key & FRAME_EXACT ? room_take_function() : room_take_frame()) || !(id = frames_reserve()))
         return FRAME_UNDEFINED;
     uint8_t record[1 + 3 * VARINT_MAX_SIZE] = {key & FRAME_EXACT ? TAG_EXACT_FRAME : TAG_RETURN_FRAME};
     uint8_t *end = put_varint(put_varint(record + 1, id), module ? module_id(module) : 0);

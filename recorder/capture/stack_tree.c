@@ -11,7 +11,7 @@
 #include "recorder/format/stack_records.h"
 #include "recorder/image/image.h"
 #include "recorder/os/memory.h"
-#include "recorder/ring/ring.h"
+#include "recorder/ring/room.h"
 
 enum {
     CHUNK_BITS = 16,
@@ -73,8 +73,6 @@ static bool write_run(uint32_t id, uint32_t parent, const uint32_t *frames, size
 /* Written before it is shared: a kill must not leave another thread's event without its stack. */
 static bool add_run(uint32_t parent, uint32_t *frames, size_t count)
 {
-    if (ring_is_on() && !ring_has_room())
-        return false;
     for (size_t i = 0; i < count; i++)
         if (frames[i] == FRAME_UNDEFINED)
             return false;
@@ -93,35 +91,54 @@ static bool add_run(uint32_t parent, uint32_t *frames, size_t count)
     return true;
 }
 
-bool stack_tree_extend(uint32_t parent, uint32_t *frames, size_t count)
+/* Replaces frames by their stacks for as long as those exist, and returns how many. */
+static inline size_t follow(uint32_t *parent, uint32_t *frames, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        uint32_t stack = find(parent, frames[i]);
-        if (!stack)
-            return add_run(parent, frames + i, count - i);
-        frames[i] = parent = stack;
+    size_t known = 0;
+    for (uint32_t stack; known < count && (stack = find(*parent, frames[known]));)
+        frames[known++] = *parent = stack;
+    return known;
+}
+
+void stack_tree_extend(uint32_t parent, uint32_t *frames, size_t count)
+{
+    size_t known = 0;
+    if (likely(parent != STACK_REFUSED)) {
+        known = follow(&parent, frames, count);
+        if (known == count || (room_for_stacks() && add_run(parent, frames + known, count - known)))
+            return;
     }
-    return true;
+    while (known < count)
+        frames[known++] = STACK_REFUSED;
+}
+
+uint32_t stack_tree_shorten(const uint32_t *innermost, size_t count)
+{
+    size_t usable = 0;
+    while (usable < count && innermost[usable] != FRAME_UNDEFINED)
+        usable++;
+    for (size_t depth = usable; depth > 0; depth = room_next_depth(depth)) {
+        uint32_t frames[ROOM_SHORT_STACK_MAX], parent = 0;
+        for (size_t i = 0; i < depth; i++)
+            frames[i] = innermost[depth - 1 - i];
+        size_t known = follow(&parent, frames, depth);
+        if (known == depth ||
+            (room_take_short_stack(depth) && add_run(parent, frames + known, depth - known))) {
+            room_note_short_stack();
+            return frames[depth - 1];
+        }
+    }
+    room_note_unknown_stack();
+    return 0;
 }
 
 uint32_t stacks_push(uint32_t parent, uint32_t frame)
 {
-    return !frame ? parent : stack_tree_extend(parent, &frame, 1) ? frame : 0;
-}
-
-uint32_t stacks_push_all(uint32_t parent, const uint32_t *frames, size_t count)
-{
-    for (const uint32_t *end = frames + count; frames < end;) {
-        uint32_t run[STACK_RUN_MAX];
-        size_t length = 0;
-        for (; frames < end && length < STACK_RUN_MAX; frames++)
-            if (*frames)
-                run[length++] = *frames;
-        if (!stack_tree_extend(parent, run, length))
-            return 0;
-        parent = length ? run[length - 1] : parent;
-    }
-    return parent;
+    if (!frame)
+        return parent;
+    uint32_t stack = frame;
+    stack_tree_extend(parent, &stack, 1);
+    return likely(stack != STACK_REFUSED) ? stack : parent ? stack_tree_shorten(&frame, 1) : 0;
 }
 
 static void start_anew(void)

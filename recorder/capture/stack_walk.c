@@ -8,6 +8,7 @@
 #include "recorder/format/stack_records.h"
 #include "recorder/image/image.h"
 #include "recorder/os/memory.h"
+#include "recorder/ring/room.h"
 
 enum {
     FIRST_CAPACITY = 24,
@@ -18,7 +19,8 @@ enum {
 
 struct known_frame {
     struct unwind_cursor cursor;
-    uint32_t stack;       /* this frame on top of its callers */
+    uint32_t stack; /* this frame on top of its callers */
+    uint32_t id;
     uint32_t check_count; /* those that lead from here outwards */
     bool needs_frame_pointer;
     bool is_traceable; /* the checks tell all */
@@ -143,6 +145,7 @@ static inline void keep_frame(struct walker *walker, struct known_frame *frame,
     if (unlikely(step->sources.stack_pointer))
         check = add_check(check, step->sources.stack_pointer, caller->cursor.stack_pointer, true);
     frame->cursor = step->from;
+    frame->id = step->facts.id;
     frame->check_count = (uint32_t)(check - walker->checks);
     frame->needs_frame_pointer = (step->flags & STEP_USES_FRAME_POINTER) |
                                  (caller->needs_frame_pointer & !step->sources.frame_pointer);
@@ -153,7 +156,7 @@ static inline void keep_frame(struct walker *walker, struct known_frame *frame,
 }
 
 /* Makes known frames of up to STACK_RUN_MAX steps, from `step` inwards. */
-static bool keep_run(struct walker *walker, const struct stack_step *step, size_t count)
+static void keep_run(struct walker *walker, const struct stack_step *step, size_t count)
 {
     static const struct known_frame nothing = {.is_traceable = true};
     struct known_frame *frames = walker->frames + walker->frame_count;
@@ -166,22 +169,18 @@ static bool keep_run(struct walker *walker, const struct stack_step *step, size_
         length += step->facts.id != 0;
         frames[i].stack = length;
     }
-    if (!stack_tree_extend(ids[0], ids + 1, length))
-        return false;
+    stack_tree_extend(ids[0], ids + 1, length);
     for (size_t i = 0; i < count; i++)
         frames[i].stack = ids[frames[i].stack];
     walker->frame_count += count;
-    return true;
 }
 
-static bool keep_steps(struct walker *walker, size_t count)
+static void keep_steps(struct walker *walker, size_t count)
 {
     for (size_t length; count > 0; count -= length) {
         length = count < STACK_RUN_MAX ? count : STACK_RUN_MAX;
-        if (!keep_run(walker, &walker->steps[count - 1], length))
-            return false;
+        keep_run(walker, &walker->steps[count - 1], length);
     }
-    return true;
 }
 
 /* Words of another stack may be read again unchecked only if the rules vouch for every frame. */
@@ -194,6 +193,17 @@ static void distrust_guesses(struct walker *walker, size_t count)
     }
 }
 
+static __attribute__((noinline)) uint32_t short_stack(const struct walker *walker,
+                                                      const struct known_frame *frame)
+{
+    uint32_t ids[ROOM_SHORT_STACK_MAX];
+    size_t count = 0;
+    for (size_t left = (size_t)(frame - walker->frames) + 1; left > 0 && count < ROOM_SHORT_STACK_MAX; left--)
+        if (walker->frames[left - 1].id)
+            ids[count++] = walker->frames[left - 1].id;
+    return stack_tree_shorten(ids, count);
+}
+
 static uint32_t stack_of_caller(const struct walker *walker)
 {
     const struct known_frame *frame = &walker->frames[walker->frame_count - 1];
@@ -201,7 +211,7 @@ static uint32_t stack_of_caller(const struct walker *walker)
         return STACK_OF_ALLOCATOR;
     while (unlikely(frame->role == CODE_FORWARDER) && frame > walker->frames)
         frame--;
-    return frame->stack;
+    return likely(frame->stack != STACK_REFUSED) ? frame->stack : short_stack(walker, frame);
 }
 
 static struct walk_result conclude(struct walker *walker, struct caller caller)
@@ -238,8 +248,7 @@ struct walk_result stack_walk(struct buffer *buffer, struct caller caller)
         walker->left_own_stack = window.left_own_stack || (walker->left_own_stack && walker->frame_count);
         if (unlikely(window.left_own_stack))
             distrust_guesses(walker, count);
-        if (unlikely(!keep_steps(walker, count)))
-            break;
+        keep_steps(walker, count);
         return conclude(walker, caller);
     }
     return (struct walk_result){0};

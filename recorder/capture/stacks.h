@@ -23,9 +23,6 @@ static inline uintptr_t caller_address(struct caller caller)
 
 uint32_t stacks_push(uint32_t parent, uint32_t frame);
 
-/* Pushes frames in order, outermost first: cheaper than one at a time, in time and on disk. */
-uint32_t stacks_push_all(uint32_t parent, const uint32_t *frames, size_t count);
-
 struct buffer;
 
 /* The whole stack, without the library's own frames. Called between buffer_enter and buffer_leave. Code with

@@ -31,7 +31,7 @@ enum setting {
 #define RUN_VARIABLE SETTING_PREFIX "RUN"
 #define FILTER_VARIABLE SETTING_PREFIX "FILTER"
 
-enum { SETTING_SMALLEST_MAX_SIZE = 1 << 20, SETTING_COMPLAINT_SIZE = 256 };
+enum { SETTING_SMALLEST_MAX_SIZE = 256 << 10, SETTING_COMPLAINT_SIZE = 256 };
 
 struct settings {
     const char *text[SETTING_COUNT]; /* as given; NULL if unset or empty */
@@ -111,8 +111,8 @@ static inline bool setting_parse_size(const char *text, uint64_t smallest, uint6
     if (!typed_size(text, size))
         snprintf(complaint, SETTING_COMPLAINT_SIZE, "'%.40s' is not a size such as 512K or 64M", text);
     else if (*size > 0 && *size < smallest)
-        snprintf(complaint, SETTING_COMPLAINT_SIZE, "'%.40s' is too small; the least is %uM", text,
-                 (unsigned)(smallest >> 20));
+        snprintf(complaint, SETTING_COMPLAINT_SIZE, "'%.40s' is too small; the least is %uK", text,
+                 (unsigned)(smallest >> 10));
     else
         return true;
     return false;

@@ -8,7 +8,7 @@
 #include "recorder/buffer/definitions.h"
 #include "recorder/format/process_records.h"
 #include "recorder/image/image.h"
-#include "recorder/ring/ring.h"
+#include "recorder/ring/room.h"
 
 enum {
     COMMAND_SIZE = 16 << 10, /* later arguments are left out */
@@ -48,7 +48,7 @@ static void write_record(enum process_record kind, const uint64_t *numbers, size
 
 static bool has_room(void)
 {
-    return !image_has_stopped() && (!ring_is_on() || ring_has_spare_room());
+    return !image_has_stopped() && room_for_names();
 }
 
 static size_t describe_command(uint8_t *record)

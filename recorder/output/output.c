@@ -12,6 +12,7 @@
 enum {
     CHUNK_SPACING = 64, /* buffers of different threads share no cache line */
     LARGEST_SLAB = 1 << 20,
+    SLABS_IN_RING = 64,
     /* Up to here, writing zeros is quicker than fallocate and the page faults that follow it. */
     WRITE_ZEROS_UP_TO = 512 << 10
 };
@@ -189,7 +190,9 @@ long output_map_pages(size_t size, void *place, enum mapping_use use, uint64_t *
 static long take_from_slab(size_t size, uint64_t *offset)
 {
     if (slab.size < size) {
-        uint64_t wanted = slab_total / 4 < LARGEST_SLAB ? slab_total / 4 : LARGEST_SLAB;
+        uint64_t largest = image_settings.max_size / SLABS_IN_RING;
+        largest = largest && largest < LARGEST_SLAB ? largest : LARGEST_SLAB;
+        uint64_t wanted = slab_total / 4 < largest ? slab_total / 4 : largest;
         wanted = round_up(wanted > size ? wanted : size, OS_PAGE_SIZE);
         long address = output_map_pages(wanted, NULL, MAPPING_OF_BUFFERS, offset);
         if (address < 0)

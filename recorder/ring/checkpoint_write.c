@@ -4,6 +4,7 @@
 
 #include "recorder/capture/clock.h"
 #include "recorder/format/chunk_check.h"
+#include "recorder/image/image.h"
 #include "recorder/os/memory.h"
 #include "recorder/output/output.h"
 #include "recorder/ring/heap_encode.h"
@@ -11,7 +12,8 @@
 #include "recorder/ring/state.h"
 #include "recorder/ring/stream.h"
 
-enum { LEAST_BYTES_PER_ENTRY = 8, LEAST_BUFFERS = 16 };
+/* An entry grows with its numbers, so early checkpoints are a poor guide. Estimates take 9 bytes each. */
+enum { LEAST_BYTES_PER_ENTRY = 10, LEAST_BYTES_PER_SAMPLED_ENTRY = 40, LEAST_BUFFERS = 16 };
 
 struct covered {
     uint64_t before_sequence, count;
@@ -27,7 +29,8 @@ void checkpoint_start(void)
 {
     writer.buffers = NULL;
     writer.buffer_capacity = 0;
-    writer.bytes_per_entry = LEAST_BYTES_PER_ENTRY;
+    writer.bytes_per_entry =
+        image_settings.sample_interval ? LEAST_BYTES_PER_SAMPLED_ENTRY : LEAST_BYTES_PER_ENTRY;
 }
 
 bool checkpoint_cover_block(uint32_t buffer_number, uint64_t sequence)
@@ -46,6 +49,11 @@ bool checkpoint_cover_block(uint32_t buffer_number, uint64_t sequence)
     writer.buffers[buffer_number].before_sequence = sequence + 1;
     writer.buffers[buffer_number].count++;
     return true;
+}
+
+uint64_t checkpoint_entry_size(void)
+{
+    return writer.bytes_per_entry;
 }
 
 uint64_t checkpoint_expected_size(void)
@@ -104,7 +112,7 @@ bool checkpoint_write(void)
     next = put_varint(put_varint(next, (uint64_t)ring.live.peak_bytes), ring.live.peak_ticks);
     uint8_t *totals = history_write(put_buffers(next));
     next = put_totals(totals);
-    if (entries > 0)
+    if (entries > 0 && (uint64_t)(next - totals) > entries * writer.bytes_per_entry)
         writer.bytes_per_entry = (uint64_t)(next - totals) / entries + 1;
     leading_checksum_store(body, (size_t)(next - body));
     size_t size = (size_t)(next - (uint8_t *)chunk);

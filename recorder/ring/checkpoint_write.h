@@ -16,5 +16,6 @@ bool checkpoint_write(void);
 
 /* Roughly what the totals would take in one now. Needs no lock. */
 uint64_t checkpoint_expected_size(void);
+uint64_t checkpoint_entry_size(void); /* never falls */
 
 #endif

@@ -8,17 +8,15 @@
 #include "recorder/ring/checkpoint_write.h"
 #include "recorder/ring/history.h"
 #include "recorder/ring/live_table.h"
+#include "recorder/ring/room.h"
 #include "recorder/ring/state.h"
 #include "recorder/ring/stream.h"
 #include "recorder/ring/tally.h"
 
-/* In parts of the limit. */
-enum { TOTALS_SHARE = 16, SPARE_ROOM_SHARE = 8, EXTENTS_BETWEEN_SWEEPS = 4 };
+enum { EXTENTS_BETWEEN_SWEEPS = 4, TABLE_SHARE_WITHOUT_HEAP = 16 };
 
 uint64_t ring_limit;
 struct ring_state ring;
-
-static _Atomic bool has_told_of_stacks, has_told_of_names;
 
 /* A forked child leaves its parent's tables alone: another thread may have been changing them. */
 void ring_start(uint64_t limit)
@@ -26,13 +24,14 @@ void ring_start(uint64_t limit)
     if (!ring_limit && !limit)
         return;
     memset(&ring, 0, sizeof ring);
-    has_told_of_stacks = has_told_of_names = false;
+    room_start();
     ring_limit = limit;
     history_forget();
     history_start();
     stream_start();
     checkpoint_start();
-    if (!live_table_start(image_settings.recorded & RECORDED_HEAP ? limit : limit / TOTALS_SHARE)) {
+    if (!live_table_start(image_settings.recorded & RECORDED_HEAP ? limit
+                                                                  : limit / TABLE_SHARE_WITHOUT_HEAP)) {
         ring_limit = 0;
         output_fail(-ENOMEM);
     }
@@ -57,26 +56,6 @@ bool ring_lock(void)
 void ring_unlock(void)
 {
     os_lock_release(&ring.lock);
-}
-
-/* The note is itself a definition, so this may be entered again. */
-static bool tell_once(_Atomic bool *has_told, const char *text)
-{
-    if (!atomic_exchange(has_told, true))
-        image_note_problem(false, "%s", text);
-    return false;
-}
-
-bool ring_has_room(void)
-{
-    return stream_planned_file_size() < ring_limit && checkpoint_expected_size() < ring_limit / TOTALS_SHARE;
-}
-
-bool ring_has_spare_room(void)
-{
-    return stream_planned_file_size() < ring_limit - ring_limit / SPARE_ROOM_SHARE ||
-           tell_once(&has_told_of_names,
-                     "LIBTRACE_MAX_SIZE left no room for later thread names, marks and children's endings");
 }
 
 static bool add_to_totals(struct buffer *buffer, const struct chunk_header *chunk)
@@ -105,9 +84,6 @@ bool ring_store_block(struct buffer *buffer, const void *chunk, size_t size)
     bool has_grown =
         stream_extent_count() > extents_before && stream_extent_count() % EXTENTS_BETWEEN_SWEEPS == 1;
     ring_unlock();
-    if (is_stored && !ring_has_room())
-        tell_once(&has_told_of_stacks,
-                  "LIBTRACE_MAX_SIZE left no room for more stacks; new ones are counted as unknown");
     if (has_grown)
         budget_enforce();
     return is_stored;

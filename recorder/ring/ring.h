@@ -29,12 +29,6 @@ bool ring_store_block(struct buffer *buffer, const void *chunk, size_t size);
 /* The buffer's thread has ended. Comes before its last block is sealed. */
 void ring_end_thread(struct buffer *buffer, uint64_t ticks);
 
-/* False once the file has no room for more definitions. New stacks are then recorded as stack 0. */
-bool ring_has_room(void);
-
-/* False somewhat sooner: for names of threads, children and marks, which must not crowd out the stacks. */
-bool ring_has_spare_room(void);
-
 /* What the ring remembers of a live block. Its free record repeats it, as the allocation's may be gone. */
 struct ring_block {
     uint64_t size;

@@ -11,7 +11,7 @@
 /* In parts of the limit. The least ring holds a period's blocks between two of the largest checkpoints. */
 enum {
     EXTENTS_IN_LIMIT = RING_MAX_EXTENTS,
-    LEAST_EXTENTS = 10,
+    LEAST_EXTENTS = 11,
     GROWS_UP_TO_EXTENTS = 24, /* of the whole file: the rest is for buffers and definitions yet to come */
     PERIODS_IN_LIMIT = 12,
     MOST_CHECKPOINTS = 64

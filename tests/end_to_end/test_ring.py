@@ -9,7 +9,7 @@ import pytest
 from running import HeapByLine, started, tell
 from support import TIMEOUT, libtrace, line_of, recording_environment, report, run
 
-SERVER, OBEDIENT = "ring/server.c", "ring/obedient.c"
+SERVER, OBEDIENT, CROWD = "ring/server.c", "ring/obedient.c", "ring/crowd.c"
 LIMIT = 1 << 20
 LEAK_EVERY, SHARED_SLOTS = 500, 64
 
@@ -133,6 +133,29 @@ def test_a_live_set_past_the_limit_goes_over_to_sampling(work):
 
 def kept_live_bytes(recording):
     return HeapByLine(OBEDIENT, recording)["kept"]["live_bytes"]
+
+
+@pytest.mark.parametrize("crowd, count", [("stacks", 30_000), ("threads", 600)])
+def test_a_late_leak_is_named_after_more_than_there_is_room_for(work, crowd, count):
+    recording = work.record([work.build(CROWD), crowd, count], record="heap,calls", max_size="1M")
+    assert size_of(recording) <= LIMIT * 1.1
+    heap = HeapByLine(CROWD, recording)
+    assert (heap["crowded"]["allocations"], heap["late leak"]["live_bytes"]) == (count, 777_700)
+    assert crowd == "threads" or any("innermost frames" in text for text in heap.report["problems"])
+    assert {row["function"]: row["calls"] for row in report("calls", recording)["rows"]}["leak"] == 100
+
+
+def test_allocations_whose_place_found_no_room_make_the_report_incomplete(work):
+    recording = work.record([work.build(CROWD), "places"], max_size="256K")
+    heap = report("heap", recording, complete=False)
+    assert heap["totals"]["allocations"] == 4096 + 100
+    assert any("counted as unknown" in text for text in heap["problems"])
+    libtrace("verify", recording)
+
+
+def test_a_file_past_the_limit_is_explained(work):
+    recording = work.record([work.build(CROWD), "threads", 600], max_size="256K")
+    assert any("passed LIBTRACE_MAX_SIZE" in text for text in report("heap", recording)["problems"])
 
 
 def test_ended_children_share_one_more_budget(work):

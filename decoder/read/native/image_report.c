@@ -98,6 +98,12 @@ static void remark_on_ring(struct remarks *remarks, const struct run_image *imag
         add(remarks, false, "sampled (one in %s) from %s on: its live blocks outgrew LIBTRACE_MAX_SIZE",
             units_size((double)facts->sampling_interval).text,
             units_duration((double)image_time(&image->image, facts->sampling_ticks)).text);
+    uint64_t limit = image->image.identity.max_size;
+    if (limit && image->file->images->len == 1 && image->file->size > limit + limit / 10)
+        add(remarks, false, "its file of %s passed LIBTRACE_MAX_SIZE, which is too small for its threads%s",
+            units_size((double)image->file->size).text,
+            image->image.identity.recorded & (RECORDED_COVERAGE | RECORDED_CALLS) ? " or its rewritten code"
+                                                                                  : "");
     if (image->process.events_from == 0)
         return;
     add(remarks, false,
