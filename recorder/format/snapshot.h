@@ -152,8 +152,25 @@ static inline bool snapshot_ring_head(struct snapshot *snapshot, uint64_t offset
                            sizeof words);
 }
 
+/* The copy's counters stand still, so they get the checksum that a running process's cannot have. */
+static inline bool snapshot_region(struct snapshot *snapshot, uint64_t offset,
+                                   const struct chunk_header *chunk)
+{
+    uint64_t headers = sizeof *chunk + sizeof(struct region_header);
+    uint64_t place = offset + sizeof *chunk + offsetof(struct region_header, contents);
+    uint32_t checksum = CHECKSUM_SEED;
+    if (!snapshot_copy_bytes(snapshot, offset, headers, NULL) ||
+        !snapshot_copy_bytes(snapshot, offset + headers, chunk->size - headers, &checksum))
+        return false;
+    uint64_t contents = guarded_pack(UINT64_C(1) << 32 | checksum);
+    return snapshot_word(snapshot, SNAPSHOT_COPY, place) != guarded_pack(0) ||
+           snapshot->write(snapshot, place, &contents, sizeof contents);
+}
+
 static inline bool snapshot_rest(struct snapshot *snapshot, uint64_t offset, const struct chunk_header *chunk)
 {
+    if (chunk->kind == CHUNK_REGION && chunk->size >= sizeof *chunk + sizeof(struct region_header))
+        return snapshot_region(snapshot, offset, chunk);
     return chunk->kind == CHUNK_IMAGE || chunk->kind == CHUNK_BUFFER ||
            snapshot_copy_bytes(snapshot, offset, chunk->size, NULL);
 }

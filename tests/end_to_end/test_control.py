@@ -155,6 +155,15 @@ def test_snapshot_stands_alone(work, program, side):
     libtrace("verify", snapshot)
 
 
+def test_the_counters_of_a_snapshot_have_checksums(work, program):
+    recording, snapshot = work.new_recording(), work.path / "snapshot"
+    with started(program, recording, record="coverage") as target:
+        tell(target, "keep 3")
+        libtrace("control", recording, "snapshot", snapshot)
+        assert report("verify", recording)["unchecked_blocks"] > 0
+    assert report("verify", snapshot)["unchecked_blocks"] == 0
+
+
 def test_snapshot_of_one_process_does_not_miss_its_parent(work, program):
     recording, snapshot = work.new_recording(), work.path / "snapshot"
     with started(program, recording) as target:

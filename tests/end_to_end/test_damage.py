@@ -123,6 +123,14 @@ def test_each_file_of_a_tree_is_missed(copy_of, recordings, fault):
         libtrace("verify", recording, status=1)
 
 
+def test_an_earlier_run_does_not_pass_for_one_whose_file_is_missing(work, copy_of):
+    recording = copy_of("small")
+    run("true", env=recording_environment(recording))
+    only_file(recording / "run-2").unlink()
+    assert "run-2" in report("heap", recording, complete=False)["problems"][0]
+    libtrace("verify", recording, status=1)
+
+
 def test_copies_read_the_same_and_reading_changes_nothing(work, recordings):
     expected = figures(recordings["tree"])
     copy = work.path / "a café ☕" / "renamed"

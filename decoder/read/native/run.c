@@ -10,6 +10,8 @@
 #include "decoder/read/native/run_file.h"
 #include "recorder/format/snapshot.h"
 
+enum { STARTING_ATTEMPTS = 25, STARTING_PAUSE_US = 20000 };
+
 void image_add_damage(const struct run_image *image, const char *format, ...)
 {
     va_list values;
@@ -61,6 +63,17 @@ static bool list_directory(const char *path, GPtrArray *paths, GArray *runs, str
     return true;
 }
 
+/* A run that is just starting has made its directory and not yet its file. */
+static bool list_later_run(const char *path, GPtrArray *paths, bool may_be_starting, struct error *error)
+{
+    for (int attempt = 1; list_directory(path, paths, NULL, error); attempt++) {
+        if (paths->len > 0 || !may_be_starting || attempt == STARTING_ATTEMPTS)
+            return true;
+        g_usleep(STARTING_PAUSE_US);
+    }
+    return false;
+}
+
 static int compare_newest_first(const void *a, const void *b)
 {
     uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
@@ -79,12 +92,17 @@ static bool find_newest_run(struct run *run, GPtrArray *paths, struct error *err
         g_autofree char *name =
             g_strdup_printf(LATER_RUN_PREFIX "%" PRIu64, g_array_index(runs, uint64_t, index));
         g_autofree char *directory = g_build_filename(top, name, NULL);
-        if (!list_directory(directory, paths, NULL, error))
+        if (!list_later_run(directory, paths, index == 0, error))
             return false;
+        if (paths->len == 0 && index == 0)
+            recording_add_damage(
+                run->source.recording,
+                "%s, the newest run, has no " IMAGE_FILE_SUFFIX " file; this is an earlier run", directory);
         if (paths->len == 0)
             continue;
         problems_add_note(&run->source.recording->problems,
-                          "%s has been used by more than one run; this is the newest, %s", top, directory);
+                          "%s has been used by more than one run; this is %s%s", top,
+                          index == 0 ? "the newest, " : "", directory);
         run->directory = g_steal_pointer(&directory);
         return true;
     }
