@@ -28,6 +28,12 @@ void input_call_window_deinit(struct call_window *window)
     g_free((gpointer)window->threads);
 }
 
+void input_allow_events_alone(struct input *input)
+{
+    if (input->recording->has_program_events)
+        input->recording->contents |= CONTENT_CALLS;
+}
+
 struct call_profile *input_call_profile(const struct input *input, const struct arguments *arguments,
                                         const struct call_options *wanted, struct error *error)
 {

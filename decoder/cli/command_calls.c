@@ -82,6 +82,8 @@ static bool analyse(struct request *request, struct error *error)
     request->replay.max_depth = arguments_number(arguments, "depth", 0);
     if (!input_call_window(&request->input, arguments, &request->replay.window, error))
         return false;
+    if (request->view == VIEW_REPLAY)
+        input_allow_events_alone(&request->input);
     /* Also for a replay: it finds the problems that the replay has too. */
     const struct call_options options = {
         .with_tree = request->view == VIEW_TREE,

@@ -158,6 +158,7 @@ static bool write_xray(struct job *job, struct error *error)
 {
     const char *names = arguments_text(job->arguments, "names", NULL);
     struct call_window window;
+    input_allow_events_alone(&job->input);
     if (!recording_require(job->input.recording, CONTENT_CALLS, error) ||
         (names && !output_file_open(&job->names, names, error)) ||
         !input_call_window(&job->input, job->arguments, &window, error))

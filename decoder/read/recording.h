@@ -47,9 +47,10 @@ struct mark {
 };
 
 struct recording {
-    const char *name;  /* the path that was opened; the first, of several */
-    unsigned contents; /* enum recording_content */
-    bool has_times;    /* false where the format has none: `time` then only counts events */
+    const char *name;        /* the path that was opened; the first, of several */
+    unsigned contents;       /* enum recording_content */
+    bool has_program_events; /* or marks, from api.h */
+    bool has_times;          /* false where the format has none: `time` then only counts events */
     uint64_t start_wall_ns, duration_ns;
     GArray *processes;        /* struct process, parents first */
     GArray *threads;          /* struct thread */

@@ -4,7 +4,7 @@
 #include "recorder/image/image.h"
 #include "recorder/ring/room.h"
 
-static _Atomic bool has_cut;
+static _Atomic bool has_cut, has_events;
 
 static size_t cut_to_limit(size_t size)
 {
@@ -18,7 +18,11 @@ static size_t cut_to_limit(size_t size)
 
 static void write_event(enum call_extended_kind kind, uint16_t type, const void *payload, size_t size)
 {
-    struct buffer *buffer = image_records(RECORDED_ANYTHING) ? buffer_enter() : NULL;
+    if (!image_records(RECORDED_ANYTHING))
+        return;
+    if (!has_events)
+        has_events = definitions_write_extended(EXTENDED_CALL_EVENTS_USED, "", 0, NULL, 0);
+    struct buffer *buffer = buffer_enter();
     if (!buffer)
         return;
     size = payload ? cut_to_limit(size) : 0;
@@ -63,9 +67,10 @@ void program_events_mark(const char *name)
     definitions_write_extended(EXTENDED_CALL_MARK, head, (size_t)(end - head), name, size);
 }
 
-static void forget_cut(void)
+static void forget_parent(void)
 {
     has_cut = false;
+    has_events = false;
 }
 
-IMAGE_OBSERVER(program_events) = {.forked = forget_cut};
+IMAGE_OBSERVER(program_events) = {.forked = forget_parent};

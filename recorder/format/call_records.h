@@ -52,6 +52,7 @@ enum call_extended_kind {
     EXTENDED_CALL_TYPED,
     EXTENDED_CALL_MARK,
     EXTENDED_CALL_USED,
+    EXTENDED_CALL_EVENTS_USED,
 };
 
 enum leave_reason {

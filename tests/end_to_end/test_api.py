@@ -51,6 +51,15 @@ def test_events_keep_their_payloads_and_place(work, program):
     libtrace("verify", recording)
 
 
+def test_events_can_be_seen_where_no_call_was_recorded(work):
+    recording = work.record([work.build(SOURCE), "events"])
+    steps = report("calls", recording, "--replay")["replay"]
+    assert sum(step["kind"] == "event" for step in steps) == 4
+    libtrace("export", recording, "--format", "xray", "-o", work.path / "log")
+    assert report("info", work.path / "log")["events"]["custom"] == 4
+    libtrace("calls", recording, status=2)
+
+
 @pytest.mark.parametrize("kinds", [None, "heap"])
 def test_marks_bound_a_window_exactly(work, program, kinds):
     recording = work.record([program, "events"], record=kinds)

@@ -189,6 +189,10 @@ static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct
         state->has_calls = true;
         BLOCK_DESCRIBE(decoder, "this image has calls");
     }
+    if (kind == EXTENDED_CALL_EVENTS_USED)
+        BLOCK_DESCRIBE(decoder, "this image has events of the program's own");
+    if (kind == EXTENDED_CALL_EVENTS_USED || kind == EXTENDED_CALL_MARK)
+        decoder->image->recording->has_program_events = true;
     return kind != EXTENDED_CALL_MARK || decode_mark(decoder, fields);
 }
 
