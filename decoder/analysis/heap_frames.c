@@ -72,8 +72,14 @@ const char *frame_path_name(const char *path)
 bool frame_function_matches(struct symbols *symbols, const struct frame *frame, const char *glob)
 {
     const char *short_name = symbols_short_name(symbols, frame->function);
-    return fnmatch(glob, frame->function, 0) == 0 || fnmatch(glob, short_name, 0) == 0 ||
-           strcmp(glob, short_name) == 0;
+    if (fnmatch(glob, frame->function, 0) == 0)
+        return true;
+    for (const char *name = short_name;; name += strlen("::")) {
+        if (fnmatch(glob, name, 0) == 0 || strcmp(glob, name) == 0)
+            return true;
+        if (!(name = strstr(name, "::")))
+            return false;
+    }
 }
 
 guint frame_function_hash(gconstpointer frame)

@@ -27,7 +27,7 @@ bool heap_frames_is_entry(const struct heap_profile *profile, uint32_t stack);
 /* A path's last part. */
 const char *frame_path_name(const char *path);
 
-/* By its full name or its short one. */
+/* By its full name, or its short one with or without outer scopes. */
 bool frame_function_matches(struct symbols *symbols, const struct frame *frame, const char *glob);
 
 /* A source line; where there is none, a function; where that has no name, an address. */

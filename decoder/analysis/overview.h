@@ -14,7 +14,7 @@ struct heap_overview {
     GArray *findings;       /* struct finding */
 };
 
-/* What was not recorded is NULL. */
+/* What was not recorded is NULL. The last three are borrowed. */
 struct overview {
     struct recording *recording;
     struct heap_overview heap, mappings;
@@ -27,9 +27,5 @@ struct overview {
 void heap_overview_init(struct heap_overview *heap, struct heap_profile *profile,
                         struct heap_folding *folding);
 void heap_overview_deinit(struct heap_overview *heap);
-
-/* Adds the kinds that need no options: calls, coverage and traces. */
-void overview_add_others(struct overview *overview, struct symbols *symbols);
-void overview_deinit(struct overview *overview);
 
 #endif

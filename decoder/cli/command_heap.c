@@ -190,12 +190,7 @@ static int report_on(const struct input *input, const struct arguments *argument
 
 static int run(const struct arguments *arguments, struct error *error)
 {
-    struct input input;
-    if (!flags_agree(arguments, error) || !input_open(&input, arguments, error))
-        return STATUS_USAGE;
-    int status = report_on(&input, arguments, error);
-    input_close(&input);
-    return status;
+    return flags_agree(arguments, error) ? input_run(report_on, arguments, error) : STATUS_USAGE;
 }
 
 const struct command command_heap = {

@@ -22,24 +22,23 @@ static void show(const struct pack *pack, const struct arguments *arguments)
     json_end_object(&json);
 }
 
+static int pack_input(const struct input *input, const struct arguments *arguments, struct error *error)
+{
+    struct pack pack;
+    if (!recording_pack(&pack, input->recording, input->symbols, arguments_has(arguments, "sources"), error))
+        return STATUS_USAGE;
+    show(&pack, arguments);
+    pack_deinit(&pack);
+    return STATUS_DONE;
+}
+
 static int run(const struct arguments *arguments, struct error *error)
 {
     if (arguments->operand_count > 1) {
         error_set(error, "pack takes one recording at a time");
         return STATUS_USAGE;
     }
-    struct input input;
-    if (!input_open(&input, arguments, error))
-        return STATUS_USAGE;
-    struct pack pack;
-    bool packed =
-        recording_pack(&pack, input.recording, input.symbols, arguments_has(arguments, "sources"), error);
-    if (packed) {
-        show(&pack, arguments);
-        pack_deinit(&pack);
-    }
-    input_close(&input);
-    return packed ? STATUS_DONE : STATUS_USAGE;
+    return input_run(pack_input, arguments, error);
 }
 
 const struct command command_pack = {

@@ -1,4 +1,4 @@
-#include "decoder/cli/heap_input.h"
+#include "decoder/cli/profiles.h"
 #include "decoder/report/overview_report.h"
 
 static const struct flag report_flags[] = {
@@ -18,23 +18,30 @@ static bool add_heap(struct heap_overview *heap, enum recording_content content,
     return profile != NULL;
 }
 
-static int run(const struct arguments *arguments, struct error *error)
+static int report_on(const struct input *input, const struct arguments *arguments, struct error *error)
 {
-    struct input input;
-    if (!input_open(&input, arguments, error))
-        return STATUS_USAGE;
-    struct overview overview = {.recording = input.recording};
-    bool is_ready = add_heap(&overview.heap, CONTENT_HEAP, &input, arguments, error) &&
-                    add_heap(&overview.mappings, CONTENT_MAPPINGS, &input, arguments, error);
+    struct profiles others;
+    struct overview overview = {.recording = input->recording};
+    bool is_ready = profiles_init(&others, input, arguments, ~(unsigned)CONTENT_HEAP, NULL, error) &&
+                    add_heap(&overview.heap, CONTENT_HEAP, input, arguments, error) &&
+                    add_heap(&overview.mappings, CONTENT_MAPPINGS, input, arguments, error);
     if (is_ready) {
-        overview_add_others(&overview, input.symbols);
-        const char *const newest[] = {input.recording->name, NULL};
+        overview.calls = others.calls;
+        overview.coverage = others.coverage;
+        overview.jit = others.jit && others.jit->events->len > 0 ? others.jit : NULL;
+        const char *const newest[] = {input->recording->name, NULL};
         const char *const *operands = arguments->operand_count ? arguments->operands : newest;
         (arguments_has(arguments, "json") ? overview_print_json : overview_print)(&overview, operands);
     }
-    overview_deinit(&overview);
-    input_close(&input);
+    heap_overview_deinit(&overview.heap);
+    heap_overview_deinit(&overview.mappings);
+    profiles_deinit(&others);
     return is_ready ? STATUS_DONE : STATUS_USAGE;
+}
+
+static int run(const struct arguments *arguments, struct error *error)
+{
+    return input_run(report_on, arguments, error);
 }
 
 const struct command command_report = {

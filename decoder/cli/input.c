@@ -117,6 +117,16 @@ void input_close(struct input *input)
     g_clear_pointer(&input->recording, recording_close);
 }
 
+int input_run(input_work *work, const struct arguments *arguments, struct error *error)
+{
+    struct input input;
+    if (!input_open(&input, arguments, error))
+        return STATUS_USAGE;
+    int status = work(&input, arguments, error);
+    input_close(&input);
+    return status;
+}
+
 size_t input_row_limit(const struct arguments *arguments, size_t text_rows)
 {
     uint64_t limit = arguments_number(arguments, "top", arguments_has(arguments, "json") ? 0 : text_rows);

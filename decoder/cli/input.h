@@ -20,6 +20,10 @@ bool input_open_paths(struct input *input, const char *const *paths, size_t path
                       const struct arguments *arguments, struct error *error);
 void input_close(struct input *input);
 
+/* Opens the input, has `work` return the exit status, and closes it. */
+typedef int input_work(const struct input *input, const struct arguments *arguments, struct error *error);
+int input_run(input_work *work, const struct arguments *arguments, struct error *error);
+
 /* --top if given; else every row for JSON and `text_rows` for text. */
 size_t input_row_limit(const struct arguments *arguments, size_t text_rows);
 

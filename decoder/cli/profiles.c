@@ -14,11 +14,14 @@ bool profiles_init(struct profiles *profiles, const struct input *input, const s
         profiles->calls = call_profile_compute(input->recording, input->symbols, &(struct call_options){0});
     if (wanted & CONTENT_COVERAGE)
         profiles->coverage = coverage_profile_new(input->recording, input->symbols, options);
+    if (wanted & CONTENT_SCRIPTS)
+        profiles->jit = jit_profile_new(input->recording);
     return true;
 }
 
 void profiles_deinit(struct profiles *profiles)
 {
+    g_clear_pointer(&profiles->jit, jit_profile_free);
     g_clear_pointer(&profiles->coverage, coverage_profile_free);
     g_clear_pointer(&profiles->calls, call_profile_free);
     g_clear_pointer(&profiles->folding, heap_folding_free);

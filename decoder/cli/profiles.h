@@ -4,6 +4,7 @@
 
 #include "decoder/analysis/call_profile.h"
 #include "decoder/analysis/coverage_profile.h"
+#include "decoder/analysis/jit_profile.h"
 #include "decoder/cli/heap_input.h"
 
 /* Each is NULL unless its kind was wanted and recorded. */
@@ -12,6 +13,7 @@ struct profiles {
     struct heap_folding *folding;
     struct call_profile *calls;
     struct coverage_profile *coverage;
+    struct jit_profile *jit;
 };
 
 /* `wanted` is a set of enum recording_content. profiles_deinit is safe after a failure too. */

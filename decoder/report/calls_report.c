@@ -89,6 +89,8 @@ static size_t print_table(const struct call_profile *profile, enum call_order or
     terminal_print(STYLE_HEADING, "%s call%s of %s function%s in %s", units_count((double)totals->calls).text,
                    units_plural((double)totals->calls), units_count(ranked->len).text,
                    units_plural(ranked->len), units_duration((double)totals->self_ns).text);
+    if (profile->recording->threads->len > 1)
+        terminal_print(STYLE_PLAIN, " over all threads");
     if (totals->aborted)
         terminal_print(STYLE_WARNING, "; %s never returned", units_count((double)totals->aborted).text);
     terminal_newline();

@@ -1,3 +1,4 @@
+#include "decoder/base/table.h"
 #include "decoder/base/units.h"
 #include "decoder/report/heap_chart.h"
 #include "decoder/report/heap_place.h"
@@ -33,7 +34,8 @@ static void print_live(const struct heap_profile *profile)
     const struct heap_cost *totals = &profile->totals;
     g_autoptr(GString) text = g_string_new(units_size(totals->live_bytes).text);
     append_margin(text, profile, heap_margin(totals->live_bytes_variance), totals->live_bytes);
-    g_string_append(text, " live at the end");
+    bool is_a_sum = totals->live_bytes > totals->peak_bytes && profile->recording->processes->len > 1;
+    g_string_append(text, is_a_sum ? " live at the end of each process, added up" : " live at the end");
     if (totals->runtime_bytes > 0)
         g_string_append_printf(
             text, ", %s of it kept by the runtime until exit",
@@ -75,24 +77,31 @@ void heap_print_summary(const struct heap_profile *profile)
     print_coverage(profile);
 }
 
+/* A table of one row, which cuts a long name to the terminal's width. */
+static void print_place(const struct heap_profile *profile, const struct frame *frame, bool is_caller,
+                        const char *sparkline)
+{
+    g_autofree char *place = heap_place_with_function(profile->symbols, frame);
+    struct table *table = table_new();
+    table_add_column(table, "", COLUMN_TEXT);
+    if (sparkline)
+        table_add_column(table, "", COLUMN_NUMBER);
+    table_add_cell(table, is_caller ? STYLE_DIM : STYLE_PLACE, "    %s%s", is_caller ? "  from " : "", place);
+    if (sparkline)
+        table_add_cell(table, STYLE_DIM, "%s", sparkline);
+    table_print(table);
+}
+
 void heap_print_finding(const struct heap_profile *profile, const struct finding *finding)
 {
     terminal_paragraph(finding->is_warning ? STYLE_BAD : STYLE_PLAIN, "%s", finding->text);
-    if (finding->frame_count == 0)
-        return;
-    g_autofree char *place = heap_place_with_function(profile->symbols, finding->frames[0]);
-    terminal_print(STYLE_PLACE, "    %s", place);
-    if (finding->series_count > 0) {
-        g_autofree char *sparkline =
-            heap_sparkline(finding->series, finding->series_count, FINDING_SPARKLINE_WIDTH);
-        terminal_print(STYLE_DIM, "  %s", sparkline);
-    }
-    terminal_newline();
+    g_autofree char *sparkline =
+        finding->series_count > 0
+            ? heap_sparkline(finding->series, finding->series_count, FINDING_SPARKLINE_WIDTH)
+            : NULL;
     size_t shown = finding->kind == FINDING_GROWTH ? finding->frame_count : MIN(finding->frame_count, 2);
-    for (size_t index = 1; index < shown; index++) {
-        g_autofree char *caller = heap_place_with_function(profile->symbols, finding->frames[index]);
-        terminal_line(STYLE_DIM, "      from %s", caller);
-    }
+    for (size_t index = 0; index < shown; index++)
+        print_place(profile, finding->frames[index], index > 0, index == 0 ? sparkline : NULL);
 }
 
 void heap_print_growth_hint(const struct heap_rows *rows)

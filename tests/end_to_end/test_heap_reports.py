@@ -178,6 +178,18 @@ def test_a_filter_that_leaves_nothing_says_so(ranked):
     assert "'*part*'" in libtrace("heap", ranked, "--filter", "make_p").stdout
 
 
+def test_a_function_is_named_with_or_without_its_scopes(work):
+    recording = work.record([work.build("reports/sessions.cc"), 100])
+    counts = [report("heap", recording, "--filter", glob)["totals"]["allocations"]
+              for glob in ("std::vector<>::vector", "vector<>::vector", "vector", "ector")]
+    assert counts[0] == counts[1] == counts[2] > counts[3] == 0
+
+
+def test_findings_fit_a_narrow_terminal(leaky):
+    screen = libtrace("report", leaky, env={"COLUMNS": 40}).stdout.partition("\n\n")[2].partition("Next:")[0]
+    assert max(map(len, screen.splitlines())) <= 40
+
+
 def test_a_narrow_terminal_keeps_a_rows_mark(ranked):
     assert "[runtime]" in libtrace("heap", ranked, env={"COLUMNS": 80}).stdout
 
