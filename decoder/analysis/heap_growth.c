@@ -2,7 +2,7 @@
 
 #include "decoder/analysis/growth_curve.h"
 
-enum { MIN_RISES = 4, MIN_NEW_STACKS = 500, MAX_RUNTIME_BLOCKS = 256 };
+enum { MIN_RISES = 4, MIN_NEW_STACKS = 500, MIN_STARTING_STACKS = 20, MAX_RUNTIME_BLOCKS = 256 };
 
 /* In a run of phases, what rises for less of it than this is the last phase's work. */
 #define PHASED_MIN_SHARE 0.8
@@ -173,7 +173,7 @@ static void acquit_successors(struct growth_judge *judge, size_t axis)
 }
 
 /* A server soon repeats itself. A compiler is still reaching new code in each of its last two quarters. */
-static bool has_phases(const struct heap_profile *profile, const struct growth_axis *axis)
+static uint32_t count_late_stacks(const struct heap_profile *profile, const struct growth_axis *axis)
 {
     uint32_t middle = axis->slices[axis->count / 2], last = axis->slices[axis->count * 3 / 4],
              new_stacks[2] = {0};
@@ -182,16 +182,29 @@ static bool has_phases(const struct heap_profile *profile, const struct growth_a
         if (changes.count > 0 && changes.items[0].slice > middle)
             new_stacks[changes.items[0].slice > last]++;
     }
-    return !profile->sample_interval &&
-           MIN(new_stacks[0], new_stacks[1]) >= MAX(MIN_NEW_STACKS, profile->sites->len / 100);
+    return profile->sample_interval ? 0 : MIN(new_stacks[0], new_stacks[1]);
+}
+
+/* Work that reached new code to its end, and was followed by a rest, was the program starting. */
+static void choose_axes(struct growth_judge *judge)
+{
+    const struct heap_profile *profile = judge->profile;
+    judge->axis_count = growth_axes_choose(profile, judge->axes);
+    if (judge->axis_count == 0)
+        return;
+    uint32_t late_stacks = count_late_stacks(profile, &judge->axes[0]);
+    judge->has_phases = late_stacks >= MAX(MIN_NEW_STACKS, profile->sites->len / 100);
+    if (judge->axes[0].ends_early && late_stacks >= MAX(MIN_STARTING_STACKS, profile->sites->len / 25)) {
+        memmove(judge->axes, judge->axes + 1, --judge->axis_count * sizeof *judge->axes);
+        judge->has_phases = false;
+    }
 }
 
 struct growth_judge *growth_judge_new(const struct heap_profile *profile)
 {
     struct growth_judge *judge = g_new0(struct growth_judge, 1);
     judge->profile = profile;
-    judge->axis_count = growth_axes_choose(profile, judge->axes);
-    judge->has_phases = judge->axis_count > 0 && has_phases(profile, &judge->axes[0]);
+    choose_axes(judge);
     judge->growing = g_array_new(false, false, sizeof(struct judged_site));
     for (uint32_t site = 0; site < profile->sites->len; site++)
         judge_site(judge, site);

@@ -6,7 +6,7 @@
 #include "decoder/analysis/heap_replay.h"
 #include "decoder/base/units.h"
 
-enum { SHORT_RUN_NS = 1000 * 1000 * 1000, SHORT_RUN_SLICES = 40, SHORT_RUN_MIN_TURNS = 32 };
+enum { SHORT_RUN_SLICES = 40, SHORT_RUN_MIN_TURNS = 32 };
 
 void heap_cost_add(struct heap_cost *sum, const struct heap_cost *part)
 {
@@ -82,7 +82,8 @@ static void set_span(struct heap_profile *profile, const struct heap_options *op
     heap_timeline_init(&profile->timeline, start, profile->end_time);
 }
 
-/* Times are good to a millisecond, which leaves work that took only a few with no shape. */
+/* Times are good to a millisecond, and slices to a 256th of the run, which leaves brief work with no shape.
+ */
 static void slice_short_run(struct heap_profile *profile, struct heap_selection *selection, uint64_t turns)
 {
     const struct heap_timeline *timeline = &profile->timeline;
@@ -100,7 +101,8 @@ static void slice_short_run(struct heap_profile *profile, struct heap_selection 
     }
     if (working == 0 || working >= SHORT_RUN_SLICES || turns < SHORT_RUN_MIN_TURNS ||
         allocations_since > allocations / 4 || profile->events_from ||
-        (timeline->slice_count - first) * timeline->slice_ns > SHORT_RUN_NS)
+        ((timeline->slice_count - first) * timeline->slice_ns > HEAP_SHORT_RUN_NS &&
+         allocations < HEAP_LOAD_ALLOCATIONS))
         return;
     struct heap_profile *again = profile_new(profile->recording, profile->symbols, profile->is_mappings);
     heap_timeline_init(&again->timeline, 0, turns);

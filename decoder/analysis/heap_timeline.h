@@ -9,7 +9,11 @@
 
 #define NO_SITE UINT32_MAX
 
-enum { HEAP_MAX_SLICES = 256 };
+enum {
+    HEAP_MAX_SLICES = 256,
+    HEAP_SHORT_RUN_NS = 1000 * 1000 * 1000,
+    HEAP_LOAD_ALLOCATIONS = 20000, /* work with fewer, followed by a long rest, is only a start-up */
+};
 
 /* Levels are those at the slice's end, over the processes then alive. */
 struct heap_slice {

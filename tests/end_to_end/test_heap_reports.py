@@ -97,6 +97,11 @@ def test_wrappers_with_no_telling_signature_are_folded(work, level):
     assert kept == {line_of(source, marker) for marker in ("the record", "the log", "the session", "its own block")}
 
 
+def test_a_start_up_followed_by_a_rest_is_no_growth(work):
+    script = "import time; start = time.time(); import asyncio, unittest; time.sleep(2 * (time.time() - start))"
+    assert not growing_lines(work.record(["/usr/bin/python3", "-c", script]))
+
+
 def test_setting_up_a_locale_is_no_growth(work):
     assert not growing_lines(work.record(["sort", "/dev/null"], env={"LC_ALL": "C.UTF-8"}))
 

@@ -18,7 +18,8 @@ typedef double shape(double position, double before, GRand *random);
 struct run {
     shape *subject, *cache; /* `cache` may be NULL */
     uint64_t step_ns;
-    uint64_t fill_ms; /* spent filling a cache before the work */
+    uint64_t more_churn; /* blocks a step */
+    uint64_t fill_ms;    /* spent filling a cache before the work */
     bool has_no_churn, frees_at_exit, is_one_buffer, is_uneven, reallocates_slowly;
     double idle_share; /* of the working time, added at the end */
 };
@@ -53,7 +54,7 @@ static void play(struct made_recording *made, const struct run *run, GRand *rand
         clock += (uint64_t)(slowness * (double)run->step_ns);
         made->now = clock - clock % MILLISECOND;
         double position = (double)step / STEPS;
-        hold(made, CHURN, &held[CHURN], run->has_no_churn ? 0 : 3);
+        hold(made, CHURN, &held[CHURN], run->has_no_churn ? 0 : 3 + run->more_churn);
         hold(made, CHURN, &held[CHURN], 0);
         hold(made, CACHE, &held[CACHE],
              run->cache ? (uint64_t)run->cache(position, (double)held[CACHE], random) : 0);
@@ -108,6 +109,7 @@ SHAPE(leak_on_top_of_a_cache, 5000 * MIN(position * 5, 1) + 100 * position)
 SHAPE(doubling, exp2(ceil(log2(1 + position * 3000))))
 SHAPE(table_of_a_cache, exp2(ceil(log2(1 + MIN(position, 0.8) * 3000))))
 SHAPE(early_cache, 2000 * MIN(position * 4, 1))
+SHAPE(large_cache, 8000 * MIN(position * 4, 1))
 SHAPE(late_cache, 2000 * MIN(position, 0.8))
 SHAPE(random_cache, before + (g_rand_double(random) < 1 - before / 600))
 SHAPE(slow_random_cache, before + (g_rand_double(random) < 1 - before / 1200))
@@ -195,6 +197,14 @@ static void test_a_table_that_was_filled_used_and_freed_does_not_grow(void **sta
     assert_int_equal(times_growing(run), 0);
 }
 
+static void test_a_leak_under_load_grows_after_a_long_rest_but_a_start_up_does_not(void **state G_GNUC_UNUSED)
+{
+    struct run run = {.subject = steady_leak, .more_churn = 6, .idle_share = 50};
+    assert_int_equal(times_growing(run), 0);
+    run.cache = large_cache;
+    assert_int_equal(times_growing(run), SEEDS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -205,6 +215,7 @@ int main(void)
         cmocka_unit_test(test_taking_over_another_lines_cache_is_no_growth),
         cmocka_unit_test(test_a_leak_grows_in_brief_work_after_a_long_fill),
         cmocka_unit_test(test_a_doubling_buffer_grows_unless_it_is_a_caches_table),
+        cmocka_unit_test(test_a_leak_under_load_grows_after_a_long_rest_but_a_start_up_does_not),
         cmocka_unit_test(test_a_slow_realloc_gives_nothing_back),
         cmocka_unit_test(test_a_table_that_was_filled_used_and_freed_does_not_grow),
     };
