@@ -217,6 +217,19 @@ void call_events_record_resume(uintptr_t unused, const uintptr_t *stack_pointer)
     record_stub(unused, stack_pointer, CALL_ACTION_EXCEPTION);
 }
 
+void call_events_record_instrumented(uintptr_t function, uintptr_t call_site, const uintptr_t *stack_pointer,
+                                     uintptr_t frame_pointer, enum call_action action)
+{
+    const struct call_point point = {.stack_pointer = (uintptr_t)stack_pointer,
+                                     .function = function,
+                                     .call_site = (uint32_t)call_site,
+                                     .hook_site = (uint32_t)stack_pointer[-1],
+                                     .frame_pointer = (uint32_t)frame_pointer,
+                                     .source = SOURCE_INSTRUMENTED};
+    if (!call_writer_try(action, &point))
+        call_events_record(action, &point);
+}
+
 static void record_landing(uintptr_t stack_pointer)
 {
     const struct call_point point = {.stack_pointer = stack_pointer};

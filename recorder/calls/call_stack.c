@@ -27,13 +27,20 @@ static struct call_frame *find_on_known_stack(const struct call_stack *stack, ui
     return frame;
 }
 
+/* Inlined functions share a stack pointer and a call site, but each has a call of the hook to itself. */
+static bool may_hold_inlined(const struct call_frame *frame, const struct call_point *entry)
+{
+    return entry->source == SOURCE_INSTRUMENTED && frame->point.source == SOURCE_INSTRUMENTED &&
+           frame->point.call_site == entry->call_site && frame->point.hook_site != entry->hook_site;
+}
+
 struct call_frame *call_stack_find_parent(const struct call_stack *stack, const struct call_point *entry)
 {
     struct call_frame *parent = find_on_known_stack(stack, entry->stack_pointer);
     if (!parent)
         return stack->top;
     for (struct call_frame *frame = parent; frame->point.stack_pointer == entry->stack_pointer; frame--)
-        if (!call_may_hold_inlined(frame, entry))
+        if (!may_hold_inlined(frame, entry))
             parent = frame - 1;
     return parent;
 }

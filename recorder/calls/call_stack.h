@@ -52,30 +52,6 @@ static inline size_t call_stack_depth(const struct call_stack *stack)
     return (size_t)(stack->top - stack->frames);
 }
 
-static inline bool call_is_just_below(const struct call_frame *frame, uintptr_t stack_pointer)
-{
-    return frame->point.stack_pointer - stack_pointer - 1 < CALL_NEAR_BYTES;
-}
-
-/* Inlined functions share a stack pointer and a call site, but each has a call of the hook to itself. */
-static inline bool call_may_hold_inlined(const struct call_frame *frame, const struct call_point *entry)
-{
-    return entry->source == SOURCE_INSTRUMENTED && frame->point.source == SOURCE_INSTRUMENTED &&
-           frame->point.call_site == entry->call_site && frame->point.hook_site != entry->hook_site;
-}
-
-/* Whether the innermost call makes this entry, as far as that is plain without a search. */
-static inline bool call_is_plain_parent(const struct call_frame *top, const struct call_point *entry)
-{
-    if (__builtin_expect(call_is_just_below(top, entry->stack_pointer), true))
-        return true;
-    const struct call_frame *frame = top;
-    for (; frame->point.stack_pointer == entry->stack_pointer; frame--)
-        if (!call_may_hold_inlined(frame, entry))
-            return false;
-    return frame != top;
-}
-
 /* The compiler turned the call of the exit hook into a jump, so the function's frame is gone already. */
 static inline bool call_point_is_tail(const struct call_point *point)
 {

@@ -156,8 +156,10 @@ static bool write_entry(const struct writing *writing, const struct call_point *
     else
         write_placed(writing, TAG_CALL_FAR_ENTER, id, entry->stack_pointer);
     struct call_frame *frame = parent + 1;
-    call_writer_fill_frame(frame, entry, id);
-    frame->above_jump |= parent > stack->frames && parent->point.stack_pointer < entry->stack_pointer;
+    frame->point = *entry;
+    frame->id = id;
+    frame->above_jump =
+        parent->above_jump || (parent > stack->frames && parent->point.stack_pointer < entry->stack_pointer);
     if (ring_is_on())
         tally_entry(writing->buffer, stack, frame, 1);
     atomic_signal_fence(memory_order_release);
