@@ -159,6 +159,9 @@ static inline bool snapshot_region(struct snapshot *snapshot, uint64_t offset,
     uint64_t headers = sizeof *chunk + sizeof(struct region_header);
     uint64_t place = offset + sizeof *chunk + offsetof(struct region_header, contents);
     uint32_t checksum = CHECKSUM_SEED;
+    if (chunk->kind != CHUNK_REGION || chunk->size < headers ||
+        snapshot_word(snapshot, SNAPSHOT_COPY, offset) != 0)
+        return true;
     if (!snapshot_copy_bytes(snapshot, offset, headers, NULL) ||
         !snapshot_copy_bytes(snapshot, offset + headers, chunk->size - headers, &checksum))
         return false;
@@ -169,7 +172,7 @@ static inline bool snapshot_region(struct snapshot *snapshot, uint64_t offset,
 
 static inline bool snapshot_rest(struct snapshot *snapshot, uint64_t offset, const struct chunk_header *chunk)
 {
-    if (chunk->kind == CHUNK_REGION && chunk->size >= sizeof *chunk + sizeof(struct region_header))
+    if (chunk->kind == CHUNK_REGION)
         return snapshot_region(snapshot, offset, chunk);
     return chunk->kind == CHUNK_IMAGE || chunk->kind == CHUNK_BUFFER ||
            snapshot_copy_bytes(snapshot, offset, chunk->size, NULL);
@@ -188,11 +191,12 @@ static inline bool snapshot_ring_tail(struct snapshot *snapshot, uint64_t offset
 }
 
 /* `ticks` is a moment before this call. Events are copied before the definitions that they refer to, and
- * counts before what they count. */
+ * counts before what they count. Counters cannot be cut at the moment, so they come as soon as they can. */
 static inline bool snapshot_take(struct snapshot *snapshot, uint64_t ticks)
 {
-    snapshot_step *const steps[] = {snapshot_status,    snapshot_event_buffer, snapshot_other_buffer,
-                                    snapshot_ring_head, snapshot_rest,         snapshot_ring_tail};
+    snapshot_step *const steps[] = {snapshot_status,       snapshot_region,    snapshot_event_buffer,
+                                    snapshot_other_buffer, snapshot_ring_head, snapshot_rest,
+                                    snapshot_ring_tail};
     snapshot->was_overtaken = false;
     snapshot->end = sizeof(struct file_header);
     for (size_t index = 0; index < sizeof steps / sizeof *steps; index++) {

@@ -27,6 +27,7 @@ enum {
 struct sweep {
     struct timespec now;
     uint64_t bytes_by_age[AGES];
+    uint64_t directory_bytes;  /* of a run's own directory, until they are added to its first file */
     unsigned deleted_from_age; /* AGES in the first pass */
     uint64_t entries[2][512];  /* for the top directory and a run's */
 };
@@ -85,8 +86,10 @@ static bool visit_file(struct sweep *sweep, long directory, const char *name)
     unsigned age = age_of(sweep, &status);
     /* There may be thousands of the smallest, so they are added up unopened. */
     if (sweep->deleted_from_age == AGES &&
-        (status.st_size <= SMALL_FILE_BYTES || deletable_image(directory, name)))
-        sweep->bytes_by_age[age] += round_up((uint64_t)status.st_size, OS_PAGE_SIZE);
+        (status.st_size <= SMALL_FILE_BYTES || deletable_image(directory, name))) {
+        sweep->bytes_by_age[age] += round_up((uint64_t)status.st_size, OS_PAGE_SIZE) + sweep->directory_bytes;
+        sweep->directory_bytes = 0;
+    }
     uint64_t id = age >= sweep->deleted_from_age ? deletable_image(directory, name) : 0;
     if (!id)
         return false;
@@ -119,7 +122,9 @@ static void visit_directory(struct sweep *sweep, long parent, const char *path, 
                 files++;
                 deleted += visit_file(sweep, directory, entry->d_name);
             } else if (is_top && strncmp(entry->d_name, LATER_RUN_PREFIX, strlen(LATER_RUN_PREFIX)) == 0) {
+                sweep->directory_bytes = OS_PAGE_SIZE;
                 visit_directory(sweep, directory, entry->d_name, false);
+                sweep->directory_bytes = 0;
             }
         }
     }

@@ -193,3 +193,10 @@ def test_a_restart_loop_keeps_the_run_before_and_spares_unlimited_runs(work, ser
     assert sorted(path.name for path in recording.glob("run-*")) == ["run-6", "run-7"]
     assert len(list(recording.glob("*.trace"))) == 1
     assert HeapByLine(SERVER, recording / "run-6")["request"]["allocations"] == 60_000
+
+
+def test_the_directories_of_short_runs_count_against_the_budget(work):
+    recording, limit, page = work.new_recording(), 256 << 10, 4096
+    for _ in range(80):
+        run("true", env=recording_environment(recording, max_size="256K"))
+    assert size_of(recording) + page * len(list(recording.glob("run-*"))) <= limit * 1.1
