@@ -3,6 +3,7 @@
 #include "decoder/analysis/coverage_filter.h"
 #include "decoder/base/terminal.h"
 #include "decoder/read/script_counts.h"
+#include "decoder/symbols/pack_checksums.h"
 
 static bool is_users_source(const char *path)
 {
@@ -44,7 +45,9 @@ bool recording_pack(struct pack *pack, struct recording *recording, struct symbo
         return error_set(error, "%s: only a recording's directory can be packed", recording->name);
     pack_init(pack, symbols, recording->directories->pdata[0], with_sources ? is_users_source : NULL,
               &recording->problems);
-    if (pack_modules(pack, recording, error) && (!with_sources || pack_scripts(pack, recording, error)))
+    if (pack_checksums_clear(pack->run_directory, error) && pack_modules(pack, recording, error) &&
+        (!with_sources || pack_scripts(pack, recording, error)) &&
+        pack_checksums_write(pack->run_directory, error))
         return true;
     pack_deinit(pack);
     return false;

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "decoder/symbols/pack_checksums.h"
 #include "decoder/symbols/symbols.h"
 #include "recorder/format/file.h"
 
@@ -80,6 +81,13 @@ static bool check_symbol_paths(const struct symbols_options *options, struct err
     return true;
 }
 
+static void check_pack(struct recording *recording, const char *directory)
+{
+    g_autoptr(GPtrArray) faults = pack_checksums_check(directory);
+    for (unsigned index = 0; index < faults->len; index++)
+        recording_add_damage(recording, "%s", (char *)faults->pdata[index]);
+}
+
 bool input_open_paths(struct input *input, const char *const *paths, size_t path_count,
                       const struct arguments *arguments, struct error *error)
 {
@@ -98,8 +106,10 @@ bool input_open_paths(struct input *input, const char *const *paths, size_t path
 
     const GPtrArray *directories = input->recording->directories;
     g_autofree const char **packs = g_new0(const char *, directories->len + 1);
-    for (unsigned index = 0; index < directories->len; index++)
+    for (unsigned index = 0; index < directories->len; index++) {
         packs[index] = g_ptr_array_index(directories, index);
+        check_pack(input->recording, packs[index]);
+    }
     symbols_options.pack_directories = packs;
     symbols_options.start_wall_ns = input->recording->start_wall_ns;
     input->symbols = symbols_open(&symbols_options, &input->recording->problems);

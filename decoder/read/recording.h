@@ -97,4 +97,7 @@ static inline const struct thread *recording_thread(const struct recording *reco
     return &g_array_index(recording->threads, struct thread, index);
 }
 
+/* A loss that comes from the stored bytes being wrong or missing, not from the way the run went. */
+void recording_add_damage(struct recording *recording, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 #endif

@@ -5,9 +5,7 @@
 #include "decoder/read/inspector.h"
 #include "decoder/read/merge.h"
 
-enum {
-    SOURCE_HEAD_SIZE = 64
-};
+enum { SOURCE_HEAD_SIZE = 64 };
 
 /* The first member of a format's own structure. */
 struct source {
@@ -44,8 +42,5 @@ extern const struct source_format native_format, xray_format, memprof_format;
 /* Each returns the new index. Strings must last as long as the recording: see places_add_string. */
 uint32_t recording_add_process(struct recording *recording, const struct process *process);
 uint32_t recording_add_thread(struct recording *recording, const struct thread *thread);
-
-/* A loss that comes from the stored bytes being wrong or missing, not from the way the run went. */
-void recording_add_damage(struct recording *recording, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 #endif

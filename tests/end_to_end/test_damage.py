@@ -131,6 +131,23 @@ def test_an_earlier_run_does_not_pass_for_one_whose_file_is_missing(work, copy_o
     libtrace("verify", recording, status=1)
 
 
+@pytest.mark.parametrize("fault", ["missing", "empty", "flipped"])
+def test_each_file_of_a_pack_is_checked(copy_of, fault):
+    recording = copy_of("small")
+    libtrace("pack", recording, "--sources")
+    paths = [path for path in (recording / "pack").rglob("*") if path.is_file()]
+    assert {".debug", ".c"} <= {path.suffix for path in paths}
+    for path in paths:
+        data = path.read_bytes()
+        path.unlink()
+        if fault != "missing":
+            path.write_bytes(b"" if fault == "empty" else data[:-20] + bytes([data[-20] ^ 1]) + data[-19:])
+        assert not figures(recording)[0]
+        assert path.name in libtrace("verify", recording, status=1).stdout
+        path.write_bytes(data)
+    libtrace("verify", recording)
+
+
 def test_copies_read_the_same_and_reading_changes_nothing(work, recordings):
     expected = figures(recordings["tree"])
     copy = work.path / "a café ☕" / "renamed"

@@ -280,5 +280,5 @@ def test_damaged_pack_is_named(work):
     libtrace("pack", recording)
     packed = recording / "pack" / f"{build_id(program)}.debug"
     packed.write_bytes(packed.read_bytes()[:-600])
-    assert f"{packed} is damaged" in stack(recording)[1]
+    assert f"{packed} is damaged" in stack(recording, complete=False)[1]
     assert "remove it" in libtrace("pack", recording, status=2).stderr
