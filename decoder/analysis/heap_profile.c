@@ -127,6 +127,19 @@ static void settle(struct heap_cost *cost)
     cost->at_exit_bytes = CLAMP(cost->at_exit_bytes, 0, cost->live_bytes);
 }
 
+/* Sampling that began late may have picked nothing yet, which must not make the totals look exact. */
+static void allow_for_one_more_sample(struct heap_profile *profile)
+{
+    struct heap_cost *totals = &profile->totals;
+    if (!profile->sample_interval || profile->sampled_from <= profile->timeline.start_time ||
+        totals->bytes <= 0)
+        return;
+    double bytes = (double)profile->sample_interval, blocks = bytes * totals->allocations / totals->bytes;
+    totals->allocations_variance += blocks * blocks;
+    totals->bytes_variance += bytes * bytes;
+    totals->live_bytes_variance += bytes * bytes;
+}
+
 static void add_up(struct heap_profile *profile, const struct heap_options *options)
 {
     for (uint32_t site = 0; site < profile->sites->len; site++)
@@ -140,6 +153,7 @@ static void add_up(struct heap_profile *profile, const struct heap_options *opti
         profile->has_pools |= site->is_pool;
     }
     profile->totals.peak_bytes = peak_bytes;
+    allow_for_one_more_sample(profile);
 }
 
 static void account_for_ring(struct heap_profile *profile, const struct heap_options *options)

@@ -131,6 +131,13 @@ def test_a_live_set_past_the_limit_goes_over_to_sampling(work):
     assert size_of(recording) <= LIMIT * 1.1
 
 
+def test_totals_have_a_margin_even_if_no_sample_is_live(work):
+    recording = work.new_recording()
+    with started(work.build(OBEDIENT), recording, max_size="256K") as target:
+        tell(target, "keep 12000", "free 11000")
+        assert report("heap", recording)["totals"]["margins"]["live_bytes"] > 512 << 10
+
+
 def kept_live_bytes(recording):
     return HeapByLine(OBEDIENT, recording)["kept"]["live_bytes"]
 
