@@ -26,6 +26,7 @@ void groups_join(struct program *program);
 struct function *groups_leader(struct program *program, struct function *function);
 
 void jump_tables_find(struct program *program);
+void label_tables_find(struct program *program);
 
 /* Settles the groups, marks their labels, and refuses those that can be entered in a way not understood. */
 void groups_settle(struct program *program);
