@@ -11,6 +11,7 @@
 #include "recorder/format/stack_records.h"
 #include "recorder/image/image.h"
 #include "recorder/os/memory.h"
+#include "recorder/ring/ring.h"
 #include "recorder/ring/room.h"
 
 enum {
@@ -132,13 +133,26 @@ uint32_t stack_tree_shorten(const uint32_t *innermost, size_t count)
     return 0;
 }
 
-uint32_t stacks_push(uint32_t parent, uint32_t frame)
+/* Under a ring, each stack made here has its top filed under frame 0. A short stack can so keep its caller:
+ * a script's built-in function says little without the line that called it. */
+static __attribute__((noinline)) uint32_t push_new(uint32_t parent, uint32_t frame)
 {
-    if (!frame)
-        return parent;
     uint32_t stack = frame;
     stack_tree_extend(parent, &stack, 1);
-    return likely(stack != STACK_REFUSED) ? stack : parent ? stack_tree_shorten(&frame, 1) : 0;
+    if (stack == STACK_REFUSED && !parent)
+        return 0;
+    if (stack == STACK_REFUSED) {
+        uint32_t innermost[] = {frame, (uint32_t)word_map_get(&run_starts, key_of(parent, 0))};
+        stack = stack_tree_shorten(innermost, innermost[1] ? 2 : 1);
+    }
+    if (ring_is_on() && stack && !word_map_get(&run_starts, key_of(stack, 0)))
+        word_map_put(&run_starts, key_of(stack, 0), frame);
+    return stack;
+}
+
+uint32_t stacks_push(uint32_t parent, uint32_t frame)
+{
+    return !frame ? parent : find(parent, frame) ?: push_new(parent, frame);
 }
 
 static void start_anew(void)

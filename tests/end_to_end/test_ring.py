@@ -7,7 +7,7 @@ import time
 import pytest
 
 from running import HeapByLine, started, tell
-from support import TIMEOUT, libtrace, line_of, recording_environment, report, run
+from support import PROGRAMS, TIMEOUT, libtrace, line_of, recording_environment, report, run, tool
 
 SERVER, OBEDIENT, CROWD = "ring/server.c", "ring/obedient.c", "ring/crowd.c"
 LIMIT = 1 << 20
@@ -150,6 +150,14 @@ def test_a_late_leak_is_named_after_more_than_there_is_room_for(work, crowd, cou
     assert (heap["crowded"]["allocations"], heap["late leak"]["live_bytes"]) == (count, 777_700)
     assert crowd == "threads" or any("innermost frames" in text for text in heap.report["problems"])
     assert {row["function"]: row["calls"] for row in report("calls", recording)["rows"]}["leak"] == 100
+
+
+def test_a_short_script_stack_keeps_the_line_that_called_a_built_in(work):
+    script = "ring/crowd.lua"
+    recording = work.record([tool("lua5.4"), PROGRAMS / script], record="heap,scripts", max_size="256K")
+    heap = report("heap", recording, "--sort", "live")
+    assert any("innermost frames" in text for text in heap["problems"])
+    assert heap["rows"][0]["frames"][0]["line"] == line_of(script, "-- late leak")
 
 
 def test_allocations_whose_place_found_no_room_make_the_report_incomplete(work):
