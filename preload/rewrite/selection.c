@@ -1,15 +1,21 @@
 #include "preload/rewrite/selection.h"
 
 #include <fnmatch.h>
+#include <locale.h>
 #include <string.h>
 
 #include "recorder/format/typed_text.h"
 #include "recorder/os/memory.h"
 
+/* In a multibyte locale fnmatch allocates, and takes a lock that iconv_open holds while it loads a module.
+ * The C locale is a constant, which newlocale does not allocate. */
 static bool matches(const char *glob, const char *path)
 {
     const char *slash = strrchr(path, '/');
-    return fnmatch(glob, path, 0) == 0 || (slash && fnmatch(glob, slash + 1, 0) == 0);
+    locale_t previous = uselocale(newlocale(LC_ALL_MASK, "C", NULL));
+    bool found = fnmatch(glob, path, 0) == 0 || (slash && fnmatch(glob, slash + 1, 0) == 0);
+    uselocale(previous);
+    return found;
 }
 
 static bool matches_any(const char *globs, const char *path)

@@ -37,3 +37,7 @@ def test_destroying_a_mimalloc_heap_frees_its_blocks(work):
 def test_plugin_is_named_after_its_link_has_gone(work):
     plugin = work.build("stacks/swapped_link.c", "-DPLUGIN", "-shared", "-fPIC", name="plugin.so")
     assert allocations(work.record([work.build("stacks/swapped_link.c"), plugin])) == 1
+
+
+def test_module_that_the_c_library_loads_under_a_lock_does_not_hang(work):
+    work.record_unharmed([work.build("stacks/converter.c")], record="all")
