@@ -34,7 +34,7 @@ bool suppressions_parse(struct suppressions *suppressions, const GPtrArray *line
 
 bool suppressions_read(struct suppressions *suppressions, const char *path, struct error *error)
 {
-    g_autoptr(GPtrArray) lines = text_read_lines(path, error);
+    g_autoptr(GPtrArray) lines = text_read_lines_or_pipe(path, error);
     if (!lines)
         return false;
     return suppressions_parse(suppressions, lines, error) || error_prefix(error, "%s", path);

@@ -103,20 +103,19 @@ GPtrArray *text_split_lines(const void *bytes, size_t size)
     return lines;
 }
 
-/* Paths come from debug information: reading a device or a pipe there might never end. */
-static const char *reason_not_to_read(const char *path)
+static const char *reason_not_to_read(const char *path, bool takes_pipe)
 {
     struct stat status;
     if (stat(path, &status) != 0)
         return g_strerror(errno);
-    if (!S_ISREG(status.st_mode))
+    if (!S_ISREG(status.st_mode) && !(takes_pipe && S_ISFIFO(status.st_mode)))
         return "not a regular file";
     return status.st_size > TEXT_FILE_MAX_SIZE ? "larger than the limit of 256 MiB for text" : NULL;
 }
 
-GPtrArray *text_read_lines(const char *path, struct error *error)
+static GPtrArray *read_lines(const char *path, bool takes_pipe, struct error *error)
 {
-    const char *reason = reason_not_to_read(path);
+    const char *reason = reason_not_to_read(path, takes_pipe);
     if (reason) {
         error_set(error, "cannot read %s: %s", path, reason);
         return NULL;
@@ -129,6 +128,16 @@ GPtrArray *text_read_lines(const char *path, struct error *error)
         return NULL;
     }
     return text_split_lines(contents, size);
+}
+
+GPtrArray *text_read_lines(const char *path, struct error *error)
+{
+    return read_lines(path, false, error);
+}
+
+GPtrArray *text_read_lines_or_pipe(const char *path, struct error *error)
+{
+    return read_lines(path, true, error);
 }
 
 const char *text_nearest(const char *typed, const char *const *known)

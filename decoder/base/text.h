@@ -26,6 +26,9 @@ char *text_expand_tabs(const char *utf8);
 GPtrArray *text_read_lines(const char *path, struct error *error);
 GPtrArray *text_split_lines(const void *bytes, size_t size);
 
+/* Only for a path that the user typed: a pipe that debug information names might never end. */
+GPtrArray *text_read_lines_or_pipe(const char *path, struct error *error);
+
 /* The closest of a NULL-terminated list of words, or NULL if none is close. */
 const char *text_nearest(const char *typed, const char *const *known);
 

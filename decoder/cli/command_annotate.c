@@ -21,18 +21,18 @@ static void show(const struct annotation *annotation, struct problems *problems,
 static bool annotate(const struct input *input, const char *file, const struct arguments *arguments,
                      struct error *error)
 {
-    struct coverage_options options;
-    if (!coverage_flags_read(arguments, &options, error))
+    struct profile_options options = {.wanted = CONTENT_HEAP | CONTENT_CALLS | CONTENT_COVERAGE};
+    if (!coverage_flags_read(arguments, &options.coverage, error))
         return false;
-    options.system_headers = true;
-    options.leaves_sources_unchecked = true;
+    options.coverage.system_headers = true;
+    options.coverage.leaves_sources_unchecked = true;
 
     struct profiles profiles;
     struct annotation annotation;
-    bool is_done = profiles_init(&profiles, input, arguments, CONTENT_HEAP | CONTENT_CALLS | CONTENT_COVERAGE,
-                                 &options, error);
-    const struct annotation_input all = {input->recording, input->symbols, profiles.coverage,  profiles.heap,
-                                         profiles.folding, profiles.calls, options.source_maps};
+    bool is_done = profiles_init(&profiles, input, arguments, &options, error);
+    const struct annotation_input all = {
+        input->recording, input->symbols, profiles.coverage,           profiles.heap,
+        profiles.folding, profiles.calls, options.coverage.source_maps};
     if (is_done && (is_done = annotation_init(&annotation, &all, file, error))) {
         show(&annotation, &input->recording->problems, arguments);
         annotation_deinit(&annotation);

@@ -102,9 +102,9 @@ static bool choose_kinds(const struct diff *diff, unsigned *wanted, struct error
 static bool analyse(struct side *side, const struct arguments *arguments, unsigned wanted,
                     struct error *error)
 {
-    struct coverage_options options;
-    if (!coverage_flags_read(arguments, &options, error) ||
-        !profiles_init(&side->profiles, &side->input, arguments, wanted, &options, error))
+    struct profile_options options = {.wanted = wanted};
+    if (!coverage_flags_read(arguments, &options.coverage, error) ||
+        !profiles_init(&side->profiles, &side->input, arguments, &options, error))
         return false;
     if (side->profiles.heap)
         side->heap_rows = heap_rows_new(side->profiles.heap, side->profiles.folding,

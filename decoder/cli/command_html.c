@@ -1,7 +1,6 @@
 #include "decoder/base/output_file.h"
-#include "decoder/cli/calls_input.h"
 #include "decoder/cli/coverage_flags.h"
-#include "decoder/cli/heap_input.h"
+#include "decoder/cli/profiles.h"
 #include "decoder/report/caveats.h"
 #include "decoder/report/html/html_report.h"
 
@@ -13,51 +12,28 @@ static const struct flag flags[] = {
 
 struct analysed {
     struct input input;
-    struct heap_profile *heap;
-    struct heap_folding *folding;
+    struct profiles profiles;
     struct html_subject subject;
 };
-
-static bool analyse_heap(struct analysed *analysed, const struct arguments *arguments, struct error *error)
-{
-    if (!(analysed->heap = input_heap_profile(&analysed->input, arguments, NULL, error)))
-        return false;
-    analysed->folding = input_heap_folding(analysed->heap, arguments);
-    analysed->subject.heap = heap_rows_new(analysed->heap, analysed->folding, HEAP_BY_LINE);
-    return true;
-}
-
-static bool analyse_calls(struct analysed *analysed, const struct arguments *arguments, struct error *error)
-{
-    struct call_options options = {.with_tree = true};
-    analysed->subject.calls = input_call_profile(&analysed->input, arguments, &options, error);
-    return analysed->subject.calls != NULL;
-}
-
-static bool analyse_coverage(struct analysed *analysed, const struct arguments *arguments,
-                             struct error *error)
-{
-    struct coverage_options options;
-    if (!coverage_flags_read(arguments, &options, error))
-        return false;
-    analysed->subject.coverage =
-        coverage_profile_new(analysed->input.recording, analysed->input.symbols, &options);
-    return true;
-}
 
 /* Analyses the kinds in `wanted` that the recording has. */
 static bool analyse(struct analysed *analysed, unsigned wanted, const struct arguments *arguments,
                     struct error *error)
 {
-    struct recording *recording = analysed->input.recording;
-    unsigned kinds = recording->contents & wanted;
-    analysed->subject = (struct html_subject){.recording = recording, .symbols = analysed->input.symbols};
-    if (kinds & CONTENT_SCRIPTS)
-        analysed->subject.jit = jit_profile_new(recording);
-    return (!(kinds & CONTENT_HEAP || arguments_has(arguments, "mappings")) ||
-            analyse_heap(analysed, arguments, error)) &&
-           (!(kinds & CONTENT_CALLS) || analyse_calls(analysed, arguments, error)) &&
-           (!(kinds & CONTENT_COVERAGE) || analyse_coverage(analysed, arguments, error));
+    struct profiles *profiles = &analysed->profiles;
+    struct profile_options options = {.wanted = wanted, .calls.with_tree = true};
+    if (!coverage_flags_read(arguments, &options.coverage, error) ||
+        !profiles_init(profiles, &analysed->input, arguments, &options, error))
+        return false;
+    analysed->subject = (struct html_subject){
+        .recording = analysed->input.recording,
+        .symbols = analysed->input.symbols,
+        .heap = profiles->heap ? heap_rows_new(profiles->heap, profiles->folding, HEAP_BY_LINE) : NULL,
+        .calls = profiles->calls,
+        .coverage = profiles->coverage,
+        .jit = profiles->jit,
+    };
+    return true;
 }
 
 static bool analyse_baseline(struct analysed *baseline, const struct recording *current,
@@ -75,12 +51,8 @@ static bool analyse_baseline(struct analysed *baseline, const struct recording *
 
 static void analysed_deinit(struct analysed *analysed)
 {
-    g_clear_pointer(&analysed->subject.jit, jit_profile_free);
-    g_clear_pointer(&analysed->subject.coverage, coverage_profile_free);
-    g_clear_pointer(&analysed->subject.calls, call_profile_free);
     g_clear_pointer(&analysed->subject.heap, heap_rows_free);
-    g_clear_pointer(&analysed->folding, heap_folding_free);
-    g_clear_pointer(&analysed->heap, heap_profile_free);
+    profiles_deinit(&analysed->profiles);
     input_close(&analysed->input);
 }
 

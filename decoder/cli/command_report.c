@@ -22,7 +22,8 @@ static int report_on(const struct input *input, const struct arguments *argument
 {
     struct profiles others;
     struct overview overview = {.recording = input->recording};
-    bool is_ready = profiles_init(&others, input, arguments, ~(unsigned)CONTENT_HEAP, NULL, error) &&
+    const struct profile_options options = {.wanted = CONTENT_CALLS | CONTENT_COVERAGE | CONTENT_SCRIPTS};
+    bool is_ready = profiles_init(&others, input, arguments, &options, error) &&
                     add_heap(&overview.heap, CONTENT_HEAP, input, arguments, error) &&
                     add_heap(&overview.mappings, CONTENT_MAPPINGS, input, arguments, error);
     if (is_ready) {

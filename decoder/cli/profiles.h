@@ -16,9 +16,15 @@ struct profiles {
     struct jit_profile *jit;
 };
 
-/* `wanted` is a set of enum recording_content. profiles_deinit is safe after a failure too. */
+struct profile_options {
+    unsigned wanted; /* enum recording_content */
+    struct call_options calls;
+    struct coverage_options coverage;
+};
+
+/* profiles_deinit is safe after a failure too. */
 bool profiles_init(struct profiles *profiles, const struct input *input, const struct arguments *arguments,
-                   unsigned wanted, const struct coverage_options *options, struct error *error);
+                   const struct profile_options *options, struct error *error);
 void profiles_deinit(struct profiles *profiles);
 
 #endif

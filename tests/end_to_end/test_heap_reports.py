@@ -245,6 +245,11 @@ def test_a_limit_fails_until_the_leak_is_suppressed(work, ranked):
     assert "Suppressed: 4.88 KiB" in libtrace("heap", ranked, *flags).stdout
 
 
+def test_suppressions_may_come_through_a_pipe(ranked):
+    totals = report("heap", ranked, "--suppress", "/dev/stdin", input=b"leak:make_leak\n")["totals"]
+    assert totals["suppressed_bytes"] == 5000
+
+
 def test_a_suppressed_leak_does_not_grow(work, leaky):
     known = work.path / "known.supp"
     known.write_text("leak:take_note\n")
