@@ -85,7 +85,11 @@ bool frame_function_matches(struct symbols *symbols, const struct frame *frame, 
 guint frame_function_hash(gconstpointer frame)
 {
     const struct frame *own = frame;
-    return own->function_address ? (guint)own->function_address : g_direct_hash(own->function);
+    if (own->function_address)
+        return (guint)own->function_address;
+    /* A script can load a million chunks whose functions all have one name. */
+    guint hash = (g_direct_hash(own->function) * 31 + g_direct_hash(own->file)) * 31 + own->trace;
+    return own->kind == LOCATION_SCRIPT ? hash * 31 + own->function_line : hash;
 }
 
 gboolean frame_function_equal(gconstpointer a, gconstpointer b)
@@ -103,7 +107,7 @@ gboolean frame_function_equal(gconstpointer a, gconstpointer b)
 guint frame_line_hash(gconstpointer frame)
 {
     const struct frame *own = frame;
-    return g_direct_hash(own->function) * 31 + own->line;
+    return (frame_function_hash(frame) * 31 + g_direct_hash(own->function)) * 31 + own->line;
 }
 
 gboolean frame_line_equal(gconstpointer a, gconstpointer b)
