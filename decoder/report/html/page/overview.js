@@ -6,6 +6,7 @@ const FINDING_TITLES = {
     unfreed: "Left at exit",
     resident: "Resident memory",
     peak: "Peak",
+    live: "Live now",
     churn: "Churn",
 };
 
