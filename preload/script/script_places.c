@@ -10,13 +10,17 @@
 
 enum { QUOTED_TEXT_MAX = 40, PLAIN_NAME_MAX = 200, RECORD_NUMBERS_MAX = 12 };
 
+/* A program that loads its data as Lua makes new texts without end. The later ones share a name. */
+enum { TEXT_CHUNK_MAX = 1000 };
+#define OTHER_TEXTS "... and others"
+
 struct line_name {
     _Atomic bool is_disputed;
     const char *text;
 };
 
 uint32_t script_epoch = 1;
-static _Atomic uint32_t function_count;
+static _Atomic uint32_t function_count, text_chunk_count;
 
 static void start_epoch(void)
 {
@@ -70,6 +74,18 @@ static size_t fill_chunk(struct script_chunk *chunk, const char *name, size_t si
     return (size_t)(directory - (char *)chunk);
 }
 
+static const struct script_chunk *add_chunk(uint64_t key, const char *name, size_t size)
+{
+    size_t room = sizeof(struct script_chunk) + 2 * PATH_MAX + 1;
+    struct script_chunk *draft = memory_allocate(room);
+    if (!draft)
+        return NULL;
+    draft->key = key;
+    const struct script_chunk *chunk = script_table_add(key, draft, fill_chunk(draft, name, size));
+    memory_free(draft, room);
+    return chunk;
+}
+
 const struct script_chunk *script_chunk_of(const char *name)
 {
     size_t size = strnlen(name, *name == '@' ? PATH_MAX : PLAIN_NAME_MAX);
@@ -79,14 +95,12 @@ const struct script_chunk *script_chunk_of(const char *name)
     const struct script_chunk *known = script_table_find(key);
     if (known)
         return known;
-    size_t room = sizeof *known + 2 * PATH_MAX + 1;
-    struct script_chunk *draft = memory_allocate(room);
-    if (!draft)
-        return NULL;
-    draft->key = key;
-    known = script_table_add(key, draft, fill_chunk(draft, name, size));
-    memory_free(draft, room);
-    return known;
+    if (!is_text || text_chunk_count < TEXT_CHUNK_MAX) {
+        text_chunk_count += is_text;
+        return add_chunk(key, name, size);
+    }
+    key = script_key_add_text(KEY_CHUNK, OTHER_TEXTS, strlen(OTHER_TEXTS));
+    return script_table_find(key) ?: add_chunk(key, OTHER_TEXTS, strlen(OTHER_TEXTS));
 }
 
 static uint64_t line_key(enum script_key_seed seed, const struct script_chunk *chunk, uint32_t line)

@@ -156,6 +156,14 @@ def test_errors_finalisers_and_metamethods_keep_whole_stacks(work, lua):
         assert "frames left out" in names or any(name.startswith("main chunk") for name in names), names
 
 
+def test_data_that_is_loaded_as_code_makes_a_bounded_number_of_places(work):
+    script = work.path / "data.lua"
+    script.write_text("for i = 1, 3000 do load('return {}, ' .. i)() end\n")
+    rows = stacks(work.record(["lua5.4", script], record="scripts"))
+    assert made_at(rows, ('[string "... and others"]', 1)) >= 2000
+    assert len({row["frames"][0]["file"] for row in rows if row["frames"]}) < 1010
+
+
 def test_forked_child_names_its_own_frames(work):
     rows = stacks(work.record(["luajit", "-joff", SCRIPTS / "forks.lua"], record="scripts"))
     assert 3210 <= made_at(rows, at("forks.lua", "a table")) <= 3211
