@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "decoder/analysis/coverage_filter.h"
+#include "decoder/analysis/coverage/coverage_filter.h"
 #include "decoder/base/text.h"
 
 /* Each source of the recording: its path after the source maps, by the path that frames give. */

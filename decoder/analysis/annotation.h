@@ -2,9 +2,9 @@
 #ifndef DECODER_ANALYSIS_ANNOTATION_H
 #define DECODER_ANALYSIS_ANNOTATION_H
 
-#include "decoder/analysis/call_profile.h"
-#include "decoder/analysis/coverage_profile.h"
-#include "decoder/analysis/heap_fold.h"
+#include "decoder/analysis/calls/call_profile.h"
+#include "decoder/analysis/coverage/coverage_profile.h"
+#include "decoder/analysis/heap/heap_fold.h"
 
 /* A profile is NULL where its kind was not recorded. */
 struct annotation_input {

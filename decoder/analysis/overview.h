@@ -2,9 +2,9 @@
 #ifndef DECODER_ANALYSIS_OVERVIEW_H
 #define DECODER_ANALYSIS_OVERVIEW_H
 
-#include "decoder/analysis/call_profile.h"
-#include "decoder/analysis/coverage_profile.h"
-#include "decoder/analysis/heap_findings.h"
+#include "decoder/analysis/calls/call_profile.h"
+#include "decoder/analysis/coverage/coverage_profile.h"
+#include "decoder/analysis/heap/heap_findings.h"
 #include "decoder/analysis/jit_profile.h"
 
 struct heap_overview {

@@ -1,6 +1,6 @@
 #include "decoder/analysis/recording_pack.h"
 
-#include "decoder/analysis/coverage_filter.h"
+#include "decoder/analysis/coverage/coverage_filter.h"
 #include "decoder/base/terminal.h"
 #include "decoder/read/script_counts.h"
 #include "decoder/symbols/pack_checksums.h"

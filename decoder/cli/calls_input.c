@@ -1,6 +1,6 @@
 #include "decoder/cli/calls_input.h"
 
-#include "decoder/analysis/heap_selection.h"
+#include "decoder/analysis/heap/heap_selection.h"
 #include "decoder/cli/heap_input.h"
 
 bool input_call_window(const struct input *input, const struct arguments *arguments,

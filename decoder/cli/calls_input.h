@@ -2,8 +2,8 @@
 #ifndef DECODER_CLI_CALLS_INPUT_H
 #define DECODER_CLI_CALLS_INPUT_H
 
-#include "decoder/analysis/call_profile.h"
-#include "decoder/analysis/call_walk.h"
+#include "decoder/analysis/calls/call_profile.h"
+#include "decoder/analysis/calls/call_walk.h"
 #include "decoder/cli/input.h"
 
 /* Fails when no thread matches. After success, call input_call_window_deinit. */

@@ -1,10 +1,10 @@
-#include "decoder/analysis/heap_frames.h"
+#include "decoder/analysis/heap/heap_frames.h"
 #include "decoder/base/text.h"
 #include "decoder/cli/calls_input.h"
 #include "decoder/cli/heap_input.h"
-#include "decoder/report/calls_replay.h"
-#include "decoder/report/calls_report.h"
-#include "decoder/report/calls_tree.h"
+#include "decoder/report/calls/calls_replay.h"
+#include "decoder/report/calls/calls_report.h"
+#include "decoder/report/calls/calls_tree.h"
 #include "decoder/report/caveats.h"
 
 enum { TEXT_ROWS = 20, TEXT_TREE_ROWS = 40 };

@@ -2,7 +2,7 @@
 #include "decoder/cli/coverage_flags.h"
 #include "decoder/cli/input.h"
 #include "decoder/report/caveats.h"
-#include "decoder/report/coverage_report.h"
+#include "decoder/report/coverage/coverage_report.h"
 
 enum { TEXT_ROWS = 40 };
 enum grouping { BY_FILE, BY_FUNCTION };

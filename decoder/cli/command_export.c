@@ -5,7 +5,7 @@
 #include "decoder/cli/coverage_flags.h"
 #include "decoder/cli/heap_input.h"
 #include "decoder/report/caveats.h"
-#include "decoder/report/coverage_export.h"
+#include "decoder/report/export/coverage_export.h"
 #include "decoder/report/export/exports.h"
 
 #define FORMAT_WORDS "pprof|folded|perfetto|massif|xray|lcov|cobertura"

@@ -3,10 +3,10 @@
 #include "decoder/base/units.h"
 #include "decoder/cli/heap_input.h"
 #include "decoder/report/caveats.h"
-#include "decoder/report/heap_chart.h"
-#include "decoder/report/heap_json.h"
-#include "decoder/report/heap_memprof.h"
-#include "decoder/report/heap_text.h"
+#include "decoder/report/heap/heap_chart.h"
+#include "decoder/report/heap/heap_json.h"
+#include "decoder/report/heap/heap_memprof.h"
+#include "decoder/report/heap/heap_text.h"
 
 enum { TEXT_ROWS = 15, TEXT_STACKS = 5, TEXT_WRAPPERS = 8, CHART_HEIGHT = 12 };
 

@@ -2,7 +2,7 @@
 #ifndef DECODER_CLI_COVERAGE_FLAGS_H
 #define DECODER_CLI_COVERAGE_FLAGS_H
 
-#include "decoder/analysis/coverage_profile.h"
+#include "decoder/analysis/coverage/coverage_profile.h"
 #include "decoder/cli/command.h"
 
 /* --tag, --line-rule, --include, --exclude, --system-headers, --source-map */

@@ -2,7 +2,7 @@
 #ifndef DECODER_CLI_HEAP_INPUT_H
 #define DECODER_CLI_HEAP_INPUT_H
 
-#include "decoder/analysis/heap_rows.h"
+#include "decoder/analysis/heap/heap_rows.h"
 #include "decoder/cli/input.h"
 
 #define SUPPRESS_FLAG              \

@@ -2,8 +2,8 @@
 #ifndef DECODER_CLI_PROFILES_H
 #define DECODER_CLI_PROFILES_H
 
-#include "decoder/analysis/call_profile.h"
-#include "decoder/analysis/coverage_profile.h"
+#include "decoder/analysis/calls/call_profile.h"
+#include "decoder/analysis/coverage/coverage_profile.h"
 #include "decoder/analysis/jit_profile.h"
 #include "decoder/cli/heap_input.h"
 

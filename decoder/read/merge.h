@@ -5,9 +5,7 @@
 
 #include "decoder/read/recording.h"
 
-enum {
-    LANE_BATCH = 256
-};
+enum { LANE_BATCH = 256 };
 
 /* The first member of a reader's own structure. Times count from the start of the lane's source. */
 struct lane {

@@ -2,7 +2,7 @@
 #ifndef DECODER_REPORT_COMPARISON_REPORT_H
 #define DECODER_REPORT_COMPARISON_REPORT_H
 
-#include "decoder/analysis/comparison.h"
+#include "decoder/analysis/diff/comparison.h"
 #include "decoder/base/units.h"
 
 /* The totals, and the first `limit` rows that changed. */

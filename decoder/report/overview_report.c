@@ -1,11 +1,11 @@
 #include "decoder/report/overview_report.h"
 
 #include "decoder/base/table.h"
-#include "decoder/report/calls_report.h"
+#include "decoder/report/calls/calls_report.h"
 #include "decoder/report/caveats.h"
-#include "decoder/report/coverage_report.h"
-#include "decoder/report/heap_json.h"
-#include "decoder/report/heap_text.h"
+#include "decoder/report/coverage/coverage_report.h"
+#include "decoder/report/heap/heap_json.h"
+#include "decoder/report/heap/heap_text.h"
 #include "decoder/report/info_report.h"
 #include "decoder/report/jit_report.h"
 

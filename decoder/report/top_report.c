@@ -3,9 +3,9 @@
 #include "decoder/base/terminal.h"
 #include "decoder/base/units.h"
 #include "decoder/report/caveats.h"
-#include "decoder/report/heap_chart.h"
-#include "decoder/report/heap_json.h"
-#include "decoder/report/heap_text.h"
+#include "decoder/report/heap/heap_chart.h"
+#include "decoder/report/heap/heap_json.h"
+#include "decoder/report/heap/heap_text.h"
 #include "decoder/report/overview_report.h"
 
 enum { CHART_HEIGHT = 4, FIRST_RATE_NS = 1000 * 1000 * 1000 };

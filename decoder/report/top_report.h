@@ -2,7 +2,7 @@
 #ifndef DECODER_REPORT_TOP_REPORT_H
 #define DECODER_REPORT_TOP_REPORT_H
 
-#include "decoder/analysis/heap_rows.h"
+#include "decoder/analysis/heap/heap_rows.h"
 
 /* The totals at one refresh, from which the next takes its rates. All zero before the first. */
 struct top_mark {

@@ -34,9 +34,7 @@ enum extended_family {
     EXTENDED_RING = 112,    /* ring_records.h */
 };
 
-enum {
-    VARINT_MAX_SIZE = 10
-};
+enum { VARINT_MAX_SIZE = 10 };
 
 static inline uint8_t *put_varint(uint8_t *next, uint64_t value)
 {

@@ -57,9 +57,7 @@ static inline bool typed_size(const char *text, uint64_t *size)
     return true;
 }
 
-enum {
-    TYPED_WORD_MAX = 40
-};
+enum { TYPED_WORD_MAX = 40 };
 
 /* Edits between two words, ignoring case; swapped neighbours are one edit. */
 static inline size_t typed_distance(const char *typed, size_t typed_size, const char *known)

@@ -8,8 +8,8 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "decoder/analysis/call_profile.h"
-#include "decoder/analysis/heap_profile.h"
+#include "decoder/analysis/calls/call_profile.h"
+#include "decoder/analysis/heap/heap_profile.h"
 #include "decoder/analysis/inventory.h"
 #include "decoder/base/cursor.h"
 #include "decoder/read/counts.h"

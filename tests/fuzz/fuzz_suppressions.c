@@ -1,8 +1,8 @@
 /* A suppression file, whose own lines are then the names to match, and conditions of --fail-if. */
 #include <stdint.h>
 
+#include "decoder/analysis/heap/suppressions.h"
 #include "decoder/analysis/limit.h"
-#include "decoder/analysis/suppressions.h"
 #include "decoder/base/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -6,9 +6,9 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "decoder/analysis/call_profile.h"
-#include "decoder/analysis/call_replay.h"
-#include "decoder/analysis/heap_rows.h"
+#include "decoder/analysis/calls/call_profile.h"
+#include "decoder/analysis/calls/call_replay.h"
+#include "decoder/analysis/heap/heap_rows.h"
 
 /* Either profile may be NULL. That of calls has its tree. */
 void export_pprof(FILE *out, const struct heap_profile *heap, const struct call_profile *calls);

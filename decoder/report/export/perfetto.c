@@ -1,6 +1,6 @@
 /* Trace Event JSON, for Perfetto and chrome://tracing. Its times are in microseconds. */
 #include "decoder/read/inspector.h"
-#include "decoder/report/calls_replay.h"
+#include "decoder/report/calls/calls_replay.h"
 #include "decoder/report/caveats.h"
 #include "decoder/report/export/exports.h"
 

@@ -5,9 +5,9 @@
 
 #include <stdio.h>
 
-#include "decoder/analysis/call_profile.h"
-#include "decoder/analysis/coverage_profile.h"
-#include "decoder/analysis/heap_rows.h"
+#include "decoder/analysis/calls/call_profile.h"
+#include "decoder/analysis/coverage/coverage_profile.h"
+#include "decoder/analysis/heap/heap_rows.h"
 #include "decoder/analysis/jit_profile.h"
 
 /* The results for one recording; NULL for a kind that it does not have. */

@@ -2,7 +2,7 @@
 #ifndef DECODER_REPORT_HTML_PAGE_CHANGES_H
 #define DECODER_REPORT_HTML_PAGE_CHANGES_H
 
-#include "decoder/analysis/heap_timeline.h"
+#include "decoder/analysis/heap/heap_timeline.h"
 #include "decoder/base/json.h"
 
 /* struct heap_change, with a group in place of each site, by group and then by slice. A site whose group is

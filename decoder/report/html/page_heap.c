@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "decoder/analysis/heap_findings.h"
+#include "decoder/analysis/heap/heap_findings.h"
 #include "decoder/base/units.h"
 #include "decoder/report/html/flame_tree.h"
 #include "decoder/report/html/page_changes.h"

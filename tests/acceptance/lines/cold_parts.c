@@ -68,13 +68,25 @@ static KEEP long next_one(long x) /* expect function=next_one calls=100 */
 static KEEP long cases(long x) /* expect function=cases calls=100 */
 {
     switch (x % 10) {
-    case 0: sink = 5; break;            /* expect count=10 */
-    case 1: sink = rare(x) + 1; break;  /* expect count=10 */
-    case 2: sink = x * 3; break;        /* expect count=10 */
-    case 3: return rare(3);             /* expect count=10 */
-    case 4: sink = x ^ 9; break;        /* expect count=10 */
-    case 5: sink = x + 11; break;       /* expect count=10 */
-    case -1: abort();                   /* expect count=0 */
+    case 0:
+        sink = 5;
+        break; /* expect count=10 */
+    case 1:
+        sink = rare(x) + 1;
+        break; /* expect count=10 */
+    case 2:
+        sink = x * 3;
+        break; /* expect count=10 */
+    case 3:
+        return rare(3); /* expect count=10 */
+    case 4:
+        sink = x ^ 9;
+        break; /* expect count=10 */
+    case 5:
+        sink = x + 11;
+        break; /* expect count=10 */
+    case -1:
+        abort(); /* expect count=0 */
     }
     return x;
 }

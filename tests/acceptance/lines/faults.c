@@ -18,7 +18,7 @@ static KEEP void on_fault(int number) /* expect function=on_fault calls=5 aborte
 static KEEP void touch(int *place) /* expect function=touch calls=11 aborted=6 */
 {
     *(volatile int *)place = 1; /* expect count=11 */
-    sink = 1;                  
+    sink = 1;
 }
 
 static KEEP void attempt(int i) /* expect function=attempt calls=10 */

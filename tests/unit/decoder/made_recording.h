@@ -3,7 +3,7 @@
 #ifndef TESTS_UNIT_DECODER_MADE_RECORDING_H
 #define TESTS_UNIT_DECODER_MADE_RECORDING_H
 
-#include "decoder/analysis/heap_rows.h"
+#include "decoder/analysis/heap/heap_rows.h"
 
 enum { MADE_PROCESSES = 3 };
 

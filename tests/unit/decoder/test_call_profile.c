@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "decoder/analysis/call_durations.h"
-#include "decoder/analysis/call_profile.h"
+#include "decoder/analysis/calls/call_durations.h"
+#include "decoder/analysis/calls/call_profile.h"
 #include "decoder/read/call_details.h"
 #include "tests/unit/decoder/made_recording.h"
 

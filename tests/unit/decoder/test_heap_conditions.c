@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
+#include "decoder/analysis/heap/suppressions.h"
 #include "decoder/analysis/limit.h"
-#include "decoder/analysis/suppressions.h"
 #include "decoder/base/text.h"
 
 static bool parse(struct suppressions *suppressions, const char *text, struct error *error)

@@ -6,7 +6,7 @@
 #include <cmocka.h>
 #include <math.h>
 
-#include "decoder/analysis/heap_resident.h"
+#include "decoder/analysis/heap/heap_resident.h"
 #include "tests/unit/decoder/made_recording.h"
 
 #define MIB (UINT64_C(1) << 20)

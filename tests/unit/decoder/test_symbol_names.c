@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
-#include "decoder/analysis/coverage_filter.h"
-#include "decoder/analysis/function_match.h"
+#include "decoder/analysis/coverage/coverage_filter.h"
+#include "decoder/analysis/diff/function_match.h"
 #include "decoder/symbols/names.h"
 #include "decoder/symbols/ranges.h"
 

@@ -1,0 +1,41 @@
+/* Numbers the functions that a recording calls, from 0 in the order met. Locations with the same definition,
+ * such as a compiler's copies of one function, get the same number. */
+#ifndef DECODER_ANALYSIS_CALLS_CALL_FUNCTIONS_H
+#define DECODER_ANALYSIS_CALLS_CALL_FUNCTIONS_H
+
+#include "decoder/read/places.h"
+#include "decoder/symbols/symbols.h"
+
+struct numbered_function {
+    const struct frame *definition;
+    uint32_t location; /* the first that was met */
+};
+
+struct call_functions {
+    const struct places *places;
+    struct symbols *symbols;
+    GArray *items;       /* struct numbered_function */
+    GArray *by_location; /* uint32_t: the number + 1, or 0 */
+    GHashTable *by_definition;
+};
+
+void call_functions_init(struct call_functions *functions, const struct places *places,
+                         struct symbols *symbols);
+void call_functions_deinit(struct call_functions *functions);
+
+uint32_t call_functions_add(struct call_functions *functions, uint32_t location);
+
+static inline uint32_t call_functions_number(struct call_functions *functions, uint32_t location)
+{
+    const GArray *known = functions->by_location;
+    uint32_t stored = location < known->len ? g_array_index(known, uint32_t, location) : 0;
+    return G_LIKELY(stored) ? stored - 1 : call_functions_add(functions, location);
+}
+
+static inline const struct numbered_function *call_functions_get(const struct call_functions *functions,
+                                                                 uint32_t number)
+{
+    return &g_array_index(functions->items, struct numbered_function, number);
+}
+
+#endif

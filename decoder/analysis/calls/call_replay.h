@@ -1,0 +1,40 @@
+/* A recording's calls one by one, nested, as they happened. Holds nothing but the open calls. */
+#ifndef DECODER_ANALYSIS_CALLS_CALL_REPLAY_H
+#define DECODER_ANALYSIS_CALLS_CALL_REPLAY_H
+
+#include "decoder/analysis/calls/call_walk.h"
+
+/* All zero is every call. */
+struct replay_options {
+    struct call_window window; /* calls that overlap it */
+    uint64_t min_ns;
+    size_t max_depth;
+};
+
+enum replay_step_kind {
+    REPLAY_WHOLE, /* a call with nothing shown inside it */
+    REPLAY_OPEN,  /* comes just before the first thing that is shown inside the call */
+    REPLAY_CLOSE,
+    REPLAY_EVENT, /* a mark, or one of the program's own events */
+};
+
+struct replay_step {
+    enum replay_step_kind kind;
+    uint32_t thread; /* NO_THREAD for a mark */
+    size_t depth;    /* from 0 */
+    uint64_t start;
+    const struct frame *function;
+    bool is_continued; /* the call was entered earlier */
+    const uint64_t *arguments;
+    size_t argument_count;
+    uint64_t duration_ns;    /* not for REPLAY_OPEN */
+    enum call_ending ending; /* likewise; a call that was left may yet be continued */
+    const struct event *event;
+};
+
+typedef void replay_handler(void *context, const struct replay_step *step);
+
+void call_replay(struct recording *recording, struct symbols *symbols, const struct replay_options *options,
+                 replay_handler *handler, void *context);
+
+#endif

@@ -1,0 +1,76 @@
+#include "decoder/analysis/coverage/coverage_filter.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+bool path_is_system_source(const char *path)
+{
+    static const char *const globs[] = {
+        "/usr/include/*",   "/usr/local/include/*", "/usr/lib/*",         "/usr/lib64/*", "*/include/c++/*",
+        "*/lib/gcc/*",      "*/lib/clang/*",        "/rustc/*",           "/rust/deps/*", "*/rustlib/src/*",
+        "/usr/src/rustc-*", "*/.cargo/registry/*",  "*/cargo/registry/*", "*/<built-in>", "*/.cargo/git/*"};
+    for (size_t i = 0; i < G_N_ELEMENTS(globs); i++) {
+        if (fnmatch(globs[i], path, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A glob may match the whole path or any run of its parts, so "tests" and "main.c" do what one expects. */
+static bool glob_matches(const char *glob, const char *path)
+{
+    g_autofree char *plain = g_str_has_prefix(glob, "./") || g_str_has_prefix(glob, "../")
+                                 ? g_canonicalize_filename(glob, NULL)
+                                 : g_strndup(glob, strlen(glob) - g_str_has_suffix(glob, "/"));
+    for (const char *rest = path; fnmatch(plain, rest, FNM_LEADING_DIR) != 0; rest++) {
+        if (!(rest = strchr(rest, '/')))
+            return false;
+    }
+    return true;
+}
+
+static bool any_matches(const char *const *globs, const char *path, const char *other_path)
+{
+    for (; globs && *globs; globs++) {
+        if (glob_matches(*globs, path) || glob_matches(*globs, other_path))
+            return true;
+    }
+    return false;
+}
+
+enum coverage_choice coverage_choose(const struct coverage_options *options, const char *path,
+                                     const char *other_path)
+{
+    if (any_matches(options->exclude, path, other_path))
+        return COVERAGE_FILTERED;
+    if (options->include && *options->include)
+        return any_matches(options->include, path, other_path) ? COVERAGE_SHOWN : COVERAGE_FILTERED;
+    return !options->system_headers && path_is_system_source(path) ? COVERAGE_SYSTEM_FILE : COVERAGE_SHOWN;
+}
+
+/* What follows the folder `old` in the path, or NULL. "." stands before every relative path. */
+static const char *after_folder(const char *path, const char *old, size_t length)
+{
+    if (length == 0 || (length == 1 && old[0] == '.'))
+        return path[0] == '/' ? NULL : path;
+    if (g_str_has_prefix(old, "./"))
+        return after_folder(path, old + 2, length - 2);
+    while (length > 0 && old[length - 1] == '/')
+        length--;
+    return strncmp(path, old, length) == 0 && (!path[length] || path[length] == '/') ? path + length : NULL;
+}
+
+char *coverage_map_path(const char *const *source_maps, const char *path)
+{
+    for (const char *const *map = source_maps; map && *map; map++) {
+        const char *equals = strchr(*map, '=');
+        const char *rest = equals ? after_folder(path, *map, equals - *map) : NULL;
+        if (rest && !equals[1])
+            return g_strdup(rest + strspn(rest, "/"));
+        if (rest) {
+            g_autofree char *mapped = g_build_filename(equals + 1, rest, NULL);
+            return g_canonicalize_filename(mapped, NULL);
+        }
+    }
+    return g_strdup(path);
+}

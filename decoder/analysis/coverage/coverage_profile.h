@@ -1,0 +1,90 @@
+/* How often each source line and each function ran, for native code and scripts alike. What was not measured
+ * is listed apart and is never given a count. */
+#ifndef DECODER_ANALYSIS_COVERAGE_COVERAGE_PROFILE_H
+#define DECODER_ANALYSIS_COVERAGE_COVERAGE_PROFILE_H
+
+#include "decoder/read/recording.h"
+#include "decoder/symbols/symbols.h"
+
+/* What is counted on a line. */
+#define COVERAGE_TAG_WORDS "statement|call|function"
+enum coverage_tag { COVERAGE_STATEMENTS, COVERAGE_CALLS, COVERAGE_FUNCTIONS };
+
+enum line_rule {
+    LINE_RULE_MAX,  /* the statement on the line that ran most */
+    LINE_RULE_FIRST /* the one that starts first */
+};
+
+/* All zero gives the defaults. The lists end with NULL. */
+struct coverage_options {
+    enum coverage_tag tag;
+    enum line_rule line_rule;
+    const char *const *include, *const *exclude; /* globs of source paths */
+    const char *const *source_maps;              /* "OLD=NEW" */
+    bool system_headers;
+    bool leaves_sources_unchecked; /* no notes on sources that are missing or have changed */
+};
+
+struct coverage_line {
+    uint32_t line;
+    uint32_t function; /* index into the file's functions, or COVERAGE_NO_FUNCTION */
+    uint64_t count;
+};
+
+#define COVERAGE_NO_FUNCTION UINT32_MAX
+
+struct coverage_function {
+    const char *name;
+    const char *symbol; /* as the linker names it; may be NULL */
+    uint32_t line;      /* 0 if unknown */
+    uint64_t count;     /* entries, those of inlined copies too */
+    uint32_t lines, lines_run;
+};
+
+struct coverage_file {
+    const char *path;      /* after the source maps; NULL for the functions of a module with no line table */
+    const char *full_path; /* differs only for a script that its runtime knows by a relative name */
+    const char *source;    /* where its text can be read here */
+    const char *module;    /* the first module with code from it; NULL for a script */
+    GArray *lines;         /* struct coverage_line, in order */
+    GArray *functions;     /* struct coverage_function, in order of line */
+    size_t lines_run, functions_run;
+};
+
+struct unmeasured_function {
+    const char *name, *file, *module, *reason;
+    uint32_t line;
+};
+
+struct coverage_profile {
+    enum coverage_tag tag;
+    GArray *files;      /* struct coverage_file, in order of path */
+    GArray *unmeasured; /* struct unmeasured_function */
+    size_t lines, lines_run, functions, functions_run;
+    size_t system_files; /* left out */
+    GStringChunk *strings;
+};
+
+/* Needs no pass over the events. `options` may be NULL. Names last as long as `symbols` and `recording`. */
+struct coverage_profile *coverage_profile_new(struct recording *recording, struct symbols *symbols,
+                                              const struct coverage_options *options);
+void coverage_profile_free(struct coverage_profile *profile);
+
+/* Of the lines, or of the functions where there are no lines. */
+double coverage_percent(const struct coverage_profile *profile);
+
+/* A file, or one of its functions. */
+struct coverage_row {
+    const struct coverage_file *file;
+    const struct coverage_function *function;
+};
+
+/* struct coverage_row, those with most lines that never ran first. The caller unrefs the array. */
+GArray *coverage_ranked_files(const struct coverage_profile *profile);
+GArray *coverage_ranked_functions(const struct coverage_profile *profile);
+
+/* Each gives NULL for what the profile does not have. */
+const struct coverage_file *coverage_profile_file(const struct coverage_profile *profile, const char *path);
+const struct coverage_line *coverage_file_line(const struct coverage_file *file, uint32_t line);
+
+#endif

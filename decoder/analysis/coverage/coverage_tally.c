@@ -1,0 +1,332 @@
+#include "decoder/analysis/coverage/coverage_tally.h"
+
+#include <inttypes.h>
+
+#include "decoder/analysis/coverage/coverage_filter.h"
+
+enum { MAX_SOURCES_NAMED = 5 };
+
+/* A copy that was not measured may have run, so a count of 0 beside it is unknown. */
+struct sum {
+    uint64_t count;
+    bool lacks_a_copy;
+};
+
+struct line_tally {
+    uint32_t line, function;
+    struct sum runs;
+};
+
+struct function_tally {
+    char *name, *symbol;
+    uint32_t line, number;
+    struct sum entries;
+};
+
+struct file_tally {
+    const char *path, *source;
+    const struct module_symbols *module;
+    GArray *lines, *functions;
+    struct number_map line_numbers;
+    GHashTable *function_numbers;
+    GMutex lock;
+};
+
+static void function_tally_clear(void *pointer)
+{
+    struct function_tally *function = pointer;
+    g_free(function->name);
+    g_free(function->symbol);
+}
+
+static void file_tally_free(void *pointer)
+{
+    struct file_tally *file = pointer;
+    if (!file)
+        return;
+    g_array_unref(file->lines);
+    g_array_unref(file->functions);
+    number_map_deinit(&file->line_numbers);
+    g_hash_table_unref(file->function_numbers);
+    g_mutex_clear(&file->lock);
+    g_free(file);
+}
+
+void coverage_tally_init(struct coverage_tally *tally, const struct coverage_options *options,
+                         struct symbols *symbols, struct problems *problems)
+{
+    struct coverage_profile *profile = g_new(struct coverage_profile, 1);
+    *profile = (struct coverage_profile){
+        .tag = options->tag,
+        .files = g_array_new(FALSE, FALSE, sizeof(struct coverage_file)),
+        .unmeasured = g_array_new(FALSE, FALSE, sizeof(struct unmeasured_function)),
+        .strings = g_string_chunk_new(1 << 14),
+    };
+    *tally = (struct coverage_tally){
+        .options = options,
+        .symbols = symbols,
+        .problems = problems,
+        .profile = profile,
+        .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_tally_free)};
+    g_mutex_init(&tally->lock);
+}
+
+static const char *keep(struct coverage_tally *tally, const char *text)
+{
+    return text ? g_string_chunk_insert_const(tally->profile->strings, text) : NULL;
+}
+
+/* Finds the file under `key`, or adds it as `shown`. */
+static struct file_tally *find_file(struct coverage_tally *tally, const char *key, const char *recorded,
+                                    const char *shown, const struct module_symbols *module)
+{
+    struct file_tally *file = NULL;
+    g_mutex_lock(&tally->lock);
+    if (!g_hash_table_lookup_extended(tally->files, key, NULL, (void **)&file)) {
+        enum coverage_choice choice = coverage_choose(tally->options, key, recorded);
+        tally->profile->system_files += choice == COVERAGE_SYSTEM_FILE;
+        if (choice == COVERAGE_SHOWN) {
+            file = g_new(struct file_tally, 1);
+            *file = (struct file_tally){
+                .path = keep(tally, shown),
+                .source = keep(tally, key),
+                .module = module,
+                .lines = g_array_new(FALSE, FALSE, sizeof(struct line_tally)),
+                .functions = g_array_new(FALSE, FALSE, sizeof(struct function_tally)),
+                .function_numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+            };
+            g_array_set_clear_func(file->functions, function_tally_clear);
+            g_mutex_init(&file->lock);
+        }
+        g_hash_table_insert(tally->files, g_strdup(key), file);
+    }
+    g_mutex_unlock(&tally->lock);
+    return file;
+}
+
+struct file_tally *coverage_tally_native_file(struct coverage_tally *tally, const char *path,
+                                              const struct module_symbols *module)
+{
+    g_autofree char *mapped = coverage_map_path(tally->options->source_maps, path);
+    return find_file(tally, mapped, path, mapped, module);
+}
+
+struct file_tally *coverage_tally_script_file(struct coverage_tally *tally, const char *name,
+                                              const char *full_path)
+{
+    g_autofree char *mapped = coverage_map_path(tally->options->source_maps, full_path);
+    return find_file(tally, mapped, name, strcmp(mapped, full_path) == 0 ? name : mapped, NULL);
+}
+
+struct file_tally *coverage_tally_bare_module(struct coverage_tally *tally,
+                                              const struct module_symbols *module)
+{
+    /* A module is in the recording because it was asked for, even if it is in the system's folders. */
+    g_autofree char *name = g_path_get_basename(module->module->path);
+    return find_file(tally, name, module->module->path, NULL, module);
+}
+
+const char *file_tally_path(const struct file_tally *file)
+{
+    return file->path;
+}
+
+static void add_to(struct sum *sum, struct run_count runs)
+{
+    sum->count += runs.count;
+    sum->lacks_a_copy |= !runs.is_measured;
+}
+
+static bool is_known(struct sum sum)
+{
+    return sum.count > 0 || !sum.lacks_a_copy;
+}
+
+uint32_t file_tally_add_function(struct file_tally *file, const char *name, const char *symbol, uint32_t line,
+                                 struct run_count entries)
+{
+    g_autofree char *short_name = line ? name_shorten(name) : g_strdup(name);
+    g_autofree char *key = g_strdup_printf("%" PRIu32 " %s", line, short_name);
+    g_mutex_lock(&file->lock);
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(file->function_numbers, key));
+    if (!number) {
+        struct function_tally first = {g_strdup(name), NULL, line, file->functions->len, {0}};
+        number = g_array_append_val(file->functions, first)->len;
+        g_hash_table_insert(file->function_numbers, g_steal_pointer(&key), GUINT_TO_POINTER(number));
+    }
+    struct function_tally *function = &g_array_index(file->functions, struct function_tally, number - 1);
+    if (strcmp(function->name, name) != 0) {
+        g_free(function->name);
+        function->name = g_steal_pointer(&short_name);
+    }
+    /* The least, so that the order in which threads arrive does not show. */
+    if (symbol && (!function->symbol || strcmp(symbol, function->symbol) < 0)) {
+        g_free(function->symbol);
+        function->symbol = g_strdup(symbol);
+    }
+    add_to(&function->entries, entries);
+    g_mutex_unlock(&file->lock);
+    return number - 1;
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+    const struct function_tally *a = left, *b = right;
+    return a->line != b->line ? (a->line > b->line) - (a->line < b->line) : strcmp(a->name, b->name);
+}
+
+/* A line that a function shares with one inside it, such as a lambda, belongs to the outer one. */
+static bool is_better_owner(const struct file_tally *file, uint32_t function, uint32_t owner)
+{
+    const struct function_tally *functions = (const struct function_tally *)file->functions->data;
+    return function != COVERAGE_NO_FUNCTION &&
+           (owner == COVERAGE_NO_FUNCTION || compare_functions(&functions[function], &functions[owner]) < 0);
+}
+
+void file_tally_add_line(struct file_tally *file, uint32_t line, uint32_t function, struct run_count runs)
+{
+    g_mutex_lock(&file->lock);
+    uint32_t number = number_map_get(&file->line_numbers, line);
+    if (!number) {
+        struct line_tally first = {.line = line, .function = function};
+        number = g_array_append_val(file->lines, first)->len;
+        number_map_put(&file->line_numbers, line, number);
+    }
+    struct line_tally *tally = &g_array_index(file->lines, struct line_tally, number - 1);
+    if (function != tally->function && is_better_owner(file, function, tally->function))
+        tally->function = function;
+    add_to(&tally->runs, runs);
+    g_mutex_unlock(&file->lock);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct line_tally *a = left, *b = right;
+    return (a->line > b->line) - (a->line < b->line);
+}
+
+/* Returns each function's place in the result, by its number. */
+static uint32_t *finish_functions(struct coverage_tally *tally, struct file_tally *file, GArray *result)
+{
+    uint32_t *places = g_new(uint32_t, file->functions->len + 1);
+    g_array_sort(file->functions, compare_functions);
+    for (size_t i = 0; i < file->functions->len; i++) {
+        const struct function_tally *function = &g_array_index(file->functions, struct function_tally, i);
+        struct coverage_function row = {.name = keep(tally, function->name),
+                                        .symbol = keep(tally, function->symbol),
+                                        .line = function->line,
+                                        .count = function->entries.count};
+        places[function->number] = is_known(function->entries) ? result->len : COVERAGE_NO_FUNCTION;
+        if (is_known(function->entries))
+            g_array_append_val(result, row);
+    }
+    return places;
+}
+
+static void finish_lines(struct file_tally *file, const uint32_t *places, struct coverage_file *result)
+{
+    struct coverage_function *functions = (struct coverage_function *)result->functions->data;
+    g_array_sort(file->lines, compare_lines);
+    for (size_t i = 0, started = 0; i < file->lines->len; i++) {
+        const struct line_tally *line = &g_array_index(file->lines, struct line_tally, i);
+        if (!is_known(line->runs))
+            continue;
+        while (started < result->functions->len && functions[started].line <= line->line)
+            started++;
+        uint32_t nearest = started ? started - 1 : COVERAGE_NO_FUNCTION;
+        uint32_t owner = line->function == COVERAGE_NO_FUNCTION ? nearest : places[line->function];
+        struct coverage_line row = {line->line, owner, line->runs.count};
+        g_array_append_val(result->lines, row);
+        result->lines_run += row.count > 0;
+        if (owner != COVERAGE_NO_FUNCTION) {
+            functions[owner].lines++;
+            functions[owner].lines_run += row.count > 0;
+        }
+    }
+}
+
+static struct coverage_file finish_file(struct coverage_tally *tally, struct file_tally *file)
+{
+    struct coverage_file result = {
+        .path = file->path,
+        .full_path = file->path ? file->source : NULL,
+        .source = file->path ? symbols_source(tally->symbols, file->source) : NULL,
+        .module = file->module ? file->module->module->path : NULL,
+        .lines = g_array_new(FALSE, FALSE, sizeof(struct coverage_line)),
+        .functions = g_array_new(FALSE, FALSE, sizeof(struct coverage_function)),
+    };
+    g_autofree uint32_t *places = finish_functions(tally, file, result.functions);
+    finish_lines(file, places, &result);
+    for (size_t i = 0; i < result.functions->len; i++)
+        result.functions_run += g_array_index(result.functions, struct coverage_function, i).count > 0;
+    return result;
+}
+
+static void note_sources(struct problems *problems, const GPtrArray *paths, const char *fault,
+                         const char *advice)
+{
+    if (paths->len == 0)
+        return;
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (size_t i = 1; i < MIN(paths->len, MAX_SOURCES_NAMED); i++) {
+        g_autofree char *name = g_path_get_basename(paths->pdata[i]);
+        g_string_append_printf(others, "%s %s", i == 1 ? " The same goes for" : ",", name);
+    }
+    if (paths->len > MAX_SOURCES_NAMED)
+        g_string_append_printf(others, " and %u more", paths->len - MAX_SOURCES_NAMED);
+    problems_add_note(problems, "%s %s.%s%s%s", (const char *)paths->pdata[0], fault, others->str,
+                      others->len ? "." : "", advice);
+}
+
+static int compare_files(const void *left, const void *right)
+{
+    const struct file_tally *a = left, *b = right;
+    int order = g_strcmp0(a ? a->path : NULL, b ? b->path : NULL);
+    return order ? order : g_strcmp0(a ? a->source : NULL, b ? b->source : NULL);
+}
+
+/* Functions without a source count only where there is nothing else, as no export has a place for them. */
+static void add_up(struct coverage_profile *profile)
+{
+    const struct coverage_file *files = (const struct coverage_file *)profile->files->data;
+    for (size_t i = 0, count = profile->files->len; i < count; i++) {
+        if (!files[i].path && files[count - 1].path)
+            continue;
+        profile->lines += files[i].lines->len;
+        profile->lines_run += files[i].lines_run;
+        profile->functions += files[i].functions->len;
+        profile->functions_run += files[i].functions_run;
+    }
+}
+
+struct coverage_profile *coverage_tally_finish(struct coverage_tally *tally)
+{
+    g_autoptr(GPtrArray) missing = g_ptr_array_new(), changed = g_ptr_array_new();
+    g_autoptr(GList) files = g_list_sort(g_hash_table_get_values(tally->files), compare_files);
+    for (const GList *next = files; next; next = next->next) {
+        struct file_tally *file = next->data;
+        if (!file)
+            continue;
+        struct coverage_file result = finish_file(tally, file);
+        if (result.lines->len == 0 && result.functions->len == 0) {
+            g_array_unref(result.lines);
+            g_array_unref(result.functions);
+            continue;
+        }
+        g_array_append_val(tally->profile->files, result);
+        if (!result.source || tally->options->leaves_sources_unchecked)
+            continue;
+        if (!g_file_test(result.source, G_FILE_TEST_IS_REGULAR))
+            g_ptr_array_add(missing, (void *)result.path);
+        else if (symbols_source_changed(tally->symbols, file->module ? file->module->module : NULL,
+                                        result.source))
+            g_ptr_array_add(changed, (void *)result.path);
+    }
+    add_up(tally->profile);
+    note_sources(tally->problems, missing, "was not found",
+                 " Say where sources are with --source-map OLD=NEW.");
+    note_sources(tally->problems, changed, SOURCE_CHANGED_WORDS, "");
+    g_hash_table_unref(tally->files);
+    g_mutex_clear(&tally->lock);
+    return tally->profile;
+}

@@ -1,0 +1,46 @@
+/* Gathers counts by source file, from every module and script, into a profile. Safe from any thread. */
+#ifndef DECODER_ANALYSIS_COVERAGE_COVERAGE_TALLY_H
+#define DECODER_ANALYSIS_COVERAGE_COVERAGE_TALLY_H
+
+#include "decoder/analysis/coverage/coverage_profile.h"
+#include "decoder/symbols/module_symbols.h"
+
+struct coverage_tally {
+    const struct coverage_options *options;
+    struct symbols *symbols;
+    struct problems *problems;
+    struct coverage_profile *profile;
+    GHashTable *files; /* struct file_tally by path; NULL for a file that is left out */
+    GMutex lock;
+};
+
+/* What one copy of some code did. */
+struct run_count {
+    uint64_t count;
+    bool is_measured;
+};
+
+void coverage_tally_init(struct coverage_tally *tally, const struct coverage_options *options,
+                         struct symbols *symbols, struct problems *problems);
+
+/* Ends the tally, and tells the problems of sources that are missing or have changed. */
+struct coverage_profile *coverage_tally_finish(struct coverage_tally *tally);
+
+/* Each gives NULL for a file that the options leave out. */
+struct file_tally *coverage_tally_native_file(struct coverage_tally *tally, const char *path,
+                                              const struct module_symbols *module);
+struct file_tally *coverage_tally_script_file(struct coverage_tally *tally, const char *name,
+                                              const char *full_path);
+struct file_tally *coverage_tally_bare_module(struct coverage_tally *tally,
+                                              const struct module_symbols *module);
+
+/* The instances of a template, and a function's inlined copies, are one function. Returns its number. */
+uint32_t file_tally_add_function(struct file_tally *file, const char *name, const char *symbol, uint32_t line,
+                                 struct run_count entries);
+
+/* `function` is such a number, or COVERAGE_NO_FUNCTION. */
+void file_tally_add_line(struct file_tally *file, uint32_t line, uint32_t function, struct run_count runs);
+
+const char *file_tally_path(const struct file_tally *file);
+
+#endif

@@ -1,0 +1,244 @@
+#include "decoder/analysis/heap/heap_findings.h"
+
+#include "decoder/analysis/heap/heap_resident.h"
+#include "decoder/analysis/heap/heap_runtime.h"
+#include "decoder/base/units.h"
+
+enum { MAX_OF_A_KIND = 3, MIN_CHURN = 1000, MAX_FRAMES_SEARCHED = 32 };
+
+/* A finding must weigh this much of the first of its kind, or of the whole. */
+#define WORTH_A_LINE 0.1
+
+struct finder {
+    struct heap_rows *rows;
+    const struct heap_profile *profile;
+    GArray *findings;
+    const char *about; /* before a figure: "" or "about " */
+    const char *block; /* what is counted */
+};
+
+static void finding_clear(void *finding)
+{
+    g_free(((struct finding *)finding)->text);
+}
+
+static struct finding *add_finding(const struct finder *finder, enum finding_kind kind, GString *text)
+{
+    static const struct {
+        const char *name, *flags, *mapping_flags;
+        bool is_warning;
+    } kinds[] = {
+        [FINDING_GROWTH] = {"growth", "--sort growth", "--mappings --sort growth", true},
+        [FINDING_UNFREED] = {"unfreed", "--sort live", "--mappings --sort live", false},
+        [FINDING_RESIDENT] = {"resident", "--chart", "--chart", true},
+        [FINDING_PEAK] = {"peak", "--sort peak", "--mappings --sort peak", false},
+        [FINDING_LIVE] = {"live", "--sort live", "--mappings --sort live", false},
+        [FINDING_CHURN] = {"churn", "--sort allocations", "--mappings --sort allocations", false},
+    };
+    struct finding finding = {
+        .kind = kind,
+        .name = kinds[kind].name,
+        .is_warning = kinds[kind].is_warning,
+        .text = g_string_free(text, false),
+        .flags = finder->profile->is_mappings ? kinds[kind].mapping_flags : kinds[kind].flags,
+    };
+    g_array_append_val(finder->findings, finding);
+    return &g_array_index(finder->findings, struct finding, finder->findings->len - 1);
+}
+
+static GString *G_GNUC_PRINTF(1, 2) sentence(const char *format, ...)
+{
+    GString *text = g_string_new(NULL);
+    va_list values;
+    va_start(values, format);
+    g_string_append_vprintf(text, format, values);
+    va_end(values);
+    return text;
+}
+
+static bool is_main(const struct frame *frame)
+{
+    return strcmp(frame->function, "main") == 0 || g_str_has_suffix(frame->function, "::main");
+}
+
+static void add_callers(const struct finder *finder, struct finding *finding, struct frame_walk walk)
+{
+    const struct heap_profile *profile = finder->profile;
+    const struct places *places = &profile->recording->places;
+    bool is_script = finding->frames[0]->kind != LOCATION_NATIVE;
+    for (unsigned step = 0; step < MAX_FRAMES_SEARCHED && finding->frame_count < FINDING_MAX_FRAMES; step++) {
+        if (is_main(finding->frames[finding->frame_count - 1]))
+            return;
+        walk = frame_walk_next(profile, walk);
+        const struct module *module =
+            places_location(places, places_stack(places, walk.stack).location)->module;
+        if (!walk.stack || (module && runtime_is_module(module->path)))
+            return;
+        const struct frame *frame = frame_walk_frame(profile, walk);
+        if (frame->kind == LOCATION_NATIVE &&
+            (is_script || !frame->is_named || runtime_is_standard(profile->symbols, frame)))
+            continue;
+        if (!frame_line_equal(frame, finding->frames[finding->frame_count - 1]))
+            finding->frames[finding->frame_count++] = frame;
+    }
+}
+
+static void add_row_finding(const struct finder *finder, enum finding_kind kind, const struct heap_row *row,
+                            enum heap_sort sort, GString *text)
+{
+    struct finding *finding = add_finding(finder, kind, text);
+    finding->frames[finding->frame_count++] = row->frame;
+    add_callers(finder, finding, finder->rows->folding->places[heap_row_main_site(finder->rows, row, sort)]);
+    if (kind != FINDING_CHURN)
+        finding->series_count = heap_row_series(finder->rows, row, finding->series);
+}
+
+static bool is_named_already(const struct finder *finder, const struct heap_row *row)
+{
+    for (guint index = 0; index < finder->findings->len; index++)
+        if (g_array_index(finder->findings, struct finding, index).frames[0] == row->frame)
+            return true;
+    return false;
+}
+
+static void find_growth(const struct finder *finder)
+{
+    struct heap_rows *rows = finder->rows;
+    heap_rows_sort(rows, HEAP_SORT_GROWTH);
+    for (const struct heap_row *row = rows->items; row < rows->items + MIN(rows->count, MAX_OF_A_KIND);
+         row++) {
+        if (row->growth.bytes < FINDING_MIN_GROWTH_BYTES ||
+            row->growth.per_second < WORTH_A_LINE * rows->items[0].growth.per_second)
+            return;
+        GString *text = sentence(
+            "%s growing%s%s: %s%s gained", finder->profile->is_mappings ? "Mapped memory keeps" : "Keeps",
+            row->growth.until_idle ? " while the program is busy" : "",
+            row->growth.in_steps ? ", by doubling" : "", finder->about, units_size(row->growth.bytes).text);
+        if (finder->profile->recording->has_times)
+            g_string_append_printf(text, " at %s/s", units_size(row->growth.per_second).text);
+        g_string_append(text, row->cost.live_bytes < row->growth.bytes / 2 ? ", and freed only at the end."
+                                                                           : ". This may be a leak.");
+        add_row_finding(finder, FINDING_GROWTH, row, HEAP_SORT_GROWTH, text);
+    }
+}
+
+static const struct heap_row *most_left_at_exit(const struct finder *finder)
+{
+    const struct heap_row *most = NULL;
+    for (const struct heap_row *row = finder->rows->items; row < finder->rows->items + finder->rows->count;
+         row++)
+        if (row->cost.at_exit_bytes > (most ? most->cost.at_exit_bytes : 0) && !is_named_already(finder, row))
+            most = row;
+    return most;
+}
+
+static void find_unfreed(const struct finder *finder)
+{
+    size_t room = finder->findings->len ? 1 : MAX_OF_A_KIND;
+    double least = finder->findings->len ? finder->profile->totals.at_exit_bytes * WORTH_A_LINE : 0;
+    for (const struct heap_row *row; room > 0 && (row = most_left_at_exit(finder)); room--) {
+        const struct heap_cost *cost = &row->cost;
+        /* Crumbs in code that the user has no source for, such as an interpreter's own tables. */
+        bool is_crumb = !row->frame->line && runtime_is_system_module(row->frame->module) &&
+                        cost->at_exit_bytes < finder->profile->totals.peak_bytes / 100;
+        if (cost->at_exit_bytes < least || is_crumb)
+            return;
+        least =
+            MAX(least, row->frame->line ? cost->at_exit_bytes * WORTH_A_LINE / 10 : cost->at_exit_bytes / 2);
+        GString *text =
+            sentence("%s at exit: %s%s", finder->profile->is_mappings ? "Still mapped" : "Not freed",
+                     finder->about, units_size(cost->at_exit_bytes).text);
+        if (cost->at_exit_bytes == cost->live_bytes)
+            g_string_append_printf(text, " in %s %s%s", units_count(cost->live_blocks).text, finder->block,
+                                   units_plural(cost->live_blocks));
+        add_row_finding(finder, FINDING_UNFREED, row, HEAP_SORT_LIVE, g_string_append_c(text, '.'));
+    }
+}
+
+static void find_resident(const struct finder *finder)
+{
+    struct resident_verdict verdict = heap_resident_explain(finder->profile);
+    if (verdict.cause == RESIDENT_EXPLAINED)
+        return;
+    const struct heap_reading *reading = &verdict.reading;
+    GString *text = sentence("%s was resident, ", units_size(reading->resident_bytes).text);
+    struct short_text peak = units_size(reading->peak_bytes);
+    if (verdict.cause == RESIDENT_FRAGMENTATION)
+        g_string_append_printf(text,
+                               "with only %s live. The heap had reached %s, and the allocator has not given "
+                               "the freed memory back: fragmentation.",
+                               units_size(reading->live_bytes).text, peak.text);
+    else if (verdict.cause == RESIDENT_MAPPED)
+        g_string_append_printf(text, "far above the heap's %s: %s was mapped with mmap.", peak.text,
+                               units_size(reading->mapped_bytes).text);
+    else
+        g_string_append_printf(
+            text, "far above the heap's %s. The rest is code, stacks, the allocator's overhead or %s.",
+            peak.text,
+            finder->profile->recording->contents & CONTENT_MAPPINGS
+                ? "static data"
+                : "mapped memory, which LIBTRACE_RECORD=heap,mappings shows");
+    add_finding(finder, FINDING_RESIDENT, text)->is_warning = verdict.cause == RESIDENT_FRAGMENTATION;
+}
+
+static const struct heap_row *top_row(const struct finder *finder, enum heap_sort sort)
+{
+    heap_rows_sort(finder->rows, sort);
+    return heap_row_weight(finder->rows->items, sort) > 0 ? finder->rows->items : NULL;
+}
+
+static void find_largest(const struct finder *finder, enum finding_kind kind, enum heap_sort sort,
+                         const char *when)
+{
+    const struct heap_row *row = top_row(finder, sort);
+    if (!row || (is_named_already(finder, row) &&
+                 (row->growth.bytes > 0 || row->cost.live_bytes >= heap_row_weight(row, sort) / 2)))
+        return;
+    double bytes = heap_row_weight(row, sort), total = heap_cost_weight(&finder->profile->totals, sort);
+    /* The buffer of stdout is the largest thing in many a small program, and no news. */
+    if (row->cost.runtime_bytes >= bytes ||
+        (kind == FINDING_LIVE && heap_cost_leaked(&row->cost) <= row->cost.at_exit_bytes))
+        return;
+    add_row_finding(finder, kind, row, sort,
+                    sentence("%s most %s: %s%s, %s of all.", finder->profile->is_mappings ? "Maps" : "Holds",
+                             when, finder->about, units_size(bytes).text, units_percent(bytes, total).text));
+}
+
+static void find_churn(const struct finder *finder)
+{
+    const struct heap_row *row = top_row(finder, HEAP_SORT_ALLOCATIONS);
+    if (!row || row->cost.allocations < MAX(MIN_CHURN, finder->profile->totals.allocations * WORTH_A_LINE) ||
+        is_named_already(finder, row))
+        return;
+    const struct heap_cost *cost = &row->cost;
+    GString *text =
+        sentence("%s most often: %s%s times, %s of all", finder->profile->is_mappings ? "Maps" : "Allocates",
+                 finder->about, units_count(cost->allocations).text,
+                 units_percent(cost->allocations, finder->profile->totals.allocations).text);
+    if (cost->temporary >= cost->allocations / 2)
+        g_string_append_printf(text, "; %s are temporary",
+                               units_percent(cost->temporary, cost->allocations).text);
+    add_row_finding(finder, FINDING_CHURN, row, HEAP_SORT_ALLOCATIONS, g_string_append_c(text, '.'));
+}
+
+GArray *heap_findings(struct heap_rows *rows)
+{
+    const struct heap_profile *profile = rows->profile;
+    struct finder finder = {
+        .rows = rows,
+        .profile = profile,
+        .findings = g_array_new(false, false, sizeof(struct finding)),
+        .about = profile->sample_interval ? "about " : "",
+        .block = profile->is_mappings ? "mapping" : "block",
+    };
+    g_array_set_clear_func(finder.findings, finding_clear);
+    find_growth(&finder);
+    find_unfreed(&finder);
+    find_resident(&finder);
+    if (rows->count > 0) {
+        find_largest(&finder, FINDING_PEAK, HEAP_SORT_PEAK, "at the peak");
+        find_largest(&finder, FINDING_LIVE, HEAP_SORT_LIVE, "at the end");
+        find_churn(&finder);
+    }
+    return finder.findings;
+}

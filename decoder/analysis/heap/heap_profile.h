@@ -1,0 +1,137 @@
+/* What a recording allocated, for each stack and over time. Memory follows the live blocks and the distinct
+ * stacks, never the events. Figures are doubles because a sampled recording gives estimates; they are whole
+ * and exact otherwise. */
+#ifndef DECODER_ANALYSIS_HEAP_HEAP_PROFILE_H
+#define DECODER_ANALYSIS_HEAP_HEAP_PROFILE_H
+
+#include "decoder/analysis/heap/heap_timeline.h"
+#include "decoder/read/recording.h"
+#include "decoder/symbols/symbols.h"
+
+#define NO_OWNER UINT32_MAX
+
+struct suppressions;
+
+enum heap_split { HEAP_SPLIT_NONE, HEAP_SPLIT_THREAD, HEAP_SPLIT_PROCESS };
+
+/* All zero is the whole heap. The lists end with NULL, and may be NULL. */
+struct heap_options {
+    uint64_t from, to;          /* count what was allocated between these times; `to` 0: until the end */
+    const char *thread;         /* a thread's id, or a glob of names */
+    const char *const *filters; /* globs; one must match the function, file or module of some frame */
+    uint64_t min_size;
+    const struct suppressions *suppressions;
+    bool mappings;         /* profile mmap and munmap in place of the allocator */
+    enum heap_split split; /* a site for each stack and owner */
+    bool track_releases;
+};
+
+struct heap_cost {
+    double allocations, reallocations, bytes, reallocated_bytes;
+    double temporary;               /* blocks freed before their thread's next allocation */
+    double peak_bytes;              /* held at the moment of the whole profile's peak */
+    double live_blocks, live_bytes; /* never freed, less what was suppressed */
+    /* Parts of live_bytes that are no leak. */
+    double runtime_bytes;     /* kept by the C, C++ or Rust runtime until exit */
+    double handed_over_bytes; /* held by a process when it called exec or daemonised */
+    double at_exit_bytes; /* the part of live_bytes that processes left when they exited, less those two */
+    double suppressed_bytes;
+    /* Of the estimates; 0 where every allocation was recorded. */
+    double allocations_variance, bytes_variance, live_bytes_variance;
+};
+
+/* A stack that allocated. */
+struct heap_site {
+    uint32_t stack;
+    uint32_t owner; /* the thread or process if the options split by one, else NO_OWNER; also for a ring's
+                       summaries */
+    bool is_pool;   /* its blocks came from the program's own pool */
+    bool is_suppressed;
+    struct heap_cost cost;
+};
+
+/* The blocks of one site that one stack freed or reallocated. */
+struct heap_release {
+    uint32_t stack;
+    uint32_t site; /* NO_SITE: allocated before the recording began */
+    bool is_reallocation;
+    double count, bytes;
+};
+
+/* The recorder reads the clock about this often. */
+enum { CLOCK_STEP_NS = 1 << 20 };
+
+/* Bucket 0 is for 0 and 1; bucket n for values above 2^(n-1), up to 2^n. */
+enum { HEAP_BUCKET_COUNT = 65 };
+
+struct heap_bucket {
+    double count, bytes;
+};
+
+/* The resident size of the processes then alive, and what was known to be in it. */
+struct heap_reading {
+    uint64_t time;
+    double resident_bytes; /* 0: there was no reading */
+    double live_bytes;     /* outside pools, which lie in other blocks or in mappings */
+    double peak_bytes;     /* so far */
+    double mapped_bytes;
+};
+
+struct heap_profile {
+    struct recording *recording;
+    struct symbols *symbols;
+    bool is_mappings;
+    GArray *sites;         /* struct heap_site */
+    GArray *releases;      /* struct heap_release; empty unless asked for */
+    struct frames *frames; /* for each location, once heap_frames.h has looked it up */
+    struct heap_cost totals;
+    uint64_t peak_time;
+    bool peak_was_dropped; /* by a ring: peak_time and the shares are of the highest moment that it kept */
+    uint64_t end_time;     /* the timeline's last slice may reach past it */
+    bool has_pools;
+    bool is_narrowed; /* by thread, filter or size */
+    struct heap_reading highest_reading, last_reading;
+    struct heap_reading readings[HEAP_MAX_SLICES]; /* the last in each equal part of the time */
+    struct heap_timeline timeline;
+    struct heap_timeline short_run; /* work too brief to slice by time, in slices of equal work; else empty */
+    struct heap_bucket sizes[HEAP_BUCKET_COUNT];
+    struct heap_bucket lifetimes[HEAP_BUCKET_COUNT]; /* nanoseconds, of the blocks that were freed */
+    uint64_t sample_interval;                        /* the largest; above 0, the figures are estimates */
+    uint64_t sampled_from;                           /* when sampling began */
+    uint64_t events_from; /* above 0: temporaries, histograms and the peak cover later events alone */
+};
+
+/* Streams the recording. Fails when it has no heap, or no thread matches. */
+struct heap_profile *heap_profile_build(struct recording *recording, struct symbols *symbols,
+                                        const struct heap_options *options, struct error *error);
+void heap_profile_free(struct heap_profile *profile);
+
+void heap_cost_add(struct heap_cost *sum, const struct heap_cost *part);
+
+/* Live bytes that nothing excuses. */
+double heap_cost_leaked(const struct heap_cost *cost);
+
+/* Half the width of an estimate's 95% interval. */
+double heap_margin(double variance);
+
+/* A bound: a sampled byte adds at most the interval to the variance. */
+double heap_peak_margin(const struct heap_profile *profile, double peak_bytes);
+
+/* Sampling hides a thread's next allocation. */
+static inline bool heap_profile_has_temporaries(const struct heap_profile *profile)
+{
+    return !profile->sample_interval;
+}
+
+/* The timeline that shows the run's shape best. */
+static inline const struct heap_timeline *heap_profile_finest_timeline(const struct heap_profile *profile)
+{
+    return profile->short_run.slice_count ? &profile->short_run : &profile->timeline;
+}
+
+static inline struct heap_site *heap_profile_site(const struct heap_profile *profile, uint32_t site)
+{
+    return &g_array_index(profile->sites, struct heap_site, site);
+}
+
+#endif

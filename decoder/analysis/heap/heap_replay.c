@@ -1,0 +1,206 @@
+#include "decoder/analysis/heap/heap_replay.h"
+
+#include "decoder/analysis/heap/heap_replay_state.h"
+
+enum { PREFETCH_DISTANCE = 12, MAX_INTERVALS = 1 << 14 };
+
+static uint16_t interval_number(struct replay *replay, uint64_t interval, uint64_t time)
+{
+    struct heap_profile *profile = replay->profile;
+    if (interval && !profile->is_mappings) {
+        profile->sampled_from = profile->sample_interval ? MIN(profile->sampled_from, time) : time;
+        profile->sample_interval = MAX(profile->sample_interval, interval);
+    }
+    for (uint32_t number = 0; number < replay->intervals->len; number++)
+        if (g_array_index(replay->intervals, uint64_t, number) == interval)
+            return number;
+    if (replay->intervals->len == MAX_INTERVALS) {
+        problems_add_loss(&profile->recording->problems,
+                          "more than %d sampling intervals: the estimates are wrong", MAX_INTERVALS);
+        return 0;
+    }
+    g_array_append_val(replay->intervals, interval);
+    return replay->intervals->len - 1;
+}
+
+/* A foreign file can add processes and threads while it is streamed. */
+static void meet_processes(struct replay *replay)
+{
+    const struct recording *recording = replay->profile->recording;
+    while (replay->processes->len < recording->processes->len) {
+        const struct process *process = recording_process(recording, replay->processes->len);
+        uint16_t interval = interval_number(replay, process->sample_interval, process->start_time);
+        struct process_state state = {.interval = interval, .first_interval = interval};
+        g_array_append_val(replay->processes, state);
+    }
+    g_array_set_size(replay->last_allocations, recording->threads->len);
+    g_array_set_size(replay->stack_sites, recording->places.stacks->len);
+}
+
+uint32_t replay_new_site(struct replay *replay, uint32_t stack, uint32_t owner, bool is_pool)
+{
+    if (!heap_selection_has_stack(replay->selection, stack))
+        return NO_SITE;
+    return heap_ledger_add_site(&replay->ledger, stack, owner, is_pool);
+}
+
+void replay_track_release(struct replay *replay, const struct event *event, uint32_t site,
+                          struct estimate estimate)
+{
+    if (!replay->options->track_releases || !replay->is_counting)
+        return;
+    GArray *releases = replay->profile->releases;
+    struct heap_release release = {event->stack, site, event->flags & EVENT_REALLOCATION, 0, 0};
+    uint64_t key = (uint64_t)release.stack << 32 | (uint32_t)(site << 1 | release.is_reallocation);
+    uint32_t number = number_map_get(&replay->releases, key);
+    if (number == 0) {
+        number = g_array_append_val(releases, release)->len;
+        number_map_put(&replay->releases, key, number);
+    }
+    g_array_index(releases, struct heap_release, number - 1).count += estimate.blocks;
+    g_array_index(releases, struct heap_release, number - 1).bytes += estimate.bytes;
+}
+
+static inline struct heap_blocks *blocks_of(const struct replay *replay, const struct event *event)
+{
+    return &process_of(replay, event)->blocks[(event->flags & EVENT_POOL) != 0];
+}
+
+static inline void on_allocation(struct replay *replay, const struct event *event)
+{
+    struct heap_blocks *blocks = blocks_of(replay, event);
+    struct heap_block *slot = heap_blocks_find(blocks, event->address);
+    if (!slot->is_used)
+        blocks->count++;
+    else if (slot->site != NO_SITE)
+        count_free(replay, slot);
+    *slot = block_of(replay, event, process_of(replay, event)->interval);
+    if (slot->site != NO_SITE)
+        count_allocation(replay, slot, event->flags & EVENT_REALLOCATION);
+    g_array_index(replay->last_allocations, uint64_t, event->thread) = event->address;
+}
+
+static void free_unseen(struct replay *replay, const struct event *event)
+{
+    if (event->flags & EVENT_KNOWS_BLOCK)
+        replay_free_summarised(replay, event);
+    else if (event->size && event->size >= replay->options->min_size &&
+             heap_selection_has_stack(replay->selection, event->stack))
+        replay_track_release(replay, event, NO_SITE, (struct estimate){1, (double)event->size, 0});
+}
+
+static inline void on_free(struct replay *replay, const struct event *event)
+{
+    struct heap_blocks *blocks = blocks_of(replay, event);
+    struct heap_block *block = heap_blocks_find(blocks, event->address);
+    if (!block->is_used) {
+        free_unseen(replay, event);
+        return;
+    }
+    if (block->site != NO_SITE) {
+        struct estimate estimate = count_free(replay, block);
+        count_lifetime(replay, block, estimate);
+        if (replay->options->track_releases)
+            replay_track_release(replay, event, block->site, estimate);
+    }
+    heap_blocks_remove(blocks, block);
+}
+
+static void on_rare_event(struct replay *replay, const struct event *event)
+{
+    switch (event->kind) {
+    case EVENT_MAP:
+    case EVENT_UNMAP:
+        replay_mapping(replay, event);
+        break;
+    case EVENT_RESIDENT:
+        replay_resident(replay, event);
+        break;
+    case EVENT_SAMPLING:
+        process_of(replay, event)->interval = interval_number(replay, event->size, event->time);
+        break;
+    case EVENT_HEAP_SUMMARY:
+        if (!replay->profile->is_mappings)
+            replay_summary(replay, event);
+        break;
+    case EVENT_PROCESS_END:
+        replay_process_end(replay, event);
+        break;
+    default:
+        break;
+    }
+}
+
+static void start_counting(struct replay *replay)
+{
+    replay->is_counting = true;
+    replay->ledger.now = replay->options->from;
+    heap_ledger_restart_peak(&replay->ledger);
+}
+
+static inline bool is_heap_event(const struct event *event)
+{
+    return event->kind == EVENT_ALLOCATION || event->kind == EVENT_FREE;
+}
+
+static void on_events(void *context, const struct event *events, size_t count)
+{
+    struct replay *replay = context;
+    meet_processes(replay);
+    uint64_t to = replay->options->to ? replay->options->to : UINT64_MAX;
+    for (const struct event *event = events; event < events + count; event++) {
+        if (event->time > to)
+            continue;
+        if (events + count - event > PREFETCH_DISTANCE && is_heap_event(event + PREFETCH_DISTANCE))
+            heap_blocks_prefetch(blocks_of(replay, event + PREFETCH_DISTANCE),
+                                 event[PREFETCH_DISTANCE].address);
+        if (!replay->is_counting && event->time >= replay->options->from)
+            start_counting(replay);
+        replay->ledger.now = event->time;
+        uint64_t position = replay->by_turns ? replay->turns : event->time;
+        if (position >= replay->ledger.slice_end)
+            heap_ledger_advance(&replay->ledger, position);
+
+        if (!is_heap_event(event)) {
+            on_rare_event(replay, event);
+        } else if (!replay->profile->is_mappings) {
+            replay->turns += replay->is_counting && replay->was_free && event->kind == EVENT_ALLOCATION;
+            replay->was_free = event->kind == EVENT_FREE;
+            if (event->kind == EVENT_ALLOCATION)
+                on_allocation(replay, event);
+            else
+                on_free(replay, event);
+        }
+    }
+}
+
+uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *selection, bool by_turns)
+{
+    struct replay replay = {
+        .profile = profile,
+        .options = selection->options,
+        .selection = selection,
+        .processes = g_array_new(false, true, sizeof(struct process_state)),
+        .last_allocations = g_array_new(false, true, sizeof(uint64_t)),
+        .intervals = g_array_new(false, true, sizeof(uint64_t)),
+        .stack_sites = g_array_new(false, true, sizeof(uint32_t)),
+        .by_turns = by_turns,
+    };
+    g_array_set_clear_func(replay.processes, process_state_clear);
+    g_array_set_size(replay.intervals, 1);
+    heap_ledger_init(&replay.ledger, profile);
+    meet_processes(&replay);
+
+    recording_stream(profile->recording, on_events, &replay);
+
+    if (!replay.is_counting)
+        start_counting(&replay);
+    heap_ledger_finish(&replay.ledger);
+    g_array_unref(replay.processes);
+    g_array_unref(replay.last_allocations);
+    g_array_unref(replay.intervals);
+    g_array_unref(replay.stack_sites);
+    number_map_deinit(&replay.other_sites);
+    number_map_deinit(&replay.releases);
+    return replay.turns;
+}

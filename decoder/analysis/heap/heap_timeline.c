@@ -1,0 +1,135 @@
+#include "decoder/analysis/heap/heap_timeline.h"
+
+enum {
+    MAX_CHANGES = 1 << 20,
+    /* A site has a change for each slice at most, so merging cannot go below a few for each. */
+    CHANGES_PER_SITE = 4,
+    MIN_SLICES = 8
+};
+
+void heap_timeline_init(struct heap_timeline *timeline, uint64_t start_time, uint64_t end_time)
+{
+    *timeline = (struct heap_timeline){
+        .start_time = start_time,
+        .slice_ns = (end_time - start_time) / HEAP_MAX_SLICES + 1,
+        .changes = g_array_new(false, false, sizeof(struct heap_change)),
+        .firsts = g_array_new(false, true, sizeof(uint32_t)),
+    };
+    timeline->slice_count = (end_time - start_time) / timeline->slice_ns + 1;
+}
+
+void heap_timeline_deinit(struct heap_timeline *timeline)
+{
+    g_clear_pointer(&timeline->changes, g_array_unref);
+    g_clear_pointer(&timeline->firsts, g_array_unref);
+    timeline->slice_count = 0;
+}
+
+/* A counting sort in place, which keeps each site's changes in order of time. */
+static void order_by_site(struct heap_timeline *timeline, uint32_t site_count)
+{
+    struct heap_change *changes = (struct heap_change *)timeline->changes->data;
+    uint32_t count = timeline->changes->len;
+    g_autofree uint32_t *next = g_new0(uint32_t, site_count + 1);
+    for (uint32_t index = 0; index < count; index++)
+        next[changes[index].site + 1]++;
+    for (uint32_t site = 0; site < site_count; site++)
+        next[site + 1] += next[site];
+
+    g_autofree uint32_t *targets = g_new(uint32_t, count);
+    for (uint32_t index = 0; index < count; index++)
+        targets[index] = next[changes[index].site]++;
+    for (uint32_t index = 0; index < count; index++) {
+        while (targets[index] != index) {
+            uint32_t target = targets[index];
+            struct heap_change displaced = changes[target];
+            changes[target] = changes[index];
+            changes[index] = displaced;
+            targets[index] = targets[target];
+            targets[target] = target;
+        }
+    }
+}
+
+static void join_equal_slices(GArray *array)
+{
+    struct heap_change *changes = (struct heap_change *)array->data;
+    uint32_t kept = 0;
+    for (uint32_t index = 0; index < array->len; index++) {
+        struct heap_change change = changes[index];
+        struct heap_change *last = kept ? &changes[kept - 1] : NULL;
+        if (last && last->site == change.site && last->slice == change.slice) {
+            last->allocations += change.allocations;
+            last->bytes += change.bytes;
+            last->live_change += change.live_change;
+            last->taken_along += change.taken_along;
+        } else {
+            changes[kept++] = change;
+        }
+    }
+    g_array_set_size(array, kept);
+}
+
+static void halve_slices(struct heap_timeline *timeline)
+{
+    for (uint32_t index = 0; index < HEAP_MAX_SLICES; index++) {
+        struct heap_slice slice = timeline->slices[index];
+        timeline->slices[index] = (struct heap_slice){0};
+        if (index >= timeline->slice_count)
+            continue;
+        struct heap_slice *joined = &timeline->slices[index / 2];
+        slice.allocations += joined->allocations;
+        slice.frees += joined->frees;
+        slice.bytes += joined->bytes;
+        slice.highest_bytes = MAX(slice.highest_bytes, joined->highest_bytes);
+        *joined = slice;
+    }
+    timeline->slice_count = (timeline->slice_count + 1) / 2;
+    timeline->slice_ns *= 2;
+}
+
+bool heap_timeline_bound(struct heap_timeline *timeline, uint32_t site_count)
+{
+    if (timeline->changes->len <= MAX_CHANGES + (uint64_t)site_count * CHANGES_PER_SITE ||
+        timeline->slice_count < 2 * MIN_SLICES)
+        return false;
+    halve_slices(timeline);
+    for (uint32_t index = 0; index < timeline->changes->len; index++)
+        g_array_index(timeline->changes, struct heap_change, index).slice /= 2;
+    order_by_site(timeline, site_count);
+    join_equal_slices(timeline->changes);
+    return true;
+}
+
+void heap_timeline_finish(struct heap_timeline *timeline, uint32_t site_count)
+{
+    order_by_site(timeline, site_count);
+    join_equal_slices(timeline->changes);
+    g_array_set_size(timeline->firsts, site_count + 1);
+    uint32_t *firsts = (uint32_t *)timeline->firsts->data;
+    for (uint32_t index = 0; index < timeline->changes->len; index++)
+        firsts[g_array_index(timeline->changes, struct heap_change, index).site + 1]++;
+    for (uint32_t site = 0; site < site_count; site++)
+        firsts[site + 1] += firsts[site];
+}
+
+struct heap_changes heap_timeline_changes(const struct heap_timeline *timeline, uint32_t site)
+{
+    const uint32_t *first = &g_array_index(timeline->firsts, uint32_t, site);
+    if (first[0] == first[1])
+        return (struct heap_changes){0};
+    return (struct heap_changes){&g_array_index(timeline->changes, struct heap_change, first[0]),
+                                 first[1] - first[0]};
+}
+
+void heap_timeline_add_series(const struct heap_timeline *timeline, uint32_t site, double *series)
+{
+    struct heap_changes changes = heap_timeline_changes(timeline, site);
+    double live = 0;
+    size_t next = 0;
+    for (uint32_t slice = 0; slice < timeline->slice_count; slice++) {
+        if (next < changes.count && changes.items[next].slice == slice)
+            live += changes.items[next++].live_change;
+        series[slice] += live;
+    }
+}

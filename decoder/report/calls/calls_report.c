@@ -1,0 +1,159 @@
+/* The table of functions. */
+#include "decoder/report/calls/calls_report.h"
+
+#include "decoder/base/units.h"
+#include "decoder/report/calls/calls_words.h"
+#include "decoder/report/caveats.h"
+
+struct columns {
+    bool aborted, min, median, p99, max, allocations;
+};
+
+/* A narrow terminal keeps its room for the names, and for what the rows are ranked by. */
+static struct columns columns_for(const struct call_profile *profile, enum call_order order)
+{
+    enum { WIDTH_FOR_SPREAD = 100, WIDTH_FOR_ALLOCATIONS = 120, WIDTH_FOR_ALL = 140 };
+
+    bool by_heap = order == CALL_ORDER_ALLOCATIONS || order == CALL_ORDER_BYTES;
+    size_t width = terminal_width();
+    bool has_room_for_extremes =
+        width >= (profile->totals.allocations ? WIDTH_FOR_ALL : WIDTH_FOR_ALLOCATIONS);
+    return (struct columns){
+        .aborted = profile->totals.aborted > 0,
+        .min = order == CALL_ORDER_MIN || has_room_for_extremes,
+        .median = order == CALL_ORDER_MEDIAN || width >= WIDTH_FOR_SPREAD,
+        .p99 = order == CALL_ORDER_P99 || width >= WIDTH_FOR_SPREAD,
+        .max = order == CALL_ORDER_MAX || has_room_for_extremes,
+        .allocations = profile->totals.allocations > 0 && (by_heap || width >= WIDTH_FOR_ALLOCATIONS),
+    };
+}
+
+static struct table *new_table(struct columns columns)
+{
+    const char *const headings[] = {"self",
+                                    "share",
+                                    "total",
+                                    "calls",
+                                    columns.aborted ? "aborted" : NULL,
+                                    columns.min ? "min" : NULL,
+                                    columns.median ? "median" : NULL,
+                                    columns.p99 ? "p99" : NULL,
+                                    columns.max ? "max" : NULL,
+                                    columns.allocations ? "allocations" : NULL,
+                                    columns.allocations ? "bytes" : NULL};
+    struct table *table = table_new();
+    for (size_t index = 0; index < G_N_ELEMENTS(headings); index++)
+        if (headings[index])
+            table_add_column(table, headings[index], COLUMN_NUMBER);
+    calls_add_function_columns(table, "function");
+    return table;
+}
+
+static void add_single_duration(struct table *table, const struct call_function *function, bool is_shown,
+                                uint64_t ns)
+{
+    if (is_shown)
+        table_add_cell(table, STYLE_PLAIN, "%s",
+                       function->timed_calls ? units_duration((double)ns).text : "");
+}
+
+static void add_row(struct table *table, const struct call_profile *profile,
+                    const struct call_function *function, struct columns columns)
+{
+    const struct call_figures *figures = &function->figures;
+    calls_add_duration_cell(table, figures->self_ns);
+    table_add_cell(table, STYLE_DIM, "%s",
+                   units_percent((double)figures->self_ns, (double)profile->totals.self_ns).text);
+    calls_add_duration_cell(table, figures->total_ns);
+    table_add_cell(table, STYLE_PLAIN, "%s", units_count((double)figures->calls).text);
+    if (columns.aborted)
+        calls_add_count_cell(table, STYLE_WARNING, figures->aborted);
+    add_single_duration(table, function, columns.min, function->min_ns);
+    add_single_duration(table, function, columns.median, function->median_ns);
+    add_single_duration(table, function, columns.p99, function->p99_ns);
+    add_single_duration(table, function, columns.max, function->max_ns);
+    if (columns.allocations) {
+        calls_add_count_cell(table, STYLE_PLAIN, figures->allocations);
+        table_add_cell(table, STYLE_PLAIN, "%s",
+                       figures->allocations ? units_size((double)figures->bytes).text : "");
+    }
+    calls_add_function_cells(table, profile, call_profile_index(profile, function), "");
+}
+
+/* Returns how many rows were left out. */
+static size_t print_table(const struct call_profile *profile, enum call_order order, size_t limit,
+                          struct columns columns)
+{
+    g_autoptr(GPtrArray) ranked = call_profile_ranked(profile, order);
+    const struct call_figures *totals = &profile->totals;
+    terminal_print(STYLE_HEADING, "%s call%s of %s function%s in %s", units_count((double)totals->calls).text,
+                   units_plural((double)totals->calls), units_count(ranked->len).text,
+                   units_plural(ranked->len), units_duration((double)totals->self_ns).text);
+    if (profile->recording->threads->len > 1)
+        terminal_print(STYLE_PLAIN, " over all threads");
+    if (totals->aborted)
+        terminal_print(STYLE_WARNING, "; %s never returned", units_count((double)totals->aborted).text);
+    terminal_newline();
+    size_t shown = MIN(limit, ranked->len);
+    if (shown == 0)
+        return ranked->len;
+    struct table *table = new_table(columns);
+    for (size_t rank = 0; rank < shown; rank++)
+        add_row(table, profile, g_ptr_array_index(ranked, rank), columns);
+    table_print(table);
+    return ranked->len - shown;
+}
+
+void calls_print_summary(const struct call_profile *profile, size_t limit)
+{
+    print_table(profile, CALL_ORDER_SELF, limit, (struct columns){0});
+}
+
+void calls_print_functions(const struct call_profile *profile, enum call_order order, size_t limit)
+{
+    struct columns columns = columns_for(profile, order);
+    size_t left_out = print_table(profile, order, limit, columns);
+    caveats_print_left_out(left_out, 0, "function", "");
+    if (!columns.min || !columns.max)
+        terminal_paragraph(STYLE_DIM, "A wider terminal, a pipe or --json has every column.");
+}
+
+static void json_single_duration(struct json *json, const char *key, const struct call_function *function,
+                                 uint64_t ns)
+{
+    if (function->timed_calls)
+        json_unsigned(json, key, ns);
+    else
+        json_null(json, key);
+}
+
+static void json_row(struct json *json, const struct call_profile *profile,
+                     const struct call_function *function)
+{
+    json_begin_object(json, NULL);
+    frame_json(json, function->definition);
+    calls_json_figures(json, profile, &function->figures);
+    json_single_duration(json, "min_ns", function, function->min_ns);
+    json_single_duration(json, "median_ns", function, function->median_ns);
+    json_single_duration(json, "p99_ns", function, function->p99_ns);
+    json_single_duration(json, "max_ns", function, function->max_ns);
+    json_begin_object(json, "abort_reasons");
+    for (enum call_ending ending = 0; ending < CALL_ENDING_COUNT; ending++)
+        if (call_ending_is_abort(ending) && function->endings[ending])
+            json_unsigned(json, call_ending_name(ending), function->endings[ending]);
+    json_end_object(json);
+    json_end_object(json);
+}
+
+void calls_json_functions(struct json *json, const struct call_profile *profile, enum call_order order,
+                          size_t limit)
+{
+    json_begin_object(json, "totals");
+    calls_json_figures(json, profile, &profile->totals);
+    json_end_object(json);
+    g_autoptr(GPtrArray) ranked = call_profile_ranked(profile, order);
+    json_begin_array(json, "rows");
+    for (size_t rank = 0; rank < MIN(limit, ranked->len); rank++)
+        json_row(json, profile, g_ptr_array_index(ranked, rank));
+    json_end_array(json);
+}

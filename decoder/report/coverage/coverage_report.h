@@ -1,0 +1,18 @@
+/* A coverage profile as text on stdout and as JSON. */
+#ifndef DECODER_REPORT_COVERAGE_COVERAGE_REPORT_H
+#define DECODER_REPORT_COVERAGE_COVERAGE_REPORT_H
+
+#include "decoder/analysis/coverage/coverage_profile.h"
+
+/* Each shows the totals, and the `limit` rows with most lines that never ran. */
+void coverage_print_files(const struct coverage_profile *profile, size_t limit);
+void coverage_print_functions(const struct coverage_profile *profile, size_t limit);
+
+/* Each source whole, with the counts beside it. */
+void coverage_print_listing(const struct coverage_profile *profile, struct problems *problems);
+
+/* The report's fields, inside an open object. */
+void coverage_json(struct json *json, const struct coverage_profile *profile, size_t limit);
+void coverage_json_function_rows(struct json *json, const struct coverage_profile *profile, size_t limit);
+
+#endif
