@@ -69,22 +69,22 @@ static KEEP long cases(long x) /* expect function=cases calls=100 */
 {
     switch (x % 10) {
     case 0:
-        sink = 5;
-        break; /* expect count=10 */
+        sink = 5; /* expect count=10 */
+        break;
     case 1:
-        sink = rare(x) + 1;
-        break; /* expect count=10 */
+        sink = rare(x) + 1; /* expect count=10 */
+        break;
     case 2:
-        sink = x * 3;
-        break; /* expect count=10 */
+        sink = x * 3; /* expect count=10 */
+        break;
     case 3:
         return rare(3); /* expect count=10 */
     case 4:
-        sink = x ^ 9;
-        break; /* expect count=10 */
+        sink = x ^ 9; /* expect count=10 */
+        break;
     case 5:
-        sink = x + 11;
-        break; /* expect count=10 */
+        sink = x + 11; /* expect count=10 */
+        break;
     case -1:
         abort(); /* expect count=0 */
     }

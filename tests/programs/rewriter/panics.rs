@@ -1,5 +1,9 @@
 // A match, a trait object, and a panic that is caught.
-use std::hint::black_box;
+
+// std::hint has this only from Rust 1.66, which is newer than Debian 12's.
+fn black_box<T: Copy>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&value) }
+}
 
 struct Guard;
 
