@@ -11,7 +11,7 @@ end
 for path = 1, 20000 do
     descend(path, 16)
 end
-local kept = {}
+local kept = {} -- luacheck: ignore 241 (only keeps its blocks alive)
 for index = 1, 100 do
     kept[index] = string.rep("x", 50000) -- late leak
 end
