@@ -10,10 +10,11 @@ static int run(const struct arguments *arguments, struct error *error)
         return STATUS_USAGE;
     struct inventory inventory;
     inventory_take(&inventory, input.recording);
+    size_t limit = input_row_limit(arguments, TEXT_ROWS);
     if (arguments_has(arguments, "json"))
-        info_print_json(&inventory);
+        info_print_json(&inventory, limit);
     else
-        info_print(&inventory, input_row_limit(arguments, TEXT_ROWS));
+        info_print(&inventory, limit);
     inventory_deinit(&inventory);
     input_close(&input);
     return STATUS_DONE;

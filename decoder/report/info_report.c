@@ -249,7 +249,7 @@ static void process_json(struct json *json, const struct inventory *inventory, u
     json_end_object(json);
 }
 
-static void processes_json(struct json *json, const struct inventory *inventory)
+static void processes_json(struct json *json, const struct inventory *inventory, size_t limit)
 {
     const struct recording *recording = inventory->recording;
     g_autofree GSList **threads = g_new0(GSList *, recording->processes->len + 1);
@@ -259,17 +259,18 @@ static void processes_json(struct json *json, const struct inventory *inventory)
     }
     json_begin_array(json, "processes");
     for (uint32_t index = 0; index < recording->processes->len; index++) {
-        process_json(json, inventory, index, threads[index]);
+        if (index < limit)
+            process_json(json, inventory, index, threads[index]);
         g_slist_free(threads[index]);
     }
     json_end_array(json);
 }
 
-static void threads_json(struct json *json, const struct inventory *inventory)
+static void threads_json(struct json *json, const struct inventory *inventory, size_t limit)
 {
     const struct recording *recording = inventory->recording;
     json_begin_array(json, "threads");
-    for (uint32_t index = 0; index < recording->threads->len; index++) {
+    for (uint32_t index = 0; index < MIN(recording->threads->len, limit); index++) {
         const struct thread *thread = recording_thread(recording, index);
         json_begin_object(json, NULL);
         json_unsigned(json, "pid", recording_process(recording, thread->process)->pid);
@@ -293,7 +294,7 @@ static void marks_json(struct json *json, const GArray *marks)
     json_end_array(json);
 }
 
-void info_print_json(const struct inventory *inventory)
+void info_print_json(const struct inventory *inventory, size_t limit)
 {
     const struct recording *recording = inventory->recording;
     struct json json = json_to(stdout);
@@ -308,8 +309,8 @@ void info_print_json(const struct inventory *inventory)
     json_unsigned_or_null(&json, "start_wall_ns", recording->start_wall_ns);
     json_unsigned_or_null(&json, "duration_ns", recording->has_times ? recording->duration_ns : 0);
     holdings_json(&json, &inventory->total);
-    processes_json(&json, inventory);
-    threads_json(&json, inventory);
+    processes_json(&json, inventory, limit);
+    threads_json(&json, inventory, limit);
     marks_json(&json, recording->marks);
     json_end_object(&json);
 }

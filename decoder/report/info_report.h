@@ -8,7 +8,7 @@
 
 /* At most `limit` processes and as many threads. */
 void info_print(const struct inventory *inventory, size_t limit);
-void info_print_json(const struct inventory *inventory);
+void info_print_json(const struct inventory *inventory, size_t limit);
 
 void verify_print(const struct inventory *inventory);
 void verify_print_json(const struct inventory *inventory);

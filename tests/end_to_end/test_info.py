@@ -101,3 +101,10 @@ def test_verify_calls_the_counters_of_a_killed_process_unchecked(work, program):
     with started(program, recording, record="coverage") as target:
         tell(target, "keep 1")
     assert "unchecked" in libtrace("verify", recording).stdout
+
+
+def test_top_limits_the_rows_of_json_too(work):
+    recording = work.record(["sh", "-c", "/bin/echo one; /bin/echo two; /bin/echo three"])
+    whole, first = report("info", recording), report("info", recording, "--top", "2")
+    assert len(whole["processes"]) > 2 and len(whole["threads"]) > 2
+    assert (first["processes"], first["threads"]) == (whole["processes"][:2], whole["threads"][:2])
