@@ -171,7 +171,7 @@ static void vfork_closing_everything(void)
             closefrom(3);
             for (int descriptor = 3; descriptor < 5000; descriptor++)
                 dup2(STDIN_FILENO, descriptor);
-            close_range(3, 15, 0); /* Under a limit of 1024 the next program would have none left. */
+            close_range(1000, 1023, 0); /* Under a limit of 1024 the next program would have none left. */
             execv(own_path, worker);
             _exit(1);
         }
