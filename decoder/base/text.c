@@ -140,6 +140,12 @@ GPtrArray *text_read_lines_or_pipe(const char *path, struct error *error)
     return read_lines(path, true, error);
 }
 
+const char *text_base_name(const char *path)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash ? slash + 1 : path;
+}
+
 const char *text_nearest(const char *typed, const char *const *known)
 {
     size_t size = strlen(typed), best_distance = size / 3 + 2;

@@ -29,6 +29,9 @@ GPtrArray *text_split_lines(const void *bytes, size_t size);
 /* Only for a path that the user typed: a pipe that debug information names might never end. */
 GPtrArray *text_read_lines_or_pipe(const char *path, struct error *error);
 
+/* What follows the last slash of a path, within the path itself. NULL gives NULL. */
+const char *text_base_name(const char *path);
+
 /* The closest of a NULL-terminated list of words, or NULL if none is close. */
 const char *text_nearest(const char *typed, const char *const *known);
 

@@ -63,12 +63,6 @@ bool heap_frames_is_entry(const struct heap_profile *profile, uint32_t stack)
     return stack == 0;
 }
 
-const char *frame_path_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 bool frame_function_matches(struct symbols *symbols, const struct frame *frame, const char *glob)
 {
     const char *short_name = symbols_short_name(symbols, frame->function);

@@ -24,9 +24,6 @@ void heap_frames_prepare(const struct heap_profile *profile, const uint32_t *sta
 /* Whether the stack is only the C runtime's way to main or to a thread's function. */
 bool heap_frames_is_entry(const struct heap_profile *profile, uint32_t stack);
 
-/* A path's last part. */
-const char *frame_path_name(const char *path);
-
 /* By its full name, or its short one with or without outer scopes. */
 bool frame_function_matches(struct symbols *symbols, const struct frame *frame, const char *glob);
 

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "decoder/analysis/heap/heap_frames.h"
+#include "decoder/base/text.h"
 
 static const char *const runtime_modules[] = {
     "libc.so*",
@@ -85,12 +86,12 @@ static bool matches_any(const char *const *globs, const char *text)
 
 bool runtime_is_loader(const char *module)
 {
-    return module && g_str_has_prefix(frame_path_name(module), "ld-linux");
+    return module && g_str_has_prefix(text_base_name(module), "ld-linux");
 }
 
 bool runtime_is_module(const char *module)
 {
-    return module && (runtime_is_loader(module) || matches_any(runtime_modules, frame_path_name(module)));
+    return module && (runtime_is_loader(module) || matches_any(runtime_modules, text_base_name(module)));
 }
 
 bool runtime_is_system_module(const char *module)
@@ -100,7 +101,7 @@ bool runtime_is_system_module(const char *module)
 
 bool runtime_is_system_library(const char *module)
 {
-    return runtime_is_system_module(module) && strstr(frame_path_name(module), ".so");
+    return runtime_is_system_module(module) && strstr(text_base_name(module), ".so");
 }
 
 bool runtime_is_standard(struct symbols *symbols, const struct frame *frame)

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "decoder/analysis/heap/heap_frames.h"
+#include "decoder/base/text.h"
 
 static void append(GByteArray *array, bool is_selected)
 {
@@ -31,7 +32,7 @@ bool heap_selection_has_thread(struct heap_selection *selection, uint32_t thread
 
 static bool path_matches(const char *glob, const char *path)
 {
-    return path && (fnmatch(glob, path, 0) == 0 || fnmatch(glob, frame_path_name(path), 0) == 0);
+    return path && (fnmatch(glob, path, 0) == 0 || fnmatch(glob, text_base_name(path), 0) == 0);
 }
 
 static bool frame_matches(struct symbols *symbols, const struct frame *frame, const char *glob)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "decoder/base/text.h"
 #include "decoder/base/units.h"
 
 const char *calls_function_name(struct symbols *symbols, const struct frame *definition)
@@ -16,21 +17,15 @@ void calls_add_function_columns(struct table *table, const char *heading)
     table_add_column(table, "where", COLUMN_PATH);
 }
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 void calls_add_function_cells(struct table *table, const struct call_profile *profile, uint32_t function,
                               const char *indent)
 {
     const struct frame *definition = call_profile_function(profile, function)->definition;
     table_add_cell(table, STYLE_PLAIN, "%s%s", indent, calls_function_name(profile->symbols, definition));
     if (definition->file && definition->line)
-        table_add_cell(table, STYLE_PLACE, "%s:%u", last_part(definition->file), definition->line);
+        table_add_cell(table, STYLE_PLACE, "%s:%u", text_base_name(definition->file), definition->line);
     else
-        table_add_cell(table, STYLE_DIM, "%s", definition->module ? last_part(definition->module) : "");
+        table_add_cell(table, STYLE_DIM, "%s", definition->module ? text_base_name(definition->module) : "");
 }
 
 void calls_add_count_cell(struct table *table, enum style style, uint64_t count)

@@ -77,7 +77,7 @@ static char *describe(const struct frame *frame)
 {
     g_autofree char *text = frame->file
                                 ? g_strdup_printf("0x%" PRIX64 ": %s (%s:%u)", frame->address,
-                                                  frame->function, frame_path_name(frame->file), frame->line)
+                                                  frame->function, text_base_name(frame->file), frame->line)
                                 : g_strdup_printf("0x%" PRIX64 ": %s (in %s)", frame->address,
                                                   frame->function, frame->module ? frame->module : "???");
     return make_safe(text);

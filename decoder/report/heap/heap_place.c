@@ -1,6 +1,7 @@
 #include "decoder/report/heap/heap_place.h"
 
 #include "decoder/analysis/heap/heap_frames.h"
+#include "decoder/base/text.h"
 #include "decoder/report/source_text.h"
 
 /* From the current directory if it lies there; else its last two parts. */
@@ -9,7 +10,7 @@ static const char *short_path(const char *path)
     const char *relative = source_short_path(path);
     if (relative != path)
         return relative;
-    const char *name = frame_path_name(path);
+    const char *name = text_base_name(path);
     const char *slash = name > path ? memrchr(path, '/', (size_t)(name - path) - 1) : NULL;
     return slash && slash > path ? slash + 1 : path;
 }
@@ -22,7 +23,7 @@ char *heap_place_text(const struct frame *frame)
         return g_strdup_printf("%s:%u", short_path(frame->file), frame->line);
     if (frame->file)
         return g_strdup(short_path(frame->file));
-    return g_strdup(frame->module && frame->is_named ? frame_path_name(frame->module) : "");
+    return g_strdup(frame->module && frame->is_named ? text_base_name(frame->module) : "");
 }
 
 char *heap_place_with_function(struct symbols *symbols, const struct frame *frame)

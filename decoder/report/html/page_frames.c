@@ -1,5 +1,7 @@
 #include "decoder/report/html/page_frames.h"
 
+#include "decoder/base/text.h"
+
 enum { NAME_MAX_BYTES = 300 };
 
 void page_frames_init(struct page_frames *frames, const struct symbols *current)
@@ -26,15 +28,9 @@ void page_frames_deinit(struct page_frames *frames)
     g_hash_table_unref(frames->file_numbers);
 }
 
-static const char *last_part(const char *path)
-{
-    const char *slash = path ? strrchr(path, '/') : NULL;
-    return slash ? slash + 1 : path;
-}
-
 static uint32_t function_number(struct page_frames *frames, const struct frame *frame)
 {
-    char *key = g_strconcat(frame->function, "\n", last_part(frame->file), NULL);
+    char *key = g_strconcat(frame->function, "\n", text_base_name(frame->file), NULL);
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(frames->functions, key));
     if (number == 0)
         number = g_hash_table_size(frames->functions) + 1;
@@ -103,7 +99,7 @@ static void write_frame(struct page_frames *frames, struct json *json, const str
     json_signed(json, NULL,
                 has_source(frames, entry) ? (int64_t)page_frames_use_file(frames, frame->file) : -1);
     json_unsigned(json, NULL, frame->line);
-    json_string(json, NULL, frame->module ? last_part(frame->module) : "");
+    json_string(json, NULL, frame->module ? text_base_name(frame->module) : "");
     json_end_array(json);
 }
 
