@@ -3,7 +3,6 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
-#include "decoder/symbols/split_dwarf.h"
 #include "decoder/symbols/unit_reader.h"
 
 const char *const debug_sections[] = {
@@ -58,7 +57,10 @@ static void index_units(struct debug_info *info)
          dwarf_get_units(reader->main.dwarf, unit, &unit, NULL, &type, &root, NULL) == 0;) {
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
-        info->has_split_units |= type == DW_UT_skeleton;
+        if (type == DW_UT_skeleton) {
+            info->has_split_units = true;
+            skeletons_add(&info->skeletons, &root);
+        }
         size_t known = info->unit_ranges->len;
         Dwarf_Addr base, start, end;
         for (ptrdiff_t next = 0; (next = dwarf_ranges(&root, next, &base, &start, &end)) > 0;) {
@@ -70,15 +72,27 @@ static void index_units(struct debug_info *info)
             g_array_append_val(info->units, entry);
     }
     ranges_flatten(info->unit_ranges);
+    skeletons_sort(&info->skeletons);
     reader_give_back(info, reader);
+}
+
+/* libdw would decompress a file once for each thread, and would follow its link to a supplement unchecked. */
+static void load_image(struct dwarf_image *image, struct elf_file *file)
+{
+    if (file->has_compressed_sections || elf_file_has(file, ".gnu_debugaltlink") ||
+        elf_file_has(file, ".debug_sup"))
+        dwarf_image_extract(image, file, debug_sections);
+    else
+        dwarf_image_borrow(image, file, debug_sections);
 }
 
 static void load_supplement(struct debug_info *info)
 {
     if (!search_supplement(info->search, info->files->debug, &info->supplement))
         return;
-    elf_image_add_from(&info->supplement_image, info->supplement.debug, debug_sections);
-    if (!info->supplement.debug)
+    if (info->supplement.debug)
+        load_image(&info->supplement_image, info->supplement.debug);
+    else
         problems_add_note(info->search->problems,
                           "%s lacks the file that dwz split from its debug information, so inlined functions "
                           "may have no names. Give it with --symbols.",
@@ -96,11 +110,11 @@ struct debug_info *debug_info_new(const struct module *module, const struct modu
                                 .units = g_array_new(FALSE, FALSE, sizeof(struct unit_entry)),
                                 .unit_ranges = ranges_new(),
                                 .idle_readers = g_async_queue_new_full(reader_free)};
-    elf_image_add_from(&info->image, files->debug, debug_sections);
-    struct span lines = elf_file_section(files->debug, ".debug_line");
-    if (lines.size)
-        line_section_move_dropped(lines.bytes, lines.size);
+    skeletons_init(&info->skeletons, files->debug);
     load_supplement(info);
+    load_image(&info->image, files->debug);
+    if (info->image.lines.size)
+        line_section_move_dropped(info->image.lines.bytes, info->image.lines.size);
     index_units(info);
     return info;
 }
@@ -118,6 +132,9 @@ void debug_info_free(struct debug_info *info)
     g_array_unref(info->units);
     g_array_unref(info->unit_ranges);
     g_clear_pointer(&info->packages, g_ptr_array_unref);
+    skeletons_deinit(&info->skeletons);
+    dwarf_image_deinit(&info->image);
+    dwarf_image_deinit(&info->supplement_image);
     module_files_deinit(&info->supplement);
     g_free(info);
 }
@@ -145,7 +162,7 @@ static bool open_split_unit(struct debug_info *info, struct unit_entry *entry, D
     g_autofree char *path = split_path(skeleton, &entry->split_id);
     if (!path)
         return false;
-    struct elf_file *main = info->files->debug;
+    const struct skeletons *main = &info->skeletons;
     if (entry->split_file)
         return split_unit_init(split, entry->split_file, main, skeleton, entry->split_id);
     const GPtrArray *packages = open_packages(info);

@@ -2,9 +2,10 @@
 #ifndef DECODER_SYMBOLS_DEBUG_INFO_H
 #define DECODER_SYMBOLS_DEBUG_INFO_H
 
-#include "decoder/symbols/elf_image.h"
+#include "decoder/symbols/dwarf_image.h"
 #include "decoder/symbols/names.h"
 #include "decoder/symbols/search.h"
+#include "decoder/symbols/split_dwarf.h"
 #include "decoder/symbols/unit.h"
 
 extern const char *const debug_sections[]; /* those that are read; ends with NULL */
@@ -21,12 +22,13 @@ struct debug_info {
     const struct module_files *files;
     struct search *search;
     struct names *names;
-    struct elf_image image, supplement_image;
+    struct dwarf_image image, supplement_image;
     struct module_files supplement;
     GPtrArray *packages;      /* struct elf_file *: .dwp files; opened when first needed */
     struct elf_file *package; /* the one of them that is of this build */
     GArray *units;            /* struct unit_entry */
     GArray *unit_ranges;
+    struct skeletons skeletons;
     GAsyncQueue *idle_readers;
     bool has_split_units;
     int lacks_split_unit;

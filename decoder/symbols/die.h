@@ -5,16 +5,28 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <stdint.h>
+#include <string.h>
 
 enum { DIE_MAX_STEPS = 16 };
+
+/* The value of DW_FORM_ref_sup4 is an offset in the supplement's .debug_info. */
+static inline bool die_in_supplement(Dwarf_Attribute *reference, Dwarf_Die *result)
+{
+    Dwarf *supplement = dwarf_getalt(dwarf_cu_getdwarf(reference->cu));
+    if (!supplement)
+        return false;
+    uint32_t offset;
+    memcpy(&offset, reference->valp, sizeof offset);
+    return dwarf_offdie(supplement, offset, result);
+}
 
 /* Moves `die` to what the attribute, which may be NULL, refers to. */
 static inline bool die_move_to(Dwarf_Die *die, Dwarf_Attribute *reference)
 {
-    if (reference && reference->form == DW_FORM_ref_sup4)
-        reference->form = DW_FORM_GNU_ref_alt;
     Dwarf_Die target;
-    if (!dwarf_formref_die(reference, &target))
+    if (dwarf_hasform(reference, DW_FORM_ref_sup4) ? !die_in_supplement(reference, &target)
+                                                   : !dwarf_formref_die(reference, &target))
         return false;
     *die = target;
     return true;

@@ -152,28 +152,50 @@ static bool read_compression_header(struct cursor *cursor, const struct section 
     return true;
 }
 
+static bool is_plain(const struct section *section)
+{
+    return !section->is_compressed && !section->is_gnu_compressed;
+}
+
+/* 0 if the section is damaged. */
+static size_t content_size(const struct section *section)
+{
+    if (is_plain(section))
+        return section->stored.size;
+    struct cursor cursor = cursor_over(section->stored.bytes, section->stored.size, NULL);
+    Elf64_Chdr header;
+    bool is_sound = read_compression_header(&cursor, section, &header) &&
+                    header.ch_size / MAX_COMPRESSION_RATIO <= cursor_left(&cursor);
+    return is_sound ? header.ch_size : 0;
+}
+
 /* Not left to libelf, which reads zstd only since 0.189, and cannot work on two sections at once. */
-static struct span decompress(const struct section *section)
+static bool decompress(const struct section *section, struct span place)
 {
     struct cursor cursor = cursor_over(section->stored.bytes, section->stored.size, NULL);
     Elf64_Chdr header;
-    if (!read_compression_header(&cursor, section, &header) ||
-        header.ch_size / MAX_COMPRESSION_RATIO > cursor_left(&cursor))
-        return (struct span){0};
+    if (!read_compression_header(&cursor, section, &header))
+        return false;
+    if (header.ch_type == ELFCOMPRESS_ZSTD)
+        return ZSTD_decompress(place.bytes, place.size, cursor.next, cursor_left(&cursor)) == place.size;
+    uLongf size = place.size;
+    return header.ch_type == ELFCOMPRESS_ZLIB &&
+           uncompress(place.bytes, &size, cursor.next, cursor_left(&cursor)) == Z_OK && size == place.size;
+}
 
-    uint8_t *bytes = g_try_malloc(header.ch_size);
-    uLongf size = 0;
-    if (bytes && header.ch_type == ELFCOMPRESS_ZSTD) {
-        size = ZSTD_decompress(bytes, header.ch_size, cursor.next, cursor_left(&cursor));
-    } else if (bytes && header.ch_type == ELFCOMPRESS_ZLIB) {
-        size = header.ch_size;
-        if (uncompress(bytes, &size, cursor.next, cursor_left(&cursor)) != Z_OK)
-            size = 0;
-    }
-    if (size == header.ch_size)
-        return (struct span){bytes, size};
-    g_free(bytes);
+static struct span decompressed(const struct section *section)
+{
+    size_t size = content_size(section);
+    struct span content = {g_try_malloc(size), size};
+    if (content.bytes && decompress(section, content))
+        return content;
+    g_free(content.bytes);
     return (struct span){0};
+}
+
+static void note_damage(struct elf_file *file)
+{
+    __atomic_store_n(&file->is_damaged, true, __ATOMIC_RELAXED);
 }
 
 struct span elf_file_section(struct elf_file *file, const char *name)
@@ -182,13 +204,35 @@ struct span elf_file_section(struct elf_file *file, const char *name)
     if (!section)
         return (struct span){0};
     if (g_once_init_enter(&section->is_read)) {
-        bool is_plain = !section->is_compressed && !section->is_gnu_compressed;
-        section->content = is_plain ? section->stored : decompress(section);
+        section->content = is_plain(section) ? section->stored : decompressed(section);
         if (section->content.size == 0)
-            __atomic_store_n(&file->is_damaged, true, __ATOMIC_RELAXED);
+            note_damage(file);
         g_once_init_leave(&section->is_read, 1);
     }
     return section->content;
+}
+
+size_t elf_file_section_size(struct elf_file *file, const char *name)
+{
+    const struct section *section = find_section(file, name);
+    size_t size = section ? content_size(section) : 0;
+    if (section && size == 0)
+        note_damage(file);
+    return size;
+}
+
+bool elf_file_copy_section(struct elf_file *file, const char *name, struct span place)
+{
+    const struct section *section = find_section(file, name);
+    if (!section || place.size != content_size(section))
+        return false;
+    if (is_plain(section)) {
+        memcpy(place.bytes, section->stored.bytes, place.size);
+    } else if (!decompress(section, place)) {
+        note_damage(file);
+        return false;
+    }
+    return true;
 }
 
 uint64_t elf_file_section_address(const struct elf_file *file, const char *name)

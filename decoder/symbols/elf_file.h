@@ -39,6 +39,10 @@ bool elf_file_has(const struct elf_file *file, const char *section);
 /* Decompressed on first use; empty if absent or damaged. */
 struct span elf_file_section(struct elf_file *file, const char *section);
 
+/* The same in two steps, for a caller that has a place for it. Absent or damaged is 0, and false. */
+size_t elf_file_section_size(struct elf_file *file, const char *section);
+bool elf_file_copy_section(struct elf_file *file, const char *section, struct span place);
+
 uint64_t elf_file_section_address(const struct elf_file *file, const char *section);
 
 /* What the recorder notes for a module that has no build id. Stripping changes only the ELF header, so a

@@ -37,8 +37,7 @@ void elf_image_add_from(struct elf_image *image, struct elf_file *file, const ch
         elf_image_add(image, names[i], elf_file_section(file, names[i]));
 }
 
-/* The ELF header, the section headers and their names. Sections of `sizes`, or empty ones, follow them. */
-static GByteArray *make_headers(const struct elf_image *image, const size_t *sizes)
+GByteArray *elf_image_headers(const struct elf_image *image, const struct elf_extent *extents, uint64_t flags)
 {
     size_t count = image->count + 2;
     Elf64_Ehdr header = {
@@ -60,22 +59,26 @@ static GByteArray *make_headers(const struct elf_image *image, const size_t *siz
         g_string_append_len(names, name, strlen(name) + 1);
     }
 
-    size_t offset = sizeof header + count * sizeof *sections;
     sections[count - 1].sh_type = SHT_STRTAB;
-    sections[count - 1].sh_offset = offset;
+    sections[count - 1].sh_offset = sizeof header + count * sizeof *sections;
     sections[count - 1].sh_size = names->len;
-    offset += names->len;
-    for (size_t i = 1; sizes && i < count - 1; i++) {
-        sections[i].sh_flags = SHF_COMPRESSED;
-        sections[i].sh_offset = offset;
-        sections[i].sh_size = sizes[i - 1];
-        offset += sizes[i - 1];
+    for (size_t i = 1; i < count - 1; i++) {
+        sections[i].sh_flags = flags;
+        sections[i].sh_offset = extents[i - 1].offset;
+        sections[i].sh_size = extents[i - 1].size;
     }
 
     GByteArray *bytes = g_byte_array_new();
     g_byte_array_append(bytes, (const uint8_t *)&header, sizeof header);
     g_byte_array_append(bytes, (const uint8_t *)sections, count * sizeof *sections);
     return g_byte_array_append(bytes, (const uint8_t *)names->str, names->len);
+}
+
+size_t elf_image_headers_size(const struct elf_image *image)
+{
+    static const struct elf_extent empty[IMAGE_MAX_SECTIONS];
+    g_autoptr(GByteArray) headers = elf_image_headers(image, empty, 0);
+    return headers->len;
 }
 
 struct compression {
@@ -104,14 +107,18 @@ static void compress_section(void *context, size_t index)
 
 static bool write_compressed(const struct compression *compression, const char *path, struct error *error)
 {
+    struct elf_extent extents[IMAGE_MAX_SECTIONS];
+    size_t offset = elf_image_headers_size(compression->image);
     for (size_t i = 0; i < compression->image->count; i++) {
         if (compression->sizes[i] == 0)
             return error_set(error, "%s: out of memory", path);
+        extents[i] = (struct elf_extent){offset, compression->sizes[i]};
+        offset += compression->sizes[i];
     }
     struct output_file file;
     if (!output_file_open(&file, path, error))
         return false;
-    g_autoptr(GByteArray) headers = make_headers(compression->image, compression->sizes);
+    g_autoptr(GByteArray) headers = elf_image_headers(compression->image, extents, SHF_COMPRESSED);
     fwrite(headers->data, 1, headers->len, file.stream);
     for (size_t i = 0; i < compression->image->count; i++)
         fwrite(compression->bytes[i], 1, compression->sizes[i], file.stream);
@@ -130,27 +137,4 @@ bool elf_image_write(const struct elf_image *image, const char *path, int64_t ti
     if (written)
         utimensat(AT_FDCWD, path, (struct timespec[]){time, time}, 0);
     return written;
-}
-
-void dwarf_view_init(struct dwarf_view *view, const struct elf_image *image)
-{
-    *view = (struct dwarf_view){.headers = make_headers(image, NULL)};
-    view->elf = elf_memory((char *)view->headers->data, view->headers->len);
-    for (size_t i = 0; i < image->count; i++) {
-        Elf_Data *data = elf_getdata(elf_getscn(view->elf, i + 1), NULL);
-        if (!data)
-            return;
-        data->d_buf = image->sections[i].content.bytes;
-        data->d_size = image->sections[i].content.size;
-    }
-    view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
-}
-
-void dwarf_view_deinit(struct dwarf_view *view)
-{
-    dwarf_end(view->dwarf);
-    elf_end(view->elf);
-    if (view->headers)
-        g_byte_array_unref(view->headers);
-    *view = (struct dwarf_view){0};
 }

@@ -2,8 +2,6 @@
 #ifndef DECODER_SYMBOLS_ELF_IMAGE_H
 #define DECODER_SYMBOLS_ELF_IMAGE_H
 
-#include <elfutils/libdw.h>
-
 #include "decoder/base/error.h"
 #include "decoder/symbols/elf_file.h"
 
@@ -27,17 +25,16 @@ void elf_image_add(struct elf_image *image, const char *name, struct span conten
 /* Adds those of a NULL-terminated list of sections that the file has, decompressing them side by side. */
 void elf_image_add_from(struct elf_image *image, struct elf_file *file, const char *const *names);
 
-/* With compressed and checksummed sections, and `time_ns` as the file's time. */
-bool elf_image_write(const struct elf_image *image, const char *path, int64_t time_ns, struct error *error);
-
-/* libdw's handles are not safe to share, so each thread has a view of its own over the same bytes. */
-struct dwarf_view {
-    Dwarf *dwarf; /* NULL if the image has no DWARF */
-    Elf *elf;
-    GByteArray *headers;
+struct elf_extent {
+    uint64_t offset, size;
 };
 
-void dwarf_view_init(struct dwarf_view *view, const struct elf_image *image);
-void dwarf_view_deinit(struct dwarf_view *view);
+/* How a file starts: the ELF header, the section headers and their names. Each section has an extent. */
+GByteArray *elf_image_headers(const struct elf_image *image, const struct elf_extent *extents,
+                              uint64_t flags);
+size_t elf_image_headers_size(const struct elf_image *image);
+
+/* With compressed and checksummed sections, and `time_ns` as the file's time. */
+bool elf_image_write(const struct elf_image *image, const char *path, int64_t time_ns, struct error *error);
 
 #endif

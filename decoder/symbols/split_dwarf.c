@@ -1,8 +1,10 @@
 #include "decoder/symbols/split_dwarf.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 #include "decoder/base/cursor.h"
+#include "decoder/symbols/ranges.h"
 
 const char *const split_sections[] = {".debug_info.dwo",
                                       ".debug_abbrev.dwo",
@@ -11,6 +13,8 @@ const char *const split_sections[] = {".debug_info.dwo",
                                       ".debug_str.dwo",
                                       ".debug_cu_index",
                                       NULL};
+
+enum { STRING_OFFSETS_HEADER_SIZE = 8 }; /* in 32-bit DWARF 5; before it, there is no header */
 
 /* What a package's index calls the first of those sections. */
 static const uint32_t index_columns[] = {DW_SECT_INFO, DW_SECT_ABBREV, DW_SECT_STR_OFFSETS, DW_SECT_RNGLISTS};
@@ -79,40 +83,125 @@ static struct span contribution(const struct package_index *index, uint32_t row,
     return (struct span){0};
 }
 
-static void add_own_sections(struct elf_image *image, struct elf_file *file, uint64_t id)
+/* All units of a package share its strings, which are too many to copy for each. This gathers those that
+ * one unit's offsets name, and renumbers the offsets. */
+static void gather_strings(GByteArray *offsets, size_t header_size, struct span all, GByteArray *own)
+{
+    for (size_t at = header_size; at + sizeof(uint32_t) <= offsets->len; at += sizeof(uint32_t)) {
+        uint32_t old_offset, new_offset = own->len;
+        memcpy(&old_offset, offsets->data + at, sizeof old_offset);
+        memcpy(offsets->data + at, &new_offset, sizeof new_offset);
+        struct span text = span_from(all, old_offset, UINT64_MAX);
+        if (text.size)
+            g_byte_array_append(own, text.bytes, strnlen((const char *)text.bytes, text.size));
+        g_byte_array_append(own, (const uint8_t *)"", 1);
+        if (own->len > all.size + offsets->len)
+            return; /* damaged: sound offsets name each string once */
+    }
+}
+
+static bool is_64_bit(struct span unit)
+{
+    return unit.size >= sizeof(uint32_t) && memcmp(unit.bytes, "\xff\xff\xff\xff", sizeof(uint32_t)) == 0;
+}
+
+/* The image may point into `offsets` and `strings`, which start empty. */
+static bool add_own_sections(struct elf_image *image, struct elf_file *file, uint64_t id, GByteArray *offsets,
+                             GByteArray *strings)
 {
     struct package_index index = {.bytes = elf_file_section(file, ".debug_cu_index")};
     uint32_t row = find_row(&index, id);
     if (index.bytes.size && !row)
-        return;
+        return false;
+    struct span text = elf_file_section(file, ".debug_str.dwo"), unit = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(index_columns); i++) {
         struct span section = elf_file_section(file, split_sections[i]);
-        elf_image_add(image, split_sections[i],
-                      row ? contribution(&index, row, index_columns[i], section) : section);
+        if (row)
+            section = contribution(&index, row, index_columns[i], section);
+        if (index_columns[i] == DW_SECT_INFO)
+            unit = section;
+        if (row && index_columns[i] == DW_SECT_STR_OFFSETS && !is_64_bit(unit)) {
+            g_byte_array_append(offsets, section.bytes, section.size);
+            gather_strings(offsets, index.header.version >= 5 ? STRING_OFFSETS_HEADER_SIZE : 0, text,
+                           strings);
+            section = (struct span){offsets->data, offsets->len};
+            text = (struct span){strings->data, strings->len};
+        }
+        elf_image_add(image, split_sections[i], section);
     }
-    elf_image_add(image, ".debug_str.dwo", elf_file_section(file, ".debug_str.dwo"));
+    elf_image_add(image, ".debug_str.dwo", text);
+    return true;
 }
 
-static struct span skeleton_table(struct elf_file *main, const char *section, Dwarf_Die *skeleton,
-                                  unsigned base_attribute)
+static uint64_t base_of(Dwarf_Die *skeleton, unsigned name)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word base = 0;
-    dwarf_formudata(dwarf_attr(skeleton, base_attribute, &attribute), &base);
-    return span_from(elf_file_section(main, section), base, UINT64_MAX);
+    dwarf_formudata(dwarf_attr(skeleton, name, &attribute), &base);
+    return base;
 }
 
-bool split_unit_init(struct split_unit *split, struct elf_file *file, struct elf_file *main,
+static uint64_t address_base(Dwarf_Die *skeleton)
+{
+    return base_of(skeleton,
+                   dwarf_hasattr(skeleton, DW_AT_addr_base) ? DW_AT_addr_base : DW_AT_GNU_addr_base);
+}
+
+void skeletons_init(struct skeletons *skeletons, struct elf_file *file)
+{
+    *skeletons = (struct skeletons){file, g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                                    g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+}
+
+void skeletons_add(struct skeletons *skeletons, Dwarf_Die *skeleton)
+{
+    uint64_t addresses = address_base(skeleton), ranges = base_of(skeleton, DW_AT_GNU_ranges_base);
+    g_array_append_val(skeletons->address_bases, addresses);
+    g_array_append_val(skeletons->range_bases, ranges);
+}
+
+static int compare_bases(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+void skeletons_sort(struct skeletons *skeletons)
+{
+    g_array_sort(skeletons->address_bases, compare_bases);
+    g_array_sort(skeletons->range_bases, compare_bases);
+}
+
+void skeletons_deinit(struct skeletons *skeletons)
+{
+    g_array_unref(skeletons->address_bases);
+    g_array_unref(skeletons->range_bases);
+}
+
+/* A unit's share of a table ends where the next one's starts. */
+static struct span share_of(struct span table, const GArray *bases, uint64_t base)
+{
+    size_t next = addresses_up_to(bases, base);
+    return span_from(table, base,
+                     next < bases->len ? g_array_index(bases, uint64_t, next) - base : UINT64_MAX);
+}
+
+bool split_unit_init(struct split_unit *split, struct elf_file *file, const struct skeletons *main,
                      Dwarf_Die *skeleton, uint64_t id)
 {
     struct elf_image image = {0};
-    add_own_sections(&image, file, id);
-    unsigned address_base = dwarf_hasattr(skeleton, DW_AT_addr_base) ? DW_AT_addr_base : DW_AT_GNU_addr_base;
-    elf_image_add(&image, ".debug_addr.dwo", skeleton_table(main, ".debug_addr", skeleton, address_base));
+    g_autoptr(GByteArray) offsets = g_byte_array_new(), strings = g_byte_array_new();
+    if (!add_own_sections(&image, file, id, offsets, strings))
+        return false;
+    elf_image_add(
+        &image, ".debug_addr.dwo",
+        share_of(elf_file_section(main->file, ".debug_addr"), main->address_bases, address_base(skeleton)));
     elf_image_add(&image, ".debug_ranges.dwo",
-                  skeleton_table(main, ".debug_ranges", skeleton, DW_AT_GNU_ranges_base));
+                  share_of(elf_file_section(main->file, ".debug_ranges"), main->range_bases,
+                           base_of(skeleton, DW_AT_GNU_ranges_base)));
 
-    dwarf_view_init(&split->view, &image);
+    dwarf_image_join(&split->image, &image);
+    dwarf_view_init(&split->view, &split->image);
     for (Dwarf_CU *unit = NULL;
          dwarf_get_units(split->view.dwarf, unit, &unit, NULL, NULL, &split->root, NULL) == 0;) {
         uint64_t unit_id;
@@ -126,4 +215,5 @@ bool split_unit_init(struct split_unit *split, struct elf_file *file, struct elf
 void split_unit_deinit(struct split_unit *split)
 {
     dwarf_view_deinit(&split->view);
+    dwarf_image_deinit(&split->image);
 }

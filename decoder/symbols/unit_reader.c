@@ -41,6 +41,12 @@ static const char *own_string_of(Dwarf_Die *die, unsigned name)
     return dwarf_formstring(dwarf_attr(die, name, &attribute));
 }
 
+/* A split unit's sections go once it has been read. */
+static const char *lasting(struct unit_reader *reader, const char *text)
+{
+    return reader->functions_unit == reader->root->cu ? text : names_intern(reader->names, text);
+}
+
 static uint32_t number_in(Dwarf_Attribute *attribute)
 {
     Dwarf_Word number;
@@ -235,7 +241,8 @@ static const char *qualified_name(struct unit_reader *reader, Dwarf_Die die, con
         if (!move_to_container(reader, &die))
             break;
         const char *mangled = dwarf_tag(&die) == DW_TAG_subprogram ? linkage_name_of(&die) : NULL;
-        const char *part = mangled ? names_demangle(reader->names, mangled) : string_of(&die, DW_AT_name);
+        const char *part =
+            mangled ? names_demangle(reader->names, lasting(reader, mangled)) : string_of(&die, DW_AT_name);
         if (!part && dwarf_tag(&die) == DW_TAG_namespace)
             part = "(anonymous namespace)";
         else if (!part)
@@ -259,9 +266,10 @@ static struct source_function *read_function(struct unit_reader *reader, Dwarf_D
     struct source_function *function = g_new(struct source_function, 1);
     const char *mangled = linkage_name_of(die), *name = string_of(die, DW_AT_name);
     if (mangled && (name_is_mangled(mangled) || !name))
-        function->name = mangled;
+        function->name = lasting(reader, mangled);
     else
-        function->name = name && reader->containers ? qualified_name(reader, *die, name) : name;
+        function->name =
+            name && reader->containers ? qualified_name(reader, *die, name) : lasting(reader, name);
     read_position(reader, die, function);
     /* gcc says where a lambda is only on its class. */
     Dwarf_Die class = *die;

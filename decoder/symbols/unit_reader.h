@@ -8,7 +8,7 @@
 #include "decoder/symbols/unit.h"
 
 /* `root` has the line table. `split_root`, unless NULL, has the functions: see split_dwarf.h.
- * Function names in the result point into the sections. */
+ * Function names in the result may point into the sections of `root`, never into those of `split_root`. */
 struct unit *unit_read(Dwarf_Die *root, Dwarf_Die *split_root, struct names *names);
 
 /* Linkers leave the debug information of code that they dropped, and put it at 0 or at the very top. */

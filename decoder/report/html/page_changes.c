@@ -23,7 +23,7 @@ GArray *page_changes_group(const struct heap_timeline *timeline, const uint32_t 
     g_autofree uint32_t *sites = g_new(uint32_t, site_count);
     for (uint32_t site = 0; site < site_count; site++)
         sites[site] = site;
-    g_qsort_with_data(sites, (int)site_count, sizeof *sites, compare_groups, (void *)groups);
+    qsort_r(sites, site_count, sizeof *sites, compare_groups, (void *)groups);
 
     GArray *result = g_array_new(false, false, sizeof(struct heap_change));
     for (uint32_t next = 0; next < site_count && groups[sites[next]] != NO_SITE;) {
