@@ -323,7 +323,7 @@ static void divert_allocator(struct loaded_module *module)
     if (module->is_executable) {
         patch_executable(module);
     } else if (hook_is_c_library(module)) {
-        rebind_library(module, INDEX_free_sized, INDEX_free_aligned_sized + 1);
+        /* Its free_sized and reallocarray call the exported functions, and are recorded there. */
         rebind_c_library(module);
     } else if (exports_allocator(module)) {
         frames_set_role(module->start, module->end, CODE_ALLOCATOR);

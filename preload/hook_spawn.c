@@ -1,5 +1,6 @@
 /* posix_spawn, and the functions that use it from inside libc, where no hook sees it. */
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <paths.h>
 #include <pthread.h>
 #include <signal.h>
@@ -11,7 +12,8 @@
 #include <wordexp.h>
 
 #include "preload/child_environment.h"
-#include "preload/hook.h"
+#include "preload/hook_allocation.h"
+#include "preload/rebind.h"
 #include "recorder/buffer/thread.h"
 #include "recorder/image/image.h"
 #include "recorder/image/process.h"
@@ -31,16 +33,30 @@ static void unlock_in_child(void)
 
 IMAGE_OBSERVER(spawn) = {.forked = unlock_in_child};
 
-static int spawn(__typeof__(posix_spawn) *next, pid_t *result, const char *program,
+/* 0 if it is not known. Not pidfd_getpid, whose system calls the target's seccomp filter may forbid. */
+static uint32_t pid_of_pidfd(int descriptor)
+{
+    char text[256];
+    snprintf(text, sizeof text, "/proc/thread-self/fdinfo/%d", descriptor);
+    const char *field = os_read_file(text, text, sizeof text) > 0 ? strstr(text, "\nPid:") : NULL;
+    long pid = field ? strtol(field + strlen("\nPid:"), NULL, 10) : 0;
+    return pid > 0 ? (uint32_t)pid : 0;
+}
+
+enum spawn_result { GIVES_PID, GIVES_PIDFD };
+
+static int spawn(__typeof__(posix_spawn) *next, enum spawn_result kind, int *result, const char *program,
                  const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                  char *const arguments[], char *const environment[])
 {
     struct child_environment child;
-    pid_t own_result, *pid = result ? result : &own_result;
+    int own_result, *id = result || kind == GIVES_PIDFD ? result : &own_result;
     child_environment_init(&child, program, environment, ORIGIN_SPAWN);
-    int error = next(pid, program, actions, attributes, arguments, child.entries);
-    if (!error)
-        process_note_launch(child.launch, ORIGIN_SPAWN, (uint32_t)*pid, program);
+    int error = next(id, program, actions, attributes, arguments, child.entries);
+    if (!error) {
+        uint32_t pid = kind == GIVES_PID ? (uint32_t)*id : id ? pid_of_pidfd(*id) : 0;
+        process_note_launch(child.launch, ORIGIN_SPAWN, pid, program);
+    }
     child_environment_deinit(&child);
     thread_renew_time();
     return error;
@@ -50,15 +66,62 @@ EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_acti
                        const posix_spawnattr_t *attributes, char *const arguments[],
                        char *const environment[])
 {
-    return spawn(NEXT(posix_spawn), pid, path, actions, attributes, arguments, environment);
+    return spawn(NEXT(posix_spawn), GIVES_PID, pid, path, actions, attributes, arguments, environment);
 }
 
 EXPORT int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
                         const posix_spawnattr_t *attributes, char *const arguments[],
                         char *const environment[])
 {
-    return spawn(NEXT(posix_spawnp), pid, file, actions, attributes, arguments, environment);
+    return spawn(NEXT(posix_spawnp), GIVES_PID, pid, file, actions, attributes, arguments, environment);
 }
+
+/* These two came with glibc 2.39, and give a descriptor in place of the pid. Programs test for them, so they
+ * are rebound where they exist, and not exported. */
+static __typeof__(posix_spawn) *next_pidfd_spawn, *next_pidfd_spawnp;
+
+static int hook_pidfd_spawn(int *descriptor, const char *path, const posix_spawn_file_actions_t *actions,
+                            const posix_spawnattr_t *attributes, char *const arguments[],
+                            char *const environment[])
+{
+    return spawn(next_pidfd_spawn, GIVES_PIDFD, descriptor, path, actions, attributes, arguments,
+                 environment);
+}
+
+static int hook_pidfd_spawnp(int *descriptor, const char *file, const posix_spawn_file_actions_t *actions,
+                             const posix_spawnattr_t *attributes, char *const arguments[],
+                             char *const environment[])
+{
+    return spawn(next_pidfd_spawnp, GIVES_PIDFD, descriptor, file, actions, attributes, arguments,
+                 environment);
+}
+
+static bool imports_pidfd_spawn(const struct loaded_module *module)
+{
+    return module->map &&
+           (hook_imports(module->map, "pidfd_spawn") || hook_imports(module->map, "pidfd_spawnp"));
+}
+
+static void divert_pidfd_spawn(struct loaded_module *module)
+{
+    const Elf64_Sym *by_path = hook_find_symbol(module->map, "pidfd_spawn");
+    const Elf64_Sym *by_name = hook_find_symbol(module->map, "pidfd_spawnp");
+    if (!by_path || !by_name || next_pidfd_spawn || !hook_is_c_library(module))
+        return;
+    next_pidfd_spawn = (void *)(module->bias + by_path->st_value);
+    next_pidfd_spawnp = (void *)(module->bias + by_name->st_value);
+    const struct rebinding rebindings[] = {{by_path, (uintptr_t)next_pidfd_spawn, hook_pidfd_spawn},
+                                           {by_name, (uintptr_t)next_pidfd_spawnp, hook_pidfd_spawnp}};
+    /* Looking for references that are bound already is slow, and few programs have any. */
+    const struct loaded_module *importer = modules_first();
+    while (importer && !imports_pidfd_spawn(importer))
+        importer = importer->next;
+    if (!(importer ? rebind : rebind_symbols)(module, rebindings, sizeof rebindings / sizeof *rebindings) &&
+        importer)
+        image_note_problem(true, "children that pidfd_spawn starts may be missing: it could not be rebound");
+}
+
+MODULE_LISTENER(spawn, .loaded = divert_pidfd_spawn);
 
 /* For a call that reads `environ` itself, and is short. Other threads find the same variables meanwhile. */
 struct loan {
@@ -160,6 +223,14 @@ static int wait_for_shell(pid_t pid)
     return status;
 }
 
+/* From glibc 2.38 on, system keeps the shell from taking a command that starts with a dash for an option. */
+static bool system_ends_options(void)
+{
+    char *rest;
+    unsigned long major = strtoul(gnu_get_libc_version(), &rest, 10);
+    return major > 2 || strtoul(rest + 1, NULL, 10) >= 38;
+}
+
 static int start_shell(pid_t *pid, const char *command, const sigset_t *mask, const sigset_t *to_reset)
 {
     posix_spawnattr_t attributes;
@@ -167,8 +238,9 @@ static int start_shell(pid_t *pid, const char *command, const sigset_t *mask, co
     posix_spawnattr_setsigmask(&attributes, mask);
     posix_spawnattr_setsigdefault(&attributes, to_reset);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-    char *arguments[] = {"sh", "-c", (char *)command, NULL};
-    int error = spawn(NEXT(posix_spawn), pid, _PATH_BSHELL, NULL, &attributes, arguments, environ);
+    char *arguments[] = {"sh", "-c", "--", NULL, NULL};
+    arguments[system_ends_options() ? 3 : 2] = (char *)command;
+    int error = spawn(NEXT(posix_spawn), GIVES_PID, pid, _PATH_BSHELL, NULL, &attributes, arguments, environ);
     posix_spawnattr_destroy(&attributes);
     return error;
 }

@@ -137,3 +137,9 @@ def test_mappings_are_recorded_in_pages_without_failures_or_the_allocators_own(w
     assert [count for kind, count in pages if kind == "map"] == [10, 20]
     assert pages[-4:] == [("map", 10), ("unmap", 2), ("unmap", 5), ("map", 20)]
     assert report("heap", recording)["resident"]["last"]["resident_bytes"] > 32 << 20
+
+
+def test_c_librarys_free_sized_is_one_free(work):
+    library = work.build("allocators/sized_free_library.c", "-shared", "-fPIC")
+    recording = work.record(work.build("allocators/sized_free.c", library))
+    assert len(re.findall(r"\bfree 0x", libtrace("dump", recording).stdout)) == 1000

@@ -15,7 +15,7 @@ def tree(module_work):
 
 @pytest.mark.parametrize("scenario, expected", [
     ("every_fork", 12000), ("every_spawn", 6000), ("raw_exec", 2000), ("daemon_call", 2000), ("fork_chain", 5000),
-    ("vfork_closing_everything", 63000), ("system_as_specified", 0)])
+    ("vfork_closing_everything", 63000), ("system_as_specified", 0), ("spawn_by_pidfd", 3000)])
 def test_children_are_counted_once_and_unharmed(work, tree, scenario, expected):
     recording = work.record_unharmed([tree, scenario])
     assert allocations(recording, complete=None if scenario == "system_as_specified" else True) == expected

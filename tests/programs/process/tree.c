@@ -1,5 +1,6 @@
 #include "process/scenario.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
@@ -57,6 +58,22 @@ static void every_spawn(void)
     CHECK(!"the exec failed");
 }
 
+/* From glibc 2.39 on. Before that the program must not find them. */
+extern __typeof__(posix_spawn) pidfd_spawn __attribute__((weak)), pidfd_spawnp __attribute__((weak));
+
+static void spawn_by_pidfd(void)
+{
+    __typeof__(posix_spawn) *const ways[] = {pidfd_spawn, pidfd_spawnp, dlsym(RTLD_DEFAULT, "pidfd_spawn")};
+    char *nothing[] = {NULL};
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+        int child;
+        siginfo_t ending;
+        puts(ways[i] ? "found" : "absent");
+        CHECK((ways[i] ? ways[i] : posix_spawn)(&child, own_path, NULL, NULL, worker, nothing) == 0);
+        CHECK(waitid(ways[i] ? P_PIDFD : P_PID, child, &ending, WEXITED) == 0 && ending.si_status == 0);
+    }
+}
+
 static void *run_long_command(void *unused)
 {
     CHECK(system("kill -USR1 $PPID; exec sleep 100") == 0);
@@ -67,6 +84,7 @@ static void system_as_specified(void)
 {
     printf("%d %x %x\n", system(NULL), system("exit 3"), system("kill -INT $$"));
     printf("%x\n", system("kill -INT $PPID; kill -QUIT $PPID"));
+    printf("%x\n", system("-no-such-command"));
     sigset_t started;
     sigemptyset(&started);
     sigaddset(&started, SIGUSR1);
@@ -184,6 +202,7 @@ int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {SCENARIO(every_fork),
                                                 SCENARIO(every_spawn),
+                                                SCENARIO(spawn_by_pidfd),
                                                 SCENARIO(system_as_specified),
                                                 SCENARIO(raw_exec),
                                                 SCENARIO(daemon_call),
