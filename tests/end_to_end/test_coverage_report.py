@@ -193,9 +193,11 @@ def test_different_builds_are_added_with_a_warning(work):
     assert "Several builds" in result["problems"][0]
 
 
-def test_clang_counts_else_if_by_its_condition(work):
+@pytest.mark.parametrize("jumps", ["-mrelax-all", "-mno-relax-all"], ids=["long jumps", "short jumps"])
+def test_clang_counts_else_if_by_its_condition(work, jumps):
     source = "coverage/else_if.c"
-    assert count_at("else if", work.record(work.build(source, compiler="clang"), record="coverage"), source=source) == 2
+    recording = work.record(work.build(source, jumps, compiler="clang"), record="coverage")
+    assert count_at("else if", recording, source=source) == 2
 
 
 def test_stripped_binary_with_its_debug_file(work, program):

@@ -1,6 +1,6 @@
 #include "decoder/analysis/coverage/coverage_unit.h"
 
-enum { LONG_JUMP_SIZE = 5 };
+enum { SHORT_JUMP_SIZE = 2, LONG_JUMP_SIZE = 5 };
 
 enum site_kind {
     SITE_START, /* of a statement or a call */
@@ -189,8 +189,10 @@ static enum site_kind kind_of(const struct unit *unit, const struct line_row *ro
 {
     if (unit->marks_statements)
         return row->is_statement ? SITE_START : SITE_REST;
+    /* Unoptimised, clang 14 makes every jump long; clang 19 makes it short where that reaches. */
+    uint64_t size = row[1].address - row->address;
     bool is_jump = block && !block->ends_in_call && row[1].address == block->address + block->size &&
-                   row[1].address - row->address == LONG_JUMP_SIZE;
+                   (size == SHORT_JUMP_SIZE || size == LONG_JUMP_SIZE);
     return is_jump && !unit->is_gcc && !unit->is_optimised ? SITE_CLOSING_JUMP : SITE_START;
 }
 
