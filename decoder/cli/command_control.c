@@ -50,9 +50,13 @@ static int run(const struct arguments *arguments, struct error *error)
     const char *const *operands = arguments->operands;
     uint32_t pid = (uint32_t)MIN(arguments_number(arguments, "pid", 0), UINT32_MAX);
     unsigned count;
-    if (action == SNAPSHOT ? !control_write_snapshot(operands[0], pid, operands[2], &count, error)
-                           : !control_act(operands[0], pid, (enum control_action)action, &count, error))
+    enum snapshot_outcome outcome = SNAPSHOT_INTACT;
+    if (action == SNAPSHOT)
+        outcome = control_write_snapshot(operands[0], pid, operands[2], &count, error);
+    else if (!control_act(operands[0], pid, (enum control_action)action, &count, error))
         return STATUS_USAGE;
+    if (outcome != SNAPSHOT_INTACT)
+        return outcome == SNAPSHOT_DAMAGED ? STATUS_CHECK_FAILED : STATUS_USAGE;
     terminal_line(STYLE_PLAIN, "%s %u process%s", outcomes[action], count, count == 1 ? "" : "es");
     return STATUS_DONE;
 }

@@ -113,9 +113,6 @@ static bool act_on(const struct session *session, struct run_image *image, enum 
                    struct error *error)
 {
     int descriptor = open(image->image.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-    /* The ring's budget may have deleted it since it was listed. */
-    if (descriptor < 0 && errno == ENOENT && !image->is_running)
-        return true;
     if (descriptor < 0)
         return error_set(error, "%s: %s%s", image->image.path, g_strerror(errno),
                          errno == EACCES ? "; only a recording's owner can control it" : "");
@@ -133,6 +130,13 @@ static bool act_on(const struct session *session, struct run_image *image, enum 
     sigprocmask(SIG_SETMASK, &before, NULL);
     munmap(pages, size);
     return is_done;
+}
+
+/* Since it was listed, a process may have ended and had its files deleted by the ring's budget. */
+static bool was_deleted(const struct run_image *image)
+{
+    return (!image->is_running || image->image.identity.max_size) && access(image->image.path, F_OK) != 0 &&
+           errno == ENOENT;
 }
 
 /* A process in the middle of an exec has no running image, and its next one will have the old state. */
@@ -179,7 +183,7 @@ static bool act_in_rounds(struct session *session, uint32_t pid, enum control_ac
                 continue;
             has_changed |= control_after(image->state.control, action) != image->state.control;
             *count += image->is_running;
-            if (!act_on(session, image, action, error))
+            if (!act_on(session, image, action, error) && !was_deleted(image))
                 return false;
         }
         has_changed |= must_wait;

@@ -13,8 +13,11 @@
 bool control_act(const char *path, uint32_t pid, enum control_action action, unsigned *count,
                  struct error *error);
 
-/* Writes an independent recording of the state so far into `out`, a new or empty directory. */
-bool control_write_snapshot(const char *path, uint32_t pid, const char *out, unsigned *count,
-                            struct error *error);
+enum snapshot_outcome { SNAPSHOT_INTACT, SNAPSHOT_DAMAGED, SNAPSHOT_FAILED };
+
+/* Writes an independent recording of the state so far into `out`, a new or empty directory, and verifies it.
+ * A damaged one is kept, as the rest of it can be read. Any but an intact one sets the error. */
+enum snapshot_outcome control_write_snapshot(const char *path, uint32_t pid, const char *out, unsigned *count,
+                                             struct error *error);
 
 #endif

@@ -9,12 +9,13 @@
 #include <unistd.h>
 #include <x86intrin.h>
 
+#include "decoder/analysis/inventory.h"
 #include "decoder/control/control.h"
 #include "decoder/control/session.h"
 #include "decoder/read/native/corrections.h"
 #include "decoder/symbols/search.h"
 
-enum { MOST_ROUNDS = 3, WALK_DESCRIPTORS = 8 };
+enum { MOST_ROUNDS = 3, MOST_COPIES = 4, WALK_DESCRIPTORS = 8 };
 
 struct file_copy {
     struct snapshot snapshot;
@@ -97,6 +98,8 @@ static bool copy_into(const struct tree_copy *tree, const char *from, uint64_t t
     return copy_file(from, to, ticks, error);
 }
 
+/* The ring's budget deletes a process's file before its corrections. Copied in the other order, a file never
+ * comes without them. */
 static bool copy_images(struct tree_copy *tree, const struct run_file *file, struct error *error)
 {
     bool is_running = false;
@@ -175,22 +178,73 @@ static bool is_free(const char *out)
     return directory ? !g_dir_read_name(directory) : !g_file_test(out, G_FILE_TEST_EXISTS);
 }
 
-bool control_write_snapshot(const char *path, uint32_t pid, const char *out, unsigned *count,
-                            struct error *error)
+static void remove_tree(const char *path)
 {
-    if (!is_free(out))
-        return error_set(error, "%s exists already; a snapshot needs a new or empty directory", out);
-    g_autofree char *target = g_canonicalize_filename(out, NULL),
-                    *temporary = g_strconcat(target, ".XXXXXX", NULL);
-    if (!g_mkdtemp(temporary))
-        return error_set(error, "cannot create %s: %s", out, g_strerror(errno));
+    nftw(path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+}
+
+static bool copy_once(const char *path, uint32_t pid, const char *out, unsigned *count, struct error *error)
+{
     g_autoptr(GHashTable) copied = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct tree_copy tree = {.pid = pid, .out = temporary, .copied = copied};
-    bool is_done = session_open(&tree.session, path, error) && copy_tree(&tree, error) &&
-                   (rename(temporary, target) == 0 || error_set(error, "%s: %s", out, g_strerror(errno)));
+    struct tree_copy tree = {.pid = pid, .out = out, .copied = copied};
+    bool is_done = session_open(&tree.session, path, error) && copy_tree(&tree, error);
     session_close(&tree.session);
-    if (!is_done)
-        nftw(temporary, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
     *count = tree.count;
     return is_done;
+}
+
+/* Reads the copy as `verify` does. If it is damaged, gives its first loss for the caller to free. */
+static char *find_damage(const char *copy)
+{
+    struct error error;
+    struct recording *recording =
+        recording_open((const char *const[]){copy, NULL}, 1, &(struct recording_options){0}, &error);
+    if (!recording)
+        return g_strdup(error.message);
+    struct inventory inventory;
+    inventory_take(&inventory, recording);
+    inventory_deinit(&inventory);
+    char *damage = recording->damaged ? g_strdup(problems_loss_in(&recording->problems, ~0U)) : NULL;
+    recording_close(recording);
+    return damage;
+}
+
+/* The target does not wait for the copy, so damage may be a race. If it comes twice, it is the original's. */
+static bool copy_checked(const char *path, uint32_t pid, const char *out, unsigned *count, char **damage,
+                         struct error *error)
+{
+    for (int copies = 1; copy_once(path, pid, out, count, error); copies++) {
+        g_autofree char *earlier = *damage;
+        *damage = find_damage(out);
+        if (!*damage || g_strcmp0(*damage, earlier) == 0 || copies == MOST_COPIES)
+            return true;
+        remove_tree(out);
+        if (g_mkdir(out, 0700) != 0)
+            return error_set(error, "%s: %s", out, g_strerror(errno));
+    }
+    return false;
+}
+
+enum snapshot_outcome control_write_snapshot(const char *path, uint32_t pid, const char *out, unsigned *count,
+                                             struct error *error)
+{
+    if (!is_free(out)) {
+        error_set(error, "%s exists already; a snapshot needs a new or empty directory", out);
+        return SNAPSHOT_FAILED;
+    }
+    g_autofree char *target = g_canonicalize_filename(out, NULL),
+                    *temporary = g_strconcat(target, ".XXXXXX", NULL), *damage = NULL;
+    if (!g_mkdtemp(temporary)) {
+        error_set(error, "cannot create %s: %s", out, g_strerror(errno));
+        return SNAPSHOT_FAILED;
+    }
+    if (!copy_checked(path, pid, temporary, count, &damage, error) ||
+        !(rename(temporary, target) == 0 || error_set(error, "%s: %s", out, g_strerror(errno)))) {
+        remove_tree(temporary);
+        return SNAPSHOT_FAILED;
+    }
+    if (!damage)
+        return SNAPSHOT_INTACT;
+    error_set(error, "%s was written, but is damaged; `libtrace verify %s` says where", out, out);
+    return SNAPSHOT_DAMAGED;
 }

@@ -95,10 +95,13 @@ static bool visit_file(struct sweep *sweep, long directory, const char *name)
         return false;
     /* Counted first, so that a reader never misses a file without knowing why. */
     count_deletion(directory);
+    if (os_call(SYS_unlinkat, directory, name, 0) != 0)
+        return false;
+    /* Last, or a reader could find a process without its corrections and take that for damage. */
     char corrections[32];
     snprintf(corrections, sizeof corrections, "%016lx" CORRECTIONS_FILE_SUFFIX, id);
     os_call(SYS_unlinkat, directory, corrections, 0);
-    return os_call(SYS_unlinkat, directory, name, 0) == 0;
+    return true;
 }
 
 static bool is_image_file(const char *name)

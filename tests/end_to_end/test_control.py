@@ -197,6 +197,28 @@ def test_missing_corrections_are_damage_and_not_wrong_counts(work, program):
     assert corrections.name in libtrace("verify", recording, status=1).stdout
 
 
+def test_snapshot_of_a_damaged_recording_is_kept_and_fails(work, program):
+    recording = work.new_recording()
+    with started(program, recording, record="heap,coverage") as target:
+        libtrace("control", recording, "reset")
+        tell(target, "keep 10")
+    next(recording.glob("*.counts")).unlink()
+    assert "is damaged" in libtrace("control", recording, "snapshot", work.path / "copy", status=1).stderr
+    assert report("heap", work.path / "copy", complete=False)["totals"]["allocations"] == 10
+    assert not list(work.path.glob("copy.*"))
+
+
+def test_snapshots_are_intact_while_the_budget_deletes_processes(work):
+    recording = work.new_recording()
+    with started(work.build("ring/forking_server.c"), recording, record="all", max_size="256K") as target:
+        tell(target, "serve")
+        for number in range(15):
+            for action in "reset", "stop", "start":
+                libtrace("control", recording, action)
+            libtrace("control", recording, "snapshot", work.path / f"copy-{number}")
+            libtrace("verify", work.path / f"copy-{number}")
+
+
 def test_wrong_use_gets_one_line(work, program):
     recording = work.record(program)
     for arguments, expected in [([recording, "stop"], "none of its processes is running"),

@@ -104,5 +104,5 @@ void counters_check_corrections(struct run_image *image)
     if (image->is_running || corrections_load(image))
         return;
     g_autofree char *path = corrections_path(image);
-    recording_add_damage(image->image.recording, "%s is missing or damaged", path);
+    image_add_damage(image, "%s is missing or damaged", path);
 }
