@@ -227,8 +227,12 @@ static void build(struct child_environment *child, const struct heritage *herita
 static void bring_into_run(struct child_environment *child, const char *program, enum image_origin origin)
 {
     child->launch = process_new_launch();
+    bool may_load = child_may_load_library();
+    enum program_kind kind = may_load && program ? foreign_program_kind(program) : PROGRAM_ORDINARY;
+    if (kind != PROGRAM_ORDINARY)
+        process_note_launch_unrecordable(child->launch);
     /* The loader would complain on the child's stderr, as after a chroot or a change of user. */
-    if (!child_may_load_library() || (program && foreign_program(program))) {
+    if (!may_load || kind == PROGRAM_FOREIGN) {
         build(child, NULL);
         return;
     }

@@ -37,13 +37,30 @@ static bool search(const char *name, char *path)
     return false;
 }
 
-bool foreign_program(const char *program)
+/* False unless all program headers are within `size`. */
+static bool lacks_loader(const char *start, size_t size)
 {
-    char room[ROOM];
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)start;
+    if (size < sizeof *header || header->e_phoff != sizeof *header ||
+        sizeof *header + header->e_phnum * sizeof(Elf64_Phdr) > size)
+        return false;
+    const Elf64_Phdr *segments = (const Elf64_Phdr *)(header + 1);
+    for (unsigned index = 0; index < header->e_phnum; index++)
+        if (segments[index].p_type == PT_INTERP)
+            return false;
+    return true;
+}
+
+enum program_kind foreign_program_kind(const char *program)
+{
+    _Alignas(Elf64_Ehdr) char room[ROOM];
     bool is_path = strchr(program, '/');
     if (!(is_path ? is_program(program) : search(program, room)))
-        return false;
+        return PROGRAM_ORDINARY;
     long size = os_read_file(is_path ? program : room, room, sizeof room);
-    return size > EI_CLASS && memcmp(room, ELFMAG, SELFMAG) == 0 &&
-           (room[EI_CLASS] != ELFCLASS64 || memmem(room, (size_t)size, MUSL_LOADER, strlen(MUSL_LOADER)));
+    if (size <= EI_CLASS || memcmp(room, ELFMAG, SELFMAG) != 0)
+        return PROGRAM_ORDINARY;
+    if (room[EI_CLASS] != ELFCLASS64 || memmem(room, (size_t)size, MUSL_LOADER, strlen(MUSL_LOADER)))
+        return PROGRAM_FOREIGN;
+    return lacks_loader(room, (size_t)size) ? PROGRAM_STATIC : PROGRAM_ORDINARY;
 }

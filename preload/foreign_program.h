@@ -1,10 +1,14 @@
-/* Programs whose loader cannot take this library: 32-bit ones, and those built for musl. */
+/* Programs that cannot take this library, told from their first bytes before they start. */
 #ifndef PRELOAD_FOREIGN_PROGRAM_H
 #define PRELOAD_FOREIGN_PROGRAM_H
 
-#include <stdbool.h>
+enum program_kind {
+    PROGRAM_ORDINARY, /* also where it cannot be told */
+    PROGRAM_STATIC,   /* ignores LD_PRELOAD, and passes it on to its children */
+    PROGRAM_FOREIGN,  /* 32-bit or built for musl: its loader would complain */
+};
 
-/* A name without a slash is looked for along PATH. False where it cannot be told. */
-bool foreign_program(const char *program);
+/* A name without a slash is looked for along PATH. */
+enum program_kind foreign_program_kind(const char *program);
 
 #endif

@@ -35,7 +35,7 @@ struct arguments {
     GHashTable *values;
 };
 
-enum { COMMAND_MAX_FLAG_TABLES = 8 };
+enum { COMMAND_MAX_FLAG_TABLES = 10 };
 
 struct command {
     const char *name;

@@ -1,5 +1,6 @@
 #include "decoder/base/units.h"
 #include "decoder/cli/coverage_flags.h"
+#include "decoder/cli/gate.h"
 #include "decoder/cli/input.h"
 #include "decoder/report/caveats.h"
 #include "decoder/report/coverage/coverage_report.h"
@@ -74,6 +75,9 @@ static int run(const struct arguments *arguments, struct error *error)
         struct coverage_profile *profile = coverage_profile_new(input.recording, input.symbols, &options);
         show(profile, &input.recording->problems, arguments);
         status = check(profile, least_percent, error);
+        if (arguments_has(arguments, "fail-under") &&
+            !gate_trusts(input.recording, CONTENT_COVERAGE, arguments, error))
+            status = STATUS_CHECK_FAILED;
         coverage_profile_free(profile);
     }
     input_close(&input);
@@ -87,6 +91,6 @@ const struct command command_coverage = {
     .description =
         "Shows the files or functions with most lines that never ran first. Several recordings add up. "
         "Code that could not be measured is listed apart, and never counts as not run.",
-    .flags = {own_flags, coverage_flags, top_flags, json_flags, input_flags},
+    .flags = {own_flags, gate_flags, coverage_flags, top_flags, json_flags, input_flags},
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include "decoder/analysis/limit.h"
 #include "decoder/base/terminal.h"
 #include "decoder/cli/coverage_flags.h"
+#include "decoder/cli/gate.h"
 #include "decoder/cli/profiles.h"
 #include "decoder/report/caveats.h"
 #include "decoder/report/comparison_report.h"
@@ -196,12 +197,14 @@ static void show(const struct diff *diff)
     problems_deinit(&problems);
 }
 
-static int check_limits(const struct diff *diff)
+static int check_limits(const struct diff *diff, struct error *error)
 {
+    unsigned checked = 0;
     int status = STATUS_DONE;
     for (size_t i = 0; i < diff->limits->len; i++) {
         const struct limit *limit = &g_array_index(diff->limits, struct limit, i);
         struct field_place place = diff->fields[limit->field];
+        checked |= contents[place.kind];
         const struct comparison_field *field = &comparison_types[place.kind].fields[place.field];
         struct comparison_row totals = comparison_totals(diff->comparisons[place.kind]);
         double change = comparison_change(&totals, place.field);
@@ -212,7 +215,9 @@ static int check_limits(const struct diff *diff)
                           comparison_change_text(field, change).text);
         status = STATUS_CHECK_FAILED;
     }
-    return status;
+    bool is_trusted = gate_trusts(diff->old.input.recording, checked, diff->arguments, error) &&
+                      gate_trusts(diff->new.input.recording, checked, diff->arguments, error);
+    return is_trusted ? status : STATUS_CHECK_FAILED;
 }
 
 static void side_deinit(struct side *side)
@@ -229,7 +234,7 @@ static int run(const struct arguments *arguments, struct error *error)
     int status = STATUS_USAGE;
     if (read_flags(&diff, error) && compare(&diff, error)) {
         show(&diff);
-        status = check_limits(&diff);
+        status = check_limits(&diff, error);
     }
     for (unsigned kind = 0; kind < COMPARISON_KIND_COUNT; kind++)
         comparison_free(diff.comparisons[kind]);
@@ -246,6 +251,7 @@ const struct command command_diff = {
         "Compares the heap, calls and coverage, with the largest change first. Places are matched by "
         "function and file, so lines may move between builds. Pack OLD before rebuilding over its "
         "binary, or give that binary with --symbols.",
-    .flags = {own_flags, heap_flags, heap_fold_flags, coverage_flags, top_flags, json_flags, input_flags},
+    .flags = {own_flags, gate_flags, heap_flags, heap_fold_flags, coverage_flags, top_flags, json_flags,
+              input_flags},
     .run = run,
 };

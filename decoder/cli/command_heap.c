@@ -1,6 +1,7 @@
 #include "decoder/analysis/limit.h"
 #include "decoder/base/terminal.h"
 #include "decoder/base/units.h"
+#include "decoder/cli/gate.h"
 #include "decoder/cli/heap_input.h"
 #include "decoder/report/caveats.h"
 #include "decoder/report/heap/heap_chart.h"
@@ -182,6 +183,9 @@ static int report_on(const struct input *input, const struct arguments *argument
     heap_rows_sort(rows, sort);
     print_view(arguments, rows);
     int status = check_limits(arguments, rows, error);
+    if (status != STATUS_USAGE && arguments_has(arguments, "fail-if") &&
+        !gate_trusts(input->recording, CONTENT_HEAP, arguments, error))
+        status = STATUS_CHECK_FAILED;
     heap_rows_free(rows);
     heap_folding_free(folding);
     heap_profile_free(profile);
@@ -202,6 +206,6 @@ const struct command command_heap = {
         "peak, live what it never freed, and growth the pace at which its live bytes keep rising: sort by "
         "that to find a leak in a program that never exits, or that frees everything at exit.",
     .flags = {view_flags, top_flags, json_flags, window_flags, heap_flags, heap_fold_flags, fail_if_flags,
-              input_flags},
+              gate_flags, input_flags},
     .run = run,
 };

@@ -32,7 +32,22 @@ void module_symbols_load(struct module_symbols *symbols, bool with_debug_info)
         symbols->debug = debug_info_new(symbols->module, &symbols->files, symbols->search, symbols->names);
 }
 
+/* Frees the text. */
+static void add_fault(struct problems *problems, unsigned contents, char *text)
+{
+    if (contents)
+        problems_add_loss_in(problems, contents, "%s", text);
+    else
+        problems_add_note(problems, "%s", text);
+    g_free(text);
+}
+
 void module_symbols_note_faults(struct module_symbols *symbols)
+{
+    module_symbols_require(symbols, 0);
+}
+
+void module_symbols_require(struct module_symbols *symbols, unsigned contents)
 {
     const struct module_files *files = &symbols->files;
     const struct module *module = symbols->module;
@@ -40,16 +55,17 @@ void module_symbols_note_faults(struct module_symbols *symbols)
     uint64_t recorded = symbols->search->start_wall_ns;
 
     if (!module_symbols_found(symbols) && files->other_build)
-        problems_add_note(
-            problems,
-            "%s was rebuilt after this recording (%s). Its code is shown as addresses. Give the "
-            "old binary with --symbols, or `libtrace pack` before rebuilding.",
-            module->path, files->other_build);
+        add_fault(problems, contents,
+                  g_strdup_printf(
+                      "%s was rebuilt after this recording (%s). Its code is shown as addresses. Give the "
+                      "old binary with --symbols, or `libtrace pack` before rebuilding.",
+                      module->path, files->other_build));
     else if (!module_symbols_found(symbols) && strchr(module->path, '/'))
-        problems_add_note(problems,
-                          "%s is missing or unreadable. Its code is shown as addresses. Give the binary with "
-                          "--symbols or --sysroot.",
-                          module->path);
+        add_fault(problems, contents,
+                  g_strdup_printf(
+                      "%s is missing or unreadable. Its code is shown as addresses. Give the binary with "
+                      "--symbols or --sysroot.",
+                      module->path));
     else if (!module->build_id_size && files->debug && files->debug != files->packed && recorded &&
              files->debug->modified_ns > (int64_t)recorded)
         problems_add_note(problems,
@@ -59,8 +75,9 @@ void module_symbols_note_faults(struct module_symbols *symbols)
     for (size_t i = 0; i < files->opened->len; i++) {
         const struct elf_file *file = files->opened->pdata[i];
         if (file->is_damaged)
-            problems_add_note(problems, "%s is damaged, so names or lines of %s are missing.", file->path,
-                              module->path);
+            add_fault(problems, contents,
+                      g_strdup_printf("%s is damaged, so names or lines of %s are missing.", file->path,
+                                      module->path));
     }
 }
 

@@ -32,6 +32,10 @@ void module_symbols_load(struct module_symbols *symbols, bool with_debug_info);
 /* Tells the problems if the module's files are missing, rebuilt or damaged. */
 void module_symbols_note_faults(struct module_symbols *symbols);
 
+/* The same for a module whose names or lines decide figures of these kinds (enum recording_content). A fault
+ * then is a loss. */
+void module_symbols_require(struct module_symbols *symbols, unsigned contents);
+
 static inline bool module_symbols_found(const struct module_symbols *symbols)
 {
     return symbols->files.opened->len > 0;

@@ -115,6 +115,11 @@ struct module_symbols *symbols_module(struct symbols *symbols, const struct modu
     return entry;
 }
 
+void symbols_require(struct symbols *symbols, const struct module *module, unsigned contents)
+{
+    module_symbols_require(symbols_module(symbols, module, false), contents);
+}
+
 static struct answer *answer_for(struct symbols *symbols, const struct location *location)
 {
     struct answer *answer = g_hash_table_lookup(symbols->answers, location);

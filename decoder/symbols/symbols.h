@@ -82,6 +82,10 @@ const struct frame *symbols_definition(struct symbols *symbols, const struct loc
 
 struct frames symbols_frames(struct symbols *symbols, const struct location *location);
 
+/* Figures of these kinds (enum recording_content) depend on the module's names or lines, so it is a loss if
+ * its files are missing, rebuilt or damaged. Call it after the lookups, which may find damage. */
+void symbols_require(struct symbols *symbols, const struct module *module, unsigned contents);
+
 /* "std::vector<>::push_back" for a name with template arguments, parameters and a return type. */
 const char *symbols_short_name(struct symbols *symbols, const char *function);
 

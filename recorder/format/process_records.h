@@ -1,4 +1,4 @@
-/* Extended records about the process itself. All but the last are in definition blocks.
+/* Extended records about the process itself. All but a thread's end are in definition blocks.
  *
  *   command      := string(executable's path) count string(argument)*
  *   thread name  := thread ticks string(name)        the latest one holds
@@ -8,6 +8,7 @@
  *   clock anchor := ticks monotonic-ns wall-ns
  *   problem      := is-loss ticks string(text)
  *   thread end   := (nothing)                        in the thread's event block, after a time record
+ *   unrecordable := launch                           its program is static, 32-bit or built for musl
  *
  * Ticks are absolute. A forked image has no command record of its own only if it died before writing it.
  *
@@ -30,6 +31,7 @@ enum process_record {
     PROCESS_CLOCK_ANCHOR,
     PROCESS_PROBLEM,
     PROCESS_THREAD_END,
+    PROCESS_LAUNCH_UNRECORDABLE,
 };
 
 #endif

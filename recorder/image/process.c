@@ -107,6 +107,12 @@ void process_note_launch_failed(uint32_t launch)
         WRITE_RECORD(PROCESS_LAUNCH_FAILED, NULL, launch);
 }
 
+void process_note_launch_unrecordable(uint32_t launch)
+{
+    if (launch && !image_has_stopped())
+        WRITE_RECORD(PROCESS_LAUNCH_UNRECORDABLE, NULL, launch);
+}
+
 void process_note_child_ended(uint32_t pid, int wait_status)
 {
     if (has_room())

@@ -18,6 +18,7 @@ void process_note_thread_name(uint32_t thread, const char *name);
 uint32_t process_new_launch(void);
 void process_note_launch(uint32_t launch, enum image_origin origin, uint32_t pid, const char *program);
 void process_note_launch_failed(uint32_t launch);
+void process_note_launch_unrecordable(uint32_t launch);
 void process_note_child_ended(uint32_t pid, int wait_status);
 
 #endif

@@ -124,6 +124,8 @@ static void count_module(struct coverage_tally *tally, const struct module_count
         count_bare_functions(&job);
     }
     list_unmeasured(&job);
+    /* Whatever the filters say: without the binary, nobody knows which sources it had. */
+    symbols_require(tally->symbols, counts->module, CONTENT_COVERAGE);
 }
 
 static void note_other_builds(struct problems *problems, const struct counts *counts)

@@ -4,6 +4,7 @@
 
 #include "decoder/analysis/heap/heap_excuses.h"
 #include "decoder/analysis/heap/heap_replay.h"
+#include "decoder/analysis/heap/suppressions.h"
 #include "decoder/base/units.h"
 
 enum { SHORT_RUN_SLICES = 40, SHORT_RUN_MIN_TURNS = 32 };
@@ -187,6 +188,21 @@ static void account_for_ring(struct heap_profile *profile, const struct heap_opt
     }
 }
 
+/* Totals need no names, unless a filter or a suppression picks stacks by them. */
+static void require_names(const struct heap_profile *profile, const struct heap_options *options)
+{
+    if (!(options->filters && options->filters[0]) &&
+        !(options->suppressions && options->suppressions->patterns->len > 0))
+        return;
+    const struct places *places = &profile->recording->places;
+    g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
+    for (uint32_t stack = 1; stack < places->stacks->len; stack++) {
+        const struct module *module = places_location(places, places_stack(places, stack).location)->module;
+        if (module && g_hash_table_add(modules, (void *)module))
+            symbols_require(profile->symbols, module, CONTENT_HEAP);
+    }
+}
+
 struct heap_profile *heap_profile_build(struct recording *recording, struct symbols *symbols,
                                         const struct heap_options *options, struct error *error)
 {
@@ -205,6 +221,7 @@ struct heap_profile *heap_profile_build(struct recording *recording, struct symb
     profile->frames = g_new0(struct frames, recording->places.locations->len);
     add_up(profile, options);
     account_for_ring(profile, options);
+    require_names(profile, options);
     if (options->filters && options->filters[0] && profile->sites->len == 0)
         problems_add_note(
             &recording->problems,

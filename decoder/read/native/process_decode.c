@@ -98,6 +98,7 @@ static bool decode_launch(struct block_decoder *decoder, struct cursor *fields, 
         return false;
     struct launch *known = find_or_add(&facts->launches, launch.number, sizeof *known);
     launch.has_failed = known->has_failed;
+    launch.is_unrecordable = known->is_unrecordable;
     launch.pid = launch.pid ? launch.pid : known->pid;
     *known = launch;
     BLOCK_DESCRIBE(decoder, "launch %" PRIu64 ": %s, pid %" PRIu64 " %s", launch.number,
@@ -114,6 +115,18 @@ static bool decode_launch_failed(struct block_decoder *decoder, struct cursor *f
     struct launch *launch = find_or_add(&facts->launches, number, sizeof *launch);
     launch->has_failed = true;
     BLOCK_DESCRIBE(decoder, "launch %" PRIu64 " failed", number);
+    return true;
+}
+
+static bool decode_unrecordable(struct block_decoder *decoder, struct cursor *fields,
+                                struct process_facts *facts)
+{
+    uint64_t number;
+    if (!cursor_read_varint(fields, &number))
+        return false;
+    struct launch *launch = find_or_add(&facts->launches, number, sizeof *launch);
+    launch->is_unrecordable = true;
+    BLOCK_DESCRIBE(decoder, "launch %" PRIu64 " cannot be recorded", number);
     return true;
 }
 
@@ -161,11 +174,11 @@ static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct
         [PROCESS_COMMAND] = decode_command,         [PROCESS_THREAD_NAME] = decode_thread_name,
         [PROCESS_LAUNCH] = decode_launch,           [PROCESS_LAUNCH_FAILED] = decode_launch_failed,
         [PROCESS_CHILD_ENDED] = decode_child_ended, [PROCESS_CLOCK_ANCHOR] = decode_anchor,
-        [PROCESS_PROBLEM] = decode_problem,
+        [PROCESS_PROBLEM] = decode_problem,         [PROCESS_LAUNCH_UNRECORDABLE] = decode_unrecordable,
     };
     if (kind == PROCESS_THREAD_END)
         block_emit(decoder, EVENT_THREAD_END);
-    if (decoder->channel != CHANNEL_DEFINITIONS || kind >= G_N_ELEMENTS(definitions))
+    if (decoder->channel != CHANNEL_DEFINITIONS || kind >= G_N_ELEMENTS(definitions) || !definitions[kind])
         return true;
     return definitions[kind](decoder, fields, decoder->image->families[FAMILY_PROCESS]) ||
            error_at(fields, "a process record of kind %u is malformed", kind);

@@ -7,7 +7,7 @@
 struct launch {
     uint64_t number, origin, pid, ticks;
     const char *program;
-    bool has_failed, has_image;
+    bool has_failed, has_image, is_unrecordable;
 };
 
 struct child_ending {

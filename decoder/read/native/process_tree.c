@@ -179,7 +179,8 @@ static bool was_killed_while_loading(const struct run_image *image, const struct
     return false;
 }
 
-/* Only where the program itself explains it is a missing file ruled out. */
+/* A program that could never be recorded is no lost data, and fails no check. Any other may have had a file
+ * that is now missing. */
 static void report_no_trace(const struct run_image *image, const struct launch *launch)
 {
     struct recording *recording = image->image.recording;
@@ -189,8 +190,15 @@ static void report_no_trace(const struct run_image *image, const struct launch *
     g_autofree char *obstacle =
         path && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? preload_obstacle_find(path, &is_foreign) : NULL;
     if (obstacle)
-        problems_add_loss(&recording->problems, "a program that process %" PRIu32 " %s left no trace: %s",
-                          image->process.pid, verb, obstacle);
+        problems_add_loss_in(&recording->problems, 0,
+                             "a program that process %" PRIu32 " %s left no trace: %s", image->process.pid,
+                             verb, obstacle);
+    else if (launch->is_unrecordable)
+        problems_add_loss_in(&recording->problems, 0,
+                             "%s, which process %" PRIu32
+                             " %s, left no trace: it is linked statically, or is "
+                             "not an x86-64 program for glibc",
+                             launch->program, image->process.pid, verb);
     else if (was_killed_while_loading(image, launch))
         problems_add_note(&recording->problems,
                           "process %" PRIu64 " was killed as it started, and left no trace of %s",
@@ -209,7 +217,7 @@ static void check_launches(const struct run_image *image)
     g_autoptr(GList) all = launches ? g_list_sort(g_hash_table_get_values(launches), compare_launches) : NULL;
     for (const GList *item = all; item; item = item->next) {
         const struct launch *launch = item->data;
-        if (launch->has_image || launch->has_failed || launch->origin == ORIGIN_FORK ||
+        if (!launch->program || launch->has_image || launch->has_failed || launch->origin == ORIGIN_FORK ||
             may_be_starting(image, launch))
             continue;
         report_no_trace(image, launch);
