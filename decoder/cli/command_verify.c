@@ -1,4 +1,5 @@
 #include "decoder/cli/input.h"
+#include "decoder/read/counts.h"
 #include "decoder/report/info_report.h"
 
 static int run(const struct arguments *arguments, struct error *error)
@@ -8,6 +9,7 @@ static int run(const struct arguments *arguments, struct error *error)
         return STATUS_USAGE;
     struct inventory inventory;
     inventory_take(&inventory, input.recording);
+    counts_verify(input.recording);
     (arguments_has(arguments, "json") ? verify_print_json : verify_print)(&inventory);
     int status = input.recording->damaged ? STATUS_CHECK_FAILED : STATUS_DONE;
     inventory_deinit(&inventory);

@@ -61,7 +61,8 @@ static void add_regions(const struct image *image, const struct image_layout *la
         if (region->kind != REGION_COUNTERS || region->labels[0] != layout->number)
             continue;
         if (region->size / sizeof(uint64_t) < variant->counter_count) {
-            report_lost_layout(image);
+            recording_add_damage(image->recording, "%s: its counts cannot be read: counters are missing",
+                                 variant->module->path);
             continue;
         }
         g_autofree uint64_t *counters = image_read_counters(image, region);
@@ -94,13 +95,16 @@ static void add_image(GPtrArray *variants, const struct image *image)
         struct variant *variant = bytes && module ? variant_for(variants, module, layout, bytes) : NULL;
         if (variant)
             add_regions(image, layout, variant);
+        else if (bytes && module)
+            recording_add_damage(image->recording, "%s: its counts cannot be read: their layout is damaged",
+                                 module->path);
         else
             report_lost_layout(image);
     }
     g_list_free(layouts);
 }
 
-static struct module_counts *decode_variant(const struct variant *variant, struct problems *problems)
+static struct module_counts *decode_variant(const struct variant *variant, struct recording *recording)
 {
     struct module_counts *module = module_counts_new(variant->module);
     struct error error;
@@ -109,20 +113,21 @@ static struct module_counts *decode_variant(const struct variant *variant, struc
     module->not_measured = refusal_text(variant->refusal);
     if (variant->refusal || layout_decode(&cursor, variant->counters, variant->counter_count, module))
         return module;
-    problems_add_loss(problems, "%s: its counts cannot be read: %s", variant->module->path, error.message);
+    recording_add_damage(recording, "%s: its counts cannot be read: %s", variant->module->path,
+                         error.message);
     module_counts_free(module);
     return NULL;
 }
 
-static void add_variant(struct counts *counts, const struct variant *variant, struct problems *problems)
+static void add_variant(struct counts *counts, const struct variant *variant, struct recording *recording)
 {
-    struct module_counts *module = decode_variant(variant, problems);
+    struct module_counts *module = decode_variant(variant, recording);
     for (guint i = 0; module && i < counts->modules->len; i++) {
         struct module_counts *sum = g_ptr_array_index(counts->modules, i);
         if (sum->module != variant->module)
             continue;
         if (!module_counts_add(sum, module))
-            problems_add_note(problems,
+            problems_add_note(&recording->problems,
                               "%s: some of its code was measured in only some processes, so its counts "
                               "there are lower bounds",
                               variant->module->path);
@@ -174,13 +179,25 @@ void counts_read(struct counts *counts, struct recording *recording)
             ((const struct image_coverage *)image->families[FAMILY_COVERAGE])->has_shared_counters;
     }
     for (guint i = 0; i < variants->len; i++)
-        add_variant(counts, g_ptr_array_index(variants, i), &recording->problems);
+        add_variant(counts, g_ptr_array_index(variants, i), recording);
     for (guint i = 0; i < counts->modules->len; i++)
         note_refusals(g_ptr_array_index(counts->modules, i), &recording->problems);
     if (counts->are_lower_bounds)
         problems_add_loss(&recording->problems,
                           "so many threads ran at once that some had to share counters: "
                           "the counts are lower bounds");
+}
+
+void counts_verify(struct recording *recording)
+{
+    g_autoptr(GPtrArray) images = recording_images(recording);
+    g_autoptr(GPtrArray) variants = g_ptr_array_new_with_free_func(variant_free);
+    for (guint i = 0; i < images->len; i++)
+        add_image(variants, g_ptr_array_index(images, i));
+    for (guint i = 0; i < variants->len; i++) {
+        struct module_counts *module = decode_variant(g_ptr_array_index(variants, i), recording);
+        g_clear_pointer(&module, module_counts_free);
+    }
 }
 
 void counts_deinit(struct counts *counts)

@@ -40,4 +40,7 @@ struct counts {
 void counts_read(struct counts *counts, struct recording *recording);
 void counts_deinit(struct counts *counts);
 
+/* Only finds the damage. */
+void counts_verify(struct recording *recording);
+
 #endif

@@ -28,8 +28,17 @@ static bool ends_in_call(const struct program *program, const struct block *bloc
     return kind_is_call(block->last_kind) || (block->last_kind == KIND_JUMP && block->taken == NOWHERE);
 }
 
+/* A function can be refused after its blocks were cut. The layout omits those, so they do not count in the
+ * distance to a cold part beyond them. `omitted` says how many lie before each function. */
+static uint32_t distance_to_taken(const struct program *program, const struct block *block,
+                                  const uint32_t *omitted)
+{
+    const struct block *taken = &program->blocks.items[block->taken];
+    return (uint32_t)(taken - block) - (omitted[taken->function] - omitted[block->function]);
+}
+
 static void encode_blocks(struct layout *layout, const struct program *program,
-                          const struct function *function)
+                          const struct function *function, const uint32_t *omitted)
 {
     uint32_t end = function->start;
     FOR_EACH_BLOCK(block, program, function)
@@ -40,13 +49,13 @@ static void encode_blocks(struct layout *layout, const struct program *program,
         if (block->start > end)
             put(layout, block->start - end);
         if (block->terms & BLOCK_ADDS_TAKEN)
-            put(layout, &program->blocks.items[block->taken] - block);
+            put(layout, distance_to_taken(program, block, omitted));
         end = block->end;
     }
 }
 
 /* Without counters, only the functions that were refused are worth the space. */
-void layout_encode(struct layout *layout, const struct program *program)
+static void encode_functions(struct layout *layout, const struct program *program, const uint32_t *omitted)
 {
     uint64_t origin = program->module->start - program->module->bias, end = 0;
     FOR_EACH(function, program->functions)
@@ -63,9 +72,26 @@ void layout_encode(struct layout *layout, const struct program *program)
             put(layout, zigzag_encode((int64_t)owner->start - function->start));
         put(layout, owner->refusal ? 0 : function->block_count);
         if (!owner->refusal)
-            encode_blocks(layout, program, function);
+            encode_blocks(layout, program, function, omitted);
         end = origin + function->end;
     }
+}
+
+void layout_encode(struct layout *layout, const struct program *program)
+{
+    LIST(uint32_t) omitted = {0};
+    if (!LIST_RESERVE(omitted, program->functions.count + 1)) {
+        layout->bytes.memory.failed = true;
+        return;
+    }
+    uint32_t sum = 0;
+    FOR_EACH(function, program->functions)
+    {
+        omitted.items[omitted.count++] = sum;
+        sum += function_is_rewritten(program, function) ? 0 : function->block_count;
+    }
+    encode_functions(layout, program, omitted.items);
+    LIST_FREE(omitted);
 }
 
 /* Done once here, so that each forked child only copies it. */

@@ -3,6 +3,9 @@
  *   COVERAGE_MODULE := layout-number module-id reason counter-count layout-size
  *   COVERAGE_LAYOUT := layout-number offset byte*          a piece of the stored layout
  *   COVERAGE_SHARED := (nothing)                           threads shared counters: counts are lower bounds
+ *   COVERAGE_GLOB := has-matched byte*                     one glob of LIBTRACE_MODULES
+ *   COVERAGE_SKIPPED := byte*                              the path of a system library that was not selected
+ *   COVERAGE_CPU_TIME := microseconds                      in user mode so far, less the rewriter's own
  *
  *   layout   := function*
  *   function := gap size flags reason [owner] block-count block*
@@ -25,6 +28,9 @@ enum coverage_record {
     COVERAGE_MODULE = EXTENDED_COVERAGE,
     COVERAGE_LAYOUT,
     COVERAGE_SHARED,
+    COVERAGE_GLOB,
+    COVERAGE_SKIPPED,
+    COVERAGE_CPU_TIME,
 };
 
 enum { LAYOUT_PIECE_SIZE = 4000, LAYOUT_MAX_SIZE = 1 << 29 };

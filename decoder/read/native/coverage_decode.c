@@ -96,6 +96,47 @@ static bool decode_piece(struct block_decoder *decoder, struct cursor *fields)
     return true;
 }
 
+static const char *rest_as_text(struct block_decoder *decoder, const struct cursor *fields)
+{
+    return places_add_string(&decoder->image->recording->places, fields->next, cursor_left(fields));
+}
+
+static bool decode_glob(struct block_decoder *decoder, struct cursor *fields)
+{
+    struct image_coverage *coverage = decoder->image->families[FAMILY_COVERAGE];
+    uint64_t has_matched;
+    if (!cursor_read_varint(fields, &has_matched))
+        return error_at(fields, "a glob's record is cut short");
+    struct module_glob glob = {rest_as_text(decoder, fields), has_matched};
+    BLOCK_DESCRIBE(decoder, "modules %s: %s", has_matched ? "found" : "wanted", glob.text);
+    if (!coverage->globs)
+        coverage->globs = g_array_new(FALSE, FALSE, sizeof glob);
+    g_array_append_val(coverage->globs, glob);
+    return true;
+}
+
+static bool decode_skipped(struct block_decoder *decoder, struct cursor *fields)
+{
+    struct image_coverage *coverage = decoder->image->families[FAMILY_COVERAGE];
+    const char *path = rest_as_text(decoder, fields);
+    BLOCK_DESCRIBE(decoder, "skipped %s", path);
+    if (!coverage->skipped)
+        coverage->skipped = g_ptr_array_new();
+    g_ptr_array_add(coverage->skipped, (gpointer)path);
+    return true;
+}
+
+static bool decode_cpu_time(struct block_decoder *decoder, struct cursor *fields)
+{
+    struct image_coverage *coverage = decoder->image->families[FAMILY_COVERAGE];
+    uint64_t microseconds;
+    if (!cursor_read_varint(fields, &microseconds))
+        return error_at(fields, "a record of CPU time is cut short");
+    BLOCK_DESCRIBE(decoder, "user CPU time %" PRIu64 " us", microseconds);
+    coverage->cpu_us = MAX(coverage->cpu_us, microseconds);
+    return true;
+}
+
 static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct cursor *fields)
 {
     if (decoder->channel != CHANNEL_DEFINITIONS)
@@ -104,6 +145,12 @@ static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct
         return decode_module(decoder, fields);
     if (kind == COVERAGE_LAYOUT)
         return decode_piece(decoder, fields);
+    if (kind == COVERAGE_GLOB)
+        return decode_glob(decoder, fields);
+    if (kind == COVERAGE_SKIPPED)
+        return decode_skipped(decoder, fields);
+    if (kind == COVERAGE_CPU_TIME)
+        return decode_cpu_time(decoder, fields);
     if (kind == COVERAGE_SHARED) {
         ((struct image_coverage *)decoder->image->families[FAMILY_COVERAGE])->has_shared_counters = true;
         BLOCK_DESCRIBE(decoder, "threads share counters from here on");
@@ -115,6 +162,8 @@ static void close_image(struct image *image)
 {
     struct image_coverage *coverage = image->families[FAMILY_COVERAGE];
     g_clear_pointer(&coverage->layouts, g_hash_table_unref);
+    g_clear_pointer(&coverage->globs, g_array_unref);
+    g_clear_pointer(&coverage->skipped, g_ptr_array_unref);
 }
 
 const struct family coverage_family = {

@@ -18,10 +18,18 @@ struct image_layout {
     GArray *pieces; /* struct layout_piece */
 };
 
+struct module_glob {
+    const char *text;
+    bool has_matched;
+};
+
 /* The state of coverage_family. */
 struct image_coverage {
     GHashTable *layouts; /* number -> struct image_layout *; NULL if there is none */
     bool has_shared_counters;
+    GArray *globs;      /* struct module_glob, perhaps several for one glob; NULL if there is none */
+    GPtrArray *skipped; /* const char *; NULL if there is none */
+    uint64_t cpu_us;
 };
 
 /* The pieces joined, or NULL if one is missing. */
