@@ -1,6 +1,6 @@
 #include "preload/hook.h"
 
-#include <elf.h>
+#include "recorder/elf/dynamic.h"
 
 enum { VERSION_HIDDEN = 0x8000 };
 
@@ -13,23 +13,11 @@ struct symbol_table {
 
 static struct symbol_table table_of(const struct link_map *module)
 {
-    struct symbol_table table = {0};
-    for (const Elf64_Dyn *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        /* The loader adds the base to these unless the section is read-only, as the vDSO's is. */
-        uintptr_t value = entry->d_un.d_ptr;
-        const void *address = (const void *)(value < module->l_addr ? value + module->l_addr : value);
-        if (entry->d_tag == DT_SYMTAB)
-            table.symbols = address;
-        else if (entry->d_tag == DT_STRTAB)
-            table.names = address;
-        else if (entry->d_tag == DT_GNU_HASH)
-            table.gnu_hash = address;
-        else if (entry->d_tag == DT_HASH)
-            table.classic_hash = address;
-        else if (entry->d_tag == DT_VERSYM)
-            table.versions = address;
-    }
-    return table;
+    struct dynamic_section dynamic;
+    dynamic_read(module->l_ld, module->l_addr, &dynamic);
+    return (struct symbol_table){(const Elf64_Sym *)dynamic.symbols, (const char *)dynamic.names,
+                                 (const uint32_t *)dynamic.gnu_hash, (const uint32_t *)dynamic.classic_hash,
+                                 (const Elf64_Half *)dynamic.versions};
 }
 
 /* Not strcmp: the target may have its own, built with hooks that would come back here. */

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "recorder/capture/module_identity.h"
+#include "recorder/elf/dynamic.h"
 #include "recorder/os/os.h"
 
 /* The page that is writable for the moment. */
@@ -59,13 +59,6 @@ static void write_word(struct job *job, const struct loaded_module *module, uint
     *(volatile uint64_t *)address = value;
 }
 
-/* The loader has added the bias, unless the dynamic section is read-only. */
-static const void *table_of(const struct loaded_module *module, int64_t tag)
-{
-    uintptr_t table = module_dynamic_value(module, tag);
-    return (const void *)(table < module->bias ? table + module->bias : table);
-}
-
 static void rebind_by_target(struct job *job, const struct loaded_module *module, const Elf64_Rela *entry)
 {
     uintptr_t slot = module->bias + entry->r_offset;
@@ -80,11 +73,11 @@ static void rebind_by_target(struct job *job, const struct loaded_module *module
     }
 }
 
-static void rebind_table(struct job *job, const struct loaded_module *module, int64_t table_tag,
-                         int64_t size_tag, size_t skipped)
+static void rebind_table(struct job *job, const struct loaded_module *module, struct dynamic_table table,
+                         size_t skipped)
 {
-    const Elf64_Rela *entries = table_of(module, table_tag);
-    size_t count = module_dynamic_value(module, size_tag) / sizeof *entries;
+    const Elf64_Rela *entries = (const Elf64_Rela *)table.address;
+    size_t count = table.size / sizeof *entries;
     for (size_t i = skipped; i < count; i++) {
         unsigned type = ELF64_R_TYPE(entries[i].r_info);
         if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64)
@@ -94,8 +87,9 @@ static void rebind_table(struct job *job, const struct loaded_module *module, in
 
 static void rebind_module(struct job *job, const struct loaded_module *module)
 {
-    rebind_table(job, module, DT_RELA, DT_RELASZ, module_dynamic_value(module, DT_RELACOUNT));
-    rebind_table(job, module, DT_JMPREL, DT_PLTRELSZ, 0);
+    struct dynamic_section dynamic = dynamic_of_module(module);
+    rebind_table(job, module, dynamic.relocations, dynamic.relative_count);
+    rebind_table(job, module, dynamic.plt_relocations, 0);
 }
 
 static struct job change_symbols(const struct loaded_module *provider, const struct rebinding *rebindings,

@@ -1,7 +1,14 @@
-# Zydis is mapped at run time, by the path of the version whose headers were compiled in.
-ZYDIS_SONAME := $(shell objdump -p $(shell $(CC) -print-file-name=libZydis.so) | sed -n 's/ *SONAME *//p')
-ZYDIS_PATH ?= $(abspath $(shell $(CC) -print-file-name=$(ZYDIS_SONAME)))
-COMMON_FLAGS += -DZYDIS_PATH='"$(ZYDIS_PATH)"'
+# Distributions have Zydis only as a shared library, so libtrace.so carries that file's segments.
+ZYDIS_PATH ?= $(abspath $(shell $(CC) -print-file-name=libZydis.so))
+
+$(BUILD)/generated/zydis_segments.inc: $(ZYDIS_PATH)
+	@mkdir -p $(@D)
+	LC_ALL=C readelf --program-headers --wide $< | \
+	    awk '$$1 == "LOAD" { print "SEGMENT " $$2 ", " $$3 ", " $$5 ", " $$6 }' > $@
+	test -s $@
+
+$(BUILD)/objects/preload/rewrite/zydis_image.o: $(BUILD)/generated/zydis_segments.inc
+$(BUILD)/objects/preload/rewrite/zydis_image.o: FILE_FLAGS = -DZYDIS_LIBRARY='"$(ZYDIS_PATH)"'
 
 $(BUILD)/objects/preload/hook_unwind.o: FILE_FLAGS = -O2 -foptimize-sibling-calls
 

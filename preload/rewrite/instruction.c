@@ -1,10 +1,8 @@
 #include "preload/rewrite/instruction.h"
 
-#include <Zydis/Zydis.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "recorder/capture/private_library.h"
+#include "preload/rewrite/zydis.h"
 #include "recorder/os/os.h"
 
 enum {
@@ -19,28 +17,7 @@ struct decoded {
 };
 
 static ZydisDecoder decoder;
-static __typeof__(&ZydisDecoderDecodeFull) decode_full;
-
-/* Its other imports report failed assertions. */
-static void *find_import(const char *name, bool is_weak)
-{
-    if (strcmp(name, "memcpy") == 0 || strcmp(name, "__memcpy_chk") == 0)
-        return memcpy;
-    if (strcmp(name, "memset") == 0 || strcmp(name, "__memset_chk") == 0)
-        return memset;
-    return is_weak ? NULL : abort;
-}
-
-/* Not with dlopen, which would call the target's own malloc before the constructors that prepare it. */
-static void open_decoder(void)
-{
-    struct private_library library;
-    if (!private_library_open(&library, ZYDIS_PATH, find_import))
-        return;
-    __typeof__(&ZydisDecoderInit) initialise = private_library_find(&library, "ZydisDecoderInit");
-    if (initialise && ZYAN_SUCCESS(initialise(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64)))
-        decode_full = private_library_find(&library, "ZydisDecoderDecodeFull");
-}
+static zydis_decode_function *decode_full;
 
 bool instruction_load_decoder(void)
 {
@@ -48,7 +25,7 @@ bool instruction_load_decoder(void)
     if (!tried) {
         tried = true;
         uint64_t signals = os_block_signals();
-        open_decoder();
+        decode_full = zydis_open(&decoder);
         os_restore_signals(signals);
     }
     return decode_full != NULL;

@@ -58,18 +58,6 @@ bool program_is_sound(struct program *program)
     return !program->refusal;
 }
 
-const Elf64_Phdr *module_segment_of(const struct loaded_module *module, uintptr_t address, size_t size)
-{
-    for (unsigned i = 0; i < module->segment_count; i++) {
-        const Elf64_Phdr *segment = &module->segments[i];
-        uintptr_t offset = address - module->bias - segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_R && offset < segment->p_memsz &&
-            size <= segment->p_memsz - offset)
-            return segment;
-    }
-    return NULL;
-}
-
 struct function *program_function_at(const struct program *program, uint32_t place)
 {
     struct function *first = program->functions.items;

@@ -131,9 +131,6 @@ void program_deinit(struct program *program);
 /* Whether the module can still be rewritten: it was not refused, and no list has lost an item. */
 bool program_is_sound(struct program *program);
 
-/* The loaded segment that holds all of these bytes, or NULL. */
-const Elf64_Phdr *module_segment_of(const struct loaded_module *module, uintptr_t address, size_t size);
-
 /* NOWHERE if the address is not within `size`. */
 static inline uint32_t program_place(const struct program *program, uintptr_t address)
 {

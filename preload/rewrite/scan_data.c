@@ -1,12 +1,7 @@
 /* The addresses that a module's data holds: in its relocations and exported symbols, and for an executable
  * at a fixed address, which needs no relocations, in any word that looks like one. */
 #include "preload/rewrite/analysis.h"
-#include "recorder/capture/module_identity.h"
-
-#ifndef DT_RELR
-#define DT_RELRSZ 35
-#define DT_RELR 36
-#endif
+#include "recorder/elf/dynamic.h"
 
 enum { RESOLVER_DEPTH = 4 };
 
@@ -14,13 +9,6 @@ struct table {
     const void *items;
     size_t count;
 };
-
-/* The loader has added the bias to some entries and not to others. */
-static uintptr_t dynamic_address(const struct loaded_module *module, int64_t tag)
-{
-    uintptr_t value = module_dynamic_value(module, tag);
-    return value && value < module->start ? value + module->bias : value;
-}
 
 static struct table table_at(const struct loaded_module *module, uintptr_t address, uint64_t size,
                              size_t item_size)
@@ -36,8 +24,9 @@ static void note_word(struct program *program, uintptr_t address, enum reference
     program_refer(program, NOWHERE, program_place(program, value), kind);
 }
 
-static void note_relocated(struct program *program, uint64_t offset)
+static void note_relocated(void *context, uint64_t offset)
 {
+    struct program *program = context;
     uintptr_t address = program->module->bias + offset;
     if (module_segment_of(program->module, address, sizeof address))
         note_word(program, address, REFERENCE_ADDRESS);
@@ -58,11 +47,10 @@ static void refuse_resolver(struct program *program, uintptr_t address, unsigned
     }
 }
 
-static void scan_relocations(struct program *program, int64_t address_tag, int64_t size_tag)
+static void scan_relocations(struct program *program, struct dynamic_table listed)
 {
     const struct loaded_module *module = program->module;
-    struct table table = table_at(module, dynamic_address(module, address_tag),
-                                  module_dynamic_value(module, size_tag), sizeof(Elf64_Rela));
+    struct table table = table_at(module, listed.address, listed.size, sizeof(Elf64_Rela));
     const Elf64_Rela *relocations = table.items;
     for (size_t i = 0; i < table.count; i++) {
         if (ELF64_R_TYPE(relocations[i].r_info) == R_X86_64_RELATIVE)
@@ -75,24 +63,10 @@ static void scan_relocations(struct program *program, int64_t address_tag, int64
     }
 }
 
-/* An even word is an offset; an odd one is a bitmap of the 63 words that follow. */
-static void scan_packed_relocations(struct program *program)
+static void scan_packed_relocations(struct program *program, struct dynamic_table listed)
 {
-    const struct loaded_module *module = program->module;
-    struct table table = table_at(module, dynamic_address(module, DT_RELR),
-                                  module_dynamic_value(module, DT_RELRSZ), sizeof(uint64_t));
-    const uint64_t *words = table.items;
-    uint64_t next = 0;
-    for (size_t i = 0; i < table.count; i++) {
-        if (words[i] % 2 == 0) {
-            note_relocated(program, words[i]);
-            next = words[i] + 8;
-            continue;
-        }
-        for (unsigned bit = 1; bit < 64; bit++, next += 8)
-            if (words[i] >> bit & 1)
-                note_relocated(program, next);
-    }
+    struct table table = table_at(program->module, listed.address, listed.size, sizeof(uint64_t));
+    dynamic_visit_packed(table.items, table.count, note_relocated, program);
 }
 
 static uint32_t hash_word(const struct loaded_module *module, uintptr_t table, uint64_t position,
@@ -103,11 +77,11 @@ static uint32_t hash_word(const struct loaded_module *module, uintptr_t table, u
 }
 
 /* Only the hash table says how many symbols there are. GNU's ends with the chain of its highest bucket. */
-static uint64_t symbol_count(const struct loaded_module *module)
+static uint64_t symbol_count(const struct loaded_module *module, const struct dynamic_section *dynamic)
 {
-    uintptr_t table = dynamic_address(module, DT_GNU_HASH);
+    uintptr_t table = dynamic->gnu_hash;
     if (!table)
-        return hash_word(module, dynamic_address(module, DT_HASH), 1, 0);
+        return hash_word(module, dynamic->classic_hash, 1, 0);
     uint64_t bucket_count = hash_word(module, table, 0, 0), first_hashed = hash_word(module, table, 1, 0);
     uint64_t buckets = 4 + 2 * (uint64_t)hash_word(module, table, 2, 0), last = 0;
     if (!module_segment_of(module, table, 4 * (buckets + bucket_count)))
@@ -123,11 +97,11 @@ static uint64_t symbol_count(const struct loaded_module *module)
     return last + 1;
 }
 
-static void scan_symbols(struct program *program)
+static void scan_symbols(struct program *program, const struct dynamic_section *dynamic)
 {
     const struct loaded_module *module = program->module;
-    struct table table = table_at(module, dynamic_address(module, DT_SYMTAB),
-                                  symbol_count(module) * sizeof(Elf64_Sym), sizeof(Elf64_Sym));
+    struct table table = table_at(module, dynamic->symbols, symbol_count(module, dynamic) * sizeof(Elf64_Sym),
+                                  sizeof(Elf64_Sym));
     const Elf64_Sym *symbols = table.items;
     for (size_t i = 0; i < table.count; i++) {
         unsigned type = ELF64_ST_TYPE(symbols[i].st_info);
@@ -162,10 +136,11 @@ static void scan_words(struct program *program)
 
 void scan_data(struct program *program)
 {
-    scan_relocations(program, DT_RELA, DT_RELASZ);
-    scan_relocations(program, DT_JMPREL, DT_PLTRELSZ);
-    scan_packed_relocations(program);
-    scan_symbols(program);
+    struct dynamic_section dynamic = dynamic_of_module(program->module);
+    scan_relocations(program, dynamic.relocations);
+    scan_relocations(program, dynamic.plt_relocations);
+    scan_packed_relocations(program, dynamic.packed_relocations);
+    scan_symbols(program, &dynamic);
     if (!program->module->bias)
         scan_words(program);
 }

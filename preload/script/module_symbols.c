@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "recorder/elf/eh_frame.h"
 #include "recorder/os/os.h"
 
 struct mapped_file {
@@ -99,36 +100,15 @@ uintptr_t module_find_bytes(const struct loaded_module *module, const void *byte
     return 0;
 }
 
-/* .eh_frame_hdr as every linker writes it: sorted offsets from its own start. */
-struct unwind_index {
-    uint8_t version, frames_encoding, count_encoding, table_encoding;
-    int32_t frames;
-    uint32_t count;
-    struct {
-        int32_t function, description;
-    } table[];
-};
-
-enum { ENCODING_UNSIGNED_4 = 0x03, ENCODING_DATA_RELATIVE_4 = 0x3b };
-
 struct code_range module_function_around(uintptr_t address)
 {
     const struct loaded_module *module = modules_find(address);
-    const struct unwind_index *index = module ? (const void *)module->unwind_index : NULL;
-    if (!index || index->count_encoding != ENCODING_UNSIGNED_4 ||
-        index->table_encoding != ENCODING_DATA_RELATIVE_4)
+    if (!module)
         return (struct code_range){0};
-    struct code_range range = {0, module->end};
-    for (uint32_t low = 0, high = index->count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        uintptr_t start = (uintptr_t)index + index->table[middle].function;
-        if (start <= address) {
-            range.start = start;
-            low = middle + 1;
-        } else {
-            range.end = start;
-            high = middle;
-        }
-    }
-    return range.start ? range : (struct code_range){0};
+    struct eh_frame_index index = eh_frame_index_of(module);
+    size_t next = eh_frame_index_search(&index, address);
+    if (next == 0)
+        return (struct code_range){0};
+    return (struct code_range){eh_frame_index_function(&index, next - 1),
+                               next < index.count ? eh_frame_index_function(&index, next) : module->end};
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/auxv.h>
 
+#include "recorder/elf/dynamic.h"
 #include "recorder/format/stack_records.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
@@ -156,7 +157,7 @@ uint64_t module_hash_contents(const struct loaded_module *module)
 {
     uint64_t hash = 0;
     /* Such a module's code differs from its file's. */
-    if (module_dynamic_value(module, DT_FLAGS) & DF_TEXTREL)
+    if (dynamic_of_module(module).has_text_relocations)
         return 0;
     for (unsigned i = 0; i < module->segment_count; i++) {
         const Elf64_Phdr *segment = &module->segments[i];
@@ -164,23 +165,4 @@ uint64_t module_hash_contents(const struct loaded_module *module)
             hash = content_hash_add(hash, (const void *)(module->bias + segment->p_vaddr), segment->p_filesz);
     }
     return hash;
-}
-
-bool module_has_code_at(const struct loaded_module *module, uintptr_t address)
-{
-    for (unsigned i = 0; i < module->segment_count; i++) {
-        const Elf64_Phdr *segment = &module->segments[i];
-        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-            address - (module->bias + segment->p_vaddr) < segment->p_memsz)
-            return true;
-    }
-    return module->segment_count == 0;
-}
-
-uint64_t module_dynamic_value(const struct loaded_module *module, int64_t tag)
-{
-    for (const Elf64_Dyn *entry = module->dynamic; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return entry->d_un.d_val;
-    return 0;
 }

@@ -11,9 +11,4 @@ bool module_identify(struct loaded_module *module, const struct dl_find_object *
 
 uint64_t module_hash_contents(const struct loaded_module *module);
 
-bool module_has_code_at(const struct loaded_module *module, uintptr_t address);
-
-/* The value of an entry of the dynamic section as it stands in memory; 0 if there is none. */
-uint64_t module_dynamic_value(const struct loaded_module *module, int64_t tag);
-
 #endif

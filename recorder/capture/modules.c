@@ -5,6 +5,7 @@
 #include "recorder/buffer/definitions.h"
 #include "recorder/capture/frame_cache.h"
 #include "recorder/capture/module_identity.h"
+#include "recorder/elf/dynamic.h"
 #include "recorder/format/stack_records.h"
 #include "recorder/image/image.h"
 #include "recorder/os/memory.h"
@@ -206,7 +207,7 @@ static void tell_listeners(struct loaded_module *first, bool initialising)
     image_hide_begin();
     bool is_fresh = false;
     for (struct loaded_module *module = first; module; module = module->next_new) {
-        is_fresh = is_fresh || (initialising && module_dynamic_value(module, DT_INIT));
+        is_fresh = is_fresh || (initialising && dynamic_of_module(module).has_init);
         module->is_fresh = is_fresh;
         /* Before a listener changes anything that the hash covers. */
         if (!module->build_id_size && !module->content_hash)

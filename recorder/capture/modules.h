@@ -2,36 +2,7 @@
 #ifndef RECORDER_CAPTURE_MODULES_H
 #define RECORDER_CAPTURE_MODULES_H
 
-#include <link.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-enum { MODULE_BUILD_ID_MAX = 64 };
-
-/* The structure is never freed. When the same build is loaded again, it is used again, with the same id. */
-struct loaded_module {
-    uintptr_t start, end;
-    uintptr_t bias;   /* an address in memory less the same address in the ELF file */
-    const char *path; /* as the loader was given it, made absolute */
-    const char *file; /* the same, or where its links led */
-    const Elf64_Phdr *segments;
-    unsigned segment_count;
-    const Elf64_Dyn *dynamic;
-    const uint8_t *unwind_index; /* .eh_frame_hdr, or NULL */
-    bool is_executable;
-    bool is_recorder; /* libtrace.so */
-    bool is_fresh;    /* when announced: its constructors have not run yet */
-
-    /* The rest belongs to this folder. */
-    const struct link_map *_Atomic map; /* NULL while it is not loaded */
-    struct loaded_module *next, *next_new;
-    uint8_t build_id[MODULE_BUILD_ID_MAX];
-    uint8_t build_id_size;
-    uint64_t content_hash;
-    _Atomic uint32_t id;
-    _Atomic bool is_announced;
-    bool was_unloaded;
-};
+#include "recorder/elf/module.h"
 
 /* NULL for an address in no module. */
 struct loaded_module *modules_find(uintptr_t address);

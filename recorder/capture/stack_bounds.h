@@ -32,4 +32,11 @@ static inline bool stack_window_read(struct stack_window *window, uintptr_t addr
     return true;
 }
 
+/* For code with no unwind rules: whether rbp looks like a frame pointer. */
+static inline bool stack_may_be_frame(uintptr_t frame_pointer, uintptr_t stack_pointer)
+{
+    enum { GUESSED_FRAME_MAX = 16 << 20 };
+    return frame_pointer % sizeof(uintptr_t) == 0 && frame_pointer - stack_pointer < GUESSED_FRAME_MAX;
+}
+
 #endif

@@ -2,9 +2,9 @@
 
 #include <ucontext.h>
 
-#include "recorder/capture/unwind_fallback.h"
+#include "recorder/capture/unwind_registers.h"
 
-enum { WORD = sizeof(uintptr_t), GUESSED_FRAME_MAX = 16 << 20 };
+enum { WORD = sizeof(uintptr_t) };
 
 static bool read_caller(struct stack_step *step, struct stack_window *window, struct step_sources sources,
                         struct unwind_cursor *cursor)
@@ -41,7 +41,7 @@ static bool step_by_guess(struct stack_step *step, struct stack_window *window, 
 {
     uintptr_t frame = cursor->frame_pointer;
     step->flags |= STEP_USES_FRAME_POINTER | STEP_GUESSED;
-    if (frame % WORD || frame - cursor->stack_pointer >= GUESSED_FRAME_MAX)
+    if (!stack_may_be_frame(frame, cursor->stack_pointer))
         return false;
     cursor->stack_pointer = frame + 2 * WORD;
     return read_caller(step, window, (struct step_sources){frame + WORD, 0, frame}, cursor);
@@ -62,7 +62,7 @@ static bool step_by_rule(struct stack_step *step, struct stack_window *window, s
     case RULE_ABSENT:
         return step_by_guess(step, window, cursor);
     case RULE_OTHER:
-        has_caller = unwind_fallback_step(window, cursor, is_exact, &interrupted);
+        has_caller = unwind_registers_step(window, cursor, is_exact, &interrupted);
         step->flags |= STEP_UNTRACEABLE | (interrupted ? STEP_INTERRUPTED : 0);
         return has_caller;
     default:
@@ -78,6 +78,8 @@ bool stack_step_rarely(struct stack_step *step, struct stack_window *window, str
     struct copied_place place;
     step->sources = (struct step_sources){0};
     step->flags = is_exact ? STEP_UNTRACEABLE : 0;
+    if (!is_exact)
+        window->signal_registers = 0;
     if (!is_known && !is_exact)
         step->facts = frame_cache_learn(cursor->address);
     bool may_be_copy = is_exact || (!step->facts.id && step->facts.rule.kind == RULE_ABSENT);

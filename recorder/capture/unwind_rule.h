@@ -1,5 +1,6 @@
 /* How to get from a function's frame to its caller's, read from its module's .eh_frame. Only the few shapes
- * that compilers emit are told apart; the rest is left to libunwind. The CFA is the caller's stack pointer.
+ * that compilers emit are told apart; the rest is left to unwind_registers.h. The CFA is the caller's stack
+ * pointer.
  */
 #ifndef RECORDER_CAPTURE_UNWIND_RULE_H
 #define RECORDER_CAPTURE_UNWIND_RULE_H
@@ -27,12 +28,5 @@ struct unwind_rule {
 struct unwind_rule unwind_rule_find(const struct loaded_module *module, uintptr_t address);
 
 bool unwind_rule_starts_at(const struct loaded_module *module, uintptr_t address);
-
-/* The sorted table of .eh_frame_hdr, with offsets from that section's start. */
-struct unwind_index_entry {
-    int32_t function, description;
-};
-
-const struct unwind_index_entry *unwind_index_entries(const struct loaded_module *module, size_t *count);
 
 #endif

@@ -1,0 +1,29 @@
+/* The registers that unwinding follows, by their DWARF numbers in the x86-64 psABI. */
+#ifndef RECORDER_ELF_REGISTERS_H
+#define RECORDER_ELF_REGISTERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { DWARF_RBP = 6, DWARF_RSP = 7, DWARF_RIP = 16, DWARF_REGISTER_COUNT };
+
+struct registers {
+    uintptr_t values[DWARF_REGISTER_COUNT];
+    uint32_t known; /* a bit for each */
+};
+
+static inline bool registers_get(const struct registers *registers, uint64_t number, uintptr_t *value)
+{
+    if (number >= DWARF_REGISTER_COUNT || !(registers->known >> number & 1))
+        return false;
+    *value = registers->values[number];
+    return true;
+}
+
+static inline void registers_set(struct registers *registers, unsigned number, uintptr_t value)
+{
+    registers->values[number] = value;
+    registers->known |= 1U << number;
+}
+
+#endif
