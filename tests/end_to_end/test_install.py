@@ -79,7 +79,8 @@ def test_debian_package_names_its_dependencies_and_works(work):
     make("deb", f"DEB_DIR={work.path}")
     (package,) = work.path.glob("libtrace_*.deb")
     depends = run(["dpkg-deb", "--field", package, "Depends"]).stdout
-    assert all(name in depends for name in ("libc6", "libdw", "libglib", "libzstd", "libzydis", "libunwind"))
+    assert all(name in depends for name in ("libc6", "libdw", "libglib", "libzstd"))
+    assert "libzydis" not in depends and "libunwind" not in depends
     run(["dpkg-deb", "--extract", package, work.path / "root"])
     assert_main_job_runs(work, work.path / "root/usr/bin/libtrace")
 
