@@ -7,7 +7,6 @@
 #include <glib/gstdio.h>
 #include <inttypes.h>
 #include <unistd.h>
-#include <x86intrin.h>
 
 #include "decoder/analysis/inventory.h"
 #include "decoder/control/control.h"
@@ -59,9 +58,10 @@ static bool copy_as_it_is(struct file_copy *copy)
     return true;
 }
 
-static bool copy_running(struct file_copy *copy, uint64_t ticks)
+static bool copy_running(struct file_copy *copy, const struct run *run, uint64_t ticks)
 {
-    for (int attempt = 0; attempt < SNAPSHOT_ATTEMPTS; attempt++, ticks = __rdtsc()) {
+    for (int attempt = 0; attempt < SNAPSHOT_ATTEMPTS;
+         attempt++, ticks = timebase_ticks_now(run->has_kernel_clock)) {
         if (snapshot_take(&copy->snapshot, ticks))
             return true;
         if (!copy->snapshot.was_overtaken || ftruncate(copy->descriptor, 0) != 0)
@@ -70,8 +70,10 @@ static bool copy_running(struct file_copy *copy, uint64_t ticks)
     return false;
 }
 
-/* `ticks` is 0 for a file that no longer changes. One that has been deleted meanwhile is left out. */
-static bool copy_file(const char *from, const char *to, uint64_t ticks, struct error *error)
+/* `ticks` is 0, and `run` unused, for a file that no longer changes. One that has been deleted meanwhile is
+ * left out. */
+static bool copy_file(const char *from, const char *to, const struct run *run, uint64_t ticks,
+                      struct error *error)
 {
     g_autofree struct file_copy *copy = g_new0(struct file_copy, 1);
     copy->snapshot.read = read_side;
@@ -80,7 +82,7 @@ static bool copy_file(const char *from, const char *to, uint64_t ticks, struct e
     if (storage_descriptor(&copy->original) < 0)
         return errno == ENOENT || error_set(error, "%s: %s", from, g_strerror(errno));
     copy->descriptor = open(to, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    bool is_done = copy->descriptor >= 0 && (ticks ? copy_running(copy, ticks) : copy_as_it_is(copy));
+    bool is_done = copy->descriptor >= 0 && (ticks ? copy_running(copy, run, ticks) : copy_as_it_is(copy));
     if (copy->snapshot.was_overtaken)
         error_set(error, "%s: its ring goes round faster than it can be copied; raise LIBTRACE_MAX_SIZE",
                   from);
@@ -95,7 +97,7 @@ static bool copy_file(const char *from, const char *to, uint64_t ticks, struct e
 static bool copy_into(const struct tree_copy *tree, const char *from, uint64_t ticks, struct error *error)
 {
     g_autofree char *name = g_path_get_basename(from), *to = g_build_filename(tree->out, name, NULL);
-    return copy_file(from, to, ticks, error);
+    return copy_file(from, to, &tree->session.run, ticks, error);
 }
 
 /* The ring's budget deletes a process's file before its corrections. Copied in the other order, a file never
@@ -132,8 +134,8 @@ static bool copy_others(const char *from, const char *to, bool is_top, struct er
                                                         strcmp(name, SNAPSHOT_PARTIAL_FILE) == 0);
         if (is_wanted && is_directory && g_mkdir(target, 0700) != 0)
             return error_set(error, "%s: %s", target, g_strerror(errno));
-        if (is_wanted &&
-            !(is_directory ? copy_others(source, target, false, error) : copy_file(source, target, 0, error)))
+        if (is_wanted && !(is_directory ? copy_others(source, target, false, error)
+                                        : copy_file(source, target, NULL, 0, error)))
             return false;
     }
     return true;

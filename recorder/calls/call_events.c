@@ -150,8 +150,9 @@ static struct call_stack *provide(struct buffer *buffer, bool *must_forget)
     if (is_new_block || is_unlisted)
         list_open_calls(buffer, stack);
     buffer->call_coder.is_ready = true;
-    buffer->call_coder.plain_stack =
-        ring_is_on() || control_state_of(stack->control) != CONTROL_RECORDING ? NULL : stack;
+    bool is_plain =
+        !ring_is_on() && !clock_kernel_reader && control_state_of(stack->control) == CONTROL_RECORDING;
+    buffer->call_coder.plain_stack = is_plain ? stack : NULL;
     return stack;
 }
 

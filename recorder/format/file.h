@@ -65,7 +65,8 @@ struct chunk_header {
     uint32_t number; /* of a buffer or region within its image, from 0; of a block, its buffer's */
 };
 
-/* One moment on three clocks. Records count ticks; anchors turn ticks into time. */
+/* One moment on three clocks. Records count ticks; anchors turn ticks into time. Where ticks are read from
+ * CLOCK_MONOTONIC, the first two fields are equal. */
 struct clock_anchor {
     uint64_t ticks;
     uint64_t monotonic_ns;

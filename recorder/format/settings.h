@@ -18,7 +18,10 @@
     X(SAMPLE, "sample", 0, "SIZE", "Record one allocation per this many bytes on average, such as 512K")    \
     X(MAX_SIZE, "max-size", 0, "SIZE", "Keep each process's newest events within this size, such as 64M")   \
     X(FOLLOW, "follow", 0, "1|0", "With 0, record the first process and none of its children")              \
-    X(START, "start", 0, "recording|stopped", "With stopped, count nothing until libtrace control DIR start")
+    X(START, "start", 0, "recording|stopped",                                                               \
+      "With stopped, count nothing until libtrace control DIR start")                                       \
+    X(CLOCK, "clock", 0, "auto|cpu|kernel",                                                                 \
+      "Take times from the processor's counter, or from the kernel's clock")
 
 enum setting {
 #define SETTING_ID(id, ...) SETTING_##id,
@@ -33,6 +36,8 @@ enum setting {
 
 enum { SETTING_SMALLEST_MAX_SIZE = 256 << 10, SETTING_COMPLAINT_SIZE = 256 };
 
+enum clock_choice { CLOCK_CHOICE_AUTO, CLOCK_CHOICE_CPU, CLOCK_CHOICE_KERNEL };
+
 struct settings {
     const char *text[SETTING_COUNT]; /* as given; NULL if unset or empty */
     uint32_t recorded;               /* enum recorded_kind */
@@ -40,6 +45,7 @@ struct settings {
     bool coverage_named;
     bool follow;
     bool start_stopped;
+    enum clock_choice clock;
     uint64_t sample_interval;
     uint64_t max_size;
 };
@@ -128,6 +134,15 @@ static inline bool setting_parse_switch(const char *text, const char *const *wor
     return known;
 }
 
+static inline bool setting_parse_clock(const char *text, enum clock_choice *clock, char *complaint)
+{
+    static const char *const words[] = {"auto", "cpu", "kernel", NULL};
+    size_t choice;
+    bool known = setting_parse_word(text, strlen(text), words, &choice, complaint);
+    *clock = (enum clock_choice)choice;
+    return known;
+}
+
 static inline struct settings settings_default(void)
 {
     return (struct settings){.recorded = RECORDED_HEAP | RECORDED_INSTRUMENTED_CALLS, .follow = true};
@@ -154,6 +169,8 @@ static inline bool settings_set(struct settings *settings, enum setting setting,
         return setting_parse_switch(value, follow_words, &settings->follow, complaint);
     case SETTING_START:
         return setting_parse_switch(value, start_words, &settings->start_stopped, complaint);
+    case SETTING_CLOCK:
+        return setting_parse_clock(value, &settings->clock, complaint);
     default:
         return true;
     }

@@ -183,6 +183,7 @@ static bool create_first_image(char *const *environment, char *complaint)
         notice_print("not recording: %s", complaint);
         return false;
     }
+    clock_choose(image_settings.clock);
     int error = choose_top_directory();
     if (!error && !heritage.run_id)
         look_for_parent(&heritage);

@@ -1,7 +1,6 @@
 #include "decoder/read/native/block_index.h"
 
 #include <inttypes.h>
-#include <x86intrin.h>
 
 #include "decoder/read/native/ring.h"
 #include "decoder/read/native/run_file.h"
@@ -314,7 +313,7 @@ void block_index_build(struct run_image *image)
 {
     for (int attempt = 1, done = false; !done; attempt++) {
         if (attempt > 1)
-            image->cut_ticks = __rdtsc();
+            image->cut_ticks = timebase_ticks_now(image->run->has_kernel_clock);
         struct indexer indexer = {
             .image = image,
             .buffers = g_array_new(false, false, sizeof(struct buffer_state)),

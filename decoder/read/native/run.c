@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <x86intrin.h>
 
 #include "decoder/read/native/block_index.h"
 #include "decoder/read/native/ring.h"
@@ -160,6 +159,21 @@ static bool takes_image(struct run *run, struct run_image *image, struct number_
     return !is_later;
 }
 
+/* The processes of a run inherit the choice. */
+static bool has_kernel_clock(const struct run *run)
+{
+    for (unsigned index = 0; index < run->files->len; index++) {
+        const struct run_file *file = g_ptr_array_index(run->files, index);
+        for (unsigned at = 0; at < file->images->len; at++) {
+            const struct run_image *image = g_ptr_array_index(file->images, at);
+            struct clock_anchor start = image->image.identity.start;
+            if (start.ticks)
+                return start.ticks == start.monotonic_ns;
+        }
+    }
+    return false;
+}
+
 static void find_cut(struct run *run)
 {
     run->cut_ticks = UINT64_MAX;
@@ -210,7 +224,8 @@ static void count_deleted_processes(struct run *run)
 
 bool run_find_images(struct run *run, struct error *error)
 {
-    run->opened_ticks = __rdtsc();
+    /* The moment must be before the files are read, and only they say which clock counts. */
+    uint64_t counter_ticks = timebase_ticks_now(false), kernel_ticks = timebase_ticks_now(true);
     run->files = g_ptr_array_new_with_free_func(run_file_free);
     run->images = g_ptr_array_new_with_free_func(free_image);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
@@ -225,6 +240,8 @@ bool run_find_images(struct run *run, struct error *error)
     bool readable = true;
     for (unsigned index = 0; readable && index < paths->len; index++)
         readable = run_file_open(run, g_ptr_array_index(paths, index), error);
+    run->has_kernel_clock = has_kernel_clock(run);
+    run->opened_ticks = run->has_kernel_clock ? kernel_ticks : counter_ticks;
     take_images(run);
     g_autofree char *marker = g_build_filename(run->directory, SNAPSHOT_PARTIAL_FILE, NULL);
     run->is_partial = is_one_file || g_file_test(marker, G_FILE_TEST_EXISTS);

@@ -81,6 +81,7 @@ struct run {
     bool has_grown;  /* by new processes, while it was being indexed */
     bool has_unknown_image;
     bool is_snapshot;
+    bool has_kernel_clock; /* its ticks are CLOCK_MONOTONIC's */
     uint64_t opened_ticks;
     uint64_t cut_ticks;         /* if it runs, or is a snapshot: processes that started later are left out */
     uint64_t deleted_processes; /* by the ring's budget */

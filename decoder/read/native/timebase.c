@@ -1,5 +1,9 @@
 #include "decoder/read/native/timebase.h"
 
+#include <time.h>
+
+#include "recorder/arch/x86_64/time_stamp.h"
+
 enum {
     TRUSTED_SPAN_NS = 5000000, /* long enough to give the rate within a thousandth */
     MOST_NS_PER_TICK = 100,
@@ -25,4 +29,13 @@ void timebase_learn(struct timebase *timebase, struct clock_anchor start, struct
         return;
     timebase->rate = rate;
     timebase->rate_span_ns = span;
+}
+
+uint64_t timebase_ticks_now(bool is_kernel_clock)
+{
+    if (!is_kernel_clock)
+        return time_stamp_read();
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }

@@ -31,4 +31,7 @@ static inline uint64_t timebase_time(const struct timebase *timebase, uint64_t t
     return ticks > timebase->start.ticks ? timebase_span(timebase, ticks - timebase->start.ticks) : 0;
 }
 
+/* The present moment, on the clock of a process that still runs. */
+uint64_t timebase_ticks_now(bool is_kernel_clock);
+
 #endif
