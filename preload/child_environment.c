@@ -231,8 +231,10 @@ static void bring_into_run(struct child_environment *child, const char *program,
     enum program_kind kind = may_load && program ? foreign_program_kind(program) : PROGRAM_ORDINARY;
     if (kind != PROGRAM_ORDINARY)
         process_note_launch_unrecordable(child->launch);
-    /* The loader would complain on the child's stderr, as after a chroot or a change of user. */
-    if (!may_load || kind == PROGRAM_FOREIGN) {
+    /* The loader would complain on the child's stderr, as after a chroot or a change of user. So would
+     * valgrind. */
+    if (!may_load || kind == PROGRAM_FOREIGN ||
+        (kind == PROGRAM_STATIC && foreign_program_is_valgrind(program, child->entries))) {
         build(child, NULL);
         return;
     }

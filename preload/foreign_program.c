@@ -64,3 +64,8 @@ enum program_kind foreign_program_kind(const char *program)
         return PROGRAM_FOREIGN;
     return lacks_loader(room, (size_t)size) ? PROGRAM_STATIC : PROGRAM_ORDINARY;
 }
+
+bool foreign_program_is_valgrind(const char *program, char *const *environment)
+{
+    return strstr(basename(program), "-linux") && heritage_find(environment, "VALGRIND_LAUNCHER");
+}

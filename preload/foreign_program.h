@@ -2,6 +2,8 @@
 #ifndef PRELOAD_FOREIGN_PROGRAM_H
 #define PRELOAD_FOREIGN_PROGRAM_H
 
+#include <stdbool.h>
+
 enum program_kind {
     PROGRAM_ORDINARY, /* also where it cannot be told */
     PROGRAM_STATIC,   /* ignores LD_PRELOAD, and passes it on to its children */
@@ -10,5 +12,9 @@ enum program_kind {
 
 /* A name without a slash is looked for along PATH. */
 enum program_kind foreign_program_kind(const char *program);
+
+/* Whether valgrind's launcher is starting a tool, such as memcheck-amd64-linux, which would load the library
+ * into the program. The tool would then replace our malloc, and report on our code and descriptors. */
+bool foreign_program_is_valgrind(const char *program, char *const *environment);
 
 #endif

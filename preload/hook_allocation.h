@@ -9,6 +9,14 @@
 /* Code in this section has the role CODE_HOOK: a request that it passes on is not recorded a second time. */
 #define ALLOCATION_HOOK __attribute__((section("libtrace_allocation_hooks"), noinline))
 
+extern INTERNAL const char __start_libtrace_allocation_hooks[], __stop_libtrace_allocation_hooks[];
+
+static inline bool hook_is_allocation_hook(uintptr_t address)
+{
+    return address >= (uintptr_t)__start_libtrace_allocation_hooks &&
+           address < (uintptr_t)__stop_libtrace_allocation_hooks;
+}
+
 /* Where the loader's code lies. Empty until the modules have been announced. */
 extern INTERNAL uintptr_t hook_loader_start, hook_loader_size;
 

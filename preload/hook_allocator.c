@@ -7,6 +7,7 @@
 #include "preload/keeping_stubs.h"
 #include "preload/rebind.h"
 #include "preload/rewrite/entry_patch.h"
+#include "preload/sanitizer/allocations.h"
 #include "preload/script/module_symbols.h"
 #include "recorder/calls/call_events.h"
 #include "recorder/capture/frames.h"
@@ -156,6 +157,13 @@ static bool is_meant(const char *name, struct prefixes prefixes)
            (prefixes.is_tcmalloc || strncmp(name, "tc_", 3) != 0);
 }
 
+/* A sanitizer has only the names that any allocator may have. */
+static bool reports_itself(const struct loaded_module *module, size_t index, const char *name)
+{
+    return index < INDEX_mallocx &&
+           sanitizer_allocations_include(sanitizer_runtime_in(module).allocator, name);
+}
+
 static void rebind_library(const struct loaded_module *module, size_t first, size_t end)
 {
     struct prefixes prefixes = exported_prefixes(module);
@@ -165,7 +173,7 @@ static void rebind_library(const struct loaded_module *module, size_t first, siz
     for (size_t index = 0; index < end; index++, name = name_after(name)) {
         const Elf64_Sym *symbol =
             index >= first && !providers[index] ? hook_find_symbol(module->map, name) : NULL;
-        if (!symbol || !is_meant(name, prefixes))
+        if (!symbol || !is_meant(name, prefixes) || reports_itself(module, index, name))
             continue;
         providers[index] = module;
         originals[index] = hook_find_in(module->map, name, NULL);
@@ -258,7 +266,7 @@ static bool holds_known_allocator(const struct loaded_module *module, const stru
     return defines(module, "je_malloc") || defines(module, "mallocx") || found->prefixes.is_mimalloc ||
            found->prefixes.is_tcmalloc || found->addresses[INDEX_mallocx] ||
            found->addresses[INDEX_je_malloc] || found->addresses[INDEX__rjem_malloc] ||
-           found->addresses[INDEX__rjem_mallocx];
+           found->addresses[INDEX__rjem_mallocx] || sanitizer_runtime_in(module).allocator;
 }
 
 /* The known ones are compiled apart from their callers, and get the quicker hooks. */
@@ -276,7 +284,7 @@ static void patch_functions(const struct loaded_module *module, struct found_fun
     for (size_t index = 0; index < FIRST_OF_C_LIBRARY; index++, name = name_after(name)) {
         if (!found->addresses[index])
             found->addresses[index] = hook_find_in(module->map, name, &found->sizes[index]);
-        if (!is_meant(name, found->prefixes))
+        if (!is_meant(name, found->prefixes) || reports_itself(module, index, name))
             found->addresses[index] = NULL;
     }
     bool has_complained = false, is_known = holds_known_allocator(module, found);
@@ -320,6 +328,9 @@ static void divert_allocator(struct loaded_module *module)
     follows_recorder |= module->is_recorder;
     if (module->is_recorder || !(image_gate.kinds & RECORDED_HEAP))
         return;
+    struct sanitizer_runtime sanitizer = sanitizer_runtime_in(module);
+    if (sanitizer.allocator)
+        sanitizer_allocations_follow(sanitizer);
     if (module->is_executable) {
         patch_executable(module);
     } else if (hook_is_c_library(module)) {

@@ -5,19 +5,38 @@
 
 #include "preload/allocator_entries.h"
 #include "preload/hook_allocation.h"
+#include "preload/sanitizer/allocations.h"
 #include "recorder/capture/frames.h"
 #include "recorder/image/image.h"
 
-extern INTERNAL const char __start_libtrace_allocation_hooks[], __stop_libtrace_allocation_hooks[];
+/* The function behind a hook. One of the two is set, at the first call. */
+struct next_function {
+    void *_Atomic recorded_here;
+    void *_Atomic of_sanitizer; /* reports to sanitizer/allocations.c */
+};
 
-#define DECLARE_NEXT(function, ...) static void *_Atomic next_##function;
+#define DECLARE_NEXT(function, ...) static struct next_function next_##function;
 MALLOC_FAMILY(DECLARE_NEXT, )
 
-#define NEXT_ALLOCATOR(function) ((__typeof__(&(function)))hook_next(&next_##function, #function))
+static __attribute__((noinline, cold)) void *find_next(struct next_function *next, const char *name)
+{
+    if (!next->recorded_here && !next->of_sanitizer)
+        *(sanitizer_allocations_include_next(name) ? &next->of_sanitizer : &next->recorded_here) =
+            hook_find_next(name);
+    return next->recorded_here;
+}
+
+/* Opens a hook, and declares `next`. A sanitizer's function is reached by a tail call, which leaves no frame.
+ */
+#define FIND_NEXT_OR_LEAVE(function, ...)                                           \
+    __typeof__(&(function)) next =                                                  \
+        atomic_load_explicit(&next_##function.recorded_here, memory_order_relaxed); \
+    if (unlikely(!next) && !(next = find_next(&next_##function, #function)))        \
+    return ((__typeof__(next))next_##function.of_sanitizer)(__VA_ARGS__)
 
 void hook_malloc_find_next(void)
 {
-#define FIND_NEXT(function, ...) hook_next(&next_##function, #function);
+#define FIND_NEXT(function, ...) find_next(&next_##function, #function);
     MALLOC_FAMILY(FIND_NEXT, )
 }
 
@@ -29,37 +48,44 @@ static inline __attribute__((always_inline)) void *recorded(struct caller caller
 
 EXPORT ALLOCATION_HOOK void *malloc(size_t size)
 {
-    return recorded(CALLER(), NEXT_ALLOCATOR(malloc)(size), size);
+    FIND_NEXT_OR_LEAVE(malloc, size);
+    return recorded(CALLER(), next(size), size);
 }
 
 EXPORT ALLOCATION_HOOK void *calloc(size_t count, size_t size)
 {
-    return recorded(CALLER(), NEXT_ALLOCATOR(calloc)(count, size), count * size);
+    FIND_NEXT_OR_LEAVE(calloc, count, size);
+    return recorded(CALLER(), next(count, size), count * size);
 }
 
 EXPORT ALLOCATION_HOOK void *aligned_alloc(size_t alignment, size_t size)
 {
-    return recorded(CALLER(), NEXT_ALLOCATOR(aligned_alloc)(alignment, size), size);
+    FIND_NEXT_OR_LEAVE(aligned_alloc, alignment, size);
+    return recorded(CALLER(), next(alignment, size), size);
 }
 
 EXPORT ALLOCATION_HOOK void *memalign(size_t alignment, size_t size)
 {
-    return recorded(CALLER(), NEXT_ALLOCATOR(memalign)(alignment, size), size);
+    FIND_NEXT_OR_LEAVE(memalign, alignment, size);
+    return recorded(CALLER(), next(alignment, size), size);
 }
 
 EXPORT ALLOCATION_HOOK void *valloc(size_t size)
 {
-    return recorded(CALLER(), NEXT_ALLOCATOR(valloc)(size), size);
+    FIND_NEXT_OR_LEAVE(valloc, size);
+    return recorded(CALLER(), next(size), size);
 }
 
 EXPORT ALLOCATION_HOOK void *pvalloc(size_t size)
 {
-    return recorded(CALLER(), NEXT_ALLOCATOR(pvalloc)(size), size);
+    FIND_NEXT_OR_LEAVE(pvalloc, size);
+    return recorded(CALLER(), next(size), size);
 }
 
 EXPORT ALLOCATION_HOOK int posix_memalign(void **block, size_t alignment, size_t size)
 {
-    int error = NEXT_ALLOCATOR(posix_memalign)(block, alignment, size);
+    FIND_NEXT_OR_LEAVE(posix_memalign, block, alignment, size);
+    int error = next(block, alignment, size);
     if (!error)
         heap_allocated(CALLER(), *block, size);
     return error;
@@ -67,17 +93,19 @@ EXPORT ALLOCATION_HOOK int posix_memalign(void **block, size_t alignment, size_t
 
 EXPORT ALLOCATION_HOOK void *realloc(void *old, size_t size)
 {
+    FIND_NEXT_OR_LEAVE(realloc, old, size);
     struct heap_resize resize;
     heap_resize_begin(&resize, old, size);
-    void *block = NEXT_ALLOCATOR(realloc)(old, size);
+    void *block = next(old, size);
     heap_resize_end(&resize, CALLER(), block, size);
     return block;
 }
 
 EXPORT ALLOCATION_HOOK void free(void *block)
 {
+    FIND_NEXT_OR_LEAVE(free, block);
     hook_note_free((uintptr_t)__builtin_return_address(0), block);
-    NEXT_ALLOCATOR(free)(block);
+    next(block);
 }
 
 static void mark_hooks(void)

@@ -68,11 +68,3 @@ EXPORT int daemon(int keep_directory, int keep_streams)
     life_resume();
     return result;
 }
-
-/* AddressSanitizer ends a program in which it is not the first library, though it works well behind this one.
- */
-EXPORT const char *__asan_default_options(void);
-EXPORT const char *__asan_default_options(void)
-{
-    return "verify_asan_link_order=0";
-}

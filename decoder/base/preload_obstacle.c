@@ -41,6 +41,8 @@ static const char *obstacle_in_elf(Elf *elf, const char *path, bool *is_foreign)
     if (!gelf_getehdr(elf, &header))
         return NULL;
     g_autofree char *loader = loader_of(elf);
+    if (!loader && g_pattern_match_simple("*valgrind*/*-linux", path))
+        return "is a tool of valgrind's, under which nothing is recorded; run the program without valgrind";
     if (!loader)
         return strstr(path, "ld-linux") ? NULL
                                         : "is linked statically, so nothing can be preloaded into it; link "

@@ -10,6 +10,7 @@
 #include "preload/rewrite/counters.h"
 #include "preload/rewrite/layout.h"
 #include "preload/rewrite/selection.h"
+#include "preload/sanitizer/runtime.h"
 #include "recorder/image/image.h"
 
 enum { REWRITTEN_KINDS = RECORDED_COVERAGE | RECORDED_CALLS, LARGEST_COPY = 1 << 30 };
@@ -26,6 +27,8 @@ static enum refusal check_module(const struct loaded_module *module)
 {
     if (selection_is_runtime(module->path))
         return REFUSAL_RUNTIME;
+    if (!module->is_executable && sanitizer_runtime_in(module).code.start)
+        return REFUSAL_SANITIZER;
     if (!module->is_fresh && !__libc_single_threaded)
         return REFUSAL_ALREADY_RUNNING;
     if (has_shadow_stack())

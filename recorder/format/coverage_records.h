@@ -52,26 +52,27 @@ enum layout_block_flag {
 };
 
 /* Why a function or a module was left as it is. The numbers are part of the format: add at the end. */
-#define REFUSALS(X)                                                                   \
-    X(UNDECODABLE, "it holds bytes that are not instructions")                        \
-    X(INSTRUCTION, "it has an instruction that cannot be moved")                      \
-    X(BREAKPOINT, "it holds a breakpoint")                                            \
-    X(READ_AS_DATA, "its code is read as data")                                       \
-    X(ENTERED_INSIDE, "other code enters it in the middle")                           \
-    X(UNKNOWN_JUMP, "the targets of an indirect jump are unknown")                    \
-    X(UNWIND_TABLE, "its unwind or exception table is unusual")                       \
-    X(CONVENTION, "it does not follow the calling convention")                        \
-    X(NO_ROOM, "there is no room for a jump to its copy")                             \
-    X(NO_UNWIND_TABLE, "it has no unwind table (.eh_frame_hdr) to find functions by") \
-    X(NO_DECODER, "the instruction decoder, libZydis, could not be loaded")           \
-    X(NO_MEMORY, "there was no memory for its copy")                                  \
-    X(NO_EXECUTABLE_MEMORY, "the process may not make memory executable")             \
-    X(ALREADY_RUNNING, "other threads may already have been running it")              \
-    X(RUNTIME, "the recorder itself runs on it")                                      \
-    X(SEGMENT_IN_USE, "the program uses the gs register, which the counters need")    \
-    X(SHADOW_STACK, "the process has a hardware shadow stack")                        \
-    X(TOO_LARGE, "it is too large")                                                   \
-    X(RESOLVER, "the loader may run it, to resolve an indirect function, before it can be rewritten")
+#define REFUSALS(X)                                                                                   \
+    X(UNDECODABLE, "it holds bytes that are not instructions")                                        \
+    X(INSTRUCTION, "it has an instruction that cannot be moved")                                      \
+    X(BREAKPOINT, "it holds a breakpoint")                                                            \
+    X(READ_AS_DATA, "its code is read as data")                                                       \
+    X(ENTERED_INSIDE, "other code enters it in the middle")                                           \
+    X(UNKNOWN_JUMP, "the targets of an indirect jump are unknown")                                    \
+    X(UNWIND_TABLE, "its unwind or exception table is unusual")                                       \
+    X(CONVENTION, "it does not follow the calling convention")                                        \
+    X(NO_ROOM, "there is no room for a jump to its copy")                                             \
+    X(NO_UNWIND_TABLE, "it has no unwind table (.eh_frame_hdr) to find functions by")                 \
+    X(NO_DECODER, "the instruction decoder, libZydis, could not be loaded")                           \
+    X(NO_MEMORY, "there was no memory for its copy")                                                  \
+    X(NO_EXECUTABLE_MEMORY, "the process may not make memory executable")                             \
+    X(ALREADY_RUNNING, "other threads may already have been running it")                              \
+    X(RUNTIME, "the recorder itself runs on it")                                                      \
+    X(SEGMENT_IN_USE, "the program uses the gs register, which the counters need")                    \
+    X(SHADOW_STACK, "the process has a hardware shadow stack")                                        \
+    X(TOO_LARGE, "it is too large")                                                                   \
+    X(RESOLVER, "the loader may run it, to resolve an indirect function, before it can be rewritten") \
+    X(SANITIZER, "it belongs to a sanitizer's runtime")
 
 enum refusal {
     REFUSAL_NONE,

@@ -1,0 +1,117 @@
+#include "preload/sanitizer/runtime.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "preload/hook.h"
+
+#define IN_EVERY_RUNTIME "__sanitizer_set_report_path"
+#define INSTALL_HOOKS "__sanitizer_install_malloc_and_free_hooks"
+
+/* The first that a runtime has tells its allocator. */
+static const struct {
+    const char *symbol;
+    enum sanitizer_allocator allocator;
+} signs[] = {{"__asan_init", SANITIZER_ADDRESS},
+             {"__tsan_init", SANITIZER_THREAD},
+             {"__sanitizer_get_allocated_size", SANITIZER_OTHER}};
+
+enum { SIGN_COUNT = sizeof signs / sizeof *signs };
+
+static bool starts_with_any(const char *name, const char *const *prefixes)
+{
+    while (*prefixes && strncmp(name, *prefixes, strlen(*prefixes)) != 0)
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+static bool is_runtime_library(const struct link_map *library)
+{
+    static const char *const names[] = {"libasan",   "libtsan",      "liblsan", "libubsan",
+                                        "libhwasan", "libclang_rt.", NULL};
+    return hook_find_symbol(library, IN_EVERY_RUNTIME) && starts_with_any(basename(library->l_name), names);
+}
+
+enum sanitizer_allocator sanitizer_allocator_of_library(const struct link_map *library)
+{
+    if (!is_runtime_library(library) || !hook_find_symbol(library, INSTALL_HOOKS))
+        return SANITIZER_NO_ALLOCATOR;
+    for (size_t i = 0; i < SIGN_COUNT; i++)
+        if (hook_find_symbol(library, signs[i].symbol))
+            return signs[i].allocator;
+    return SANITIZER_NO_ALLOCATOR;
+}
+
+struct search {
+    struct sanitizer_runtime runtime;
+    uintptr_t entry, main;
+    bool is_found, has_sign[SIGN_COUNT];
+};
+
+/* The linker keeps the runtime's code in one piece, so these span its other functions too. Only what gcc
+ * takes for cold lies apart, before the entry point. None of these names is one that programs define to be
+ * called back, as they do __asan_on_error. */
+static bool spans_runtime(const struct search *search, const struct module_symbol *symbol)
+{
+    static const char *const prefixes[] = {"_ZN11__sanitizer",
+                                           "_ZN6__asan",
+                                           "_ZN6__tsan",
+                                           "_ZN6__msan",
+                                           "_ZN6__lsan",
+                                           "_ZN7__ubsan",
+                                           "__interceptor_",
+                                           "___interceptor_",
+                                           "__ubsan_handle_",
+                                           "__sanitizer_get_",
+                                           NULL};
+    return symbol->address > search->entry && starts_with_any(symbol->name, prefixes);
+}
+
+static void note_symbol(void *context, const struct module_symbol *symbol)
+{
+    struct search *search = context;
+    if (strcmp(symbol->name, "main") == 0)
+        search->main = symbol->address;
+    if (!symbol->is_function || symbol->name[0] != '_')
+        return;
+    if (spans_runtime(search, symbol))
+        code_range_add(&search->runtime.code,
+                       (struct code_range){symbol->address, symbol->address + symbol->size});
+    search->is_found |= strcmp(symbol->name, IN_EVERY_RUNTIME) == 0;
+    if (strcmp(symbol->name, INSTALL_HOOKS) == 0)
+        search->runtime.install_hooks = symbol->address;
+    for (size_t i = 0; i < SIGN_COUNT; i++)
+        search->has_sign[i] |= strcmp(symbol->name, signs[i].symbol) == 0;
+}
+
+static struct sanitizer_runtime search_executable(const struct loaded_module *module)
+{
+    struct search search = {.entry = getauxval(AT_ENTRY)};
+    /* Spares other programs the search. With -static-libasan, gcc exports only what stands in for libc's. */
+    if (hook_find_symbol(module->map, IN_EVERY_RUNTIME) || hook_find_symbol(module->map, "malloc"))
+        module_symbols_visit(module, note_symbol, &search);
+    /* Where functions were put in another order, the span holds the program's own. */
+    if (!search.is_found || code_range_holds(search.runtime.code, search.main))
+        return (struct sanitizer_runtime){0};
+    for (size_t i = SIGN_COUNT; search.runtime.install_hooks && i-- > 0;)
+        if (search.has_sign[i])
+            search.runtime.allocator = signs[i].allocator;
+    return search.runtime;
+}
+
+struct sanitizer_runtime sanitizer_runtime_in(const struct loaded_module *module)
+{
+    static struct sanitizer_runtime in_executable;
+    static bool has_searched;
+    if (module->is_executable) {
+        if (!has_searched)
+            in_executable = search_executable(module);
+        has_searched = true;
+        return in_executable;
+    }
+    if (!is_runtime_library(module->map))
+        return (struct sanitizer_runtime){0};
+    return (struct sanitizer_runtime){{module->start, module->end},
+                                      sanitizer_allocator_of_library(module->map),
+                                      (uintptr_t)hook_find_in(module->map, INSTALL_HOOKS, NULL)};
+}
