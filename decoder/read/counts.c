@@ -137,39 +137,37 @@ static void add_variant(struct counts *counts, const struct variant *variant, st
         g_ptr_array_add(counts->modules, module);
 }
 
-static size_t count_refused(const struct module_counts *module, const char *reason)
+static void read_selection(struct counts *counts, const GPtrArray *images)
 {
-    size_t count = 0;
-    for (guint i = 0; i < module->functions->len; i++) {
-        const struct counted_function *function =
-            &g_array_index(module->functions, struct counted_function, i);
-        count += g_strcmp0(function->not_measured, reason) == 0;
+    g_autoptr(GHashTable) matched = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) skipped = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) globs = g_ptr_array_new();
+    for (guint i = 0; i < images->len; i++) {
+        const struct image *image = g_ptr_array_index(images, i);
+        const struct image_coverage *coverage = image->families[FAMILY_COVERAGE];
+        counts->cpu_us += coverage->cpu_us;
+        for (guint k = 0; coverage->skipped && k < coverage->skipped->len; k++)
+            if (g_hash_table_add(skipped, coverage->skipped->pdata[k]))
+                g_ptr_array_add(counts->skipped, coverage->skipped->pdata[k]);
+        for (guint k = 0; coverage->globs && k < coverage->globs->len; k++) {
+            const struct module_glob *glob = &g_array_index(coverage->globs, struct module_glob, k);
+            if (glob->has_matched)
+                g_hash_table_add(matched, (gpointer)glob->text);
+            else
+                g_ptr_array_add(globs, (gpointer)glob->text);
+        }
     }
-    return count;
-}
-
-static void note_refusals(const struct module_counts *module, struct problems *problems)
-{
-    if (module->not_measured) {
-        problems_add_note(problems, "%s was not measured: %s", module->module->path, module->not_measured);
-        return;
-    }
-    g_autoptr(GString) reasons = g_string_new(NULL);
-    size_t total = module->functions->len - count_refused(module, NULL);
-    for (unsigned refusal = REFUSAL_NONE + 1; total && refusal <= REFUSAL_COUNT; refusal++) {
-        size_t count = count_refused(module, refusal_text(refusal));
-        if (count)
-            g_string_append_printf(reasons, "%s%zu as %s", reasons->len ? ", " : "", count,
-                                   refusal_text(refusal));
-    }
-    if (total)
-        problems_add_note(problems, "%s: %zu %s not measured: %s", module->module->path, total,
-                          total == 1 ? "function was" : "functions were", reasons->str);
+    /* A glob may be meant for just one of the programs that ran. */
+    for (guint i = 0; i < globs->len; i++)
+        if (g_hash_table_add(matched, globs->pdata[i]))
+            g_ptr_array_add(counts->unmatched_globs, globs->pdata[i]);
 }
 
 void counts_read(struct counts *counts, struct recording *recording)
 {
-    *counts = (struct counts){.modules = g_ptr_array_new_with_free_func(module_counts_free)};
+    *counts = (struct counts){.modules = g_ptr_array_new_with_free_func(module_counts_free),
+                              .unmatched_globs = g_ptr_array_new(),
+                              .skipped = g_ptr_array_new()};
     g_autoptr(GPtrArray) images = recording_images(recording);
     g_autoptr(GPtrArray) variants = g_ptr_array_new_with_free_func(variant_free);
     for (guint i = 0; i < images->len; i++) {
@@ -180,8 +178,7 @@ void counts_read(struct counts *counts, struct recording *recording)
     }
     for (guint i = 0; i < variants->len; i++)
         add_variant(counts, g_ptr_array_index(variants, i), recording);
-    for (guint i = 0; i < counts->modules->len; i++)
-        note_refusals(g_ptr_array_index(counts->modules, i), &recording->problems);
+    read_selection(counts, images);
     if (counts->are_lower_bounds)
         problems_add_loss(&recording->problems,
                           "so many threads ran at once that some had to share counters: "
@@ -203,4 +200,6 @@ void counts_verify(struct recording *recording)
 void counts_deinit(struct counts *counts)
 {
     g_clear_pointer(&counts->modules, g_ptr_array_unref);
+    g_clear_pointer(&counts->unmatched_globs, g_ptr_array_unref);
+    g_clear_pointer(&counts->skipped, g_ptr_array_unref);
 }

@@ -31,12 +31,14 @@ struct module_counts {
 };
 
 struct counts {
-    GPtrArray *modules;    /* struct module_counts * */
-    bool are_lower_bounds; /* threads had to share counters; `problems` says so */
+    GPtrArray *modules;         /* struct module_counts * */
+    bool are_lower_bounds;      /* threads had to share counters; `problems` says so */
+    GPtrArray *unmatched_globs; /* const char *: those of LIBTRACE_MODULES that matched in no process */
+    GPtrArray *skipped; /* const char *: the paths of the system libraries that the default left out */
+    uint64_t cpu_us;    /* in user mode, of the processes that ended in order */
 };
 
-/* Needs no streaming. Damage, and one note for each module with functions that were not measured, go to
- * the recording's problems. */
+/* Needs no streaming. Damage goes to the recording's problems. */
 void counts_read(struct counts *counts, struct recording *recording);
 void counts_deinit(struct counts *counts);
 

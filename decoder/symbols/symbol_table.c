@@ -65,3 +65,13 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t address
     uint32_t name = ranges_owner(table->ranges, address);
     return name == NO_INDEX ? NULL : (const char *)table->strings.bytes + name;
 }
+
+const GArray *symbol_table_ranges(const struct symbol_table *table)
+{
+    return table->ranges;
+}
+
+const char *symbol_table_name(const struct symbol_table *table, const struct range *range)
+{
+    return (const char *)table->strings.bytes + range->owner;
+}

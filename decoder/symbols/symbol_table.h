@@ -3,6 +3,7 @@
 #define DECODER_SYMBOLS_SYMBOL_TABLE_H
 
 #include "decoder/symbols/elf_file.h"
+#include "decoder/symbols/ranges.h"
 
 /* The names of the sections that hold the file's fullest table; empty if it has none. Ends with NULL. */
 const char *const *symbol_table_sections(const struct elf_file *file);
@@ -13,5 +14,9 @@ void symbol_table_free(struct symbol_table *table);
 
 /* The symbol whose extent holds the address, or NULL: the nearest one before it would often be wrong. */
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
+
+/* Every symbol's extent, as struct range, in order and never overlapping; and the name of one. */
+const GArray *symbol_table_ranges(const struct symbol_table *table);
+const char *symbol_table_name(const struct symbol_table *table, const struct range *range);
 
 #endif

@@ -1,5 +1,8 @@
 """Whatever was asked for and not measured is named, with the reason and the cure; and nothing else is."""
-from support import FIXTURES, libtrace, line_of, report
+import re
+
+import pytest
+from support import FIXTURES, PROGRAMS, libtrace, line_of, report, run, tool
 
 
 def test_a_cold_part_beyond_a_refused_function_is_counted(work):
@@ -15,3 +18,65 @@ def test_a_cold_part_beyond_a_refused_function_is_counted(work):
 def test_verify_fails_on_counts_that_cannot_be_read():
     result = report("verify", FIXTURES / "unreadable-counts", status=1, complete=False)
     assert any("its counts cannot be read" in text for text in result["problems"])
+
+
+def only_note(result, *parts):
+    (note,) = (text for text in result["problems"] if all(part in text for part in parts))
+    return note
+
+
+def without_unwind_entries(work, *flags):
+    helper = work.build("unmeasured/two_units.c", "-c", "-DHELPER", "-fno-asynchronous-unwind-tables", name="helper.o")
+    return work.build("unmeasured/two_units.c", helper, *flags)
+
+
+@pytest.mark.parametrize("kind", ["calls", "coverage"])
+def test_a_function_with_no_unwind_entry_is_named_also_from_a_pack(work, kind):
+    program = without_unwind_entries(work)
+    recording = work.record_unharmed(program, record=kind)
+    result = report(kind, recording)
+    (row,) = result["not_measured"]
+    assert (row["function"], row["reason"]) == ("helper", "it has no unwind entry")
+    assert "-fasynchronous-unwind-tables" in row["cure"]
+    note = only_note(result, "1 function was not measured", "(helper)", row["cure"])
+    assert note in " ".join(libtrace(kind, recording).stdout.split())
+    libtrace("pack", recording)
+    program.unlink()
+    assert report(kind, recording)["not_measured"] == [row]
+
+
+@pytest.mark.parametrize("kind", ["calls", "coverage"])
+def test_stripped_code_with_no_unwind_entry_is_given_as_a_share(work, kind):
+    result = report(kind, work.record(without_unwind_entries(work, "-s"), record=kind))
+    note = only_note(result, "of its code was not measured", "-fasynchronous-unwind-tables")
+    assert 60 <= int(re.search(r"about (\d+)%", note)[1]) <= 95
+
+
+@pytest.mark.parametrize("build", ["gcc", "gcc -s", "gcc -O2 -s -no-pie -fcf-protection", "gcc -O2 -fuse-ld=gold",
+                                   "clang -O2", "clang -O2 -s"])
+def test_an_ordinary_build_has_no_gap(work, build):
+    compiler, *flags = build.split()
+    recording = work.record(work.build("rewriter/control_flow.c", *flags, compiler=compiler), record="calls,coverage")
+    assert not any("not measured" in text for text in report("calls", recording)["problems"])
+    assert report("coverage", recording)["not_measured"] == []
+
+
+def test_go_functions_are_named_with_gos_own_cure(work):
+    program = work.path / "mixed"
+    run([tool("go"), "build", "-o", program, PROGRAMS / "unmeasured/mixed.go"], cwd=work.path,
+        env={"GOCACHE": work.path / "cache", "GOPATH": work.path / "go", "CGO_ENABLED": 1})
+    recording = work.record_unharmed(program, record="calls,coverage")
+    for kind in ("calls", "coverage"):
+        result = report(kind, recording)
+        assert "Go code" in {row["function"]: row["reason"] for row in result["not_measured"]}["main.twice"]
+        only_note(result, "Go code", "main.", "pprof")
+
+
+@pytest.mark.parametrize("command, flag, matching", [
+    ("coverage", "--include", "two_units.c"), ("coverage", "--exclude", "two_units.c"),
+    ("heap", "--filter", "main"), ("heap", "--wrapper", "main"),
+])
+def test_each_glob_that_matches_nothing_is_named(work, command, flag, matching):
+    program = without_unwind_entries(work) if command == "coverage" else work.build("rewriter/own_allocator.c")
+    result = report(command, work.record(program, record=command), flag, matching, flag, "mistyped*")
+    assert f"{flag} 'mistyped*'" in only_note(result, "matched no")

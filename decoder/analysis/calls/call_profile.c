@@ -3,10 +3,10 @@
 #include <math.h>
 
 #include "decoder/analysis/calls/call_durations.h"
+#include "decoder/analysis/calls/call_gaps.h"
 #include "decoder/analysis/calls/call_tree.h"
 #include "decoder/analysis/calls/call_walk.h"
 #include "decoder/base/units.h"
-#include "decoder/read/counts.h"
 
 struct tally {
     struct call_figures figures;
@@ -303,10 +303,6 @@ static void note_limits(const struct profiler *profiler)
     if (profiler->was_too_deep)
         problems_add_note(&recording->problems, "calls nested more than %d deep are shown at that depth",
                           CALL_TREE_MAX_DEPTH);
-    /* For its notes on the functions that could not be rewritten. */
-    struct counts counts;
-    counts_read(&counts, recording);
-    counts_deinit(&counts);
 }
 
 static void clear_thread(gpointer thread)
@@ -325,6 +321,7 @@ static struct call_profile *new_profile(struct recording *recording, struct symb
         .edges = g_array_new(false, false, sizeof(struct call_edge)),
         .threads = g_array_new(false, false, sizeof(struct call_thread)),
         .aborted = g_array_new(false, false, sizeof(struct aborted_call)),
+        .unmeasured = g_array_new(false, false, sizeof(struct unmeasured_callee)),
         .has_allocations = recording->contents & CONTENT_HEAP,
     };
     g_array_set_clear_func(profile->threads, clear_thread);
@@ -356,6 +353,7 @@ struct call_profile *call_profile_compute(struct recording *recording, struct sy
     call_tree_finish(&profiler.tree);
     keep_first_aborted(&profiler);
     note_limits(&profiler);
+    call_gaps_find(profile, profiler.takes_summaries);
     call_functions_deinit(&profiler.functions);
     g_array_unref(profiler.tallies);
     g_free(profiler.intervals);
@@ -371,5 +369,6 @@ void call_profile_free(struct call_profile *profile)
     g_array_unref(profile->edges);
     g_array_unref(profile->threads);
     g_array_unref(profile->aborted);
+    g_array_unref(profile->unmeasured);
     g_free(profile);
 }

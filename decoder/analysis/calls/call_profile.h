@@ -75,14 +75,20 @@ struct aborted_call {
     enum call_ending ending;
 };
 
+/* A function whose calls were not recorded. */
+struct unmeasured_callee {
+    const char *name, *module, *reason;
+};
+
 struct call_profile {
     struct recording *recording;
     struct symbols *symbols;
-    GArray *functions; /* struct call_function, in no order */
-    GArray *nodes;     /* struct call_node; empty unless `with_tree` */
-    GArray *edges;     /* struct call_edge; empty unless `with_edges` */
-    GArray *threads;   /* struct call_thread, for those that ended with open calls or with their process */
-    GArray *aborted;   /* struct aborted_call, in order of entry */
+    GArray *functions;  /* struct call_function, in no order */
+    GArray *nodes;      /* struct call_node; empty unless `with_tree` */
+    GArray *edges;      /* struct call_edge; empty unless `with_edges` */
+    GArray *threads;    /* struct call_thread, for those that ended with open calls or with their process */
+    GArray *aborted;    /* struct aborted_call, in order of entry */
+    GArray *unmeasured; /* struct unmeasured_callee */
     struct call_figures totals; /* `total_ns` and `self_ns` are both the sum of the self times */
     bool has_allocations;
 };

@@ -38,6 +38,40 @@ static bool any_matches(const char *const *globs, const char *path, const char *
     return false;
 }
 
+static void add_matches(GHashTable *matched, const char *const *globs, const char *path,
+                        const char *other_path)
+{
+    for (; globs && *globs; globs++)
+        if (!g_hash_table_contains(matched, *globs) &&
+            (glob_matches(*globs, path) || glob_matches(*globs, other_path)))
+            g_hash_table_add(matched, (gpointer)*globs);
+}
+
+void coverage_add_matches(const struct coverage_options *options, const char *path, const char *other_path,
+                          GHashTable *matched)
+{
+    add_matches(matched, options->include, path, other_path);
+    add_matches(matched, options->exclude, path, other_path);
+}
+
+static void note_unmatched(const char *flag, const char *const *globs, GHashTable *matched,
+                           struct problems *problems)
+{
+    for (; globs && *globs; globs++)
+        if (!g_hash_table_contains(matched, *globs))
+            problems_add_note(problems,
+                              "--%s '%s' matched no source file. A glob must match whole parts of a path: "
+                              "write '*part*' for a part of one.",
+                              flag, *globs);
+}
+
+void coverage_note_unmatched(const struct coverage_options *options, GHashTable *matched,
+                             struct problems *problems)
+{
+    note_unmatched("include", options->include, matched, problems);
+    note_unmatched("exclude", options->exclude, matched, problems);
+}
+
 enum coverage_choice coverage_choose(const struct coverage_options *options, const char *path,
                                      const char *other_path)
 {

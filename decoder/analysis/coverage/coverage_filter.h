@@ -10,6 +10,13 @@ enum coverage_choice { COVERAGE_SHOWN, COVERAGE_FILTERED, COVERAGE_SYSTEM_FILE }
 enum coverage_choice coverage_choose(const struct coverage_options *options, const char *path,
                                      const char *other_path);
 
+/* Adds to a set the options' globs that match a file; and, after the last file, names those that are not in
+ * it. */
+void coverage_add_matches(const struct coverage_options *options, const char *path, const char *other_path,
+                          GHashTable *matched);
+void coverage_note_unmatched(const struct coverage_options *options, GHashTable *matched,
+                             struct problems *problems);
+
 /* After the first of the "OLD=NEW" maps that fits. The caller frees it. */
 char *coverage_map_path(const char *const *source_maps, const char *path);
 

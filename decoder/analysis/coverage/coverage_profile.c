@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "decoder/analysis/coverage/coverage_unit.h"
+#include "decoder/analysis/unmeasured/skipped_libraries.h"
+#include "decoder/analysis/unmeasured/unmeasured.h"
 #include "decoder/base/units.h"
 #include "decoder/read/script_counts.h"
 #include "decoder/symbols/parallel.h"
@@ -70,7 +72,7 @@ static void note_functions_without_lines(const struct module_job *job)
     for (size_t i = 0; i < job->counts->functions->len; i++) {
         const struct counted_function *function =
             &g_array_index(job->counts->functions, struct counted_function, i);
-        if (!lacks_lines(job, function))
+        if (function->not_measured || !lacks_lines(job, function))
             continue;
         const char *symbol = symbol_table_find(job->module->table, function->address);
         if (symbol && (g_str_has_prefix(symbol, "_R") || g_str_has_prefix(symbol, "__rust")))
@@ -167,6 +169,8 @@ struct coverage_profile *coverage_profile_new(struct recording *recording, struc
 
     struct counts counts;
     counts_read(&counts, recording);
+    unmeasured_explain(&counts, symbols, &recording->problems);
+    skipped_libraries_judge_counts(&counts, symbols, &recording->problems);
     for (size_t i = 0; i < counts.modules->len; i++)
         count_module(&tally, counts.modules->pdata[i]);
     note_other_builds(&recording->problems, &counts);

@@ -67,6 +67,7 @@ void coverage_tally_init(struct coverage_tally *tally, const struct coverage_opt
         .symbols = symbols,
         .problems = problems,
         .profile = profile,
+        .matched_globs = g_hash_table_new(g_str_hash, g_str_equal),
         .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_tally_free)};
     g_mutex_init(&tally->lock);
 }
@@ -84,6 +85,7 @@ static struct file_tally *find_file(struct coverage_tally *tally, const char *ke
     g_mutex_lock(&tally->lock);
     if (!g_hash_table_lookup_extended(tally->files, key, NULL, (void **)&file)) {
         enum coverage_choice choice = coverage_choose(tally->options, key, recorded);
+        coverage_add_matches(tally->options, key, recorded, tally->matched_globs);
         tally->profile->system_files += choice == COVERAGE_SYSTEM_FILE;
         if (choice == COVERAGE_SHOWN) {
             file = g_new(struct file_tally, 1);
@@ -326,6 +328,8 @@ struct coverage_profile *coverage_tally_finish(struct coverage_tally *tally)
     note_sources(tally->problems, missing, "was not found",
                  " Say where sources are with --source-map OLD=NEW.");
     note_sources(tally->problems, changed, SOURCE_CHANGED_WORDS, "");
+    coverage_note_unmatched(tally->options, tally->matched_globs, tally->problems);
+    g_hash_table_unref(tally->matched_globs);
     g_hash_table_unref(tally->files);
     g_mutex_clear(&tally->lock);
     return tally->profile;

@@ -11,6 +11,7 @@ struct coverage_tally {
     struct problems *problems;
     struct coverage_profile *profile;
     GHashTable *files; /* struct file_tally by path; NULL for a file that is left out */
+    GHashTable *matched_globs;
     GMutex lock;
 };
 

@@ -1,6 +1,7 @@
 #include "decoder/analysis/heap/heap_fold.h"
 
 #include "decoder/analysis/heap/heap_runtime.h"
+#include "decoder/analysis/heap/heap_selection.h"
 #include "decoder/analysis/heap/wrapper_evidence.h"
 
 enum { MAX_LAYERS = 6, MAX_DISTANCE = 3 };
@@ -385,6 +386,7 @@ struct heap_folding *heap_folding_new(const struct heap_profile *profile,
         .fallbacks = g_new(struct frame_walk, profile->sites->len),
         .entries = g_new(double *, profile->sites->len),
     };
+    heap_note_unmatched_wrappers(profile, options->wrappers);
     classify(&folder);
     fold(&folder);
     list_wrappers(&folder, folding->wrappers);

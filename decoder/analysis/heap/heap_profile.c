@@ -227,5 +227,7 @@ struct heap_profile *heap_profile_build(struct recording *recording, struct symb
             &recording->problems,
             "--filter %s left nothing. A glob must match a whole name: write '*part*' for a part of one.",
             options->filters[0]);
+    else
+        heap_note_unmatched_filters(profile, options->filters);
     return profile;
 }

@@ -58,6 +58,46 @@ static bool location_matches(const struct heap_selection *selection, uint32_t nu
     return false;
 }
 
+typedef bool frame_test(struct symbols *symbols, const struct frame *frame, const char *glob);
+
+static bool any_frame_matches(const struct heap_profile *profile, frame_test *matches, const char *glob)
+{
+    const struct places *places = &profile->recording->places;
+    for (uint32_t number = 0; number < places->locations->len; number++) {
+        struct frames frames = symbols_frames(profile->symbols, places_location(places, number));
+        for (size_t index = 0; index < frames.count; index++)
+            if (matches(profile->symbols, &frames.items[index], glob))
+                return true;
+    }
+    return false;
+}
+
+static void note_unmatched(const struct heap_profile *profile, const char *flag, const char *const *globs,
+                           frame_test *matches)
+{
+    if (!globs || !*globs)
+        return;
+    const GPtrArray *locations = profile->recording->places.locations;
+    symbols_prepare(profile->symbols, (const struct location *const *)locations->pdata, locations->len,
+                    SYMBOLS_FRAMES);
+    for (; *globs; globs++)
+        if (!any_frame_matches(profile, matches, *globs))
+            problems_add_note(&profile->recording->problems,
+                              "--%s '%s' matched no frame. A glob must match a whole name: write '*part*' "
+                              "for a part of one.",
+                              flag, *globs);
+}
+
+void heap_note_unmatched_filters(const struct heap_profile *profile, const char *const *globs)
+{
+    note_unmatched(profile, "filter", globs, frame_matches);
+}
+
+void heap_note_unmatched_wrappers(const struct heap_profile *profile, const char *const *globs)
+{
+    note_unmatched(profile, "wrapper", globs, frame_function_matches);
+}
+
 static bool has_filters(const struct heap_options *options)
 {
     return options->filters && options->filters[0];

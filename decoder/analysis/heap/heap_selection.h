@@ -20,4 +20,8 @@ bool thread_matches(const struct thread *thread, const char *wanted);
 bool heap_selection_has_thread(struct heap_selection *selection, uint32_t thread);
 bool heap_selection_has_stack(struct heap_selection *selection, uint32_t stack);
 
+/* Each adds a note for every glob that matches no frame of the recording. `globs` may be NULL. */
+void heap_note_unmatched_filters(const struct heap_profile *profile, const char *const *globs);
+void heap_note_unmatched_wrappers(const struct heap_profile *profile, const char *const *globs);
+
 #endif

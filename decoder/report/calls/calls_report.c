@@ -1,6 +1,7 @@
 /* The table of functions. */
 #include "decoder/report/calls/calls_report.h"
 
+#include "decoder/analysis/unmeasured/reasons.h"
 #include "decoder/base/units.h"
 #include "decoder/report/calls/calls_words.h"
 #include "decoder/report/caveats.h"
@@ -145,6 +146,21 @@ static void json_row(struct json *json, const struct call_profile *profile,
     json_end_object(json);
 }
 
+static void json_unmeasured(struct json *json, const GArray *functions)
+{
+    json_begin_array(json, "not_measured");
+    for (guint index = 0; index < functions->len; index++) {
+        const struct unmeasured_callee *function = &g_array_index(functions, struct unmeasured_callee, index);
+        json_begin_object(json, NULL);
+        json_string(json, "function", function->name);
+        json_string(json, "module", function->module);
+        json_string(json, "reason", function->reason);
+        json_string(json, "cure", reason_cure(function->reason));
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 void calls_json_functions(struct json *json, const struct call_profile *profile, enum call_order order,
                           size_t limit)
 {
@@ -156,4 +172,5 @@ void calls_json_functions(struct json *json, const struct call_profile *profile,
     for (size_t rank = 0; rank < MIN(limit, ranked->len); rank++)
         json_row(json, profile, g_ptr_array_index(ranked, rank));
     json_end_array(json);
+    json_unmeasured(json, profile->unmeasured);
 }

@@ -1,5 +1,7 @@
 #include "decoder/report/coverage/coverage_report.h"
 
+#include "decoder/analysis/unmeasured/reasons.h"
+
 static void function_fields(struct json *json, const struct coverage_function *function)
 {
     json_string(json, "function", function->name);
@@ -41,6 +43,7 @@ static void write_unmeasured(struct json *json, const struct unmeasured_function
     json_unsigned_or_null(json, "line", function->line);
     json_string(json, "module", function->module);
     json_string(json, "reason", function->reason);
+    json_string(json, "cure", reason_cure(function->reason));
     json_end_object(json);
 }
 

@@ -1,0 +1,27 @@
+/* Tells from a module's file which imported function a call leads to, directly or through the PLT. */
+#ifndef DECODER_ANALYSIS_UNMEASURED_IMPORT_CALLS_H
+#define DECODER_ANALYSIS_UNMEASURED_IMPORT_CALLS_H
+
+#include "decoder/symbols/elf_file.h"
+
+enum { IMPORT_CALL_SECTIONS = 4 };
+
+struct import_calls {
+    struct span code[IMPORT_CALL_SECTIONS];
+    uint64_t addresses[IMPORT_CALL_SECTIONS];
+    GHashTable *names; /* the address of a slot in the GOT -> const char * */
+};
+
+/* The file must outlast it. */
+void import_calls_init(struct import_calls *calls, struct elf_file *binary);
+void import_calls_deinit(struct import_calls *calls);
+
+/* The import that a call or jump which ends at this address leads to, or NULL. Any address may be tried:
+ * other bytes all but never spell the distance to an import. */
+const char *import_calls_find(const struct import_calls *calls, uint64_t end);
+
+/* Adds the names of the functions that a library defines for others, each with `value`, unless they are
+ * there. */
+void exports_add(GHashTable *names, struct elf_file *library, void *value);
+
+#endif
