@@ -6,6 +6,7 @@
  *   COVERAGE_GLOB := has-matched byte*                     one glob of LIBTRACE_MODULES
  *   COVERAGE_SKIPPED := byte*                              the path of a system library that was not selected
  *   COVERAGE_CPU_TIME := microseconds                      in user mode so far, less the rewriter's own
+ *   COVERAGE_GIVEN_BACK := layout-number reason address size flags   a function that is no longer measured
  *
  *   layout   := function*
  *   function := gap size flags reason [owner] block-count block*
@@ -31,6 +32,7 @@ enum coverage_record {
     COVERAGE_GLOB,
     COVERAGE_SKIPPED,
     COVERAGE_CPU_TIME,
+    COVERAGE_GIVEN_BACK,
 };
 
 enum { LAYOUT_PIECE_SIZE = 4000, LAYOUT_MAX_SIZE = 1 << 29 };
@@ -72,7 +74,12 @@ enum layout_block_flag {
     X(SHADOW_STACK, "the process has a hardware shadow stack")                                        \
     X(TOO_LARGE, "it is too large")                                                                   \
     X(RESOLVER, "the loader may run it, to resolve an indirect function, before it can be rewritten") \
-    X(SANITIZER, "it belongs to a sanitizer's runtime")
+    X(SANITIZER, "it belongs to a sanitizer's runtime")                                               \
+    X(RESTARTABLE, "it holds a restartable sequence (rseq), which is atomic only where it stands")    \
+    X(SPLIT_STACK, "it runs on a split stack (-fsplit-stack)")                                        \
+    X(LOOKED_UP, "a signal handler may know its instructions by their addresses")                     \
+    X(PROBE_POINT, "it holds a USDT probe point, which a tracer may patch")                           \
+    X(PATCHED, "the program made its code, or code beside it, writable")
 
 enum refusal {
     REFUSAL_NONE,
