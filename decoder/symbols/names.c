@@ -3,11 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
-
-/* Left to itself the demangler gives up at 1024 characters, which real templates pass. */
-enum { LONGEST_DEEP_SYMBOL = 8192 };
+#include "decoder/symbols/demangle.h"
 
 void names_init(struct names *names)
 {
@@ -68,10 +64,7 @@ static char *demangle(const char *symbol)
     char *name = without_suffixes(symbol);
     if (!name_is_mangled(name))
         return name;
-    int options = DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI;
-    if (name[1] == 'Z' && strlen(name) <= LONGEST_DEEP_SYMBOL)
-        options |= DMGL_NO_RECURSE_LIMIT;
-    char *demangled = cplus_demangle(name, options);
+    char *demangled = demangle_symbol(name);
     if (!demangled)
         return name;
     g_free(name);
@@ -102,18 +95,40 @@ char *name_part_suffix(const char *symbol)
     return digits ? g_strndup(part, strlen(".part.") + digits) : NULL;
 }
 
+/* The length of the operator's sign at `text`. Template arguments may follow with no blank between. */
+static size_t sign_length(const char *text)
+{
+    static const char *const longest_first[] = {
+        "<<=", ">>=", "<=>", "->*", "()", "[]", "<<", ">>", "<=", ">=", "==", "!=", "+=",
+        "-=",  "*=",  "/=",  "%=",  "^=", "&=", "|=", "&&", "||", "++", "--", "->"};
+    if (g_str_has_prefix(text, "<<") && (g_ascii_isalnum(text[2]) || text[2] == '_'))
+        return 1; /* clang's "operator<<int>" */
+    for (size_t index = 0; index < G_N_ELEMENTS(longest_first); index++)
+        if (g_str_has_prefix(text, longest_first[index]))
+            return strlen(longest_first[index]);
+    return *text && strchr("<>=!+-*/%^&|~,", *text);
+}
+
 /* The length of "operator<<", "operator()" or "operator new[]" at `text`, or 0. */
 static size_t operator_length(const char *function, const char *text)
 {
     size_t length = strlen("operator");
-    if (strncmp(text, "operator", length) != 0 || (text > function && !strchr(": ", text[-1])))
+    if (strncmp(text, "operator", length) != 0 || (text > function && !strchr(": &(", text[-1])))
         return 0;
-    if (g_str_has_prefix(text + length, "()"))
-        return length + 2;
-    if (text[length] == ' ')
+    if (text[length] == ' ' || text[length] == '"')
         return length + strcspn(text + length, "(<");
-    length += strspn(text + length, "<>=!+-*/%^&|~,[]");
+    length += sign_length(text + length);
     return length + g_str_has_prefix(text + length, " <");
+}
+
+/* The length of the sign at `text` if it compares or shifts inside a template argument, as in "(1)<(2)" or
+ * "N>=(2)"; else 0. The demangler puts a whole "a>b" in parentheses itself. */
+static size_t comparison_length(const char *text)
+{
+    if (g_str_has_prefix(text, "<=") || g_str_has_prefix(text, ">="))
+        return sign_length(text);
+    bool follows_operand = text[-1] == ')' && (*text == '<' || g_str_has_prefix(text, ">>("));
+    return follows_operand ? sign_length(text) : 0;
 }
 
 /* Past the bracket that closes the one at `text`. */
@@ -121,16 +136,27 @@ static const char *skip_brackets(const char *function, const char *text)
 {
     char open = *text;
     char close = open == '<' ? '>' : open == '(' ? ')' : open == '[' ? ']' : '}';
-    for (size_t depth = 0; *text; text++) {
+    size_t depth = 1;
+    for (text++; *text && depth > 0;) {
         size_t length = operator_length(function, text);
-        if (length)
-            text += length - 1;
-        else if (*text == open)
-            depth++;
-        else if (*text == close && text[-1] != '-' && --depth == 0)
-            return text + 1;
+        if (!length && open == '<')
+            length = *text == '(' ? (size_t)(skip_brackets(function, text) - text) : comparison_length(text);
+        if (!length)
+            depth = depth + (*text == open) - (*text == close && text[-1] != '-');
+        text += MAX(length, 1);
     }
     return text;
+}
+
+/* Other languages have names in angle brackets: Java's "String.<init>", Python's "py::<module>:<stdin>". */
+static bool is_bracketed_name(const char *function, const char *text)
+{
+    static const char *const after_scope[] = {"<init>",     "<clinit>",   "<module>",  "<lambda>",
+                                              "<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>"};
+    for (size_t index = 0; text > function && text[-1] == ':' && index < G_N_ELEMENTS(after_scope); index++)
+        if (g_str_has_prefix(text, after_scope[index]))
+            return true;
+    return *text == '<' && text > function + 1 && (text[-1] == '.' || (text[-1] == ':' && text[-2] != ':'));
 }
 
 static const char *skip_qualifiers(const char *text)
@@ -172,7 +198,13 @@ static const char *shorten_step(GString *out, const char *function, const char *
         if (g_str_has_prefix(text, hidden_scopes[index]) &&
             (index == 0 || g_str_has_suffix(out->str, "std::")))
             return text + strlen(hidden_scopes[index]);
-    if (g_str_has_prefix(text, "[abi:") || g_str_has_prefix(text, "::<"))
+    if (is_bracketed_name(function, text)) {
+        const char *end = skip_brackets(function, text);
+        g_string_append_len(out, text, end - text);
+        return end;
+    }
+    if (g_str_has_prefix(text, "[abi:") ||
+        (g_str_has_prefix(text, "::<") && !is_bracketed_name(function, text + 2)))
         return skip_brackets(function, text + strspn(text, ":"));
     if (g_str_has_prefix(text, "{lambda(")) {
         g_string_append(out, "{lambda");

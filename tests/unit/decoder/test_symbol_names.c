@@ -7,6 +7,7 @@
 
 #include "decoder/analysis/coverage/coverage_filter.h"
 #include "decoder/analysis/diff/function_match.h"
+#include "decoder/symbols/demangle.h"
 #include "decoder/symbols/names.h"
 #include "decoder/symbols/ranges.h"
 
@@ -29,6 +30,46 @@ static void test_symbols_lose_their_mangling_and_suffixes(void **state)
     names_deinit(&names);
 }
 
+/* Each level is P<T, T> of the one below, by a reference back: the name doubles. */
+static char *doubling_type(unsigned levels)
+{
+    static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    GString *type = g_string_new("1PI");
+    for (unsigned level = 1; level < levels; level++)
+        g_string_append(type, "S0_I");
+    g_string_append(type, "iiE");
+    for (unsigned level = 1; level < levels; level++)
+        g_string_append_printf(type, "S%c_E", digits[level]);
+    return g_string_free(type, FALSE);
+}
+
+static void test_names_that_double_lose_their_arguments_and_stay_apart(void **state)
+{
+    (void)state;
+    static const char *const cases[][4] = {
+        {"_Z1fI", "EvPT_", "f<...>(... #", "f<>"},
+        {"_ZNK3BoxI", "E4openEv", "Box<...>::open(... #", "Box<>::open"},
+        {"_ZZ1fI", "EvPT_ENKUlvE_clEv", "f<...>::{lambda()#1}::operator()(... #",
+         "f<>::{lambda#1}::operator()"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        char *names[2];
+        for (unsigned variant = 0; variant < 2; variant++) {
+            g_autofree char *type = doubling_type(33 + variant);
+            g_autofree char *symbol = g_strconcat(cases[i][0], type, cases[i][1], NULL);
+            names[variant] = demangle_symbol(symbol);
+            assert_true(g_str_has_prefix(names[variant], cases[i][2]));
+            assert_int_equal(strlen(names[variant]), strlen(cases[i][2]) + strlen("5f0e2c1a9b3d)"));
+        }
+        g_autofree char *first = names[0], *second = names[1], *short_name = name_shorten(first);
+        assert_string_not_equal(first, second);
+        assert_string_equal(short_name, cases[i][3]);
+    }
+    g_autofree char *type = doubling_type(2), *symbol = g_strconcat("_Z1fI", type, "Evv", NULL);
+    g_autofree char *whole = demangle_symbol(symbol);
+    assert_string_equal(whole, "void f<P<P<int, int>, P<int, int> > >()");
+}
+
 static void test_short_names_keep_what_tells_functions_apart(void **state)
 {
     (void)state;
@@ -45,6 +86,24 @@ static void test_short_names_keep_what_tells_functions_apart(void **state)
         {"virtual thunk to A::f()", "virtual thunk to A::f()"},
         {"function <game.lua:12>", "function <game.lua:12>"},
         {"keep<double, int>", "keep<>"},
+        {"std::function<void ()>& std::function<void ()>::operator=<main::{lambda()#1}>(int&&)",
+         "std::function<>::operator=<>"},
+        {"S<char, T<char> > std::operator+<char, T<char> >(char const*, S<char, T<char> >&&)",
+         "std::operator+<>"},
+        {"bool operator==<A<int> >(A<int>)", "operator==<>"},
+        {"O& operator<< <A<int> >(O&, A<int>)", "operator<<<>"},
+        {"operator<<A<int> >", "operator<<>"},
+        {"operator<<<A<int> >", "operator<<<>"},
+        {"auto A::operator<=><B<int> >(B<int>)", "A::operator<=><>"},
+        {"int A::operator[]<B<int> >(B<int>)", "A::operator[]<>"},
+        {"lib::operator\"\" _km(unsigned long long)", "lib::operator\"\" _km"},
+        {"std::enable_if<(3)<(4), void>::type small<3>()", "small<>"},
+        {"std::enable_if<((5)>(4)), void>::type large<5>()", "large<>"},
+        {"std::enable_if<(5)>=(4), void>::type large<5>()", "large<>"},
+        {"void java.util.ArrayList.<init>(int)", "java.util.ArrayList.<init>"},
+        {"Lshop/Cart;::<clinit>", "Lshop/Cart;::<clinit>"},
+        {"py::f.<locals>.g:<frozen os>", "py::f.<locals>.g:<frozen os>"},
+        {"core::mem::drop::<u8>", "core::mem::drop"},
         {"(unknown)", "(unknown)"},
         {"(trace 3)", "(trace 3)"},
     };
@@ -123,6 +182,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_symbols_lose_their_mangling_and_suffixes),
+        cmocka_unit_test(test_names_that_double_lose_their_arguments_and_stay_apart),
         cmocka_unit_test(test_short_names_keep_what_tells_functions_apart),
         cmocka_unit_test(test_paths_are_joined_once_and_lose_their_dots),
         cmocka_unit_test(test_flattened_ranges_agree_with_a_plain_search),
