@@ -22,6 +22,16 @@ def test_log_of_clangs_runtime_is_named_from_its_binary(work, mode):
     assert report("calls", log, "--symbols", program)["rows"][0]["file"].endswith("xray_traced.cc")
 
 
+@pytest.mark.parametrize("flags", [["-no-pie"], ["-pie", "-fPIE"], ["-shared", "-fPIC"]])
+def test_old_map_is_read_with_its_relocations(work, flags):
+    binary = work.build("calls/old_xray_map.c", *flags)
+    if flags != ["-no-pie"]:  # lld leaves zeros where the loader will write
+        (work.path / "zeros").write_bytes(bytes(64))
+        run(["objcopy", "--update-section", f"xray_instr_map={work.path}/zeros", binary])
+    rows = report("calls", write_log(work, block(call(1, 5, call(2, 1), call(2, 1)))), "--symbols", binary)["rows"]
+    assert {row["function"]: row["calls"] for row in rows} == {"outer": 1, "inner": 2}
+
+
 def test_blocks_are_put_in_order_and_large_timestamps_stay_exact(work):
     base = 2**62 + 1
     log = write_log(work, block(files.tsc_wrap(base + 2**33 + 6), function(EXIT, 1, 0), tsc=base + 9, second=2),
@@ -104,6 +114,15 @@ def test_memprof_event_takes_the_name_in_force(work):
         assert row in text
     assert report("heap", path)["totals"]["live_bytes"] == 4300
     assert "symbol: C function 0x4000 rep" in libtrace("dump", path).stdout
+
+
+def test_memprof_trace_may_come_before_its_function(work):
+    path = write_memprof(
+        work, memprof_event(TRACE, ALLOCATION, 3, 16, 30), memprof_event(TRACE, SYMBOL, 4, 0x200, 9),
+        memprof_event(LUA, SYMBOL, 0x200, b"@late.lua", 2), memprof_event(TRACE, ALLOCATION, 4, 64, 40),
+        symbols=b"\2" + files.fields(3, 0x100, 8) + b"\0" + files.fields(0x100, b"@app.lua", 1))
+    text = libtrace("heap", path, "--format", "memprof").stdout
+    assert "TRACE [3] started at @app.lua:8: 1 events" in text and "TRACE [4] started at @late.lua:9: 1 events" in text
 
 
 @pytest.mark.parametrize("end, message", [(bytes([7 << 2 | ALLOCATION]), "offset 18: unknown source 7"),

@@ -29,13 +29,28 @@ static bool read_name(struct memprof_parser *parser, bool is_chunk, const char *
     return true;
 }
 
-static void name_trace(const struct memprof_parser *parser, uint64_t function, struct location *location)
+/* False if the function has no symbol. */
+static bool name_trace(const struct memprof_parser *parser, uint64_t function, struct location *location)
 {
     uint32_t known = number_map_get(&parser->symbols[MEMPROF_LUA], function);
     if (known) {
         location->file = places_location(parser->places, known)->file;
         location->function_line = places_location(parser->places, known)->function_line;
     }
+    return known;
+}
+
+static void name_early_trace(struct memprof_parser *parser, uint64_t trace)
+{
+    const uint64_t *function = g_hash_table_lookup(parser->early_traces, GSIZE_TO_POINTER(trace));
+    if (!function)
+        return;
+    struct location location =
+        *places_location(parser->places, number_map_get(&parser->symbols[MEMPROF_TRACE], trace));
+    if (!name_trace(parser, *function, &location))
+        return;
+    number_map_put(&parser->symbols[MEMPROF_TRACE], trace, places_add_location(parser->places, &location));
+    g_hash_table_remove(parser->early_traces, GSIZE_TO_POINTER(trace));
 }
 
 /* What is known of a place with no symbol. */
@@ -63,7 +78,11 @@ static bool parse_symbol(struct memprof_parser *parser, enum memprof_source sour
     if (!is_read)
         return false;
     if (source == MEMPROF_TRACE) {
-        name_trace(parser, function, &location);
+        if (name_trace(parser, function, &location))
+            g_hash_table_remove(parser->early_traces, GSIZE_TO_POINTER(key));
+        else
+            g_hash_table_insert(parser->early_traces, GSIZE_TO_POINTER(key),
+                                g_memdup2(&function, sizeof function));
         location.line = (uint32_t)line;
     } else {
         location.function_line = (uint32_t)line;
@@ -96,6 +115,8 @@ static inline bool parse_place(struct memprof_parser *parser, enum memprof_sourc
     if (source != MEMPROF_INTERNAL) {
         if (!read_number(parser, &key) || (source == MEMPROF_LUA && !read_number(parser, &line)))
             return false;
+        if (source == MEMPROF_TRACE)
+            name_early_trace(parser, key);
         symbol = number_map_get(&parser->symbols[source], key);
     }
     if (!symbol) {
@@ -183,6 +204,7 @@ void memprof_parser_init(struct memprof_parser *parser, struct cursor file, stru
     *parser = (struct memprof_parser){
         .cursor = file,
         .places = places,
+        .early_traces = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .internal = places_add_location(places, &(struct location){.kind = LOCATION_INTERNAL})};
 }
 
@@ -191,4 +213,5 @@ void memprof_parser_deinit(struct memprof_parser *parser)
     for (size_t source = 0; source < MEMPROF_SOURCE_END; source++)
         number_map_deinit(&parser->symbols[source]);
     number_map_deinit(&parser->stacks);
+    g_hash_table_unref(parser->early_traces);
 }

@@ -13,7 +13,8 @@
  *   3 C function    address, name                     address
  *   4 trace         number, function address, line    number
  *
- * Addresses and numbers are reused: an event has the name that is in force when it happens. */
+ * Addresses and numbers are reused: an event has the name that is in force when it happens. The
+ * symbol of a trace may come before that of its function. */
 #ifndef DECODER_READ_MEMPROF_MEMPROF_PARSER_H
 #define DECODER_READ_MEMPROF_MEMPROF_PARSER_H
 
@@ -36,8 +37,9 @@ struct memprof_parser {
     enum memprof_part part;
     struct number_map symbols[MEMPROF_SOURCE_END]; /* address or trace number -> location */
     struct number_map stacks;                      /* location << 32 | line -> stack */
-    uint32_t internal;                             /* its location */
-    GString *description;                          /* if set, gets the words for a record that is no event */
+    GHashTable *early_traces; /* number -> uint64_t *: the address of a function that had no symbol yet */
+    uint32_t internal;        /* its location */
+    GString *description;     /* if set, gets the words for a record that is no event */
 };
 
 void memprof_parser_init(struct memprof_parser *parser, struct cursor file, struct places *places);

@@ -17,9 +17,42 @@ struct sled {
     uint8_t padding[13];
 };
 
-static void read_sleds(struct xray_names *names, const Elf_Data *data, uint64_t section_address)
+/* False for a relocation that gives no address within the file. */
+static bool relocated_value(Elf *elf, const GElf_Shdr *table, const GElf_Rela *relocation, uint64_t *value)
 {
-    struct cursor cursor = cursor_over(data->d_buf, data->d_size, NULL);
+    GElf_Sym symbol = {0};
+    uint64_t type = GELF_R_TYPE(relocation->r_info);
+    if (type != R_X86_64_RELATIVE &&
+        (type != R_X86_64_64 || !gelf_getsym(elf_getdata(elf_getscn(elf, table->sh_link), NULL),
+                                             (int)GELF_R_SYM(relocation->r_info), &symbol)))
+        return false;
+    *value = symbol.st_value + (uint64_t)relocation->r_addend;
+    return true;
+}
+
+/* A map before version 2 has absolute addresses. In a PIE or a library, lld leaves them to the loader. */
+static void relocate(Elf *elf, uint8_t *map, size_t size, uint64_t address)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA || !(header.sh_flags & SHF_ALLOC))
+            continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        GElf_Rela relocation;
+        for (int index = 0; gelf_getrela(data, index, &relocation); index++) {
+            uint64_t offset = relocation.r_offset - address, value;
+            if (offset < size && size - offset >= sizeof value &&
+                relocated_value(elf, &header, &relocation, &value))
+                memcpy(map + offset, &value, sizeof value);
+        }
+    }
+}
+
+static void read_sleds(struct xray_names *names, Elf *elf, const Elf_Data *data, uint64_t section_address)
+{
+    g_autofree uint8_t *map = g_memdup2(data->d_buf, data->d_size);
+    relocate(elf, map, data->d_size, section_address);
+    struct cursor cursor = cursor_over(map, data->d_size, NULL);
     struct sled sled;
     for (uint64_t at = section_address; cursor_read(&cursor, &sled, sizeof sled); at += sizeof sled) {
         uint64_t function = sled.function;
@@ -41,7 +74,7 @@ static void read_map(struct xray_names *names, Elf *elf)
         const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, strings, header.sh_name) : NULL;
         const Elf_Data *data = g_strcmp0(name, "xray_instr_map") == 0 ? elf_rawdata(section, NULL) : NULL;
         if (data && data->d_buf)
-            read_sleds(names, data, header.sh_addr);
+            read_sleds(names, elf, data, header.sh_addr);
     }
 }
 
