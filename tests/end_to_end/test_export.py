@@ -79,12 +79,15 @@ def test_perfetto_is_balanced_and_in_order(work, recording, filters):
     events = json.loads(export(work, recording, "perfetto", *filters).read_text())["traceEvents"]
     assert all({"ph", "pid", "tid", "ts"} <= set(event) for event in events)
     for tid in {event["tid"] for event in events}:
-        depth = time = 0
+        open_calls, time = [], 0
         for event in (event for event in events if event["tid"] == tid and event["ph"] in "BE"):
-            depth += 1 if event["ph"] == "B" else -1
-            assert depth >= 0 and event["ts"] >= time
+            if event["ph"] == "B":
+                open_calls.append(event["name"])
+            else:
+                assert event["name"] == open_calls.pop()
+            assert event["ts"] >= time
             time = event["ts"]
-        assert depth == 0
+        assert not open_calls
     calls = sum(event.get("cat") == "call" for event in events)
     assert calls == report("calls", recording, *filters)["totals"]["calls"]
     live = [event["args"]["bytes"] for event in events if event["ph"] == "C" and event["name"] == "live heap"]
@@ -135,6 +138,17 @@ def test_xray_keeps_ids_arguments_events_and_long_pauses(work):
 def test_xray_of_many_blocks_stays_in_order_for_llvm(work):
     path = export(work, files.write_log(work, files.block(files.call(1, 1, delay=1) * 300000)), "xray")
     run([tool("llvm-xray"), "account", path])
+
+
+@pytest.mark.parametrize("first", range(1, 5))
+def test_llvm_accounts_for_threads_whichever_starts_first(work, first):
+    log = files.write_log(work, *(files.block(files.call(1, 10), tid=tid, tsc=0 if tid == first else 100 * tid)
+                                  for tid in range(1, 5)))
+    path = export(work, log, "xray")
+    table = run([tool("llvm-xray"), "account", "--format=csv", path]).stdout
+    assert table.splitlines()[1].split(",")[:2] == ["1", "4"]
+    run([tool("llvm-xray"), "graph", path])
+    assert report("calls", path, "--replay")["replay"] == report("calls", log, "--replay")["replay"]
 
 
 def test_coverage_formats_have_the_reports_lines(work, recording):

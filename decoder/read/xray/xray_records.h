@@ -27,6 +27,10 @@ enum {
     XRAY_ID_SHIFT = 4,
 };
 
+/* The payload of the custom event that starts each thread of an exported log. It is no event of the program.
+ */
+#define XRAY_THREAD_START "libtrace: thread start"
+
 struct xray_header {
     uint16_t version, mode;
     uint32_t flags;

@@ -163,6 +163,12 @@ static struct event event_in(const struct xray_source *xray, const struct xray_b
                           .kind = kind};
 }
 
+static bool is_thread_start(const struct xray_record *record)
+{
+    return record->value == strlen(XRAY_THREAD_START) &&
+           memcmp(record->payload, XRAY_THREAD_START, record->value) == 0;
+}
+
 /* False for a record that is no event. */
 static bool make_event(struct xray_source *xray, const struct xray_block *block,
                        const struct xray_record *record, uint64_t ticks, struct event *event)
@@ -178,7 +184,8 @@ static bool make_event(struct xray_source *xray, const struct xray_block *block,
     } else if (record->kind == XRAY_CALL_ARGUMENT) {
         event->kind = EVENT_ARGUMENT;
         event->address = record->value;
-    } else if (record->kind == XRAY_CUSTOM_EVENT || record->kind == XRAY_TYPED_EVENT) {
+    } else if ((record->kind == XRAY_CUSTOM_EVENT && !is_thread_start(record)) ||
+               record->kind == XRAY_TYPED_EVENT) {
         event->kind = record->kind == XRAY_TYPED_EVENT ? EVENT_TYPED : EVENT_CUSTOM;
         event->detail = (uint16_t)record->small;
         event->payload = record->payload;

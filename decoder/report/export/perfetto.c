@@ -79,6 +79,8 @@ static void write_end(struct timeline *timeline, const struct replay_step *step)
     struct json *json = &timeline->json;
     begin_event(json, "E", track_of_thread(timeline->recording, step->thread),
                 call_window_clip(timeline->window, step->start + step->duration_ns));
+    /* speedscope closes a call by its name. */
+    json_string(json, "name", step->function->function);
     if (step->ending != CALL_RETURNED) {
         json_begin_object(json, "args");
         json_string(json, "ended", call_ending_name(step->ending));

@@ -6,6 +6,9 @@
 
 enum { BLOCK_SIZE = 256 << 10, FUNCTION_RECORD_SIZE = 8 };
 
+/* The recording's start. llvm-xray takes a tick of 0 for none. */
+enum { FIRST_TICK = 1 };
+
 struct log_writer {
     struct call_observer observer;
     FILE *out;
@@ -54,12 +57,25 @@ static void flush_block(struct log_writer *writer, const struct call_lane *lane)
     block->entry_end = 0;
 }
 
+/* llvm-xray reads the threads in no set order, and refuses any record that is earlier than the first it
+ * meets. So where there are several, each starts with an event at the first tick. */
+static struct thread_block *start_thread(const struct log_writer *writer)
+{
+    struct thread_block *block = g_new(struct thread_block, 1);
+    *block = (struct thread_block){.body = g_byte_array_new(), .first_time = FIRST_TICK, .time = FIRST_TICK};
+    if (writer->recording->threads->len > 1) {
+        append_metadata(block->body, XRAY_CUSTOM_EVENT, "44", (uint64_t[]){strlen(XRAY_THREAD_START), 0});
+        g_byte_array_append(block->body, (const guint8 *)XRAY_THREAD_START, strlen(XRAY_THREAD_START));
+    }
+    return block;
+}
+
 /* Makes the lane's block ready for a record at this time, and returns the record's time step. */
 static uint32_t advance(struct log_writer *writer, struct call_lane *lane, uint64_t time)
 {
     if (!lane->state)
-        lane->state =
-            g_memdup2(&(struct thread_block){.body = g_byte_array_new()}, sizeof(struct thread_block));
+        lane->state = start_thread(writer);
+    time += FIRST_TICK;
     struct thread_block *block = lane->state;
     if (block->body->len >= BLOCK_SIZE)
         flush_block(writer, lane);
