@@ -10,10 +10,15 @@
 
 static const char *volatile unfinished_path;
 
-static void remove_unfinished_file(int signal_number)
+void output_file_remove_unfinished(void)
 {
     if (unfinished_path)
         unlink(unfinished_path);
+}
+
+static void remove_unfinished_file(int signal_number)
+{
+    output_file_remove_unfinished();
     raise(signal_number);
 }
 

@@ -18,4 +18,7 @@ bool output_file_open(struct output_file *file, const char *path, struct error *
 bool output_file_commit(struct output_file *file, struct error *error);
 void output_file_discard(struct output_file *file);
 
+/* For a process that is about to end. Safe in a signal handler. */
+void output_file_remove_unfinished(void);
+
 #endif

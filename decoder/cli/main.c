@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "decoder/base/out_of_memory.h"
 #include "decoder/base/terminal.h"
 #include "decoder/cli/arguments.h"
 #include "decoder/cli/commands.h"
@@ -39,6 +40,7 @@ static int run(const char *const *words, struct error *error)
 
 int main(int argc, char **argv)
 {
+    out_of_memory_watch();
     struct error error = {""};
     int status = run((const char *const *)argv + (argc > 0), &error);
     terminal_progress_end();

@@ -5,12 +5,15 @@
 #include <glib.h>
 
 #include "decoder/base/cursor.h"
+#include "decoder/base/out_of_memory.h"
 
 /* The caller unrefs it. */
 static inline GMappedFile *mapped_input_open(const char *path, struct error *error)
 {
     g_autoptr(GError) failure = NULL;
     GMappedFile *file = g_mapped_file_new(path, false, &failure);
+    if (g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOMEM))
+        out_of_memory();
     if (!file)
         error_set(error, "%s", failure->message);
     return file;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "decoder/base/out_of_memory.h"
 #include "decoder/symbols/parallel.h"
 
 void dwarf_image_borrow(struct dwarf_image *image, struct elf_file *file, const char *const *sections)
@@ -16,18 +17,17 @@ void dwarf_image_borrow(struct dwarf_image *image, struct elf_file *file, const 
 enum { PADDING = sizeof(uint32_t) };
 
 /* Allocates the file, and points each section at its place in it. */
-static bool lay_out(struct dwarf_image *image, struct elf_image *sections)
+static void lay_out(struct dwarf_image *image, struct elf_image *sections)
 {
     size_t offset = elf_image_headers_size(sections), size = offset;
     for (size_t i = 0; i < sections->count; i++)
         size += sections->sections[i].content.size;
-    uint8_t *bytes = g_try_malloc0(size + PADDING);
-    *image = (struct dwarf_image){.bytes = {bytes, bytes ? size : 0}, .is_copy = true};
-    for (size_t i = 0; bytes && i < sections->count; i++) {
+    uint8_t *bytes = g_malloc0(size + PADDING);
+    *image = (struct dwarf_image){.bytes = {bytes, size}, .is_copy = true};
+    for (size_t i = 0; i < sections->count; i++) {
         sections->sections[i].content.bytes = bytes + offset;
         offset += sections->sections[i].content.size;
     }
-    return bytes != NULL;
 }
 
 static void finish(struct dwarf_image *image, const struct elf_image *sections)
@@ -62,10 +62,7 @@ void dwarf_image_extract(struct dwarf_image *image, struct elf_file *file, const
     for (size_t i = 0; sections[i]; i++)
         elf_image_add(&extraction.sections, sections[i],
                       (struct span){.size = elf_file_section_size(file, sections[i])});
-    if (!lay_out(image, &extraction.sections)) {
-        __atomic_store_n(&file->is_damaged, true, __ATOMIC_RELAXED);
-        return;
-    }
+    lay_out(image, &extraction.sections);
     parallel_for(extraction.sections.count, extract_section, &extraction);
     finish(image, &extraction.sections);
 }
@@ -73,8 +70,7 @@ void dwarf_image_extract(struct dwarf_image *image, struct elf_file *file, const
 void dwarf_image_join(struct dwarf_image *image, const struct elf_image *sections)
 {
     struct elf_image copies = *sections;
-    if (!lay_out(image, &copies))
-        return;
+    lay_out(image, &copies);
     for (size_t i = 0; i < copies.count; i++) {
         struct span content = sections->sections[i].content;
         memcpy(copies.sections[i].content.bytes, content.bytes, content.size);
@@ -96,6 +92,8 @@ void dwarf_view_init(struct dwarf_view *view, const struct dwarf_image *image)
         view->elf = elf_memory((char *)image->bytes.bytes, image->bytes.size);
     if (view->elf)
         view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
+    if (view->dwarf)
+        dwarf_new_oom_handler(view->dwarf, out_of_memory);
 }
 
 void dwarf_view_deinit(struct dwarf_view *view)

@@ -1,6 +1,7 @@
 #include "decoder/symbols/elf_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -10,6 +11,7 @@
 #include <zstd.h>
 
 #include "decoder/base/cursor.h"
+#include "decoder/base/out_of_memory.h"
 #include "decoder/symbols/elf_image.h"
 #include "recorder/format/stack_records.h"
 
@@ -36,6 +38,8 @@ static bool map_image(struct elf_file *file, const char *path)
         return false;
     void *bytes =
         mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
+    if (bytes == MAP_FAILED && errno == ENOMEM)
+        out_of_memory();
     close(descriptor);
     if (bytes == MAP_FAILED)
         return false;
@@ -186,7 +190,7 @@ static bool decompress(const struct section *section, struct span place)
 static struct span decompressed(const struct section *section)
 {
     size_t size = content_size(section);
-    struct span content = {g_try_malloc(size), size};
+    struct span content = {g_malloc(size), size};
     if (content.bytes && decompress(section, content))
         return content;
     g_free(content.bytes);

@@ -27,6 +27,13 @@ struct frame_walk frame_walk_next(const struct heap_profile *profile, struct fra
     return (struct frame_walk){places_stack(&profile->recording->places, walk.stack).parent, 0};
 }
 
+struct frame_walk frame_walk_next_at_ends(const struct heap_profile *profile, const struct stack_ends *ends,
+                                          uint32_t innermost, struct frame_walk walk)
+{
+    struct frame_walk next = frame_walk_next(profile, walk);
+    return next.depth > 0 ? next : (struct frame_walk){stack_ends_next(ends, innermost, walk.stack), 0};
+}
+
 void heap_frames_prepare(const struct heap_profile *profile, const uint32_t *stacks, size_t count,
                          bool whole_stacks)
 {

@@ -7,6 +7,7 @@
 #define DECODER_ANALYSIS_HEAP_HEAP_FRAMES_H
 
 #include "decoder/analysis/heap/heap_profile.h"
+#include "decoder/analysis/heap/stack_ends.h"
 
 struct frame_walk {
     uint32_t stack; /* 0 past the outermost frame */
@@ -16,6 +17,10 @@ struct frame_walk {
 /* Never NULL: the empty stack has one unknown frame. */
 const struct frame *frame_walk_frame(const struct heap_profile *profile, struct frame_walk walk);
 struct frame_walk frame_walk_next(const struct heap_profile *profile, struct frame_walk walk);
+
+/* The same for a walk that began at `innermost`, and skips the middle of a deep stack. */
+struct frame_walk frame_walk_next_at_ends(const struct heap_profile *profile, const struct stack_ends *ends,
+                                          uint32_t innermost, struct frame_walk walk);
 
 /* Looks up the innermost location of each of these stacks at once, or all their locations. */
 void heap_frames_prepare(const struct heap_profile *profile, const uint32_t *stacks, size_t count,

@@ -15,6 +15,7 @@ struct builder {
     GHashTable *lines; /* a number for each line, from 1 */
     struct number_map children;
     double least_weight;
+    bool is_cut; /* at the greatest depth */
 };
 
 /* A site on its way through the tree. */
@@ -58,7 +59,7 @@ static void prepare_climbers(const struct builder *builder, const struct climber
 /* A level at a time, so that light branches are dropped before their callers are looked up. */
 static void build_bottom_up(struct builder *builder, struct climber *climbers, size_t count)
 {
-    while (count > 0) {
+    for (unsigned depth = 0; count > 0 && depth < HEAP_TREE_MAX_DEPTH; depth++) {
         prepare_climbers(builder, climbers, count, false);
         for (struct climber *climber = climbers; climber < climbers + count; climber++) {
             climber->node =
@@ -73,6 +74,7 @@ static void build_bottom_up(struct builder *builder, struct climber *climbers, s
                 climbers[left++] = climbers[index];
         count = left;
     }
+    builder->is_cut = count > 0;
 }
 
 /* The node for a location's frames, from its outermost in to the one at `walk`. */
@@ -100,8 +102,12 @@ static void build_top_down(struct builder *builder, const struct climber *climbe
             is_caller[stack] = true;
     for (uint32_t stack = 1; stack < places->stacks->len; stack++) {
         uint32_t parent = stack_nodes[places_stack(places, stack).parent];
-        if (is_caller[stack] && (parent || !heap_frames_is_entry(builder->profile, stack)))
+        if (is_caller[stack] && node_at(builder, parent)->depth >= HEAP_TREE_MAX_DEPTH) {
+            stack_nodes[stack] = parent;
+            builder->is_cut = true;
+        } else if (is_caller[stack] && (parent || !heap_frames_is_entry(builder->profile, stack))) {
             stack_nodes[stack] = descend(builder, parent, (struct frame_walk){stack, 0});
+        }
     }
     for (const struct climber *climber = climbers; climber < climbers + count; climber++) {
         uint32_t node =
@@ -163,6 +169,9 @@ void heap_tree_init(struct heap_tree *tree, const struct heap_rows *rows, bool i
         build_bottom_up(&builder, climbers, count);
     else
         build_top_down(&builder, climbers, count);
+    if (builder.is_cut)
+        problems_add_note(&profile->recording->problems, "the tree leaves out callers more than %d deep",
+                          HEAP_TREE_MAX_DEPTH);
     link_children(&builder);
     list_branches(&builder, tree->branches);
     g_array_unref(builder.nodes);

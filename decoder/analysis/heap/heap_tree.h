@@ -1,8 +1,11 @@
-/* A profile as a tree of calls. Branches under a hundredth of the whole are left out. */
+/* A profile as a tree of calls. Branches under a hundredth of the whole are left out, and its depth
+ * is bounded: from main inward, what lies deeper is shown by its allocating line; outward, it ends there. */
 #ifndef DECODER_ANALYSIS_HEAP_HEAP_TREE_H
 #define DECODER_ANALYSIS_HEAP_HEAP_TREE_H
 
 #include "decoder/analysis/heap/heap_rows.h"
+
+enum { HEAP_TREE_MAX_DEPTH = 512 };
 
 struct heap_branch {
     const struct frame *frame;

@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include "decoder/base/out_of_memory.h"
 enum {
     AHEAD_LEAST_BYTES = 32 << 10,
     AHEAD_HELD_BYTES = 128 << 20,
@@ -33,6 +34,8 @@ static ZSTD_DCtx *context_of_thread(void)
     static GPrivate key = G_PRIVATE_INIT(free_context);
     if (!g_private_get(&key))
         g_private_set(&key, ZSTD_createDCtx());
+    if (!g_private_get(&key))
+        out_of_memory();
     return g_private_get(&key);
 }
 
@@ -93,14 +96,18 @@ static void work_and_release(void *load, void *unused)
     g_atomic_rc_box_release_full(load, clear_load);
 }
 
-/* NULL where there is one core. */
+/* NULL where there is one core, or no thread can be started. */
 static GThreadPool *workers(void)
 {
     static GThreadPool *pool;
     static bool tried;
     int count = tried ? 0 : MIN((int)g_get_num_processors() - 1, WORKER_LIMIT);
+    g_autoptr(GError) failure = NULL;
+    /* An exclusive pool starts its threads now, and can say that it failed to. */
     if (count > 0)
-        pool = g_thread_pool_new(work_and_release, NULL, count, false, NULL);
+        pool = g_thread_pool_new(work_and_release, NULL, count, true, &failure);
+    if (failure && pool)
+        g_thread_pool_free(g_steal_pointer(&pool), true, true);
     tried = true;
     return pool;
 }

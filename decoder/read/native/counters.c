@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "decoder/base/out_of_memory.h"
 #include "decoder/read/native/corrections.h"
 #include "decoder/read/native/run_file.h"
 
@@ -13,6 +14,8 @@ uint64_t *counters_read_stored(const struct run_image *image, const struct regio
     uint64_t word = 0, contents;
     storage_read(storage, region->offset - sizeof word, &word, sizeof word);
     uint64_t *counters = g_try_malloc(region->size + 1);
+    if (!counters && region->size <= image->file->size)
+        out_of_memory();
     bool is_intact = counters &&
                      storage_read(storage, region->offset, counters, region->size) == region->size &&
                      guarded_unpack(word, &contents);

@@ -26,6 +26,9 @@ void export_perfetto(FILE *out, struct recording *recording, struct symbols *sym
 void export_xray(FILE *out, FILE *names, struct recording *recording, struct symbols *symbols,
                  const struct call_window *window);
 
+/* For formats that spell out each stack. They stay whole unless that would take very many frames. */
+void export_stack_ends_init(struct stack_ends *ends, const struct heap_profile *heap);
+
 /* Estimates are fractions. Carrying each remainder on to the next keeps their sum. */
 static inline int64_t export_round(double value, double *remainder)
 {

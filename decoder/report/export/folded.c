@@ -47,6 +47,8 @@ void export_folded_heap(FILE *out, const struct heap_profile *heap, enum heap_so
 {
     struct folder folder = folder_to(out);
     export_prepare_frames(heap);
+    struct stack_ends ends;
+    export_stack_ends_init(&ends, heap);
     double remainder = 0;
     for (uint32_t index = 0; index < heap->sites->len; index++) {
         const struct heap_site *site = heap_profile_site(heap, index);
@@ -56,9 +58,10 @@ void export_folded_heap(FILE *out, const struct heap_profile *heap, enum heap_so
         struct frame_walk walk = {.stack = site->stack};
         do
             add_frame(&folder, frame_walk_frame(heap, walk));
-        while (walk.stack && (walk = frame_walk_next(heap, walk)).stack);
+        while (walk.stack && (walk = frame_walk_next_at_ends(heap, &ends, site->stack, walk)).stack);
         write_line(&folder, (uint64_t)rounded);
     }
+    stack_ends_deinit(&ends);
     folder_deinit(&folder);
 }
 

@@ -2,6 +2,7 @@
  * profile is written as many small ones, each as soon as it is known. */
 #include <zlib.h>
 
+#include "decoder/base/out_of_memory.h"
 #include "decoder/base/text.h"
 #include "decoder/report/export/exports.h"
 #include "pprof.pb-c.h"
@@ -162,6 +163,8 @@ static void write_measure(struct writer *writer, const char *name, const char *u
 static void write_heap(struct writer *writer, const struct heap_profile *heap)
 {
     export_prepare_frames(heap);
+    struct stack_ends ends;
+    export_stack_ends_init(&ends, heap);
     double remainders[HEAP_MEASURES] = {0};
     for (uint32_t index = 0; index < heap->sites->len; index++) {
         const struct heap_site *site = heap_profile_site(heap, index);
@@ -176,9 +179,10 @@ static void write_heap(struct writer *writer, const struct heap_profile *heap)
         uint32_t stack = site->stack;
         do
             push_place(writer, places_stack(writer->places, stack).location, NULL);
-        while ((stack = places_stack(writer->places, stack).parent));
+        while ((stack = stack_ends_next(&ends, site->stack, stack)));
         write_sample(writer);
     }
+    stack_ends_deinit(&ends);
 }
 
 static void write_calls(struct writer *writer, const struct call_profile *calls)
@@ -240,7 +244,7 @@ void export_pprof(FILE *out, const struct heap_profile *heap, const struct call_
                             .stack = g_array_new(false, false, sizeof(uint64_t))};
     if (deflateInit2(&writer.zip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) !=
         Z_OK)
-        g_error("out of memory");
+        out_of_memory();
     write_measures(&writer, heap, calls);
     if (heap)
         write_heap(&writer, heap);

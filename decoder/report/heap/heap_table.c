@@ -6,7 +6,7 @@
 #include "decoder/report/heap/heap_place.h"
 #include "decoder/report/heap/heap_text.h"
 
-enum { SPARKLINE_WIDTH = 12, MAX_INDENT = 24, MAX_FIGURES = 4, NARROW_WIDTH = 120 };
+enum { SPARKLINE_WIDTH = 12, LEAST_FOLDED_REPEATS = 8, MAX_INDENT = 24, MAX_FIGURES = 4, NARROW_WIDTH = 120 };
 
 static const char *const headings[] = {
     [HEAP_SORT_PEAK] = "peak",           [HEAP_SORT_LIVE] = "live",
@@ -236,6 +236,17 @@ void heap_print_rows(const struct heap_rows *rows, size_t limit)
     }
 }
 
+/* How many branches after this one are the same line again, each the only child of the last. */
+static guint count_repeats(const GArray *branches, guint index)
+{
+    const struct heap_branch *first = &g_array_index(branches, struct heap_branch, index);
+    guint count = 0;
+    while (index + count + 1 < branches->len && first[count + 1].is_only_child &&
+           frame_line_equal(first[count + 1].frame, first->frame))
+        count++;
+    return count;
+}
+
 void heap_print_tree(const struct heap_profile *profile, const struct heap_tree *tree, size_t limit)
 {
     struct table *table = table_new();
@@ -247,20 +258,26 @@ void heap_print_tree(const struct heap_profile *profile, const struct heap_tree 
     table_add_column(table, "line", COLUMN_PATH);
     /* A chain of only children keeps its indent, or a real program's tree would leave the screen. */
     g_autofree int *indents = g_new(int, tree->branches->len);
-    for (guint index = 0; index < MIN(tree->branches->len, limit); index++) {
+    guint index = 0;
+    for (size_t lines = 0; index < tree->branches->len && lines < limit; index++, lines++) {
         const struct heap_branch *branch = &g_array_index(tree->branches, struct heap_branch, index);
         int indent = indents[branch->depth] =
             branch->depth ? indents[branch->depth - 1] + !branch->is_only_child : 0;
+        guint repeats = count_repeats(tree->branches, index);
+        repeats = repeats >= LEAST_FOLDED_REPEATS ? repeats : 0;
+        index += repeats;
+        indents[branch->depth + repeats] = indent;
+        g_autofree char *levels = repeats ? g_strdup_printf(" (%u levels)", repeats + 1) : g_strdup("");
         g_autofree char *place = heap_place_text(branch->frame);
         table_add_cell(table, STYLE_HEADING, "%s", figure_text(profile, tree->sort, branch->weight).text);
         table_add_cell(table, STYLE_DIM, "%s", units_percent(branch->weight, tree->total).text);
-        table_add_cell(table, STYLE_PLAIN, "%*s%s%s", 2 * MIN(indent, MAX_INDENT), "",
+        table_add_cell(table, STYLE_PLAIN, "%*s%s%s%s", 2 * MIN(indent, MAX_INDENT), "",
                        branch->is_only_child ? "  " : "+ ",
-                       symbols_short_name(profile->symbols, branch->frame->function));
+                       symbols_short_name(profile->symbols, branch->frame->function), levels);
         table_add_cell(table, STYLE_PLACE, "%s", place);
     }
     table_print(table);
-    if (tree->branches->len > limit)
-        terminal_line(STYLE_DIM, "%zu more lines.", tree->branches->len - limit);
+    if (tree->branches->len > index)
+        terminal_line(STYLE_DIM, "%u more lines.", tree->branches->len - index);
     terminal_line(STYLE_DIM, "Branches under 1%% are left out.");
 }

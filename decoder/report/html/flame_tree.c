@@ -4,7 +4,7 @@
 
 #include "decoder/base/units.h"
 
-enum { MAX_NODES = 15000, KEPT_AT_EACH_END = 200 };
+enum { MAX_NODES = 15000 };
 
 #define ENDED UINT32_MAX
 
@@ -51,14 +51,14 @@ double *flame_stacks_end(struct flame_stacks *stacks, uint32_t folded)
     const struct flame_stack *last = stacks->items->len ? stack_at(stacks, stacks->items->len - 1) : NULL;
     struct flame_stack stack = {.first = last ? last->first + last->length : 0};
     stack.length = (uint32_t)(stacks->paths->len - stack.first);
-    if (stack.length > 2 * KEPT_AT_EACH_END + 1) {
-        size_t middle = stack.first + KEPT_AT_EACH_END;
-        g_array_remove_range(stacks->paths, middle + 1, stack.length - 2 * KEPT_AT_EACH_END - 1);
+    if (stack.length > 2 * FLAME_END_FRAMES + 1) {
+        size_t middle = stack.first + FLAME_END_FRAMES;
+        g_array_remove_range(stacks->paths, middle + 1, stack.length - 2 * FLAME_END_FRAMES - 1);
         g_array_index(stacks->paths, uint32_t, middle) = PAGE_FRAME_PRUNED;
-        stack.length = 2 * KEPT_AT_EACH_END + 1;
+        stack.length = 2 * FLAME_END_FRAMES + 1;
         stacks->shortened++;
     }
-    stack.folded = folded < MIN(stack.length, KEPT_AT_EACH_END) ? folded : 0;
+    stack.folded = folded < MIN(stack.length, FLAME_END_FRAMES) ? folded : 0;
     g_array_append_val(stacks->items, stack);
     return stack_at(stacks, stacks->items->len - 1)->weights;
 }
@@ -235,5 +235,5 @@ void flame_tree_write(struct page *page, const struct flame_tree *tree, const st
                          units_count(stacks->items->len).text);
     if (stacks->shortened > 0)
         page_note_pruned(page, "In the %s, stacks deeper than %d frames lack their middle.", title,
-                         2 * KEPT_AT_EACH_END + 1);
+                         2 * FLAME_END_FRAMES + 1);
 }

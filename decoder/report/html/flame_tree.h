@@ -5,7 +5,10 @@
 
 #include "decoder/report/html/page_data.h"
 
-enum { FLAME_MAX_WEIGHTS = 8 };
+enum {
+    FLAME_MAX_WEIGHTS = 8,
+    FLAME_END_FRAMES = 200, /* what is kept at each end of a deep stack */
+};
 
 struct flame_stack {
     size_t first; /* its frames' place in `paths`, innermost first */

@@ -22,6 +22,9 @@ static void add_stacks(struct page *page, struct flame_stacks *stacks, const str
 {
     const struct heap_profile *profile = rows->profile;
     prepare_frames(profile);
+    /* One more than is kept, so that the gap falls within the middle that flame_stacks_end takes out. */
+    struct stack_ends ends;
+    stack_ends_init(&ends, &profile->recording->places, FLAME_END_FRAMES + 1);
     for (uint32_t index = 0; index < profile->sites->len; index++) {
         const struct heap_site *site = heap_profile_site(profile, index);
         struct frame_walk place = rows->folding->places[index], walk = {site->stack, 0};
@@ -32,11 +35,12 @@ static void add_stacks(struct page *page, struct flame_stacks *stacks, const str
             g_array_append_val(stacks->paths, frame);
             folded = walk.stack == place.stack && walk.depth == place.depth ? depth : folded;
             depth++;
-        } while (walk.stack && (walk = frame_walk_next(profile, walk)).stack);
+        } while (walk.stack && (walk = frame_walk_next_at_ends(profile, &ends, site->stack, walk)).stack);
         double *weights = flame_stacks_end(stacks, folded) + first_weight;
         for (enum heap_sort sort = 0; sort < (enum heap_sort)WEIGHT_COUNT; sort++)
             weights[sort] = heap_cost_weight(&site->cost, sort);
     }
+    stack_ends_deinit(&ends);
 }
 
 static void write_series(struct json *json, const char *key, const double *series, size_t count)

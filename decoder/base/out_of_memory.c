@@ -1,0 +1,49 @@
+#include "decoder/base/out_of_memory.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "decoder/base/output_file.h"
+
+enum { EXIT_STATUS = 2 };
+
+void out_of_memory(void)
+{
+    static const char advice[] = "libtrace: out of memory. Raise the limit (ulimit -v, or the container's), "
+                                 "read one process with --pid, or "
+                                 "record less with LIBTRACE_SAMPLE or LIBTRACE_MAX_SIZE.\n";
+    static atomic_flag is_said = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&is_said))
+        pause();
+    output_file_remove_unfinished();
+    (void)!write(STDERR_FILENO, advice, sizeof advice - 1);
+    _exit(EXIT_STATUS);
+}
+
+static void on_glib_error(const char *domain, GLogLevelFlags level, const char *message, void *data)
+{
+    if (errno == ENOMEM || strstr(message, "failed to allocate"))
+        out_of_memory();
+    g_log_default_handler(domain, level, message, data);
+}
+
+/* With no memory even to format its message, GLib aborts instead. Any other abort takes its course. */
+static void on_abort(int signal_number)
+{
+    if (errno == ENOMEM)
+        out_of_memory();
+    output_file_remove_unfinished();
+    raise(signal_number);
+}
+
+void out_of_memory_watch(void)
+{
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION, on_glib_error,
+                      NULL);
+    struct sigaction current;
+    if (sigaction(SIGABRT, NULL, &current) == 0 && current.sa_handler == SIG_DFL)
+        sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort, .sa_flags = SA_RESETHAND}, NULL);
+}
