@@ -4,11 +4,23 @@
 #include <inttypes.h>
 
 #include "decoder/base/text.h"
+#include "decoder/report/export/lcov_layout.h"
 
-/* genhtml demangles on request. A comma would end the name, and a name must be unique in its file. */
+/* genhtml demangles on request. But lcov 2 gives the lines of a function with "{lambda(" in its name to the
+ * function before it, so no name may demangle to that. */
+static char *spelling(const struct coverage_function *function)
+{
+    if (function->symbol && !g_regex_match_simple("^_Z.*Ul.+E\\d*_", function->symbol, G_REGEX_RAW, 0))
+        return text_printable(function->symbol);
+    g_autoptr(GString) name = g_string_new(function->name);
+    g_string_replace(name, "{lambda(", "{lambda (", 0);
+    return text_printable(name->str);
+}
+
+/* A comma would end the name, and a name must be unique in its file. */
 static const char *unique_name(const struct coverage_function *function, GHashTable *taken)
 {
-    g_autofree char *plain = text_printable(function->symbol ? function->symbol : function->name);
+    g_autofree char *plain = spelling(function);
     char *name = g_strdup(g_strdelimit(plain, ",", ';'));
     for (unsigned copy = 2; g_hash_table_contains(taken, name); copy++) {
         g_free(name);
@@ -18,19 +30,36 @@ static const char *unique_name(const struct coverage_function *function, GHashTa
     return name;
 }
 
-static void write_functions(FILE *out, const struct coverage_file *file)
+static void write_functions(FILE *out, const struct coverage_file *file, const uint32_t *starts)
 {
     const struct coverage_function *functions = (const struct coverage_function *)file->functions->data;
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree const char **names = g_new(const char *, file->functions->len + 1);
-    size_t count = file->functions->len;
+    size_t count = file->functions->len, found = 0, run = 0;
     for (size_t i = 0; i < count; i++) {
         names[i] = unique_name(&functions[i], taken);
-        fprintf(out, "FN:%" PRIu32 ",%s\n", MAX(functions[i].line, 1), names[i]);
+        if (starts[i])
+            fprintf(out, "FN:%" PRIu32 ",%s\n", starts[i], names[i]);
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (!starts[i])
+            continue;
         fprintf(out, "FNDA:%" PRIu64 ",%s\n", functions[i].count, names[i]);
-    fprintf(out, "FNF:%zu\nFNH:%zu\n", count, file->functions_run);
+        found++;
+        run += functions[i].count > 0;
+    }
+    fprintf(out, "FNF:%zu\nFNH:%zu\n", found, run);
+}
+
+static void write_lines(FILE *out, const GArray *lines)
+{
+    size_t run = 0;
+    for (size_t i = 0; i < lines->len; i++) {
+        const struct coverage_line *line = &g_array_index(lines, struct coverage_line, i);
+        fprintf(out, "DA:%" PRIu32 ",%" PRIu64 "\n", line->line, line->count);
+        run += line->count > 0;
+    }
+    fprintf(out, "LF:%u\nLH:%zu\n", lines->len, run);
 }
 
 void coverage_write_lcov(FILE *out, const struct coverage_profile *profile)
@@ -41,11 +70,11 @@ void coverage_write_lcov(FILE *out, const struct coverage_profile *profile)
             continue;
         g_autofree char *path = text_printable(file->full_path);
         fprintf(out, "TN:\nSF:%s\n", path);
-        write_functions(out, file);
-        for (size_t k = 0; k < file->lines->len; k++) {
-            const struct coverage_line *line = &g_array_index(file->lines, struct coverage_line, k);
-            fprintf(out, "DA:%" PRIu32 ",%" PRIu64 "\n", line->line, line->count);
-        }
-        fprintf(out, "LF:%u\nLH:%zu\nend_of_record\n", file->lines->len, file->lines_run);
+        struct lcov_layout layout;
+        lcov_layout_init(&layout, file);
+        write_functions(out, file, layout.starts);
+        write_lines(out, layout.lines);
+        lcov_layout_deinit(&layout);
+        fputs("end_of_record\n", out);
     }
 }
