@@ -6,7 +6,8 @@ import re
 import pytest
 from support import LIBRARY, libtrace, report
 
-LIBRARIES = {"jemalloc": "libjemalloc.so.2", "mimalloc": "libmimalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4"}
+# By the names that the linker uses, as sonames change from release to release.
+LIBRARIES = {"jemalloc": "libjemalloc.so", "mimalloc": "libmimalloc.so", "tcmalloc": "libtcmalloc_minimal.so"}
 STANDARD_SIZES = [0, *range(3001, 3008)]
 OWN_SIZES = [3011, 3012, 3013]
 CXX_FLAGS = ("-std=c++17", "-fsized-deallocation", "-fno-builtin")

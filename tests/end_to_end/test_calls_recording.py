@@ -128,7 +128,7 @@ def test_report_shows_open_and_last_calls_after_a_crash(work):
 
 @pytest.mark.parametrize("build", ["instrumented", "rewritten"])
 def test_ring_keeps_counts_exact(record, build):
-    recording = record("long_run.c", build, 300, max_size="1M", status=-signal.SIGKILL)
+    recording = record("long_run.c", build, "varied", 300, max_size="1M", status=-signal.SIGKILL)
     rows = functions(recording)
     assert counts(rows, "main", "serve", "descend", "one_round", "gives_up", "leaf") == [
         (1, 1), (1, 1), (300, 0), (3000, 0), (3000, 3000), (3000000, 0)]
@@ -141,7 +141,8 @@ def test_ring_keeps_counts_exact(record, build):
 
 
 def test_ring_keeps_counts_exact_under_more_open_calls_than_a_block_lists(record):
-    recording = record("long_run.c", "instrumented", 3000, max_size="1M", status=-signal.SIGKILL)
+    recording = record("long_run.c", "instrumented", "varied", 3000, max_size="1M", status=-signal.SIGKILL)
+    assert report("info", recording)["processes"][0]["events_from_ns"]
     assert counts(functions(recording), "main", "descend", "leaf") == [(1, 1), (3000, 0), (3000000, 0)]
 
 
@@ -153,7 +154,7 @@ def test_events_take_at_most_two_bytes_each(record):
 
 def test_calls_open_when_recording_fails_are_not_aborted(work):
     program, recording = work.build("calls/long_run.c", "-finstrument-functions"), work.new_recording()
-    run([program, 1], env=recording_environment(recording), status=-signal.SIGKILL,
+    run([program, "varied", 1], env=recording_environment(recording), status=-signal.SIGKILL,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300000, 300000)))
     rows = {row["function"]: row for row in report("calls", recording, complete=False)["rows"]}
     assert counts(rows, "main", "serve") == [(1, 0), (1, 0)]

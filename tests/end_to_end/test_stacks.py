@@ -9,11 +9,12 @@ import pytest
 from support import LIBRARY, libtrace, report, tool
 
 WHOLE_CALLS = ("-O2", "-fno-builtin", "-fno-optimize-sibling-calls")
-PYTHON = "import json, re; [re.findall('a+', json.dumps({i: [str(i)] * 5})) for i in range(2000)]"
-SQL = ("create table t(a, b); with recursive n(i) as (select 1 union all select i + 1 from n where i < 4000) "
-       "insert into t select i, hex(randomblob(9)) from n; "
+ROUNDS = 4000  # each makes an object too large for any version of these programs to keep off the heap
+PYTHON = f"import json, re; [re.findall('a+', json.dumps({{i: [str(i) * 600] * 2}})) for i in range({ROUNDS})]"
+SQL = (f"create table t(a, b); with recursive n(i) as (select 1 union all select i + 1 from n where i < {ROUNDS}) "
+       "insert into t select i, substr(hex(randomblob(2000 + i)), 1, 18) from n; "
        "create index x on t(b); select count(*) from t group by a % 3")
-LUA = "for i = 1, 5000 do pcall(string.gsub, ('x'):rep(i % 50), '.', function() return {} end) end"
+LUA = f"for i = 1, {ROUNDS} do pcall(string.gsub, ('x'):rep(50 + i % 50), '.', function() return {{}} end) end"
 REAL_PROGRAMS = {
     "python": ["/usr/bin/python3", "-S", "-c", PYTHON],
     "sqlite": ["sqlite3", ":memory:", SQL],
@@ -58,7 +59,7 @@ def test_stacks_equal_those_of_libunwind(work, name):
     recording = work.record([tool(program), *arguments],
                             env={"LD_PRELOAD": f"{LIBRARY} {walker}", "PLAIN_WALK": log, "PYTHONMALLOC": "malloc"})
     recorded = dumped_stacks(recording)
-    assert recorded.total() > 10000
+    assert recorded.total() >= ROUNDS
     assert recorded == plain_stacks(log)
 
 
