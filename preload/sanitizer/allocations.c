@@ -38,9 +38,13 @@ static void note_freeing(const void *block)
 
 void sanitizer_allocations_follow(struct sanitizer_runtime runtime)
 {
-    if (runtime_code.start)
+    if (runtime_code.start || !runtime.install_hooks)
         return;
     runtime_code = runtime.code;
+    if (runtime.allocator == SANITIZER_THREAD)
+        image_note_problem(
+            false, "ThreadSanitizer hides what the C library allocates and frees inside pthread_create and "
+                   "pthread_join, so the thread-local storage of ended threads may show as live");
     frames_set_role(runtime.code.start, runtime.code.end, CODE_FORWARDER);
     if (!((hook_installer *)runtime.install_hooks)(note_allocated, note_freeing))
         image_note_problem(true,
@@ -53,6 +57,7 @@ bool sanitizer_allocations_include(enum sanitizer_allocator allocator, const cha
         strstr(function, "memalign") || strstr(function, "valloc") || strcmp(function, "aligned_alloc") == 0;
     switch (allocator) {
     case SANITIZER_ADDRESS:
+    case SANITIZER_UNKNOWN:
         return true;
     case SANITIZER_THREAD:
         return !aligns && strcmp(function, "reallocarray") != 0; /* which reports one factor as the size */

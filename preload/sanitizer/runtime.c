@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include "preload/hook.h"
+#include "recorder/image/image.h"
 
 #define IN_EVERY_RUNTIME "__sanitizer_set_report_path"
 #define INSTALL_HOOKS "__sanitizer_install_malloc_and_free_hooks"
@@ -16,7 +17,11 @@ static const struct {
              {"__tsan_init", SANITIZER_THREAD},
              {"__sanitizer_get_allocated_size", SANITIZER_OTHER}};
 
-enum { SIGN_COUNT = sizeof signs / sizeof *signs };
+enum {
+    SIGN_COUNT = sizeof signs / sizeof *signs,
+    OPERATORS_MAX = 64, /* 20 forms, each in two symbol tables */
+    FUNCTION_GAP_MAX = 64
+};
 
 static bool starts_with_any(const char *name, const char *const *prefixes)
 {
@@ -45,6 +50,8 @@ enum sanitizer_allocator sanitizer_allocator_of_library(const struct link_map *l
 struct search {
     struct sanitizer_runtime runtime;
     uintptr_t entry, main;
+    struct code_range operators[OPERATORS_MAX];
+    size_t operator_count;
     bool is_found, has_sign[SIGN_COUNT];
 };
 
@@ -77,11 +84,35 @@ static void note_symbol(void *context, const struct module_symbol *symbol)
     if (spans_runtime(search, symbol))
         code_range_add(&search->runtime.code,
                        (struct code_range){symbol->address, symbol->address + symbol->size});
+    static const char *const operators[] = {"_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", NULL};
+    if (starts_with_any(symbol->name, operators) && search->operator_count < OPERATORS_MAX)
+        search->operators[search->operator_count++] =
+            (struct code_range){symbol->address, symbol->address + symbol->size};
     search->is_found |= strcmp(symbol->name, IN_EVERY_RUNTIME) == 0;
     if (strcmp(symbol->name, INSTALL_HOOKS) == 0)
         search->runtime.install_hooks = symbol->address;
     for (size_t i = 0; i < SIGN_COUNT; i++)
         search->has_sign[i] |= strcmp(symbol->name, signs[i].symbol) == 0;
+}
+
+/* new and delete may come last in the runtime. Those that lie elsewhere are the program's own. */
+static void add_adjoining_operators(struct search *search)
+{
+    struct code_range *code = &search->runtime.code;
+    for (size_t round = 0; round < search->operator_count; round++)
+        for (size_t i = 0; i < search->operator_count; i++)
+            if (search->operators[i].start - code->end < FUNCTION_GAP_MAX)
+                code_range_add(code, search->operators[i]);
+}
+
+/* Stripped, gcc's static runtime is known only by what it stands in for, and by its texts. */
+static bool hides_runtime(const struct loaded_module *module)
+{
+    static const char text[] = "CHECK failed: ";
+    return hook_find_symbol(module->map, "malloc") && hook_find_symbol(module->map, "pthread_create") &&
+           hook_find_symbol(module->map, "sigaction") &&
+           module_find_bytes(module, "Sanitizer", strlen("Sanitizer")) &&
+           module_find_bytes(module, text, sizeof text - 1);
 }
 
 static struct sanitizer_runtime search_executable(const struct loaded_module *module)
@@ -90,6 +121,15 @@ static struct sanitizer_runtime search_executable(const struct loaded_module *mo
     /* Spares other programs the search. With -static-libasan, gcc exports only what stands in for libc's. */
     if (hook_find_symbol(module->map, IN_EVERY_RUNTIME) || hook_find_symbol(module->map, "malloc"))
         module_symbols_visit(module, note_symbol, &search);
+    if (!search.is_found && hides_runtime(module)) {
+        image_note_problem(
+            true,
+            "%s is not recorded: without symbols its sanitizer's runtime cannot be told from its own code; "
+            "do not strip it, or link the runtime dynamically",
+            module->path);
+        return (struct sanitizer_runtime){{module->start, module->end}, SANITIZER_UNKNOWN, 0};
+    }
+    add_adjoining_operators(&search);
     /* Where functions were put in another order, the span holds the program's own. */
     if (!search.is_found || code_range_holds(search.runtime.code, search.main))
         return (struct sanitizer_runtime){0};

@@ -10,7 +10,8 @@ enum sanitizer_allocator {
     SANITIZER_NO_ALLOCATOR, /* no runtime, or UBSan's alone */
     SANITIZER_ADDRESS,
     SANITIZER_THREAD,
-    SANITIZER_OTHER /* for leaks or memory */
+    SANITIZER_OTHER,  /* for leaks or memory */
+    SANITIZER_UNKNOWN /* cannot be asked to report, and is left alone */
 };
 
 struct sanitizer_runtime {

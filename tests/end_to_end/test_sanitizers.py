@@ -34,6 +34,18 @@ def test_clean_program_is_unharmed_and_counted(work, compiler, flags):
     assert {line["line"]: line["count"] for line in lines}[line_of(CLEAN, "in each round")] == 4000
 
 
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("flags", ["address", "thread"])
+def test_stack_of_operator_new_starts_in_the_program(work, compiler, flags):
+    recording = work.record_unharmed(build(work, "sanitizers/operators.cc", compiler, f"{flags} -std=c++17"))
+    assert heap_of(recording, "main") == (3, 4 + 12 + 64, 0)
+
+
+def test_stripped_static_runtime_is_left_alone_and_named(work):
+    recording = work.record_unharmed(build(work, CLEAN, "gcc", "address -static-libasan -s"), record="all")
+    assert "do not strip it" in " ".join(report("heap", recording, complete=False)["problems"])
+
+
 def findings(done):
     """The status and the report, with each frame as its module and offset."""
     return done.returncode, re.sub(r"(?<!\+)0x[0-9a-fA-F]+|==\d+==|[pt]id=\d+", "", done.stderr)
