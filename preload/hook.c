@@ -106,11 +106,20 @@ const struct link_map *hook_own_module(void)
     return module;
 }
 
+const struct link_map *hook_earlier_c_library(void)
+{
+    for (const struct link_map *module = _r_debug.r_map; module && module->l_ld != _DYNAMIC;
+         module = module->l_next)
+        if (hook_find_symbol(module, "gnu_get_libc_version"))
+            return module;
+    return NULL;
+}
+
 void *hook_find_next(const char *name)
 {
-    const struct link_map *own = hook_own_module();
-    for (const struct link_map *module = own ? own->l_next : NULL; module; module = module->l_next) {
-        void *address = hook_find_in(module, name, NULL);
+    const struct link_map *own = hook_own_module(), *earlier = hook_earlier_c_library();
+    for (const struct link_map *module = earlier ? earlier : own; module; module = module->l_next) {
+        void *address = module == own ? NULL : hook_find_in(module, name, NULL);
         if (address)
             return address;
     }

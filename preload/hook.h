@@ -25,6 +25,10 @@ bool hook_imports(const struct link_map *module, const char *name);
 
 const struct link_map *hook_own_module(void);
 
+/* The C library if it was loaded before this one, which then stands in front of nothing; else NULL.
+ * hook_find_next starts there. */
+const struct link_map *hook_earlier_c_library(void);
+
 static inline void *hook_next(void *_Atomic *cache, const char *name)
 {
     void *next = atomic_load_explicit(cache, memory_order_relaxed);

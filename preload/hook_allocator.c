@@ -1,6 +1,7 @@
 /* The ways into an allocator that pass no exported hook. A shared one has its references rebound; one inside
- * the executable has its entries patched. */
+ * the executable or a plugin has its entries patched. */
 #include <string.h>
+#include <sys/single_threaded.h>
 
 #include "preload/allocator_entries.h"
 #include "preload/hook_allocation.h"
@@ -278,10 +279,10 @@ static void *replacement_at(size_t index, bool is_known)
     return (void *)keeping_stubs[index];
 }
 
-static void patch_functions(const struct loaded_module *module, struct found_functions *found)
+static void patch_functions(const struct loaded_module *module, struct found_functions *found, size_t end)
 {
     const char *name = names;
-    for (size_t index = 0; index < FIRST_OF_C_LIBRARY; index++, name = name_after(name)) {
+    for (size_t index = 0; index < end; index++, name = name_after(name)) {
         if (!found->addresses[index])
             found->addresses[index] = hook_find_in(module->map, name, &found->sizes[index]);
         if (!is_meant(name, found->prefixes) || reports_itself(module, index, name))
@@ -289,7 +290,7 @@ static void patch_functions(const struct loaded_module *module, struct found_fun
     }
     bool has_complained = false, is_known = holds_known_allocator(module, found);
     name = names;
-    for (size_t index = 0; index < FIRST_OF_C_LIBRARY; index++, name = name_after(name)) {
+    for (size_t index = 0; index < end; index++, name = name_after(name)) {
         if (!found->addresses[index] || is_alias(found, index))
             continue;
         providers[index] = module;
@@ -311,7 +312,55 @@ static void patch_executable(const struct loaded_module *module)
     if (!defines_standard_name(module) && !holds_known_allocator(module, &found))
         return;
     frames_set_role(module->start, module->end, CODE_ALLOCATOR);
-    patch_functions(module, &found);
+    patch_functions(module, &found, FIRST_OF_C_LIBRARY);
+}
+
+static void note_standard_name(void *context, const struct module_symbol *symbol)
+{
+    struct found_functions *found = context;
+    const char *name = names;
+    for (size_t index = 0; symbol->is_function && index < FIRST_UNEXPORTED; index++, name = name_after(name))
+        if (name[0] == symbol->name[0] && strcmp(name, symbol->name) == 0)
+            found->addresses[index] = (void *)symbol->address;
+}
+
+/* There is one hook for each name. */
+static const struct loaded_module *provider_of_standard_names(void)
+{
+    for (size_t index = 0; index < FIRST_UNEXPORTED; index++)
+        if (providers[index])
+            return providers[index];
+    return NULL;
+}
+
+/* No exported hook forwards to a malloc that comes after the C library's. Its own module can still call it:
+ * by RTLD_DEEPBIND, -Bsymbolic or a hidden symbol. */
+static void patch_private_allocator(const struct loaded_module *module)
+{
+    bool is_exported = defines_standard_name(module);
+    if (!is_exported && (!module->is_plugin || hook_imports(module->map, "malloc")))
+        return;
+    static struct found_functions found;
+    found = (struct found_functions){.prefixes = exported_prefixes(module)};
+    if (!is_exported)
+        module_symbols_visit(module, note_standard_name, &found);
+    bool is_idle_dependency = !module->is_plugin && holds_known_allocator(module, &found);
+    if (is_idle_dependency || !(is_exported || found.addresses[INDEX_malloc]))
+        return;
+    const struct loaded_module *rival = provider_of_standard_names();
+    if (rival || !(module->is_fresh || __libc_single_threaded)) {
+        if (!module->was_unloaded)
+            image_note_problem(
+                true,
+                "what %s takes from its own malloc is not recorded: %s%s. Build it without that malloc.",
+                module->path,
+                rival ? "the hooks for one are in use by " : "other threads may have been running it",
+                rival ? rival->path : "");
+        return;
+    }
+    if (!is_exported)
+        frames_set_role(module->start, module->end, CODE_ALLOCATOR);
+    patch_functions(module, &found, FIRST_UNEXPORTED);
 }
 
 static bool exports_allocator(const struct loaded_module *module)
@@ -324,7 +373,7 @@ static bool exports_allocator(const struct loaded_module *module)
 /* Modules come in the order in which symbols are looked up. */
 static void divert_allocator(struct loaded_module *module)
 {
-    static bool follows_recorder;
+    static bool follows_recorder, follows_c_library;
     follows_recorder |= module->is_recorder;
     if (module->is_recorder || !(image_gate.kinds & RECORDED_HEAP))
         return;
@@ -340,6 +389,14 @@ static void divert_allocator(struct loaded_module *module)
         frames_set_role(module->start, module->end, CODE_ALLOCATOR);
         rebind_library(module, follows_recorder ? FIRST_UNEXPORTED : 0, FIRST_OF_C_LIBRARY);
     }
+    if (follows_c_library && follows_recorder && !sanitizer.allocator)
+        patch_private_allocator(module);
+    follows_c_library |= hook_is_c_library(module);
+    if (defines(module, "_cgo_topofstack"))
+        image_note_problem(false,
+                           "%s is written in Go, whose own heap is not recorded: only what its C code "
+                           "allocates is. Use pprof for the rest.",
+                           module->path);
 }
 
 static void forget_allocator(struct loaded_module *module)

@@ -56,8 +56,14 @@ EXPORT int dlclose(void *handle)
 /* An executable built with -pg has a __gmon_start__ of its own. */
 static void announce_first_modules(void)
 {
-    if (image_status())
-        modules_announce(false);
+    if (!image_status())
+        return;
+    modules_announce(false);
+    if (hook_earlier_c_library())
+        image_note_problem(
+            true,
+            "libtrace.so was loaded too late, after the C library, so it does not see the "
+            "program's allocations or children. Start the program with LD_PRELOAD or `libtrace record`.");
 }
 
 static void find_loader(struct loaded_module *module)

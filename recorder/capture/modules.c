@@ -178,6 +178,14 @@ struct new_modules {
     bool are_all_found;
 };
 
+static struct loaded_module *find_listed(const struct dl_phdr_info *info)
+{
+    unsigned first = 0;
+    while (first < info->dlpi_phnum && info->dlpi_phdr[first].p_type != PT_LOAD)
+        first++;
+    return first < info->dlpi_phnum ? find(info->dlpi_addr + info->dlpi_phdr[first].p_vaddr, true) : NULL;
+}
+
 static int gather_new(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
@@ -185,11 +193,7 @@ static int gather_new(struct dl_phdr_info *info, size_t size, void *context)
     gathered->loads = info->dlpi_adds;
     if (gathered->loads == announced_loads)
         return 1;
-    unsigned first = 0;
-    while (first < info->dlpi_phnum && info->dlpi_phdr[first].p_type != PT_LOAD)
-        first++;
-    struct loaded_module *module =
-        first < info->dlpi_phnum ? find(info->dlpi_addr + info->dlpi_phdr[first].p_vaddr, true) : NULL;
+    struct loaded_module *module = find_listed(info);
     gathered->are_all_found &= module != NULL;
     if (module && !atomic_exchange(&module->is_announced, true)) {
         module->next_new = NULL;
@@ -205,10 +209,11 @@ static void tell_listeners(struct loaded_module *first, bool initialising)
 {
     uint64_t signals = os_block_signals();
     image_hide_begin();
-    bool is_fresh = false;
+    bool is_fresh = false, is_first_batch = first->is_executable;
     for (struct loaded_module *module = first; module; module = module->next_new) {
         is_fresh = is_fresh || (initialising && dynamic_of_module(module).has_init);
         module->is_fresh = is_fresh;
+        module->is_plugin = !is_first_batch;
         /* Before a listener changes anything that the hash covers. */
         if (!module->build_id_size && !module->content_hash)
             module->content_hash = module_hash_contents(module);
@@ -232,6 +237,22 @@ void modules_announce(bool initialising)
     if (gathered.first)
         tell_listeners(gathered.first, initialising);
     errno = saved_errno;
+}
+
+static int visit_if_unannounced(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    if (info->dlpi_adds == announced_loads)
+        return 1;
+    const struct loaded_module *module = find_listed(info);
+    if (module && !module->is_announced)
+        (*(module_visitor **)context)(module);
+    return 0;
+}
+
+void modules_visit_unannounced(module_visitor *visit)
+{
+    dl_iterate_phdr(visit_if_unannounced, (void *)&visit);
 }
 
 void modules_note_loader_free(const void *block)

@@ -21,6 +21,7 @@ struct loaded_module {
     const uint8_t *unwind_index; /* .eh_frame_hdr, or NULL */
     bool is_executable;
     bool is_recorder; /* libtrace.so */
+    bool is_plugin;   /* when announced: it came after those that the process started with */
     bool is_fresh;    /* when announced: its constructors have not run yet */
 
     /* The rest belongs to the list of modules. */

@@ -2,7 +2,7 @@
 import re
 
 import pytest
-from support import FIXTURES, PROGRAMS, libtrace, line_of, report, run, tool
+from support import FIXTURES, LIBRARY, PROGRAMS, libtrace, line_of, report, run, tool
 
 
 def test_a_cold_part_beyond_a_refused_function_is_counted(work):
@@ -65,7 +65,8 @@ def test_go_functions_are_named_with_gos_own_cure(work):
     program = work.path / "mixed"
     run([tool("go"), "build", "-o", program, PROGRAMS / "unmeasured/mixed.go"], cwd=work.path,
         env={"GOCACHE": work.path / "cache", "GOPATH": work.path / "go", "CGO_ENABLED": 1})
-    recording = work.record_unharmed(program, record="calls,coverage")
+    recording = work.record_unharmed(program, record="all")
+    only_note(report("heap", recording), "written in Go", "pprof")
     for kind in ("calls", "coverage"):
         result = report(kind, recording)
         assert "Go code" in {row["function"]: row["reason"] for row in result["not_measured"]}["main.twice"]
@@ -80,3 +81,38 @@ def test_each_glob_that_matches_nothing_is_named(work, command, flag, matching):
     program = without_unwind_entries(work) if command == "coverage" else work.build("rewriter/own_allocator.c")
     result = report(command, work.record(program, record=command), flag, matching, flag, "mistyped*")
     assert f"{flag} 'mistyped*'" in only_note(result, "matched no")
+
+
+def private_malloc(work, *flags, name=None):
+    return work.build("unmeasured/private_malloc.c", "-shared", "-fPIC", "-fno-builtin", *flags, name=name)
+
+
+def plugin_costs(result):
+    return [(row["allocations"], row["live_bytes"]) for row in result["rows"]
+            if row["frames"][0]["function"] == "work"]
+
+
+@pytest.mark.parametrize("kinds", ["heap", "all"])
+@pytest.mark.parametrize("binding, flag", [
+    ("RTLD_NOW|RTLD_DEEPBIND", "-O0"), ("RTLD_LAZY|RTLD_DEEPBIND", "-O0"), ("RTLD_NOW", "-Wl,-Bsymbolic"),
+    ("RTLD_NOW", "-fvisibility=hidden"), ("RTLD_NOW", "-O0"),
+])
+def test_a_plugins_own_malloc_is_recorded_once(work, binding, flag, kinds):
+    command = [work.build("unmeasured/opener.c", f"-DBINDING={binding}"), private_malloc(work, flag)]
+    result = report("heap", work.record_unharmed(command, record=kinds), "--by", "function", "--no-fold")
+    assert plugin_costs(result) == [(2, 3061)]
+
+
+def test_a_second_plugins_own_malloc_is_a_stated_loss_unless_the_first_has_gone(work):
+    plugins = [private_malloc(work, "-Wl,-Bsymbolic", name=name) for name in ("first.so", "second.so")]
+    result = report("heap", work.record_unharmed([work.build("unmeasured/opener.c"), *plugins]), complete=False)
+    only_note(result, "second.so takes from its own malloc", "first.so", "Build it without")
+    recording = work.record_unharmed([work.build("unmeasured/opener.c", "-DCLOSES"), *plugins])
+    result = report("heap", recording, "--by", "function", "--no-fold")
+    assert sum(allocations for allocations, _ in plugin_costs(result)) == 4
+
+
+@pytest.mark.parametrize("kinds", ["heap", "all"])
+def test_the_library_says_when_it_was_loaded_too_late(work, kinds):
+    recording = work.record([work.build("unmeasured/opener.c"), LIBRARY], env={"LD_PRELOAD": ""}, record=kinds)
+    only_note(report("heap", recording, complete=False), "loaded too late", "LD_PRELOAD")
