@@ -158,7 +158,8 @@ void block_recover_buffer(struct buffer *buffer)
     buffer->limit = NULL;
     for (enum buffer_scratch which = 0; which < SCRATCH_COUNT; which++)
         clear_scratch(buffer, which);
-    buffer_leave(buffer);
+    buffer->blocks_signals = false;
+    buffer_release(buffer);
 }
 
 void block_reuse_buffer(struct buffer *buffer)

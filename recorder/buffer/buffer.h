@@ -7,7 +7,8 @@
  *     }
  *
  * A hook that runs while its thread is inside a buffer, as in a signal handler, gets the next level's buffer.
- * So whatever hangs from a buffer has one user at a time. Leave in the function that entered, and let no
+ * So whatever hangs from a buffer has one user at a time. A handler may also switch to another coroutine, so
+ * the levels are left in any order, and much later. Leave in the function that entered, and let no
  * exception pass in between. Readers see nothing of a record until it is committed. The inline paths use no
  * vector register. */
 #ifndef RECORDER_BUFFER_BUFFER_H
@@ -39,9 +40,10 @@ struct buffer {
     uint64_t control_seen; /* *control when the block began */
     uint32_t checksum;
     uint8_t level;
-    bool time_is_due; /* the next record needs an exact time; always so above level 0 */
-    uint64_t ticks;   /* the block's time so far */
-    uint32_t number;  /* unique in the image, and small: buffers are reused */
+    bool time_is_due;    /* the next record needs an exact time; always so above level 0 */
+    bool blocks_signals; /* for its present user; `signals` is what to restore */
+    uint64_t ticks;      /* the block's time so far */
+    uint32_t number;     /* unique in the image, and small: buffers are reused */
 
     /* The heap recorder's, for deciding when to stamp. Zero for a new thread. */
     uint64_t tick_seen;
@@ -56,6 +58,7 @@ struct buffer {
 
     struct ring_tally *tally; /* stays when the buffer is reused */
 
+    uint64_t signals;
     uint64_t image_id;
     struct buffer *_Atomic next_in_pool;
     struct storage *storage;
@@ -80,24 +83,55 @@ static inline __attribute__((always_inline)) uintptr_t buffer_stack_pointer(void
     return stack_pointer;
 }
 
-static inline void buffer_leave(struct buffer *buffer)
+/* Makes `mark` the user if there is none. It is one instruction, as between a test and a store a handler
+ * could switch to a coroutine that enters the buffer, and back. No other thread competes, so it has no lock
+ * prefix. */
+static inline bool buffer_claim(struct buffer *buffer, uintptr_t mark)
+{
+    uintptr_t nobody = 0;
+    bool is_claimed;
+    __asm__ volatile("cmpxchg %3, %1"
+                     : "=@ccz"(is_claimed), "+m"(buffer->user), "+a"(nobody)
+                     : "r"(mark)
+                     : "memory");
+    return is_claimed;
+}
+
+static inline void buffer_release(struct buffer *buffer)
 {
     atomic_signal_fence(memory_order_seq_cst);
     buffer->user = 0;
+}
+
+void buffer_allow_signals(struct buffer *buffer, bool leaves);
+
+static inline void buffer_leave(struct buffer *buffer)
+{
+    if (unlikely(buffer->blocks_signals))
+        buffer_allow_signals(buffer, true);
+    else
+        buffer_release(buffer);
+}
+
+/* Before staying inside while the target's code runs. A hook at or above `mark` would take the buffer for
+ * abandoned, so that must lie in a frame which lasts until buffer_leave. */
+static inline void buffer_hold(struct buffer *buffer, const void *mark)
+{
+    buffer->user = (uintptr_t)mark;
+    if (unlikely(buffer->blocks_signals))
+        buffer_allow_signals(buffer, false);
 }
 
 /* buffer_enter with no call: NULL where that would need one. */
 static inline __attribute__((always_inline)) struct buffer *buffer_enter_at_once(void)
 {
     struct buffer *buffer = buffer_of_thread;
-    if (unlikely(buffer->user))
+    if (unlikely(buffer->user) || unlikely(!buffer_claim(buffer, buffer_stack_pointer())))
         return NULL;
-    buffer->user = buffer_stack_pointer();
-    atomic_signal_fence(memory_order_seq_cst);
     if (likely(buffer->next <= buffer->limit &&
                atomic_load_explicit(buffer->control, memory_order_relaxed) == buffer->control_seen))
         return buffer;
-    buffer_leave(buffer);
+    buffer_release(buffer);
     return NULL;
 }
 
@@ -162,8 +196,9 @@ static inline bool buffer_seal(struct buffer *buffer)
     return buffer_seal_and_reserve(buffer, BUFFER_ROOM);
 }
 
-/* For a longjmp to `stack_pointer`: frees the buffers of this thread's hooks that it will never return to. */
-void buffer_note_jump(uintptr_t stack_pointer);
+/* For a longjmp to `stack_pointer`: frees the buffers of this thread's hooks that it will never return to.
+ * `is_callers` tells whether an address is in the frames that lead to this call. */
+void buffer_note_jump(uintptr_t stack_pointer, bool (*is_callers)(uintptr_t address));
 
 /* Reserves, writes and commits an extended record whose payload is `head` and then `tail`. */
 bool buffer_write_extended(struct buffer *buffer, unsigned kind, const void *head, size_t head_size,

@@ -17,7 +17,10 @@ enum {
     FIRST_FULL_SWEEP = 16,
     KEYS_WITHOUT_ALLOCATION = 32,
     /* A hook that starts this little above one that seems still to run has replaced it on the same stack. */
-    SAME_STACK_DISTANCE = 2048
+    SAME_STACK_DISTANCE = 2048,
+    /* Any number of coroutines can be suspended inside hooks. So that the levels do not run out, a hook that
+     * needs a later one blocks signals. */
+    INTERRUPTIBLE_LEVELS = 8
 };
 
 static struct buffer no_buffer = {.user = 1};
@@ -189,22 +192,44 @@ static struct buffer *buffer_at_level(unsigned level)
     return self->buffers[level];
 }
 
-static struct buffer *claim_free_level(uintptr_t stack_pointer)
+static struct buffer *claim_level(unsigned first, unsigned end, uintptr_t stack_pointer)
 {
-    for (unsigned level = 0; level < THREAD_LEVEL_COUNT; level++) {
+    for (unsigned level = first; level < end; level++) {
         struct buffer *buffer = buffer_at_level(level);
         if (!buffer)
             break;
         if (stack_pointer - buffer->user < SAME_STACK_DISTANCE)
             block_recover_buffer(buffer);
-        if (!buffer->user) {
-            buffer->user = stack_pointer;
-            atomic_signal_fence(memory_order_seq_cst);
+        if (buffer_claim(buffer, stack_pointer))
             return buffer;
-        }
         buffer->time_is_due = true;
     }
     return NULL;
+}
+
+static struct buffer *claim_free_level(uintptr_t stack_pointer)
+{
+    struct buffer *buffer = claim_level(0, INTERRUPTIBLE_LEVELS, stack_pointer);
+    if (buffer)
+        return buffer;
+    uint64_t signals = os_block_signals();
+    buffer = claim_level(INTERRUPTIBLE_LEVELS, THREAD_LEVEL_COUNT, stack_pointer);
+    if (!buffer) {
+        os_restore_signals(signals);
+        return NULL;
+    }
+    buffer->signals = signals;
+    buffer->blocks_signals = true;
+    return buffer;
+}
+
+void buffer_allow_signals(struct buffer *buffer, bool leaves)
+{
+    uint64_t signals = buffer->signals;
+    buffer->blocks_signals = false;
+    if (leaves)
+        buffer_release(buffer);
+    os_restore_signals(signals);
 }
 
 struct buffer *buffer_enter_slowly(uintptr_t stack_pointer)
@@ -221,7 +246,7 @@ struct buffer *buffer_enter_slowly(uintptr_t stack_pointer)
     return NULL;
 }
 
-void buffer_note_jump(uintptr_t stack_pointer)
+void buffer_note_jump(uintptr_t stack_pointer, bool (*is_callers)(uintptr_t address))
 {
     if (!self)
         return;
@@ -229,7 +254,13 @@ void buffer_note_jump(uintptr_t stack_pointer)
     uintptr_t here = buffer_stack_pointer();
     for (size_t level = THREAD_LEVEL_COUNT; level-- > 0;) {
         struct buffer *buffer = self->buffers[level];
-        if (buffer && buffer->user && buffer->user - here < stack_pointer - here)
+        uintptr_t user = buffer ? buffer->user : 0;
+        if (!user || user - here >= stack_pointer - here)
+            continue;
+        /* A jump to another coroutine abandons nothing: one may lead back. */
+        if (!is_callers(stack_pointer))
+            return;
+        if (is_callers(user))
             block_recover_buffer(buffer);
     }
 }

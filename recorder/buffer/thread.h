@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { THREAD_LEVEL_COUNT = 8, THREAD_NAME_SIZE = 16 };
+enum { THREAD_LEVEL_COUNT = 16, THREAD_NAME_SIZE = 16 };
 
 struct thread {
     struct thread *next;

@@ -3,12 +3,14 @@
 #include <cpuid.h>
 
 #include "recorder/buffer/thread.h"
+#include "recorder/capture/unwind_registers.h"
 #include "recorder/format/control_word.h"
 #include "recorder/os/memory.h"
 
 enum {
     FIRST_CAPACITY = 64,
     LISTED_RECORD_SIZE = 6,
+    NESTED_EVENTS_PER_CHECK = 256,
 };
 
 /* A handler that interrupts a hook has a stack of its own, as it has a buffer. They are not the buffers'
@@ -186,12 +188,29 @@ static void release_if_idle(struct buffer *buffer)
     os_restore_signals(signals);
 }
 
+/* A handler's calls begin and end at one level. Those of a coroutine that it has switched to do not, and each
+ * level keeps its own open calls. The sign is that the interrupted hook is not among this one's callers. */
+static void watch_for_preemption(void)
+{
+    static __thread unsigned nested_events;
+    static _Atomic uint64_t noted_image;
+    uintptr_t interrupted = buffer_of_thread->user;
+    if (noted_image == image_id() || nested_events++ % NESTED_EVENTS_PER_CHECK != 0 || !interrupted ||
+        unwind_registers_reach(interrupted) || atomic_exchange(&noted_image, image_id()) == image_id())
+        return;
+    image_note_problem(false,
+                       "a signal handler switched coroutines: the numbers of calls are exact, but their "
+                       "times, their callers and the numbers of aborted calls are not");
+}
+
 void call_events_record(enum call_action action, const struct call_point *point)
 {
     struct buffer *buffer = image_records(RECORDED_ANY_CALLS) ? buffer_enter() : NULL;
     if (!buffer)
         return;
     write_fully(buffer, action, point);
+    if (buffer->level > 0)
+        watch_for_preemption();
     if (thread_has_ended && buffer->level == 0)
         release_if_idle(buffer);
     buffer_leave(buffer);
@@ -242,7 +261,7 @@ void call_events_longjmp(uintptr_t stack_pointer)
 {
     bool interrupts_hook = buffer_of_thread->user;
     record_landing(stack_pointer);
-    buffer_note_jump(stack_pointer);
+    buffer_note_jump(stack_pointer, unwind_registers_reach);
     if (interrupts_hook && !buffer_of_thread->user)
         record_landing(stack_pointer);
 }

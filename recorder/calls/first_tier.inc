@@ -13,7 +13,8 @@
         mov     %fs:(%rsi), %rsi
         or      ASM_BUFFER_USER(%rsi), %rax
         jnz     9f
-        mov     %rsp, ASM_BUFFER_USER(%rsi)
+        cmpxchg %rsp, ASM_BUFFER_USER(%rsi) /* as buffer_claim */
+        jnz     9f
         mov     ASM_BUFFER_NEXT(%rsi), %rax
         cmp     ASM_BUFFER_LIMIT(%rsi), %rax
         ja      8f

@@ -158,10 +158,8 @@ void heap_resize_begin(struct heap_resize *resize, const void *old, size_t size)
     resize->old_is_recorded = resize->buffer != NULL;
     if (!resize->buffer && resize->is_picked)
         resize->buffer = buffer_enter();
-    /* A hook at or above this mark would take the buffer for abandoned, so it must be in the caller's frame.
-     */
     if (resize->buffer)
-        resize->buffer->user = (uintptr_t)resize;
+        buffer_hold(resize->buffer, resize);
 }
 
 void heap_resize_begin_by(struct heap_resize *resize, const void *old, size_t size, stack_finder *finder,

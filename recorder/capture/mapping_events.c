@@ -11,7 +11,7 @@ struct buffer *mapping_begin(struct caller caller)
     if (!buffer)
         return NULL;
     /* It is held across a call from the hook, which may go less deep than this one. */
-    buffer->user = (uintptr_t)caller.hook_frame;
+    buffer_hold(buffer, caller.hook_frame);
     heap_order_stamp(buffer);
     return buffer;
 }

@@ -6,7 +6,12 @@
 #include "recorder/elf/cfi.h"
 #include "recorder/elf/expression.h"
 
-enum { WORD = sizeof(uintptr_t), WALK_STEPS_MAX = 1 << 20 };
+enum {
+    WORD = sizeof(uintptr_t),
+    WALK_STEPS_MAX = 1 << 20,
+    JUST_LEFT_BYTES =
+        512 /* below an interrupted function: its red zone, or a callee that has just returned */
+};
 
 struct frame {
     struct registers registers; /* rip and rsp are always known */
@@ -209,7 +214,7 @@ bool unwind_registers_reach(uintptr_t address)
     capture_own_frame(&frame);
     stack_window_open(&window, *stack_pointer);
     for (size_t i = 0; i < WALK_STEPS_MAX; i++) {
-        uintptr_t low = *stack_pointer;
+        uintptr_t low = *stack_pointer - (frame.is_exact ? JUST_LEFT_BYTES : 0);
         leave_copy(&frame);
         if (!step(&window, &frame))
             return false;
