@@ -1,6 +1,7 @@
 """make install, make uninstall and make deb, and the main job from what they leave."""
 import json
 import os
+import re
 
 import pytest
 from support import BUILD, LIBRARY, ROOT, run, tool
@@ -83,6 +84,20 @@ def test_debian_package_names_its_dependencies_and_works(work):
     assert "libzydis" not in depends and "libunwind" not in depends
     run(["dpkg-deb", "--extract", package, work.path / "root"])
     assert_main_job_runs(work, work.path / "root/usr/bin/libtrace")
+    notices = (work.path / "root/usr/share/doc/libtrace/copyright").read_text()
+    assert notices.startswith((ROOT / "LICENSE").read_text())
+    assert all(name in notices for name in ("libiberty", "zstd", "zyantific", "dygraphs", "Bostock", "Mike Pall"))
+
+
+def test_every_object_linked_from_libiberty_has_its_licence_recorded():
+    def defined(path):
+        return [line.split() for line in run(["nm", "-APg", "--defined-only", path]).stdout.splitlines()]
+
+    ours = {row[1] for row in defined(BUILD / "libtrace")}
+    archive = run(["gcc", "-print-file-name=libiberty.a"]).stdout.strip()
+    linked = {re.search(r"\[(.*)\]", row[0])[1] for row in defined(archive) if row[1] in ours}
+    for record in "docs/dependencies.md", "packaging/copyright":
+        assert set(re.findall(r"[\w-]+\.o\b", (ROOT / record).read_text())) == linked
 
 
 def test_library_brings_no_dependency_into_the_target():
