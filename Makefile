@@ -2,13 +2,20 @@
 # make unit       the cmocka programs, in build/unit/
 # make fuzzers    the libFuzzer programs, in build/fuzz/fuzzers/
 # SANITIZE=1      builds the command and the unit tests with ASan and UBSan; give it its own BUILD
+# WERROR=-Werror  makes warnings errors, as CI does
 #
 # A folder with rules or libraries of its own has them in its build.mk.
 
 VERSION := 1.0.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
-WERROR ?= -Werror
+WERROR ?=
+
+ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
+UNMET := $(if $(filter grouped-target,$(.FEATURES)),$(shell scripts/check-versions $(CC) $(CPPFLAGS)),\
+           make $(MAKE_VERSION) is too old (the least is 4.3))
+$(if $(UNMET),$(error $(strip $(UNMET))))
+endif
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -31,7 +38,8 @@ RECORDER_OBJECTS := $(call objects_of,$(call sources_in,recorder))
 PRELOAD_OBJECTS := $(call objects_of,$(call sources_in,preload))
 
 DECODER_PACKAGES := glib-2.0 libdw libelf libzstd zlib
-DECODER_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(DECODER_PACKAGES))) -pthread $(SANITIZERS)
+DECODER_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(DECODER_PACKAGES))) -pthread $(SANITIZERS) \
+                 -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72
 DECODER_LIBS := $(shell pkg-config --libs $(DECODER_PACKAGES)) -liberty -lm -pthread
 DECODER_OBJECTS := $(call objects_of,$(filter-out decoder/cli/main.c,$(call sources_in,decoder)))
 

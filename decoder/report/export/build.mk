@@ -5,7 +5,7 @@ DECODER_LIBS += -lprotobuf-c
 
 $(PPROF_CODE).c $(PPROF_CODE).h &: decoder/report/export/pprof.proto
 	@mkdir -p $(@D)
-	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+	protoc --proto_path=$(<D) --c_out=$(@D) $<
 
 $(BUILD)/objects/generated/pprof.pb-c.o: $(PPROF_CODE).c
 	@mkdir -p $(@D)
