@@ -30,7 +30,8 @@ def test_clean_program_is_unharmed_and_counted(work, compiler, flags):
     assert heap_of(recording, "churn") == (4000, 2 * sum(range(10, 2010)), 0)
     assert heap_of(recording, "every_function") == (8, 8025, 0)
     assert [row["calls"] for row in report("calls", recording)["rows"] if row["function"] == "churn"] == [4000]
-    (lines,) = (file["lines"] for file in report("coverage", recording)["files"] if file["file"] == str(PROGRAMS / CLEAN))
+    files = report("coverage", recording)["files"]
+    (lines,) = (file["lines"] for file in files if file["file"] == str(PROGRAMS / CLEAN))
     assert {line["line"]: line["count"] for line in lines}[line_of(CLEAN, "in each round")] == 4000
 
 
