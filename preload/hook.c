@@ -86,16 +86,27 @@ void *hook_find_in(const struct link_map *module, const char *name, size_t *size
     return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : (void *)address;
 }
 
+static bool relocates_with(const struct dynamic_section *dynamic, struct dynamic_table table, size_t first,
+                           const char *name)
+{
+    const Elf64_Rela *relocations = (const Elf64_Rela *)table.address;
+    for (size_t i = first; relocations && i < table.size / sizeof *relocations; i++) {
+        const Elf64_Sym *symbol = (const Elf64_Sym *)dynamic->symbols + ELF64_R_SYM(relocations[i].r_info);
+        if (symbol->st_shndx == SHN_UNDEF && same_name((const char *)dynamic->names + symbol->st_name, name))
+            return true;
+    }
+    return false;
+}
+
+/* By its relocations: an executable that exports nothing has a hash table that says nothing of its symbols.
+ */
 bool hook_imports(const struct link_map *module, const char *name)
 {
-    struct symbol_table table = table_of(module);
-    /* The symbols that a GNU table does not hash come first. */
-    const uint32_t *hash = table.gnu_hash ? table.gnu_hash : table.classic_hash;
-    for (uint32_t index = 1; hash && table.symbols && table.names && index < hash[1]; index++)
-        if (table.symbols[index].st_shndx == SHN_UNDEF &&
-            same_name(table.names + table.symbols[index].st_name, name))
-            return true;
-    return false;
+    struct dynamic_section dynamic;
+    dynamic_read(module->l_ld, module->l_addr, &dynamic);
+    return dynamic.symbols && dynamic.names &&
+           (relocates_with(&dynamic, dynamic.plt_relocations, 0, name) ||
+            relocates_with(&dynamic, dynamic.relocations, dynamic.relative_count, name));
 }
 
 const struct link_map *hook_own_module(void)

@@ -5,6 +5,7 @@
 
 #include "preload/hook.h"
 #include "preload/process_calls.h"
+#include "preload/rewrite/give_back.h"
 #include "recorder/image/life.h"
 
 enum { ARGUMENT_COUNT = 6 };
@@ -74,6 +75,10 @@ static long dispatch(long number, long *arguments)
         return sandbox_hooks_prctl(arguments);
     case SYS_seccomp:
         return sandbox_hooks_seccomp(arguments);
+    case SYS_mprotect:
+    case SYS_pkey_mprotect:
+        give_back_before_protect((uintptr_t)arguments[0], (size_t)arguments[1], (int)arguments[2]);
+        break;
     case SYS_dup2:
     case SYS_dup3:
         descriptor_hooks_vacate((int)arguments[1]);

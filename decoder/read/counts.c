@@ -14,6 +14,7 @@ struct variant {
     uint64_t refusal;
     size_t counter_count;
     uint64_t *counters;
+    GArray *given_back; /* struct counted_function: in any of those processes */
 };
 
 static void variant_free(gpointer element)
@@ -22,6 +23,7 @@ static void variant_free(gpointer element)
     g_bytes_unref(variant->stored);
     g_bytes_unref(variant->layout);
     g_free(variant->counters);
+    g_array_unref(variant->given_back);
     g_free(variant);
 }
 
@@ -40,8 +42,13 @@ static struct variant *variant_for(GPtrArray *variants, const struct module *mod
     if (!unpacked || counter_count > g_bytes_get_size(unpacked))
         return NULL;
     struct variant *variant = g_new(struct variant, 1);
-    *variant = (struct variant){module,          g_bytes_ref(bytes), g_bytes_ref(unpacked),
-                                layout->refusal, counter_count,      g_new0(uint64_t, counter_count)};
+    *variant = (struct variant){module,
+                                g_bytes_ref(bytes),
+                                g_bytes_ref(unpacked),
+                                layout->refusal,
+                                counter_count,
+                                g_new0(uint64_t, counter_count),
+                                g_array_new(FALSE, FALSE, sizeof(struct counted_function))};
     g_ptr_array_add(variants, variant);
     return variant;
 }
@@ -54,8 +61,9 @@ static void report_lost_layout(const struct image *image)
                       image->identity.pid);
 }
 
-static void add_regions(const struct image *image, const struct image_layout *layout, struct variant *variant)
+static void add_layout(const struct image *image, const struct image_layout *layout, struct variant *variant)
 {
+    g_array_append_vals(variant->given_back, layout->given_back->data, layout->given_back->len);
     for (guint i = 0; i < image->regions->len && variant->counter_count; i++) {
         const struct region *region = &g_array_index(image->regions, struct region, i);
         if (region->kind != REGION_COUNTERS || region->labels[0] != layout->number)
@@ -94,7 +102,7 @@ static void add_image(GPtrArray *variants, const struct image *image)
         const struct module *module = stack_decoder_module(image->families[FAMILY_STACK], layout->module_id);
         struct variant *variant = bytes && module ? variant_for(variants, module, layout, bytes) : NULL;
         if (variant)
-            add_regions(image, layout, variant);
+            add_layout(image, layout, variant);
         else if (bytes && module)
             recording_add_damage(image->recording, "%s: its counts cannot be read: their layout is damaged",
                                  module->path);
@@ -111,8 +119,10 @@ static struct module_counts *decode_variant(const struct variant *variant, struc
     struct cursor cursor =
         cursor_over(g_bytes_get_data(variant->layout, NULL), g_bytes_get_size(variant->layout), &error);
     module->not_measured = refusal_text(variant->refusal);
-    if (variant->refusal || layout_decode(&cursor, variant->counters, variant->counter_count, module))
+    if (variant->refusal || layout_decode(&cursor, variant->counters, variant->counter_count, module)) {
+        module_counts_withdraw(module, variant->given_back);
         return module;
+    }
     recording_add_damage(recording, "%s: its counts cannot be read: %s", variant->module->path,
                          error.message);
     module_counts_free(module);

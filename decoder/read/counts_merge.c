@@ -85,3 +85,41 @@ bool module_counts_add(struct module_counts *sum, const struct module_counts *ot
                                   functions};
     return agree;
 }
+
+static int compare_functions(gconstpointer a, gconstpointer b)
+{
+    uint64_t first = ((const struct counted_function *)a)->address,
+             second = ((const struct counted_function *)b)->address;
+    return (first > second) - (first < second);
+}
+
+static void drop_blocks(GArray *blocks, const GArray *functions)
+{
+    const struct counted_function *dropped = (const void *)functions->data;
+    guint kept = 0;
+    for (guint i = 0, j = 0; i < blocks->len; i++) {
+        struct counted_block block = g_array_index(blocks, struct counted_block, i);
+        while (j < functions->len && dropped[j].address + dropped[j].size <= block.address)
+            j++;
+        if (j == functions->len || block.address < dropped[j].address)
+            g_array_index(blocks, struct counted_block, kept++) = block;
+    }
+    g_array_set_size(blocks, kept);
+}
+
+void module_counts_withdraw(struct module_counts *counts, GArray *functions)
+{
+    if (!functions->len)
+        return;
+    g_array_sort(functions, compare_functions);
+    drop_blocks(counts->blocks, functions);
+    /* The sort is stable, so a withdrawn function comes after its measured self, and replaces it. */
+    GArray *all = g_array_append_vals(counts->functions, functions->data, functions->len);
+    g_array_sort(all, compare_functions);
+    struct counted_function *items = (void *)all->data;
+    guint kept = 0;
+    for (guint i = 0; i < all->len; i++)
+        if (i + 1 == all->len || items[i + 1].address != items[i].address)
+            items[kept++] = items[i];
+    g_array_set_size(all, kept);
+}

@@ -19,6 +19,26 @@ void scan_code(struct program *program);
 /* Notes the addresses that the module's data and symbols hold. */
 void scan_data(struct program *program);
 
+/* Refuses a function and what it calls or jumps to directly, a few calls deep. */
+void scan_refuse_with_callees(struct program *program, struct function *function, enum refusal refusal);
+
+/* Refuses a restartable sequence, if the word at `address` is the start address in its descriptor. */
+void restartable_note_word(struct program *program, uintptr_t address);
+
+/* The same for a descriptor that is filled in at run time, if `user` takes an abort handler's address. */
+void restartable_note_address(struct program *program, struct function *user, uint32_t target);
+
+/* The first notes an address that a function takes. The second refuses the functions with an instruction
+ * that a table at such an address lists. */
+void fault_tables_note_address(struct program *program, uint32_t user, uintptr_t address);
+void fault_tables_find(struct program *program);
+
+/* Refuses the functions whose bounds a signal handler compares the instruction pointer with. */
+void fault_handlers_find(struct program *program);
+
+/* Refuses the functions that hold a USDT probe point. */
+void probe_points_find(struct program *program);
+
 /* Joins the functions that references tie together. May be called again after more were found. */
 void groups_join(struct program *program);
 

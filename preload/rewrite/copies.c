@@ -13,6 +13,21 @@ bool copies_exist(void)
     return copies != NULL;
 }
 
+struct module_copy *copies_first(void)
+{
+    return copies;
+}
+
+bool copies_hold_original(uintptr_t address)
+{
+    for (const struct module_copy *copy = copies; copy; copy = copy->next) {
+        const struct loaded_module *module = copy->module;
+        if (module && copy->code && address - module->start < copy->original_size)
+            return true;
+    }
+    return false;
+}
+
 struct module_copy *copies_of(const struct loaded_module *module)
 {
     struct module_copy *copy = copies;
@@ -43,14 +58,19 @@ bool copies_adopt(struct module_copy *copy, struct program *program, struct asse
         else if (site->island != NOWHERE)
             LIST_ADD(copy->islands, (uintptr_t)program->base + site->island, site->place);
     }
-    if (copy->islands.memory.failed || copy->relays.memory.failed)
+    if (copy->islands.memory.failed || copy->relays.memory.failed || !undo_log_fill(&copy->undo, program)) {
+        undo_log_deinit(&copy->undo);
         return false;
+    }
     copy->origins = assembler->origins;
     copy->relay_pages = program->relay_pages;
     memset(&assembler->origins, 0, sizeof assembler->origins);
     memset(&program->relay_pages, 0, sizeof program->relay_pages);
     copy->size = size;
-    copy->has_entry_checks = program->counts;
+    copy->original_size = program->size;
+    copy->outer_entry_size = probe_outer_entry_size(program->counts);
+    copy->first_instruction_size = program->traces_calls ? LONG_JUMP_SIZE : PROBE_COUNT_SIZE;
+    copy->has_warned = false;
     copy->code = assembler->start;
     return true;
 }
@@ -68,6 +88,9 @@ void copies_remove(struct module_copy *copy)
     os_unmap(page->address, OS_PAGE_SIZE);
     LIST_FREE(copy->relay_pages);
     LIST_FREE(copy->origins);
+    LIST_FREE(copy->protections);
+    memset(&copy->protections, 0, sizeof copy->protections);
+    undo_log_deinit(&copy->undo);
 }
 
 static struct copied_place find_in_code(const struct module_copy *copy, uintptr_t base, uint32_t offset)
@@ -141,6 +164,5 @@ uint8_t *copies_find_entry(const struct module_copy *copy, const uint8_t *functi
     address = (uintptr_t)jump + LONG_JUMP_SIZE + read_int32(jump + 1);
     if (find_relay(copy, address))
         memcpy(&address, (const uint8_t *)address + FAR_JUMP_SIZE - sizeof address, sizeof address);
-    return address - code < copy->size ? (uint8_t *)address + (copy->has_entry_checks ? ENTRY_CHECK_SIZE : 0)
-                                       : NULL;
+    return address - code < copy->size ? (uint8_t *)address + copy->outer_entry_size : NULL;
 }

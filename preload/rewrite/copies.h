@@ -4,6 +4,7 @@
 
 #include "preload/rewrite/assembler.h"
 #include "preload/rewrite/program.h"
+#include "preload/rewrite/undo_log.h"
 #include "recorder/capture/frames.h"
 
 /* An island or a relay: one jump, which stands for the site that leads to it. */
@@ -18,7 +19,13 @@ struct module_copy {
     const struct loaded_module *_Atomic module; /* NULL while unused */
     uint8_t *_Atomic code;                      /* NULL if the module was left alone */
     size_t size;
-    bool has_entry_checks;
+    uint32_t original_size; /* of the module's code and read-only data */
+    uint32_t layout_number;
+    uint8_t outer_entry_size;       /* how far before a function's entry the original's patch leads */
+    uint8_t first_instruction_size; /* at each entry */
+    bool has_warned;                /* that code could not be given back */
+    struct undo_log undo;
+    LIST(uint8_t) protections; /* that the program gave to each page of the module; 0 where it gave none */
     __typeof__((struct assembler){0}.origins) origins;
     __typeof__((struct program){0}.relay_pages) relay_pages;
     LIST(struct detour) islands; /* nearly in order: each is within a short jump of its site */
@@ -34,6 +41,12 @@ bool copies_adopt(struct module_copy *copy, struct program *program, struct asse
                   size_t size);
 
 bool copies_exist(void);
+
+/* Linked by `next`; some may be unused. */
+struct module_copy *copies_first(void);
+
+/* Whether an address is in the code or read-only data of a rewritten module. Takes no lock. */
+bool copies_hold_original(uintptr_t address);
 
 /* NULL if the module has not been looked at. */
 struct module_copy *copies_of(const struct loaded_module *module);

@@ -70,7 +70,8 @@ size_t copy_measure(struct program *program)
     {
         if (!function_is_rewritten(program, function))
             continue;
-        size += FUNCTION_ALIGNMENT + ENTRY_CHECK_FULL_SIZE + PROBE_COUNT_SIZE + PROBE_HOOK_SIZE;
+        size +=
+            FUNCTION_ALIGNMENT + ENTRY_CHECK_FULL_SIZE + LONG_JUMP_SIZE + PROBE_COUNT_SIZE + PROBE_HOOK_SIZE;
         FOR_EACH_BLOCK(block, program, function)
         {
             block->copy = (uint32_t)size;
@@ -323,11 +324,17 @@ static void write_entry(struct writer *writer, struct function *function)
 {
     struct program *program = writer->program;
     struct assembler *assembler = writer->assembler;
-    while ((assembler_offset(assembler) + (program->counts ? ENTRY_CHECK_FULL_SIZE : 0)) % FUNCTION_ALIGNMENT)
+    uint32_t lead = program->counts ? ENTRY_CHECK_FULL_SIZE : SHORT_JUMP_SIZE;
+    while ((assembler_offset(assembler) + lead) % FUNCTION_ALIGNMENT)
         ASSEMBLE(assembler, OPCODE_BREAKPOINT);
     if (program->counts)
         probe_entry_check(assembler, function->start);
+    else
+        probe_jump_slot(assembler, function->start, SHORT_JUMP_SIZE);
     function->copy = assembler_offset(assembler);
+    /* The first instruction must have room for a jump, as a counter does. */
+    if (program->traces_calls)
+        probe_jump_slot(assembler, function->start, LONG_JUMP_SIZE);
     if (function->entry_counter != NOWHERE)
         probe_count(assembler, function->start, counter_offset(writer, function->entry_counter));
     if (has_hooks(program, function))

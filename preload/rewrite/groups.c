@@ -76,6 +76,15 @@ void groups_join(struct program *program)
     }
 }
 
+/* A signal handler may compare the instruction pointer with such an instruction's address. */
+static bool may_be_awaited(struct program *program, const struct reference *reference)
+{
+    struct instruction instruction =
+        program_decode(program, reference->target, program->functions.items[reference->to].end);
+    return program->may_handle_faults &&
+           (instruction.may_fault || instruction.kind == KIND_TRAP || instruction.kind == KIND_SYSTEM_CALL);
+}
+
 /* An address inside a function is understood only as the label of a computed goto or a switch. */
 static void judge_address(struct program *program, const struct reference *reference)
 {
@@ -86,8 +95,13 @@ static void judge_address(struct program *program, const struct reference *refer
         !is_from_data && groups_leader(program, &program->functions.items[reference->from]) == owner;
     bool may_be_label = *marks & MARK_INSTRUCTION && (is_own || is_from_data);
     if (reference->kind == REFERENCE_GUESS) {
-        if (!may_be_label || !(is_own || owner->jumps_indirectly))
+        if (!(*marks & MARK_INSTRUCTION))
             return;
+        if (!may_be_label || !owner->jumps_indirectly) {
+            if (is_own || may_be_awaited(program, reference))
+                function_refuse(owner, REFUSAL_LOOKED_UP);
+            return;
+        }
     } else if (reference->kind == REFERENCE_EXPORT || !may_be_label || !owner->jumps_indirectly) {
         function_refuse(owner, REFUSAL_ENTERED_INSIDE);
         return;

@@ -11,7 +11,7 @@ static const uint8_t *site_destination(const struct program *program, const uint
     const struct block *block = &program->blocks.items[site->block];
     if (!block_is_entry(program, block))
         return copy + block->copy;
-    return copy + block_function(program, block)->copy - (program->counts ? ENTRY_CHECK_SIZE : 0);
+    return copy + block_function(program, block)->copy - probe_outer_entry_size(program->counts);
 }
 
 bool patches_write_relays(const struct program *program, const uint8_t *copy)

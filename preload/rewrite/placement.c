@@ -4,7 +4,7 @@
 #include "preload/rewrite/analysis.h"
 #include "preload/rewrite/relay.h"
 
-enum { LARGEST_ALIGNMENT = 64, NEARBY = 32 };
+enum { LARGEST_ALIGNMENT = 64, NEARBY = 32, LONGEST_FOREIGN_PATCH = 16 };
 
 static void set_free(struct program *program, uint32_t start, uint32_t end, bool is_free)
 {
@@ -48,11 +48,21 @@ static bool can_stay(const struct program *program, const struct block *block)
            !(program->counts && block->may_fault) && !(program->marks[block->start] & MARK_LANDING);
 }
 
+/* A patcher may save such a function's first bytes before we can give it back, and later run them. They
+ * should be a long jump, and hold no island. */
+static bool may_be_patched(const struct program *program, const struct function *function)
+{
+    return program->may_patch_code && !function->is_split_part &&
+           program->marks[function->start] & MARK_REFERRED;
+}
+
 static void place_call(struct program *program, struct block *block)
 {
     uint32_t call = block->end - block->last_size;
     const struct site *last = program->sites.count ? &program->sites.items[program->sites.count - 1] : NULL;
-    if (last && call - last->place < SHORT_JUMP_SIZE)
+    const struct function *function = block_function(program, block);
+    if ((last && call - last->place < SHORT_JUMP_SIZE) ||
+        (may_be_patched(program, function) && call - function->start < LONG_JUMP_SIZE))
         block->call_form = CALL_EMULATED;
     if (block->call_form == CALL_IN_PLACE)
         set_free(program, call, block->end, false);
@@ -163,6 +173,9 @@ static bool try_placement(struct program *program)
     /* All five bytes, whoever has them: no island may change what a relay's jump overlaps. */
     FOR_EACH(site, program->sites)
     set_free(program, site->place, site->place + LONG_JUMP_SIZE, false);
+    FOR_EACH(function, program->functions)
+    if (may_be_patched(program, function) && function->end - function->start >= LONGEST_FOREIGN_PATCH)
+        set_free(program, function->start, function->start + LONGEST_FOREIGN_PATCH, false);
     find_islands(program, true);
     find_islands(program, false);
     return plan_relays(program);

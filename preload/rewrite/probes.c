@@ -46,6 +46,15 @@ void probe_entry_check(struct assembler *assembler, uint32_t place)
     branch_if_zero(assembler, place, 0x65, COUNTERS_PROCESS_FLAG_OFFSET, slow_path);
 }
 
+void probe_jump_slot(struct assembler *assembler, uint32_t place, size_t size)
+{
+    assembler_stand_at(assembler, place, 0);
+    if (size == SHORT_JUMP_SIZE)
+        ASSEMBLE(assembler, 0x66, 0x90);
+    else
+        ASSEMBLE(assembler, 0x0f, 0x1f, 0x44, 0, 0);
+}
+
 void probe_fork_check(struct assembler *assembler, uint32_t place)
 {
     assembler_stand_at(assembler, place, 0);

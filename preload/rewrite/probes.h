@@ -22,6 +22,16 @@ void probe_stub_table(struct assembler *assembler, bool exits_keep_flags);
 /* Gives a new thread or process its own counters. Changes the flags. */
 void probe_entry_check(struct assembler *assembler, uint32_t place);
 
+/* How far before a function's entry in the copy the original's patch leads. give_back.c needs the two apart.
+ */
+static inline uint8_t probe_outer_entry_size(bool counts)
+{
+    return counts ? ENTRY_CHECK_SIZE : SHORT_JUMP_SIZE;
+}
+
+/* One nop, of the size of a short or a long jump, which may later take its place. */
+void probe_jump_slot(struct assembler *assembler, uint32_t place, size_t size);
+
 /* After a system call, which may have been a fork. Changes only rcx, as the system call did. */
 void probe_fork_check(struct assembler *assembler, uint32_t place);
 

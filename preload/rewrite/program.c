@@ -45,6 +45,7 @@ void program_deinit(struct program *program)
     LIST_FREE(program->instructions);
     LIST_FREE(program->references);
     LIST_FREE(program->tables);
+    LIST_FREE(program->address_tables);
     LIST_FREE(program->blocks);
     LIST_FREE(program->sites);
     LIST_FREE(program->relay_pages);
@@ -53,9 +54,16 @@ void program_deinit(struct program *program)
 bool program_is_sound(struct program *program)
 {
     if (program->functions.memory.failed || program->references.memory.failed ||
-        program->tables.memory.failed || program->blocks.memory.failed || program->sites.memory.failed)
+        program->tables.memory.failed || program->address_tables.memory.failed ||
+        program->blocks.memory.failed || program->sites.memory.failed)
         program->refusal = REFUSAL_NO_MEMORY;
     return !program->refusal;
+}
+
+bool program_has_code(const struct program *program, uint32_t place, size_t size)
+{
+    const Elf64_Phdr *segment = module_segment_of(program->module, (uintptr_t)program->base + place, size);
+    return segment && segment->p_flags & PF_X;
 }
 
 struct function *program_function_at(const struct program *program, uint32_t place)

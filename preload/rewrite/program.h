@@ -67,6 +67,13 @@ struct jump_table {
     uint32_t redirected; /* so many entries are certain, and will lead to the copy */
 };
 
+/* Data whose address a function computes, and that starts with two addresses of code. */
+struct address_table {
+    uintptr_t start;
+    uint32_t user;
+    uint32_t width; /* of each address, in bytes */
+};
+
 enum call_form {
     CALL_IN_PLACE, /* the copy jumps back to the original call */
     CALL_STAYS,    /* the whole block runs in place, and is counted on the way to the callee */
@@ -110,6 +117,8 @@ struct program {
     uint8_t *base;
     uint32_t size; /* up to the end of its last read-only segment */
     bool counts, traces_calls;
+    bool may_handle_faults; /* it imports sigaction */
+    bool may_patch_code;    /* it imports mprotect */
     enum refusal refusal;
     struct instruction_cache cache;
     uint8_t *marks;
@@ -119,6 +128,7 @@ struct program {
     LIST(struct instruction) instructions; /* by place */
     LIST(struct reference) references;
     LIST(struct jump_table) tables;
+    LIST(struct address_table) address_tables;
     LIST(struct block) blocks; /* by place */
     LIST(struct site) sites;   /* by place */
     LIST(struct relay_page) relay_pages;
@@ -137,6 +147,9 @@ static inline uint32_t program_place(const struct program *program, uintptr_t ad
     uintptr_t place = address - (uintptr_t)program->base;
     return place < program->size ? (uint32_t)place : NOWHERE;
 }
+
+/* Whether all of these bytes are in an executable segment. */
+bool program_has_code(const struct program *program, uint32_t place, size_t size);
 
 /* The function that holds a place, or NULL. */
 struct function *program_function_at(const struct program *program, uint32_t place);

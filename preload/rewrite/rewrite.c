@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/single_threaded.h>
 
+#include "preload/hook.h"
 #include "preload/rewrite/analysis.h"
 #include "preload/rewrite/code_memory.h"
 #include "preload/rewrite/copies.h"
@@ -47,6 +48,7 @@ static enum refusal install(struct program *program, struct assembler *assembler
     if (is_adopted) {
         frames_set_copy_resolver(copies_find_original);
         patches_apply(program, assembler->start);
+        undo_log_note_entries(&copy->undo, program);
     }
     code_memory_close(program->module);
     return is_adopted ? REFUSAL_NONE : REFUSAL_NO_MEMORY;
@@ -76,11 +78,14 @@ static void rewrite_selected(struct loaded_module *module, struct module_copy *c
     program_init(&program, module);
     program.counts = image_settings.recorded & RECORDED_COVERAGE;
     program.traces_calls = image_settings.recorded & RECORDED_CALLS;
+    program.may_handle_faults = hook_imports(module->map, "sigaction");
+    program.may_patch_code = hook_imports(module->map, "mprotect");
     if (!program.refusal)
         program.refusal = refusal ? refusal : check_module(module);
     analysis_run(&program);
     struct layout *layout = layout_prepare(&program, module);
     if (layout) {
+        copy->layout_number = layout->number;
         if (!program.refusal)
             make_copy(&program, layout->counters, copy);
         layout_publish(layout, &program);

@@ -3,8 +3,6 @@
 #include "preload/rewrite/analysis.h"
 #include "recorder/elf/dynamic.h"
 
-enum { RESOLVER_DEPTH = 4 };
-
 struct table {
     const void *items;
     size_t count;
@@ -17,11 +15,20 @@ static struct table table_at(const struct loaded_module *module, uintptr_t addre
     return (struct table){(const void *)address, is_readable ? size / item_size : 0};
 }
 
+static void note_pointer(struct program *program, uintptr_t address, uintptr_t value,
+                         enum reference_kind kind)
+{
+    uint32_t target = program_place(program, value);
+    program_refer(program, NOWHERE, target, kind);
+    if (target != NOWHERE)
+        restartable_note_word(program, address);
+}
+
 static void note_word(struct program *program, uintptr_t address, enum reference_kind kind)
 {
     uintptr_t value;
     memcpy(&value, (const void *)address, sizeof value);
-    program_refer(program, NOWHERE, program_place(program, value), kind);
+    note_pointer(program, address, value, kind);
 }
 
 static void note_relocated(void *context, uint64_t offset)
@@ -33,18 +40,10 @@ static void note_relocated(void *context, uint64_t offset)
 }
 
 /* Refuses an indirect function's resolver and what it calls, whose runs would be missed. */
-static void refuse_resolver(struct program *program, uintptr_t address, unsigned depth)
+static void refuse_resolver(struct program *program, uintptr_t address)
 {
-    struct function *function = program_function_at(program, program_place(program, address));
-    if (!function || function->refusal || depth > RESOLVER_DEPTH)
-        return;
-    function_refuse(function, REFUSAL_RESOLVER);
-    const struct instruction *instruction = &program->instructions.items[function->first_instruction];
-    for (uint32_t place = function->start; place < function->end; place += instruction++->size) {
-        const uint8_t *code = program->base + place;
-        if (instruction->operand == OPERAND_TARGET)
-            refuse_resolver(program, (uintptr_t)code + instruction_distance(*instruction, code), depth + 1);
-    }
+    scan_refuse_with_callees(program, program_function_at(program, program_place(program, address)),
+                             REFUSAL_RESOLVER);
 }
 
 static void scan_relocations(struct program *program, struct dynamic_table listed)
@@ -54,12 +53,12 @@ static void scan_relocations(struct program *program, struct dynamic_table liste
     const Elf64_Rela *relocations = table.items;
     for (size_t i = 0; i < table.count; i++) {
         if (ELF64_R_TYPE(relocations[i].r_info) == R_X86_64_RELATIVE)
-            program_refer(program, NOWHERE, program_place(program, module->bias + relocations[i].r_addend),
-                          REFERENCE_ADDRESS);
+            note_pointer(program, module->bias + relocations[i].r_offset,
+                         module->bias + relocations[i].r_addend, REFERENCE_ADDRESS);
         else if (ELF64_R_TYPE(relocations[i].r_info) == R_X86_64_64)
             note_relocated(program, relocations[i].r_offset);
         else if (ELF64_R_TYPE(relocations[i].r_info) == R_X86_64_IRELATIVE)
-            refuse_resolver(program, module->bias + relocations[i].r_addend, 0);
+            refuse_resolver(program, module->bias + relocations[i].r_addend);
     }
 }
 
@@ -110,7 +109,7 @@ static void scan_symbols(struct program *program, const struct dynamic_section *
         uintptr_t address = module->bias + symbols[i].st_value;
         program_refer(program, NOWHERE, program_place(program, address), REFERENCE_EXPORT);
         if (type == STT_GNU_IFUNC)
-            refuse_resolver(program, address, 0);
+            refuse_resolver(program, address);
     }
 }
 

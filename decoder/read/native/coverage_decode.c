@@ -44,6 +44,7 @@ static void layout_free(gpointer value)
 {
     struct image_layout *layout = value;
     g_array_unref(layout->pieces);
+    g_array_unref(layout->given_back);
     g_free(layout);
 }
 
@@ -57,6 +58,7 @@ static struct image_layout *layout_numbered(struct image_coverage *coverage, uin
         layout->number = number;
         layout->pieces = g_array_new(FALSE, FALSE, sizeof(struct layout_piece));
         g_array_set_clear_func(layout->pieces, piece_release);
+        layout->given_back = g_array_new(FALSE, FALSE, sizeof(struct counted_function));
         g_hash_table_insert(coverage->layouts, &layout->number, layout);
     }
     return layout;
@@ -78,6 +80,7 @@ static bool decode_module(struct block_decoder *decoder, struct cursor *fields)
     if (!decoder->description) {
         struct image_layout *layout = layout_numbered(decoder->image->families[FAMILY_COVERAGE], read.number);
         read.pieces = layout->pieces;
+        read.given_back = layout->given_back;
         *layout = read;
     }
     return true;
@@ -92,6 +95,28 @@ static bool decode_piece(struct block_decoder *decoder, struct cursor *fields)
     if (!decoder->description) {
         struct layout_piece piece = {offset, piece_acquire(fields->next, cursor_left(fields))};
         g_array_append_val(layout_numbered(decoder->image->families[FAMILY_COVERAGE], number)->pieces, piece);
+    }
+    return true;
+}
+
+static bool decode_given_back(struct block_decoder *decoder, struct cursor *fields)
+{
+    uint64_t number, refusal, address, size, flags;
+    if (!cursor_read_varint(fields, &number) || !cursor_read_varint(fields, &refusal) ||
+        !cursor_read_varint(fields, &address) || !cursor_read_varint(fields, &size) ||
+        !cursor_read_varint(fields, &flags))
+        return error_at(fields, "the record of a function that was given back is cut short");
+    if (!refusal || !size || size > UINT32_MAX || address > INT64_MAX - size)
+        return error_at(fields, "a function that was given back has no reason, or an impossible size");
+    BLOCK_DESCRIBE(decoder, "layout %" PRIu64 ": the function at 0x%" PRIx64 " was given back: %s", number,
+                   address, refusal_text(refusal));
+    if (!decoder->description) {
+        struct counted_function function = {.address = address,
+                                            .size = (uint32_t)size,
+                                            .is_split_part = flags & FUNCTION_IS_SPLIT_PART,
+                                            .not_measured = refusal_text(refusal)};
+        g_array_append_val(layout_numbered(decoder->image->families[FAMILY_COVERAGE], number)->given_back,
+                           function);
     }
     return true;
 }
@@ -145,6 +170,8 @@ static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct
         return decode_module(decoder, fields);
     if (kind == COVERAGE_LAYOUT)
         return decode_piece(decoder, fields);
+    if (kind == COVERAGE_GIVEN_BACK)
+        return decode_given_back(decoder, fields);
     if (kind == COVERAGE_GLOB)
         return decode_glob(decoder, fields);
     if (kind == COVERAGE_SKIPPED)

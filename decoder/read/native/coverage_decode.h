@@ -15,7 +15,8 @@ struct image_layout {
     uint64_t number;
     bool is_defined; /* its COVERAGE_MODULE record was seen */
     uint64_t module_id, refusal, counter_count, size;
-    GArray *pieces; /* struct layout_piece */
+    GArray *pieces;     /* struct layout_piece */
+    GArray *given_back; /* struct counted_function */
 };
 
 struct module_glob {
