@@ -13,9 +13,9 @@ static void refuse_sanitizer(struct program *program)
 bool analysis_run(struct program *program)
 {
     static void (*const steps[])(struct program *) = {
-        unwind_table_read,   refuse_sanitizer, scan_code,        scan_data,         probe_points_find,
-        fault_handlers_find, groups_join,      jump_tables_find, label_tables_find, fault_tables_find,
-        groups_settle,       blocks_build,     placement_plan,   counter_plan_make,
+        unwind_table_read,   refuse_sanitizer, scan_code,         scan_data,         probe_points_find,
+        fault_handlers_find, groups_join,      jump_tables_find,  label_tables_find, fault_tables_find,
+        groups_settle,       blocks_build,     probe_points_keep, placement_plan,    counter_plan_make,
     };
     for (size_t i = 0; i < sizeof steps / sizeof *steps && program_is_sound(program); i++)
         steps[i](program);

@@ -36,8 +36,10 @@ void fault_tables_find(struct program *program);
 /* Refuses the functions whose bounds a signal handler compares the instruction pointer with. */
 void fault_handlers_find(struct program *program);
 
-/* Refuses the functions that hold a USDT probe point. */
+/* The first ends a block at each USDT probe point. The second has it run in place, or refuses its function.
+ */
 void probe_points_find(struct program *program);
+void probe_points_keep(struct program *program);
 
 /* Joins the functions that references tie together. May be called again after more were found. */
 void groups_join(struct program *program);
@@ -79,6 +81,13 @@ static inline bool block_is_entry(const struct program *program, const struct bl
 static inline bool block_is_resumed(const struct program *program, const struct block *block)
 {
     return block->follows_call || program->marks[block->start] & (MARK_LABEL | MARK_CASE | MARK_LANDING);
+}
+
+/* Whether control comes to the block's start in the original code. */
+static inline bool block_is_site(const struct program *program, const struct block *block)
+{
+    return block->follows_call || block_is_entry(program, block) ||
+           program->marks[block->start] & (MARK_LABEL | MARK_LANDING);
 }
 
 /* Decides where the original code jumps to the copy, and refuses the functions that have no room for it. */

@@ -43,6 +43,8 @@ static uint32_t measure_ending(const struct program *program, const struct block
         return LONG_BRANCH_SIZE - SHORT_JUMP_SIZE;
     if (kind_is_direct_jump(block->last_kind))
         return hook + SHORT_JUMP_SIZE + LONG_JUMP_SIZE;
+    if (block->ends_in_probe)
+        return LONG_JUMP_SIZE;
     if (block->last_kind == KIND_SYSTEM_CALL)
         return FORK_CHECK_SIZE;
     if (kind_is_call(block->last_kind))
@@ -230,6 +232,11 @@ static void write_last_instruction(struct writer *writer)
     }
     if (kind_is_call(block->last_kind)) {
         write_call(writer);
+        return;
+    }
+    if (block->ends_in_probe) {
+        assembler_stand_at(writer->assembler, writer->last, 0);
+        assemble_jump(writer->assembler, writer->program->base + writer->last);
         return;
     }
     struct instruction instruction = program_decode(writer->program, writer->last, block->end);

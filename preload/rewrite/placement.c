@@ -35,12 +35,6 @@ static uint32_t padding_end(struct program *program, const struct function *func
     return place;
 }
 
-static bool is_site(const struct program *program, const struct block *block)
-{
-    return block->follows_call || block_is_entry(program, block) ||
-           program->marks[block->start] & (MARK_LABEL | MARK_LANDING);
-}
-
 /* Counted at its end, a block that faults would seem not to have run. */
 static bool can_stay(const struct program *program, const struct block *block)
 {
@@ -79,13 +73,15 @@ static void find_sites(struct program *program, struct function *function)
             set_free(program, block->start, block->end, false);
             continue;
         }
-        if (is_site(program, block)) {
+        if (block_is_site(program, block)) {
             LIST_ADD(program->sites, .place = block->start,
                      .block = (uint32_t)(block - program->blocks.items), .island = NOWHERE);
             set_free(program, block->start, block->start + 1, false);
         }
         if (kind_is_call(block->last_kind))
             place_call(program, block);
+        if (block->ends_in_probe)
+            set_free(program, block->end - block->last_size, block->end, false);
     }
 }
 

@@ -1,6 +1,5 @@
-/* USDT probe points, from <sys/sdt.h>. A tracer finds each one's nop through a note in the file, and puts a
- * breakpoint there at any time. In a rewritten function that would never be reached, or would break a patch.
- */
+/* USDT probe points, from <sys/sdt.h>. A tracer finds each one's nop through a note in the file, and may put
+ * a breakpoint there at any time. So the nop runs in place, as a call does, and no patch may use its byte. */
 #include <fcntl.h>
 
 #include "preload/rewrite/analysis.h"
@@ -18,14 +17,20 @@ static bool read_at(long file, uint64_t offset, void *bytes, size_t size)
     return os_call(SYS_pread64, file, bytes, size, offset) == (long)size;
 }
 
-static void refuse_holder(struct program *program, const struct probe_note *note)
+static void add_probe_point(struct program *program, const struct probe_note *note)
 {
     uint64_t address;
     memcpy(&address, note->address, sizeof address);
     uint32_t place = program_place(program, program->module->bias + address);
     struct function *holder = program_function_at(program, place);
-    if (holder && program->base[place] == OPCODE_NOP)
+    if (!holder || program->base[place] != OPCODE_NOP || !(program->marks[place] & MARK_INSTRUCTION))
+        return;
+    if (place + 1 == holder->end) {
         function_refuse(holder, REFUSAL_PROBE_POINT);
+        return;
+    }
+    program->marks[place + 1] |= MARK_LABEL;
+    LIST_ADD(program->probe_points, place);
 }
 
 static void read_notes(struct program *program, long file, const Elf64_Shdr *section)
@@ -36,7 +41,7 @@ static void read_notes(struct program *program, long file, const Elf64_Shdr *sec
          read_at(file, section->sh_offset + offset, &note, sizeof note) &&
          note.header.n_type == NOTE_TYPE_PROBE && memcmp(note.owner, "stapsdt", sizeof note.owner) == 0;
          offset += offsetof(struct probe_note, address) + round_up(note.header.n_descsz, NOTE_ALIGNMENT))
-        refuse_holder(program, &note);
+        add_probe_point(program, &note);
 }
 
 /* The notes are not loaded, so only the file has them. */
@@ -53,4 +58,19 @@ void probe_points_find(struct program *program)
         if (section.sh_type == SHT_NOTE && !(section.sh_flags & SHF_ALLOC))
             read_notes(program, file, &section);
     os_call(SYS_close, file);
+}
+
+/* Where control comes back to the nop itself, the jump to the copy would need its byte. */
+void probe_points_keep(struct program *program)
+{
+    FOR_EACH(place, program->probe_points)
+    {
+        struct block *next = blocks_find(program, *place + 1);
+        if (!next || next == program->blocks.items || next[-1].end != next->start)
+            continue;
+        struct block *block = next - 1;
+        block->ends_in_probe = true;
+        if (block->start == *place && block_is_site(program, block))
+            function_refuse(function_owner(program, block_function(program, block)), REFUSAL_PROBE_POINT);
+    }
 }

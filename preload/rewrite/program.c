@@ -45,6 +45,7 @@ void program_deinit(struct program *program)
     LIST_FREE(program->instructions);
     LIST_FREE(program->references);
     LIST_FREE(program->tables);
+    LIST_FREE(program->probe_points);
     LIST_FREE(program->address_tables);
     LIST_FREE(program->blocks);
     LIST_FREE(program->sites);
@@ -54,8 +55,9 @@ void program_deinit(struct program *program)
 bool program_is_sound(struct program *program)
 {
     if (program->functions.memory.failed || program->references.memory.failed ||
-        program->tables.memory.failed || program->address_tables.memory.failed ||
-        program->blocks.memory.failed || program->sites.memory.failed)
+        program->tables.memory.failed || program->probe_points.memory.failed ||
+        program->address_tables.memory.failed || program->blocks.memory.failed ||
+        program->sites.memory.failed)
         program->refusal = REFUSAL_NO_MEMORY;
     return !program->refusal;
 }

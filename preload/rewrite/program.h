@@ -96,7 +96,8 @@ struct block {
     bool has_next : 1;    /* it falls or returns into the next block */
     bool follows_call : 1;
     bool chooses_island_first : 1;
-    bool adds_target : 1; /* it ends in a jump to the sum of two registers */
+    bool ends_in_probe : 1; /* a USDT probe point, which runs in place */
+    bool adds_target : 1;   /* it ends in a jump to the sum of two registers */
 };
 
 /* A place in the original code from which a jump leads to the copy. */
@@ -129,6 +130,7 @@ struct program {
     LIST(struct reference) references;
     LIST(struct jump_table) tables;
     LIST(struct address_table) address_tables;
+    LIST(uint32_t) probe_points;
     LIST(struct block) blocks; /* by place */
     LIST(struct site) sites;   /* by place */
     LIST(struct relay_page) relay_pages;

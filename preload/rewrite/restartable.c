@@ -39,6 +39,20 @@ static bool has_room_for_signature(const struct program *program, uint32_t handl
            program_has_code(program, handler - SIGNATURE_INSTRUCTION_SIZE, SIGNATURE_INSTRUCTION_SIZE + 1);
 }
 
+static bool follows_known_signature(const struct program *program, uint32_t handler)
+{
+    static const uint8_t trap_opcode[SIGNATURE_OPCODE_SIZE] = {0x0f, 0xb9, 0x3d}; /* ud1 signature(%rip) */
+    const uint8_t *instruction = program->base + handler - SIGNATURE_INSTRUCTION_SIZE;
+    return read_int32(instruction + SIGNATURE_OPCODE_SIZE) == SIGNATURE ||
+           memcmp(instruction, trap_opcode, sizeof trap_opcode) == 0;
+}
+
+static bool is_inner_instruction(const struct program *program, uint32_t place)
+{
+    const struct function *holder = program_function_at(program, place);
+    return holder && holder->start != place && program->marks[place] & MARK_INSTRUCTION;
+}
+
 void restartable_note_word(struct program *program, uintptr_t address)
 {
     struct descriptor descriptor;
@@ -52,6 +66,9 @@ void restartable_note_word(struct program *program, uintptr_t address)
         descriptor.size - 1 >= OS_PAGE_SIZE || !program_has_code(program, start, descriptor.size) ||
         handler - start < descriptor.size || !has_room_for_signature(program, handler))
         return;
+    /* A table of functions, with a number between two of them, has the same shape. */
+    if (!is_inner_instruction(program, start) && !follows_known_signature(program, handler))
+        return;
     for (uint32_t place = start; place < start + descriptor.size; place++)
         refuse_holder(program, place);
     keep_abort_handler(program, handler);
@@ -59,12 +76,7 @@ void restartable_note_word(struct program *program, uintptr_t address)
 
 void restartable_note_address(struct program *program, struct function *user, uint32_t target)
 {
-    static const uint8_t trap_opcode[SIGNATURE_OPCODE_SIZE] = {0x0f, 0xb9, 0x3d}; /* ud1 signature(%rip) */
-    if (!has_room_for_signature(program, target))
-        return;
-    const uint8_t *instruction = program->base + target - SIGNATURE_INSTRUCTION_SIZE;
-    if (read_int32(instruction + SIGNATURE_OPCODE_SIZE) != SIGNATURE &&
-        memcmp(instruction, trap_opcode, sizeof trap_opcode) != 0)
+    if (!has_room_for_signature(program, target) || !follows_known_signature(program, target))
         return;
     function_refuse(user, REFUSAL_RESTARTABLE);
     keep_abort_handler(program, target);

@@ -1,6 +1,6 @@
 """Code that depends on where it stands runs as it does natively, and is listed as not measured."""
 import pytest
-from support import libtrace, line_of, report
+from support import libtrace, line_of, report, run, tool
 from test_rewriter import assert_lines, call_counts, line_counts, problems
 
 BUILDS = ["-O0", "-O2", "-O0 -no-pie -fno-pie", "-O2 -no-pie -fno-pie"]
@@ -38,11 +38,21 @@ def test_a_handler_finds_the_faulting_instruction(work, style, build):
     assert_lines(recording, "fault_labels.c")
 
 
-def test_probe_points_slow_paths_and_inline_arguments_stay(work):
+def test_a_tracer_still_hits_usdt_probes(work):
+    program = work.build("rewriter/probe_points.c")
+    rows = map(str.split, run([tool("nm"), "--defined-only", program]).stdout.splitlines())
+    addresses = {name: int(address, 16) for address, _, name in rows}
+    distances = [addresses[name] - addresses["main"] for name in ("probe_inside", "probe_after_call")]
+    recording = work.record_unharmed([program, *distances], record="calls,coverage")
+    assert work.last.stdout == "2, 2 hits\n"
+    assert_lines(recording, "probe_points.c")
+    assert "USDT" in reasons(recording)["with_probe_after_call"]
+
+
+def test_slow_paths_and_inline_arguments_stay(work):
     recording = work.record_unharmed(work.build("rewriter/fixed_places.c"), record="calls,coverage")
-    assert work.last.stdout == "2 11 1144\n"
+    assert work.last.stdout == "11 1144\n"
     found = reasons(recording)
-    assert "USDT" in found["with_probe"]
     assert "enters it in the middle" in found["with_slow_path"]
     assert "calling convention" in found["with_inline_argument"]
     assert_lines(recording, "fixed_places.c")

@@ -1,15 +1,6 @@
 /* Functions that need their instructions where they are, each for its own reason. */
 #include <stdio.h>
 
-/* The note is the one that <sys/sdt.h> writes. */
-static __attribute__((noinline)) int with_probe(int value)
-{
-    __asm__ volatile("1: nop\n.pushsection .note.stapsdt, \"\", @note\n.balign 4\n.long 8, 3f - 2f, 3\n"
-                     ".asciz \"stapsdt\"\n2: .quad 1b, 0, 0\n.asciz \"app\", \"step\", \"\"\n3: .balign 4\n"
-                     ".popsection");
-    return value + 1;
-}
-
 static __attribute__((noinline)) int with_slow_path(int value)
 {
     __asm__ volatile(
@@ -29,6 +20,6 @@ __asm__(".text\n.type take_argument, @function\ntake_argument: .cfi_startproc\n"
 
 int main(void)
 {
-    printf("%d %d %d\n", with_probe(1), with_slow_path(1), with_inline_argument()); /* runs 1 */
+    printf("%d %d\n", with_slow_path(1), with_inline_argument()); /* runs 1 */
     return 0;
 }
