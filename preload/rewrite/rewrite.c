@@ -11,6 +11,7 @@
 #include "preload/rewrite/counters.h"
 #include "preload/rewrite/layout.h"
 #include "preload/rewrite/selection.h"
+#include "preload/rewrite/selection_notes.h"
 #include "preload/sanitizer/runtime.h"
 #include "recorder/image/image.h"
 
@@ -102,10 +103,12 @@ static void take_turn(struct loaded_module *module)
     if (!selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable))
         return;
     struct module_copy *copy = copies_add(module);
+    uint64_t start_us = selection_user_us();
     if (copy)
         rewrite_selected(module, copy, refusal);
     else
         image_stop(STOP_NO_MEMORY, ENOMEM);
+    selection_discount_since(start_us);
 }
 
 void rewrite_module(struct loaded_module *module)

@@ -4,6 +4,7 @@
 #include <locale.h>
 #include <string.h>
 
+#include "preload/rewrite/selection_notes.h"
 #include "recorder/format/typed_text.h"
 #include "recorder/os/memory.h"
 
@@ -18,16 +19,24 @@ static bool matches(const char *glob, const char *path)
     return found;
 }
 
-static bool matches_any(const char *globs, const char *path)
+typedef void glob_visitor(const char *glob, bool has_matched);
+
+/* `visit` may be NULL. */
+static bool matches_any(const char *globs, const char *path, glob_visitor *visit)
 {
     bool found = false;
-    while (!found && *(globs = typed_skip_blanks(globs))) {
+    while (*(globs = typed_skip_blanks(globs))) {
         size_t length = strcspn(globs, ","), size = length;
         while (size > 0 && typed_skip_blanks(globs + size - 1) != globs + size - 1)
             size--;
-        char *glob = memory_allocate(size + 1);
-        found = glob && matches(memcpy(glob, globs, size), path);
-        memory_free(glob, size + 1);
+        char *glob = size ? memory_allocate(size + 1) : NULL;
+        if (glob) {
+            bool has_matched = matches(memcpy(glob, globs, size), path);
+            if (visit)
+                visit(glob, has_matched);
+            found |= has_matched;
+            memory_free(glob, size + 1);
+        }
         globs += length + (globs[length] == ',');
     }
     return found;
@@ -36,12 +45,17 @@ static bool matches_any(const char *globs, const char *path)
 bool selection_includes(const char *globs, const char *path, bool is_executable)
 {
     if (globs)
-        return matches_any(globs, path);
-    return is_executable ||
-           (!matches_any("/lib/*,/lib64/*,/usr/lib/*,/usr/lib64/*", path) && strchr(path, '/'));
+        return matches_any(globs, path, selection_note_glob);
+    if (is_executable)
+        return true;
+    if (!matches_any("/lib/*,/lib64/*,/usr/lib/*,/usr/lib64/*", path, NULL))
+        return strchr(path, '/');
+    if (!selection_is_runtime(path))
+        selection_note_skipped(path);
+    return false;
 }
 
 bool selection_is_runtime(const char *path)
 {
-    return matches_any("libc.so.*,ld-linux*,linux-vdso*,libunwind*.so*,libZydis.so*", path);
+    return matches_any("libc.so.*,ld-linux*,linux-vdso*,libunwind*.so*,libZydis.so*", path, NULL);
 }

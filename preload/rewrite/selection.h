@@ -4,7 +4,8 @@
 
 #include <stdbool.h>
 
-/* `globs` is a comma-separated list, or NULL. Each is tried on the whole path and on the file's name. */
+/* `globs` is a comma-separated list, or NULL. Each is tried on the whole path and on the file's name.
+ * The recording is told which globs matched, and which system libraries were skipped. */
 bool selection_includes(const char *globs, const char *path, bool is_executable);
 
 /* Whether the recorder's own hooks run this module's code, which must then never call them. */

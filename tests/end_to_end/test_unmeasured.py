@@ -83,6 +83,39 @@ def test_each_glob_that_matches_nothing_is_named(work, command, flag, matching):
     assert f"{flag} 'mistyped*'" in only_note(result, "matched no")
 
 
+@pytest.mark.parametrize("kind", ["calls", "coverage"])
+def test_a_module_glob_is_named_only_if_it_matches_in_no_process(work, kind):
+    plugin = private_malloc(work)
+    script = f"{work.build('unmeasured/opener.c')} {plugin}; true"
+    result = report(kind, work.record(["sh", "-c", script], record=kind, modules="opener, mistyped*,,open*,private_*"))
+    assert "'mistyped*'" in only_note(result, "matched no module")
+
+
+def test_a_module_glob_explains_an_empty_report(work):
+    result = report("coverage", work.record("true", record="coverage", modules="mistyped"))
+    only_note(result, "'mistyped' matched no module")
+
+
+@pytest.mark.parametrize("kind, kinds", [("calls", "calls"), ("coverage", "coverage"), ("calls", "all"),
+                                         ("coverage", "all")])
+def test_a_skipped_library_is_named_if_it_did_the_work(work, kind, kinds):
+    program = work.build("unmeasured/compresses.c", "-lz")
+    note = only_note(report(kind, work.record([program, "in zlib"], record=kinds)), "--modules", "libz.so")
+    cure = re.search(r"--modules '(.*)'", note)[1]
+    cured = report(kind, work.record([program, "in zlib"], record=kinds, modules=cure))
+    assert "adler32" in str(cured["rows" if kind == "calls" else "files"])
+    for result in cured, report(kind, work.record(program, record=kinds)):
+        assert not any("System libraries" in text for text in result["problems"])
+
+
+@pytest.mark.parametrize("kind", ["calls", "coverage"])
+def test_a_module_that_is_too_large_is_named(work, kind):
+    """Its last section is constant and lies 512 MiB from its code."""
+    plugin = private_malloc(work, "-Wl,--section-start=.eh_frame_hdr=0x20000000")
+    recording = work.record_unharmed([work.build("unmeasured/opener.c"), plugin], record=kind)
+    only_note(report(kind, recording), f"{plugin} was not measured: it is too large", "split it")
+
+
 def private_malloc(work, *flags, name=None):
     return work.build("unmeasured/private_malloc.c", "-shared", "-fPIC", "-fno-builtin", *flags, name=name)
 
