@@ -58,19 +58,19 @@ void table_add_cell(struct table *table, enum style style, const char *format, .
 }
 
 /* Takes from the widest column that may be cut, until the table fits. */
-static void fit_columns(struct table *table, size_t room)
+static void fit_columns(struct table *table, size_t line_width)
 {
     for (;;) {
         struct column *widest = NULL;
         size_t total = 0;
         for (size_t index = 0; index < table->columns->len; index++) {
             struct column *column = column_of_cell(table, index);
-            column->width = MIN(column->width, room);
+            column->width = MIN(column->width, line_width);
             total += column->width + (index > 0 ? GAP : 0);
             if (column->kind != COLUMN_NUMBER && (!widest || column->width > widest->width))
                 widest = column;
         }
-        if (total <= room || !widest || widest->width <= MIN_CUT_WIDTH)
+        if (total <= line_width || !widest || widest->width <= MIN_CUT_WIDTH)
             return;
         widest->width--;
     }
@@ -100,8 +100,8 @@ static void print_row(const struct table *table, size_t first, size_t aligned_wi
         const struct cell *cell = &g_array_index(table->cells, struct cell, index);
         const struct column *column = column_of_cell(table, index);
         g_autofree char *text = cut_to_column(cell->text, column);
-        size_t width = text_width(text), room = MIN(column->width, aligned_width);
-        size_t padding = room > width ? room - width : 0;
+        size_t width = text_width(text), cell_width = MIN(column->width, aligned_width);
+        size_t padding = cell_width > width ? cell_width - width : 0;
         blanks += column->kind == COLUMN_NUMBER ? padding : 0;
         if (*text) {
             terminal_print(STYLE_PLAIN, "%*s", (int)blanks, "");
@@ -115,10 +115,10 @@ static void print_row(const struct table *table, size_t first, size_t aligned_wi
 
 void table_print(struct table *table)
 {
-    size_t room = terminal_width(), row_size = table->columns->len;
-    fit_columns(table, room);
+    size_t line_width = terminal_width(), row_size = table->columns->len;
+    fit_columns(table, line_width);
     for (size_t first = table->has_headings ? 0 : row_size; first < table->cells->len; first += row_size)
-        print_row(table, first, room == SIZE_MAX ? MAX_ALIGNED_WIDTH : room);
+        print_row(table, first, line_width == SIZE_MAX ? MAX_ALIGNED_WIDTH : line_width);
     for (size_t index = 0; index < table->cells->len; index++)
         g_free(g_array_index(table->cells, struct cell, index).text);
     g_array_unref(table->cells);

@@ -6,7 +6,7 @@
 
 enum column_kind {
     COLUMN_NUMBER, /* right-aligned, never cut */
-    COLUMN_TEXT,   /* cut at its end when room is short */
+    COLUMN_TEXT,   /* cut at its end when the line is too long */
     COLUMN_PATH,   /* cut at its start */
 };
 

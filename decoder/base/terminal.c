@@ -50,8 +50,9 @@ static char *G_GNUC_PRINTF(1, 0) format_printable(const char *format, va_list va
 
 static void write_styled(enum style style, const char *printable, size_t size)
 {
-    static const char *const codes[] = {[STYLE_HEADING] = "1", [STYLE_DIM] = "2",      [STYLE_PLACE] = "36",
-                                        [STYLE_GOOD] = "32",   [STYLE_WARNING] = "33", [STYLE_BAD] = "31"};
+    static const char *const codes[] = {
+        [STYLE_HEADING] = "1", [STYLE_DIM] = "2",      [STYLE_POSITION] = "36",
+        [STYLE_GOOD] = "32",   [STYLE_WARNING] = "33", [STYLE_BAD] = "31"};
     if (progress.shown)
         terminal_progress_end();
     if (style != STYLE_PLAIN && size > 0 && uses_colour())

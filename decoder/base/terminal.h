@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum style { STYLE_PLAIN, STYLE_HEADING, STYLE_DIM, STYLE_PLACE, STYLE_GOOD, STYLE_WARNING, STYLE_BAD };
+enum style { STYLE_PLAIN, STYLE_HEADING, STYLE_DIM, STYLE_POSITION, STYLE_GOOD, STYLE_WARNING, STYLE_BAD };
 
 /* COLUMNS if set, else the terminal's width; SIZE_MAX for a file or pipe, where nothing is cut. */
 size_t terminal_width(void);

@@ -1,5 +1,6 @@
 #include "decoder/cli/calls_input.h"
 
+#include "decoder/analysis/calls/call_profile_build.h"
 #include "decoder/analysis/heap/heap_selection.h"
 #include "decoder/cli/heap_input.h"
 
@@ -45,7 +46,7 @@ struct call_profile *input_call_profile(const struct input *input, const struct 
     options.from = window.from;
     options.to = window.to;
     options.threads = window.threads;
-    struct call_profile *profile = call_profile_compute(input->recording, input->symbols, &options);
+    struct call_profile *profile = call_profile_build(input->recording, input->symbols, &options);
     input_call_window_deinit(&window);
     return profile;
 }

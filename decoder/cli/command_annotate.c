@@ -1,7 +1,7 @@
 #include "decoder/cli/coverage_flags.h"
-#include "decoder/cli/profiles.h"
-#include "decoder/report/annotation_report.h"
+#include "decoder/cli/profiles_input.h"
 #include "decoder/report/caveats.h"
+#include "decoder/report/combined/annotation_report.h"
 
 static void show(const struct annotation *annotation, struct problems *problems,
                  const struct arguments *arguments)
@@ -30,10 +30,8 @@ static bool annotate(const struct input *input, const char *file, const struct a
     struct profiles profiles;
     struct annotation annotation;
     bool is_done = profiles_init(&profiles, input, arguments, &options, error);
-    const struct annotation_input all = {
-        input->recording, input->symbols, profiles.coverage,           profiles.heap,
-        profiles.folding, profiles.calls, options.coverage.source_maps};
-    if (is_done && (is_done = annotation_init(&annotation, &all, file, error))) {
+    if (is_done &&
+        (is_done = annotation_init(&annotation, &profiles, options.coverage.source_maps, file, error))) {
         show(&annotation, &input->recording->problems, arguments);
         annotation_deinit(&annotation);
     }

@@ -1,3 +1,4 @@
+#include "decoder/analysis/coverage/coverage_profile_build.h"
 #include "decoder/base/units.h"
 #include "decoder/cli/coverage_flags.h"
 #include "decoder/cli/gate.h"
@@ -34,7 +35,7 @@ static void show(const struct coverage_profile *profile, struct problems *proble
         struct json json = json_to(stdout);
         json_begin_object(&json, NULL);
         caveats_json(&json, problems);
-        coverage_json(&json, profile, limit);
+        coverage_json_summary(&json, profile, limit);
         if (by_function)
             coverage_json_function_rows(&json, profile, limit);
         json_end_object(&json);
@@ -45,7 +46,7 @@ static void show(const struct coverage_profile *profile, struct problems *proble
     else if (by_function)
         coverage_print_functions(profile, limit);
     else
-        coverage_print_files(profile, limit);
+        coverage_print_summary(profile, limit);
     caveats_print(problems);
 }
 
@@ -72,7 +73,7 @@ static int run(const struct arguments *arguments, struct error *error)
 
     int status = STATUS_USAGE;
     if (recording_require(input.recording, CONTENT_COVERAGE, error)) {
-        struct coverage_profile *profile = coverage_profile_new(input.recording, input.symbols, &options);
+        struct coverage_profile *profile = coverage_profile_build(input.recording, input.symbols, &options);
         show(profile, &input.recording->problems, arguments);
         status = check(profile, least_percent, error);
         if (arguments_has(arguments, "fail-under") &&

@@ -1,10 +1,11 @@
+#include "decoder/analysis/diff/comparison_build.h"
 #include "decoder/analysis/limit.h"
 #include "decoder/base/terminal.h"
 #include "decoder/cli/coverage_flags.h"
 #include "decoder/cli/gate.h"
-#include "decoder/cli/profiles.h"
+#include "decoder/cli/profiles_input.h"
 #include "decoder/report/caveats.h"
-#include "decoder/report/comparison_report.h"
+#include "decoder/report/diff/comparison_report.h"
 
 enum { TEXT_ROWS = 15, FIELD_LIMIT = COMPARISON_KIND_COUNT * COMPARISON_MAX_FIELDS };
 
@@ -23,10 +24,9 @@ static const enum recording_content contents[] = {CONTENT_HEAP, CONTENT_CALLS, C
 struct side {
     struct input input;
     struct profiles profiles;
-    struct heap_rows *heap_rows;
 };
 
-struct field_place {
+struct kind_field {
     enum comparison_kind kind;
     size_t field;
 };
@@ -34,8 +34,8 @@ struct field_place {
 struct diff {
     const struct arguments *arguments;
     const char *field_names[FIELD_LIMIT + 1];
-    struct field_place fields[FIELD_LIMIT];
-    const struct field_place *sort;
+    struct kind_field fields[FIELD_LIMIT];
+    const struct kind_field *sort;
     GArray *limits;    /* struct limit */
     unsigned required; /* enum recording_content */
     struct side old, new;
@@ -48,7 +48,7 @@ static void list_fields(struct diff *diff)
     for (unsigned kind = 0; kind < COMPARISON_KIND_COUNT; kind++) {
         for (size_t field = 0; field < comparison_types[kind].field_count; field++) {
             diff->field_names[count] = comparison_types[kind].fields[field].name;
-            diff->fields[count++] = (struct field_place){kind, field};
+            diff->fields[count++] = (struct kind_field){kind, field};
         }
     }
 }
@@ -107,10 +107,8 @@ static bool analyse(struct side *side, const struct arguments *arguments, unsign
     if (!coverage_flags_read(arguments, &options.coverage, error) ||
         !profiles_init(&side->profiles, &side->input, arguments, &options, error))
         return false;
-    if (side->profiles.heap)
-        side->heap_rows = heap_rows_new(side->profiles.heap, side->profiles.folding,
-                                        arguments_number(arguments, "by", HEAP_BY_LINE));
-    if (side->profiles.heap && side->profiles.heap->sample_interval)
+    heap_results_group(&side->profiles.heap, arguments_number(arguments, "by", HEAP_BY_LINE));
+    if (side->profiles.heap.profile && side->profiles.heap.profile->sample_interval)
         problems_add_note(
             &side->input.recording->problems,
             "The heap was sampled, so small changes may be chance, and temporaries are not counted.");
@@ -121,8 +119,8 @@ static bool check_temporaries(const struct diff *diff, struct error *error)
 {
     for (size_t i = 0; i < diff->limits->len; i++) {
         if (strcmp(diff->field_names[g_array_index(diff->limits, struct limit, i).field], "temporary") == 0 &&
-            !(heap_profile_has_temporaries(diff->old.profiles.heap) &&
-              heap_profile_has_temporaries(diff->new.profiles.heap)))
+            !(heap_profile_has_temporaries(diff->old.profiles.heap.profile) &&
+              heap_profile_has_temporaries(diff->new.profiles.heap.profile)))
             return error_set(error, "--fail-if temporary needs recordings made without LIBTRACE_SAMPLE");
     }
     return true;
@@ -139,7 +137,7 @@ static bool compare(struct diff *diff, struct error *error)
         !analyse(new, arguments, wanted, error) || !check_temporaries(diff, error))
         return false;
     if (wanted & CONTENT_HEAP)
-        diff->comparisons[COMPARE_HEAP] = compare_heap(old->heap_rows, new->heap_rows);
+        diff->comparisons[COMPARE_HEAP] = compare_heap(old->profiles.heap.rows, new->profiles.heap.rows);
     if (wanted & CONTENT_CALLS)
         diff->comparisons[COMPARE_CALLS] = compare_calls(old->profiles.calls, new->profiles.calls);
     if (wanted & CONTENT_COVERAGE)
@@ -203,13 +201,13 @@ static int check_limits(const struct diff *diff, struct error *error)
     int status = STATUS_DONE;
     for (size_t i = 0; i < diff->limits->len; i++) {
         const struct limit *limit = &g_array_index(diff->limits, struct limit, i);
-        struct field_place place = diff->fields[limit->field];
-        checked |= contents[place.kind];
-        const struct comparison_field *field = &comparison_types[place.kind].fields[place.field];
-        struct comparison_row totals = comparison_totals(diff->comparisons[place.kind]);
-        double change = comparison_change(&totals, place.field);
+        struct kind_field limited = diff->fields[limit->field];
+        checked |= contents[limited.kind];
+        const struct comparison_field *field = &comparison_types[limited.kind].fields[limited.field];
+        struct comparison_row totals = comparison_totals(diff->comparisons[limited.kind]);
+        double change = comparison_change(&totals, limited.field);
         bool is_relative = limit->is_percent && field->unit != UNIT_PERCENT && change != 0;
-        if (!limit_is_passed(limit, is_relative ? 100 * change / totals.old->values[place.field] : change))
+        if (!limit_is_passed(limit, is_relative ? 100 * change / totals.old->values[limited.field] : change))
             continue;
         terminal_complain("%s: %s changed by %s", arguments_list(diff->arguments, "fail-if")[i], field->name,
                           comparison_change_text(field, change).text);
@@ -222,7 +220,6 @@ static int check_limits(const struct diff *diff, struct error *error)
 
 static void side_deinit(struct side *side)
 {
-    g_clear_pointer(&side->heap_rows, heap_rows_free);
     profiles_deinit(&side->profiles);
     input_close(&side->input);
 }

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "decoder/analysis/coverage/coverage_profile_build.h"
 #include "decoder/base/output_file.h"
 #include "decoder/cli/calls_input.h"
 #include "decoder/cli/coverage_flags.h"
@@ -176,7 +177,7 @@ static bool write_coverage(struct job *job, struct error *error)
     if (!coverage_flags_read(job->arguments, &options, error) ||
         !recording_require(recording, CONTENT_COVERAGE, error))
         return false;
-    struct coverage_profile *profile = coverage_profile_new(recording, job->input.symbols, &options);
+    struct coverage_profile *profile = coverage_profile_build(recording, job->input.symbols, &options);
     if (job->format == LCOV)
         coverage_write_lcov(job->out, profile);
     else

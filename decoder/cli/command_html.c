@@ -1,6 +1,6 @@
 #include "decoder/base/output_file.h"
 #include "decoder/cli/coverage_flags.h"
-#include "decoder/cli/profiles.h"
+#include "decoder/cli/profiles_input.h"
 #include "decoder/report/caveats.h"
 #include "decoder/report/html/html_report.h"
 
@@ -13,7 +13,6 @@ static const struct flag flags[] = {
 struct analysed {
     struct input input;
     struct profiles profiles;
-    struct html_subject subject;
 };
 
 /* Analyses the kinds in `wanted` that the recording has. */
@@ -25,14 +24,7 @@ static bool analyse(struct analysed *analysed, unsigned wanted, const struct arg
     if (!coverage_flags_read(arguments, &options.coverage, error) ||
         !profiles_init(profiles, &analysed->input, arguments, &options, error))
         return false;
-    analysed->subject = (struct html_subject){
-        .recording = analysed->input.recording,
-        .symbols = analysed->input.symbols,
-        .heap = profiles->heap ? heap_rows_new(profiles->heap, profiles->folding, HEAP_BY_LINE) : NULL,
-        .calls = profiles->calls,
-        .coverage = profiles->coverage,
-        .jit = profiles->jit,
-    };
+    heap_results_group(&profiles->heap, HEAP_BY_LINE);
     return true;
 }
 
@@ -51,7 +43,6 @@ static bool analyse_baseline(struct analysed *baseline, const struct recording *
 
 static void analysed_deinit(struct analysed *analysed)
 {
-    g_clear_pointer(&analysed->subject.heap, heap_rows_free);
     profiles_deinit(&analysed->profiles);
     input_close(&analysed->input);
 }
@@ -79,16 +70,16 @@ static bool write_page(const struct analysed *current, const struct analysed *ba
                        const struct arguments *arguments, struct error *error)
 {
     g_autofree char *narrowing = describe_narrowing(arguments);
-    const struct html_report report = {
-        .subject = &current->subject,
-        .baseline = baseline->input.recording ? &baseline->subject : NULL,
+    const struct page_contents contents = {
+        .profiles = &current->profiles,
+        .baseline = baseline->input.recording ? &baseline->profiles : NULL,
         .narrowing = narrowing,
         .with_sources = !arguments_has(arguments, "no-sources"),
     };
     struct output_file file;
     if (!output_file_open(&file, arguments_text(arguments, "output", NULL), error))
         return false;
-    html_report_write(&report, file.stream);
+    html_report_write(&contents, file.stream);
     if (!current->input.recording->problems.complete)
         caveats_complain(&current->input.recording->problems);
     return output_file_commit(&file, error);

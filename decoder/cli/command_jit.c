@@ -1,7 +1,7 @@
 #include "decoder/base/terminal.h"
 #include "decoder/cli/input.h"
 #include "decoder/report/caveats.h"
-#include "decoder/report/jit_report.h"
+#include "decoder/report/scripts/jit_report.h"
 
 enum { TEXT_SITES = 12, TEXT_TRACES = 20 };
 
@@ -36,7 +36,7 @@ static int run(const struct arguments *arguments, struct error *error)
         struct json json = json_to(stdout);
         json_begin_object(&json, NULL);
         caveats_json(&json, &input.recording->problems);
-        jit_json(&json, profile, input_row_limit(arguments, TEXT_TRACES));
+        jit_json_summary(&json, profile, input_row_limit(arguments, TEXT_TRACES));
         json_end_object(&json);
     } else {
         print_text(profile, arguments);

@@ -1,42 +1,40 @@
-#include "decoder/cli/profiles.h"
-#include "decoder/report/overview_report.h"
+#include "decoder/cli/profiles_input.h"
+#include "decoder/report/combined/overview_report.h"
 
 static const struct flag report_flags[] = {
     {SUPPRESS_FLAG},
     {0},
 };
 
-static bool add_heap(struct heap_overview *heap, enum recording_content content, const struct input *input,
+static bool add_heap(struct heap_results *heap, enum recording_content content, const struct input *input,
                      const struct arguments *arguments, struct error *error)
 {
     if (!(input->recording->contents & content))
         return true;
     struct heap_options options = {.mappings = content == CONTENT_MAPPINGS};
-    struct heap_profile *profile = input_heap_profile(input, arguments, &options, error);
-    if (profile)
-        heap_overview_init(heap, profile, input_heap_folding(profile, arguments));
-    return profile != NULL;
+    if (!(heap->profile = input_heap_profile(input, arguments, &options, error)))
+        return false;
+    heap->folding = input_heap_folding(heap->profile, arguments);
+    heap_results_group(heap, HEAP_BY_LINE);
+    heap->findings = heap_findings(heap->rows);
+    return true;
 }
 
 static int report_on(const struct input *input, const struct arguments *arguments, struct error *error)
 {
-    struct profiles others;
-    struct overview overview = {.recording = input->recording};
-    const struct profile_options options = {.wanted = CONTENT_CALLS | CONTENT_COVERAGE | CONTENT_SCRIPTS};
-    bool is_ready = profiles_init(&others, input, arguments, &options, error) &&
-                    add_heap(&overview.heap, CONTENT_HEAP, input, arguments, error) &&
-                    add_heap(&overview.mappings, CONTENT_MAPPINGS, input, arguments, error);
+    struct profiles profiles;
+    const struct profile_options options = {.wanted = ~(CONTENT_HEAP | CONTENT_MAPPINGS)};
+    bool is_ready = profiles_init(&profiles, input, arguments, &options, error) &&
+                    add_heap(&profiles.heap, CONTENT_HEAP, input, arguments, error) &&
+                    add_heap(&profiles.mappings, CONTENT_MAPPINGS, input, arguments, error);
     if (is_ready) {
-        overview.calls = others.calls;
-        overview.coverage = others.coverage;
-        overview.jit = others.jit && others.jit->events->len > 0 ? others.jit : NULL;
+        if (profiles.jit && profiles.jit->events->len == 0)
+            g_clear_pointer(&profiles.jit, jit_profile_free);
         const char *const newest[] = {input->recording->name, NULL};
         const char *const *operands = arguments->operand_count ? arguments->operands : newest;
-        (arguments_has(arguments, "json") ? overview_print_json : overview_print)(&overview, operands);
+        (arguments_has(arguments, "json") ? overview_print_json : overview_print)(&profiles, operands);
     }
-    heap_overview_deinit(&overview.heap);
-    heap_overview_deinit(&overview.mappings);
-    profiles_deinit(&others);
+    profiles_deinit(&profiles);
     return is_ready ? STATUS_DONE : STATUS_USAGE;
 }
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "decoder/cli/heap_input.h"
-#include "decoder/report/top_report.h"
+#include "decoder/report/combined/top_report.h"
 
 #define CLEAR_SCREEN "\033[H\033[J"
 

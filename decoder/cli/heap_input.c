@@ -1,5 +1,6 @@
 #include "decoder/cli/heap_input.h"
 
+#include "decoder/analysis/heap/heap_profile_build.h"
 #include "decoder/analysis/heap/suppressions.h"
 #include "decoder/base/text.h"
 #include "decoder/base/units.h"

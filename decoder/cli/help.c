@@ -9,10 +9,10 @@ enum { TERM_WIDTH = 20 };
 static void print_definition(const char *term, int term_width, const char *meaning)
 {
     if (strlen(term) <= (size_t)term_width) {
-        terminal_print(STYLE_PLACE, "  %-*s  ", term_width, term);
+        terminal_print(STYLE_POSITION, "  %-*s  ", term_width, term);
         terminal_finish_line(STYLE_PLAIN, (size_t)term_width + 4, meaning);
     } else {
-        terminal_line(STYLE_PLACE, "  %s", term);
+        terminal_line(STYLE_POSITION, "  %s", term);
         terminal_paragraph(STYLE_PLAIN, "%*s%s", term_width + 4, "", meaning);
     }
 }

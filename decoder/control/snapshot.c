@@ -168,9 +168,9 @@ static bool copy_tree(struct tree_copy *tree, struct error *error)
     return copy_others(run->directory, tree->out, true, error);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
 {
-    (void)status, (void)kind, (void)place;
+    (void)status, (void)kind, (void)walk;
     return remove(path);
 }
 

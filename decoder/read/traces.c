@@ -4,10 +4,10 @@
 #include "decoder/read/native/script_decode.h"
 #include "decoder/read/script/abort_reasons.h"
 
-static struct trace_place place_of(const struct image *image, uint64_t function_id, uint64_t line)
+static struct trace_position place_of(const struct image *image, uint64_t function_id, uint64_t line)
 {
     const struct stored_function *function = image_script_function(image, function_id);
-    return (struct trace_place){function->name, function->file, (uint32_t)line};
+    return (struct trace_position){function->name, function->file, (uint32_t)line};
 }
 
 static struct trace_event event_of(const struct image *image, const struct stored_trace *trace)

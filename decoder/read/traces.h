@@ -11,7 +11,7 @@ enum trace_ending {
 };
 
 /* Strings last as long as the recording, and equal ones are the same pointer. Unknown: NULL or 0. */
-struct trace_place {
+struct trace_position {
     const char *function, *file;
     uint32_t line;
 };
@@ -23,7 +23,7 @@ struct trace_event {
     uint32_t number; /* used again after an abort or a flush */
     uint32_t parent; /* 0 for a root trace */
     int32_t exit;    /* of the parent; -1 where the parent ended in a call that cannot be compiled */
-    struct trace_place start, abort;
+    struct trace_position start, abort;
     const char *abort_reason;
 };
 

@@ -149,7 +149,7 @@ static void print_processes(const struct inventory *inventory, size_t limit)
             table_add_cell(table, STYLE_PLAIN, "%s",
                            recording->has_times ? units_duration((double)times[at]).text : "-");
         add_holdings_cells(table, &inventory->processes[index]);
-        table_add_cell(table, STYLE_PLACE, "%s%s", branches, process->command ? process->command : "");
+        table_add_cell(table, STYLE_POSITION, "%s%s", branches, process->command ? process->command : "");
     }
     terminal_newline();
     table_print(table);

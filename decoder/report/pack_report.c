@@ -18,7 +18,7 @@ void pack_print(const struct pack *pack)
         table_add_cell(table, STYLE_PLAIN, "%s", units_size(row->bytes).text);
         table_add_cell(table, row->content == PACKED_NOTHING ? STYLE_BAD : STYLE_PLAIN, "%s",
                        content_words[row->content]);
-        table_add_cell(table, STYLE_PLACE, "%s", row->module->path);
+        table_add_cell(table, STYLE_POSITION, "%s", row->module->path);
         bytes += row->bytes;
         count += row->content != PACKED_NOTHING;
     }

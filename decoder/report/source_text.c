@@ -26,10 +26,10 @@ GPtrArray *source_text_read(const char *path, size_t last_line, struct problems 
     return text;
 }
 
-void source_add_place(struct table *table, const char *file, uint32_t line, const char *module)
+void source_add_position(struct table *table, const char *file, uint32_t line, const char *module)
 {
     if (file && line)
-        table_add_cell(table, STYLE_PLACE, "%s:%" PRIu32, source_short_path(file), line);
+        table_add_cell(table, STYLE_POSITION, "%s:%" PRIu32, source_short_path(file), line);
     else
-        table_add_cell(table, STYLE_PLACE, "%s", source_short_path(file ? file : module ? module : ""));
+        table_add_cell(table, STYLE_POSITION, "%s", source_short_path(file ? file : module ? module : ""));
 }

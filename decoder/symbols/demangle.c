@@ -53,9 +53,9 @@ static void print_tree(struct sink *sink, struct demangle_component *tree, int o
 
 /* Puts `dots` for the template arguments of a name and of each scope around it. Parts of the tree are shared,
  * so `budget` counts the steps down. */
-static void drop_arguments(struct demangle_component **place, struct demangle_component *dots, size_t *budget)
+static void drop_arguments(struct demangle_component **slot, struct demangle_component *dots, size_t *budget)
 {
-    struct demangle_component *name = *place;
+    struct demangle_component *name = *slot;
     if (*budget == 0)
         return;
     --*budget;
@@ -66,8 +66,8 @@ static void drop_arguments(struct demangle_component **place, struct demangle_co
     case DEMANGLE_COMPONENT_REFERENCE_THIS:
     case DEMANGLE_COMPONENT_RVALUE_REFERENCE_THIS:
     case DEMANGLE_COMPONENT_TAGGED_NAME:
-        *place = name->u.s_binary.left;
-        drop_arguments(place, dots, budget);
+        *slot = name->u.s_binary.left;
+        drop_arguments(slot, dots, budget);
         break;
     case DEMANGLE_COMPONENT_TEMPLATE:
         drop_arguments(&name->u.s_binary.left, dots, budget);

@@ -16,7 +16,7 @@ void dwarf_image_borrow(struct dwarf_image *image, struct elf_file *file, const 
 /* So that an attribute that is cut short at the very end can be read: see die.h. */
 enum { PADDING = sizeof(uint32_t) };
 
-/* Allocates the file, and points each section at its place in it. */
+/* Allocates the file, and points each section at its offset in it. */
 static void lay_out(struct dwarf_image *image, struct elf_image *sections)
 {
     size_t offset = elf_image_headers_size(sections), size = offset;
@@ -58,7 +58,7 @@ static void extract_section(void *context, size_t index)
 
 void dwarf_image_extract(struct dwarf_image *image, struct elf_file *file, const char *const *sections)
 {
-    struct extraction extraction = {.file = file};
+    struct extraction extraction = {.file = file, .sections.machine = file->machine};
     for (size_t i = 0; sections[i]; i++)
         elf_image_add(&extraction.sections, sections[i],
                       (struct span){.size = elf_file_section_size(file, sections[i])});

@@ -12,7 +12,6 @@
 
 #include "decoder/base/cursor.h"
 #include "decoder/base/out_of_memory.h"
-#include "decoder/symbols/elf_image.h"
 #include "recorder/format/stack_records.h"
 
 enum {
@@ -97,6 +96,8 @@ struct elf_file *elf_file_open(const char *path)
         return NULL;
     }
     file->path = g_strdup(path);
+    GElf_Ehdr header;
+    file->machine = gelf_getehdr(file->elf, &header) ? header.e_machine : EM_NONE;
     list_sections(file);
 
     const void *id;
@@ -174,17 +175,19 @@ static size_t content_size(const struct section *section)
 }
 
 /* Not left to libelf, which reads zstd only since 0.189, and cannot work on two sections at once. */
-static bool decompress(const struct section *section, struct span place)
+static bool decompress(const struct section *section, struct span destination)
 {
     struct cursor cursor = cursor_over(section->stored.bytes, section->stored.size, NULL);
     Elf64_Chdr header;
     if (!read_compression_header(&cursor, section, &header))
         return false;
     if (header.ch_type == ELFCOMPRESS_ZSTD)
-        return ZSTD_decompress(place.bytes, place.size, cursor.next, cursor_left(&cursor)) == place.size;
-    uLongf size = place.size;
+        return ZSTD_decompress(destination.bytes, destination.size, cursor.next, cursor_left(&cursor)) ==
+               destination.size;
+    uLongf size = destination.size;
     return header.ch_type == ELFCOMPRESS_ZLIB &&
-           uncompress(place.bytes, &size, cursor.next, cursor_left(&cursor)) == Z_OK && size == place.size;
+           uncompress(destination.bytes, &size, cursor.next, cursor_left(&cursor)) == Z_OK &&
+           size == destination.size;
 }
 
 static struct span decompressed(const struct section *section)
@@ -225,14 +228,14 @@ size_t elf_file_section_size(struct elf_file *file, const char *name)
     return size;
 }
 
-bool elf_file_copy_section(struct elf_file *file, const char *name, struct span place)
+bool elf_file_copy_section(struct elf_file *file, const char *name, struct span destination)
 {
     const struct section *section = find_section(file, name);
-    if (!section || place.size != content_size(section))
+    if (!section || destination.size != content_size(section))
         return false;
     if (is_plain(section)) {
-        memcpy(place.bytes, section->stored.bytes, place.size);
-    } else if (!decompress(section, place)) {
+        memcpy(destination.bytes, section->stored.bytes, destination.size);
+    } else if (!decompress(section, destination)) {
         note_damage(file);
         return false;
     }

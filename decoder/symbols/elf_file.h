@@ -7,17 +7,18 @@
 #include <sys/stat.h>
 
 #include "decoder/base/location.h"
+#include "decoder/base/span.h"
 
-struct span {
-    uint8_t *bytes;
-    size_t size;
-};
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
 
 struct elf_file {
     char *path;
     struct span image; /* a private mapping: writes do not reach the file */
     int64_t modified_ns;
     struct span build_id;
+    uint16_t machine; /* e_machine */
     Elf *elf;
     GArray *sections;
     bool has_code; /* false for a separate debug file */
@@ -39,9 +40,9 @@ bool elf_file_has(const struct elf_file *file, const char *section);
 /* Decompressed on first use; empty if absent or damaged. */
 struct span elf_file_section(struct elf_file *file, const char *section);
 
-/* The same in two steps, for a caller that has a place for it. Absent or damaged is 0, and false. */
+/* The same in two steps, for a caller that has memory for it. Absent or damaged is 0, and false. */
 size_t elf_file_section_size(struct elf_file *file, const char *section);
-bool elf_file_copy_section(struct elf_file *file, const char *section, struct span place);
+bool elf_file_copy_section(struct elf_file *file, const char *section, struct span destination);
 
 uint64_t elf_file_section_address(const struct elf_file *file, const char *section);
 

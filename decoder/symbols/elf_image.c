@@ -43,7 +43,7 @@ GByteArray *elf_image_headers(const struct elf_image *image, const struct elf_ex
     Elf64_Ehdr header = {
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
         .e_type = ET_DYN,
-        .e_machine = EM_X86_64,
+        .e_machine = image->machine,
         .e_version = EV_CURRENT,
         .e_shoff = sizeof header,
         .e_ehsize = sizeof header,
@@ -92,15 +92,15 @@ static void compress_section(void *context, size_t index)
     struct compression *compression = context;
     struct span content = compression->image->sections[index].content;
     Elf64_Chdr header = {.ch_type = ELFCOMPRESS_ZSTD, .ch_size = content.size, .ch_addralign = 1};
-    size_t room = ZSTD_compressBound(content.size);
-    uint8_t *bytes = compression->bytes[index] = g_malloc(sizeof header + room);
+    size_t capacity = ZSTD_compressBound(content.size);
+    uint8_t *bytes = compression->bytes[index] = g_malloc(sizeof header + capacity);
     memcpy(bytes, &header, sizeof header);
 
     ZSTD_CCtx *zstd = ZSTD_createCCtx();
     if (!zstd)
         return;
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
-    size_t size = ZSTD_compress2(zstd, bytes + sizeof header, room, content.bytes, content.size);
+    size_t size = ZSTD_compress2(zstd, bytes + sizeof header, capacity, content.bytes, content.size);
     compression->sizes[index] = ZSTD_isError(size) ? 0 : sizeof header + size;
     ZSTD_freeCCtx(zstd);
 }

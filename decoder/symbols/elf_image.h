@@ -5,13 +5,10 @@
 #include "decoder/base/error.h"
 #include "decoder/symbols/elf_file.h"
 
-#ifndef ELFCOMPRESS_ZSTD
-#define ELFCOMPRESS_ZSTD 2
-#endif
-
 enum { IMAGE_MAX_SECTIONS = 20 };
 
 struct elf_image {
+    uint16_t machine; /* of the file that the sections come from */
     size_t count;
     struct {
         const char *name;

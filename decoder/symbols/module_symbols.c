@@ -120,7 +120,7 @@ const char *module_symbols_name(const struct module_symbols *symbols, uint64_t a
     return symbol ? names_demangle(symbols->names, symbol) : NULL;
 }
 
-const char *module_symbols_place(const struct module_symbols *symbols, uint64_t address)
+const char *module_symbols_offset_name(const struct module_symbols *symbols, uint64_t address)
 {
     g_autofree char *name = g_path_get_basename(symbols->module->path);
     return names_take(symbols->names, g_strdup_printf("%s+0x%" PRIx64, name, address));

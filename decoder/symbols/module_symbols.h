@@ -18,10 +18,6 @@ struct module_symbols {
     GArray *function_starts;
 };
 
-/* Loaded up to its debug information, or only to its symbol table. Lasts until symbols_close. */
-struct module_symbols *symbols_module(struct symbols *symbols, const struct module *module,
-                                      bool with_debug_info);
-
 struct module_symbols *module_symbols_new(const struct module *module, struct search *search,
                                           struct names *names);
 void module_symbols_free(struct module_symbols *symbols);
@@ -48,7 +44,8 @@ static inline bool module_symbols_has_lines(const struct module_symbols *symbols
 
 /* These three are safe from any thread, once the module is loaded. */
 const GArray *module_symbols_function_starts(struct module_symbols *symbols); /* uint64_t, in order */
-const char *module_symbols_name(const struct module_symbols *symbols, uint64_t address);  /* or NULL */
-const char *module_symbols_place(const struct module_symbols *symbols, uint64_t address); /* "app+0x1a2b" */
+const char *module_symbols_name(const struct module_symbols *symbols, uint64_t address); /* or NULL */
+const char *module_symbols_offset_name(const struct module_symbols *symbols,
+                                       uint64_t address); /* "app+0x1a2b" */
 
 #endif

@@ -8,6 +8,7 @@
 #include "decoder/symbols/parallel.h"
 #include "decoder/symbols/sources.h"
 #include "decoder/symbols/split_dwarf.h"
+#include "decoder/symbols/symbols.h"
 
 void pack_init(struct pack *pack, struct symbols *symbols, const char *run_directory,
                bool (*wants_source)(const char *path), struct problems *problems)
@@ -47,7 +48,7 @@ static bool store(struct pack *pack, const char *name, const char *suffix, const
 static bool store_sections(struct pack *pack, const char *name, const char *suffix, struct elf_file *file,
                            const char *const *sections, struct error *error)
 {
-    struct elf_image image = {0};
+    struct elf_image image = {.machine = file ? file->machine : EM_NONE};
     elf_image_add_from(&image, file, sections);
     return !file || store(pack, name, suffix, &image, file->modified_ns, error);
 }
@@ -59,7 +60,7 @@ static bool store_main_file(struct pack *pack, struct module_symbols *module, co
     const struct module_files *files = &module->files;
     const struct elf_file *dated = files->debug ? files->debug : files->opened->pdata[0];
     const GArray *starts = module_symbols_function_starts(module);
-    struct elf_image image = {0};
+    struct elf_image image = {.machine = dated->machine};
     elf_image_add_from(&image, files->symbols, symbol_table_sections(files->symbols));
     elf_image_add_from(&image, files->debug, debug_sections);
     elf_image_add_from(&image, files->debug, links);

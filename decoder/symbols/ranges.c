@@ -28,12 +28,12 @@ static bool beats(const struct range *a, const struct range *b)
 /* `open` is kept in order, with the winner last. */
 static void open_range(GPtrArray *open, struct range *range)
 {
-    size_t place = open->len;
-    while (place > 0 && beats(open->pdata[place - 1], range)) {
-        if (((struct range *)open->pdata[--place])->end >= range->end)
+    size_t index = open->len;
+    while (index > 0 && beats(open->pdata[index - 1], range)) {
+        if (((struct range *)open->pdata[--index])->end >= range->end)
             return;
     }
-    g_ptr_array_insert(open, place, range);
+    g_ptr_array_insert(open, index, range);
 }
 
 void ranges_flatten(GArray *ranges)

@@ -3,8 +3,10 @@
 #ifndef DECODER_SYMBOLS_SEARCH_H
 #define DECODER_SYMBOLS_SEARCH_H
 
+#include "decoder/base/location.h"
+#include "decoder/base/problems.h"
 #include "decoder/symbols/elf_file.h"
-#include "decoder/symbols/symbols.h"
+#include "decoder/symbols/symbols_options.h"
 
 /* A pack is this folder of a run's directory. Its files are named by id, and taken at their word. */
 #define PACK_FOLDER "pack"

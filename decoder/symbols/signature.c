@@ -1,5 +1,7 @@
 #include "decoder/symbols/signature.h"
 
+#include <glib.h>
+
 #include "decoder/symbols/die.h"
 
 /* Steps to an entry's type, past typedefs and qualifiers. Returns its tag, or 0 for void. */

@@ -4,7 +4,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "decoder/symbols/symbols.h"
+#include "decoder/symbols/frame.h"
 
 struct signature {
     enum frame_result result;

@@ -189,7 +189,7 @@ static struct span share_of(struct span table, const GArray *bases, uint64_t bas
 bool split_unit_init(struct split_unit *split, struct elf_file *file, const struct skeletons *main,
                      Dwarf_Die *skeleton, uint64_t id)
 {
-    struct elf_image image = {0};
+    struct elf_image image = {.machine = main->file->machine};
     g_autoptr(GByteArray) offsets = g_byte_array_new(), strings = g_byte_array_new();
     if (!add_own_sections(&image, file, id, offsets, strings))
         return false;

@@ -1,7 +1,7 @@
 #include "decoder/symbols/symbols.h"
 
 #include "decoder/base/terminal.h"
-#include "decoder/symbols/frames.h"
+#include "decoder/symbols/frame_lookup.h"
 #include "decoder/symbols/parallel.h"
 #include "decoder/symbols/sources.h"
 

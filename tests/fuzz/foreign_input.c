@@ -4,6 +4,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "decoder/analysis/calls/call_profile_build.h"
+#include "decoder/analysis/heap/heap_profile_build.h"
 #include "decoder/read/inspector.h"
 #include "decoder/report/export/exports.h"
 
@@ -27,7 +29,7 @@ static void analyse(struct recording *recording, FILE *out)
         heap_profile_free(heap);
     } else {
         const struct call_options options = {.with_tree = true, .with_edges = true, .aborted_limit = 2};
-        struct call_profile *calls = call_profile_compute(recording, symbols, &options);
+        struct call_profile *calls = call_profile_build(recording, symbols, &options);
         export_folded_calls(out, calls, CALL_ORDER_SELF);
         export_perfetto(out, recording, symbols, &(struct replay_options){0}, NULL);
         export_xray(out, out, recording, symbols, &(struct call_window){0});

@@ -9,7 +9,9 @@
 #include <zstd.h>
 
 #include "decoder/analysis/calls/call_profile.h"
+#include "decoder/analysis/calls/call_profile_build.h"
 #include "decoder/analysis/heap/heap_profile.h"
+#include "decoder/analysis/heap/heap_profile_build.h"
 #include "decoder/analysis/inventory.h"
 #include "decoder/base/cursor.h"
 #include "decoder/read/counts.h"
@@ -238,7 +240,7 @@ static void read_everything(struct recording *recording)
     struct heap_profile *heap =
         heap_profile_build(recording, symbols, &(struct heap_options){.filters = none}, &error);
     g_clear_pointer(&heap, heap_profile_free);
-    call_profile_free(call_profile_compute(recording, symbols, &(struct call_options){.with_tree = true}));
+    call_profile_free(call_profile_build(recording, symbols, &(struct call_options){.with_tree = true}));
     symbols_close(symbols);
 }
 

@@ -4,6 +4,7 @@
 
 #include "decoder/symbols/module_symbols.h"
 #include "decoder/symbols/split_dwarf.h"
+#include "decoder/symbols/symbols.h"
 
 enum { MAX_PLACES = 32, MAX_NAME_SIZE = 300 };
 

@@ -12,7 +12,7 @@ static gboolean definition_equal(gconstpointer first, gconstpointer second)
     return a->function == b->function && a->file == b->file && a->line == b->line && a->module == b->module;
 }
 
-/* A function's entry is the only native place that is not a return address, but for interrupted code. */
+/* A function's entry is the only native location that is not a return address, but for interrupted code. */
 static void prepare_definitions(const struct places *places, struct symbols *symbols)
 {
     g_autoptr(GPtrArray) entries = g_ptr_array_new();

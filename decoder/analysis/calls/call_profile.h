@@ -93,9 +93,8 @@ struct call_profile {
     bool has_allocations;
 };
 
-/* Streams the recording. What the figures lack is added to its problems. */
-struct call_profile *call_profile_compute(struct recording *recording, struct symbols *symbols,
-                                          const struct call_options *options);
+/* An empty one, for call_profile_build to fill. */
+struct call_profile *call_profile_new(struct recording *recording, struct symbols *symbols);
 void call_profile_free(struct call_profile *profile);
 
 #define CALL_ORDER_WORDS "self|total|calls|aborted|min|median|p99|max|allocations|bytes|name"

@@ -3,16 +3,6 @@
 
 #include "decoder/analysis/calls/call_profile.h"
 
-void call_figures_add(struct call_figures *sum, const struct call_figures *part)
-{
-    sum->calls += part->calls;
-    sum->aborted += part->aborted;
-    sum->total_ns += part->total_ns;
-    sum->self_ns += part->self_ns;
-    sum->allocations += part->allocations;
-    sum->bytes += part->bytes;
-}
-
 uint64_t call_figures_weight(const struct call_figures *figures, enum call_order order)
 {
     switch (order) {

@@ -1,12 +1,12 @@
 #include "decoder/analysis/calls/call_walk.h"
 
-#include "decoder/analysis/calls/call_parking.h"
+#include "decoder/analysis/calls/suspended_calls.h"
 #include "decoder/read/call_details.h"
 
 enum { MAX_DEPTH = 1 << 22 };
 
 struct walked_process {
-    struct call_parking parking;
+    struct suspended_calls suspended;
     GArray *threads; /* uint32_t: those that have had a lane */
 };
 
@@ -25,15 +25,15 @@ static struct walked_process *process_of(struct walk *walk, uint32_t index)
     struct walked_process **process = &walk->processes[index];
     if (!*process) {
         *process = g_new(struct walked_process, 1);
-        call_parking_init(&(*process)->parking, walk->observer);
+        suspended_calls_init(&(*process)->suspended, walk->observer);
         (*process)->threads = g_array_new(false, false, sizeof(uint32_t));
     }
     return *process;
 }
 
-static struct call_parking *parking_of(struct walk *walk, const struct call_lane *lane)
+static struct suspended_calls *suspended_of(struct walk *walk, const struct call_lane *lane)
 {
-    return &process_of(walk, lane->process)->parking;
+    return &process_of(walk, lane->process)->suspended;
 }
 
 static struct call_lane *open_lane(struct walk *walk, uint32_t thread)
@@ -51,7 +51,7 @@ static inline struct open_call *innermost(const struct call_lane *lane)
     return &lane->calls[lane->depth - 1];
 }
 
-static inline struct open_call *make_room(struct call_lane *lane)
+static inline struct open_call *reserve_call(struct call_lane *lane)
 {
     if (G_UNLIKELY(lane->depth == lane->capacity)) {
         lane->capacity = MAX(2 * lane->capacity, 8);
@@ -62,7 +62,7 @@ static inline struct open_call *make_room(struct call_lane *lane)
 
 static void continue_call(struct walk *walk, struct call_lane *lane, const struct open_call *earlier)
 {
-    struct open_call *call = make_room(lane);
+    struct open_call *call = reserve_call(lane);
     *call = *earlier;
     call->since = walk->now;
     call->is_continued = true;
@@ -88,24 +88,24 @@ static inline struct open_call *end_stretch(struct walk *walk, struct call_lane 
 static inline void finish(struct walk *walk, struct call_lane *lane, enum call_ending ending)
 {
     const struct open_call *call = end_stretch(walk, lane, ending);
-    if (walk->observer->settle)
-        walk->observer->settle(walk->observer, call, ending);
+    if (walk->observer->conclude)
+        walk->observer->conclude(walk->observer, call, ending);
 }
 
-static void park(struct walk *walk, struct call_lane *lane, enum call_ending ending)
+static void suspend(struct walk *walk, struct call_lane *lane, enum call_ending ending)
 {
     struct open_call *call = end_stretch(walk, lane, ending);
     call->ending = ending;
     call->is_taken_back = true;
-    call_parking_add(parking_of(walk, lane), call, lane->thread, walk->now);
+    suspended_calls_add(suspended_of(walk, lane), call, lane->thread, walk->now);
 }
 
 /* An event that the recorder tied to its own innermost call shows that those taken back since have left
  * again. */
-static inline void park_taken_back(struct walk *walk, struct call_lane *lane)
+static inline void suspend_taken_back(struct walk *walk, struct call_lane *lane)
 {
     while (G_UNLIKELY(lane->taken_back) && innermost(lane)->is_taken_back)
-        park(walk, lane, CALL_UNWOUND);
+        suspend(walk, lane, CALL_UNWOUND);
 }
 
 static bool take_back(struct walk *walk, struct call_lane *lane, GArray *calls)
@@ -118,15 +118,15 @@ static bool take_back(struct walk *walk, struct call_lane *lane, GArray *calls)
     return true;
 }
 
-static void find_far_caller(struct walk *walk, struct call_lane *lane, uint64_t place)
+static void find_far_caller(struct walk *walk, struct call_lane *lane, uint64_t stack_pointer)
 {
     if (lane->taken_back && innermost(lane)->is_taken_back &&
-        innermost(lane)->place - place <= CALL_NEAR_BYTES)
+        innermost(lane)->stack_pointer - stack_pointer <= CALL_NEAR_BYTES)
         return;
-    park_taken_back(walk, lane);
-    struct call_parking *parking = parking_of(walk, lane);
-    if (parking->count)
-        take_back(walk, lane, call_parking_take_caller(parking, place));
+    suspend_taken_back(walk, lane);
+    struct suspended_calls *suspended = suspended_of(walk, lane);
+    if (suspended->count)
+        take_back(walk, lane, suspended_calls_take_caller(suspended, stack_pointer));
 }
 
 static void empty_lane(struct walk *walk, struct call_lane *lane, enum call_ending ending)
@@ -151,10 +151,10 @@ static inline void enter(struct walk *walk, struct call_lane *lane, const struct
     if (G_UNLIKELY(event->address))
         find_far_caller(walk, lane, event->address);
     else
-        park_taken_back(walk, lane);
+        suspend_taken_back(walk, lane);
     if (G_UNLIKELY(lane->depth >= MAX_DEPTH))
         give_up_depth(walk, lane);
-    struct open_call *call = make_room(lane);
+    struct open_call *call = reserve_call(lane);
     *call = (struct open_call){.function = call_functions_number(walk->functions, event->location),
                                .thread = lane->thread,
                                .entered = walk->now,
@@ -167,7 +167,7 @@ static inline void enter(struct walk *walk, struct call_lane *lane, const struct
 /* False if the recorder's innermost call is one that no event has named. */
 static inline bool reach_recorders_call(struct walk *walk, struct call_lane *lane)
 {
-    park_taken_back(walk, lane);
+    suspend_taken_back(walk, lane);
     if (G_LIKELY(lane->depth))
         return true;
     lane->unknown -= lane->unknown > 0;
@@ -196,16 +196,17 @@ static void exit_far(struct walk *walk, struct call_lane *lane, const struct eve
         return;
     }
     const struct open_call *call = lane->taken_back ? innermost(lane) : NULL;
-    bool is_innermost = call && call->is_taken_back && call_is_ended_by(call, event, function) &&
-                        call->place + CALL_NEAR_BYTES - event->address <= 2 * (uint64_t)CALL_NEAR_BYTES;
-    struct call_parking *parking = parking_of(walk, lane);
+    bool is_innermost =
+        call && call->is_taken_back && call_is_ended_by(call, event, function) &&
+        call->stack_pointer + CALL_NEAR_BYTES - event->address <= 2 * (uint64_t)CALL_NEAR_BYTES;
+    struct suspended_calls *suspended = suspended_of(walk, lane);
     if (!is_innermost)
-        park_taken_back(walk, lane);
-    if (is_innermost || take_back(walk, lane, call_parking_take_exited(parking, event, function))) {
+        suspend_taken_back(walk, lane);
+    if (is_innermost || take_back(walk, lane, suspended_calls_take_exited(suspended, event, function))) {
         finish(walk, lane, CALL_RETURNED);
         return;
     }
-    call_parking_note_exit(parking, event, function);
+    suspended_calls_note_exit(suspended, event, function);
     if (walk->observer->stray_exit && lane->is_wanted)
         walk->observer->stray_exit(walk->observer, lane, function);
 }
@@ -214,14 +215,14 @@ static void leave(struct walk *walk, struct call_lane *lane, const struct event 
 {
     if (!reach_recorders_call(walk, lane))
         return;
-    innermost(lane)->place = event->address;
+    innermost(lane)->stack_pointer = event->address;
     innermost(lane)->exit_match = (uint8_t)event->size;
     if (event->detail == LEAVE_EXCEPTION)
         finish(walk, lane, CALL_EXCEPTION);
     else if (event->detail == LEAVE_UNSEEN)
         finish(walk, lane, CALL_UNSEEN);
     else
-        park(walk, lane, event->detail == LEAVE_LONGJMP ? CALL_LONGJMP : CALL_UNWOUND);
+        suspend(walk, lane, event->detail == LEAVE_LONGJMP ? CALL_LONGJMP : CALL_UNWOUND);
 }
 
 static void insert_listed(struct walk *walk, struct call_lane *lane)
@@ -263,7 +264,7 @@ static void follow_list(struct walk *walk, struct call_lane *lane, const struct 
     if (position + 1 == depth)
         lane->summarised_depth = MIN(lane->summarised_depth, lane->unknown);
     if (is_next) {
-        park_taken_back(walk, lane);
+        suspend_taken_back(walk, lane);
         continue_call(walk, lane, &call);
         return;
     }
@@ -278,7 +279,7 @@ static void close_lane(struct walk *walk, struct call_lane *lane, enum call_endi
 {
     struct call_observer *observer = walk->observer;
     if (ending == CALL_THREAD_EXIT)
-        park_taken_back(walk, lane);
+        suspend_taken_back(walk, lane);
     if (observer->closing && lane->is_wanted)
         observer->closing(observer, lane, walk->now, ending);
     empty_lane(walk, lane, ending);
@@ -305,7 +306,7 @@ static void close_process(struct walk *walk, uint32_t index)
         if (lane)
             close_lane(walk, lane, ending);
     }
-    call_parking_deinit(&process->parking, ending == CALL_UNSEEN);
+    suspended_calls_deinit(&process->suspended, ending == CALL_UNSEEN);
     g_array_unref(process->threads);
     g_clear_pointer(&walk->processes[index], g_free);
 }

@@ -65,9 +65,6 @@ struct coverage_profile {
     GStringChunk *strings;
 };
 
-/* Needs no pass over the events. `options` may be NULL. Names last as long as `symbols` and `recording`. */
-struct coverage_profile *coverage_profile_new(struct recording *recording, struct symbols *symbols,
-                                              const struct coverage_options *options);
 void coverage_profile_free(struct coverage_profile *profile);
 
 /* Of the lines, or of the functions where there are no lines. */

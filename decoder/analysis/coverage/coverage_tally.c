@@ -207,7 +207,7 @@ static int compare_lines(const void *left, const void *right)
     return (a->line > b->line) - (a->line < b->line);
 }
 
-/* Returns each function's place in the result, by its number. */
+/* Returns each function's index in the result, by its number. */
 static uint32_t *finish_functions(struct coverage_tally *tally, struct file_tally *file, GArray *result)
 {
     uint32_t *places = g_new(uint32_t, file->functions->len + 1);

@@ -11,7 +11,7 @@ enum site_kind {
     SITE_REST,
 };
 
-/* One place in the code of a line. */
+/* One address in the code of a line. */
 struct site {
     struct file_tally *file;
     uint64_t copy; /* which copy of the function */

@@ -2,9 +2,7 @@
 #ifndef DECODER_ANALYSIS_DIFF_COMPARISON_H
 #define DECODER_ANALYSIS_DIFF_COMPARISON_H
 
-#include "decoder/analysis/calls/call_profile.h"
 #include "decoder/analysis/coverage/coverage_profile.h"
-#include "decoder/analysis/heap/heap_rows.h"
 
 #define COMPARISON_KIND_WORDS "heap|calls|coverage"
 enum comparison_kind { COMPARE_HEAP, COMPARE_CALLS, COMPARE_COVERAGE, COMPARISON_KIND_COUNT };
@@ -23,14 +21,14 @@ struct comparison_field {
 struct comparison_type {
     const char *name;
     size_t field_count;
-    size_t row_field_count; /* the first ones, which a table of rows has room for */
+    size_t row_field_count; /* the first ones, which fit in a table of rows */
     struct comparison_field fields[COMPARISON_MAX_FIELDS];
 };
 
 extern const struct comparison_type comparison_types[COMPARISON_KIND_COUNT];
 
 /* A row of one profile. */
-struct compared_place {
+struct compared_item {
     struct frame frame;
     double values[COMPARISON_MAX_FIELDS];
     const struct coverage_file *file; /* these two are for coverage */
@@ -38,7 +36,7 @@ struct compared_place {
 };
 
 struct comparison_row {
-    const struct compared_place *old, *new; /* one is NULL for a place that came or went */
+    const struct compared_item *old, *new; /* one is NULL for an item that came or went */
     /* Coverage: the lines (uint32_t, as the new build numbers them) that ran only before, and only now.
      * NULL where the function was edited. */
     GArray *lost, *gained;
@@ -46,15 +44,13 @@ struct comparison_row {
 
 struct comparison {
     const struct comparison_type *type;
-    GArray *old_places, *new_places; /* struct compared_place */
-    GArray *rows;                    /* struct comparison_row, largest change first */
-    struct compared_place old_totals, new_totals;
+    GArray *old_items, *new_items; /* struct compared_item */
+    GArray *rows;                  /* struct comparison_row, largest change first */
+    struct compared_item old_totals, new_totals;
 };
 
-/* A comparison points into what it was made from. The heap's rows are by line or by function. */
-struct comparison *compare_heap(const struct heap_rows *old, const struct heap_rows *new);
-struct comparison *compare_calls(const struct call_profile *old, const struct call_profile *new);
-struct comparison *compare_coverage(const struct coverage_profile *old, const struct coverage_profile *new);
+/* An empty one, for comparison_build.h to fill. */
+struct comparison *comparison_new(enum comparison_kind kind);
 void comparison_free(struct comparison *comparison);
 
 /* By the size of the change in this field, and then in each of the others. */

@@ -5,9 +5,9 @@
 /* Past this many pairs in one function, lines are paired as they come. */
 enum { MAX_ALIGNED_PAIRS = 1 << 22 };
 
-/* The places of one function. */
+/* The items of one function. */
 struct stretch {
-    const struct compared_place *places;
+    const struct compared_item *items;
     size_t count;
 };
 
@@ -17,23 +17,23 @@ struct side {
 
 struct matcher {
     GArray *rows;
-    place_likeness *likeness;
+    item_likeness *likeness;
     const void *context;
 };
 
-static const char *file_of(const struct compared_place *place)
+static const char *file_of(const struct compared_item *item)
 {
-    return place->frame.file ? place->frame.file : place->frame.module;
+    return item->frame.file ? item->frame.file : item->frame.module;
 }
 
-static int compare_functions(const struct compared_place *a, const struct compared_place *b)
+static int compare_functions(const struct compared_item *a, const struct compared_item *b)
 {
     return g_strcmp0(file_of(a), file_of(b)) ?: strcmp(a->frame.function, b->frame.function);
 }
 
-static int compare_places(const void *left, const void *right)
+static int compare_items(const void *left, const void *right)
 {
-    const struct compared_place *a = left, *b = right;
+    const struct compared_item *a = left, *b = right;
     return compare_functions(a, b) ?: (a->frame.line > b->frame.line) - (a->frame.line < b->frame.line);
 }
 
@@ -41,13 +41,13 @@ static struct side side_of(GArray *all)
 {
     struct side side = {g_array_new(FALSE, FALSE, sizeof(struct stretch)),
                         g_array_new(FALSE, FALSE, sizeof(struct function_identity))};
-    g_array_sort(all, compare_places);
-    const struct compared_place *places = (const struct compared_place *)all->data;
+    g_array_sort(all, compare_items);
+    const struct compared_item *items = (const struct compared_item *)all->data;
     for (size_t first = 0, end = 0; first < all->len; first = end) {
-        while (end < all->len && compare_functions(&places[first], &places[end]) == 0)
+        while (end < all->len && compare_functions(&items[first], &items[end]) == 0)
             end++;
-        struct stretch stretch = {&places[first], end - first};
-        struct function_identity identity = {places[first].frame.function, file_of(&places[first])};
+        struct stretch stretch = {&items[first], end - first};
+        struct function_identity identity = {items[first].frame.function, file_of(&items[first])};
         g_array_append_val(side.stretches, stretch);
         g_array_append_val(side.identities, identity);
     }
@@ -60,7 +60,7 @@ static void side_deinit(struct side *side)
     g_array_unref(side->identities);
 }
 
-/* Element i * (new.count + 1) + j is the best total likeness of the old places from i and the new from j. */
+/* Element i * (new.count + 1) + j is the best total likeness of the old items from i and the new from j. */
 static unsigned *best_totals(const struct matcher *matcher, struct stretch old, struct stretch new)
 {
     size_t width = new.count + 1;
@@ -69,7 +69,7 @@ static unsigned *best_totals(const struct matcher *matcher, struct stretch old, 
         for (size_t j = new.count; j-- > 0;) {
             unsigned *here = &best[i * width + j];
             unsigned paired =
-                matcher->likeness(matcher->context, &old.places[i], &new.places[j]) + here[width + 1];
+                matcher->likeness(matcher->context, &old.items[i], &new.items[j]) + here[width + 1];
             *here = MAX(paired, MAX(here[1], here[width]));
         }
     }
@@ -88,16 +88,16 @@ static void align(const struct matcher *matcher, struct stretch old, struct stre
             takes_new = *here != here[width];
             takes_old = !takes_new || *here != here[1];
         }
-        struct comparison_row row = {.old = takes_old ? &old.places[i++] : NULL,
-                                     .new = takes_new ? &new.places[j++] : NULL};
+        struct comparison_row row = {.old = takes_old ? &old.items[i++] : NULL,
+                                     .new = takes_new ? &new.items[j++] : NULL};
         g_array_append_val(matcher->rows, row);
     }
 }
 
-void comparison_match(struct comparison *comparison, place_likeness *likeness, const void *context)
+void comparison_match(struct comparison *comparison, item_likeness *likeness, const void *context)
 {
     const struct matcher matcher = {comparison->rows, likeness, context};
-    struct side old = side_of(comparison->old_places), new = side_of(comparison->new_places);
+    struct side old = side_of(comparison->old_items), new = side_of(comparison->new_items);
     g_autofree uint32_t *matches =
         functions_match((const struct function_identity *)old.identities->data, old.identities->len,
                         (const struct function_identity *)new.identities->data, new.identities->len);

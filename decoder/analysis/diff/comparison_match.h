@@ -1,15 +1,15 @@
-/* Pairs the places of two profiles: first the functions, then the lines within each. */
+/* Pairs the items of two profiles: first the functions, then the lines within each. */
 #ifndef DECODER_ANALYSIS_DIFF_COMPARISON_MATCH_H
 #define DECODER_ANALYSIS_DIFF_COMPARISON_MATCH_H
 
 #include "decoder/analysis/diff/comparison.h"
 
-/* How alike two places in one function are: above 0 if they may be the same. */
-typedef unsigned place_likeness(const void *context, const struct compared_place *old,
-                                const struct compared_place *new);
+/* How alike two items in one function are: above 0 if they may be the same. */
+typedef unsigned item_likeness(const void *context, const struct compared_item *old,
+                               const struct compared_item *new);
 
-/* Reorders the places and fills the rows. Lines keep their order: of all pairings that do, the one with
+/* Reorders the items and fills the rows. Lines keep their order: of all pairings that do, the one with
  * most likeness is taken. */
-void comparison_match(struct comparison *comparison, place_likeness *likeness, const void *context);
+void comparison_match(struct comparison *comparison, item_likeness *likeness, const void *context);
 
 #endif

@@ -6,10 +6,11 @@ enum { MIN_POINTS = 12 };
 
 /* A slice with this many times fewer events than a busy one is idle: a server's timers, not its work. */
 #define IDLE_RATIO 500
-/* Work that took less than this of the time since it began was start-up, unless the heap had settled in it.
+/* Work that took less than this of the time since it began was start-up, unless the heap had levelled off in
+ * it.
  */
 #define MIN_WORK_SHARE 0.15
-#define SETTLED_SHARE 0.9
+#define LEVEL_SHARE 0.9
 
 static int compare_doubles(const void *a, const void *b)
 {
@@ -82,7 +83,7 @@ static bool reached_a_steady_state(const struct growth_axis *axis)
         allocations += slices[axis->slices[point]].allocations;
     return allocations >= HEAP_LOAD_ALLOCATIONS / 2.0 &&
            slices[axis->slices[axis->count / 2]].live_bytes >
-               SETTLED_SHARE * slices[axis->slices[axis->count - 1]].live_bytes;
+               LEVEL_SHARE * slices[axis->slices[axis->count - 1]].live_bytes;
 }
 
 static bool finish(struct growth_axis *axis)

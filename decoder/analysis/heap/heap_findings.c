@@ -88,7 +88,7 @@ static void add_row_finding(const struct finder *finder, enum finding_kind kind,
 {
     struct finding *finding = add_finding(finder, kind, text);
     finding->frames[finding->frame_count++] = row->frame;
-    add_callers(finder, finding, finder->rows->folding->places[heap_row_main_site(finder->rows, row, sort)]);
+    add_callers(finder, finding, finder->rows->folding->charged[heap_row_main_site(finder->rows, row, sort)]);
     if (kind != FINDING_CHURN)
         finding->series_count = heap_row_series(finder->rows, row, finding->series);
 }
@@ -134,9 +134,9 @@ static const struct heap_row *most_left_at_exit(const struct finder *finder)
 
 static void find_unfreed(const struct finder *finder)
 {
-    size_t room = finder->findings->len ? 1 : MAX_OF_A_KIND;
+    size_t quota = finder->findings->len ? 1 : MAX_OF_A_KIND;
     double least = finder->findings->len ? finder->profile->totals.at_exit_bytes * WORTH_A_LINE : 0;
-    for (const struct heap_row *row; room > 0 && (row = most_left_at_exit(finder)); room--) {
+    for (const struct heap_row *row; quota > 0 && (row = most_left_at_exit(finder)); quota--) {
         const struct heap_cost *cost = &row->cost;
         /* Crumbs in code that the user has no source for, such as an interpreter's own tables. */
         bool is_crumb = !row->frame->line && runtime_is_system_module(row->frame->module) &&

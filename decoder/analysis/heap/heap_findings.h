@@ -20,7 +20,7 @@ struct finding {
     enum finding_kind kind;
     const char *name;  /* the kind as a word: "growth" */
     bool is_warning;   /* likely a fault, not only a fact */
-    char *text;        /* one sentence, without the place */
+    char *text;        /* one sentence, without the position */
     const char *flags; /* of the `heap` command that shows more */
     /* The line to look at, then its callers on the stack that weighs most. */
     const struct frame *frames[FINDING_MAX_FRAMES];

@@ -39,7 +39,7 @@ struct folder {
     struct number_map frame_numbers; /* a frame's address: its function in the list, from 1 */
     double *skipped;                 /* for each location: allocations that entered a library there */
     struct frame_walk *found;        /* for each site */
-    struct frame_walk *fallbacks;    /* its place if nothing further out is the user's */
+    struct frame_walk *fallbacks;    /* the frame charged if nothing further out is the user's */
     /* For each site, the tally of the last library function that it passed: the one that the user's code
      * called. */
     double **entries;
@@ -357,11 +357,11 @@ static void list_wrappers(const struct folder *folder, GArray *wrappers)
     g_array_sort(wrappers, compare_wrappers);
 }
 
-static void leave_unfolded(const struct heap_profile *profile, struct frame_walk *places)
+static void leave_unfolded(const struct heap_profile *profile, struct frame_walk *charged)
 {
     g_autofree uint32_t *stacks = g_new(uint32_t, profile->sites->len);
     for (uint32_t site = 0; site < profile->sites->len; site++)
-        places[site].stack = stacks[site] = heap_profile_site(profile, site)->stack;
+        charged[site].stack = stacks[site] = heap_profile_site(profile, site)->stack;
     heap_frames_prepare(profile, stacks, profile->sites->len, false);
 }
 
@@ -369,10 +369,10 @@ struct heap_folding *heap_folding_new(const struct heap_profile *profile,
                                       const struct heap_fold_options *options)
 {
     struct heap_folding *folding = g_new0(struct heap_folding, 1);
-    folding->places = g_new0(struct frame_walk, profile->sites->len);
+    folding->charged = g_new0(struct frame_walk, profile->sites->len);
     folding->wrappers = g_array_new(false, false, sizeof(struct heap_wrapper));
     if (options->disabled) {
-        leave_unfolded(profile, folding->places);
+        leave_unfolded(profile, folding->charged);
         return folding;
     }
     struct folder folder = {
@@ -382,7 +382,7 @@ struct heap_folding *heap_folding_new(const struct heap_profile *profile,
         .functions = g_hash_table_new(frame_function_hash, frame_function_equal),
         .function_list = g_ptr_array_new_with_free_func(function_free),
         .skipped = g_new0(double, profile->recording->places.locations->len),
-        .found = folding->places,
+        .found = folding->charged,
         .fallbacks = g_new(struct frame_walk, profile->sites->len),
         .entries = g_new(double *, profile->sites->len),
     };
@@ -407,7 +407,7 @@ void heap_folding_free(struct heap_folding *folding)
 {
     if (!folding)
         return;
-    g_free(folding->places);
+    g_free(folding->charged);
     g_array_unref(folding->wrappers);
     g_free(folding);
 }

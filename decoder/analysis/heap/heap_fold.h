@@ -28,9 +28,9 @@ struct heap_wrapper {
 };
 
 struct heap_folding {
-    struct frame_walk *places; /* for each site, its stack from the user's line outward */
-    GArray *wrappers;          /* struct heap_wrapper: the project's own first, then the busiest */
-    bool has_interpreter;      /* native frames were folded into the lines of scripts */
+    struct frame_walk *charged; /* for each site, its stack from the user's line outward */
+    GArray *wrappers;           /* struct heap_wrapper: the project's own first, then the busiest */
+    bool has_interpreter;       /* native frames were folded into the lines of scripts */
 };
 
 struct heap_folding *heap_folding_new(const struct heap_profile *profile,

@@ -20,17 +20,17 @@ struct growth_judge {
     size_t axis_count;
     bool has_phases;
     GArray *growing;                     /* struct judged_site */
-    struct number_map numbers;           /* site: its place in `growing`, from 1 */
+    struct number_map numbers;           /* site: its index in `growing`, from 1 */
     double levelled_at[GROWTH_MAX_AXES]; /* where the last cache stopped filling */
 };
 
-static bool is_acquitted(const struct growth_judge *judge, uint32_t site)
+static bool is_ruled_out(const struct growth_judge *judge, uint32_t site)
 {
     return number_map_get(&judge->numbers, site) && growth_of_site(judge, site).bytes == 0;
 }
 
 /* A runtime sets itself up block by block, as setlocale does. Far more blocks are a leak through it. */
-static bool is_excused(const struct heap_site *site)
+static bool is_no_leak(const struct heap_site *site)
 {
     return site->is_suppressed ||
            (site->cost.runtime_bytes > 0 && site->cost.live_blocks <= MAX_RUNTIME_BLOCKS);
@@ -76,7 +76,7 @@ static struct curve_verdict judge_sites(const struct growth_judge *judge, const 
     size_t rises = 0;
     for (const uint32_t *index = sites; index < sites + count; index++) {
         const struct heap_site *site = heap_profile_site(profile, *index);
-        if (is_excused(site) || is_acquitted(judge, *index))
+        if (is_no_leak(site) || is_ruled_out(judge, *index))
             continue;
         rises += add_changes(heap_timeline_changes(axis->timeline, *index),
                              site->cost.reallocations > site->cost.allocations / 2,
@@ -120,7 +120,7 @@ static void judge_site(struct growth_judge *judge, uint32_t site)
 }
 
 /* A buffer that last doubled while some cache was still filling may be that cache's table. */
-static void acquit_tables(struct growth_judge *judge)
+static void rule_out_tables(struct growth_judge *judge)
 {
     for (guint index = 0; index < judge->growing->len; index++) {
         struct judged_site *judged = &g_array_index(judge->growing, struct judged_site, index);
@@ -153,7 +153,7 @@ static bool mirrors(double gain, double loss)
 }
 
 /* A cache that was filled by one line and is refreshed by another moves from the first to the second. */
-static void acquit_successors(struct growth_judge *judge, size_t axis)
+static void rule_out_successors(struct growth_judge *judge, size_t axis)
 {
     g_autoptr(GArray) losses = g_array_new(false, false, sizeof(struct late_gain));
     for (uint32_t site = 0; judge->growing->len > 0 && site < judge->profile->sites->len; site++) {
@@ -208,9 +208,9 @@ struct growth_judge *growth_judge_new(const struct heap_profile *profile)
     judge->growing = g_array_new(false, false, sizeof(struct judged_site));
     for (uint32_t site = 0; site < profile->sites->len; site++)
         judge_site(judge, site);
-    acquit_tables(judge);
+    rule_out_tables(judge);
     for (size_t axis = 0; axis < judge->axis_count; axis++)
-        acquit_successors(judge, axis);
+        rule_out_successors(judge, axis);
     return judge;
 }
 

@@ -101,14 +101,13 @@ struct heap_profile {
     uint64_t events_from; /* above 0: temporaries, histograms and the peak cover later events alone */
 };
 
-/* Streams the recording. Fails when it has no heap, or no thread matches. */
-struct heap_profile *heap_profile_build(struct recording *recording, struct symbols *symbols,
-                                        const struct heap_options *options, struct error *error);
+/* An empty one, for heap_profile_build to fill. */
+struct heap_profile *heap_profile_new(struct recording *recording, struct symbols *symbols, bool is_mappings);
 void heap_profile_free(struct heap_profile *profile);
 
 void heap_cost_add(struct heap_cost *sum, const struct heap_cost *part);
 
-/* Live bytes that nothing excuses. */
+/* Live bytes, less what the runtimes keep and what was handed over. */
 double heap_cost_leaked(const struct heap_cost *cost);
 
 /* Half the width of an estimate's 95% interval. */

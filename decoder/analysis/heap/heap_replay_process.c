@@ -62,9 +62,9 @@ struct departure {
 static void depart(const struct departure *departure, uint32_t site, double held, double counted)
 {
     const struct heap_profile *profile = departure->replay->profile;
-    uint64_t life = departure->process->end_time - departure->process->start_time;
+    uint64_t duration = departure->process->end_time - departure->process->start_time;
     heap_ledger_depart(&departure->replay->ledger, site, held,
-                       life > (profile->end_time - profile->timeline.start_time) / 2);
+                       duration > (profile->end_time - profile->timeline.start_time) / 2);
     struct heap_cost *cost = &heap_profile_site(profile, site)->cost;
     if (departure->process->ended == ENDED_EXEC || departure->process->daemonised)
         cost->handed_over_bytes += counted;

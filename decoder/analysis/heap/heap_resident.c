@@ -2,7 +2,7 @@
 
 /* Code, stacks and the recorder itself account for this much in any program. */
 #define MIN_GAP (24.0 * 1024 * 1024)
-#define SETTLED_SHARE 0.05
+#define STEADY_SHARE 0.05
 
 static double gap_of(const struct heap_reading *reading)
 {
@@ -20,7 +20,7 @@ static bool is_near(double bytes, const struct heap_reading *reading)
 }
 
 /* A program that frees everything as it exits looks fragmented for a moment. */
-static bool is_settled(const struct heap_profile *profile, const struct heap_reading *reading)
+static bool is_steady(const struct heap_profile *profile, const struct heap_reading *reading)
 {
     const struct heap_timeline *timeline = &profile->timeline;
     uint64_t time = MAX(reading->time, timeline->start_time) - timeline->start_time;
@@ -31,14 +31,14 @@ static bool is_settled(const struct heap_profile *profile, const struct heap_rea
         end++;
     bool goes_on = profile->totals.at_exit_bytes == 0 && end == timeline->slice_count &&
                    reading->live_bytes > profile->totals.runtime_bytes;
-    return (end - first >= SETTLED_SHARE * timeline->slice_count || goes_on) &&
+    return (end - first >= STEADY_SHARE * timeline->slice_count || goes_on) &&
            reading->live_bytes > reading->peak_bytes / 1000;
 }
 
 static bool is_fragmented(const struct heap_profile *profile, const struct heap_reading *reading)
 {
     return is_unexplained(reading) && reading->peak_bytes - reading->live_bytes >= gap_of(reading) / 2 &&
-           is_settled(profile, reading);
+           is_steady(profile, reading);
 }
 
 struct resident_verdict heap_resident_explain(const struct heap_profile *profile)
@@ -50,7 +50,7 @@ struct resident_verdict heap_resident_explain(const struct heap_profile *profile
         const struct heap_reading *reading = &profile->readings[index];
         if (is_fragmented(profile, reading))
             return (struct resident_verdict){RESIDENT_FRAGMENTATION, *reading};
-        if (reading->resident_bytes > 0 && is_settled(profile, reading))
+        if (reading->resident_bytes > 0 && is_steady(profile, reading))
             break;
     }
     /* Against the peak, since an allocator may keep all that it ever had. */

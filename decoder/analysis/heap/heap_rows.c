@@ -52,15 +52,15 @@ static uint32_t row_of_site(struct grouper *grouper, uint32_t index)
     const struct heap_site *site = heap_profile_site(rows->profile, index);
     bool by_stack = rows->grouping == HEAP_BY_STACK;
     uint64_t key = by_stack ? site->stack : site->owner;
-    struct frame_walk place = {0};
+    struct frame_walk charged = {0};
     if (grouper->frames) {
-        place = rows->folding->places[index];
-        key = (uint64_t)places_stack(&rows->profile->recording->places, place.stack).location << 32 |
-              place.depth;
+        charged = rows->folding->charged[index];
+        key = (uint64_t)places_stack(&rows->profile->recording->places, charged.stack).location << 32 |
+              charged.depth;
     }
     uint32_t number = number_map_get(&grouper->numbers, key);
     if (number == 0) {
-        number = grouper->frames ? row_of_frame(grouper, frame_walk_frame(rows->profile, place))
+        number = grouper->frames ? row_of_frame(grouper, frame_walk_frame(rows->profile, charged))
                                  : add_row(grouper, NULL, by_stack ? NO_OWNER : site->owner);
         number_map_put(&grouper->numbers, key, number);
     }
@@ -225,7 +225,7 @@ struct heap_growth heap_rows_growth(const struct heap_rows *rows)
     return sum;
 }
 
-struct frame heap_row_place(const struct heap_rows *rows, const struct heap_row *row)
+struct frame heap_row_position(const struct heap_rows *rows, const struct heap_row *row)
 {
     struct frame frame = *row->frame;
     if (rows->grouping == HEAP_BY_MODULE)

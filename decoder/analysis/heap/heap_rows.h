@@ -67,7 +67,7 @@ size_t heap_rows_prepare(const struct heap_rows *rows, size_t limit);
 struct heap_growth heap_rows_growth(const struct heap_rows *rows);
 
 /* The row's frame without what the grouping leaves open: a function has the line of its definition. */
-struct frame heap_row_place(const struct heap_rows *rows, const struct heap_row *row);
+struct frame heap_row_position(const struct heap_rows *rows, const struct heap_row *row);
 
 bool heap_row_is_pool(const struct heap_rows *rows, const struct heap_row *row);
 

@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 
-#include "decoder/analysis/heap/heap_frames.h"
 #include "decoder/base/text.h"
 
 static const char *const runtime_modules[] = {

@@ -42,8 +42,8 @@ static bool frame_matches(struct symbols *symbols, const struct frame *frame, co
         return true;
     if (!frame->file || !strchr(glob, ':'))
         return false;
-    g_autofree char *place = g_strdup_printf("%s:%u", frame->file, frame->line);
-    return path_matches(glob, place);
+    g_autofree char *position = g_strdup_printf("%s:%u", frame->file, frame->line);
+    return path_matches(glob, position);
 }
 
 static bool location_matches(const struct heap_selection *selection, uint32_t number)

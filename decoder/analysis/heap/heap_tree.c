@@ -156,7 +156,7 @@ void heap_tree_init(struct heap_tree *tree, const struct heap_rows *rows, bool i
     for (uint32_t site = 0; site < profile->sites->len; site++) {
         double weight = heap_site_weight(rows, site, rows->sort);
         if (weight > 0)
-            climbers[count++] = (struct climber){rows->folding->places[site], 0, weight};
+            climbers[count++] = (struct climber){rows->folding->charged[site], 0, weight};
         tree->total += weight;
     }
     struct builder builder = {

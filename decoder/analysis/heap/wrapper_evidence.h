@@ -8,7 +8,7 @@
 
 enum { EVIDENCE_MAX_LINES = 5, EVIDENCE_KEPT_CALLERS = 4 };
 
-/* What a function allocated for one calling place. */
+/* What a function allocated for one call site. */
 struct wrapper_call {
     struct frame_walk caller;
     double allocations, bytes;
@@ -30,7 +30,7 @@ struct wrapper_evidence {
 
 void wrapper_evidence_add_line(struct wrapper_evidence *evidence, const struct frame *line);
 
-/* Forgets the callers so far. Then add each calling place once. */
+/* Forgets the callers so far. Then add each call site once. */
 void wrapper_evidence_start_callers(struct wrapper_evidence *evidence, unsigned distance);
 void wrapper_evidence_add_caller(struct wrapper_evidence *evidence, const struct wrapper_call *call);
 

@@ -1,14 +1,7 @@
 #include "decoder/analysis/unmeasured/import_calls.h"
 
+#include "decoder/arch/processors.h"
 #include "decoder/base/cursor.h"
-
-enum { CALL = 0xe8, JUMP = 0xe9, INDIRECT = 0xff, CALL_BY_SLOT = 0x15, JUMP_BY_SLOT = 0x25, STUB_SIZE = 16 };
-
-/* The last six bytes of a call or jump. A direct one has only five. */
-struct __attribute__((packed)) branch {
-    uint8_t first, second;
-    int32_t distance;
-};
 
 struct dynamic_symbols {
     struct span symbols, strings;
@@ -45,11 +38,12 @@ static void add_slots(GHashTable *names, const struct dynamic_symbols *table, st
 
 void import_calls_init(struct import_calls *calls, struct elf_file *binary)
 {
-    static const char *const sections[IMPORT_CALL_SECTIONS] = {".text", ".plt", ".plt.sec", ".plt.got"};
-    for (size_t i = 0; i < IMPORT_CALL_SECTIONS; i++) {
-        calls->code[i] = elf_file_section(binary, sections[i]);
-        calls->addresses[i] = elf_file_section_address(binary, sections[i]);
+    static const char *const sections[CODE_SECTION_COUNT] = {".text", ".plt", ".plt.sec", ".plt.got"};
+    for (size_t i = 0; i < CODE_SECTION_COUNT; i++) {
+        calls->code.bytes[i] = elf_file_section(binary, sections[i]);
+        calls->code.addresses[i] = elf_file_section_address(binary, sections[i]);
     }
+    calls->processor = processor_find(binary->machine);
     calls->names = g_hash_table_new(NULL, NULL);
     struct dynamic_symbols table = dynamic_symbols_of(binary);
     add_slots(calls->names, &table, elf_file_section(binary, ".rela.plt"));
@@ -61,36 +55,10 @@ void import_calls_deinit(struct import_calls *calls)
     g_hash_table_unref(calls->names);
 }
 
-/* Looks in the sections from `first` on. All zero if the bytes are in none of them. */
-static struct branch read_branch(const struct import_calls *calls, size_t first, uint64_t end)
-{
-    struct branch branch = {0};
-    for (size_t i = first; i < IMPORT_CALL_SECTIONS; i++) {
-        uint64_t offset = end - calls->addresses[i];
-        if (offset >= sizeof branch && offset <= calls->code[i].size)
-            memcpy(&branch, calls->code[i].bytes + offset - sizeof branch, sizeof branch);
-    }
-    return branch;
-}
-
-static bool uses_slot(struct branch branch)
-{
-    return branch.first == INDIRECT && (branch.second == CALL_BY_SLOT || branch.second == JUMP_BY_SLOT);
-}
-
 const char *import_calls_find(const struct import_calls *calls, uint64_t end)
 {
-    struct branch branch = read_branch(calls, 0, end);
-    if (branch.second == CALL || branch.second == JUMP) {
-        /* Linkers put different instructions before a stub's jump. */
-        uint64_t stub = end + branch.distance;
-        for (size_t size = sizeof branch; size <= STUB_SIZE && !uses_slot(branch); size++) {
-            end = stub + size;
-            branch = read_branch(calls, 1, end);
-        }
-    }
-    return uses_slot(branch) ? g_hash_table_lookup(calls->names, GSIZE_TO_POINTER(end + branch.distance))
-                             : NULL;
+    uint64_t slot = calls->processor ? calls->processor->branch_slot(&calls->code, end) : 0;
+    return slot ? g_hash_table_lookup(calls->names, GSIZE_TO_POINTER(slot)) : NULL;
 }
 
 void exports_add(GHashTable *names, struct elf_file *library, void *value)

@@ -2,13 +2,12 @@
 #ifndef DECODER_ANALYSIS_UNMEASURED_IMPORT_CALLS_H
 #define DECODER_ANALYSIS_UNMEASURED_IMPORT_CALLS_H
 
+#include "decoder/base/processor.h"
 #include "decoder/symbols/elf_file.h"
 
-enum { IMPORT_CALL_SECTIONS = 4 };
-
 struct import_calls {
-    struct span code[IMPORT_CALL_SECTIONS];
-    uint64_t addresses[IMPORT_CALL_SECTIONS];
+    const struct processor *processor; /* NULL if its instructions are not known */
+    struct code_sections code;
     GHashTable *names; /* the address of a slot in the GOT -> const char * */
 };
 

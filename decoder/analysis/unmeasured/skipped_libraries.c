@@ -5,6 +5,7 @@
 #include "decoder/base/text.h"
 #include "decoder/symbols/module_symbols.h"
 #include "decoder/symbols/ranges.h"
+#include "decoder/symbols/symbols.h"
 
 enum { LEAST_CPU_US = 10000, MOST_NAMED = 3, LONGEST_FUNCTION = 1 << 18 };
 

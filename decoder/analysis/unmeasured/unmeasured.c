@@ -2,6 +2,7 @@
 
 #include "decoder/analysis/unmeasured/reasons.h"
 #include "decoder/analysis/unmeasured/unwind_gaps.h"
+#include "decoder/symbols/symbols.h"
 #include "recorder/format/coverage_records.h"
 
 enum { MOST_EXAMPLES = 3 };

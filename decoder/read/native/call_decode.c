@@ -67,7 +67,7 @@ static bool decode_leave(struct block_decoder *decoder, uint8_t tag)
 {
     if (!decode_placed(decoder, EVENT_ABORT, (tag - TAG_CALL_LEAVE) % LEAVE_REASON_COUNT))
         return false;
-    decoder->next[-1].size = tag < TAG_CALL_LEAVE_INEXACT ? EXIT_AT_PLACE : EXIT_NEAR_PLACE;
+    decoder->next[-1].size = tag < TAG_CALL_LEAVE_INEXACT ? EXIT_AT_STACK_POINTER : EXIT_NEAR_STACK_POINTER;
     return true;
 }
 
@@ -116,9 +116,9 @@ static bool decode_long(struct block_decoder *decoder, uint8_t tag)
     case TAG_CALL_FAR_ENTER:
         return decode_placed(decoder, EVENT_ENTER, 0);
     case TAG_CALL_FAR_EXIT:
-        return decode_placed(decoder, EVENT_EXIT, EXIT_AT_PLACE);
+        return decode_placed(decoder, EVENT_EXIT, EXIT_AT_STACK_POINTER);
     case TAG_CALL_FAR_EXIT_INEXACT:
-        return decode_placed(decoder, EVENT_EXIT, EXIT_NEAR_PLACE);
+        return decode_placed(decoder, EVENT_EXIT, EXIT_NEAR_STACK_POINTER);
     case TAG_CALL_OPEN:
         return decode_open(decoder);
     case TAG_CALL_LISTED:

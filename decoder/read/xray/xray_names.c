@@ -6,11 +6,12 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "decoder/arch/processors.h"
 #include "decoder/base/cursor.h"
 
 enum { FIRST_RELATIVE_VERSION = 2 };
 
-/* One place that XRay can patch. A function's are together, and ids count the functions from 1. */
+/* One address that XRay can patch. A function's are together, and ids count the functions from 1. */
 struct sled {
     uint64_t address, function;
     uint8_t kind, always, version;
@@ -22,9 +23,14 @@ static bool relocated_value(Elf *elf, const GElf_Shdr *table, const GElf_Rela *r
 {
     GElf_Sym symbol = {0};
     uint64_t type = GELF_R_TYPE(relocation->r_info);
-    if (type != R_X86_64_RELATIVE &&
-        (type != R_X86_64_64 || !gelf_getsym(elf_getdata(elf_getscn(elf, table->sh_link), NULL),
-                                             (int)GELF_R_SYM(relocation->r_info), &symbol)))
+    GElf_Ehdr header;
+    const struct processor *processor = gelf_getehdr(elf, &header) ? processor_find(header.e_machine) : NULL;
+    if (!processor)
+        return false;
+    if (type != processor->relative_relocation &&
+        (type != processor->absolute_relocation ||
+         !gelf_getsym(elf_getdata(elf_getscn(elf, table->sh_link), NULL), (int)GELF_R_SYM(relocation->r_info),
+                      &symbol)))
         return false;
     *value = symbol.st_value + (uint64_t)relocation->r_addend;
     return true;

@@ -20,10 +20,10 @@ static void print_event(const struct event *event)
     g_autoptr(GString) text = g_string_new(NULL);
     text_append_printable(text, event->payload, MIN(event->size, SHOWN_PAYLOAD_BYTES));
     if (event->kind == EVENT_TYPED)
-        terminal_print(STYLE_PLACE, "event %u", event->detail);
+        terminal_print(STYLE_POSITION, "event %u", event->detail);
     else
-        terminal_print(STYLE_PLACE, event->kind == EVENT_MARK ? "mark" : "event");
-    terminal_print(STYLE_PLACE, " \"%s\"%s", text->str, event->size > SHOWN_PAYLOAD_BYTES ? "..." : "");
+        terminal_print(STYLE_POSITION, event->kind == EVENT_MARK ? "mark" : "event");
+    terminal_print(STYLE_POSITION, " \"%s\"%s", text->str, event->size > SHOWN_PAYLOAD_BYTES ? "..." : "");
 }
 
 static void print_call(const struct replay_view *view, const struct replay_step *step)

@@ -10,21 +10,20 @@ struct columns {
     bool aborted, min, median, p99, max, allocations;
 };
 
-/* A narrow terminal keeps its room for the names, and for what the rows are ranked by. */
+/* A narrow terminal keeps its width for the names, and for what the rows are ranked by. */
 static struct columns columns_for(const struct call_profile *profile, enum call_order order)
 {
     enum { WIDTH_FOR_SPREAD = 100, WIDTH_FOR_ALLOCATIONS = 120, WIDTH_FOR_ALL = 140 };
 
     bool by_heap = order == CALL_ORDER_ALLOCATIONS || order == CALL_ORDER_BYTES;
     size_t width = terminal_width();
-    bool has_room_for_extremes =
-        width >= (profile->totals.allocations ? WIDTH_FOR_ALL : WIDTH_FOR_ALLOCATIONS);
+    bool extremes_fit = width >= (profile->totals.allocations ? WIDTH_FOR_ALL : WIDTH_FOR_ALLOCATIONS);
     return (struct columns){
         .aborted = profile->totals.aborted > 0,
-        .min = order == CALL_ORDER_MIN || has_room_for_extremes,
+        .min = order == CALL_ORDER_MIN || extremes_fit,
         .median = order == CALL_ORDER_MEDIAN || width >= WIDTH_FOR_SPREAD,
         .p99 = order == CALL_ORDER_P99 || width >= WIDTH_FOR_SPREAD,
-        .max = order == CALL_ORDER_MAX || has_room_for_extremes,
+        .max = order == CALL_ORDER_MAX || extremes_fit,
         .allocations = profile->totals.allocations > 0 && (by_heap || width >= WIDTH_FOR_ALLOCATIONS),
     };
 }
@@ -174,3 +173,11 @@ void calls_json_functions(struct json *json, const struct call_profile *profile,
     json_end_array(json);
     json_unmeasured(json, profile->unmeasured);
 }
+
+void calls_json_summary(struct json *json, const struct call_profile *profile, size_t limit)
+{
+    calls_json_functions(json, profile, CALL_ORDER_SELF, limit);
+    calls_json_deaths(json, profile);
+}
+
+const struct next_step calls_next_step = {"calls", "--tree", "where the time went"};

@@ -4,6 +4,7 @@
 
 #include "decoder/analysis/calls/call_profile.h"
 #include "decoder/base/json.h"
+#include "decoder/report/next_step.h"
 
 /* For `report`: one line of totals, and the functions with the most self time. */
 void calls_print_summary(const struct call_profile *profile, size_t limit);
@@ -23,5 +24,10 @@ void calls_json_functions(struct json *json, const struct call_profile *profile,
 /* Those that the profile lists, and how many there were of each function and reason. */
 void calls_print_aborted(const struct call_profile *profile);
 void calls_json_aborted(struct json *json, const struct call_profile *profile);
+
+/* The first functions by self time, and the threads that died in a call. */
+void calls_json_summary(struct json *json, const struct call_profile *profile, size_t limit);
+
+extern const struct next_step calls_next_step;
 
 #endif

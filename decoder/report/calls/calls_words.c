@@ -23,7 +23,7 @@ void calls_add_function_cells(struct table *table, const struct call_profile *pr
     const struct frame *definition = call_profile_function(profile, function)->definition;
     table_add_cell(table, STYLE_PLAIN, "%s%s", indent, calls_function_name(profile->symbols, definition));
     if (definition->file && definition->line)
-        table_add_cell(table, STYLE_PLACE, "%s:%u", text_base_name(definition->file), definition->line);
+        table_add_cell(table, STYLE_POSITION, "%s:%u", text_base_name(definition->file), definition->line);
     else
         table_add_cell(table, STYLE_DIM, "%s", definition->module ? text_base_name(definition->module) : "");
 }

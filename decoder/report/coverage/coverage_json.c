@@ -47,7 +47,7 @@ static void write_unmeasured(struct json *json, const struct unmeasured_function
     json_end_object(json);
 }
 
-void coverage_json(struct json *json, const struct coverage_profile *profile, size_t limit)
+void coverage_json_summary(struct json *json, const struct coverage_profile *profile, size_t limit)
 {
     g_auto(GStrv) tags = g_strsplit(COVERAGE_TAG_WORDS, "|", -1);
     json_string(json, "tag", tags[profile->tag]);

@@ -70,7 +70,7 @@ static void print_unmeasured(const struct coverage_profile *profile, size_t limi
         const struct unmeasured_function *function =
             &g_array_index(profile->unmeasured, struct unmeasured_function, i);
         add_name(table, function->name);
-        source_add_place(table, function->file, function->line, function->module);
+        source_add_position(table, function->file, function->line, function->module);
         table_add_cell(table, STYLE_DIM, "%s", function->reason);
     }
     table_print(table);
@@ -120,7 +120,7 @@ static void add_line_cells(struct table *table, size_t run, size_t all)
     table_add_cell(table, STYLE_PLAIN, "%s", all ? units_count(all - run).text : "");
 }
 
-void coverage_print_files(const struct coverage_profile *profile, size_t limit)
+void coverage_print_summary(const struct coverage_profile *profile, size_t limit)
 {
     print_totals(profile);
     g_autoptr(GArray) rows = coverage_ranked_files(profile);
@@ -137,7 +137,7 @@ void coverage_print_files(const struct coverage_profile *profile, size_t limit)
             if (profile->lines)
                 add_line_cells(table, file->lines_run, file->lines->len);
             table_add_cell(table, STYLE_PLAIN, "%zu/%u", file->functions_run, file->functions->len);
-            source_add_place(table, file->path, 0, file->module);
+            source_add_position(table, file->path, 0, file->module);
             add_missed_ranges(table, file, COVERAGE_NO_FUNCTION);
         }
         table_print(table);
@@ -165,7 +165,7 @@ void coverage_print_functions(const struct coverage_profile *profile, size_t lim
             if (profile->lines)
                 add_line_cells(table, row.function->lines_run, row.function->lines);
             add_name(table, row.function->name);
-            source_add_place(table, row.file->path, row.function->line, row.file->module);
+            source_add_position(table, row.file->path, row.function->line, row.file->module);
             add_missed_ranges(table, row.file,
                               row.function - (const struct coverage_function *)row.file->functions->data);
         }
@@ -219,7 +219,7 @@ void coverage_print_listing(const struct coverage_profile *profile, struct probl
     terminal_line(STYLE_HEADING, "%s coverage:", tag_headings[profile->tag]);
     for (size_t i = 0; i < profile->files->len; i++) {
         const struct coverage_file *file = &g_array_index(profile->files, struct coverage_file, i);
-        terminal_line(STYLE_PLACE, "%s", file->path ? file->path : file->module);
+        terminal_line(STYLE_POSITION, "%s", file->path ? file->path : file->module);
         if (file->path)
             list_source(file, problems);
         else
@@ -229,3 +229,5 @@ void coverage_print_listing(const struct coverage_profile *profile, struct probl
     print_totals(profile);
     print_unmeasured(profile, SIZE_MAX);
 }
+
+const struct next_step coverage_next_step = {"coverage", "--listing", "each line with its count"};

@@ -21,11 +21,11 @@ struct writer {
     GByteArray *pending;
     const struct places *places;
     struct symbols *symbols;
-    GHashTable *texts;           /* as the target has it -> its index + 1 */
-    GHashTable *modules;         /* path -> id */
-    struct number_map functions; /* name_text << 32 | file_text -> id */
-    struct number_map place_ids; /* location << 1 | whether it stands for a whole function -> id */
-    GArray *stack;               /* uint64_t: place ids */
+    GHashTable *texts;              /* as the target has it -> its index + 1 */
+    GHashTable *modules;            /* path -> id */
+    struct number_map functions;    /* name_text << 32 | file_text -> id */
+    struct number_map location_ids; /* location << 1 | whether it stands for a whole function -> id */
+    GArray *stack;                  /* uint64_t: location ids */
     int64_t values[HEAP_MEASURES + CALL_MEASURES];
     size_t value_count;
 };
@@ -106,7 +106,7 @@ static uint64_t function_id(struct writer *writer, const struct frame *frame)
     return function.id;
 }
 
-static void write_place(struct writer *writer, uint64_t id, struct frames frames)
+static void write_location(struct writer *writer, uint64_t id, struct frames frames)
 {
     g_autofree Pprof__Line *lines = g_new(Pprof__Line, frames.count);
     g_autofree Pprof__Line **pointers = g_new(Pprof__Line *, frames.count);
@@ -115,26 +115,27 @@ static void write_place(struct writer *writer, uint64_t id, struct frames frames
         lines[index].function_id = function_id(writer, &frames.items[index]);
         lines[index].line = frames.items[index].line;
     }
-    Pprof__Place place = PPROF__PLACE__INIT;
-    place.id = id;
-    place.module_id = module_id(writer, frames.items[0].module);
-    place.address = frames.items[0].address;
-    place.n_lines = frames.count;
-    place.lines = pointers;
-    WRITE_ITEM(writer, places, &place);
+    Pprof__Location entry = PPROF__LOCATION__INIT;
+    entry.id = id;
+    entry.module_id = module_id(writer, frames.items[0].module);
+    entry.address = frames.items[0].address;
+    entry.n_lines = frames.count;
+    entry.lines = pointers;
+    WRITE_ITEM(writer, locations, &entry);
 }
 
 /* `definition` is given for the frame of a call, and NULL for one of a heap stack. */
-static void push_place(struct writer *writer, uint32_t location, const struct frame *definition)
+static void push_location(struct writer *writer, uint32_t location, const struct frame *definition)
 {
     uint64_t key = (uint64_t)location << 1 | (definition != NULL);
-    uint64_t id = number_map_get(&writer->place_ids, key);
+    uint64_t id = number_map_get(&writer->location_ids, key);
     if (!id) {
-        id = writer->place_ids.count + 1;
-        number_map_put(&writer->place_ids, key, (uint32_t)id);
-        write_place(writer, id,
-                    definition ? (struct frames){definition, 1}
-                               : symbols_frames(writer->symbols, places_location(writer->places, location)));
+        id = writer->location_ids.count + 1;
+        number_map_put(&writer->location_ids, key, (uint32_t)id);
+        write_location(writer, id,
+                       definition
+                           ? (struct frames){definition, 1}
+                           : symbols_frames(writer->symbols, places_location(writer->places, location)));
     }
     g_array_append_val(writer->stack, id);
 }
@@ -142,8 +143,8 @@ static void push_place(struct writer *writer, uint32_t location, const struct fr
 static void write_sample(struct writer *writer)
 {
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
-    sample.n_place_ids = writer->stack->len;
-    sample.place_ids = (uint64_t *)writer->stack->data;
+    sample.n_location_ids = writer->stack->len;
+    sample.location_ids = (uint64_t *)writer->stack->data;
     sample.n_values = writer->value_count;
     sample.values = writer->values;
     WRITE_ITEM(writer, samples, &sample);
@@ -178,7 +179,7 @@ static void write_heap(struct writer *writer, const struct heap_profile *heap)
             continue;
         uint32_t stack = site->stack;
         do
-            push_place(writer, places_stack(writer->places, stack).location, NULL);
+            push_location(writer, places_stack(writer->places, stack).location, NULL);
         while ((stack = stack_ends_next(&ends, site->stack, stack)));
         write_sample(writer);
     }
@@ -196,7 +197,7 @@ static void write_calls(struct writer *writer, const struct call_profile *calls)
         for (uint32_t node = index; node; node = call_profile_node(calls, node)->parent) {
             const struct call_function *function =
                 call_profile_function(calls, call_profile_node(calls, node)->function);
-            push_place(writer, function->location, function->definition);
+            push_location(writer, function->location, function->definition);
         }
         write_sample(writer);
     }
@@ -257,6 +258,6 @@ void export_pprof(FILE *out, const struct heap_profile *heap, const struct call_
     g_hash_table_unref(writer.texts);
     g_hash_table_unref(writer.modules);
     number_map_deinit(&writer.functions);
-    number_map_deinit(&writer.place_ids);
+    number_map_deinit(&writer.location_ids);
     g_array_unref(writer.stack);
 }

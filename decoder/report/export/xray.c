@@ -26,7 +26,7 @@ struct thread_block {
     size_t entry_offset;
 };
 
-/* The fields are packed, each in as many bytes as `sizes` has in that place. */
+/* The fields are packed, each in as many bytes as `sizes` has at that index. */
 static void append_metadata(GByteArray *bytes, enum xray_kind kind, const char *sizes, const uint64_t *fields)
 {
     uint8_t record[XRAY_METADATA_SIZE] = {xray_metadata_byte(kind)};

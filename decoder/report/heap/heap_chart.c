@@ -48,7 +48,7 @@ static void print_chart_row(const struct chart *chart, unsigned row, bool has_la
         int level = (int)CLAMP(ceil(live * LEVELS - 1e-6), 0, LEVELS);
         g_string_append(text, level == 0 && resident > 0 && resident <= 1 + 1e-6 ? "·" : bars[level]);
     }
-    terminal_line(STYLE_PLACE, "%s", g_strchomp(text->str));
+    terminal_line(STYLE_POSITION, "%s", g_strchomp(text->str));
 }
 
 static void print_time_axis(const struct heap_profile *profile, size_t width)
@@ -115,7 +115,7 @@ static void print_histogram(const struct heap_bucket *buckets, const char *headi
         table_add_cell(table, STYLE_PLAIN, "%s", unit(ldexp(1, (int)index)).text);
         table_add_cell(table, STYLE_PLAIN, "%s", units_count(buckets[index].count).text);
         table_add_cell(table, STYLE_PLAIN, "%s", units_size(buckets[index].bytes).text);
-        table_add_cell(table, STYLE_PLACE, "%s", bar->str);
+        table_add_cell(table, STYLE_POSITION, "%s", bar->str);
     }
     table_print(table);
 }

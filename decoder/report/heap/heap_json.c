@@ -87,7 +87,7 @@ static void json_row_frames(struct json *json, const struct heap_rows *rows, con
 {
     json_begin_array(json, "frames");
     if (row->frame) {
-        struct frame frame = heap_row_place(rows, row);
+        struct frame frame = heap_row_position(rows, row);
         json_frame(json, &frame);
     } else if (rows->grouping == HEAP_BY_STACK) {
         struct frame_walk walk = {heap_profile_site(rows->profile, row->sites[0])->stack, 0};
@@ -205,18 +205,28 @@ void heap_json_tree(struct json *json, const struct heap_tree *tree)
     json_end_array(json);
 }
 
+void heap_json_finding(struct json *json, const struct finding *finding, frame_writer *write_frame,
+                       void *context)
+{
+    json_string(json, "kind", finding->name);
+    json_bool(json, "warning", finding->is_warning);
+    json_string(json, "text", finding->text);
+    json_begin_array(json, "frames");
+    for (size_t frame = 0; frame < finding->frame_count; frame++)
+        write_frame(context, finding->frames[frame]);
+    json_end_array(json);
+}
+
+static void write_whole_frame(void *json, const struct frame *frame)
+{
+    json_frame(json, frame);
+}
+
 void heap_json_findings(struct json *json, const GArray *findings)
 {
     for (guint index = 0; index < findings->len; index++) {
-        const struct finding *finding = &g_array_index(findings, struct finding, index);
         json_begin_object(json, NULL);
-        json_string(json, "kind", finding->name);
-        json_bool(json, "warning", finding->is_warning);
-        json_string(json, "text", finding->text);
-        json_begin_array(json, "frames");
-        for (size_t frame = 0; frame < finding->frame_count; frame++)
-            json_frame(json, finding->frames[frame]);
-        json_end_array(json);
+        heap_json_finding(json, &g_array_index(findings, struct finding, index), write_whole_frame, json);
         json_end_object(json);
     }
 }

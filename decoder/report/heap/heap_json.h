@@ -20,6 +20,11 @@ void heap_json_timeline(struct json *json, const struct heap_profile *profile);
 
 void heap_json_tree(struct json *json, const struct heap_tree *tree);
 
+/* `kind`, `warning`, `text` and `frames`, whose elements `write_frame` writes. */
+typedef void frame_writer(void *context, const struct frame *frame);
+void heap_json_finding(struct json *json, const struct finding *finding, frame_writer *write_frame,
+                       void *context);
+
 /* The elements of an array that is open. */
 void heap_json_findings(struct json *json, const GArray *findings);
 

@@ -1,7 +1,7 @@
 #include "decoder/base/table.h"
 #include "decoder/base/units.h"
 #include "decoder/report/heap/heap_chart.h"
-#include "decoder/report/heap/heap_place.h"
+#include "decoder/report/heap/heap_position.h"
 #include "decoder/report/heap/heap_text.h"
 
 enum { FINDING_SPARKLINE_WIDTH = 16 };
@@ -78,15 +78,16 @@ void heap_print_summary(const struct heap_profile *profile)
 }
 
 /* A table of one row, which cuts a long name to the terminal's width. */
-static void print_place(const struct heap_profile *profile, const struct frame *frame, bool is_caller,
-                        const char *sparkline)
+static void print_position(const struct heap_profile *profile, const struct frame *frame, bool is_caller,
+                           const char *sparkline)
 {
-    g_autofree char *place = heap_place_with_function(profile->symbols, frame);
+    g_autofree char *position = heap_position_with_function(profile->symbols, frame);
     struct table *table = table_new();
     table_add_column(table, "", COLUMN_TEXT);
     if (sparkline)
         table_add_column(table, "", COLUMN_NUMBER);
-    table_add_cell(table, is_caller ? STYLE_DIM : STYLE_PLACE, "    %s%s", is_caller ? "  from " : "", place);
+    table_add_cell(table, is_caller ? STYLE_DIM : STYLE_POSITION, "    %s%s", is_caller ? "  from " : "",
+                   position);
     if (sparkline)
         table_add_cell(table, STYLE_DIM, "%s", sparkline);
     table_print(table);
@@ -101,7 +102,7 @@ void heap_print_finding(const struct heap_profile *profile, const struct finding
             : NULL;
     size_t shown = finding->kind == FINDING_GROWTH ? finding->frame_count : MIN(finding->frame_count, 2);
     for (size_t index = 0; index < shown; index++)
-        print_place(profile, finding->frames[index], index > 0, index == 0 ? sparkline : NULL);
+        print_position(profile, finding->frames[index], index > 0, index == 0 ? sparkline : NULL);
 }
 
 void heap_print_growth_hint(const struct heap_rows *rows)
@@ -114,10 +115,10 @@ void heap_print_growth_hint(const struct heap_rows *rows)
         terminal_line(STYLE_GOOD, "Nothing keeps rising through this run.");
     if (rows->sort == HEAP_SORT_GROWTH || fastest->growth.bytes < FINDING_MIN_GROWTH_BYTES)
         return;
-    g_autofree char *place = rows->grouping == HEAP_BY_LINE
-                                 ? heap_place_with_function(rows->profile->symbols, fastest->frame)
-                                 : g_strdup("Part of the heap");
-    terminal_paragraph(STYLE_WARNING, "%s keeps growing, by %s so far: see --sort growth.", place,
+    g_autofree char *position = rows->grouping == HEAP_BY_LINE
+                                    ? heap_position_with_function(rows->profile->symbols, fastest->frame)
+                                    : g_strdup("Part of the heap");
+    terminal_paragraph(STYLE_WARNING, "%s keeps growing, by %s so far: see --sort growth.", position,
                        units_size(fastest->growth.bytes).text);
 }
 

@@ -3,7 +3,7 @@
 #include "decoder/base/table.h"
 #include "decoder/base/units.h"
 #include "decoder/report/heap/heap_chart.h"
-#include "decoder/report/heap/heap_place.h"
+#include "decoder/report/heap/heap_position.h"
 #include "decoder/report/heap/heap_text.h"
 
 enum { SPARKLINE_WIDTH = 12, LEAST_FOLDED_REPEATS = 8, MAX_INDENT = 24, MAX_FIGURES = 4, NARROW_WIDTH = 120 };
@@ -19,7 +19,7 @@ struct figures {
     enum heap_sort items[MAX_FIGURES];
 };
 
-/* What a ranking shows: its own figure first, and few enough to leave room for the place. */
+/* What a ranking shows: its own figure first, and few enough to leave width for the source position. */
 static const struct figures figures_of[] = {
     [HEAP_SORT_PEAK] = {4, {HEAP_SORT_PEAK, HEAP_SORT_LIVE, HEAP_SORT_BYTES, HEAP_SORT_ALLOCATIONS}},
     [HEAP_SORT_LIVE] = {4, {HEAP_SORT_LIVE, HEAP_SORT_PEAK, HEAP_SORT_BYTES, HEAP_SORT_ALLOCATIONS}},
@@ -127,24 +127,24 @@ static void add_owner(struct table *table, const struct heap_rows *rows, uint32_
         table_add_cell(table, STYLE_DIM, "-");
         table_add_cell(table, STYLE_DIM, "before the ring's single events");
     } else if (rows->grouping == HEAP_BY_PROCESS) {
-        table_add_cell(table, STYLE_PLACE, "%u", recording_process(recording, owner)->pid);
+        table_add_cell(table, STYLE_POSITION, "%u", recording_process(recording, owner)->pid);
         add_name(table, STYLE_PLAIN, recording_process(recording, owner)->command, remark);
     } else {
         const struct thread *thread = recording_thread(recording, owner);
-        table_add_cell(table, STYLE_PLACE, "%u", thread->tid);
+        table_add_cell(table, STYLE_POSITION, "%u", thread->tid);
         add_name(table, STYLE_PLAIN, thread->name ? thread->name : "", remark);
     }
 }
 
 /* An address says little, so its nearest caller with a name goes beside it. */
-static void add_nameless_place(struct table *table, const struct heap_rows *rows, const struct heap_row *row,
-                               const char *remark)
+static void add_nameless_position(struct table *table, const struct heap_rows *rows,
+                                  const struct heap_row *row, const char *remark)
 {
     const struct heap_profile *profile = rows->profile;
-    struct frame_walk walk = rows->folding->places[heap_row_main_site(rows, row, rows->sort)];
+    struct frame_walk walk = rows->folding->charged[heap_row_main_site(rows, row, rows->sort)];
     while (!heap_frames_is_entry(profile, walk.stack) && !frame_walk_frame(profile, walk)->is_named)
         walk = frame_walk_next(profile, walk);
-    table_add_cell(table, STYLE_PLACE, "%s", row->frame->function);
+    table_add_cell(table, STYLE_POSITION, "%s", row->frame->function);
     g_autofree char *caller =
         heap_frames_is_entry(profile, walk.stack)
             ? g_strdup("")
@@ -154,25 +154,25 @@ static void add_nameless_place(struct table *table, const struct heap_rows *rows
     add_name(table, STYLE_DIM, caller, remark);
 }
 
-static void add_place(struct table *table, const struct heap_rows *rows, const struct heap_row *row)
+static void add_position(struct table *table, const struct heap_rows *rows, const struct heap_row *row)
 {
     const char *remark = remark_on(rows, row);
     if (!row->frame) {
         add_owner(table, rows, row->owner, remark);
         return;
     }
-    struct frame frame = heap_row_place(rows, row);
+    struct frame frame = heap_row_position(rows, row);
     if (rows->grouping == HEAP_BY_MODULE) {
-        table_add_cell(table, STYLE_PLACE, "%s", frame.module ? frame.module : "no module");
+        table_add_cell(table, STYLE_POSITION, "%s", frame.module ? frame.module : "no module");
         add_name(table, STYLE_DIM, "", remark);
         return;
     }
     if (!frame.is_named && frame.kind == LOCATION_NATIVE && !frame.file) {
-        add_nameless_place(table, rows, row, remark);
+        add_nameless_position(table, rows, row, remark);
         return;
     }
-    g_autofree char *place = heap_place_text(&frame);
-    table_add_cell(table, STYLE_PLACE, "%s", place);
+    g_autofree char *position = heap_position_text(&frame);
+    table_add_cell(table, STYLE_POSITION, "%s", position);
     add_name(table, STYLE_PLAIN, symbols_short_name(rows->profile->symbols, frame.function), remark);
 }
 
@@ -182,7 +182,7 @@ static void print_table(const struct heap_rows *rows, size_t count)
     add_columns(table, rows);
     for (size_t index = 0; index < count; index++) {
         add_figures(table, rows, &rows->items[index]);
-        add_place(table, rows, &rows->items[index]);
+        add_position(table, rows, &rows->items[index]);
     }
     table_print(table);
 }
@@ -213,12 +213,12 @@ static void print_stack(const struct heap_profile *profile, uint32_t stack)
         size_t repeats = 0;
         for (; walk.stack && frame_line_equal(frame, frame_walk_frame(profile, walk)); repeats++)
             walk = frame_walk_next(profile, walk);
-        g_autofree char *place = heap_place_text(frame);
+        g_autofree char *position = heap_position_text(frame);
         g_autofree char *times = repeats > 1 ? g_strdup_printf(" (%zu times)", repeats) : g_strdup("");
         table_add_cell(table, STYLE_PLAIN, "  ");
         table_add_cell(table, STYLE_PLAIN, "%s%s%s", symbols_short_name(profile->symbols, frame->function),
                        frame->is_inlined ? " (inlined)" : "", times);
-        table_add_cell(table, STYLE_PLACE, "%s", place);
+        table_add_cell(table, STYLE_POSITION, "%s", position);
     }
     table_print(table);
 }
@@ -268,13 +268,13 @@ void heap_print_tree(const struct heap_profile *profile, const struct heap_tree 
         index += repeats;
         indents[branch->depth + repeats] = indent;
         g_autofree char *levels = repeats ? g_strdup_printf(" (%u levels)", repeats + 1) : g_strdup("");
-        g_autofree char *place = heap_place_text(branch->frame);
+        g_autofree char *position = heap_position_text(branch->frame);
         table_add_cell(table, STYLE_HEADING, "%s", figure_text(profile, tree->sort, branch->weight).text);
         table_add_cell(table, STYLE_DIM, "%s", units_percent(branch->weight, tree->total).text);
         table_add_cell(table, STYLE_PLAIN, "%*s%s%s%s", 2 * MIN(indent, MAX_INDENT), "",
                        branch->is_only_child ? "  " : "+ ",
                        symbols_short_name(profile->symbols, branch->frame->function), levels);
-        table_add_cell(table, STYLE_PLACE, "%s", place);
+        table_add_cell(table, STYLE_POSITION, "%s", position);
     }
     table_print(table);
     if (tree->branches->len > index)

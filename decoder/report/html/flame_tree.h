@@ -11,7 +11,7 @@ enum {
 };
 
 struct flame_stack {
-    size_t first; /* its frames' place in `paths`, innermost first */
+    size_t first; /* its frames' index in `paths`, innermost first */
     uint32_t length;
     uint32_t folded; /* innermost frames that an inverted tree skips */
     double weights[FLAME_MAX_WEIGHTS];

@@ -8,14 +8,6 @@ enum { DATA_MAX_SIZE = 9000000, MAX_PROCESSES = 500 };
 
 extern const char html_script[], html_style[], html_notices[];
 
-void page_note_pruned(struct page *page, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    g_ptr_array_add(page->pruned, g_strdup_vprintf(format, values));
-    va_end(values);
-}
-
 static void write_process(struct json *json, const struct process *process)
 {
     json_begin_object(json, NULL);
@@ -49,10 +41,10 @@ static void write_run(struct page *page, const char *key, const struct recording
                          MAX_PROCESSES, units_count(recording->processes->len).text);
 }
 
-static void write_data(const struct html_report *report, FILE *out)
+static void write_data(const struct page_contents *contents, FILE *out)
 {
-    struct page page = {report, json_to(out), .pruned = g_ptr_array_new_with_free_func(g_free)};
-    page_frames_init(&page.frames, report->subject->symbols);
+    struct page page = {contents, json_to(out), .pruned = g_ptr_array_new_with_free_func(g_free)};
+    page_frames_init(&page.frames, contents->profiles->symbols);
     json_begin_object(&page.json, NULL);
     page_write_heap(&page);
     page_write_calls(&page);
@@ -63,14 +55,14 @@ static void write_data(const struct html_report *report, FILE *out)
     page_write_files(&page, used < DATA_MAX_SIZE ? DATA_MAX_SIZE - used : 0);
 
     /* Last, as looking names up may have found problems. */
-    write_run(&page, "run", report->subject->recording);
-    if (report->baseline)
-        write_run(&page, "baseline", report->baseline->recording);
+    write_run(&page, "run", contents->profiles->recording);
+    if (contents->baseline)
+        write_run(&page, "baseline", contents->baseline->recording);
     json_begin_array(&page.json, "pruned");
     for (unsigned index = 0; index < page.pruned->len; index++)
         json_string(&page.json, NULL, g_ptr_array_index(page.pruned, index));
     json_end_array(&page.json);
-    json_string(&page.json, "narrowing", report->narrowing);
+    json_string(&page.json, "narrowing", contents->narrowing);
     json_string(&page.json, "version", LIBTRACE_VERSION);
     json_string(&page.json, "notices", html_notices);
     json_end_object(&page.json);
@@ -89,7 +81,7 @@ static char *script_digest(void)
     return g_base64_encode(digest, size);
 }
 
-void html_report_write(const struct html_report *report, FILE *out)
+void html_report_write(const struct page_contents *contents, FILE *out)
 {
     /* In memory first: the size so far decides how much source text fits, and `out` may be a pipe. */
     char *data = NULL;
@@ -97,7 +89,7 @@ void html_report_write(const struct html_report *report, FILE *out)
     FILE *memory = open_memstream(&data, &size);
     if (!memory)
         g_error("out of memory");
-    write_data(report, memory);
+    write_data(contents, memory);
     fclose(memory);
 
     g_autofree char *digest = script_digest();

@@ -5,28 +5,8 @@
 
 #include <stdio.h>
 
-#include "decoder/analysis/calls/call_profile.h"
-#include "decoder/analysis/coverage/coverage_profile.h"
-#include "decoder/analysis/heap/heap_rows.h"
-#include "decoder/analysis/jit_profile.h"
+#include "decoder/report/html/page_contents.h"
 
-/* The results for one recording; NULL for a kind that it does not have. */
-struct html_subject {
-    struct recording *recording;
-    struct symbols *symbols;
-    struct heap_rows *heap;     /* by line */
-    struct call_profile *calls; /* with its tree */
-    struct coverage_profile *coverage;
-    struct jit_profile *jit;
-};
-
-struct html_report {
-    const struct html_subject *subject;
-    const struct html_subject *baseline; /* if not NULL, the flame graphs show the change from it */
-    const char *narrowing;               /* the flags that limited what was counted, or NULL */
-    bool with_sources;
-};
-
-void html_report_write(const struct html_report *report, FILE *out);
+void html_report_write(const struct page_contents *contents, FILE *out);
 
 #endif

@@ -64,8 +64,8 @@ static void write_tree(struct page *page, const struct flame_stacks *stacks, boo
 
 void page_write_calls(struct page *page)
 {
-    const struct call_profile *profile = page->report->subject->calls;
-    const struct call_profile *old = page->report->baseline ? page->report->baseline->calls : NULL;
+    const struct call_profile *profile = page->contents->profiles->calls;
+    const struct call_profile *old = page->contents->baseline ? page->contents->baseline->calls : NULL;
     if (!profile) {
         json_null(&page->json, "calls");
         return;

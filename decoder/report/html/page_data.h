@@ -2,14 +2,14 @@
 #ifndef DECODER_REPORT_HTML_PAGE_DATA_H
 #define DECODER_REPORT_HTML_PAGE_DATA_H
 
-#include "decoder/report/html/html_report.h"
+#include "decoder/report/html/page_contents.h"
 #include "decoder/report/html/page_frames.h"
 
 /* Tables keep this many rows. */
 enum { PAGE_MAX_ROWS = 3000 };
 
 struct page {
-    const struct html_report *report;
+    const struct page_contents *contents;
     struct json json;
     struct page_frames frames;
     GPtrArray *pruned; /* char *: what was left out to keep the page small */
@@ -22,7 +22,7 @@ void page_write_calls(struct page *page);
 void page_write_coverage(struct page *page);
 void page_write_jit(struct page *page);
 
-/* After all of the above, which name the files. Text is embedded while it fits in `room` bytes. */
-void page_write_files(struct page *page, size_t room);
+/* After all of the above, which name the files. Text is embedded while it fits in `free_bytes` bytes. */
+void page_write_files(struct page *page, size_t free_bytes);
 
 #endif

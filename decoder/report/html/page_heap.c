@@ -2,6 +2,7 @@
 
 #include "decoder/analysis/heap/heap_findings.h"
 #include "decoder/base/units.h"
+#include "decoder/report/heap/heap_json.h"
 #include "decoder/report/html/flame_tree.h"
 #include "decoder/report/html/page_changes.h"
 
@@ -27,13 +28,13 @@ static void add_stacks(struct page *page, struct flame_stacks *stacks, const str
     stack_ends_init(&ends, &profile->recording->places, FLAME_END_FRAMES + 1);
     for (uint32_t index = 0; index < profile->sites->len; index++) {
         const struct heap_site *site = heap_profile_site(profile, index);
-        struct frame_walk place = rows->folding->places[index], walk = {site->stack, 0};
+        struct frame_walk charged = rows->folding->charged[index], walk = {site->stack, 0};
         uint32_t depth = 0, folded = 0;
         do {
             uint32_t frame =
                 page_frames_add(&page->frames, profile->symbols, frame_walk_frame(profile, walk));
             g_array_append_val(stacks->paths, frame);
-            folded = walk.stack == place.stack && walk.depth == place.depth ? depth : folded;
+            folded = walk.stack == charged.stack && walk.depth == charged.depth ? depth : folded;
             depth++;
         } while (walk.stack && (walk = frame_walk_next_at_ends(profile, &ends, site->stack, walk)).stack);
         double *weights = flame_stacks_end(stacks, folded) + first_weight;
@@ -51,6 +52,13 @@ static void write_series(struct json *json, const char *key, const double *serie
     json_end_array(json);
 }
 
+static void write_frame_number(void *context, const struct frame *frame)
+{
+    struct page *page = context;
+    json_unsigned(&page->json, NULL,
+                  page_frames_use(&page->frames, page->contents->profiles->symbols, frame));
+}
+
 static void write_findings(struct page *page, struct heap_rows *rows)
 {
     struct json *json = &page->json;
@@ -59,14 +67,7 @@ static void write_findings(struct page *page, struct heap_rows *rows)
     for (unsigned index = 0; index < findings->len; index++) {
         const struct finding *finding = &g_array_index(findings, struct finding, index);
         json_begin_object(json, NULL);
-        json_string(json, "kind", finding->name);
-        json_bool(json, "isWarning", finding->is_warning);
-        json_string(json, "text", finding->text);
-        json_begin_array(json, "frames");
-        for (size_t frame = 0; frame < finding->frame_count; frame++)
-            json_unsigned(json, NULL,
-                          page_frames_use(&page->frames, rows->profile->symbols, finding->frames[frame]));
-        json_end_array(json);
+        heap_json_finding(json, finding, write_frame_number, page);
         write_series(json, "series", finding->series, finding->series_count);
         json_end_object(json);
     }
@@ -218,8 +219,8 @@ static void write_views(struct page *page, struct heap_rows *rows, const struct 
 
 void page_write_heap(struct page *page)
 {
-    struct heap_rows *rows = page->report->subject->heap;
-    const struct heap_rows *old = page->report->baseline ? page->report->baseline->heap : NULL;
+    struct heap_rows *rows = page->contents->profiles->heap.rows;
+    const struct heap_rows *old = page->contents->baseline ? page->contents->baseline->heap.rows : NULL;
     if (!rows) {
         json_null(&page->json, "heap");
         return;

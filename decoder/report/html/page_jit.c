@@ -1,18 +1,18 @@
 #include "decoder/base/units.h"
 #include "decoder/report/html/page_data.h"
 
-static void write_place(struct page *page, const char *key, const struct trace_place *place)
+static void write_position(struct page *page, const char *key, const struct trace_position *position)
 {
     json_begin_object(&page->json, key);
     json_signed(&page->json, "file",
-                place->file ? (int64_t)page_frames_use_file(&page->frames, place->file) : -1);
-    json_unsigned(&page->json, "line", place->line);
+                position->file ? (int64_t)page_frames_use_file(&page->frames, position->file) : -1);
+    json_unsigned(&page->json, "line", position->line);
     json_end_object(&page->json);
 }
 
 void page_write_jit(struct page *page)
 {
-    const struct jit_profile *profile = page->report->subject->jit;
+    const struct jit_profile *profile = page->contents->profiles->jit;
     struct json *json = &page->json;
     if (!profile || profile->events->len == 0) {
         json_null(json, "jit");
@@ -26,8 +26,8 @@ void page_write_jit(struct page *page)
     for (unsigned index = 0; index < MIN(profile->sites->len, PAGE_MAX_ROWS); index++) {
         const struct jit_abort_site *site = &g_array_index(profile->sites, struct jit_abort_site, index);
         json_begin_object(json, NULL);
-        write_place(page, "place", &site->place);
-        write_place(page, "start", &site->start);
+        write_position(page, "place", &site->position);
+        write_position(page, "start", &site->start);
         json_string(json, "reason", site->reason ? site->reason : "unknown");
         json_unsigned(json, "aborts", site->aborts);
         json_bool(json, "compiledLater", site->compiled_later);

@@ -33,7 +33,7 @@ static void write_unmeasured(struct page *page, const GArray *unmeasured)
 
 void page_write_coverage(struct page *page)
 {
-    const struct coverage_profile *profile = page->report->subject->coverage;
+    const struct coverage_profile *profile = page->contents->profiles->coverage;
     struct json *json = &page->json;
     if (!profile) {
         json_null(json, "coverage");
@@ -79,23 +79,23 @@ static size_t size_in_json(const GPtrArray *lines)
     return size;
 }
 
-/* Returns false if the text was left out for lack of room. */
-static bool write_text(struct page *page, const char *path, size_t *room)
+/* Returns false if the text was left out for lack of space. */
+static bool write_text(struct page *page, const char *path, size_t *free_bytes)
 {
-    const struct html_subject *subject = page->report->subject;
+    const struct profiles *profiles = page->contents->profiles;
     const struct coverage_file *file =
-        subject->coverage ? coverage_profile_file(subject->coverage, path) : NULL;
+        profiles->coverage ? coverage_profile_file(profiles->coverage, path) : NULL;
     struct error error = {"This page was made with --no-sources."};
     g_autoptr(GPtrArray) lines = NULL;
-    if (page->report->with_sources)
-        lines = text_read_lines(file ? file->source : symbols_source(subject->symbols, path), &error);
+    if (page->contents->with_sources)
+        lines = text_read_lines(file ? file->source : symbols_source(profiles->symbols, path), &error);
     size_t size = lines ? size_in_json(lines) + (file ? file->lines->len * BYTES_PER_COUNT : 0) : 0;
-    if (!lines || size > *room) {
+    if (!lines || size > *free_bytes) {
         json_string(&page->json, "missing",
                     lines ? "Its text was left out to keep the page small." : error.message);
         return !lines;
     }
-    *room -= size;
+    *free_bytes -= size;
     json_begin_array(&page->json, "lines");
     for (unsigned index = 0; index < lines->len; index++)
         json_string(&page->json, NULL, g_ptr_array_index(lines, index));
@@ -104,7 +104,7 @@ static bool write_text(struct page *page, const char *path, size_t *room)
     return true;
 }
 
-void page_write_files(struct page *page, size_t room)
+void page_write_files(struct page *page, size_t free_bytes)
 {
     size_t left_out = 0;
     json_begin_array(&page->json, "files");
@@ -112,7 +112,7 @@ void page_write_files(struct page *page, size_t room)
         const char *path = g_ptr_array_index(page->frames.files, index);
         json_begin_object(&page->json, NULL);
         json_string(&page->json, "path", path);
-        left_out += !write_text(page, path, &room);
+        left_out += !write_text(page, path, &free_bytes);
         json_end_object(&page->json);
     }
     json_end_array(&page->json);

@@ -8,6 +8,7 @@
 
 #include "decoder/analysis/calls/call_durations.h"
 #include "decoder/analysis/calls/call_profile.h"
+#include "decoder/analysis/calls/call_profile_build.h"
 #include "decoder/read/call_details.h"
 #include "tests/unit/decoder/made_recording.h"
 
@@ -41,7 +42,7 @@ static bool add_random_event(struct made_recording *made, GRand *random)
         made_add(made, kind, 1 + below(random, FUNCTIONS), below(random, 12) * UINT64_C(1500), 0);
     event->detail = (uint16_t)below(random, 4);
     if (kind == EVENT_ABORT)
-        event->size = below(random, 2) ? EXIT_AT_PLACE : EXIT_NEAR_PLACE;
+        event->size = below(random, 2) ? EXIT_AT_STACK_POINTER : EXIT_NEAR_STACK_POINTER;
     if (kind == EVENT_OPEN_CALL) {
         event->address = below(random, 12);
         event->size = below(random, (uint32_t)MAX(event->address, 1));
@@ -85,7 +86,7 @@ static void test_every_entry_ends_once_whatever_follows_it(void **state)
         for (size_t count = 0; count < EVENTS; count++)
             if (add_random_event(&made, random))
                 entries += made.now >= options.from && (!options.to || made.now <= options.to);
-        struct call_profile *profile = call_profile_compute(made.recording, made.symbols, &options);
+        struct call_profile *profile = call_profile_build(made.recording, made.symbols, &options);
         assert_int_equal(profile->totals.calls, entries);
         assert_consistent(profile);
         call_profile_free(profile);

@@ -32,7 +32,7 @@ type HeapCost = [peak: number, live: number, bytes: number, allocations: number,
 
 interface Finding {
     kind: string;
-    isWarning: boolean;
+    warning: boolean;
     text: string;
     frames: number[];
     series: number[];

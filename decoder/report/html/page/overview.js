@@ -26,7 +26,7 @@ function sparkline(series) {
 
 /** @type {(title: string, text: string, places: HTMLElement[], finding: Finding | null) => HTMLElement} */
 function findingCard(title, text, [place, ...callers], finding) {
-    return box(finding && finding.isWarning ? "finding warning" : "finding",
+    return box(finding && finding.warning ? "finding warning" : "finding",
         box("finding-text", element("h3", {}, title), place ? box("finding-place", place) : null, element("p", {}, text),
             box("callers", ...callers.map(caller => box("", "from ", caller)))),
         finding && finding.series.length ? sparkline(finding.series) : null);

@@ -1,0 +1,24 @@
+#include "decoder/analysis/combined/profiles.h"
+
+void heap_results_group(struct heap_results *heap, enum heap_grouping grouping)
+{
+    if (heap->profile)
+        heap->rows = heap_rows_new(heap->profile, heap->folding, grouping);
+}
+
+static void heap_results_deinit(struct heap_results *heap)
+{
+    g_clear_pointer(&heap->findings, g_array_unref);
+    g_clear_pointer(&heap->rows, heap_rows_free);
+    g_clear_pointer(&heap->folding, heap_folding_free);
+    g_clear_pointer(&heap->profile, heap_profile_free);
+}
+
+void profiles_deinit(struct profiles *profiles)
+{
+#define FREE(name, type, content) g_clear_pointer(&profiles->name, type##_free);
+    PROFILES(FREE)
+#undef FREE
+    heap_results_deinit(&profiles->mappings);
+    heap_results_deinit(&profiles->heap);
+}

@@ -1,0 +1,175 @@
+#include "decoder/analysis/heap/heap_profile_build.h"
+
+#include <math.h>
+
+#include "decoder/analysis/heap/heap_replay.h"
+#include "decoder/analysis/heap/leak_classification.h"
+#include "decoder/analysis/heap/suppressions.h"
+#include "decoder/base/units.h"
+
+enum { SHORT_RUN_SLICES = 40, SHORT_RUN_MIN_TURNS = 32 };
+
+/* The part of the time asked for in which the processes ran: with --pid, that can be much less. */
+static void set_span(struct heap_profile *profile, const struct heap_options *options)
+{
+    const struct recording *recording = profile->recording;
+    uint64_t start = recording->duration_ns, end = 0;
+    for (uint32_t index = 0; index < recording->processes->len; index++) {
+        const struct process *process = recording_process(recording, index);
+        start = MIN(start, process->start_time);
+        end = MAX(end, process->end_time ? process->end_time : recording->duration_ns);
+        profile->events_from = MAX(profile->events_from, process->events_from);
+    }
+    start = MAX(start, options->from);
+    profile->end_time = MAX(start, options->to ? MIN(options->to, end) : end);
+    heap_timeline_init(&profile->timeline, start, profile->end_time);
+}
+
+/* Times are good to a millisecond, and slices to a 256th of the run, which leaves brief work with no shape.
+ */
+static void slice_short_run(struct heap_profile *profile, struct heap_selection *selection, uint64_t turns)
+{
+    const struct heap_timeline *timeline = &profile->timeline;
+    uint32_t first = 0, last = 0, working = 0;
+    double allocations = 0, allocations_since = 0;
+    for (uint32_t index = 0; index < timeline->slice_count; index++) {
+        const struct heap_slice *slice = &timeline->slices[index];
+        allocations += slice->allocations;
+        allocations_since += slice->allocations;
+        if (heap_slice_has_churn(slice) && slice->allocations > slice->frees / 10) {
+            first = working++ ? first : index;
+            last = index;
+            allocations_since = 0;
+        }
+    }
+    if (working == 0 || working >= SHORT_RUN_SLICES || turns < SHORT_RUN_MIN_TURNS ||
+        allocations_since > allocations / 4 || profile->events_from ||
+        ((timeline->slice_count - first) * timeline->slice_ns > HEAP_SHORT_RUN_NS &&
+         allocations < HEAP_LOAD_ALLOCATIONS))
+        return;
+    struct heap_profile *again = heap_profile_new(profile->recording, profile->symbols, profile->is_mappings);
+    heap_timeline_init(&again->timeline, 0, turns);
+    heap_replay(again, selection, true);
+    if (again->sites->len == profile->sites->len) {
+        profile->short_run = again->timeline;
+        profile->short_run.start_time = timeline->start_time + first * timeline->slice_ns;
+        profile->short_run.slice_ns =
+            MAX((last + 1 - first) * timeline->slice_ns, CLOCK_STEP_NS) / again->timeline.slice_count;
+        again->timeline = (struct heap_timeline){0};
+    }
+    heap_profile_free(again);
+}
+
+/* Sums of estimates leave crumbs, and a window that starts inside a ring's summaries can leave less than 0.
+ */
+static void clamp_live_figures(struct heap_cost *cost)
+{
+    if (cost->live_blocks < 0.5 || cost->live_bytes < 0)
+        cost->live_blocks = cost->live_bytes = cost->live_bytes_variance = 0;
+    cost->handed_over_bytes = CLAMP(cost->handed_over_bytes, 0, cost->live_bytes);
+    cost->at_exit_bytes = CLAMP(cost->at_exit_bytes, 0, cost->live_bytes);
+}
+
+/* Sampling that began late may have picked nothing yet, which must not make the totals look exact. */
+static void allow_for_one_more_sample(struct heap_profile *profile)
+{
+    struct heap_cost *totals = &profile->totals;
+    if (!profile->sample_interval || profile->sampled_from <= profile->timeline.start_time ||
+        totals->bytes <= 0)
+        return;
+    double bytes = (double)profile->sample_interval, blocks = bytes * totals->allocations / totals->bytes;
+    totals->allocations_variance += blocks * blocks;
+    totals->bytes_variance += bytes * bytes;
+    totals->live_bytes_variance += bytes * bytes;
+}
+
+static void add_up(struct heap_profile *profile, const struct heap_options *options)
+{
+    for (uint32_t site = 0; site < profile->sites->len; site++)
+        clamp_live_figures(&heap_profile_site(profile, site)->cost);
+    leak_classification_apply(profile, options->suppressions);
+
+    double peak_bytes = profile->totals.peak_bytes;
+    for (uint32_t index = 0; index < profile->sites->len; index++) {
+        const struct heap_site *site = heap_profile_site(profile, index);
+        heap_cost_add(&profile->totals, &site->cost);
+        profile->has_pools |= site->is_pool;
+    }
+    profile->totals.peak_bytes = peak_bytes;
+    allow_for_one_more_sample(profile);
+}
+
+static void account_for_ring(struct heap_profile *profile, const struct heap_options *options)
+{
+    struct recording *recording = profile->recording;
+    if (options->from >= profile->events_from)
+        return;
+    struct short_text since = units_duration((double)profile->events_from);
+    if (profile->is_mappings)
+        problems_add_loss(&recording->problems,
+                          "the ring keeps no summary of mappings: those made before %s are missing",
+                          since.text);
+    else if (options->thread || options->min_size)
+        problems_add_loss(
+            &recording->problems,
+            "the ring's summary knows no threads or block sizes: what was allocated before %s is left out",
+            since.text);
+    else if (options->from || (options->to && options->to < profile->events_from))
+        problems_add_note(&recording->problems,
+                          "before %s the ring has only summaries: the time asked for is rounded to them, and "
+                          "live bytes are the gain in it",
+                          since.text);
+    if (profile->is_mappings || profile->is_narrowed || options->from || options->to)
+        return;
+    for (uint32_t index = 0; index < recording->processes->len; index++) {
+        double earlier = (double)recording_process(recording, index)->earlier_peak_bytes;
+        if (earlier > profile->totals.peak_bytes) {
+            profile->totals.peak_bytes = earlier;
+            profile->peak_was_dropped = true;
+        }
+    }
+}
+
+/* Totals need no names, unless a filter or a suppression picks stacks by them. */
+static void require_names(const struct heap_profile *profile, const struct heap_options *options)
+{
+    if (!(options->filters && options->filters[0]) &&
+        !(options->suppressions && options->suppressions->patterns->len > 0))
+        return;
+    const struct places *places = &profile->recording->places;
+    g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
+    for (uint32_t stack = 1; stack < places->stacks->len; stack++) {
+        const struct module *module = places_location(places, places_stack(places, stack).location)->module;
+        if (module && g_hash_table_add(modules, (void *)module))
+            symbols_require(profile->symbols, module, CONTENT_HEAP);
+    }
+}
+
+struct heap_profile *heap_profile_build(struct recording *recording, struct symbols *symbols,
+                                        const struct heap_options *options, struct error *error)
+{
+    if (!recording_require(recording, options->mappings ? CONTENT_MAPPINGS : CONTENT_HEAP, error))
+        return NULL;
+    struct heap_profile *profile = heap_profile_new(recording, symbols, options->mappings);
+    struct heap_selection selection;
+    if (!heap_selection_init(&selection, profile, options, error)) {
+        heap_profile_free(profile);
+        return NULL;
+    }
+    profile->is_narrowed = options->thread || options->min_size || (options->filters && options->filters[0]);
+    set_span(profile, options);
+    slice_short_run(profile, &selection, heap_replay(profile, &selection, false));
+    heap_selection_deinit(&selection);
+    profile->frames = g_new0(struct frames, recording->places.locations->len);
+    add_up(profile, options);
+    account_for_ring(profile, options);
+    require_names(profile, options);
+    if (options->filters && options->filters[0] && profile->sites->len == 0)
+        problems_add_note(
+            &recording->problems,
+            "--filter %s left nothing. A glob must match a whole name: write '*part*' for a part of one.",
+            options->filters[0]);
+    else
+        heap_note_unmatched_filters(profile, options->filters);
+    return profile;
+}

@@ -1,0 +1,25 @@
+/* What the decoder must know of the processor that a file was built for. This is plain C, so that a
+ * command on any machine reads the files of every processor. */
+#ifndef DECODER_BASE_PROCESSOR_H
+#define DECODER_BASE_PROCESSOR_H
+
+#include "decoder/base/span.h"
+
+enum { CODE_SECTION_COUNT = 4 };
+
+/* .text, then the sections of the PLT. */
+struct code_sections {
+    struct span bytes[CODE_SECTION_COUNT];
+    uint64_t addresses[CODE_SECTION_COUNT];
+};
+
+struct processor {
+    uint16_t elf_machine;
+    /* The types of relocation that store the load address plus the addend, and a symbol plus the addend. */
+    uint32_t relative_relocation, absolute_relocation;
+    /* The slot of the GOT through which a call or jump that ends at `end` leads, perhaps by way of the PLT.
+     * 0 if the bytes there are no such instruction. */
+    uint64_t (*branch_slot)(const struct code_sections *code, uint64_t end);
+};
+
+#endif

@@ -1,0 +1,279 @@
+#include "decoder/report/combined/overview_report.h"
+
+#include "decoder/base/table.h"
+#include "decoder/report/calls/calls_report.h"
+#include "decoder/report/caveats.h"
+#include "decoder/report/coverage/coverage_report.h"
+#include "decoder/report/heap/heap_json.h"
+#include "decoder/report/heap/heap_text.h"
+#include "decoder/report/info_report.h"
+#include "decoder/report/scripts/jit_report.h"
+
+enum {
+    TOP_ROWS = 3,
+    FINDINGS_ALONE = 5,
+    FINDINGS_AMONG_OTHERS = 2,
+    MAX_DEATHS = 3,
+    MAX_STEPS = 5,
+    MAX_COMMAND = 200
+};
+
+struct steps {
+    struct next_step items[MAX_STEPS];
+    size_t count;
+};
+
+/* The image that carries on the first process's work, through exec and daemonising. */
+static const struct process *main_process(const struct recording *recording)
+{
+    uint32_t main_index = 0;
+    for (uint32_t index = 1; index < recording->processes->len; index++) {
+        const struct process *known = recording_process(recording, main_index);
+        const struct process *process = recording_process(recording, index);
+        if (process->parent == main_index &&
+            (known->ended == ENDED_EXEC ? process->pid == known->pid : known->daemonised))
+            main_index = index;
+    }
+    return recording_process(recording, main_index);
+}
+
+static void append_ending(GString *text, const struct recording *recording, const struct process *process)
+{
+    struct short_text duration = units_duration((double)recording->duration_ns);
+    if (process->ended == ENDED_RUNNING)
+        g_string_append_printf(text, "Still running after %s", duration.text);
+    else if (process->ended == ENDED_SIGNAL)
+        g_string_append_printf(text, "Ran for %s and was ended by %s", duration.text,
+                               info_ending(process).text);
+    else if (process->ended == ENDED_UNKNOWN)
+        g_string_append_printf(text, "Recorded for %s; its end was not seen, as after a signal",
+                               duration.text);
+    else
+        g_string_append_printf(text, "Ran for %s and ended with %s", duration.text,
+                               info_ending(process).text);
+}
+
+static void print_other_deaths(const struct recording *recording, const struct process *main)
+{
+    size_t deaths = 0;
+    for (uint32_t index = 0; index < recording->processes->len; index++) {
+        const struct process *process = recording_process(recording, index);
+        if (process != main && process->ended == ENDED_SIGNAL && ++deaths <= MAX_DEATHS)
+            terminal_paragraph(STYLE_WARNING, "Process %u was ended by %s: %.*s", process->pid,
+                               info_ending(process).text, MAX_COMMAND / 2, process->command);
+    }
+    if (deaths > MAX_DEATHS)
+        terminal_line(STYLE_WARNING, "So were %zu more.", deaths - MAX_DEATHS);
+}
+
+void overview_print_run(const struct recording *recording)
+{
+    const struct process *main = recording->processes->len ? main_process(recording) : NULL;
+    const char *command = main && main->command && main->command[0] ? main->command : recording->name;
+    terminal_paragraph(STYLE_HEADING, "%.*s%s", MAX_COMMAND, command,
+                       strlen(command) > MAX_COMMAND ? "…" : "");
+    /* Other tools' files do not say how the program ended. */
+    if (!main || recording->directories->len == 0)
+        return;
+    g_autoptr(GString) text = g_string_new(NULL);
+    append_ending(text, recording, main);
+    guint processes = 0, threads = recording->threads->len;
+    for (uint32_t index = 0; index < recording->processes->len; index++) {
+        bool was_replaced = recording_process(recording, index)->ended == ENDED_EXEC;
+        processes += !was_replaced;
+        threads -= was_replaced && threads > 0;
+    }
+    g_string_append_printf(text, " (pid %u", main->pid);
+    if (processes > 1)
+        g_string_append_printf(text, ", %s processes", units_count(processes).text);
+    if (threads > MAX(processes, 1))
+        g_string_append_printf(text, ", %s threads", units_count(threads).text);
+    terminal_paragraph(main->ended == ENDED_SIGNAL ? STYLE_BAD : STYLE_PLAIN, "%s).", text->str);
+    print_other_deaths(recording, main);
+}
+
+static const struct finding *finding_at(const struct heap_results *heap, size_t index)
+{
+    return heap->findings && index < heap->findings->len
+               ? &g_array_index(heap->findings, struct finding, index)
+               : NULL;
+}
+
+static bool leads_with_growth(const struct heap_results *heap)
+{
+    return finding_at(heap, 0) && finding_at(heap, 0)->kind == FINDING_GROWTH;
+}
+
+static void print_heap(const struct heap_results *heap, size_t limit)
+{
+    if (!heap->profile || (heap->profile->is_mappings && heap->rows->count == 0 && limit < FINDINGS_ALONE))
+        return;
+    size_t index = 0;
+    for (const struct finding *finding;
+         (finding = finding_at(heap, index)) && finding->kind == FINDING_GROWTH; index++) {
+        terminal_newline();
+        heap_print_finding(heap->profile, finding);
+    }
+    terminal_newline();
+    heap_print_summary(heap->profile);
+    if (finding_at(heap, index) && limit > TOP_ROWS)
+        terminal_newline();
+    for (const struct finding *finding; (finding = finding_at(heap, index)); index++)
+        if (index < limit || finding->kind == FINDING_RESIDENT)
+            heap_print_finding(heap->profile, finding);
+    if (index > 0)
+        heap_print_folded(heap->folding, TOP_ROWS);
+}
+
+static void add_step(struct steps *steps, const char *command, const char *flags, const char *purpose)
+{
+    for (size_t index = 0; index < steps->count; index++)
+        if (strcmp(steps->items[index].command, command) == 0 &&
+            strcmp(steps->items[index].flags, flags) == 0)
+            return;
+    if (steps->count < MAX_STEPS)
+        steps->items[steps->count++] = (struct next_step){command, flags, purpose};
+}
+
+static void add_heap_step(struct steps *steps, const struct finding *finding)
+{
+    static const char *const purposes[] = {
+        [FINDING_GROWTH] = "every line that grows",     [FINDING_UNFREED] = "all that was not freed",
+        [FINDING_RESIDENT] = "memory over time",        [FINDING_PEAK] = "what made the peak",
+        [FINDING_LIVE] = "all that is held at the end", [FINDING_CHURN] = "what allocates most often",
+    };
+    if (finding)
+        add_step(steps, "heap", finding->flags, purposes[finding->kind]);
+}
+
+static struct steps next_steps(const struct profiles *profiles)
+{
+    struct steps steps = {0};
+    add_heap_step(&steps, finding_at(&profiles->heap, 0));
+    add_heap_step(&steps, finding_at(&profiles->mappings, 0));
+#define ADD_STEP(name, ...) \
+    if (profiles->name)     \
+        add_step(&steps, name##_next_step.command, name##_next_step.flags, name##_next_step.purpose);
+    PROFILES(ADD_STEP)
+#undef ADD_STEP
+    if (profiles->heap.profile && profiles->heap.rows->count > 0 && steps.count < 2)
+        add_step(&steps, "heap", "--tree", "the calls that lead to the peak");
+    if (profiles->recording->processes->len > 2)
+        add_step(&steps, "info", "", "the process tree");
+    if (profiles->heap.profile && profiles->recording->processes->len &&
+        main_process(profiles->recording)->ended == ENDED_RUNNING)
+        add_step(&steps, "top", "", "watch it run");
+    add_step(&steps, "html", "-o report.html", "a page to explore and share");
+    return steps;
+}
+
+static char *step_text(const struct next_step *step, const char *const *operands)
+{
+    GString *text = g_string_new("libtrace ");
+    g_string_append(text, step->command);
+    for (; *operands; operands++) {
+        bool is_plain =
+            strspn(*operands, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-./+") == strlen(*operands);
+        g_autofree char *word = is_plain ? g_strdup(*operands) : g_shell_quote(*operands);
+        g_string_append_printf(text, " %s", word);
+    }
+    if (step->flags[0])
+        g_string_append_printf(text, " %s", step->flags);
+    return g_string_free(text, false);
+}
+
+/* Not a table: a command that was cut to fit could not be pasted. */
+static void print_steps(const struct profiles *profiles, const char *const *operands)
+{
+    struct steps steps = next_steps(profiles);
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+    size_t width = 0;
+    for (size_t index = 0; index < steps.count; index++) {
+        g_ptr_array_add(texts, step_text(&steps.items[index], operands));
+        width = MAX(width, strlen(g_ptr_array_index(texts, index)));
+    }
+    terminal_newline();
+    terminal_line(STYLE_HEADING, "Next:");
+    for (size_t index = 0; index < steps.count; index++) {
+        const char *text = g_ptr_array_index(texts, index), *purpose = steps.items[index].purpose;
+        terminal_print(STYLE_PLAIN, "  %s", text);
+        if (width + strlen(purpose) + strlen("    # ") <= terminal_width())
+            terminal_print(STYLE_DIM, "%*s  # %s", (int)(width - strlen(text)), "", purpose);
+        terminal_newline();
+    }
+}
+
+void overview_print(const struct profiles *profiles, const char *const *operands)
+{
+    overview_print_run(profiles->recording);
+    if (profiles->calls)
+        calls_print_deaths(profiles->calls);
+#define OR_HAS(name, ...) || profiles->name
+    bool has_others = (profiles->heap.profile && profiles->mappings.profile) PROFILES(OR_HAS);
+#undef OR_HAS
+    bool mappings_first = leads_with_growth(&profiles->mappings) && !leads_with_growth(&profiles->heap);
+    size_t limit = has_others ? FINDINGS_AMONG_OTHERS : FINDINGS_ALONE;
+    print_heap(mappings_first ? &profiles->mappings : &profiles->heap, limit);
+    print_heap(mappings_first ? &profiles->heap : &profiles->mappings, limit);
+#define PRINT(name, ...)                                \
+    if (profiles->name) {                               \
+        terminal_newline();                             \
+        name##_print_summary(profiles->name, TOP_ROWS); \
+    }
+    PROFILES(PRINT)
+#undef PRINT
+    caveats_print(&profiles->recording->problems);
+    print_steps(profiles, operands);
+}
+
+static void json_run(struct json *json, const struct recording *recording)
+{
+    const struct process *main = recording->processes->len ? main_process(recording) : &(struct process){0};
+    json_string(json, "command", main->command);
+    json_unsigned_or_null(json, "pid", main->pid);
+    info_json_ending(json, main);
+    json_unsigned_or_null(json, "duration_ns", recording->has_times ? recording->duration_ns : 0);
+}
+
+static void json_heap(struct json *json, const char *key, const struct heap_results *heap)
+{
+    if (!heap->profile)
+        return;
+    json_begin_object(json, key);
+    heap_json_totals(json, heap->rows);
+    json_begin_array(json, "findings");
+    heap_json_findings(json, heap->findings);
+    json_end_array(json);
+    json_end_object(json);
+}
+
+static void json_others(struct json *json, const struct profiles *profiles)
+{
+#define WRITE(name, ...)                                     \
+    if (profiles->name) {                                    \
+        json_begin_object(json, #name);                      \
+        name##_json_summary(json, profiles->name, TOP_ROWS); \
+        json_end_object(json);                               \
+    }
+    PROFILES(WRITE)
+#undef WRITE
+}
+
+void overview_print_json(const struct profiles *profiles, const char *const *operands)
+{
+    struct json json = json_to(stdout);
+    json_begin_object(&json, NULL);
+    json_run(&json, profiles->recording);
+    json_heap(&json, "heap", &profiles->heap);
+    json_heap(&json, "mappings", &profiles->mappings);
+    json_others(&json, profiles);
+    json_begin_array(&json, "next");
+    struct steps steps = next_steps(profiles);
+    for (size_t index = 0; index < steps.count; index++) {
+        g_autofree char *text = step_text(&steps.items[index], operands);
+        json_string(&json, NULL, text);
+    }
+    json_end_array(&json);
+    caveats_json(&json, &profiles->recording->problems);
+    json_end_object(&json);
+}
