@@ -11,7 +11,7 @@
 struct variant {
     const struct module *module;
     GBytes *stored, *layout;
-    uint64_t refusal;
+    uint64_t refusal, section_count;
     size_t counter_count;
     uint64_t *counters;
     GArray *given_back; /* struct counted_function: in any of those processes */
@@ -46,6 +46,7 @@ static struct variant *variant_for(GPtrArray *variants, const struct module *mod
                                 g_bytes_ref(bytes),
                                 g_bytes_ref(unpacked),
                                 layout->refusal,
+                                layout->section_count,
                                 counter_count,
                                 g_new0(uint64_t, counter_count),
                                 g_array_new(FALSE, FALSE, sizeof(struct counted_function))};
@@ -119,6 +120,7 @@ static struct module_counts *decode_variant(const struct variant *variant, struc
     struct cursor cursor =
         cursor_over(g_bytes_get_data(variant->layout, NULL), g_bytes_get_size(variant->layout), &error);
     module->not_measured = refusal_text(variant->refusal);
+    module->section_count = variant->section_count;
     if (variant->refusal || layout_decode(&cursor, variant->counters, variant->counter_count, module)) {
         module_counts_withdraw(module, variant->given_back);
         return module;

@@ -26,6 +26,7 @@ struct counted_function {
 struct module_counts {
     const struct module *module;
     const char *not_measured; /* the reason why all of it was left alone, or NULL */
+    uint64_t section_count;   /* of its ELF file when it ran; 0 if unknown */
     GArray *blocks;           /* struct counted_block, by address, never overlapping */
     GArray *functions;        /* struct counted_function, by address */
 };

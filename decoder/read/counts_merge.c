@@ -81,8 +81,8 @@ bool module_counts_add(struct module_counts *sum, const struct module_counts *ot
     GArray *functions = add_functions(sum->functions, other->functions, &agree);
     g_array_unref(sum->blocks);
     g_array_unref(sum->functions);
-    *sum = (struct module_counts){sum->module, other->not_measured ? sum->not_measured : NULL, blocks,
-                                  functions};
+    *sum = (struct module_counts){sum->module, other->not_measured ? sum->not_measured : NULL,
+                                  MAX(sum->section_count, other->section_count), blocks, functions};
     return agree;
 }
 

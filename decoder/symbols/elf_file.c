@@ -56,6 +56,11 @@ static struct span image_part(const struct elf_file *file, uint64_t offset, uint
 
 static void list_sections(struct elf_file *file)
 {
+    GElf_Ehdr start;
+    if (gelf_getehdr(file->elf, &start)) {
+        file->section_count = start.e_shnum;
+        file->is_damaged = !image_part(file, start.e_shoff, start.e_shnum * sizeof(Elf64_Shdr)).bytes;
+    }
     size_t names;
     if (elf_getshdrstrndx(file->elf, &names) != 0)
         return;

@@ -23,7 +23,8 @@ struct elf_file {
     GArray *sections;
     bool has_code; /* false for a separate debug file */
     bool has_compressed_sections;
-    bool is_damaged; /* a section that was asked for could not be read */
+    size_t section_count;
+    bool is_damaged; /* it is cut short, or a section that was asked for could not be read */
 };
 
 static inline int64_t modified_ns(const struct stat *status)

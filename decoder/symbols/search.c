@@ -195,6 +195,9 @@ static void try_recorded_path(struct hunt *hunt)
     const char *root = hunt->search->sysroot, *recorded = hunt->module->path;
     g_autofree char *path = root ? path_in_root(root, recorded) : g_strdup(recorded);
     struct elf_file *file = elf_file_open(path);
+    /* One that is cut short counts as unreadable, so that a whole copy can take its place. */
+    if (file && file->is_damaged)
+        g_clear_pointer(&file, elf_file_close);
     if (file && (!has_identity(hunt->module) || is_same_build(hunt, file))) {
         accept_file(hunt->files, file);
         return;

@@ -124,8 +124,11 @@ static bool are_alike(const struct layout *a, const struct layout *b)
 struct layout *layout_prepare(struct program *program, struct loaded_module *module)
 {
     struct layout fresh = {.module = module, .refusal = program->refusal};
-    if (module_segment_of(module, module->start, 1))
-        fresh.identity = checksum_bytes(CHECKSUM_SEED, program->base, OS_PAGE_SIZE);
+    if (module_segment_of(module, module->start, 1)) {
+        const Elf64_Ehdr *header = (const Elf64_Ehdr *)program->base;
+        fresh.identity = checksum_bytes(CHECKSUM_SEED, header, OS_PAGE_SIZE);
+        fresh.section_count = memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 ? header->e_shnum : 0;
+    }
     if (!program->refusal)
         layout_encode(&fresh, program);
     if (fresh.bytes.count)
@@ -156,6 +159,7 @@ static void write_layout(const struct layout *layout)
     uint8_t *end = put_varint(put_varint(fields, layout->number), module_id(layout->module));
     end =
         put_varint(put_varint(put_varint(end, layout->refusal), layout->counter_count), layout->bytes.count);
+    end = put_varint(end, layout->section_count);
     definitions_write_extended(COVERAGE_MODULE, fields, end - fields, NULL, 0);
 }
 

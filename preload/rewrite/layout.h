@@ -10,6 +10,7 @@ struct layout {
     struct loaded_module *module;
     uint32_t identity; /* a checksum of the module's headers, which hold its build id */
     uint32_t number;
+    uint16_t section_count; /* from its ELF header, so that a reader can tell if it was stripped since */
     enum refusal refusal;
     uint32_t counter_count;
     uint32_t counters; /* the first one's offset from gs */

@@ -1,6 +1,6 @@
 /* What the rewriter did to a module, and where its counters are. All records are definitions.
  *
- *   COVERAGE_MODULE := layout-number module-id reason counter-count layout-size
+ *   COVERAGE_MODULE := layout-number module-id reason counter-count layout-size [section-count]
  *   COVERAGE_LAYOUT := layout-number offset byte*          a piece of the stored layout
  *   COVERAGE_SHARED := (nothing)                           threads shared counters: counts are lower bounds
  *   COVERAGE_GLOB := has-matched byte*                     one glob of LIBTRACE_MODULES

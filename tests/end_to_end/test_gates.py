@@ -1,4 +1,6 @@
 """--fail-if and --fail-under do not pass on lost data, and do pass where the figure is right."""
+import shutil
+
 import pytest
 
 from support import libtrace, report, run
@@ -39,6 +41,27 @@ def test_a_lost_binary_fails_the_gates_that_need_it(work, fate):
     assert "under 90%" in libtrace(*coverage, "--symbols", old, status=1).stderr
     libtrace(*heap)
     libtrace(*calls)
+
+
+@pytest.mark.parametrize("change, reason", [(["strip"], "stripped"), (["strip", "--strip-debug"], "stripped"),
+                                            (["truncate", "--size=5000"], "unreadable")])
+def test_a_binary_that_lost_its_lines_fails_the_gate(work, change, reason):
+    build(work, "good", GOOD)
+    poor = build(work, "poor", POOR)
+    gate = "coverage", work.record(["sh", "-c", "./good; ./poor"], record="coverage"), "--fail-under", "90"
+    old = shutil.copy(poor, work.path / "old")
+    run([*change, poor])
+    assert_fails_unless_allowed(gate, reason)
+    assert "under 90%" in libtrace(*gate, "--symbols", old, status=1).stderr
+
+
+@pytest.mark.parametrize("flag", ["-g0", "-s"])
+def test_a_binary_that_never_had_lines_has_lost_none(work, flag):
+    build(work, "good", GOOD)
+    bare = build(work, "bare", POOR, flag)
+    recording = work.record(["sh", "-c", "./good; ./bare"], record="coverage")
+    run(["strip", bare])
+    libtrace("coverage", recording, "--fail-under", "90")
 
 
 def test_a_filter_that_lost_its_names_fails_the_gate(work):

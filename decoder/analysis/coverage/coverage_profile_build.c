@@ -42,6 +42,15 @@ static bool lacks_lines(const struct module_job *job, const struct counted_funct
             ranges_owner(job->module->debug->unit_ranges, function->address) == NO_INDEX);
 }
 
+/* Debug information takes this many sections at least. Stripping a build that had none removes fewer. */
+enum { LEAST_DEBUG_SECTIONS = 4 };
+
+static bool was_stripped_since(const struct module_job *job)
+{
+    const struct elf_file *binary = job->module->files.binary;
+    return binary && binary->section_count + LEAST_DEBUG_SECTIONS <= job->counts->section_count;
+}
+
 static void count_bare_functions(const struct module_job *job)
 {
     struct file_tally *file = coverage_tally_bare_module(job->tally, job->module);
@@ -55,7 +64,12 @@ static void count_bare_functions(const struct module_job *job)
                                 symbol_table_find(job->module->table, function->address), 0,
                                 (struct run_count){function->entries, true});
     }
-    if (file && module_symbols_found(job->module))
+    if (was_stripped_since(job))
+        problems_add_loss_in(job->tally->problems, CONTENT_COVERAGE,
+                             "%s was stripped after this recording, so its lines are missing. Give the old "
+                             "binary or its debug file with --symbols, or `libtrace pack` before stripping.",
+                             job->counts->module->path);
+    else if (file && module_symbols_found(job->module))
         problems_add_note(
             job->tally->problems,
             "%s has no line table, so only its functions are counted. For lines, build it with -g, "

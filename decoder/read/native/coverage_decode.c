@@ -69,7 +69,8 @@ static bool decode_module(struct block_decoder *decoder, struct cursor *fields)
     struct image_layout read = {.is_defined = true};
     if (!cursor_read_varint(fields, &read.number) || !cursor_read_varint(fields, &read.module_id) ||
         !cursor_read_varint(fields, &read.refusal) || !cursor_read_varint(fields, &read.counter_count) ||
-        !cursor_read_varint(fields, &read.size))
+        !cursor_read_varint(fields, &read.size) ||
+        (cursor_left(fields) > 0 && !cursor_read_varint(fields, &read.section_count)))
         return error_at(fields, "a rewritten module's record is cut short");
     if (read.size > LAYOUT_MAX_SIZE || read.counter_count > LAYOUT_MAX_SIZE)
         return error_at(fields, "layout %" PRIu64 " has an impossible size", read.number);

@@ -13,7 +13,8 @@ struct layout_piece {
 
 struct image_layout {
     uint64_t number;
-    bool is_defined; /* its COVERAGE_MODULE record was seen */
+    uint64_t section_count; /* 0 if unknown */
+    bool is_defined;        /* its COVERAGE_MODULE record was seen */
     uint64_t module_id, refusal, counter_count, size;
     GArray *pieces;     /* struct layout_piece */
     GArray *given_back; /* struct counted_function */
