@@ -3,18 +3,24 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "preload/foreign_program.h"
 #include "preload/hook.h"
-#include "recorder/image/image.h"
-#include "recorder/image/life.h"
-#include "recorder/image/process.h"
-#include "recorder/os/filter.h"
+#include "recorder/os/environment.h"
 #include "recorder/os/memory.h"
-#include "recorder/output/descriptor.h"
-#include "recorder/output/directory.h"
-#include "recorder/output/output.h"
+#include "recorder/os/os.h"
+#include "recorder/os/seccomp.h"
+#include "recorder/session/session.h"
+#include "recorder/state/image.h"
+#include "recorder/state/observers.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/file/descriptor.h"
+#include "recorder/store/file/directory.h"
+#include "recorder/store/file/output.h"
+#include "recorder/store/problems.h"
+#include "recorder/store/process_notes.h"
 
 #define PRELOAD_VARIABLE "LD_PRELOAD"
 #define PRELOAD_SEPARATORS " :"
@@ -61,7 +67,7 @@ static void release_left_by_vfork(void)
     left_by_vfork = NULL;
 }
 
-IMAGE_OBSERVER(child_environment) = {.thread_ended = release_left_by_vfork};
+const struct observer child_environment_observer = {.thread_ended = release_left_by_vfork};
 
 static struct workspace *take_workspace(size_t size, char *const *given)
 {
@@ -117,17 +123,17 @@ static bool child_may_load_library(void)
 static bool child_needs_our_file(void)
 {
     return is_confined || !descriptor_has_path() || descriptor_is_beyond_reach() || !output_is_allowed() ||
-           !child_may(image_directory(), W_OK | X_OK);
+           !child_may(image_directory, W_OK | X_OK);
 }
 
 static bool has_own_recording(char *const *given)
 {
-    const char *directory = heritage_find(given, setting_variable(SETTING_DIR));
+    const char *directory = environment_find(given, setting_variable(SETTING_DIR));
     const char *ours = image_settings.text[SETTING_DIR];
     size_t size;
     return directory && *directory && !(ours && strcmp(directory, ours) == 0) &&
-           strcmp(directory, image_top_directory()) != 0 &&
-           find_library(heritage_find(given, PRELOAD_VARIABLE), &size);
+           strcmp(directory, image_top_directory) != 0 &&
+           find_library(environment_find(given, PRELOAD_VARIABLE), &size);
 }
 
 static char *begin_entry(struct builder *builder, const char *name)
@@ -160,41 +166,41 @@ static void add_preload(struct builder *builder, const char *list, bool with_lib
 
 static bool is_replaced(const char *entry)
 {
-    return heritage_value(entry, setting_variable(SETTING_DIR)) ||
-           heritage_value(entry, setting_variable(SETTING_START)) || heritage_value(entry, RUN_VARIABLE) ||
-           heritage_value(entry, FILTER_VARIABLE);
+    return environment_value_of(entry, setting_variable(SETTING_DIR)) ||
+           environment_value_of(entry, setting_variable(SETTING_START)) ||
+           environment_value_of(entry, RUN_VARIABLE) || environment_value_of(entry, FILTER_VARIABLE);
 }
 
-static void add_settings(struct builder *builder, char *const *given, struct heritage heritage,
+static void add_settings(struct builder *builder, char *const *given, struct inherited_run inherited,
                          size_t filter_size)
 {
-    add_entry(builder, setting_variable(SETTING_DIR), image_top_directory());
-    if (image_control_state() == CONTROL_STOPPED)
+    add_entry(builder, setting_variable(SETTING_DIR), image_top_directory);
+    if (recording_control_state() == CONTROL_STOPPED)
         add_entry(builder, setting_variable(SETTING_START), "stopped");
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
         if (setting != SETTING_DIR && setting != SETTING_START && image_settings.text[setting] &&
-            !heritage_find(given, setting_variable(setting)))
+            !environment_find(given, setting_variable(setting)))
             add_entry(builder, setting_variable(setting), image_settings.text[setting]);
     builder->next_text =
-        heritage_write(begin_entry(builder, RUN_VARIABLE), heritage, image_top_directory()) + 1;
-    if (filter_is_present())
-        builder->next_text = filter_encode(begin_entry(builder, FILTER_VARIABLE), filter_size) + 1;
+        inherited_run_write(begin_entry(builder, RUN_VARIABLE), inherited, image_top_directory) + 1;
+    if (seccomp_is_present())
+        builder->next_text = seccomp_encode(begin_entry(builder, FILTER_VARIABLE), filter_size) + 1;
 }
 
 static size_t text_size(const char *preloads)
 {
-    size_t size = ROOM_FOR_NAMES + HERITAGE_TEXT_SIZE + strlen(preloads) + strlen(library_path) +
-                  strlen(image_top_directory());
+    size_t size = ROOM_FOR_NAMES + INHERITED_RUN_TEXT_SIZE + strlen(preloads) + strlen(library_path) +
+                  strlen(image_top_directory);
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
         size += image_settings.text[setting] ? strlen(image_settings.text[setting]) : 0;
     return size;
 }
 
-static void build(struct child_environment *child, const struct heritage *heritage)
+static void build(struct child_environment *child, const struct inherited_run *inherited)
 {
     char *const *given = child->entries;
-    const char *preloads = heritage_find(given, PRELOAD_VARIABLE);
-    size_t count = 0, filter_size = filter_encoded_size();
+    const char *preloads = environment_find(given, PRELOAD_VARIABLE);
+    size_t count = 0, filter_size = seccomp_encoded_size();
     while (given && given[count])
         count++;
     preloads = preloads ? preloads : "";
@@ -206,18 +212,18 @@ static void build(struct child_environment *child, const struct heritage *herita
     struct builder builder = {entries, (char *)(entries + count + ADDED_ENTRIES)};
     bool has_preloads = false;
     for (size_t i = 0; i < count; i++) {
-        if (heritage_value(given[i], PRELOAD_VARIABLE)) {
+        if (environment_value_of(given[i], PRELOAD_VARIABLE)) {
             if (!has_preloads)
-                add_preload(&builder, preloads, heritage != NULL);
+                add_preload(&builder, preloads, inherited != NULL);
             has_preloads = true;
-        } else if (!heritage || !is_replaced(given[i])) {
+        } else if (!inherited || !is_replaced(given[i])) {
             *builder.next_entry++ = given[i];
         }
     }
-    if (heritage && !has_preloads)
+    if (inherited && !has_preloads)
         add_preload(&builder, "", true);
-    if (heritage)
-        add_settings(&builder, given, *heritage, filter_size);
+    if (inherited)
+        add_settings(&builder, given, *inherited, filter_size);
     *builder.next_entry = NULL;
     child->entries = entries;
     if (!image_is_this_process())
@@ -238,13 +244,13 @@ static void bring_into_run(struct child_environment *child, const char *program,
         build(child, NULL);
         return;
     }
-    struct heritage heritage = life_heritage(origin, child->launch);
-    if (!image_has_stopped() && child_needs_our_file()) {
+    struct inherited_run inherited = session_inherited_run(origin, child->launch);
+    if (image_is_writable() && child_needs_our_file()) {
         uint64_t signals = os_block_signals();
-        child->descriptor = heritage.descriptor = descriptor_lend();
+        child->descriptor = inherited.descriptor = descriptor_lend();
         os_restore_signals(signals);
     }
-    build(child, &heritage);
+    build(child, &inherited);
 }
 
 void child_environment_init(struct child_environment *child, const char *program, char *const *given,
@@ -253,15 +259,15 @@ void child_environment_init(struct child_environment *child, const char *program
     *child = (struct child_environment){.entries = given, .descriptor = -1};
     if (given && !os_may_be_read(given, sizeof *given))
         return;
-    bool is_recorded = life_passes_on(origin);
+    bool is_recorded = session_passes_on(origin);
     size_t size;
     if (has_own_recording(given)) {
         if (is_recorded)
-            image_note_problem(false, "a child was given a recording of its own, %s",
-                               heritage_find(given, setting_variable(SETTING_DIR)));
+            problem_note(false, "a child was given a recording of its own, %s",
+                         environment_find(given, setting_variable(SETTING_DIR)));
     } else if (is_recorded) {
         bring_into_run(child, program, origin);
-    } else if (find_library(heritage_find(given, PRELOAD_VARIABLE), &size)) {
+    } else if (find_library(environment_find(given, PRELOAD_VARIABLE), &size)) {
         build(child, NULL);
     }
 }

@@ -2,11 +2,12 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 
-#include "recorder/image/heritage.h"
-#include "recorder/image/process.h"
+#include "recorder/os/environment.h"
 #include "recorder/os/os.h"
+#include "recorder/session/inherited_environment.h"
 
 #define MUSL_LOADER "/ld-musl"
 #define DEFAULT_PATH "/bin:/usr/bin"
@@ -24,7 +25,7 @@ static bool is_program(const char *path)
 
 static bool search(const char *name, char *path)
 {
-    const char *list = heritage_find(process_environment(), "PATH");
+    const char *list = environment_find(environment_variables(), "PATH");
     for (list = list ? list : DEFAULT_PATH; *list; list += *list == ':') {
         size_t size = strcspn(list, ":");
         if (size + strlen(name) + 2 <= ROOM) {
@@ -67,5 +68,5 @@ enum program_kind foreign_program_kind(const char *program)
 
 bool foreign_program_is_valgrind(const char *program, char *const *environment)
 {
-    return strstr(basename(program), "-linux") && heritage_find(environment, "VALGRIND_LAUNCHER");
+    return strstr(basename(program), "-linux") && environment_find(environment, "VALGRIND_LAUNCHER");
 }

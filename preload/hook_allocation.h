@@ -3,8 +3,8 @@
 #define PRELOAD_HOOK_ALLOCATION_H
 
 #include "preload/hook.h"
-#include "recorder/capture/heap_events.h"
-#include "recorder/capture/modules.h"
+#include "recorder/heap/heap_events.h"
+#include "recorder/modules/modules.h"
 
 /* Code in this section has the role CODE_HOOK: a request that it passes on is not recorded a second time. */
 #define ALLOCATION_HOOK __attribute__((section("libtrace_allocation_hooks"), noinline))

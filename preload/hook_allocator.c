@@ -11,8 +11,10 @@
 #include "preload/sanitizer/allocations.h"
 #include "preload/script/module_symbols.h"
 #include "recorder/calls/call_events.h"
-#include "recorder/capture/frames.h"
-#include "recorder/image/image.h"
+#include "recorder/stacks/frames.h"
+#include "recorder/state/observers.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/problems.h"
 
 /* Every entry takes at most six words and gives at most one, so one type serves for all. */
 typedef void *any_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
@@ -68,7 +70,7 @@ static __attribute__((noinline)) void free_each_block(size_t index, uintptr_t re
     if (visit && heap)
         visit(heap, true, (uintptr_t)note_destroyed, return_address, 0, 0);
     else if (heap && !atomic_exchange(&has_complained, true))
-        image_note_problem(true, "the blocks that mi_heap_destroy frees show as live");
+        problem_note(true, "the blocks that mi_heap_destroy frees show as live");
 }
 
 /* words[0] is 1, and stands for a count that the entry does not have. */
@@ -181,8 +183,8 @@ static void rebind_library(const struct loaded_module *module, size_t first, siz
         rebindings[count++] = (struct rebinding){symbol, (uintptr_t)originals[index], hook_at(index)};
     }
     if (!rebind(module, rebindings, count))
-        image_note_problem(true, "some calls to the allocator in %s are missing: they could not be rebound",
-                           module->path);
+        problem_note(true, "some calls to the allocator in %s are missing: they could not be rebound",
+                     module->path);
 }
 
 static bool imports_inner_names(const struct loaded_module *module)
@@ -298,8 +300,8 @@ static void patch_functions(const struct loaded_module *module, struct found_fun
             entry_patch(found->addresses[index], replacement_at(index, is_known), (void **)&originals[index]);
         if (reason && !has_complained && (index < FIRST_UNEXPORTED || found->sizes[index] > MERE_JUMP_SIZE)) {
             has_complained = true;
-            image_note_problem(true, "the heap is not recorded in full: %s has its own %s, and %s",
-                               module->path, name, reason);
+            problem_note(true, "the heap is not recorded in full: %s has its own %s, and %s", module->path,
+                         name, reason);
         }
     }
 }
@@ -350,7 +352,7 @@ static void patch_private_allocator(const struct loaded_module *module)
     const struct loaded_module *rival = provider_of_standard_names();
     if (rival || !(module->is_fresh || __libc_single_threaded)) {
         if (!module->was_unloaded)
-            image_note_problem(
+            problem_note(
                 true,
                 "what %s takes from its own malloc is not recorded: %s%s. Build it without that malloc.",
                 module->path,
@@ -375,7 +377,7 @@ static void divert_allocator(struct loaded_module *module)
 {
     static bool follows_recorder, follows_c_library;
     follows_recorder |= module->is_recorder;
-    if (module->is_recorder || !(image_gate.kinds & RECORDED_HEAP))
+    if (module->is_recorder || recording_of(RECORDED_HEAP) == RECORDING_OFF)
         return;
     struct sanitizer_runtime sanitizer = sanitizer_runtime_in(module);
     if (sanitizer.allocator)
@@ -393,10 +395,10 @@ static void divert_allocator(struct loaded_module *module)
         patch_private_allocator(module);
     follows_c_library |= hook_is_c_library(module);
     if (defines(module, "_cgo_topofstack"))
-        image_note_problem(false,
-                           "%s is written in Go, whose own heap is not recorded: only what its C code "
-                           "allocates is. Use pprof for the rest.",
-                           module->path);
+        problem_note(false,
+                     "%s is written in Go, whose own heap is not recorded: only what its C code "
+                     "allocates is. Use pprof for the rest.",
+                     module->path);
 }
 
 static void forget_allocator(struct loaded_module *module)
@@ -406,4 +408,5 @@ static void forget_allocator(struct loaded_module *module)
             providers[index] = NULL;
 }
 
-MODULE_LISTENER(allocator, .loaded = divert_allocator, .unloaded = forget_allocator);
+const struct observer allocator_observer = {.module_loaded = divert_allocator,
+                                            .module_unloaded = forget_allocator};

@@ -4,10 +4,10 @@
 #include "preload/hook.h"
 #include "preload/include/libtrace/api.h"
 #include "recorder/calls/program_events.h"
-#include "recorder/capture/heap_events.h"
 #include "recorder/format/call_records.h"
-#include "recorder/image/image.h"
-#include "recorder/ring/control.h"
+#include "recorder/heap/heap_events.h"
+#include "recorder/session/control.h"
+#include "recorder/state/recording.h"
 
 _Static_assert(LIBTRACE_MAX_PAYLOAD == CALL_PAYLOAD_MAX_SIZE, "api.h states the format's limit");
 
@@ -18,7 +18,7 @@ static int answer(enum libtrace_request request, const void *data, size_t size, 
 {
     switch (request) {
     case LIBTRACE_REQUEST_IS_RECORDING:
-        return image_records(RECORDED_ANYTHING);
+        return recording_of(RECORDED_ANYTHING) == RECORDING_ON;
     case LIBTRACE_REQUEST_STOP:
         return control_apply(ACTION_STOP);
     case LIBTRACE_REQUEST_START:

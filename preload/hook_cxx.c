@@ -7,8 +7,10 @@
 #include "preload/allocator_entries.h"
 #include "preload/hook_allocation.h"
 #include "preload/rebind.h"
-#include "recorder/capture/frames.h"
-#include "recorder/image/image.h"
+#include "recorder/stacks/frames.h"
+#include "recorder/state/observers.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/problems.h"
 
 static const struct loaded_module *runtime;
 static void *(*runtime_new)(size_t size);
@@ -66,13 +68,12 @@ static void rebind_runtime(const struct loaded_module *module)
     const struct rebinding rebindings[] = {{plain, (uintptr_t)runtime_new, hook_new},
                                            {aligned, (uintptr_t)runtime_aligned_new, hook_aligned_new}};
     if (!rebind(module, rebindings, sizeof rebindings / sizeof *rebindings))
-        image_note_problem(false, "sizes given to the aligned operator new of %s may be rounded up",
-                           module->path);
+        problem_note(false, "sizes given to the aligned operator new of %s may be rounded up", module->path);
 }
 
 static void meet_runtime(struct loaded_module *module)
 {
-    if (!(image_gate.kinds & RECORDED_HEAP) || !is_runtime(module))
+    if (recording_of(RECORDED_HEAP) == RECORDING_OFF || !is_runtime(module))
         return;
 #define MARK_FORWARDER(name, ...) mark_forwarder(module, #name);
     OPERATOR_NEW(MARK_FORWARDER, _Znwm)
@@ -87,4 +88,4 @@ static void forget_runtime(struct loaded_module *module)
         runtime = NULL;
 }
 
-MODULE_LISTENER(cxx, .loaded = meet_runtime, .unloaded = forget_runtime);
+const struct observer cxx_observer = {.module_loaded = meet_runtime, .module_unloaded = forget_runtime};

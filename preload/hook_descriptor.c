@@ -12,15 +12,16 @@
 
 #include "preload/hook.h"
 #include "preload/process_calls.h"
-#include "recorder/image/image.h"
-#include "recorder/image/statm.h"
-#include "recorder/output/descriptor.h"
+#include "recorder/heap/statm.h"
+#include "recorder/os/os.h"
+#include "recorder/state/image.h"
+#include "recorder/store/file/descriptor.h"
 
 static bool is_ours(int descriptor)
 {
     if (likely(descriptor != descriptor_kept && descriptor != statm_descriptor()))
         return false;
-    image_settle_if_forked();
+    image_ensure_started();
     return descriptor_is_ours(descriptor) || statm_has_descriptor(descriptor);
 }
 
@@ -42,7 +43,7 @@ void descriptor_hooks_vacate(int descriptor)
 int descriptor_hooks_close_range(unsigned first, unsigned last, int flags,
                                  int (*close_part)(unsigned, unsigned, int))
 {
-    image_settle_if_forked();
+    image_ensure_started();
     unsigned one = (unsigned)descriptor_kept, other = (unsigned)statm_descriptor();
     const unsigned kept[] = {one < other ? one : other, one < other ? other : one};
     for (size_t i = 0; i < 2; i++) {

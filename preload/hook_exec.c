@@ -5,28 +5,29 @@
 
 #include "preload/hook.h"
 #include "preload/process_calls.h"
-#include "recorder/image/image.h"
-#include "recorder/image/life.h"
-#include "recorder/image/process.h"
+#include "recorder/os/os.h"
+#include "recorder/session/session.h"
+#include "recorder/state/image.h"
+#include "recorder/store/process_notes.h"
 
 typedef int exec_function(const char *program, char *const arguments[], char *const environment[]);
 
 void exec_hooks_begin(struct child_environment *child, const char *program, char *const *environment)
 {
-    image_settle_if_forked();
+    image_ensure_started();
     if (!os_may_be_read((const void *)((uintptr_t)program & ~(uintptr_t)7), sizeof(uint64_t)))
         program = NULL;
     enum image_origin origin = image_is_this_process() ? ORIGIN_EXEC : ORIGIN_SPAWN;
     child_environment_init(child, program, environment, origin);
     long pid = os_call(SYS_getpid);
     process_note_launch(child->launch, origin, pid > 0 ? (uint32_t)pid : 0, program);
-    life_end(ENDING_EXEC, 0);
+    session_end(ENDING_EXEC, 0);
 }
 
 void exec_hooks_failed(struct child_environment *child)
 {
     int saved_errno = errno;
-    life_resume();
+    session_resume();
     process_note_launch_failed(child->launch);
     child_environment_deinit(child);
     errno = saved_errno;

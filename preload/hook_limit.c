@@ -1,12 +1,14 @@
 /* The target changes its limits. The recorder first gets out of the way, or makes room for itself. */
 #include "preload/hook.h"
 #include "preload/process_calls.h"
-#include "recorder/image/image.h"
-#include "recorder/image/life.h"
-#include "recorder/image/statm.h"
+#include "recorder/heap/statm.h"
 #include "recorder/os/memory.h"
-#include "recorder/output/descriptor.h"
-#include "recorder/output/output.h"
+#include "recorder/os/os.h"
+#include "recorder/session/session.h"
+#include "recorder/state/image.h"
+#include "recorder/state/observers.h"
+#include "recorder/store/file/descriptor.h"
+#include "recorder/store/file/output.h"
 
 enum { AMPLE_ADDRESS_SPACE = 256 << 20 };
 
@@ -33,21 +35,21 @@ static void heed_inherited_limit(void)
         memory_prefer_spare();
 }
 
-IMAGE_OBSERVER(limit) = {.started = heed_inherited_limit};
+const struct observer limit_observer = {.started = heed_inherited_limit};
 
 void limit_hooks_prepare(pid_t pid, int resource, const struct rlimit *limit)
 {
     bool matters = resource == RLIMIT_NOFILE || resource == RLIMIT_FSIZE || resource == RLIMIT_AS ||
                    resource == RLIMIT_DATA;
     if (!matters || !os_may_be_read(limit, sizeof *limit) || limit->rlim_cur == RLIM_INFINITY ||
-        !image_settle_if_forked() || (pid != 0 && (uint32_t)pid != image_status()->identity.pid))
+        !image_is_writable() || (pid != 0 && (uint32_t)pid != image_status()->identity.pid))
         return;
     if (resource == RLIMIT_NOFILE)
         limit_descriptors(limit->rlim_cur);
     else if (resource != RLIMIT_FSIZE)
         limit_memory(limit->rlim_cur, resource == RLIMIT_AS ? STATM_MAPPED : STATM_DATA);
     else if (limit->rlim_cur < output_size() + OUTPUT_SPARE_SIZE)
-        life_set_aside();
+        session_set_aside();
 }
 
 EXPORT int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit)

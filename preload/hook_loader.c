@@ -3,7 +3,10 @@
 #include <dlfcn.h>
 
 #include "preload/hook_allocation.h"
-#include "recorder/image/image.h"
+#include "recorder/state/image.h"
+#include "recorder/state/observers.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/problems.h"
 
 uintptr_t hook_loader_start, hook_loader_size;
 
@@ -12,7 +15,7 @@ void __gmon_start__(void);
 /* Each module's _init calls this if it is defined, after relocation and before its constructors. */
 EXPORT void __gmon_start__(void)
 {
-    if (image_is_on(RECORDED_ANYTHING))
+    if (recording_of(RECORDED_ANYTHING) >= RECORDING_PAUSED)
         modules_announce(true);
 }
 
@@ -27,11 +30,10 @@ static void overlook_auditors(void)
 
 static void look_for_namespaces(void)
 {
-    if (knows_of_namespaces || _r_debug.r_version <= 1 || image_has_stopped())
+    if (knows_of_namespaces || _r_debug.r_version <= 1 || !image_is_writable())
         return;
     knows_of_namespaces = true;
-    image_note_problem(true,
-                       "libraries opened with dlmopen are not recorded: they have a C library of their own");
+    problem_note(true, "libraries opened with dlmopen are not recorded: they have a C library of their own");
 }
 
 void hook_loader_freeing(const void *block)
@@ -60,7 +62,7 @@ static void announce_first_modules(void)
         return;
     modules_announce(false);
     if (hook_earlier_c_library())
-        image_note_problem(
+        problem_note(
             true,
             "libtrace.so was loaded too late, after the C library, so it does not see the "
             "program's allocations or children. Start the program with LD_PRELOAD or `libtrace record`.");
@@ -74,6 +76,7 @@ static void find_loader(struct loaded_module *module)
     }
 }
 
-IMAGE_OBSERVER(loader) = {
-    .started = overlook_auditors, .loaded = announce_first_modules, .ending = look_a_last_time};
-MODULE_LISTENER(loader, .loaded = find_loader);
+const struct observer loader_observer = {.started = overlook_auditors,
+                                         .loaded = announce_first_modules,
+                                         .ending = look_a_last_time,
+                                         .module_loaded = find_loader};

@@ -6,8 +6,10 @@
 #include "preload/allocator_entries.h"
 #include "preload/hook_allocation.h"
 #include "preload/sanitizer/allocations.h"
-#include "recorder/capture/frames.h"
-#include "recorder/image/image.h"
+#include "recorder/stacks/frames.h"
+#include "recorder/state/image.h"
+#include "recorder/state/observers.h"
+#include "recorder/state/recording.h"
 
 /* The function behind a hook. One of the two is set, at the first call. */
 struct next_function {
@@ -114,4 +116,4 @@ static void mark_hooks(void)
                     CODE_HOOK);
 }
 
-IMAGE_OBSERVER(allocation_hooks) = {.started = mark_hooks};
+const struct observer allocation_hooks_observer = {.started = mark_hooks};

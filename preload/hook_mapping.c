@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "preload/hook.h"
-#include "recorder/capture/mapping_events.h"
+#include "recorder/mappings/mapping_events.h"
 
 static const struct mapping_range no_range;
 

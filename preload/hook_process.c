@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "preload/hook.h"
-#include "recorder/buffer/thread.h"
-#include "recorder/image/image.h"
-#include "recorder/image/life.h"
-#include "recorder/image/process.h"
+#include "recorder/session/session.h"
+#include "recorder/state/image.h"
+#include "recorder/store/process_notes.h"
+#include "recorder/store/thread.h"
 
 struct clone_start {
     int (*function)(void *);
@@ -18,9 +18,9 @@ struct clone_start {
 
 static pid_t fork_with(pid_t (*next)(void))
 {
-    life_before_fork();
+    session_before_fork();
     pid_t pid = next();
-    life_after_fork(pid);
+    session_after_fork(pid);
     return pid;
 }
 
@@ -37,9 +37,9 @@ EXPORT pid_t _Fork(void)
 static int run_cloned(void *argument)
 {
     const struct clone_start *start = argument;
-    life_after_fork(0);
+    session_after_fork(0);
     int status = start->function(start->argument);
-    life_end(ENDING_EXIT, status);
+    session_end(ENDING_EXIT, status);
     return status;
 }
 
@@ -54,15 +54,15 @@ EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument
     if (!function || flags & (CLONE_VM | CLONE_SETTLS))
         return NEXT(clone)(function, stack, flags, argument, parent_tid, thread_pointer, child_tid);
     struct clone_start start = {function, argument};
-    life_before_fork();
+    session_before_fork();
     int pid = NEXT(clone)(run_cloned, stack, flags, &start, parent_tid, thread_pointer, child_tid);
-    life_after_fork(pid);
+    session_after_fork(pid);
     return pid;
 }
 
 static pid_t note_wait(pid_t pid, const int *status)
 {
-    if (pid > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)) && image_settle_if_forked()) {
+    if (pid > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)) && image_is_writable()) {
         process_note_child_ended((uint32_t)pid, *status);
         thread_renew_time();
     }

@@ -7,25 +7,26 @@
 
 #include "preload/hook.h"
 #include "preload/process_calls.h"
-#include "recorder/buffer/thread.h"
-#include "recorder/image/image.h"
-#include "recorder/image/life.h"
-#include "recorder/os/filter.h"
-#include "recorder/output/output.h"
+#include "recorder/os/os.h"
+#include "recorder/os/seccomp.h"
+#include "recorder/session/session.h"
+#include "recorder/state/image.h"
+#include "recorder/store/file/output.h"
+#include "recorder/store/thread.h"
 
 /* NULL for a program that the kernel will refuse, as when a library probes for support. */
-static struct filter *obey(const struct sock_fprog *program, bool reaches_other_threads)
+static struct seccomp_filter *obey(const struct sock_fprog *program, bool reaches_other_threads)
 {
     if (!os_may_be_read(program, sizeof *program) || program->len == 0 || program->len > BPF_MAXINSNS ||
         !os_may_be_read(program->filter, program->len * sizeof *program->filter))
         return NULL;
-    image_settle_if_forked();
+    image_ensure_started();
     bool may_sleep = os_allows(SYS_nanosleep, program, NULL);
-    struct filter *filter = filter_add(program->filter, program->len);
+    struct seccomp_filter *filter = seccomp_add(program->filter, program->len);
     if (!output_is_allowed()) {
-        filter_set_obeyed(filter, false);
-        life_set_aside();
-        filter_set_obeyed(filter, true);
+        seccomp_set_obeyed(filter, false);
+        session_set_aside();
+        seccomp_set_obeyed(filter, true);
     }
     /* Another thread may be between asking the filters and making its call. */
     const struct timespec grace = {.tv_nsec = 20000000};
@@ -37,14 +38,14 @@ static struct filter *obey(const struct sock_fprog *program, bool reaches_other_
 /* This mode also makes reading the clock fatal. */
 static void obey_strict_mode(void)
 {
-    life_give_up();
-    filter_forbid_everything();
+    session_give_up();
+    seccomp_forbid_everything();
 }
 
 long sandbox_hooks_seccomp(const long arguments[5])
 {
     unsigned operation = (unsigned)arguments[0], flags = (unsigned)arguments[1];
-    struct filter *filter = NULL;
+    struct seccomp_filter *filter = NULL;
     if (operation == SECCOMP_SET_MODE_FILTER)
         filter = obey((const struct sock_fprog *)arguments[2], flags & SECCOMP_FILTER_FLAG_TSYNC);
     else if (operation == SECCOMP_SET_MODE_STRICT && flags == 0 && arguments[2] == 0)
@@ -52,24 +53,24 @@ long sandbox_hooks_seccomp(const long arguments[5])
     long result =
         NEXT(syscall)(SYS_seccomp, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]);
     if (result < 0 || (result > 0 && !(flags & SECCOMP_FILTER_FLAG_NEW_LISTENER)))
-        filter_set_obeyed(filter, false);
+        seccomp_set_obeyed(filter, false);
     return result;
 }
 
 long sandbox_hooks_prctl(const long arguments[5])
 {
     int option = (int)arguments[0], mode = (int)arguments[1];
-    struct filter *filter = NULL;
+    struct seccomp_filter *filter = NULL;
     if (option == PR_SET_SECCOMP && mode == SECCOMP_MODE_FILTER)
         filter = obey((const struct sock_fprog *)arguments[2], false);
     else if (option == PR_SET_SECCOMP && mode == SECCOMP_MODE_STRICT)
         obey_strict_mode();
     else if (option == PR_SET_TSC && mode == PR_TSC_SIGSEGV)
-        life_give_up();
+        session_give_up();
     int result = NEXT(prctl)(option, arguments[1], arguments[2], arguments[3], arguments[4]);
     if (result < 0)
-        filter_set_obeyed(filter, false);
-    else if (option == PR_SET_NAME && image_settle_if_forked())
+        seccomp_set_obeyed(filter, false);
+    else if (option == PR_SET_NAME && image_is_writable())
         thread_note_name(pthread_self(), (const char *)arguments[1]);
     return result;
 }

@@ -7,16 +7,21 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <wordexp.h>
 
 #include "preload/child_environment.h"
+#include "preload/hook.h"
 #include "preload/hook_allocation.h"
 #include "preload/rebind.h"
-#include "recorder/buffer/thread.h"
-#include "recorder/image/image.h"
-#include "recorder/image/process.h"
+#include "recorder/state/image.h"
+#include "recorder/state/observers.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/problems.h"
+#include "recorder/store/process_notes.h"
+#include "recorder/store/thread.h"
 
 enum { STATUS_NOT_RUN = 127 };
 
@@ -30,8 +35,6 @@ static void unlock_in_child(void)
 {
     state.lending = state.waiting = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
-
-IMAGE_OBSERVER(spawn) = {.forked = unlock_in_child};
 
 /* 0 if it is not known. Not pidfd_getpid, whose system calls the target's seccomp filter may forbid. */
 static uint32_t pid_of_pidfd(int descriptor)
@@ -118,10 +121,10 @@ static void divert_pidfd_spawn(struct loaded_module *module)
         importer = importer->next;
     if (!(importer ? rebind : rebind_symbols)(module, rebindings, sizeof rebindings / sizeof *rebindings) &&
         importer)
-        image_note_problem(true, "children that pidfd_spawn starts may be missing: it could not be rebound");
+        problem_note(true, "children that pidfd_spawn starts may be missing: it could not be rebound");
 }
 
-MODULE_LISTENER(spawn, .loaded = divert_pidfd_spawn);
+const struct observer spawn_observer = {.forked = unlock_in_child, .module_loaded = divert_pidfd_spawn};
 
 /* For a call that reads `environ` itself, and is short. Other threads find the same variables meanwhile. */
 struct loan {

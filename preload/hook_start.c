@@ -1,14 +1,15 @@
 /* The library's start, and the ways in which a process ends in good order. */
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "preload/child_environment.h"
 #include "preload/hook.h"
-#include "recorder/capture/clock.h"
-#include "recorder/image/life.h"
+#include "recorder/os/clock.h"
+#include "recorder/session/session.h"
 
-void life_prepare_library(void)
+void session_prepare_library(void)
 {
     for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next)
         if (strcmp(module->l_name, "linux-vdso.so.1") == 0)
@@ -19,29 +20,29 @@ void life_prepare_library(void)
 static void note_exit(int status, void *unused)
 {
     (void)unused;
-    life_end(ENDING_EXIT, status);
+    session_end(ENDING_EXIT, status);
 }
 
 static int quick_exit_status;
 
 static void note_quick_exit(void)
 {
-    life_end(ENDING_EXIT, quick_exit_status);
+    session_end(ENDING_EXIT, quick_exit_status);
 }
 
 /* The exit handlers are registered before the program's and the loader's, so they run after every destructor.
  */
 __attribute__((constructor)) static void start_library(void)
 {
-    life_loaded();
+    session_loaded();
     on_exit(note_exit, NULL);
     at_quick_exit(note_quick_exit);
-    pthread_atfork(NULL, NULL, life_notice_fork);
+    pthread_atfork(NULL, NULL, session_notice_fork);
 }
 
 EXPORT void _exit(int status)
 {
-    life_end(ENDING_EXIT, status);
+    session_end(ENDING_EXIT, status);
     NEXT(_exit)(status);
     __builtin_unreachable();
 }
@@ -61,10 +62,10 @@ EXPORT void quick_exit(int status)
 /* The caller's own process leaves through libc's inner _exit, which no hook sees. */
 EXPORT int daemon(int keep_directory, int keep_streams)
 {
-    life_end(ENDING_EXIT, 0);
-    life_before_fork();
+    session_end(ENDING_EXIT, 0);
+    session_before_fork();
     int result = NEXT(daemon)(keep_directory, keep_streams);
-    life_after_fork(-1);
-    life_resume();
+    session_after_fork(-1);
+    session_resume();
     return result;
 }

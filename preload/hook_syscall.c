@@ -6,7 +6,8 @@
 #include "preload/hook.h"
 #include "preload/process_calls.h"
 #include "preload/rewrite/give_back.h"
-#include "recorder/image/life.h"
+#include "recorder/os/os.h"
+#include "recorder/session/session.h"
 
 enum { ARGUMENT_COUNT = 6 };
 
@@ -25,9 +26,9 @@ static long pass_on_fork(long number, const long *arguments, uint64_t flags, uin
 {
     if (flags & (CLONE_VM | CLONE_SETTLS) || stack)
         return pass_on(number, arguments);
-    life_before_fork();
+    session_before_fork();
     long pid = pass_on(number, arguments);
-    life_after_fork(pid);
+    session_after_fork(pid);
     return pid;
 }
 
@@ -93,7 +94,7 @@ static long dispatch(long number, long *arguments)
         child_environment_note_confinement();
         break;
     case SYS_exit_group:
-        life_end(ENDING_EXIT, (int)arguments[0]);
+        session_end(ENDING_EXIT, (int)arguments[0]);
         break;
     default:
         break;

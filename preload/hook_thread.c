@@ -2,13 +2,13 @@
 #include <pthread.h>
 
 #include "preload/hook.h"
-#include "recorder/buffer/thread.h"
-#include "recorder/image/image.h"
+#include "recorder/state/image.h"
+#include "recorder/store/thread.h"
 
 EXPORT int pthread_setname_np(pthread_t thread, const char *name)
 {
     int error = NEXT(pthread_setname_np)(thread, name);
-    if (!error && image_settle_if_forked())
+    if (!error && image_is_writable())
         thread_note_name(thread, name);
     return error;
 }

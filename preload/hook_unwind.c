@@ -19,9 +19,9 @@ static bool is_own_code(const void *address)
     return (uintptr_t)address - (uintptr_t)__ehdr_start < (uintptr_t)_etext - (uintptr_t)__ehdr_start;
 }
 
-static struct copied_place find_original(const void *address)
+static struct original_address find_original(const void *address)
 {
-    struct copied_place place = {0};
+    struct original_address place = {0};
     copies_find_original((uintptr_t)address, &place);
     return place;
 }
@@ -29,7 +29,7 @@ static struct copied_place find_original(const void *address)
 /* How libgcc finds unwind tables, from version 12 on. */
 EXPORT int _dl_find_object(void *address, struct dl_find_object *result)
 {
-    struct copied_place place = {0};
+    struct original_address place = {0};
     if (copies_exist() && !is_own_code(__builtin_return_address(0)))
         place = find_original(address);
     const void *table = place.original ? stand_in_table(place) : NULL;

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "recorder/capture/modules.h"
+#include "recorder/modules/modules.h"
 
 struct rebinding {
     const Elf64_Sym *symbol; /* in the provider's dynamic symbol table */

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "recorder/format/typed_text.h"
+#include "recorder/base/typed_text.h"
 
 enum { TEXT_FILE_MAX_SIZE = 256 << 20, TAB_STOP = 8 };
 

@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <math.h>
 
-#include "recorder/format/typed_text.h"
+#include "recorder/base/typed_text.h"
 
 static struct short_text G_GNUC_PRINTF(1, 2) formatted(const char *format, ...)
 {

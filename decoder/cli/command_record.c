@@ -5,7 +5,7 @@
 #include "decoder/base/terminal.h"
 #include "decoder/cli/command.h"
 #include "decoder/cli/record_child.h"
-#include "recorder/format/settings.h"
+#include "recorder/base/settings.h"
 
 #define SETTING_FLAG(id, name, letter, value, help) \
     {name, FLAG_TEXT, value, help " (" SETTING_PREFIX #id ")", letter},

@@ -3,7 +3,7 @@
 #include "decoder/cli/arguments.h"
 #include "decoder/cli/commands.h"
 #include "decoder/cli/help.h"
-#include "recorder/format/settings.h"
+#include "recorder/base/settings.h"
 
 /* Each line of the text as one line of roff that cannot be taken for a request. */
 static void print_text(const char *text)

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "recorder/base/guarded_word.h"
 #include "recorder/format/file.h"
 
 enum { STATUS_NOT_RUN = 127, STATUS_OF_SIGNALS = 128 };

@@ -14,6 +14,8 @@
 #include "decoder/read/native/corrections.h"
 #include "decoder/read/native/counters.h"
 #include "decoder/read/native/run_file.h"
+#include "recorder/base/control_change.h"
+#include "recorder/base/guarded_word.h"
 
 enum {
     MOST_ROUNDS = 50,

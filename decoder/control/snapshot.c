@@ -1,5 +1,5 @@
 /* An independent recording of a tree's state so far. It appears whole or not at all. */
-#include "recorder/format/snapshot.h"
+#include "recorder/base/snapshot.h"
 
 #include <errno.h>
 #include <fcntl.h>

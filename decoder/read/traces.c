@@ -3,6 +3,7 @@
 #include "decoder/read/native/run.h"
 #include "decoder/read/native/script_decode.h"
 #include "decoder/read/script/abort_reasons.h"
+#include "recorder/base/varint.h"
 
 static struct trace_position place_of(const struct image *image, uint64_t function_id, uint64_t line)
 {

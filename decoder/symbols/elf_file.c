@@ -12,6 +12,7 @@
 
 #include "decoder/base/cursor.h"
 #include "decoder/base/out_of_memory.h"
+#include "recorder/base/content_hash.h"
 #include "recorder/format/stack_records.h"
 
 enum {

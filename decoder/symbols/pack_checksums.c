@@ -8,7 +8,7 @@
 
 #include "decoder/base/output_file.h"
 #include "decoder/symbols/search.h"
-#include "recorder/format/checksum.h"
+#include "recorder/base/checksum.h"
 
 #define LIST_NAME "checksums"
 

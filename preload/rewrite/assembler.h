@@ -2,6 +2,8 @@
 #ifndef PRELOAD_REWRITE_ASSEMBLER_H
 #define PRELOAD_REWRITE_ASSEMBLER_H
 
+#include <string.h>
+
 #include "preload/rewrite/instruction.h"
 
 enum {

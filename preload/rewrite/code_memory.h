@@ -2,7 +2,7 @@
 #ifndef PRELOAD_REWRITE_CODE_MEMORY_H
 #define PRELOAD_REWRITE_CODE_MEMORY_H
 
-#include "recorder/capture/modules.h"
+#include "recorder/modules/modules.h"
 #include "recorder/os/os.h"
 
 /* Writable pages at exactly this address, or NULL if they are taken, or the heap or stack may need them. */

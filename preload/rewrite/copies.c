@@ -1,8 +1,11 @@
 #include "preload/rewrite/copies.h"
 
+#include <string.h>
+
 #include "preload/rewrite/probes.h"
 #include "preload/rewrite/relay.h"
 #include "recorder/os/memory.h"
+#include "recorder/os/os.h"
 
 enum { SHORT_JUMP_REACH = 130 };
 
@@ -93,13 +96,13 @@ void copies_remove(struct module_copy *copy)
     undo_log_deinit(&copy->undo);
 }
 
-static struct copied_place find_in_code(const struct module_copy *copy, uintptr_t base, uint32_t offset)
+static struct original_address find_in_code(const struct module_copy *copy, uintptr_t base, uint32_t offset)
 {
     const struct origin *origin = copy->origins.items;
     for (uint32_t count = copy->origins.count; count > 1; count -= count / 2)
         origin += origin[count / 2].copy <= offset ? count / 2 : 0;
-    return (struct copied_place){base + origin->place + (offset - (uint32_t)origin->copy),
-                                 (uintptr_t)origin->pushed * 8};
+    return (struct original_address){base + origin->place + (offset - (uint32_t)origin->copy),
+                                     (uintptr_t)origin->pushed * 8};
 }
 
 static const struct detour *find_island(const struct module_copy *copy, uintptr_t address, uintptr_t place)
@@ -124,7 +127,7 @@ static const struct detour *find_relay(const struct module_copy *copy, uintptr_t
     return NULL;
 }
 
-void copies_find_original(uintptr_t address, struct copied_place *place)
+void copies_find_original(uintptr_t address, struct original_address *place)
 {
     for (const struct module_copy *copy = copies; copy; copy = copy->next) {
         const struct loaded_module *module = copy->module;
@@ -139,7 +142,7 @@ void copies_find_original(uintptr_t address, struct copied_place *place)
                                           ? find_island(copy, address, address - module->start)
                                           : find_relay(copy, address);
         if (detour) {
-            *place = (struct copied_place){module->start + detour->place, 0};
+            *place = (struct original_address){module->start + detour->place, 0};
             return;
         }
     }

@@ -5,7 +5,7 @@
 #include "preload/rewrite/assembler.h"
 #include "preload/rewrite/program.h"
 #include "preload/rewrite/undo_log.h"
-#include "recorder/capture/frames.h"
+#include "recorder/stacks/frames.h"
 
 /* An island or a relay: one jump, which stands for the site that leads to it. */
 struct detour {
@@ -52,7 +52,7 @@ bool copies_hold_original(uintptr_t address);
 struct module_copy *copies_of(const struct loaded_module *module);
 
 /* Leaves `place` alone for an address that is not the rewriter's. Takes no lock. */
-void copies_find_original(uintptr_t address, struct copied_place *place);
+void copies_find_original(uintptr_t address, struct original_address *place);
 
 /* Where all callers of a function meet in its copy, or NULL if it has none. */
 uint8_t *copies_find_entry(const struct module_copy *copy, const uint8_t *function);

@@ -1,5 +1,7 @@
 #include "preload/rewrite/copy.h"
 
+#include <string.h>
+
 #include "preload/rewrite/analysis.h"
 #include "preload/rewrite/leaving_test.h"
 #include "preload/rewrite/probes.h"

@@ -1,11 +1,14 @@
 #include "preload/rewrite/entry_patch.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 #include "preload/rewrite/analysis.h"
 #include "preload/rewrite/code_memory.h"
 #include "preload/rewrite/copies.h"
 #include "preload/rewrite/rewrite.h"
+#include "recorder/os/os.h"
+#include "recorder/state/observers.h"
 
 enum {
     FUNCTION_ALIGNMENT = 16,
@@ -176,4 +179,4 @@ static void release_trampolines(struct loaded_module *module)
     }
 }
 
-MODULE_LISTENER(entry_patches, .unloaded = release_trampolines);
+const struct observer entry_patches_observer = {.module_unloaded = release_trampolines};

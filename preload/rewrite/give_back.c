@@ -4,8 +4,11 @@
 #include <sys/mman.h>
 
 #include "preload/rewrite/restore.h"
-#include "recorder/buffer/definitions.h"
-#include "recorder/image/image.h"
+#include "recorder/state/image.h"
+#include "recorder/state/observers.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/definitions.h"
+#include "recorder/store/problems.h"
 
 enum { NO_PROTECTION_CHANGE = -1, RECORD_FIELDS = 5 };
 
@@ -101,11 +104,10 @@ static void write_records(const struct module_copy *copy, enum group_state state
 static void warn_once(struct module_copy *copy, const char *cause)
 {
     if (!copy->has_warned)
-        image_note_problem(
-            true,
-            "%s: the program may have changed code that could not be given back, as %s. Such a "
-            "change has no effect; leave the module out of LIBTRACE_MODULES",
-            copy->module->path, cause);
+        problem_note(true,
+                     "%s: the program may have changed code that could not be given back, as %s. Such a "
+                     "change has no effect; leave the module out of LIBTRACE_MODULES",
+                     copy->module->path, cause);
     copy->has_warned = true;
 }
 
@@ -136,15 +138,15 @@ static void serve_locked(struct module_copy *copy, struct request request, int p
 {
     int saved_errno = errno;
     uint64_t signals = os_block_signals();
-    image_settle_if_forked();
-    image_hide_begin();
+    image_ensure_started();
+    recording_hide_begin();
     if (os_lock_take(&lock)) {
         serve(copy, request);
         if (protection != NO_PROTECTION_CHANGE)
             restore_note_protection(copy, request.start, request.end, protection);
         os_lock_release(&lock);
     }
-    image_hide_end();
+    recording_hide_end();
     os_restore_signals(signals);
     errno = saved_errno;
 }
@@ -185,4 +187,4 @@ static void publish_in_child(void)
             write_records(copy, GROUP_GIVEN_BACK);
 }
 
-IMAGE_OBSERVER(given_back) = {.forked = publish_in_child};
+const struct observer given_back_observer = {.forked = publish_in_child};

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "preload/rewrite/list.h"
+#include "recorder/os/list.h"
 
 enum { INSTRUCTION_MAX_SIZE = 15 };
 

@@ -1,13 +1,19 @@
 #include "preload/rewrite/layout.h"
 
 #define ZSTD_STATIC_LINKING_ONLY
+#include <string.h>
 #include <zstd.h>
 
 #include "preload/rewrite/analysis.h"
-#include "preload/rewrite/counters.h"
-#include "recorder/buffer/definitions.h"
-#include "recorder/image/image.h"
+#include "recorder/base/checksum.h"
+#include "recorder/base/varint.h"
+#include "recorder/coverage/counters.h"
 #include "recorder/os/memory.h"
+#include "recorder/os/os.h"
+#include "recorder/state/image.h"
+#include "recorder/state/observers.h"
+#include "recorder/store/definitions.h"
+#include "recorder/store/problems.h"
 
 enum { MOST_FIELDS = 6, COMPRESSION_LEVEL = 1 };
 
@@ -167,8 +173,8 @@ void layout_publish(struct layout *layout, const struct program *program)
 {
     if (layout->is_published) {
         if (layout->refusal != program->refusal)
-            image_note_problem(true, "%s was loaded again, and not measured that time: %s",
-                               layout->module->path, refusal_text(program->refusal));
+            problem_note(true, "%s was loaded again, and not measured that time: %s", layout->module->path,
+                         refusal_text(program->refusal));
         return;
     }
     layout->refusal = program->refusal;
@@ -186,4 +192,4 @@ static void publish_in_child(void)
         write_layout(layout);
 }
 
-IMAGE_OBSERVER(layouts) = {.forked = publish_in_child};
+const struct observer layouts_observer = {.forked = publish_in_child};

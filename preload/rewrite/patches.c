@@ -1,9 +1,12 @@
 /* The changes to the module itself: jumps at its sites, the targets of its calls, and its jump tables. */
 #include "preload/rewrite/analysis.h"
+
 #include "preload/rewrite/code_memory.h"
 #include "preload/rewrite/copy.h"
 #include "preload/rewrite/probes.h"
 #include "preload/rewrite/relay.h"
+#include "recorder/os/os.h"
+#include <string.h>
 
 static const uint8_t *site_destination(const struct program *program, const uint8_t *copy,
                                        const struct site *site)

@@ -1,7 +1,7 @@
 #include "preload/rewrite/probes.h"
 
-#include "preload/rewrite/counters.h"
 #include "recorder/calls/call_stubs.h"
+#include "recorder/coverage/counters.h"
 
 void probe_stub_table(struct assembler *assembler, bool exits_keep_flags)
 {

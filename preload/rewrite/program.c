@@ -1,5 +1,7 @@
 #include "preload/rewrite/program.h"
 
+#include "recorder/os/os.h"
+
 static size_t index_size(const struct program *program)
 {
     return (program->size / BLOCK_INDEX_GRAIN + 1) * sizeof *program->block_index;

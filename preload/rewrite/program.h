@@ -4,8 +4,8 @@
 #define PRELOAD_REWRITE_PROGRAM_H
 
 #include "preload/rewrite/instruction.h"
-#include "recorder/capture/modules.h"
 #include "recorder/format/coverage_records.h"
+#include "recorder/modules/modules.h"
 
 #define NOWHERE UINT32_MAX
 

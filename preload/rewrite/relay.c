@@ -1,6 +1,9 @@
 #include "preload/rewrite/relay.h"
 
+#include <string.h>
+
 #include "preload/rewrite/code_memory.h"
+#include "recorder/os/os.h"
 
 enum {
     MOST_PAGES = 2048,

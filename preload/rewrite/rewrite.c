@@ -8,12 +8,16 @@
 #include "preload/rewrite/code_memory.h"
 #include "preload/rewrite/copies.h"
 #include "preload/rewrite/copy.h"
-#include "preload/rewrite/counters.h"
 #include "preload/rewrite/layout.h"
 #include "preload/rewrite/selection.h"
 #include "preload/rewrite/selection_notes.h"
 #include "preload/sanitizer/runtime.h"
-#include "recorder/image/image.h"
+#include "recorder/coverage/counters.h"
+#include "recorder/os/os.h"
+#include "recorder/state/image.h"
+#include "recorder/state/observers.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/file/output.h"
 
 enum { REWRITTEN_KINDS = RECORDED_COVERAGE | RECORDED_CALLS, LARGEST_COPY = 1 << 30 };
 
@@ -91,7 +95,7 @@ static void rewrite_selected(struct loaded_module *module, struct module_copy *c
             make_copy(&program, layout->counters, copy);
         layout_publish(layout, &program);
     } else {
-        image_stop(STOP_NO_MEMORY, ENOMEM);
+        output_fail(-ENOMEM);
     }
     program_deinit(&program);
 }
@@ -107,20 +111,20 @@ static void take_turn(struct loaded_module *module)
     if (copy)
         rewrite_selected(module, copy, refusal);
     else
-        image_stop(STOP_NO_MEMORY, ENOMEM);
+        output_fail(-ENOMEM);
     selection_discount_since(start_us);
 }
 
 void rewrite_module(struct loaded_module *module)
 {
-    image_is_on(REWRITTEN_KINDS);
-    if (!(image_gate.kinds & REWRITTEN_KINDS) || module->is_recorder || copies_of(module))
+    image_ensure_started();
+    if (recording_of(REWRITTEN_KINDS) == RECORDING_OFF || module->is_recorder || copies_of(module))
         return;
     int saved_errno = errno;
     uint64_t signals = os_block_signals();
-    image_hide_begin();
+    recording_hide_begin();
     take_turn(module);
-    image_hide_end();
+    recording_hide_end();
     os_restore_signals(signals);
     errno = saved_errno;
 }
@@ -132,4 +136,4 @@ static void forget_module(struct loaded_module *module)
         copies_remove(copy);
 }
 
-MODULE_LISTENER(rewriter, .loaded = rewrite_module, .unloaded = forget_module);
+const struct observer rewriter_observer = {.module_loaded = rewrite_module, .module_unloaded = forget_module};

@@ -3,7 +3,7 @@
 #ifndef PRELOAD_REWRITE_REWRITE_H
 #define PRELOAD_REWRITE_REWRITE_H
 
-#include "recorder/capture/modules.h"
+#include "recorder/modules/modules.h"
 
 /* Does nothing if the settings do not ask for it, or the module has had its turn. Call it only as a module
  * listener is called. */

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "preload/rewrite/selection_notes.h"
-#include "recorder/format/typed_text.h"
+#include "recorder/base/typed_text.h"
 #include "recorder/os/memory.h"
 
 /* In a multibyte locale fnmatch allocates, and takes a lock that iconv_open holds while it loads a module.

@@ -3,11 +3,11 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "preload/rewrite/list.h"
-#include "recorder/buffer/definitions.h"
-#include "recorder/format/checksum.h"
+#include "recorder/os/list.h"
+#include "recorder/store/definitions.h"
+#include "recorder/base/checksum.h"
 #include "recorder/format/coverage_records.h"
-#include "recorder/image/image.h"
+#include "recorder/state/observers.h"
 
 static LIST(uint32_t) written; /* checksums, so that a library that is loaded again adds nothing */
 static bool has_skipped;

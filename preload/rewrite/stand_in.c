@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "recorder/base/hash.h"
 #include "recorder/os/os.h"
 
 enum {
@@ -53,7 +54,7 @@ static void put_two_byte_varint(uint8_t bytes[2], uintptr_t value)
     bytes[1] = (uint8_t)(value >> 7);
 }
 
-static void fill_table(struct unwind_table *table, struct copied_place place)
+static void fill_table(struct unwind_table *table, struct original_address place)
 {
     *table = blank_table;
     put_two_byte_varint(table->frame_address, place.stack_shift + FRAME_ADDRESS_OFFSET);
@@ -69,12 +70,12 @@ static struct slot *find_slots(void)
     return slots;
 }
 
-const void *stand_in_table(struct copied_place place)
+const void *stand_in_table(struct original_address place)
 {
     struct slot *all = find_slots();
     uint64_t key = place.original | (uint64_t)place.stack_shift << SHIFT_POSITION;
     for (uint64_t probe = 0; all && probe < MOST_PROBES; probe++) {
-        struct slot *slot = &all[((key * UINT64_C(0x9e3779b97f4a7c15) >> 32) + probe) % TABLE_COUNT];
+        struct slot *slot = &all[((key * HASH_FACTOR >> 32) + probe) % TABLE_COUNT];
         if (slot->key == key)
             return &slot->table;
         if (!atomic_exchange(&slot->is_taken, 1)) {

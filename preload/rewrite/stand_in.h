@@ -4,9 +4,9 @@
 #ifndef PRELOAD_REWRITE_STAND_IN_H
 #define PRELOAD_REWRITE_STAND_IN_H
 
-#include "recorder/capture/frames.h"
+#include "recorder/stacks/frames.h"
 
 /* An .eh_frame_hdr that stays valid, or NULL if there is no room for more. Takes no lock. */
-const void *stand_in_table(struct copied_place place);
+const void *stand_in_table(struct original_address place);
 
 #endif

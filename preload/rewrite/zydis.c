@@ -4,7 +4,9 @@
 
 #include "preload/hook.h"
 #include "preload/rewrite/embedded_library.h"
-#include "recorder/image/image.h"
+#include "recorder/state/image.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/problems.h"
 
 extern INTERNAL uint8_t zydis_image[];
 
@@ -28,8 +30,7 @@ static const struct embedded_import imports[] = {
 
 static zydis_decode_function *refuse(const char *reason, const char *culprit)
 {
-    image_note_problem(false, "the Zydis that libtrace.so was built with cannot be used, as %s%s", reason,
-                       culprit);
+    problem_note(false, "the Zydis that libtrace.so was built with cannot be used, as %s%s", reason, culprit);
     return NULL;
 }
 

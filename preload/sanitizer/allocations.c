@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "preload/hook_allocation.h"
-#include "recorder/capture/frames.h"
-#include "recorder/image/image.h"
+#include "recorder/stacks/frames.h"
+#include "recorder/state/image.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/problems.h"
 
 typedef int hook_installer(void (*allocated)(const void *, size_t), void (*freeing)(const void *));
 
@@ -23,13 +25,13 @@ static uintptr_t requester_of(struct caller caller)
 /* A function that is hooked may make the callbacks too, in another version of the runtime. */
 static void note_allocated(const void *block, size_t size)
 {
-    if (image_records(RECORDED_HEAP) && !hook_is_allocation_hook(requester_of(CALLER())))
+    if (recording_of(RECORDED_HEAP) == RECORDING_ON && !hook_is_allocation_hook(requester_of(CALLER())))
         heap_allocated(CALLER(), block, size);
 }
 
 static void note_freeing(const void *block)
 {
-    if (!image_is_on(RECORDED_HEAP))
+    if (recording_of(RECORDED_HEAP) < RECORDING_PAUSED)
         return;
     uintptr_t requester = requester_of(CALLER());
     if (!hook_is_allocation_hook(requester))
@@ -42,13 +44,12 @@ void sanitizer_allocations_follow(struct sanitizer_runtime runtime)
         return;
     runtime_code = runtime.code;
     if (runtime.allocator == SANITIZER_THREAD)
-        image_note_problem(
-            false, "ThreadSanitizer hides what the C library allocates and frees inside pthread_create and "
-                   "pthread_join, so the thread-local storage of ended threads may show as live");
+        problem_note(false,
+                     "ThreadSanitizer hides what the C library allocates and frees inside pthread_create and "
+                     "pthread_join, so the thread-local storage of ended threads may show as live");
     frames_set_role(runtime.code.start, runtime.code.end, CODE_FORWARDER);
     if (!((hook_installer *)runtime.install_hooks)(note_allocated, note_freeing))
-        image_note_problem(true,
-                           "the heap is not recorded: the program's sanitizer has no room for more hooks");
+        problem_note(true, "the heap is not recorded: the program's sanitizer has no room for more hooks");
 }
 
 bool sanitizer_allocations_include(enum sanitizer_allocator allocator, const char *function)

@@ -37,4 +37,4 @@ static void join_options(struct loaded_module *module)
     rebind(module, &(struct rebinding){symbol, (uintptr_t)programs_options, joined_options}, 1);
 }
 
-MODULE_LISTENER(asan_options, .loaded = join_options);
+const struct observer asan_options_observer = {.module_loaded = join_options};

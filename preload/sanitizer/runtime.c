@@ -4,7 +4,9 @@
 #include <sys/auxv.h>
 
 #include "preload/hook.h"
-#include "recorder/image/image.h"
+#include "recorder/state/image.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/problems.h"
 
 #define IN_EVERY_RUNTIME "__sanitizer_set_report_path"
 #define INSTALL_HOOKS "__sanitizer_install_malloc_and_free_hooks"
@@ -122,7 +124,7 @@ static struct sanitizer_runtime search_executable(const struct loaded_module *mo
     if (hook_find_symbol(module->map, IN_EVERY_RUNTIME) || hook_find_symbol(module->map, "malloc"))
         module_symbols_visit(module, note_symbol, &search);
     if (!search.is_found && hides_runtime(module)) {
-        image_note_problem(
+        problem_note(
             true,
             "%s is not recorded: without symbols its sanitizer's runtime cannot be told from its own code; "
             "do not strip it, or link the runtime dynamically",

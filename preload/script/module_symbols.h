@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "recorder/capture/modules.h"
+#include "recorder/modules/modules.h"
 
 struct module_symbol {
     const char *name;

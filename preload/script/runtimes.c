@@ -1,7 +1,11 @@
 /* Looks in each module for a script runtime, and takes it up or says why not. */
 #include "preload/script/lua/attach.h"
+
 #include "preload/script/v8.h"
-#include "recorder/image/image.h"
+#include "recorder/state/image.h"
+#include "recorder/state/observers.h"
+#include "recorder/store/problems.h"
+#include <string.h>
 
 /* Every Lua and LuaJIT has this among its messages. */
 #define LUA_MESSAGE "attempt to compare two %s values"
@@ -34,14 +38,13 @@ static void look_at_symbol(void *context, const struct module_symbol *symbol)
 static void note_unknown(const struct loaded_module *module, const struct sighting *sighting)
 {
     if (sighting->other)
-        image_note_problem(
-            false,
-            "the %s runtime in %s was left alone: it has script frames only if it writes a perf "
-            "map or a jitdump file",
-            sighting->other, module->path);
-    else if (image_settings.scripts_named && module_find_bytes(module, LUA_MESSAGE, strlen(LUA_MESSAGE)))
-        image_note_problem(false, "the Lua in %s was left alone: the file has no symbols for it",
-                           module->path);
+        problem_note(false,
+                     "the %s runtime in %s was left alone: it has script frames only if it writes a perf "
+                     "map or a jitdump file",
+                     sighting->other, module->path);
+    else if ((image_settings.named & RECORDED_SCRIPTS) &&
+             module_find_bytes(module, LUA_MESSAGE, strlen(LUA_MESSAGE)))
+        problem_note(false, "the Lua in %s was left alone: the file has no symbols for it", module->path);
 }
 
 static void on_loaded(struct loaded_module *module)
@@ -66,4 +69,4 @@ static void on_unloaded(struct loaded_module *module)
     lua_runtime_remove(module);
 }
 
-MODULE_LISTENER(scripts, .loaded = on_loaded, .unloaded = on_unloaded);
+const struct observer runtimes_observer = {.module_loaded = on_loaded, .module_unloaded = on_unloaded};

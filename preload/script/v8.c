@@ -1,14 +1,18 @@
 #include "preload/script/v8.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "preload/rewrite/entry_patch.h"
-#include "preload/script/jit_files.h"
-#include "preload/script/script_places.h"
-#include "recorder/image/heritage.h"
-#include "recorder/image/image.h"
-#include "recorder/image/process.h"
+#include "recorder/os/environment.h"
 #include "recorder/os/memory.h"
+#include "recorder/os/os.h"
+#include "recorder/scripts/jit_files.h"
+#include "recorder/scripts/script_frames.h"
+#include "recorder/session/inherited_environment.h"
+#include "recorder/state/image.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/problems.h"
 
 enum { ARGUMENTS_SIZE = 1 << 17 };
 
@@ -67,14 +71,14 @@ static void read_options(char *text, size_t size)
     long used = os_read_file("/proc/self/cmdline", text, size);
     used = used > 0 ? used : 0;
     snprintf(text + used, size - (size_t)used, " %s ",
-             heritage_find(process_environment(), "NODE_OPTIONS") ?: "");
+             environment_find(environment_variables(), "NODE_OPTIONS") ?: "");
     for (char *at = text; at < text + used || *at; at++)
         *at = *at == '_' ? '-' : *at == 0 || *at == '=' ? ' ' : *at;
 }
 
 static ssize_t write_dump(void *cookie, const char *bytes, size_t size)
 {
-    if (image_is_on(RECORDED_SCRIPTS))
+    if (recording_of(RECORDED_SCRIPTS) >= RECORDING_PAUSED)
         jit_copy_add(cookie, bytes, size);
     return (ssize_t)size;
 }
@@ -116,16 +120,17 @@ static void set_flags(const char *options)
 /* Set before this, --perf-prof would also make V8 open a log file. */
 static bool on_initialise(int configuration)
 {
-    image_hide_begin();
+    recording_hide_begin();
     v8.symbols.set_flags(v8.release->flags_before);
-    image_hide_end();
+    recording_hide_end();
     bool result = v8.initialise(configuration);
-    char *options = image_is_on(RECORDED_SCRIPTS) ? memory_allocate(ARGUMENTS_SIZE) : NULL;
+    char *options =
+        recording_of(RECORDED_SCRIPTS) >= RECORDING_PAUSED ? memory_allocate(ARGUMENTS_SIZE) : NULL;
     if (options) {
-        image_hide_begin();
+        recording_hide_begin();
         read_options(options, ARGUMENTS_SIZE);
         set_flags(options);
-        image_hide_end();
+        recording_hide_end();
         memory_free(options, ARGUMENTS_SIZE);
     }
     return result;
@@ -158,7 +163,7 @@ void v8_attach(const struct loaded_module *module, const struct v8_sighting *sig
                              ? take_up(sighting, major, minor)
                              : NULL;
     if (reason)
-        image_note_problem(false, "V8 %u.%u in %s was left alone: %s", major, minor, module->path, reason);
+        problem_note(false, "V8 %u.%u in %s was left alone: %s", major, minor, module->path, reason);
     if (image_settings.recorded & RECORDED_COVERAGE)
-        image_note_problem(false, "the lines of JavaScript are not counted; NODE_V8_COVERAGE does that");
+        problem_note(false, "the lines of JavaScript are not counted; NODE_V8_COVERAGE does that");
 }

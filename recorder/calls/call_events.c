@@ -1,11 +1,22 @@
 #include "recorder/calls/call_events.h"
 
 #include <cpuid.h>
+#include <errno.h>
+#include <string.h>
 
-#include "recorder/buffer/thread.h"
-#include "recorder/capture/unwind_registers.h"
+#include "recorder/base/guarded_word.h"
+#include "recorder/base/varint.h"
+#include "recorder/calls/call_summary.h"
 #include "recorder/format/control_word.h"
+#include "recorder/os/clock.h"
 #include "recorder/os/memory.h"
+#include "recorder/os/os.h"
+#include "recorder/stacks/unwind_registers.h"
+#include "recorder/state/image.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/file/output.h"
+#include "recorder/store/problems.h"
+#include "recorder/store/thread.h"
 
 enum {
     FIRST_CAPACITY = 64,
@@ -46,7 +57,7 @@ static bool grow(struct call_stack *stack)
     return true;
 }
 
-static struct call_stack *make_room(unsigned level)
+static struct call_stack *enlarge(unsigned level)
 {
     if (!stacks_of_thread && !(stacks_of_thread = memory_allocate(sizeof *stacks_of_thread)))
         return NULL;
@@ -60,14 +71,14 @@ static struct call_stack *make_room(unsigned level)
     return *stack;
 }
 
-static struct call_stack *stack_with_room(unsigned level)
+static struct call_stack *stack_with_capacity(unsigned level)
 {
     struct call_stack *stack = stacks_of_thread ? stacks_of_thread->levels[level] : NULL;
     if (stack && stack->top != stack->last)
         return stack;
     /* A longjmp out of a handler must not find it half moved. */
     uint64_t signals = os_block_signals();
-    stack = make_room(level);
+    stack = enlarge(level);
     os_restore_signals(signals);
     return stack;
 }
@@ -134,16 +145,17 @@ static void list_open_calls(struct buffer *buffer, struct call_stack *stack)
 /* All that call_writer_write may need. NULL if recording cannot go on. */
 static struct call_stack *provide(struct buffer *buffer, bool *must_forget)
 {
-    struct call_stack *stack = stack_with_room(buffer->level);
+    struct call_stack *stack = stack_with_capacity(buffer->level);
     if (!stack) {
-        image_stop(STOP_NO_MEMORY, 0);
+        output_fail(-ENOMEM);
         return NULL;
     }
-    if (ring_is_on() && !ring_tally_has_room(buffer))
-        ring_make_tally_room(buffer);
-    if (!buffer_reserve(buffer, listed_count(buffer, stack) * LISTED_RECORD_SIZE + 2 * (size_t)BUFFER_ROOM))
+    if (!call_summary_can_take(buffer))
+        call_summary_prepare(buffer);
+    if (!buffer_reserve(buffer,
+                        listed_count(buffer, stack) * LISTED_RECORD_SIZE + 2 * (size_t)BUFFER_RESERVE))
         return NULL;
-    bool is_new_block = !buffer->call_coder.is_ready;
+    bool is_new_block = !call_state(buffer)->is_ready;
     if (is_new_block)
         *must_forget |= take_over(buffer, stack);
     if (is_new_block && buffer->level == 0)
@@ -151,10 +163,11 @@ static struct call_stack *provide(struct buffer *buffer, bool *must_forget)
     bool is_unlisted = stack->unlisted > 0 && stack->unlisted == call_stack_depth(stack);
     if (is_new_block || is_unlisted)
         list_open_calls(buffer, stack);
-    buffer->call_coder.is_ready = true;
-    bool is_plain =
-        !ring_is_on() && !clock_kernel_reader && control_state_of(stack->control) == CONTROL_RECORDING;
-    buffer->call_coder.plain_stack = is_plain ? stack : NULL;
+    call_state(buffer)->is_ready = true;
+    bool is_plain = !call_summary_is_kept() && !clock_kernel_reader &&
+                    control_state_of(stack->control) == CONTROL_RECORDING;
+    call_state(buffer)->plain_stack = is_plain ? stack : NULL;
+    buffer->may_pack_lightly = is_plain;
     return stack;
 }
 
@@ -173,8 +186,8 @@ static void write_fully(struct buffer *buffer, enum call_action action, const st
 
 static void forget_stack(struct buffer *buffer)
 {
-    buffer->call_coder.is_ready = false;
-    buffer->call_coder.plain_stack = NULL;
+    call_state(buffer)->is_ready = false;
+    call_state(buffer)->plain_stack = NULL;
 }
 
 /* Nothing tells of the thread's end again, so what its last hooks need is given back as they finish. */
@@ -198,14 +211,13 @@ static void watch_for_preemption(void)
     if (noted_image == image_id() || nested_events++ % NESTED_EVENTS_PER_CHECK != 0 || !interrupted ||
         unwind_registers_reach(interrupted) || atomic_exchange(&noted_image, image_id()) == image_id())
         return;
-    image_note_problem(false,
-                       "a signal handler switched coroutines: the numbers of calls are exact, but their "
-                       "times, their callers and the numbers of aborted calls are not");
+    problem_note(false, "a signal handler switched coroutines: the numbers of calls are exact, but their "
+                        "times, their callers and the numbers of aborted calls are not");
 }
 
 void call_events_record(enum call_action action, const struct call_point *point)
 {
-    struct buffer *buffer = image_records(RECORDED_ANY_CALLS) ? buffer_enter() : NULL;
+    struct buffer *buffer = recording_of(RECORDED_ANY_CALLS) == RECORDING_ON ? buffer_enter() : NULL;
     if (!buffer)
         return;
     write_fully(buffer, action, point);
@@ -274,18 +286,16 @@ void call_stubs_prepare(void)
 }
 
 /* Not for every process: in a virtual machine cpuid costs as much as many system calls. */
-static void find_xsave(void)
+void call_events_start(void)
 {
     if (image_status()->identity.recorded & (RECORDED_CALLS | RECORDED_COVERAGE))
         call_stubs_prepare();
 }
 
-static void end_thread(void)
+void call_events_end_thread(void)
 {
     thread_has_ended = true;
     if (stacks_of_thread)
         forget_stack(buffer_of_thread);
     release_stacks();
 }
-
-IMAGE_OBSERVER(call_events) = {.started = find_xsave, .thread_ended = end_thread};

@@ -23,4 +23,8 @@ void call_events_longjmp(uintptr_t stack_pointer);
 void call_events_record_instrumented(uintptr_t function, uintptr_t call_site, const uintptr_t *stack_pointer,
                                      uintptr_t frame_pointer, enum call_action action);
 
+/* For the observer. */
+void call_events_start(void);
+void call_events_end_thread(void);
+
 #endif

@@ -27,8 +27,8 @@ struct call_point {
 struct call_frame {
     struct call_point point;
     uint32_t id;
-    uint32_t next_outermost; /* ring: the chain of call_stack.outermost */
-    bool is_outermost;       /* ring: no open call under it has its function */
+    uint32_t next_outermost; /* summary: the chain of call_stack.outermost */
+    bool is_outermost;       /* summary: no open call under it has its function */
     bool above_jump;         /* it, or a call under it, is on a higher stack than its parent */
 };
 
@@ -43,7 +43,7 @@ struct call_stack {
     size_t unlisted;  /* the outermost calls, which a reader of the current block alone does not know */
     size_t uncounted; /* the outermost calls, entered before a fork or a reset */
     uint64_t image_id, control;
-    uint64_t ring_ticks;
+    uint64_t summary_ticks;
     uint32_t outermost[CALL_OUTERMOST_CHAINS];
 };
 

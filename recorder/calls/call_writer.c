@@ -1,5 +1,13 @@
 #include "recorder/calls/call_writer.h"
 
+#include <stdatomic.h>
+
+#include "recorder/base/varint.h"
+#include "recorder/calls/call_summary.h"
+#include "recorder/os/clock.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/thread.h"
+
 __thread struct call_stack *call_stack_of_thread;
 
 struct writing {
@@ -8,10 +16,10 @@ struct writing {
     uint64_t now; /* all records of one hook have the same time */
 };
 
-static bool has_room(const struct writing *writing)
+static bool can_write(const struct writing *writing)
 {
-    const struct buffer *buffer = writing->buffer;
-    return buffer->next <= buffer->limit && (!ring_is_on() || ring_tally_has_room(buffer));
+    struct buffer *buffer = writing->buffer;
+    return buffer->next <= buffer->limit && call_summary_can_take(buffer);
 }
 
 static uint64_t take_steps(const struct writing *writing)
@@ -30,88 +38,35 @@ static uint8_t *put_tag_and_time(const struct writing *writing, unsigned short_t
     return steps < CALL_SHORT_STEPS ? next : put_varint(next, steps);
 }
 
-static void write_placed(const struct writing *writing, unsigned tag, uint32_t id, uintptr_t stack_pointer)
+static void write_with_stack_pointer(const struct writing *writing, unsigned tag, uint32_t id,
+                                     uintptr_t stack_pointer)
 {
     struct buffer *buffer = writing->buffer;
-    uint64_t place = stack_pointer >> CALL_PLACE_SHIFT;
+    uint64_t shifted = stack_pointer >> CALL_STACK_POINTER_SHIFT;
     uint8_t *next = buffer->next;
     *next++ = (uint8_t)tag;
     next = put_varint(put_varint(next, take_steps(writing)), id);
-    next = put_varint(next, zigzag_encode((int64_t)(place - buffer->call_coder.place)));
-    buffer->call_coder.place = place;
+    next = put_varint(next, zigzag_encode((int64_t)(shifted - call_state(buffer)->stack_pointer)));
+    call_state(buffer)->stack_pointer = shifted;
     buffer_commit(buffer, next);
-}
-
-/* A ring's totals need to know whether a call is recursive. Only outermost calls are chained, so the search
- * does not grow with the depth. */
-static bool chain_if_outermost(struct call_stack *stack, struct call_frame *frame)
-{
-    uint32_t *chain = &stack->outermost[frame->id % CALL_OUTERMOST_CHAINS];
-    frame->is_outermost = false;
-    for (uint32_t index = *chain; index; index = stack->frames[index].next_outermost)
-        if (stack->frames[index].id == frame->id)
-            return false;
-    frame->next_outermost = *chain;
-    frame->is_outermost = true;
-    *chain = (uint32_t)(frame - stack->frames);
-    return true;
-}
-
-static int64_t take_self_ticks(struct buffer *buffer, struct call_stack *stack)
-{
-    int64_t ticks = buffer->ticks > stack->ring_ticks ? (int64_t)(buffer->ticks - stack->ring_ticks) : 0;
-    stack->ring_ticks = buffer->ticks;
-    return ticks;
-}
-
-static void tally_entry(struct buffer *buffer, struct call_stack *stack, struct call_frame *frame, int calls)
-{
-    int64_t parent_ticks = take_self_ticks(buffer, stack);
-    if (frame - 1 > stack->frames && parent_ticks)
-        ring_count_call(buffer, frame[-1].id, &(struct ring_call){.self_ticks = parent_ticks});
-    int64_t opens = chain_if_outermost(stack, frame);
-    ring_count_call(
-        buffer, frame->id,
-        &(struct ring_call){.calls = calls, .open = opens, .total_ticks = -opens * (int64_t)buffer->ticks});
-}
-
-static void tally_end(struct buffer *buffer, struct call_stack *stack, bool returns)
-{
-    const struct call_frame *frame = stack->top;
-    int64_t closes = frame->is_outermost;
-    if (closes)
-        stack->outermost[frame->id % CALL_OUTERMOST_CHAINS] = frame->next_outermost;
-    ring_count_call(buffer, frame->id,
-                    &(struct ring_call){.returns = returns && call_stack_depth(stack) > stack->uncounted,
-                                        .open = -closes,
-                                        .total_ticks = closes * (int64_t)buffer->ticks,
-                                        .self_ticks = take_self_ticks(buffer, stack)});
 }
 
 void call_writer_inherit(struct buffer *buffer, struct call_stack *stack)
 {
     stack->uncounted = call_stack_depth(stack);
-    stack->ring_ticks = buffer->ticks;
-    for (size_t chain = 0; chain < CALL_OUTERMOST_CHAINS; chain++)
-        stack->outermost[chain] = 0;
-    for (struct call_frame *frame = stack->frames + 1; frame <= stack->top; frame++) {
-        frame->is_outermost = false;
-        if (ring_is_on() && ring_tally_has_room(buffer))
-            tally_entry(buffer, stack, frame, 0);
-    }
+    call_summary_inherit(buffer, stack);
 }
 
 static bool can_pop(const struct writing *writing)
 {
     const struct call_stack *stack = writing->stack;
-    return has_room(writing) && call_stack_depth(stack) > stack->unlisted;
+    return can_write(writing) && call_stack_depth(stack) > stack->unlisted;
 }
 
 static void pop(const struct writing *writing, bool returns)
 {
     struct call_stack *stack = writing->stack;
-    if (ring_is_on())
-        tally_end(writing->buffer, stack, returns);
+    call_summary_ended(writing->buffer, stack, returns);
     stack->top--;
     if (stack->uncounted > call_stack_depth(stack))
         stack->uncounted--;
@@ -127,7 +82,7 @@ static bool leave_until(const struct writing *writing, const struct call_frame *
             return false;
         const struct call_point *entry = &stack->top->point;
         unsigned tag = entry->source == SOURCE_INSTRUMENTED ? TAG_CALL_LEAVE_INEXACT : TAG_CALL_LEAVE;
-        write_placed(writing, tag + reason, stack->top->id, entry->stack_pointer);
+        write_with_stack_pointer(writing, tag + reason, stack->top->id, entry->stack_pointer);
     }
     return true;
 }
@@ -148,20 +103,19 @@ static bool write_entry(const struct writing *writing, const struct call_point *
     if (joins_rewritten_call(stack->top, entry))
         return true;
     struct call_frame *parent = call_stack_find_parent(stack, entry);
-    if (!id || !leave_until(writing, parent, LEAVE_UNWOUND) || !has_room(writing) || parent == stack->last)
+    if (!id || !leave_until(writing, parent, LEAVE_UNWOUND) || !can_write(writing) || parent == stack->last)
         return false;
     if (parent->point.stack_pointer - entry->stack_pointer <= CALL_NEAR_BYTES)
         buffer_commit(writing->buffer,
                       put_varint(put_tag_and_time(writing, TAG_CALL_SHORT_ENTER, TAG_CALL_ENTER), id));
     else
-        write_placed(writing, TAG_CALL_FAR_ENTER, id, entry->stack_pointer);
+        write_with_stack_pointer(writing, TAG_CALL_FAR_ENTER, id, entry->stack_pointer);
     struct call_frame *frame = parent + 1;
     frame->point = *entry;
     frame->id = id;
     frame->above_jump =
         parent->above_jump || (parent > stack->frames && parent->point.stack_pointer < entry->stack_pointer);
-    if (ring_is_on())
-        tally_entry(writing->buffer, stack, frame, 1);
+    call_summary_entered(writing->buffer, stack, frame);
     atomic_signal_fence(memory_order_release);
     stack->top = frame;
     return true;
@@ -177,12 +131,11 @@ static bool follows_rewritten_exit(const struct call_stack *stack, const struct 
 
 static bool write_far_exit(const struct writing *writing, const struct call_point *exit, uint32_t id)
 {
-    if (!id || !has_room(writing))
+    if (!id || !can_write(writing))
         return false;
     unsigned tag = exit->source == SOURCE_REWRITTEN ? TAG_CALL_FAR_EXIT : TAG_CALL_FAR_EXIT_INEXACT;
-    write_placed(writing, tag, id, exit->stack_pointer);
-    if (ring_is_on())
-        ring_count_call(writing->buffer, id, &(struct ring_call){.returns = 1});
+    write_with_stack_pointer(writing, tag, id, exit->stack_pointer);
+    call_summary_returned_elsewhere(writing->buffer, id);
     return true;
 }
 
@@ -222,14 +175,14 @@ bool call_writer_write(struct buffer *buffer, struct call_stack *stack, enum cal
 
 bool call_writer_try(enum call_action action, const struct call_point *point)
 {
-    if (!image_records_at_once(RECORDED_ANY_CALLS))
-        return atomic_load_explicit(&image_gate.settled, memory_order_acquire) &&
-               !image_records_at_once(RECORDED_ANY_CALLS);
+    enum recording recording = recording_peek(RECORDED_ANY_CALLS);
+    if (recording != RECORDING_ON)
+        return recording != RECORDING_UNKNOWN;
     struct buffer *buffer = buffer_enter_at_once();
     if (!buffer)
         return false;
     bool written =
-        buffer->call_coder.is_ready &&
+        call_state(buffer)->is_ready &&
         call_writer_write(buffer, call_stack_of_thread, action, point, function_id_known(point->function));
     buffer_leave(buffer);
     return written;

@@ -8,12 +8,11 @@
 #ifndef RECORDER_CALLS_CALL_WRITER_H
 #define RECORDER_CALLS_CALL_WRITER_H
 
-#include "recorder/buffer/buffer.h"
 #include "recorder/calls/call_stack.h"
+#include "recorder/calls/call_state.h"
 #include "recorder/calls/function_ids.h"
-#include "recorder/capture/stacks.h"
-#include "recorder/image/image.h"
-#include "recorder/ring/ring.h"
+#include "recorder/stacks/stacks.h"
+#include "recorder/store/buffer.h"
 
 #define RECORDED_ANY_CALLS (RECORDED_CALLS | RECORDED_INSTRUMENTED_CALLS)
 
@@ -27,7 +26,7 @@ enum call_action {
     CALL_ACTION_FORGET, /* every open call */
 };
 
-/* The open calls of level 0. Valid while that buffer's call_coder.is_ready. */
+/* The open calls of level 0. Valid while that buffer's call_state is ready. */
 extern INTERNAL __thread struct call_stack *call_stack_of_thread;
 
 /* False when something is not at hand. What was written until then stands, and a retry goes on from there.

@@ -1,9 +1,9 @@
 #include "recorder/calls/function_ids.h"
 
-#include "recorder/buffer/definitions.h"
-#include "recorder/capture/frames.h"
-#include "recorder/capture/modules.h"
-#include "recorder/image/image.h"
+#include "recorder/format/call_records.h"
+#include "recorder/modules/modules.h"
+#include "recorder/stacks/frames.h"
+#include "recorder/store/definitions.h"
 
 _Atomic uint64_t function_id_slots[2][FUNCTION_INDEX_COUNT];
 
@@ -42,17 +42,14 @@ static void forget_all(void)
                 atomic_store_explicit(&function_id_slots[side][index], 0, memory_order_relaxed);
 }
 
-static void forget_module(struct loaded_module *module)
+void function_ids_forget_module(struct loaded_module *module)
 {
     (void)module;
     forget_all();
 }
 
-static void forget_parent(void)
+void function_ids_forget_parent(void)
 {
     forget_all();
     image_has_calls = false;
 }
-
-MODULE_LISTENER(function_ids, .unloaded = forget_module);
-IMAGE_OBSERVER(function_ids) = {.forked = forget_parent};

@@ -36,4 +36,8 @@ static inline uint32_t function_id_known(uintptr_t function)
 /* Defines the function if need be. 0 if that failed. */
 uint32_t function_id_find(uintptr_t function);
 
+struct loaded_module;
+void function_ids_forget_module(struct loaded_module *module);
+void function_ids_forget_parent(void);
+
 #endif

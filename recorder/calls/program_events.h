@@ -11,4 +11,6 @@ void program_events_typed(uint16_t type, const void *payload, size_t size);
 /* Also while recording is stopped: a mark counts nothing, and may name the moment before a start. */
 void program_events_mark(const char *name);
 
+void program_events_forget_parent(void);
+
 #endif

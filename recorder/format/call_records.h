@@ -2,7 +2,7 @@
  *
  * The recorder keeps each thread's open calls, so most records need not say which call they end. `steps` is
  * the time since the previous one in the block, in units of 2^CALL_STEP_SHIFT ticks. `function` is the id of
- * a frame (stack_records.h). `place` is a stack pointer divided by 8, as a signed difference from the
+ * a frame (stack_records.h). `stack` is a stack pointer divided by 8, as a signed difference from the
  * previous one in the block: it lets a reader tell that a call which was left has come back, as a coroutine's
  * do.
  *
@@ -10,13 +10,13 @@
  *   0xb0 + steps  enter:     function
  *   0xe0          exit:      steps
  *   0xe1          enter:     steps, function
- *   0xe2          far enter: steps, function, place    not just below the innermost open call
- *   0xe3          far exit:  steps, function, place    of no open call; its entry had this very place
- *   0xe4          far exit:  steps, function, place    likewise; its entry had a place close to this
+ *   0xe2          far enter: steps, function, stack    not just below the innermost open call
+ *   0xe3          far exit:  steps, function, stack    of no open call; its entry had this very stack pointer
+ *   0xe4          far exit:  steps, function, stack    likewise; its entry had one close to this
  *   0xe5          open:      depth, uncounted, listed
  *   0xe6          listed:    function                  one for each of the `listed` innermost open calls
- *   0xe8 + reason leave:     steps, function, place    control left the innermost open call without a return
- *   0xec + reason leave:     steps, function, place    likewise, of a call whose far exit would be 0xe4
+ *   0xe8 + reason leave:     steps, function, stack    control left the innermost open call without a return
+ *   0xec + reason leave:     steps, function, stack    likewise, of a call whose far exit would be 0xe4
  *
  *   extended CUSTOM: payload (a string)
  *   extended TYPED:  type, payload
@@ -66,17 +66,10 @@ enum leave_reason {
 enum {
     CALL_STEP_SHIFT = 5, /* about what it takes to read the clock */
     CALL_SHORT_STEPS = TAG_CALL_SHORT_ENTER - TAG_CALL_SHORT_EXIT,
-    CALL_PLACE_SHIFT = 3,
+    CALL_STACK_POINTER_SHIFT = 3,
     CALL_NEAR_BYTES = 4096, /* stack pointers further apart than this may be on different stacks */
     CALL_OPEN_MAX_FUNCTIONS = 1024,
     CALL_PAYLOAD_MAX_SIZE = 4096,
-};
-
-/* What writer and reader each remember within a block. */
-struct call_coder {
-    uint64_t place;
-    bool is_ready;                  /* the writer has begun this block's calls */
-    struct call_stack *plain_stack; /* its open calls, if its quickest path may be taken */
 };
 
 #endif

@@ -11,9 +11,10 @@
 #define RECORDER_FORMAT_FILE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-#include "recorder/format/checksum.h"
+#include "recorder/format/kinds.h"
 
 #define FORMAT_VERSION 1
 #define FILE_MAGIC "libtrace"
@@ -22,22 +23,13 @@
 /* An image's file is "<pid>-<image id in hex>.trace". A later run in a used directory is "run-<n>/". */
 #define IMAGE_FILE_SUFFIX ".trace"
 #define LATER_RUN_PREFIX "run-"
+/* In a snapshot's directory: the rest of the tree was left out on purpose. */
+#define SNAPSHOT_PARTIAL_FILE "partial"
 
 enum { CHUNK_ALIGNMENT = 8, BLOCK_MAX_RECORD_BYTES = 16 << 20 };
 
 /* A 48-bit value that changes in place, with 16 check bits so that damage to it shows. */
 typedef _Atomic uint64_t guarded_word;
-
-static inline uint64_t guarded_pack(uint64_t value)
-{
-    return value << 16 | (checksum_word(UINT32_C(0x9e3779b9), value) & 0xffff);
-}
-
-static inline bool guarded_unpack(uint64_t word, uint64_t *value)
-{
-    *value = word >> 16;
-    return guarded_pack(*value) == word;
-}
 
 struct file_header {
     char magic[8];
@@ -54,6 +46,8 @@ enum chunk_kind {
     CHUNK_BLOCK = 3,
     CHUNK_REGION = 4,
     CHUNK_RING = 5,
+    CHUNK_CHECKPOINT = 6, /* within a ring's stream */
+    CHUNK_SNAPSHOT = 7, /* a bare header, last in a copy; its image_id holds the ticks of the copy's moment */
 };
 
 struct chunk_header {
@@ -71,15 +65,6 @@ struct clock_anchor {
     uint64_t ticks;
     uint64_t monotonic_ns;
     uint64_t wall_ns;
-};
-
-enum recorded_kind {
-    RECORDED_HEAP = 1 << 0,
-    RECORDED_CALLS = 1 << 1, /* by rewriting */
-    RECORDED_COVERAGE = 1 << 2,
-    RECORDED_SCRIPTS = 1 << 3,
-    RECORDED_MAPPINGS = 1 << 4,
-    RECORDED_INSTRUMENTED_CALLS = 1 << 5,
 };
 
 enum image_origin { ORIGIN_FIRST, ORIGIN_FORK, ORIGIN_EXEC, ORIGIN_SPAWN };

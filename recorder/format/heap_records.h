@@ -45,17 +45,4 @@ enum { EXTENDED_RESIDENT = EXTENDED_HEAP, EXTENDED_SAMPLING };
 
 enum { HEAP_SLOT_LIMIT = 512, HEAP_HISTORY = 256, HEAP_ADDRESS_UNIT = 8 };
 
-/* What the writer of a block remembers. All zero at the start of a block. */
-enum { HEAP_CODER_SITE_BITS = 9, HEAP_CODER_CALLER_BITS = 8, HEAP_CODER_SEEN_BITS = 10 };
-
-struct heap_coder {
-    uint32_t stacks_end; /* in a definition block */
-    uint64_t events;
-    uint64_t bases[2]; /* by side: allocating, freeing */
-    uint64_t sites[1 << HEAP_CODER_SITE_BITS];
-    uint64_t callers[1 << HEAP_CODER_CALLER_BITS];
-    uint64_t history[HEAP_HISTORY];
-    uint8_t seen[1 << HEAP_CODER_SEEN_BITS]; /* by an address's hash: where in `history` it may be */
-};
-
 #endif

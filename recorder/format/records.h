@@ -14,7 +14,6 @@
 
 #include <stddef.h>
 #include <stdint.h>
-#include <string.h>
 
 enum record_tag {
     TAG_HEAP_FIRST = 0x00,
@@ -35,30 +34,5 @@ enum extended_family {
 };
 
 enum { VARINT_MAX_SIZE = 10 };
-
-static inline uint8_t *put_varint(uint8_t *next, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *next++ = (uint8_t)(value | 0x80);
-    *next++ = (uint8_t)value;
-    return next;
-}
-
-static inline uint8_t *put_string(uint8_t *next, const void *bytes, size_t size)
-{
-    next = put_varint(next, size);
-    memcpy(next, bytes, size);
-    return next + size;
-}
-
-static inline uint64_t zigzag_encode(int64_t value)
-{
-    return (uint64_t)value << 1 ^ (uint64_t)(value >> 63);
-}
-
-static inline int64_t zigzag_decode(uint64_t value)
-{
-    return (int64_t)(value >> 1 ^ (0 - (value & 1)));
-}
 
 #endif

@@ -25,13 +25,7 @@
 /* In a run's directory. Eight bytes: how many ended processes' files have been deleted. */
 #define RING_DELETED_FILE "deleted-processes"
 
-enum {
-    CHUNK_CHECKPOINT = CHUNK_RING + 1,
-    RING_SAMPLING = EXTENDED_RING,
-    RING_MASK_POOL = 0x80,
-    RING_MAX_EXTENTS = 32,
-    RING_MAX_POINTS = 32
-};
+enum { RING_SAMPLING = EXTENDED_RING, RING_MASK_POOL = 0x80, RING_MAX_EXTENTS = 32, RING_MAX_POINTS = 32 };
 
 enum ring_amount {
     AMOUNT_ALLOCATIONS,
@@ -43,41 +37,5 @@ enum ring_amount {
     AMOUNT_LIVE_BYTES_VARIANCE,
     AMOUNT_COUNT
 };
-
-/* How many blocks one of this size stands for: 1 / (1 - exp(-size / interval)). The library has no libm. */
-static inline double ring_weight(uint64_t size, uint64_t interval)
-{
-    if (interval == 0 || size / 40 >= interval)
-        return 1;
-    double exponent = (double)(size ? size : 1) / (double)interval;
-    int halvings = 0;
-    for (; exponent > 0x1p-8; halvings++)
-        exponent /= 2;
-    double chance = 0;
-    for (int term = 6; term > 0; term--)
-        chance = exponent / term * (1 - chance);
-    for (; halvings > 0; halvings--)
-        chance *= 2 - chance;
-    return 1 / chance;
-}
-
-/* Adds a block to the live amounts, or with a sign of -1 takes it out. */
-static inline void ring_add_live(double *amounts, double sign, uint64_t size, double weight)
-{
-    double bytes = sign * (double)size * weight;
-    amounts[AMOUNT_LIVE_BLOCKS] += sign * weight;
-    amounts[AMOUNT_LIVE_BYTES] += bytes;
-    amounts[AMOUNT_LIVE_BYTES_VARIANCE] += bytes * (double)size * (weight - 1);
-}
-
-static inline void ring_add_allocation(double *amounts, uint64_t size, double weight, bool is_reallocation)
-{
-    double bytes = (double)size * weight;
-    amounts[AMOUNT_ALLOCATIONS] += weight;
-    amounts[AMOUNT_REALLOCATIONS] += is_reallocation ? weight : 0;
-    amounts[AMOUNT_BYTES] += bytes;
-    amounts[AMOUNT_BYTES_VARIANCE] += bytes * (double)size * (weight - 1);
-    ring_add_live(amounts, 1, size, weight);
-}
 
 #endif

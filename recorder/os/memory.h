@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 /* Zeroed, and aligned to its size up to 64 bytes. From 32 KiB on it is whole pages, which cost nothing until
- * they are touched. NULL if there is none: the caller then stops the image with STOP_NO_MEMORY. */
+ * they are touched. NULL if there is none: the caller then stops the image with output_fail. */
 void *memory_allocate(size_t size);
 
 /* `size` is what was asked for. NULL is ignored. */

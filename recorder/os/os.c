@@ -10,7 +10,8 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 
-#include "recorder/os/filter.h"
+#include "recorder/base/hash.h"
+#include "recorder/os/seccomp.h"
 
 /* No mask has SIGKILL, so this stands for "could not be read". */
 #define UNKNOWN_MASK UINT64_MAX
@@ -29,11 +30,11 @@ INTERNAL uint64_t os_flip_flags(uint64_t flipped);
 
 bool os_would_allow(long a, long b, long c, long d, long e, long f, long number)
 {
-    if (likely(!filter_is_present()))
+    if (likely(!seccomp_is_present()))
         return true;
     struct seccomp_data call = {
         (int)number, AUDIT_ARCH_X86_64, (uintptr_t)os_kernel_return, {a, b, c, d, e, f}};
-    return filter_allows(&call);
+    return seccomp_allows(&call);
 }
 
 long os_system_call(long a, long b, long c, long d, long e, long f, long number)
@@ -133,7 +134,7 @@ uint64_t os_random(void)
     uint64_t value = 0;
     if (os_call(SYS_getrandom, &value, sizeof value, GRND_NONBLOCK) == sizeof value)
         return value;
-    value = (__builtin_ia32_rdtsc() ^ (uintptr_t)&value << 20) * UINT64_C(0x9e3779b97f4a7c15);
+    value = (__builtin_ia32_rdtsc() ^ (uintptr_t)&value << 20) * HASH_FACTOR;
     return value ^ value >> 29;
 }
 

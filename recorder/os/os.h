@@ -9,18 +9,9 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
-#define likely(condition) __builtin_expect(!!(condition), 1)
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-
-/* For a variable's declaration, so that other files reach it without the GOT. */
-#define INTERNAL __attribute__((visibility("hidden")))
+#include "recorder/base/compiler.h"
 
 enum { OS_PAGE_SIZE = 4096 };
-
-static inline uint64_t round_up(uint64_t value, uint64_t power_of_two)
-{
-    return (value + power_of_two - 1) & ~(power_of_two - 1);
-}
 
 /* os_call(SYS_openat, AT_FDCWD, path, O_RDONLY) gives the result, or minus the error number. */
 #define os_call(...) OS_PADDED(os_system_call, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)

@@ -16,7 +16,9 @@
 #include "decoder/base/cursor.h"
 #include "decoder/read/counts.h"
 #include "decoder/read/inspector.h"
-#include "recorder/format/chunk_check.h"
+#include "recorder/base/checksum.h"
+#include "recorder/base/chunk_check.h"
+#include "recorder/base/guarded_word.h"
 #include "recorder/format/ring_records.h"
 
 enum part_kind {

@@ -1,5 +1,7 @@
 #include "decoder/analysis/unmeasured/reasons.h"
 
+#include <string.h>
+
 #include "recorder/format/coverage_records.h"
 
 #define CURE_UNWIND_TABLES \

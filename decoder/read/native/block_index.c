@@ -4,6 +4,8 @@
 
 #include "decoder/read/native/ring.h"
 #include "decoder/read/native/run_file.h"
+#include "recorder/base/checksum.h"
+#include "recorder/base/guarded_word.h"
 
 enum { READ_ATTEMPTS = 16, FRAME_MAX_BYTES = BLOCK_MAX_RECORD_BYTES + (1 << 20) };
 

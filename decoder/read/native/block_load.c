@@ -2,6 +2,9 @@
 
 #include <zstd.h>
 
+#include "recorder/base/checksum.h"
+#include "recorder/base/chunk_check.h"
+
 #include "decoder/base/out_of_memory.h"
 enum {
     AHEAD_LEAST_BYTES = 32 << 10,

@@ -4,13 +4,14 @@
 #include "decoder/read/call_details.h"
 #include "decoder/read/native/family.h"
 #include "decoder/read/native/stack_decode.h"
+#include "recorder/base/varint.h"
 
 struct image_calls {
     bool has_calls;
 };
 
 struct block_calls {
-    struct call_coder coder;
+    uint64_t stack_pointer; /* of the latest record that had one, shifted */
     uint64_t depth, uncounted, next_listed;
 };
 
@@ -55,10 +56,10 @@ static bool decode_placed(struct block_decoder *decoder, enum event_kind kind, u
         return false;
     if (!cursor_read_varint(&decoder->cursor, &change))
         return cut_short(decoder);
-    state->coder.place += (uint64_t)zigzag_decode(change);
+    state->stack_pointer += (uint64_t)zigzag_decode(change);
     struct event *event = block_emit(decoder, kind);
     event->location = location;
-    event->address = state->coder.place << CALL_PLACE_SHIFT;
+    event->address = state->stack_pointer << CALL_STACK_POINTER_SHIFT;
     event->detail = (uint16_t)detail;
     return true;
 }

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "decoder/base/cursor.h"
+#include "recorder/base/chunk_check.h"
+#include "recorder/base/varint.h"
 
 #define CHECKPOINT_MAX_BYTES (UINT64_C(256) << 20)
 #define AMOUNT_LIMIT 0x1p200 /* above the variance of any real run; sums of such stay finite */

@@ -1,6 +1,7 @@
 #include "decoder/read/native/chunk_scan.h"
 
 #include "decoder/base/cursor.h"
+#include "recorder/base/chunk_check.h"
 
 enum { SEARCH_FIRST_BYTES = 512, SEARCH_MOST_BYTES = 64 << 10 };
 

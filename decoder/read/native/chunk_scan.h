@@ -5,7 +5,6 @@
 #include <glib.h>
 
 #include "decoder/read/native/storage.h"
-#include "recorder/format/chunk_check.h"
 
 struct chunk {
     uint64_t position;

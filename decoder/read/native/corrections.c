@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "decoder/base/cursor.h"
+#include "recorder/base/chunk_check.h"
+#include "recorder/base/varint.h"
 
 char *corrections_path(const struct run_image *image)
 {

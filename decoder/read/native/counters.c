@@ -5,6 +5,8 @@
 #include "decoder/base/out_of_memory.h"
 #include "decoder/read/native/corrections.h"
 #include "decoder/read/native/run_file.h"
+#include "recorder/base/checksum.h"
+#include "recorder/base/guarded_word.h"
 
 enum { SETTLE_ATTEMPTS = 200, SETTLE_PAUSE_US = 5000 };
 

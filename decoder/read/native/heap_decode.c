@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "decoder/read/native/stack_decode.h"
+#include "recorder/base/varint.h"
 #include "recorder/format/heap_records.h"
 
 enum { ACTION_MASK = 3, WIDTH_MASK = 7, FREED_TAG_MASK = 0xfc };

@@ -1,5 +1,6 @@
 /* Turns a layout and its counters into functions and blocks with their counts. */
 #include "decoder/read/native/coverage_decode.h"
+#include "recorder/base/varint.h"
 #include "recorder/format/coverage_records.h"
 
 /* Counts that are known only once the later blocks have been read. */

@@ -6,6 +6,8 @@
 #include "decoder/read/native/block_reader.h"
 #include "decoder/read/native/ring.h"
 #include "decoder/read/native/stack_decode.h"
+#include "recorder/base/heap_amounts.h"
+#include "recorder/base/sample_weight.h"
 
 /* Amounts by the recording's stack numbers, to which several of the image's ids may lead. */
 struct heap_state {
@@ -83,13 +85,14 @@ static void fold_event(const struct run_image *image, struct heap_state *state, 
         *interval = facts->sampling_interval;
     if (!is_summarised(image, event))
         return;
-    double weight = ring_weight(
+    double weight = sample_weight(
         event->size, event->flags & EVENT_FIRST_INTERVAL ? image->process.sample_interval : *interval);
     if (event->kind == EVENT_ALLOCATION)
-        ring_add_allocation(amounts_of(state, event->stack, event->flags & EVENT_POOL), event->size, weight,
-                            event->flags & EVENT_REALLOCATION);
+        amounts_add_allocation(amounts_of(state, event->stack, event->flags & EVENT_POOL), event->size,
+                               weight, event->flags & EVENT_REALLOCATION);
     else if (event->flags & EVENT_KNOWS_BLOCK)
-        ring_add_live(amounts_of(state, event->origin, event->flags & EVENT_POOL), -1, event->size, weight);
+        amounts_add_live(amounts_of(state, event->origin, event->flags & EVENT_POOL), -1, event->size,
+                         weight);
 }
 
 static void fold_early_events(struct run_image *image, struct heap_state *state)

@@ -7,7 +7,7 @@
 #include "decoder/read/native/block_index.h"
 #include "decoder/read/native/ring.h"
 #include "decoder/read/native/run_file.h"
-#include "recorder/format/snapshot.h"
+#include "recorder/base/snapshot.h"
 
 enum { STARTING_ATTEMPTS = 25, STARTING_PAUSE_US = 20000 };
 

@@ -6,7 +6,10 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "recorder/format/snapshot.h"
+#include "recorder/base/checksum.h"
+#include "recorder/base/chunk_check.h"
+#include "recorder/base/guarded_word.h"
+#include "recorder/base/snapshot.h"
 
 enum { TORN_READ_ATTEMPTS = 4 };
 

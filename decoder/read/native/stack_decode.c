@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "recorder/base/varint.h"
 #include "recorder/format/stack_records.h"
 
 struct frame_record {

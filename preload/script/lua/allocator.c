@@ -2,9 +2,10 @@
 
 #include "preload/script/lua/path.h"
 #include "preload/script/lua/splice.h"
-#include "recorder/capture/heap_events.h"
-#include "recorder/capture/sampling.h"
-#include "recorder/image/image.h"
+#include "recorder/heap/heap_events.h"
+#include "recorder/heap/sampling.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/problems.h"
 
 /* The main thread of a state that this thread is closing. */
 static __thread const struct lua_thread *closing;
@@ -22,9 +23,9 @@ static inline void *call_hidden(const struct thunk_call *call, uintptr_t data, u
     void *(*allocate)(uintptr_t, uintptr_t, uintptr_t, uintptr_t) = (void *)call->thunk->original;
     /* The hooks count bytes towards the next sample before they see that they are hidden. */
     uint64_t countdown = sampling_countdown;
-    image_hide_begin();
+    recording_hide_begin();
     void *block = allocate(data, old, old_size, size);
-    image_hide_end();
+    recording_hide_end();
     sampling_countdown = countdown;
     return block;
 }
@@ -120,7 +121,7 @@ static void step_aside_early(const struct lua_runtime *runtime, uintptr_t thread
         return;
     uintptr_t data = 0, allocator = unwrapped(LUA_CALL(runtime, lua_getallocf, thread, &data));
     LUA_CALL(runtime, lua_setallocf, thread, allocator, data);
-    image_note_problem(true, "what lua_close freed in %s is still shown as live", runtime->module->path);
+    problem_note(true, "what lua_close freed in %s is still shown as live", runtime->module->path);
 }
 
 /* Without lua_getallocf, a host has no use for lua_setallocf either. */

@@ -7,11 +7,13 @@
 #include "preload/script/lua/source.h"
 #include "preload/script/lua/splice.h"
 #include "preload/script/lua/traces.h"
-#include "recorder/image/image.h"
+#include "recorder/state/image.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/problems.h"
 
 static bool takes_state(struct lua_runtime *runtime)
 {
-    return image_is_on(RECORDED_SCRIPTS) && probe_settle(runtime);
+    return recording_of(RECORDED_SCRIPTS) >= RECORDING_PAUSED && probe_settle(runtime);
 }
 
 static uintptr_t start_counting(struct lua_runtime *runtime, uintptr_t thread)
@@ -42,8 +44,7 @@ static uintptr_t on_new_luajit_state(uintptr_t allocator, uintptr_t data, uintpt
         allocator = allocator_wrap(runtime, allocator);
     uintptr_t thread = thunk_call_original(call, allocator, data, third, fourth);
     if (takes && thread && !allocator_attach(runtime, thread))
-        image_note_problem(true, "the allocator of the LuaJIT in %s could not be hooked",
-                           runtime->module->path);
+        problem_note(true, "the allocator of the LuaJIT in %s could not be hooked", runtime->module->path);
     return start_counting(runtime, thread);
 }
 
@@ -57,15 +58,15 @@ static bool patch_new_state(struct lua_runtime *runtime)
 
 static void patch_for_coverage(struct lua_runtime *runtime)
 {
-    if (runtime->dialect->is_luajit && !image_settings.coverage_named) {
-        image_note_problem(false, "LuaJIT's lines were not counted, as that stops its compiler; "
-                                  "LIBTRACE_RECORD=scripts,coverage counts them");
+    if (runtime->dialect->is_luajit && !(image_settings.named & RECORDED_COVERAGE)) {
+        problem_note(false, "LuaJIT's lines were not counted, as that stops its compiler; "
+                            "LIBTRACE_RECORD=scripts,coverage counts them");
         return;
     }
     runtime->counts_lines = line_hook_patch(runtime);
     if (!runtime->counts_lines)
-        image_note_problem(false, "the lines of scripts in %s were not counted: it takes no debug hook",
-                           runtime->module->path);
+        problem_note(false, "the lines of scripts in %s were not counted: it takes no debug hook",
+                     runtime->module->path);
 }
 
 void lua_attach(struct lua_runtime *runtime)
@@ -73,14 +74,12 @@ void lua_attach(struct lua_runtime *runtime)
     bool is_luajit = runtime->dialect->is_luajit;
     /* Until the last of these, the others only pass their calls on. */
     if (!lua_entries_patch(runtime) || !allocator_patch(runtime) || !patch_new_state(runtime)) {
-        image_note_problem(is_luajit, "the %s in %s was left alone", runtime->dialect->name,
-                           runtime->module->path);
+        problem_note(is_luajit, "the %s in %s was left alone", runtime->dialect->name, runtime->module->path);
         return;
     }
     source_patch(runtime);
     if (is_luajit && !traces_patch(runtime))
-        image_note_problem(false, "the traces of the LuaJIT in %s could not be followed",
-                           runtime->module->path);
+        problem_note(false, "the traces of the LuaJIT in %s could not be followed", runtime->module->path);
     if (image_settings.recorded & RECORDED_COVERAGE)
         patch_for_coverage(runtime);
     stacks_set_splicer(splice_native);

@@ -1,7 +1,7 @@
 #include "preload/script/lua/entry.h"
 
 #include "preload/script/lua/line_hook.h"
-#include "preload/script/script_table.h"
+#include "recorder/scripts/script_table.h"
 
 __thread struct lua_presence lua_presence;
 _Atomic uint64_t lua_closed_count;

@@ -1,7 +1,16 @@
 #include "preload/script/lua/line_counts.h"
 
-#include "recorder/image/image.h"
+#include <string.h>
+
+#include "recorder/base/checksum.h"
+#include "recorder/base/guarded_word.h"
 #include "recorder/os/memory.h"
+#include "recorder/os/os.h"
+#include "recorder/state/observers.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/definitions.h"
+#include "recorder/store/file/regions.h"
+#include "recorder/store/problems.h"
 
 enum {
     FIRST_REGION_COUNTERS = 1000,
@@ -31,7 +40,7 @@ static void set_sealed(bool is_sealed)
     for (const struct counter_region *region = store.latest; region; region = region->earlier) {
         void *data = (void *)region->counters;
         uint64_t checksum = checksum_bytes(CHECKSUM_SEED, data, region->size * sizeof *region->counters);
-        image_region_header(data)->contents = guarded_pack(is_sealed ? UINT64_C(1) << 32 | checksum : 0);
+        region_header_of(data)->contents = guarded_pack(is_sealed ? UINT64_C(1) << 32 | checksum : 0);
     }
     store.is_sealed = is_sealed;
 }
@@ -54,7 +63,7 @@ static void forget_regions(void)
     memset(&store, 0, sizeof store);
 }
 
-IMAGE_OBSERVER(line_counts) = {.forked = forget_regions, .ending = seal};
+const struct observer line_counts_observer = {.forked = forget_regions, .ending = seal};
 
 /* The region to take `count` counters from, or NULL. */
 static struct counter_region *region_with_room(size_t count)
@@ -70,8 +79,8 @@ static struct counter_region *region_with_room(size_t count)
                                                            : LARGEST_REGION_COUNTERS;
     *region = (struct counter_region){
         .earlier = latest, .size = size < count ? count : size, .number = latest ? latest->number + 1 : 1};
-    region->counters = image_map_region((enum region_kind)REGION_SCRIPT_COUNTERS, region->number, 0,
-                                        region->size * sizeof *region->counters, NULL);
+    region->counters = region_map((enum region_kind)REGION_SCRIPT_COUNTERS, region->number, 0,
+                                  region->size * sizeof *region->counters, NULL);
     return region->counters ? store.latest = region : NULL;
 }
 
@@ -106,7 +115,7 @@ static bool add_counters(const struct lua_dialect *dialect, const struct lua_pro
         }
         uint64_t fields[] = {script_function_id(function), region->number, region->used, function->first_line,
                              function->line_count};
-        script_write_record(EXTENDED_SCRIPT_LINES, fields, 5, bitmap, bitmap_size);
+        definitions_write_fields(EXTENDED_SCRIPT_LINES, fields, 5, bitmap, bitmap_size);
         function->counters = region->counters + region->used;
         function->counters_epoch = script_epoch;
         region->used += function->line_count + 1;
@@ -118,9 +127,8 @@ static bool add_counters(const struct lua_dialect *dialect, const struct lua_pro
 void line_counts_note_unhooked_code(void)
 {
     if (!store.has_noted_unhooked_code && !atomic_exchange(&store.has_noted_unhooked_code, true))
-        image_note_problem(false,
-                           "Lua cannot count the lines that run inside a debug hook or a " FINALISER_NAME
-                           " finaliser, so their counts are too low, and may be zero");
+        problem_note(false, "Lua cannot count the lines that run inside a debug hook or a " FINALISER_NAME
+                            " finaliser, so their counts are too low, and may be zero");
 }
 
 static bool is_finaliser(const struct script_function *function)
@@ -146,7 +154,7 @@ static void add_family(const struct lua_dialect *dialect, const struct lua_proto
 struct script_function *line_counts_prepare(const struct lua_dialect *dialect,
                                             const struct lua_prototype *prototype)
 {
-    if (!image_is_on(RECORDED_COVERAGE) || !dialect->describe(prototype).has_lines)
+    if (recording_of(RECORDED_COVERAGE) < RECORDING_PAUSED || !dialect->describe(prototype).has_lines)
         return NULL;
     struct script_function *function = lua_function_of(dialect, prototype);
     if (!function || !function->chunk->is_file)

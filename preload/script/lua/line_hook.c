@@ -2,7 +2,8 @@
 
 #include "preload/script/lua/line_counts.h"
 #include "preload/script/lua/scratch.h"
-#include "recorder/image/image.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/thread.h"
 
 enum { MASK_CALL = 1 << 0, MASK_LINE = 1 << 2, MASK_COUNT = 1 << 3, MASK_ALL = 0xf };
 
@@ -73,7 +74,8 @@ static uintptr_t on_event(uintptr_t thread, uintptr_t activation, uintptr_t thir
     const struct lua_dialect *dialect = lua_runtime_of(call)->dialect;
     unsigned mask = mask_of(dialect, *(const int *)activation);
     struct buffer *buffer =
-        mask & (MASK_CALL | MASK_LINE) && image_is_on(RECORDED_COVERAGE) ? buffer_enter() : NULL;
+        mask & (MASK_CALL | MASK_LINE) && recording_of(RECORDED_COVERAGE) >= RECORDING_PAUSED ? buffer_enter()
+                                                                                              : NULL;
     if (buffer) {
         struct lua_scratch *scratch = lua_scratch_of(buffer);
         if (scratch)

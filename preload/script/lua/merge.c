@@ -1,5 +1,7 @@
 #include "preload/script/lua/merge.h"
 
+#include <string.h>
+
 #include "preload/script/lua/steps.h"
 
 struct merge {

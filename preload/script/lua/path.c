@@ -1,5 +1,9 @@
 #include "preload/script/lua/path.h"
 
+#include <string.h>
+
+#include "recorder/os/os.h"
+
 enum {
     FIRST_OFFSET = 2 * sizeof(uintptr_t),
     OFFSET_MAX = 1 << 30,

@@ -6,7 +6,8 @@
 #define PRELOAD_SCRIPT_LUA_PATH_H
 
 #include "preload/script/lua/entry.h"
-#include "recorder/capture/stacks.h"
+#include "recorder/base/hash.h"
+#include "recorder/stacks/stacks.h"
 
 enum path_role {
     PATH_HOST,        /* the host's code, a C module's or a system library's */
@@ -53,7 +54,7 @@ struct path_frame *path_find(struct path_tree *tree, struct caller start);
 
 static inline uint64_t path_chain_add(uint64_t chain, uintptr_t address)
 {
-    return (chain + address) * UINT64_C(0x9e3779b97f4a7c15);
+    return (chain + address) * HASH_FACTOR;
 }
 
 static inline struct caller path_start(const struct thunk_call *call)

@@ -1,11 +1,15 @@
 #include "preload/script/lua/probe.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "preload/script/lua/line_hook.h"
 #include "preload/script/lua/path.h"
-#include "recorder/image/image.h"
 #include "recorder/os/memory.h"
+#include "recorder/os/os.h"
+#include "recorder/state/observers.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/problems.h"
 
 #define CHUNK_NAME "=probe"
 
@@ -22,7 +26,7 @@ static void forget_lock(void)
     probing = (struct os_lock){0};
 }
 
-IMAGE_OBSERVER(probe) = {.forked = forget_lock};
+const struct observer probe_observer = {.forked = forget_lock};
 
 static const char *read_script(uintptr_t thread, const char **script, size_t *size)
 {
@@ -165,10 +169,10 @@ static bool examine_lua(struct probe *probe)
         return false;
     probe->runtime->hides_counter = !probe_counter_recipes(probe);
     if (probe->runtime->hides_counter)
-        image_note_problem(false,
-                           "the interpreter in %s keeps its place where it cannot be found, so the function "
-                           "that allocates is shown without its line",
-                           probe->runtime->module->path);
+        problem_note(false,
+                     "the interpreter in %s keeps its place where it cannot be found, so the function "
+                     "that allocates is shown without its line",
+                     probe->runtime->module->path);
     probe_builtin_names(probe);
     return true;
 }
@@ -207,16 +211,16 @@ static bool examine(struct lua_runtime *runtime)
 static void settle(struct lua_runtime *runtime)
 {
     int saved_errno = errno;
-    image_hide_begin();
+    recording_hide_begin();
     bool passed = examine(runtime);
-    image_hide_end();
+    recording_hide_end();
     const struct lua_dialect *dialect = runtime->dialect;
     if (passed)
         script_note_runtime(dialect->is_luajit ? RUNTIME_LUAJIT : RUNTIME_LUA, dialect->major,
                             dialect->minor);
     else
-        image_note_problem(false, "the build of %s in %s was not recognised, so it has no script locations",
-                           dialect->name, runtime->module->path);
+        problem_note(false, "the build of %s in %s was not recognised, so it has no script locations",
+                     dialect->name, runtime->module->path);
     if (passed && runtime->counts_lines)
         line_hook_patch_library(runtime);
     errno = saved_errno;

@@ -2,6 +2,8 @@
  * known. */
 #include "preload/script/lua/probe.h"
 
+#include <string.h>
+
 #include "recorder/os/memory.h"
 
 enum { GLOBAL_BYTES = 1024, LOWEST_ACTIVITY = -16, FULL_COLLECTION = 2 };

@@ -1,6 +1,8 @@
 /* Names the standard library's C functions as scripts do. A stripped runtime has no other names for them. */
 #include "preload/script/lua/probe.h"
 
+#include <string.h>
+
 #include "preload/script/lua/steps.h"
 
 #define FOREIGN_CALL_NAME "ffi call"

@@ -1,8 +1,10 @@
 #include "preload/script/lua/runtime.h"
 
+#include <string.h>
+
 #include "preload/rewrite/entry_patch.h"
-#include "preload/script/script_table.h"
-#include "recorder/image/image.h"
+#include "recorder/scripts/script_table.h"
+#include "recorder/store/problems.h"
 
 enum { RUNTIME_MAX = 8, NEAR_TOP = 16 };
 
@@ -77,8 +79,8 @@ struct lua_runtime *lua_runtime_add(const struct loaded_module *module, const st
     while (runtime < runtimes + RUNTIME_MAX && runtime->module)
         runtime++;
     if (!dialect || runtime == runtimes + RUNTIME_MAX) {
-        image_note_problem(false, "the Lua in %s was left alone: %s", module->path,
-                           dialect ? "the process has too many" : "it is not Lua 5.1, Lua 5.4 or LuaJIT");
+        problem_note(false, "the Lua in %s was left alone: %s", module->path,
+                     dialect ? "the process has too many" : "it is not Lua 5.1, Lua 5.4 or LuaJIT");
         return NULL;
     }
     *runtime = (struct lua_runtime){.module = module, .dialect = dialect, .code = sighting->code};
@@ -108,8 +110,8 @@ bool lua_runtime_patch(struct lua_runtime *runtime, enum lua_api function, thunk
     const char *reason = thunk ? entry_patch((void *)entry, thunk_function(thunk), (void **)&thunk->original)
                                : "too many functions are patched";
     if (reason)
-        image_note_problem(false, "%s in %s could not be hooked: %s", api_names[function],
-                           runtime->module->path, reason);
+        problem_note(false, "%s in %s could not be hooked: %s", api_names[function], runtime->module->path,
+                     reason);
     else
         runtime->api[function] = thunk->original;
     return !reason;
@@ -128,8 +130,7 @@ uintptr_t lua_runtime_bind(struct lua_runtime *runtime, thunk_handler *handler, 
     const struct thunk *thunk = thunk_bind(handler, runtime, (any_function *)original, detail);
     if (thunk)
         return (uintptr_t)thunk_function(thunk);
-    image_note_problem(true,
-                       "the program has too many different Lua allocators and hooks to follow them all");
+    problem_note(true, "the program has too many different Lua allocators and hooks to follow them all");
     return 0;
 }
 

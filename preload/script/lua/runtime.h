@@ -4,9 +4,9 @@
 
 #include "preload/script/lua/luajit.h"
 #include "preload/script/module_symbols.h"
-#include "preload/script/script_places.h"
 #include "preload/script/thunk.h"
 #include "recorder/os/os.h"
+#include "recorder/scripts/script_frames.h"
 
 /* Every function that is called, patched or told by. Each implementation has only some of them. The last
  * two have no symbols, and are found by the probe. */

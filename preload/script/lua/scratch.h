@@ -2,9 +2,12 @@
 #ifndef PRELOAD_SCRIPT_LUA_SCRATCH_H
 #define PRELOAD_SCRIPT_LUA_SCRATCH_H
 
+#include <string.h>
+
 #include "preload/script/lua/path.h"
-#include "recorder/buffer/buffer.h"
-#include "recorder/capture/frames.h"
+#include "recorder/scripts/script_state.h"
+#include "recorder/stacks/frames.h"
+#include "recorder/store/buffer.h"
 
 enum {
     SCRIPT_DEPTH_MAX = 1024, /* script frames between two entries; the outer ones beyond it are left out */
@@ -60,7 +63,7 @@ struct lua_scratch {
 /* With all that is out of date forgotten. NULL once the image has stopped. */
 static inline struct lua_scratch *lua_scratch_of(struct buffer *buffer)
 {
-    struct lua_scratch *scratch = buffer_scratch(buffer, SCRATCH_SCRIPTS, sizeof *scratch);
+    struct lua_scratch *scratch = scratch_get(&script_state(buffer)->runtime, sizeof *scratch);
     uint64_t generation = (uint64_t)atomic_load_explicit(&frames_generation, memory_order_relaxed) << 32 |
                           atomic_load_explicit(&lua_code_generation, memory_order_relaxed);
     if (unlikely(scratch && scratch->generation != generation)) {

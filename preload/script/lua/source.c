@@ -1,5 +1,7 @@
 #include "preload/script/lua/source.h"
 
+#include <string.h>
+
 #include "preload/script/lua/line_counts.h"
 
 #define KEYWORD "function"

@@ -6,7 +6,7 @@
 #ifndef PRELOAD_SCRIPT_LUA_SPLICE_H
 #define PRELOAD_SCRIPT_LUA_SPLICE_H
 
-#include "recorder/capture/stacks.h"
+#include "recorder/stacks/stacks.h"
 
 /* Both are stack finders, whose context is the struct thunk_call of Lua's allocator. */
 uint32_t splice_allocation(struct buffer *buffer, void *call);

@@ -1,6 +1,8 @@
 #include "preload/script/lua/trace_guard.h"
 
-#include "recorder/image/image.h"
+#include <string.h>
+
+#include "recorder/store/problems.h"
 
 enum {
     PROLOGUE_MAX_SIZE = 96,
@@ -56,7 +58,7 @@ static void note_skipped_event(void)
 {
     static _Atomic bool is_noted;
     if (!atomic_exchange(&is_noted, true))
-        image_note_problem(false, "traces that LuaJIT tried with its stack about to overflow are not listed");
+        problem_note(false, "traces that LuaJIT tried with its stack about to overflow are not listed");
 }
 
 /* Pushes the event's handler and a spare slot, or returns 0. */

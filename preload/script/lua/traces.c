@@ -1,9 +1,14 @@
 #include "preload/script/lua/traces.h"
 
+#include <string.h>
+
 #include "preload/script/lua/trace_guard.h"
-#include "preload/script/script_table.h"
-#include "recorder/capture/clock.h"
-#include "recorder/image/image.h"
+#include "recorder/base/varint.h"
+#include "recorder/os/clock.h"
+#include "recorder/scripts/script_table.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/definitions.h"
+#include "recorder/store/problems.h"
 
 enum { REGISTRY = -10000, FIRST_UPVALUE = -10003 };
 enum { TYPE_NIL = 0, TYPE_NUMBER = 3, TYPE_STRING = 4, TYPE_TABLE = 5, TYPE_FUNCTION = 6 };
@@ -92,7 +97,7 @@ static struct abort abort_of_event(struct lua lua)
 
 static void write_trace(enum trace_outcome outcome, uint32_t number, struct trace trace, struct abort abort)
 {
-    if (!image_records(RECORDED_SCRIPTS))
+    if (recording_of(RECORDED_SCRIPTS) != RECORDING_ON)
         return;
     uint64_t fields[] = {clock_ticks(),
                          outcome,
@@ -106,16 +111,16 @@ static void write_trace(enum trace_outcome outcome, uint32_t number, struct trac
                          abort.code,
                          abort.number};
     const char *text = abort.text ?: "";
-    script_write_record(EXTENDED_SCRIPT_TRACE, fields, sizeof fields / sizeof *fields, text,
-                        strnlen(text, 500));
+    definitions_write_fields(EXTENDED_SCRIPT_TRACE, fields, sizeof fields / sizeof *fields, text,
+                             strnlen(text, 500));
 }
 
 static void note_own_aborts(void)
 {
     static _Atomic bool is_noted;
     if (!atomic_exchange(&is_noted, true))
-        image_note_problem(false, "counting lines makes LuaJIT abort every trace; record without coverage "
-                                  "to see what it compiles");
+        problem_note(false, "counting lines makes LuaJIT abort every trace; record without coverage "
+                            "to see what it compiles");
 }
 
 static void record_event(struct lua lua)
@@ -156,7 +161,7 @@ static uintptr_t on_event(uintptr_t thread, uintptr_t second, uintptr_t third, u
     (void)second, (void)third, (void)fourth;
     struct lua lua = {lua_runtime_of(call), thread};
     trace_guard_end(thread);
-    if (image_is_on(RECORDED_SCRIPTS))
+    if (recording_of(RECORDED_SCRIPTS) >= RECORDING_PAUSED)
         record_event(lua);
     bool lacks_function = (uintptr_t)function_at(lua, ARGUMENT_FUNCTION) == thread;
     if (type_at(lua, FIRST_UPVALUE) == TYPE_FUNCTION && !lacks_function) {

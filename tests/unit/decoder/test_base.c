@@ -13,7 +13,7 @@
 #include "decoder/base/problems.h"
 #include "decoder/base/text.h"
 #include "decoder/base/units.h"
-#include "recorder/format/checksum.h"
+#include "recorder/base/checksum.h"
 
 static void test_sizes_are_read_as_people_type_them(void **state)
 {

@@ -8,10 +8,10 @@
 
 #include <cmocka.h>
 
-#include "recorder/capture/unwind_rule.h"
 #include "recorder/elf/cfi.h"
 #include "recorder/elf/expression.h"
 #include "recorder/os/os.h"
+#include "recorder/stacks/unwind_rule.h"
 
 #define BYTES(...) (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__})
 #define ADVANCE(distance) (DW_CFA_advance_loc | (distance))

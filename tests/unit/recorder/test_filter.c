@@ -10,8 +10,8 @@
 
 #include <cmocka.h>
 
-#include "recorder/os/filter.h"
 #include "recorder/os/os.h"
+#include "recorder/os/seccomp.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
@@ -46,7 +46,7 @@ static void compare_with_kernel(struct sock_filter *steps, size_t count)
     int wrong = 0;
     for (long argument = 0; argument < ARGUMENTS_TRIED; argument++) {
         struct seccomp_data call = {.nr = SYS_getppid, .args = {argument}};
-        wrong += filter_program_allows(steps, count, &call) != (os_call(SYS_getppid, argument) != -EDOM);
+        wrong += seccomp_program_allows(steps, count, &call) != (os_call(SYS_getppid, argument) != -EDOM);
     }
     _exit(wrong);
 }
@@ -85,7 +85,7 @@ static void test_malformed_programs_allow_nothing(void **state)
         {BPF_STMT(BPF_JMP | BPF_JA, UINT32_MAX), RETURN(SECCOMP_RET_ALLOW)},
         {LOAD(nr), LOAD(arch)}};
     for (size_t i = 0; i < COUNT(programs); i++)
-        assert_false(filter_program_allows(programs[i], 2, &(struct seccomp_data){0}));
+        assert_false(seccomp_program_allows(programs[i], 2, &(struct seccomp_data){0}));
 }
 
 static void test_filter_survives_the_environment(void **state)
@@ -94,14 +94,14 @@ static void test_filter_survives_the_environment(void **state)
     const struct sock_filter steps[] = {LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getppid, 0, 1),
                                         RETURN(SECCOMP_RET_KILL_PROCESS), RETURN(SECCOMP_RET_ALLOW)};
     char text[256];
-    struct filter *filter = filter_add(steps, COUNT(steps));
-    filter_encode(text, filter_encoded_size());
-    filter_set_obeyed(filter, false);
+    struct seccomp_filter *filter = seccomp_add(steps, COUNT(steps));
+    seccomp_encode(text, seccomp_encoded_size());
+    seccomp_set_obeyed(filter, false);
     assert_int_equal(os_call(SYS_getppid), getppid());
-    filter_decode(text);
+    seccomp_decode(text);
     assert_int_equal(os_call(SYS_getppid), -EPERM);
     assert_int_equal(os_call(SYS_getpid), getpid());
-    filter_decode("not a filter");
+    seccomp_decode("not a filter");
     assert_int_equal(os_call(SYS_getpid), -EPERM);
 }
 

@@ -5,9 +5,11 @@
 
 #include <cmocka.h>
 
+#include "recorder/base/control_change.h"
+#include "recorder/base/sample_weight.h"
 #include "recorder/format/control_word.h"
 #include "recorder/format/ring_records.h"
-#include "recorder/ring/live_table.h"
+#include "recorder/heap/summary/live_table.h"
 
 static void test_the_live_table_holds_its_capacity_at_any_spacing(void **state)
 {
@@ -16,12 +18,12 @@ static void test_the_live_table_holds_its_capacity_at_any_spacing(void **state)
     assert_true(live_table_start(1 << 20));
     for (size_t turn = 0; turn < sizeof spacings / sizeof *spacings; turn++) {
         for (uint32_t index = 0; index < live_table_capacity(); index++) {
-            struct ring_block block = {
+            struct live_block block = {
                 .size = (uint64_t)index << 20, .stack = index, .resets = CONTROL_COUNT_MASK};
             assert_int_equal(live_table_add(0x10000 + index * spacings[turn], &block), LIVE_TABLE_ADDED);
         }
         for (uint32_t index = 0; index < live_table_capacity(); index++) {
-            struct ring_block block;
+            struct live_block block;
             uint64_t address = 0x10000 + index * spacings[turn];
             assert_false(live_table_take(address, true, &block));
             assert_true(live_table_take(address, false, &block));
@@ -35,9 +37,9 @@ static void test_the_live_table_holds_its_capacity_at_any_spacing(void **state)
 static void test_weights_are_the_inverse_chance_of_being_sampled(void **state)
 {
     (void)state;
-    assert_true(ring_weight(100, 0) == 1 && ring_weight(1 << 30, 4096) == 1);
-    assert_true(__builtin_fabs(ring_weight(4096, 4096) - 1.5819767068693265) < 1e-12);
-    assert_true(__builtin_fabs(ring_weight(0, 1 << 19) - 524288.500000159) < 1e-6);
+    assert_true(sample_weight(100, 0) == 1 && sample_weight(1 << 30, 4096) == 1);
+    assert_true(__builtin_fabs(sample_weight(4096, 4096) - 1.5819767068693265) < 1e-12);
+    assert_true(__builtin_fabs(sample_weight(0, 1 << 19) - 524288.500000159) < 1e-6);
 }
 
 static void test_control_counts_wrap_without_touching_the_state(void **state)

@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
-#include "recorder/capture/random.h"
-#include "recorder/capture/sampling.h"
+#include "recorder/base/random.h"
+#include "recorder/heap/sampling.h"
 
 enum { INTERVAL = 1 << 20, DRAWS = 400000, BLOCKS = 100000 };
 

@@ -5,14 +5,14 @@
 
 #include <cmocka.h>
 
-#include "recorder/image/heritage.h"
+#include "recorder/session/inherited_environment.h"
 
-static char complaint[HERITAGE_COMPLAINT_SIZE];
+static char complaint[INHERITED_COMPLAINT_SIZE];
 
 static struct settings settings_of(char *entry)
 {
     struct settings settings;
-    assert_true(heritage_read_settings((char *[]){"HOME=/", entry, NULL}, &settings, complaint));
+    assert_true(inherited_settings_read((char *[]){"HOME=/", entry, NULL}, &settings, complaint));
     assert_string_equal(complaint, "");
     return settings;
 }
@@ -26,7 +26,7 @@ static void test_kinds_are_read_as_people_type_them(void **state)
     assert_int_equal(settings_of("LIBTRACE_RECORD=scripts").recorded, RECORDED_SCRIPTS | RECORDED_HEAP);
     assert_int_equal(settings_of("LIBTRACE_RECORD=scripts,coverage").recorded,
                      RECORDED_SCRIPTS | RECORDED_COVERAGE);
-    assert_false(settings_of("LIBTRACE_RECORD=all").coverage_named);
+    assert_false(settings_of("LIBTRACE_RECORD=all").named & RECORDED_COVERAGE);
 }
 
 static void test_sizes_and_switches_are_read_as_people_type_them(void **state)
@@ -41,13 +41,14 @@ static void test_sizes_and_switches_are_read_as_people_type_them(void **state)
 static void test_heritage_holds_only_for_its_own_directory(void **state)
 {
     (void)state;
-    char entry[64 + HERITAGE_TEXT_SIZE];
-    heritage_write(stpcpy(entry, RUN_VARIABLE "="), (struct heritage){.run_id = 7, .launch = 3}, "/here");
-    struct heritage heritage;
-    heritage_read((char *[]){entry, "LIBTRACE_DIR=/here", NULL}, &heritage);
-    assert_true(heritage.run_id == 7 && heritage.launch == 3);
-    heritage_read((char *[]){entry, "LIBTRACE_DIR=/there", NULL}, &heritage);
-    assert_true(heritage.run_id == 0 && heritage.descriptor == -1);
+    char entry[64 + INHERITED_RUN_TEXT_SIZE];
+    inherited_run_write(stpcpy(entry, RUN_VARIABLE "="), (struct inherited_run){.run_id = 7, .launch = 3},
+                        "/here");
+    struct inherited_run inherited;
+    inherited_run_read((char *[]){entry, "LIBTRACE_DIR=/here", NULL}, &inherited);
+    assert_true(inherited.run_id == 7 && inherited.launch == 3);
+    inherited_run_read((char *[]){entry, "LIBTRACE_DIR=/there", NULL}, &inherited);
+    assert_true(inherited.run_id == 0 && inherited.descriptor == -1);
 }
 
 int main(void)

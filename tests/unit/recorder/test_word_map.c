@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "recorder/capture/word_map.h"
+#include "recorder/stacks/word_map.h"
 
 enum { KEYS = 200000, THREADS = 4 };
 

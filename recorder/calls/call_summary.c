@@ -1,0 +1,195 @@
+/* Built without vector registers: the call hooks come here before they have saved those. */
+#include "recorder/calls/call_summary.h"
+
+#include "recorder/base/varint.h"
+#include "recorder/store/ring/ring.h"
+#include "recorder/store/ring/summary.h"
+
+/* An entry's key is a function's frame id. Its sums wrap round on their way to a small value: the total is
+ * minus the time at each outermost entry, plus the time at its end. */
+enum call_sum {
+    SUM_CALLS,
+    SUM_RETURNS,
+    SUM_TOTAL_TICKS,
+    SUM_SELF_TICKS,
+    SUM_WRITTEN_COUNT,
+    SUM_OPEN = SUM_WRITTEN_COUNT
+};
+
+/* These belong to whoever holds the ring's lock. */
+static struct totals stored, carried;
+
+/* Where the tally could not be provided, the image has stopped. */
+static uint64_t *sums_of(struct buffer *buffer, uint32_t function)
+{
+    static uint64_t discarded[TOTALS_SUMS];
+    struct tally *tally = call_state(buffer)->tally;
+    return likely(tally && totals_count(&tally->totals) < tally->totals.capacity)
+               ? totals_entry(&tally->totals, function)->counts
+               : discarded;
+}
+
+/* The totals need to know whether a call is recursive. Only outermost calls are chained, so the search
+ * does not grow with the depth. */
+static bool chain_if_outermost(struct call_stack *stack, struct call_frame *frame)
+{
+    uint32_t *chain = &stack->outermost[frame->id % CALL_OUTERMOST_CHAINS];
+    frame->is_outermost = false;
+    for (uint32_t index = *chain; index; index = stack->frames[index].next_outermost)
+        if (stack->frames[index].id == frame->id)
+            return false;
+    frame->next_outermost = *chain;
+    frame->is_outermost = true;
+    *chain = (uint32_t)(frame - stack->frames);
+    return true;
+}
+
+static uint64_t take_self_ticks(const struct buffer *buffer, struct call_stack *stack)
+{
+    uint64_t ticks = buffer->ticks > stack->summary_ticks ? buffer->ticks - stack->summary_ticks : 0;
+    stack->summary_ticks = buffer->ticks;
+    return ticks;
+}
+
+static void open_calls(uint64_t *sums, uint64_t count, uint64_t ticks)
+{
+    sums[SUM_OPEN] += count;
+    sums[SUM_TOTAL_TICKS] -= count * ticks;
+}
+
+static void close_calls(uint64_t *sums, uint64_t count, uint64_t ticks)
+{
+    open_calls(sums, 0 - count, ticks);
+}
+
+void call_summary_count_entry(struct buffer *buffer, struct call_stack *stack, struct call_frame *frame,
+                              bool is_new)
+{
+    uint64_t parent_ticks = take_self_ticks(buffer, stack);
+    if (frame - 1 > stack->frames && parent_ticks)
+        sums_of(buffer, frame[-1].id)[SUM_SELF_TICKS] += parent_ticks;
+    uint64_t *sums = sums_of(buffer, frame->id);
+    sums[SUM_CALLS] += is_new;
+    open_calls(sums, chain_if_outermost(stack, frame), buffer->ticks);
+}
+
+void call_summary_count_end(struct buffer *buffer, struct call_stack *stack, bool returns)
+{
+    const struct call_frame *frame = stack->top;
+    if (frame->is_outermost)
+        stack->outermost[frame->id % CALL_OUTERMOST_CHAINS] = frame->next_outermost;
+    uint64_t *sums = sums_of(buffer, frame->id);
+    sums[SUM_RETURNS] += returns && call_stack_depth(stack) > stack->uncounted;
+    sums[SUM_SELF_TICKS] += take_self_ticks(buffer, stack);
+    close_calls(sums, frame->is_outermost, buffer->ticks);
+}
+
+void call_summary_count_return(struct buffer *buffer, uint32_t function)
+{
+    sums_of(buffer, function)[SUM_RETURNS]++;
+}
+
+void call_summary_prepare(struct buffer *buffer)
+{
+    struct tally **tally = &call_state(buffer)->tally;
+    if (*tally && tally_is_full(*tally))
+        buffer_seal(buffer);
+    if (!call_summary_can_take(buffer))
+        tally_provide(tally, NULL, CALL_SUMMARY_ENTRIES, buffer_resets(buffer));
+}
+
+void call_summary_inherit(struct buffer *buffer, struct call_stack *stack)
+{
+    stack->summary_ticks = buffer->ticks;
+    for (size_t chain = 0; chain < CALL_OUTERMOST_CHAINS; chain++)
+        stack->outermost[chain] = 0;
+    for (struct call_frame *frame = stack->frames + 1; frame <= stack->top; frame++) {
+        frame->is_outermost = false;
+        if (call_summary_is_kept() && call_summary_can_take(buffer))
+            call_summary_count_entry(buffer, stack, frame, false);
+    }
+}
+
+static bool start(uint64_t limit)
+{
+    (void)limit;
+    stored = carried = (struct totals){0};
+    return true;
+}
+
+static void reset(void)
+{
+    totals_clear(&stored);
+}
+
+static bool add_entry(struct totals *totals, const struct totals_entry *part)
+{
+    struct totals_entry *entry = totals_provide(totals, part->key);
+    for (int sum = 0; entry && sum <= SUM_OPEN; sum++)
+        entry->counts[sum] += part->counts[sum];
+    return entry != NULL;
+}
+
+/* Calls that are still open count up to `ticks`, and are opened again in `carried`. */
+static bool store_entry(struct totals_entry *entry, uint64_t ticks)
+{
+    uint64_t open = entry->counts[SUM_OPEN];
+    if ((int64_t)open > 0) {
+        struct totals_entry *rest = totals_provide(&carried, entry->key);
+        if (!rest)
+            return false;
+        close_calls(entry->counts, open, ticks);
+        open_calls(rest->counts, open, ticks);
+    }
+    return add_entry(&stored, entry);
+}
+
+static bool add_block(struct buffer *buffer)
+{
+    struct tally *tally = call_state(buffer)->tally;
+    if (!tally)
+        return true;
+    bool has_memory = true;
+    totals_clear(&carried);
+    for (uint32_t index = 0; tally->resets == ring_resets() && index < totals_count(&tally->totals); index++)
+        has_memory &= store_entry(&tally->totals.entries[index], buffer->ticks);
+    tally_restart(tally, totals_count(&carried));
+    for (uint32_t index = 0; index < totals_count(&carried); index++)
+        has_memory &= add_entry(&tally->totals, &carried.entries[index]);
+    return has_memory;
+}
+
+static void end_thread(struct buffer *buffer, uint64_t ticks)
+{
+    struct tally *tally = call_state(buffer)->tally;
+    for (uint32_t index = 0; tally && index < totals_count(&tally->totals); index++) {
+        uint64_t *sums = tally->totals.entries[index].counts;
+        close_calls(sums, sums[SUM_OPEN], ticks);
+    }
+}
+
+static size_t entry_count(void)
+{
+    return totals_count(&stored);
+}
+
+static size_t most_bytes(void)
+{
+    return (1 + entry_count() * (1 + SUM_WRITTEN_COUNT)) * VARINT_MAX_SIZE;
+}
+
+static uint8_t *write_section(uint8_t *next, enum checkpoint_section section)
+{
+    if (section != CHECKPOINT_TOTALS)
+        return next;
+    next = put_varint(next, entry_count());
+    for (size_t index = 0; index < entry_count(); index++) {
+        next = put_varint(next, stored.entries[index].key);
+        for (int sum = 0; sum < SUM_WRITTEN_COUNT; sum++)
+            next = put_varint(next, zigzag_encode((int64_t)stored.entries[index].counts[sum]));
+    }
+    return next;
+}
+
+const struct summary call_summary = {start,       reset,      add_block,    end_thread,
+                                     entry_count, most_bytes, write_section};

@@ -1,0 +1,60 @@
+/* What calls keep under a ring: each function's calls, returns, total time and own time. Without a ring each
+ * of these does nothing. The inline ones use no vector register and never seal. */
+#ifndef RECORDER_CALLS_CALL_SUMMARY_H
+#define RECORDER_CALLS_CALL_SUMMARY_H
+
+#include "recorder/calls/call_state.h"
+#include "recorder/store/ring/stream.h"
+#include "recorder/store/ring/summary.h"
+#include "recorder/store/ring/tally.h"
+
+enum { CALL_SUMMARY_ENTRIES = 4 /* the most that one record adds to a tally */ };
+
+extern INTERNAL const struct summary call_summary;
+
+void call_summary_count_entry(struct buffer *buffer, struct call_stack *stack, struct call_frame *frame,
+                              bool is_new);
+void call_summary_count_end(struct buffer *buffer, struct call_stack *stack, bool returns);
+void call_summary_count_return(struct buffer *buffer, uint32_t function);
+
+/* The first tier counts nothing, so it cannot be used then. */
+static inline bool call_summary_is_kept(void)
+{
+    return ring_is_on();
+}
+
+/* Before each record. After false, call_summary_prepare has to come first; that may seal the buffer. */
+static inline bool call_summary_can_take(struct buffer *buffer)
+{
+    return !call_summary_is_kept() ||
+           tally_can_take(call_state(buffer)->tally, CALL_SUMMARY_ENTRIES, buffer_resets(buffer));
+}
+
+void call_summary_prepare(struct buffer *buffer);
+
+/* `frame` is about to become the top. */
+static inline void call_summary_entered(struct buffer *buffer, struct call_stack *stack,
+                                        struct call_frame *frame)
+{
+    if (call_summary_is_kept())
+        call_summary_count_entry(buffer, stack, frame, true);
+}
+
+/* The top is about to go. */
+static inline void call_summary_ended(struct buffer *buffer, struct call_stack *stack, bool returns)
+{
+    if (call_summary_is_kept())
+        call_summary_count_end(buffer, stack, returns);
+}
+
+/* Of a call that is not open on this thread. */
+static inline void call_summary_returned_elsewhere(struct buffer *buffer, uint32_t function)
+{
+    if (call_summary_is_kept())
+        call_summary_count_return(buffer, function);
+}
+
+/* The stack's calls take time from now on, but were counted before a fork or a reset. */
+void call_summary_inherit(struct buffer *buffer, struct call_stack *stack);
+
+#endif

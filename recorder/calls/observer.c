@@ -1,0 +1,26 @@
+/* Calls as a kind: the turns that they hear of, and their summary. */
+#include "recorder/calls/call_events.h"
+#include "recorder/calls/call_summary.h"
+#include "recorder/calls/program_events.h"
+#include "recorder/state/observers.h"
+
+static void forget_parent(void)
+{
+    function_ids_forget_parent();
+    program_events_forget_parent();
+}
+
+static void begin_block(struct buffer *buffer)
+{
+    struct call_state *state = call_state(buffer);
+    *state = (struct call_state){.tally = state->tally};
+}
+
+const struct observer calls_observer = {
+    .started = call_events_start,
+    .forked = forget_parent,
+    .thread_ended = call_events_end_thread,
+    .module_unloaded = function_ids_forget_module,
+    .block_began = begin_block,
+    .summary = &call_summary,
+};

@@ -1,0 +1,120 @@
+/* The first tier of call_writer.h, as assembler macros that use %rax, %rcx, %rdx, %rsi and %rdi. Where it does
+ * not apply they go to label 8, which must leave the buffer, or to 9; %rdi is unchanged then. */
+#include "call_offsets.h"
+
+/* As buffer_enter_at_once, into %rsi. A block that has a plain stack began while recording, so it is enough
+ * that `control` has not changed since. */
+.macro  ENTER_BUFFER kinds
+        testl   $\kinds, recording_gate + ASM_GATE_KINDS(%rip)
+        jz      9f
+        mov     recording_hidden_depth@gottpoff(%rip), %rax
+        mov     buffer_of_thread@gottpoff(%rip), %rsi
+        mov     %fs:(%rax), %eax
+        mov     %fs:(%rsi), %rsi
+        or      ASM_BUFFER_USER(%rsi), %rax
+        jnz     9f
+        cmpxchg %rsp, ASM_BUFFER_USER(%rsi) /* as buffer_claim */
+        jnz     9f
+        mov     ASM_BUFFER_NEXT(%rsi), %rax
+        cmp     ASM_BUFFER_LIMIT(%rsi), %rax
+        ja      8f
+        mov     ASM_BUFFER_CONTROL(%rsi), %rax
+        mov     (%rax), %rax
+        cmp     ASM_BUFFER_CONTROL_SEEN(%rsi), %rax
+        jne     8f
+.endm
+
+/* Puts the buffer's stack of calls in %rcx, or goes to 8. */
+.macro  FIND_STACK
+        mov     ASM_BUFFER_PLAIN_STACK(%rsi), %rcx
+        test    %rcx, %rcx
+        jz      8f
+.endm
+
+/* Moves the block's time on and puts the tag in %eax. Goes to 8 if too much time has passed for a short one. */
+.macro  TAKE_TIME tag
+        rdtsc
+        shl     $32, %rdx
+        or      %rdx, %rax
+        sub     ASM_BUFFER_TICKS(%rsi), %rax
+        cmp     $ASM_CALL_SHORT_STEPS << ASM_CALL_STEP_SHIFT, %rax
+        jae     8f
+        and     $-(1 << ASM_CALL_STEP_SHIFT), %eax
+        add     %rax, ASM_BUFFER_TICKS(%rsi)
+        shr     $ASM_CALL_STEP_SHIFT, %eax
+        add     $\tag, %eax
+.endm
+
+/* As buffer_publish, with the records' end in %rdx and their checksum in %edi. */
+.macro  PUBLISH
+        mov     %rdx, ASM_BUFFER_NEXT(%rsi)
+        mov     %edi, ASM_BUFFER_CHECKSUM(%rsi)
+        sub     ASM_BUFFER_RECORDS(%rsi), %rdx
+        shl     $32, %rdi
+        or      %rdx, %rdi
+        mov     ASM_BUFFER_FILL(%rsi), %rdx
+        mov     %rdi, (%rdx)
+.endm
+
+/* For the function in %rdi: puts its id in %edx, and in %rcx the innermost call, which has room after it. */
+.macro  FIND_PARENT
+        /* As function_id_known, in the first slot of the address's pair. */
+        mov     %rdi, %rdx
+        shr     $ASM_FUNCTION_INDEX_BITS, %rdx
+        mov     %edi, %eax
+        xor     %edx, %eax
+        and     $(1 << ASM_FUNCTION_INDEX_BITS) - 1, %eax
+        shl     $ASM_FUNCTION_ID_BITS, %rdx
+        lea     function_id_slots(%rip), %rcx
+        xor     (%rcx, %rax, 8), %rdx
+        cmp     $ASM_CALL_TWO_BYTE_IDS, %rdx
+        jae     8f
+        FIND_STACK
+        mov     ASM_STACK_LAST(%rcx), %rax
+        mov     ASM_STACK_TOP(%rcx), %rcx
+        cmp     %rax, %rcx
+        jae     8f
+.endm
+
+/* After FIND_PARENT, and with the rest of the new frame's point filled in: records the entry. */
+.macro  PUSH_CALL
+        mov     %edx, ASM_FRAME_SIZE + ASM_FRAME_ID(%rcx)
+        mov     %rdi, ASM_FRAME_SIZE + ASM_FRAME_FUNCTION(%rcx)
+        movzbl  ASM_FRAME_ABOVE_JUMP(%rcx), %eax
+        mov     %al, ASM_FRAME_SIZE + ASM_FRAME_ABOVE_JUMP(%rcx)
+        /* Always a varint of two bytes: a fixed length saves more than a byte does. */
+        mov     %edx, %ecx
+        and     $~0x7f, %edx
+        lea     0x80(%rcx, %rdx), %ecx
+        TAKE_TIME ASM_TAG_CALL_SHORT_ENTER
+        mov     ASM_BUFFER_NEXT(%rsi), %rdx
+        mov     %al, (%rdx)
+        mov     %cx, 1(%rdx)
+        add     $3, %rdx
+        mov     ASM_BUFFER_CHECKSUM(%rsi), %edi
+        crc32b  %al, %edi
+        crc32w  %cx, %edi
+        PUBLISH
+        mov     ASM_BUFFER_PLAIN_STACK(%rsi), %rcx
+        addq    $ASM_FRAME_SIZE, ASM_STACK_TOP(%rcx)
+.endm
+
+/* Puts in %rdx the innermost call, which is listed and counted. */
+.macro  FIND_INNERMOST
+        FIND_STACK
+        mov     ASM_STACK_TOP(%rcx), %rdx
+        cmp     ASM_STACK_PLAIN(%rcx), %rdx
+        jbe     8f
+.endm
+
+/* After FIND_INNERMOST: records its return. */
+.macro  POP_CALL
+        TAKE_TIME ASM_TAG_CALL_SHORT_EXIT
+        mov     ASM_BUFFER_NEXT(%rsi), %rdx
+        mov     %al, (%rdx)
+        inc     %rdx
+        mov     ASM_BUFFER_CHECKSUM(%rsi), %edi
+        crc32b  %al, %edi
+        PUBLISH
+        subq    $ASM_FRAME_SIZE, ASM_STACK_TOP(%rcx)
+.endm

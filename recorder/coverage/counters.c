@@ -1,0 +1,272 @@
+#include "recorder/coverage/counters.h"
+
+#include <asm/hwcap2.h>
+#include <asm/prctl.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "recorder/base/checksum.h"
+#include "recorder/base/guarded_word.h"
+#include "recorder/os/list.h"
+#include "recorder/os/os.h"
+#include "recorder/state/image.h"
+#include "recorder/state/observers.h"
+#include "recorder/store/definitions.h"
+#include "recorder/store/file/regions.h"
+
+enum {
+    MOST_AREAS = 1024,
+    LARGEST_AREA = 64 << 20, /* of address space: room for the modules that are loaded later */
+    SMALLEST_AREA = 4 << 20,
+    MOST_BYTES = 256 << 20, /* of all threads' counters */
+    SHARE_OF_RING = 4,
+    SHARE_OF_ADDRESS_LIMIT = 8,
+    AREAS_IN_ADDRESS_LIMIT = 32
+};
+
+struct slot {
+    uint32_t layout, count;
+    uint32_t offset; /* of its region's first page */
+};
+
+struct area {
+    uint8_t *base;
+    int32_t thread;       /* 0: none */
+    uint32_t slots_ready; /* those that are regions of this image */
+    bool is_sealed;       /* its regions have their checksums */
+};
+
+static struct os_lock lock;
+static struct area areas[MOST_AREAS];
+static uint32_t area_count, area_limit, next_to_check;
+static size_t area_size, used_size = OS_PAGE_SIZE;
+static LIST(struct slot) slots;
+static int32_t process;
+static bool has_noted_sharing;
+
+static __thread uint8_t is_attached;
+static __thread uint16_t own_area; /* from 1 */
+
+int64_t counters_thread_flag_offset(void)
+{
+    return (char *)&is_attached - (char *)__builtin_thread_pointer();
+}
+
+static bool set_segment_base(const uint8_t *base)
+{
+    if (!(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE))
+        return os_call(SYS_arch_prctl, ARCH_SET_GS, base) == 0;
+    __asm__ volatile("wrgsbase %0" : : "r"(base) : "memory");
+    return true;
+}
+
+static size_t slot_size(uint32_t count)
+{
+    return round_up(REGION_DATA_OFFSET + count * sizeof(uint64_t), OS_PAGE_SIZE);
+}
+
+static bool map_private(uint8_t *address, size_t size)
+{
+    return os_call(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) > 0;
+}
+
+/* Where nothing is recorded any more, the code still needs somewhere to count. */
+static bool map_slots(struct area *area)
+{
+    for (; area->slots_ready < slots.count; area->slots_ready++) {
+        const struct slot *slot = &slots.items[area->slots_ready];
+        uint8_t *place = area->base + slot->offset;
+        bool is_recorded = image_status() && region_map(REGION_COUNTERS, slot->layout, area - areas,
+                                                        slot->count * sizeof(uint64_t), place);
+        if (!is_recorded && !map_private(place, slot_size(slot->count)))
+            return false;
+    }
+    return true;
+}
+
+static struct area *new_area(void)
+{
+    uint64_t most_bytes = image_settings.max_size ? image_settings.max_size / SHARE_OF_RING : MOST_BYTES;
+    if (area_count >= area_limit || (area_count && (area_count + 1) * used_size > most_bytes))
+        return NULL;
+    long base =
+        os_call(SYS_mmap, 0, area_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (base < 0)
+        return NULL;
+    struct area *area = &areas[area_count];
+    *area = (struct area){.base = (uint8_t *)base};
+    if (!map_private(area->base, OS_PAGE_SIZE) || !map_slots(area))
+        return NULL;
+    os_call(SYS_madvise, base, OS_PAGE_SIZE, MADV_WIPEONFORK);
+    area_count++;
+    return area;
+}
+
+static void set_sealed(struct area *area, bool is_sealed)
+{
+    for (uint32_t i = 0; i < area->slots_ready && is_sealed != area->is_sealed; i++) {
+        uint8_t *data = area->base + slots.items[i].offset + REGION_DATA_OFFSET;
+        uint64_t contents =
+            is_sealed ? UINT64_C(1) << 32 |
+                            checksum_bytes(CHECKSUM_SEED, data, slots.items[i].count * sizeof(uint64_t))
+                      : 0;
+        region_header_of(data)->contents = guarded_pack(contents);
+    }
+    area->is_sealed = is_sealed;
+    area->base[COUNTERS_PROCESS_FLAG_OFFSET] = !is_sealed;
+}
+
+/* A thread may run rewritten code after every hook for its end, so the kernel is asked whether it is gone. */
+static bool is_abandoned(const struct area *area)
+{
+    return !area->thread || os_call(SYS_tgkill, process, area->thread, 0) == -ESRCH;
+}
+
+static struct area *find_area(void)
+{
+    if (own_area && (!areas[own_area - 1].thread || areas[own_area - 1].is_sealed))
+        return &areas[own_area - 1];
+    for (uint32_t i = 0; i < area_count; i++) {
+        struct area *area = &areas[next_to_check++ % area_count];
+        if (is_abandoned(area))
+            return area;
+    }
+    return new_area();
+}
+
+static void note_sharing(void)
+{
+    if (!has_noted_sharing)
+        definitions_write_extended(COVERAGE_SHARED, NULL, 0, NULL, 0);
+    has_noted_sharing = true;
+}
+
+static void attach(void)
+{
+    if (is_attached && own_area && areas[own_area - 1].base[COUNTERS_PROCESS_FLAG_OFFSET])
+        return;
+    struct area *area = find_area();
+    if (area && map_slots(area)) {
+        area->thread = (int32_t)os_call(SYS_gettid);
+    } else if (area_count) {
+        area = &areas[next_to_check++ % area_count];
+        note_sharing();
+    } else {
+        return;
+    }
+    set_sealed(area, false);
+    own_area = (uint16_t)(area - areas + 1);
+    is_attached = set_segment_base(area->base);
+    if (!is_attached)
+        note_sharing();
+}
+
+void counters_attach(void)
+{
+    int saved_errno = errno;
+    uint64_t signals = os_block_signals();
+    /* After a fork that no hook saw, this starts the child's image. */
+    image_ensure_started();
+    if (os_lock_take(&lock)) {
+        attach();
+        os_lock_release(&lock);
+    }
+    os_restore_signals(signals);
+    errno = saved_errno;
+}
+
+static void choose_sizes(void)
+{
+    uint64_t share = os_limit(RLIMIT_AS) / SHARE_OF_ADDRESS_LIMIT, size = share / AREAS_IN_ADDRESS_LIMIT;
+    area_size = size > LARGEST_AREA    ? LARGEST_AREA
+                : size < SMALLEST_AREA ? SMALLEST_AREA
+                                       : size & -OS_PAGE_SIZE;
+    area_limit = share / area_size < MOST_AREAS ? (uint32_t)(share / area_size) + 1 : MOST_AREAS;
+}
+
+static bool is_segment_ours(void)
+{
+    uint8_t *base = NULL;
+    os_call(SYS_arch_prctl, ARCH_GET_GS, &base);
+    for (const struct area *area = areas; area < areas + area_count; area++)
+        if (area->base == base)
+            return true;
+    return !base;
+}
+
+enum refusal counters_start(void)
+{
+    if (!is_segment_ours())
+        return REFUSAL_SEGMENT_IN_USE;
+    if (area_count)
+        return REFUSAL_NONE;
+    process = (int32_t)os_call(SYS_getpid);
+    choose_sizes();
+    counters_attach();
+    return is_attached ? REFUSAL_NONE : REFUSAL_NO_MEMORY;
+}
+
+static enum refusal add_slot(uint32_t layout, uint32_t count, uint32_t *offset)
+{
+    if (slot_size(count) > area_size - used_size)
+        return REFUSAL_TOO_LARGE;
+    if (!LIST_RESERVE(slots, 1))
+        return REFUSAL_NO_MEMORY;
+    LIST_ADD(slots, layout, count, (uint32_t)used_size);
+    *offset = (uint32_t)used_size + REGION_DATA_OFFSET;
+    used_size += slot_size(count);
+    for (struct area *area = areas; area < areas + area_count; area++)
+        if (area->thread ? !map_slots(area)
+                         : !map_private(area->base + used_size - slot_size(count), slot_size(count)))
+            return REFUSAL_NO_MEMORY;
+    return REFUSAL_NONE;
+}
+
+enum refusal counters_add(uint32_t layout, uint32_t count, uint32_t *offset)
+{
+    if (!os_lock_take(&lock))
+        return REFUSAL_NO_MEMORY;
+    enum refusal refusal = add_slot(layout, count, offset);
+    os_lock_release(&lock);
+    return refusal;
+}
+
+/* The thread that forked may be in the middle of a copy, so it cannot wait for its next entry check. */
+static void start_in_child(void)
+{
+    if (!area_count)
+        return;
+    memset(&lock, 0, sizeof lock);
+    process = (int32_t)os_call(SYS_getpid);
+    has_noted_sharing = false;
+    for (struct area *area = areas; area < areas + area_count; area++)
+        *area = (struct area){.base = area->base};
+    is_attached = false;
+    attach();
+}
+
+/* Threads that run on keep their counters unchecked. Code that still runs in this one finds the area's flag
+ * cleared, and takes the checksums away again. */
+static void seal_areas(enum image_ending ending)
+{
+    (void)ending;
+    if (!area_count || has_noted_sharing || !os_lock_take(&lock))
+        return;
+    for (struct area *area = areas; area < areas + area_count; area++)
+        if (area - areas + 1 == own_area || is_abandoned(area))
+            set_sealed(area, true);
+    os_lock_release(&lock);
+}
+
+static void resume_counting(void)
+{
+    if (own_area)
+        counters_attach();
+}
+
+const struct observer coverage_observer = {
+    .forked = start_in_child, .ending = seal_areas, .exec_failed = resume_counting};

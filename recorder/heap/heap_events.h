@@ -1,0 +1,55 @@
+/* Turns what an allocator did into records. Each function checks for itself that the heap is being recorded,
+ * applies sampling, feeds the summary and keeps errno. An address is reused as soon as it is released, so
+ * report a free before the allocator's own call, and an allocation after it. */
+#ifndef RECORDER_HEAP_HEAP_EVENTS_H
+#define RECORDER_HEAP_HEAP_EVENTS_H
+
+#include <stdbool.h>
+
+#include "recorder/heap/sampling.h"
+#include "recorder/heap/summary/live_table.h"
+#include "recorder/stacks/stacks.h"
+
+void heap_record_allocation(struct caller caller, uintptr_t address, size_t size);
+void heap_record_free(uintptr_t return_address, uintptr_t address);
+
+/* A null address is ignored. */
+static inline void heap_allocated(struct caller caller, const void *address, size_t size)
+{
+    if (address && !sampling_skips(size))
+        heap_record_allocation(caller, (uintptr_t)address, size);
+}
+
+static inline void heap_freeing(uintptr_t return_address, const void *address)
+{
+    if (!sampling_skips_free((uintptr_t)address) && address)
+        heap_record_free(return_address, (uintptr_t)address);
+}
+
+/* Blocks of a program's own pool, whose addresses are apart from the allocator's. */
+void heap_pool_allocated(struct caller caller, const void *address, size_t size);
+void heap_pool_freeing(uintptr_t return_address, const void *address);
+
+/* For a runtime that knows its stack better than the unwinder. Called only if the event is recorded. */
+typedef uint32_t stack_finder(struct buffer *buffer, void *context);
+void heap_allocated_by(stack_finder *finder, void *context, const void *address, size_t size);
+void heap_freeing_by(stack_finder *finder, void *context, const void *address);
+
+/* Brackets an allocator's realloc, from the function that holds `resize` on its stack. A null `address` with
+ * a size above 0 is a failure, which changes nothing; with size 0 it is a free. A null `old` makes it a plain
+ * allocation. */
+struct heap_resize {
+    struct buffer *buffer; /* held in between, so that the free keeps its place in time */
+    uintptr_t old;
+    struct live_block old_block;
+    bool old_is_recorded, is_picked, has_stack;
+    uint32_t stack;
+};
+
+void heap_resize_begin(struct heap_resize *resize, const void *old, size_t size);
+/* Finds the stack at once, as the block that moves may be the runtime's own stack. */
+void heap_resize_begin_by(struct heap_resize *resize, const void *old, size_t size, stack_finder *finder,
+                          void *context);
+void heap_resize_end(struct heap_resize *resize, struct caller caller, const void *address, size_t size);
+
+#endif

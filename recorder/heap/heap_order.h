@@ -1,0 +1,63 @@
+/* Decides which heap events get a time of their own; the others keep the time of the event before.
+ *
+ * Readers merge threads by time, and must see the events of one address in their true order. Addresses are
+ * divided into stretches. The first buffer to touch a stretch owns it, and needs no times there. Any other
+ * marks it shared for good, and from then on everyone stamps. An owner's time is never later than the truth,
+ * and a stamp is taken after the event that it must follow, so the order holds.
+ *
+ * Apart from that, the first events after each tick of the kernel are stamped, and then one now and then. */
+#ifndef RECORDER_HEAP_HEAP_ORDER_H
+#define RECORDER_HEAP_HEAP_ORDER_H
+
+#include <stdatomic.h>
+
+#include "recorder/heap/heap_state.h"
+#include "recorder/os/os.h"
+#include "recorder/os/tick_watch.h"
+#include "recorder/store/buffer.h"
+
+enum {
+    ORDER_STRETCH_SHIFT = 17,
+    ORDER_STRETCH_COUNT = 1 << 14,
+    ORDER_LARGE_BLOCK = 64 << 10,
+    ORDER_MAPPED_BLOCK_MASK = OS_PAGE_SIZE - 1 - 16
+};
+
+/* A buffer's number plus one, 0 for none, or UINT32_MAX. */
+extern INTERNAL _Atomic uint32_t heap_order_owners[ORDER_STRETCH_COUNT];
+
+static inline _Atomic uint32_t *heap_order_owner(uintptr_t address)
+{
+    return &heap_order_owners[(address >> ORDER_STRETCH_SHIFT) % ORDER_STRETCH_COUNT];
+}
+
+void heap_order_slowly(struct buffer *buffer, uintptr_t address, bool is_large);
+
+/* Stamps if need be. A large block moves the peak, and is always stamped. */
+static inline void heap_order_event(struct buffer *buffer, uintptr_t address, bool is_large)
+{
+    struct heap_state *state = heap_state(buffer);
+    if (unlikely(--state->until_stamp < 0 || is_large || buffer->time_is_due ||
+                 tick_watch_read() != state->tick_seen ||
+                 atomic_load_explicit(heap_order_owner(address), memory_order_relaxed) != buffer->number + 1))
+        heap_order_slowly(buffer, address, is_large);
+}
+
+static inline void heap_order_allocation(struct buffer *buffer, uintptr_t address, size_t size)
+{
+    heap_order_event(buffer, address, size >= ORDER_LARGE_BLOCK);
+}
+
+/* A free has no size, but allocators put large blocks at the start of a page. */
+static inline void heap_order_free(struct buffer *buffer, uintptr_t address)
+{
+    heap_order_event(buffer, address, !(address & ORDER_MAPPED_BLOCK_MASK));
+}
+
+/* Stamps in any case. */
+void heap_order_stamp(struct buffer *buffer);
+
+/* In a forked child. */
+void heap_order_forget_all(void);
+
+#endif

@@ -1,0 +1,54 @@
+/* The heap as a kind: the turns that it hears of, and its summary. */
+#include <string.h>
+
+#include "recorder/heap/heap_order.h"
+#include "recorder/heap/heap_state.h"
+#include "recorder/heap/resident.h"
+#include "recorder/heap/sampling.h"
+#include "recorder/heap/statm.h"
+#include "recorder/heap/summary/heap_summary.h"
+#include "recorder/os/memory.h"
+#include "recorder/state/image.h"
+#include "recorder/state/observers.h"
+
+static void start(void)
+{
+    statm_start();
+    resident_start();
+    sampling_start();
+}
+
+static void start_in_child(void)
+{
+    heap_order_forget_all();
+    sampling_forget_all();
+    start();
+}
+
+static bool take_buffer(struct buffer *buffer)
+{
+    struct heap_state *state = heap_state(buffer);
+    state->tick_seen = 0;
+    state->stamp_credit = state->until_stamp = 0;
+    if (!(image_settings.recorded & RECORDED_HEAP))
+        return true;
+    if (!state->coder)
+        state->coder = memory_allocate(sizeof *state->coder);
+    return state->coder != NULL;
+}
+
+static void begin_block(struct buffer *buffer)
+{
+    struct heap_coder *coder = heap_state(buffer)->coder;
+    if (coder)
+        memset(coder, 0, sizeof *coder);
+}
+
+const struct observer heap_observer = {
+    .started = start,
+    .forked = start_in_child,
+    .ending = resident_record_last,
+    .buffer_taken = take_buffer,
+    .block_began = begin_block,
+    .summary = &heap_summary,
+};

@@ -1,0 +1,232 @@
+#include "recorder/heap/summary/heap_summary.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/single_threaded.h>
+
+#include "recorder/base/guarded_word.h"
+#include "recorder/base/heap_amounts.h"
+#include "recorder/base/sample_weight.h"
+#include "recorder/base/varint.h"
+#include "recorder/heap/heap_state.h"
+#include "recorder/heap/sampling.h"
+#include "recorder/heap/summary/amounts.h"
+#include "recorder/heap/summary/history.h"
+#include "recorder/os/clock.h"
+#include "recorder/os/os.h"
+#include "recorder/state/image.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/definitions.h"
+#include "recorder/store/problems.h"
+#include "recorder/store/ring/ring.h"
+#include "recorder/store/ring/summary.h"
+
+enum { LEAST_FALLBACK_INTERVAL = 512 << 10, FALLBACK_FACTOR = 8 };
+
+/* Written by every event, so it has a cache line to itself. */
+static struct {
+    _Alignas(64) _Atomic int64_t bytes;
+    _Atomic int64_t peak_bytes;
+    _Atomic uint64_t peak_ticks;
+} live;
+
+/* When the live blocks outgrow their table, allocations are sampled from then on. */
+static struct {
+    _Atomic bool is_wanted;
+    _Atomic uint64_t interval; /* 0 until it has begun */
+} fallback;
+
+/* As of the blocks that have been stored. These belong to whoever holds the ring's lock. */
+static struct {
+    struct totals totals;
+    struct tally *tallies;
+    int64_t live_blocks;
+} stored;
+
+static inline uint64_t fallback_interval(void)
+{
+    return atomic_load_explicit(&fallback.interval, memory_order_relaxed);
+}
+
+/* The first thread to come here sets the interval, and the first that can write to its buffer applies it. */
+static __attribute__((noinline)) void fall_back_to_sampling(struct buffer *buffer)
+{
+    uint64_t none = 0, wanted = FALLBACK_FACTOR * image_settings.sample_interval, present = sampling_interval;
+    wanted = wanted > LEAST_FALLBACK_INTERVAL ? wanted : LEAST_FALLBACK_INTERVAL;
+    uint64_t signals = os_block_signals(), ticks = clock_ticks();
+    if (atomic_compare_exchange_strong(&fallback.interval, &none, wanted))
+        DEFINITIONS_WRITE_FIELDS(RING_SAMPLING, NULL, ticks, wanted);
+    if (wanted > present && buffer_reserve(buffer, BUFFER_RESERVE) &&
+        atomic_compare_exchange_strong(&sampling_interval, &present, wanted)) {
+        uint8_t payload[VARINT_MAX_SIZE];
+        sampling_countdown = 0;
+        buffer_stamp(buffer, clock_ticks_after());
+        buffer_write_extended(buffer, EXTENDED_SAMPLING, payload,
+                              (size_t)(put_varint(payload, wanted) - payload), NULL, 0);
+    }
+    fallback.is_wanted = false;
+    os_restore_signals(signals);
+}
+
+static void ask_for_sampling(void)
+{
+    if (!fallback_interval())
+        fallback.is_wanted = true;
+}
+
+static __attribute__((noinline)) void add_point(void)
+{
+    uint64_t signals = os_block_signals();
+    if (ring_lock()) {
+        history_add_point(&stored.totals, stored.tallies);
+        ring_unlock();
+    }
+    os_restore_signals(signals);
+}
+
+static inline double weight_of(const struct live_block *block)
+{
+    uint64_t interval = block->first_interval ? image_settings.sample_interval : fallback_interval();
+    return likely(interval == 0) ? 1 : sample_weight(block->size, interval);
+}
+
+/* Returns the new sum. */
+static inline int64_t add_live_bytes(int64_t change)
+{
+    int64_t before = change;
+    if (__libc_single_threaded)
+        __asm__ volatile("xaddq %0, %1" : "+r"(before), "+m"(*(int64_t *)&live.bytes) : : "cc");
+    else
+        before = atomic_fetch_add_explicit(&live.bytes, change, memory_order_relaxed);
+    return before + change;
+}
+
+static inline void note_peak(int64_t bytes, uint64_t ticks)
+{
+    int64_t peak = atomic_load_explicit(&live.peak_bytes, memory_order_relaxed);
+    if (bytes <= peak)
+        return;
+    while (!atomic_compare_exchange_weak(&live.peak_bytes, &peak, bytes) && bytes > peak)
+        continue;
+    atomic_store_explicit(&live.peak_ticks, ticks, memory_order_relaxed);
+}
+
+static inline double *amounts_of(struct buffer *buffer, const struct live_block *block)
+{
+    struct heap_state *state = heap_state(buffer);
+    if (unlikely(!tally_can_take(state->tally, 1, buffer_resets(buffer))) &&
+        !tally_provide(&state->tally, &stored.tallies, 1, buffer_resets(buffer)))
+        return NULL;
+    /* Not sealed here: the other half of a realloc may be in this block, and not counted yet. */
+    if (unlikely(tally_is_full(state->tally)))
+        buffer->limit = NULL;
+    return totals_entry(&state->tally->totals, block->stack | (block->is_pool ? AMOUNTS_POOL : 0))->estimates;
+}
+
+bool heap_summary_forget_block(uint64_t address, bool is_pool, struct live_block *block)
+{
+    return live_table_take(address, is_pool, block) &&
+           block->resets == control_resets_of(guarded_value(
+                                atomic_load_explicit(recording_gate.control, memory_order_relaxed)));
+}
+
+void heap_summary_remember_block(uint64_t address, const struct live_block *block)
+{
+    static _Atomic bool has_told;
+    enum live_table_result result = live_table_add(address, block);
+    if (likely(result == LIVE_TABLE_ADDED))
+        return;
+    ask_for_sampling();
+    if (result == LIVE_TABLE_FULL && !atomic_exchange(&has_told, true))
+        problem_note(true,
+                     "even sampled, its live blocks outgrew LIBTRACE_MAX_SIZE; some frees were not seen");
+}
+
+void heap_summary_count_free(struct buffer *buffer, const struct live_block *block)
+{
+    double *amounts = amounts_of(buffer, block), weight = weight_of(block);
+    if (unlikely(!amounts))
+        return;
+    amounts_add_live(amounts, -1, block->size, weight);
+    heap_state(buffer)->live_block_change--;
+    add_live_bytes(-(int64_t)((double)block->size * weight));
+}
+
+void heap_summary_count_allocation(struct buffer *buffer, unsigned kind, uint32_t stack, uint64_t address,
+                                   uint64_t size)
+{
+    struct live_block block;
+    bool is_pool = kind & HEAP_PLAIN_POOL;
+    /* An address that is still live was freed unseen. */
+    if (unlikely(heap_summary_forget_block(address, is_pool, &block)))
+        heap_summary_count_free(buffer, &block);
+    block = (struct live_block){size, stack, buffer_resets(buffer), is_pool, fallback_interval() == 0};
+    double *amounts = amounts_of(buffer, &block), weight = weight_of(&block);
+    if (unlikely(!amounts))
+        return;
+    heap_summary_remember_block(address, &block);
+    amounts_add_allocation(amounts, size, weight, kind == HEAP_REALLOC);
+    heap_state(buffer)->live_block_change++;
+    note_peak(add_live_bytes((int64_t)((double)size * weight)), buffer->ticks);
+    if (unlikely(buffer->ticks >= atomic_load_explicit(&history_due_ticks, memory_order_relaxed)))
+        add_point();
+    if (unlikely(atomic_load_explicit(&fallback.is_wanted, memory_order_relaxed)))
+        fall_back_to_sampling(buffer);
+}
+
+static bool start(uint64_t limit)
+{
+    memset(&live, 0, sizeof live);
+    memset(&fallback, 0, sizeof fallback);
+    memset(&stored, 0, sizeof stored);
+    history_forget();
+    history_start();
+    return live_table_start(image_settings.recorded & RECORDED_HEAP ? limit : 0);
+}
+
+static void reset(void)
+{
+    totals_clear(&stored.totals);
+    history_start();
+    live.bytes = live.peak_bytes = stored.live_blocks = 0;
+}
+
+static bool add_block(struct buffer *buffer)
+{
+    struct heap_state *state = heap_state(buffer);
+    if (!state->tally)
+        return true;
+    bool counts = state->tally->resets == ring_resets(), has_memory = true;
+    for (uint32_t index = 0; counts && index < totals_count(&state->tally->totals); index++)
+        has_memory &= amounts_add(&stored.totals, &state->tally->totals.entries[index]);
+    stored.live_blocks += counts ? state->live_block_change : 0;
+    if (stored.live_blocks > (int64_t)live_table_capacity())
+        ask_for_sampling();
+    state->live_block_change = 0;
+    tally_restart(state->tally, 0);
+    return has_memory;
+}
+
+static size_t entry_count(void)
+{
+    return totals_count(&stored.totals);
+}
+
+static size_t most_bytes(void)
+{
+    return 2 * (size_t)VARINT_MAX_SIZE + history_size() + entry_count() * AMOUNTS_MAX_SIZE + 1;
+}
+
+static uint8_t *write_section(uint8_t *next, enum checkpoint_section section)
+{
+    if (section == CHECKPOINT_PEAKS)
+        return put_varint(put_varint(next, (uint64_t)live.peak_bytes), live.peak_ticks);
+    if (section == CHECKPOINT_HISTORY)
+        return history_write(next);
+    for (size_t index = 0; index < entry_count(); index++)
+        next = amounts_encode(next, &stored.totals.entries[index]);
+    *next++ = 0;
+    return next;
+}
+
+const struct summary heap_summary = {start, reset, add_block, NULL, entry_count, most_bytes, write_section};

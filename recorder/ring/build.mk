@@ -1,1 +1,0 @@
-$(BUILD)/objects/recorder/ring/count_calls.o: FILE_FLAGS = -O2 -mno-sse -mno-mmx -mcrc32

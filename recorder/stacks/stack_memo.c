@@ -1,0 +1,114 @@
+#include "recorder/stacks/stack_memo.h"
+
+#include <string.h>
+
+#include "recorder/base/random.h"
+#include "recorder/os/memory.h"
+#include "recorder/os/os.h"
+#include "recorder/stacks/stack_state.h"
+#include "recorder/stacks/stack_walk.h"
+
+enum {
+    WALKS_BEFORE_MEMO = 2000,
+    HEADER_WORDS = sizeof(struct memo_shape) / sizeof(uint64_t),
+    SHAPE_WORDS_MAX = HEADER_WORDS + MEMO_OFFSETS_MAX / MEMO_GROUP
+};
+
+uint64_t stack_memo_keys[MEMO_FIXED_KEYS + MEMO_OFFSETS_MAX];
+stack_splicer *_Atomic stack_memo_splicer;
+
+static __thread uint32_t walk_count;
+
+void stacks_set_splicer(stack_splicer *splicer)
+{
+    stack_memo_splicer = splicer;
+}
+
+static struct memo_shape *shape_at(struct stack_memo *memo, size_t index)
+{
+    return (struct memo_shape *)&memo->shapes[index];
+}
+
+/* Answers stay: a shape that is made again has the same seed. */
+static void drop_shapes(struct stack_memo *memo)
+{
+    memset(memo->sequels, 0, sizeof memo->sequels);
+    memset(memo->by_position, 0, sizeof memo->by_position);
+    memset(memo->by_seed, 0, sizeof memo->by_seed);
+    memo->shapes_used = HEADER_WORDS;
+}
+
+/* Spare offsets name the return address, which is part of every hash anyway. */
+static bool draw_shape(struct memo_shape *shape, struct walk_result walk, struct caller caller)
+{
+    size_t farthest = 1, count = round_up(walk.check_count, MEMO_GROUP);
+    uint64_t seed = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t offset = i < walk.check_count ? (size_t)(walk.checks[i].slot - caller.hook_frame) : 1;
+        farthest = offset > farthest ? offset : farthest;
+        seed += offset * stack_memo_keys[i];
+        shape->offsets[i] = (uint16_t)offset;
+    }
+    shape->seed = (seed ^ seed >> 32) * stack_memo_keys[0];
+    shape->extent = (uint32_t)((farthest + 1) * sizeof(uintptr_t));
+    shape->offset_count = (uint32_t)count;
+    return farthest <= UINT16_MAX;
+}
+
+static struct memo_sequel remember(struct stack_memo *memo, struct walk_result walk, struct caller caller)
+{
+    if (!walk.checks || walk.check_count > MEMO_OFFSETS_MAX)
+        return (struct memo_sequel){.stack = walk.stack};
+    if (!memo->shapes_used)
+        memo->shapes_used = HEADER_WORDS;
+    if (memo->shapes_used + SHAPE_WORDS_MAX > MEMO_SHAPE_WORDS)
+        drop_shapes(memo);
+    struct memo_shape *shape = shape_at(memo, memo->shapes_used);
+    if (!draw_shape(shape, walk, caller))
+        return (struct memo_sequel){.stack = walk.stack};
+    uint64_t hash = stack_memo_hash(shape, caller);
+    *stack_memo_answer(memo, hash) = (struct memo_answer){hash, walk.stack};
+
+    uint16_t *known = &memo->by_seed[shape->seed >> (64 - MEMO_SHAPE_BITS)];
+    if (!*known || shape_at(memo, *known)->seed != shape->seed) {
+        *known = (uint16_t)memo->shapes_used;
+        memo->shapes_used += HEADER_WORDS + shape->offset_count / MEMO_GROUP;
+    }
+    return (struct memo_sequel){hash, walk.stack, *known};
+}
+
+static uint32_t guess_or_walk(struct stack_memo *memo, struct buffer *buffer, struct caller caller)
+{
+    uint32_t position = stack_memo_position(caller);
+    struct memo_sequel *sequel = stack_memo_sequel(memo, position);
+    uint16_t *recent = &memo->by_position[position % (1 << MEMO_GUESS_BITS)];
+    struct memo_sequel guess = {.shape = *recent};
+    if (!guess.shape || guess.shape == sequel->shape || !stack_memo_try(memo, &guess, caller))
+        guess = remember(memo, stack_walk(buffer, caller), caller);
+    *sequel = guess;
+    *recent = guess.shape;
+    return memo->previous_stack = guess.stack;
+}
+
+/* A thread that allocates little gets no memo. */
+uint32_t stack_memo_miss(struct buffer *buffer, struct caller caller)
+{
+    struct stack_memo *memo = stack_state(buffer)->memo.memory;
+    if (!memo && buffer->level == 0 && ++walk_count % WALKS_BEFORE_MEMO == 0 && !memory_is_short())
+        memo = scratch_get(&stack_state(buffer)->memo, sizeof *memo);
+    return memo ? guess_or_walk(memo, buffer, caller) : stack_walk(buffer, caller).stack;
+}
+
+uint32_t stacks_capture(struct buffer *buffer, struct caller caller)
+{
+    struct stack_memo *memo = stack_state(buffer)->memo.memory;
+    uint32_t stack = memo ? stack_memo_recall(memo, caller) : 0;
+    return stack ? stack : stack_memo_miss(buffer, caller);
+}
+
+void stack_memo_start(void)
+{
+    uint64_t state = os_random();
+    for (size_t i = 0; i < sizeof stack_memo_keys / sizeof *stack_memo_keys; i++)
+        stack_memo_keys[i] = random_next(&state) | 1;
+}

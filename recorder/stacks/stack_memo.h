@@ -1,0 +1,136 @@
+/* Recognises a stack that was walked before, without walking it.
+ *
+ * A shape is the list of offsets, counted from the hook's frame, that some walk read. If those offsets hold
+ * what they held then, the walk would go the same way. So: guess the shape, hash the words at its offsets,
+ * and look the hash up. Nothing in that depends on the word before it, so it costs about a cycle a frame. Any
+ * guess is safe to read, as long as it ends within the thread's own stack.
+ *
+ * The hash is a sum of the words times random odd keys: two stacks that differ share it with a chance of
+ * 2^-64 times the largest power of two that divides their differences. */
+#ifndef RECORDER_STACKS_STACK_MEMO_H
+#define RECORDER_STACKS_STACK_MEMO_H
+
+#include <stdatomic.h>
+
+#include "recorder/base/checksum.h"
+#include "recorder/stacks/frames.h"
+#include "recorder/stacks/stack_bounds.h"
+#include "recorder/stacks/stack_state.h"
+#include "recorder/stacks/stacks.h"
+#include "recorder/store/buffer.h"
+
+enum {
+    MEMO_GROUP = 4, /* a shape's offsets come in groups of this many */
+    MEMO_OFFSETS_MAX = 256,
+    MEMO_FIXED_KEYS = 3,
+    MEMO_GUESS_BITS = 12,
+    MEMO_ANSWER_BITS = 13,
+    MEMO_SHAPE_BITS = 12,
+    MEMO_SHAPE_WORDS = 1 << 15
+};
+
+struct memo_shape {
+    uint64_t seed;
+    uint32_t extent; /* bytes from the hook's frame to the end of the last offset */
+    uint32_t offset_count;
+    uint16_t offsets[]; /* in words */
+};
+
+struct __attribute__((packed, aligned(4))) memo_answer {
+    uint64_t hash;
+    uint32_t stack;
+};
+
+/* What came after some stack the last time. */
+struct memo_sequel {
+    uint64_t hash;
+    uint32_t stack;
+    uint16_t shape;
+};
+
+/* Shapes are named by their index in `shapes`, where 0 is one that matches nothing. */
+struct stack_memo {
+    uint32_t previous_stack;
+    uint32_t shapes_used;
+    _Alignas(16) struct memo_sequel sequels[1 << MEMO_GUESS_BITS];
+    uint16_t by_position[1 << MEMO_GUESS_BITS];
+    uint16_t by_seed[1 << MEMO_SHAPE_BITS];
+    struct memo_answer answers[1 << MEMO_ANSWER_BITS];
+    uint64_t shapes[MEMO_SHAPE_WORDS];
+};
+
+extern INTERNAL uint64_t stack_memo_keys[MEMO_FIXED_KEYS + MEMO_OFFSETS_MAX];
+extern INTERNAL stack_splicer *_Atomic stack_memo_splicer;
+
+static ALWAYS_INLINE uint32_t stack_memo_position(struct caller caller)
+{
+    return checksum_word((uint32_t)(uintptr_t)caller.hook_frame, caller_address(caller));
+}
+
+static inline struct memo_sequel *stack_memo_sequel(struct stack_memo *memo, uint32_t position)
+{
+    return &memo->sequels[(position ^ memo->previous_stack) % (1 << MEMO_GUESS_BITS)];
+}
+
+static ALWAYS_INLINE uint64_t stack_memo_hash(const struct memo_shape *shape, struct caller caller)
+{
+    const uintptr_t *words = caller.hook_frame;
+    const uint64_t *key = stack_memo_keys + MEMO_FIXED_KEYS;
+    uint64_t hash = shape->seed + caller_address(caller) * stack_memo_keys[0] +
+                    (uintptr_t)words * stack_memo_keys[1] +
+                    atomic_load_explicit(&frames_generation, memory_order_relaxed) * stack_memo_keys[2];
+    for (const uint16_t *offset = shape->offsets, *end = offset + shape->offset_count; offset < end;
+         offset += MEMO_GROUP, key += MEMO_GROUP)
+        hash += (words[offset[0]] * key[0] + words[offset[1]] * key[1]) +
+                (words[offset[2]] * key[2] + words[offset[3]] * key[3]);
+    return hash;
+}
+
+static inline struct memo_answer *stack_memo_answer(struct stack_memo *memo, uint64_t hash)
+{
+    return &memo->answers[hash >> (64 - MEMO_ANSWER_BITS)];
+}
+
+/* Whether the stack has the sequel's shape and is known; the sequel then names it. */
+static ALWAYS_INLINE bool stack_memo_try(struct stack_memo *memo, struct memo_sequel *sequel,
+                                         struct caller caller)
+{
+    const struct memo_shape *shape = (const struct memo_shape *)&memo->shapes[sequel->shape];
+    uintptr_t frame = (uintptr_t)caller.hook_frame;
+    if (unlikely(frame < own_stack.low || frame + shape->extent > own_stack.high))
+        return false;
+    uint64_t hash = stack_memo_hash(shape, caller);
+    if (likely(hash == sequel->hash))
+        return true;
+    const struct memo_answer *answer = stack_memo_answer(memo, hash);
+    if (answer->hash != hash)
+        return false;
+    sequel->hash = hash;
+    sequel->stack = answer->stack;
+    return true;
+}
+
+/* 0 unless the stack has the shape that came after the previous stack the last time. */
+static ALWAYS_INLINE uint32_t stack_memo_recall(struct stack_memo *memo, struct caller caller)
+{
+    struct memo_sequel *sequel = stack_memo_sequel(memo, stack_memo_position(caller));
+    return likely(stack_memo_try(memo, sequel, caller)) ? memo->previous_stack = sequel->stack : 0;
+}
+
+uint32_t stack_memo_miss(struct buffer *buffer, struct caller caller);
+
+/* As stacks_capture, after asking the splicer. */
+static ALWAYS_INLINE uint32_t stack_memo_capture(struct buffer *buffer, struct caller caller)
+{
+    stack_splicer *splicer = atomic_load_explicit(&stack_memo_splicer, memory_order_relaxed);
+    struct stack_memo *memo = stack_state(buffer)->memo.memory;
+    uint32_t stack;
+    if (unlikely(splicer))
+        return (stack = splicer(buffer, caller)) ? stack : stacks_capture(buffer, caller);
+    return likely(memo && (stack = stack_memo_recall(memo, caller))) ? stack
+                                                                     : stack_memo_miss(buffer, caller);
+}
+
+void stack_memo_start(void);
+
+#endif

@@ -1,0 +1,109 @@
+#include "recorder/stacks/stack_step.h"
+
+#include <ucontext.h>
+
+#include "recorder/stacks/unwind_registers.h"
+
+enum { WORD = sizeof(uintptr_t) };
+
+static bool read_caller(struct stack_step *step, struct stack_window *window, struct step_sources sources,
+                        struct unwind_cursor *cursor)
+{
+    step->sources = sources;
+    return stack_window_read(window, sources.address, &cursor->address) &&
+           stack_window_read(window, sources.frame_pointer, &cursor->frame_pointer);
+}
+
+static bool step_realigned(struct stack_step *step, struct stack_window *window, struct unwind_cursor *cursor)
+{
+    uintptr_t stored = cursor->frame_pointer + (uintptr_t)step->facts.rule.offset * WORD, top;
+    step->flags |= STEP_USES_FRAME_POINTER;
+    if (!stack_window_read(window, stored, &top) || top <= cursor->stack_pointer) {
+        step->flags |= STEP_UNTRACEABLE;
+        return false;
+    }
+    cursor->stack_pointer = top;
+    return read_caller(step, window, (struct step_sources){top - WORD, stored, cursor->frame_pointer},
+                       cursor);
+}
+
+static bool step_signal(struct stack_step *step, struct stack_window *window, struct unwind_cursor *cursor)
+{
+    uintptr_t saved = cursor->stack_pointer + offsetof(ucontext_t, uc_mcontext.gregs);
+    struct step_sources sources = {saved + REG_RIP * WORD, saved + REG_RSP * WORD, saved + REG_RBP * WORD};
+    step->flags |= STEP_INTERRUPTED | STEP_UNTRACEABLE;
+    window->signal_registers = saved;
+    return stack_window_read(window, sources.stack_pointer, &cursor->stack_pointer) &&
+           read_caller(step, window, sources, cursor);
+}
+
+static bool step_by_guess(struct stack_step *step, struct stack_window *window, struct unwind_cursor *cursor)
+{
+    uintptr_t frame = cursor->frame_pointer;
+    step->flags |= STEP_USES_FRAME_POINTER | STEP_GUESSED;
+    if (!stack_may_be_frame(frame, cursor->stack_pointer))
+        return false;
+    cursor->stack_pointer = frame + 2 * WORD;
+    return read_caller(step, window, (struct step_sources){frame + WORD, 0, frame}, cursor);
+}
+
+static bool step_by_rule(struct stack_step *step, struct stack_window *window, struct unwind_cursor *cursor,
+                         bool is_exact)
+{
+    bool interrupted = false, has_caller;
+    switch (step->facts.rule.kind) {
+    case RULE_STACK_POINTER:
+    case RULE_FRAME_POINTER:
+        return stack_step_plainly(step, window, cursor);
+    case RULE_REALIGNED:
+        return step_realigned(step, window, cursor);
+    case RULE_SIGNAL:
+        return step_signal(step, window, cursor);
+    case RULE_ABSENT:
+        return step_by_guess(step, window, cursor);
+    case RULE_OTHER:
+        has_caller = unwind_registers_step(window, cursor, is_exact, &interrupted);
+        step->flags |= STEP_UNTRACEABLE | (interrupted ? STEP_INTERRUPTED : 0);
+        return has_caller;
+    default:
+        return false;
+    }
+}
+
+/* On entry STEP_INTERRUPTED is about this frame's own address. */
+bool stack_step_rarely(struct stack_step *step, struct stack_window *window, struct unwind_cursor *cursor)
+{
+    bool is_exact = step->flags & STEP_INTERRUPTED;
+    bool is_known = step->facts.word != 0;
+    struct original_address place;
+    step->sources = (struct step_sources){0};
+    step->flags = is_exact ? STEP_UNTRACEABLE : 0;
+    if (!is_exact)
+        window->signal_registers = 0;
+    if (!is_known && !is_exact)
+        step->facts = frame_cache_learn(cursor->address);
+    bool may_be_copy = is_exact || (!step->facts.id && step->facts.rule.kind == RULE_ABSENT);
+    if (may_be_copy && frame_cache_find_original(cursor->address, &place)) {
+        cursor->address = place.original;
+        cursor->stack_pointer += place.stack_shift;
+        step->flags |= STEP_UNTRACEABLE;
+        is_exact = true;
+    }
+    if (is_exact)
+        step->facts = frame_cache_get(cursor->address | FRAME_EXACT);
+    return step_by_rule(step, window, cursor, is_exact);
+}
+
+enum unwind_result unwind_step(struct unwind_cursor *cursor)
+{
+    struct stack_step step = {.facts = frame_cache_get(cursor->address)};
+    if (step.facts.rule.kind == RULE_ABSENT)
+        return UNWIND_NO_RULE;
+    struct stack_window window;
+    stack_window_open(&window, (uintptr_t)&step);
+    struct unwind_cursor moved = *cursor;
+    if (!step_by_rule(&step, &window, &moved, false))
+        return UNWIND_END;
+    *cursor = moved;
+    return step.flags & STEP_INTERRUPTED ? UNWIND_SIGNAL : UNWIND_STEPPED;
+}

@@ -1,0 +1,57 @@
+/* Call stacks as ids in a tree of (caller's stack, frame), where 0 is the empty stack. An id lasts for one
+ * process image. Nothing here takes a lock, and all of it works in any hook or handler. */
+#ifndef RECORDER_STACKS_STACKS_H
+#define RECORDER_STACKS_STACKS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "recorder/base/compiler.h"
+#include "recorder/state/observers.h"
+
+/* The code that called a hook, as it will be when the hook returns. */
+struct caller {
+    const uintptr_t *hook_frame; /* the caller's frame pointer, and above it the return address */
+};
+
+/* For use in the hook itself, which must not have returned, or left by a tail call, while this is in use. */
+#define CALLER() ((struct caller){__builtin_frame_address(0)})
+
+static inline uintptr_t caller_address(struct caller caller)
+{
+    return caller.hook_frame[1];
+}
+
+uint32_t stacks_push(uint32_t parent, uint32_t frame);
+
+struct buffer;
+
+/* The whole stack, without the library's own frames. Called between buffer_enter and buffer_leave. Code with
+ * no unwind rules, such as a JIT compiler's, is crossed by its frame pointers. */
+uint32_t stacks_capture(struct buffer *buffer, struct caller caller);
+
+/* In place of a stack: the caller is an allocator at work on a request that is recorded already. */
+#define STACK_OF_ALLOCATOR UINT32_MAX
+
+/* Once set, is asked first for the stack of every allocation and mapping. 0 leaves it to stacks_capture. */
+typedef uint32_t stack_splicer(struct buffer *buffer, struct caller caller);
+void stacks_set_splicer(stack_splicer *splicer);
+
+/* A function that waits for a call to return. */
+struct unwind_cursor {
+    uintptr_t address, stack_pointer, frame_pointer;
+};
+
+enum unwind_result {
+    UNWIND_STEPPED,
+    UNWIND_END,
+    UNWIND_NO_RULE,
+    UNWIND_SIGNAL /* stepped to the instruction that a signal interrupted, which is no return address */
+};
+
+/* Moves to the caller by the unwind rules alone. Never faults. */
+enum unwind_result unwind_step(struct unwind_cursor *cursor);
+
+extern INTERNAL const struct observer stacks_observer;
+
+#endif

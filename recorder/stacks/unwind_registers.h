@@ -1,0 +1,18 @@
+/* Unwinds by the whole of a frame's rules, with every register that they name. It caches nothing, and serves
+ * the few frames that unwind_rule.h cannot describe. Takes no lock and never faults. */
+#ifndef RECORDER_STACKS_UNWIND_REGISTERS_H
+#define RECORDER_STACKS_UNWIND_REGISTERS_H
+
+#include "recorder/stacks/stack_bounds.h"
+#include "recorder/stacks/stacks.h"
+
+/* The cursor is at a frame of the calling thread. `is_exact` says that its address is no return address, and
+ * `*interrupted` the same of the caller's. */
+bool unwind_registers_step(struct stack_window *window, struct unwind_cursor *cursor, bool is_exact,
+                           bool *interrupted);
+
+/* Whether `address` lies in the frame of a function that the caller would return to, or that a signal
+ * handler on the way has interrupted. Memory of another coroutine's stack does not. */
+bool unwind_registers_reach(uintptr_t address);
+
+#endif

@@ -1,0 +1,32 @@
+/* How to get from a function's frame to its caller's, read from its module's .eh_frame. Only the few shapes
+ * that compilers emit are told apart; the rest is left to unwind_registers.h. The CFA is the caller's stack
+ * pointer.
+ */
+#ifndef RECORDER_STACKS_UNWIND_RULE_H
+#define RECORDER_STACKS_UNWIND_RULE_H
+
+#include "recorder/modules/modules.h"
+
+enum rule_kind {
+    RULE_STACK_POINTER, /* the CFA is rsp + offset */
+    RULE_FRAME_POINTER, /* rbp + offset */
+    RULE_REALIGNED,     /* stored at rbp + offset; a saved rbp is at rbp itself */
+    RULE_SIGNAL,        /* the kernel's frame */
+    RULE_END,
+    RULE_ABSENT,
+    RULE_OTHER
+};
+
+struct unwind_rule {
+    uint32_t kind : 3;
+    uint32_t role : 2;          /* for frames.c: enum code_role */
+    uint32_t frame_pointer : 7; /* the caller's rbp is so many words below the CFA; 0: still in rbp */
+    int32_t offset : 20;        /* in words */
+};
+
+/* The rule that holds before the instruction at `address`. */
+struct unwind_rule unwind_rule_find(const struct loaded_module *module, uintptr_t address);
+
+bool unwind_rule_starts_at(const struct loaded_module *module, uintptr_t address);
+
+#endif

@@ -1,0 +1,106 @@
+#include "recorder/stacks/word_map.h"
+
+#include <sys/mman.h>
+
+enum { FIRST_BITS = 9, QUADRUPLE_BELOW_BITS = 17, POPULATE_FROM_BITS = 11 };
+
+/* Raised before and after each removal, so that a copy made meanwhile cannot bring entries back. */
+static _Atomic uint64_t removals_begun, removals_ended;
+
+/* Only for a table that no other thread can see yet. */
+static size_t copy_entries(uintptr_t from, uintptr_t to)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < word_table_size(from); i++) {
+        uint64_t value = word_table_slots(from)[i].value, key = word_table_slots(from)[i].key;
+        if (!value)
+            continue;
+        bool found;
+        struct word_slot *slot = word_table_find(to, key, &found);
+        atomic_store_explicit(&slot->key, key, memory_order_relaxed);
+        atomic_store_explicit(&slot->value, value, memory_order_relaxed);
+        count++;
+    }
+    return count;
+}
+
+static unsigned next_bits(uintptr_t table)
+{
+    unsigned bits = word_table_bits(table);
+    return table ? bits + 1 + (bits < QUADRUPLE_BELOW_BITS) : FIRST_BITS;
+}
+
+/* The old table stays mapped, as other threads may still be reading it. */
+static void grow(struct word_map *map, uintptr_t old)
+{
+    uint64_t removals = removals_ended;
+    unsigned bits = next_bits(old);
+    size_t bytes = sizeof(struct word_slot) << bits;
+    void *slots = removals == removals_begun ? os_map(bytes) : NULL;
+    if (!slots)
+        return;
+    /* Every page will be read and then written: two faults each, where this is one call. */
+    if (bits >= POPULATE_FROM_BITS)
+        os_call(SYS_madvise, slots, bytes, MADV_POPULATE_WRITE);
+    uintptr_t table = (uintptr_t)slots | bits;
+    size_t count = copy_entries(old, table);
+    if (removals != removals_begun || !atomic_compare_exchange_strong(&map->table, &old, table)) {
+        os_unmap(slots, bytes);
+        return;
+    }
+    map->count = count;
+    if (removals != removals_begun)
+        for (size_t i = 0; i < word_table_size(table); i++)
+            word_table_slots(table)[i].value = 0;
+}
+
+/* One thread at a time passes each sixteenth, so a growth that failed or was abandoned is tried again. */
+static bool make_room(struct word_map *map, uintptr_t table)
+{
+    size_t size = word_table_size(table), count = ++map->count;
+    if (!table || (count >= size / 2 && count % (size / 16) == 0)) {
+        grow(map, table);
+        return map->table != table;
+    }
+    return count < size / 8 * 6;
+}
+
+void word_map_put(struct word_map *map, uint64_t key, uint64_t value)
+{
+    if (!make_room(map, map->table))
+        return;
+    for (;;) {
+        bool found;
+        uint64_t empty = 0;
+        struct word_slot *slot = word_table_find(map->table, key, &found);
+        if (found || atomic_compare_exchange_strong(&slot->key, &empty, key)) {
+            atomic_store_explicit(&slot->value, value, memory_order_release);
+            if (found)
+                map->count--;
+            return;
+        }
+    }
+}
+
+void word_map_remove(struct word_map *map, word_filter *is_stale, void *context)
+{
+    removals_begun++;
+    uintptr_t table = map->table;
+    for (size_t i = 0; i < word_table_size(table); i++) {
+        struct word_slot *slot = &word_table_slots(table)[i];
+        uint64_t value = slot->value;
+        if (value && is_stale(slot->key, value, context))
+            slot->value = 0;
+    }
+    removals_ended++;
+}
+
+void word_map_clear(struct word_map *map)
+{
+    uintptr_t table = atomic_exchange(&map->table, 0);
+    if (table)
+        os_call(SYS_madvise, word_table_slots(table), word_table_size(table) * sizeof(struct word_slot),
+                MADV_DONTNEED);
+    map->count = 0;
+    removals_ended = removals_begun;
+}

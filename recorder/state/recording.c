@@ -1,0 +1,11 @@
+#include "recorder/state/recording.h"
+
+struct recording_gate recording_gate;
+__thread unsigned recording_hidden_depth;
+
+enum recording recording_after_start(uint32_t kinds)
+{
+    session_start();
+    enum recording answer = recording_peek(kinds);
+    return answer == RECORDING_UNKNOWN ? RECORDING_OFF : answer;
+}

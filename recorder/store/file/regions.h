@@ -1,0 +1,32 @@
+/* Regions: parts of the file that the target updates in place, such as counters. */
+#ifndef RECORDER_STORE_FILE_REGIONS_H
+#define RECORDER_STORE_FILE_REGIONS_H
+
+#include "recorder/format/file.h"
+
+/* Adds a region to the file and returns its `size` zeroed bytes, which follow a struct region_header and are
+ * 64-byte aligned. With `address`, page-aligned, the chunk is mapped there over what the caller had reserved,
+ * and the data is at address + REGION_DATA_OFFSET. NULL on failure; the image has been stopped then. */
+void *region_map(enum region_kind kind, uint64_t label, uint64_t second_label, size_t size, void *address);
+
+enum { REGION_DATA_OFFSET = sizeof(struct chunk_header) + sizeof(struct region_header) };
+
+struct region {
+    const struct region *next;
+    uint32_t number, kind;
+    void *data;
+    size_t size;
+};
+
+/* This image's regions, newest first. */
+const struct region *regions_newest(void);
+
+static inline struct region_header *region_header_of(void *data)
+{
+    return (struct region_header *)data - 1;
+}
+
+/* In a forked child. */
+void regions_forget_all(void);
+
+#endif

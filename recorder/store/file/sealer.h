@@ -1,0 +1,32 @@
+/* Turns a block's records into a sealed chunk. The work runs on a stack of the recorder's own, with one of a
+ * few zstd contexts that all threads share. Where there is no memory for zstd, the frame holds the records
+ * raw. */
+#ifndef RECORDER_STORE_FILE_SEALER_H
+#define RECORDER_STORE_FILE_SEALER_H
+
+#include <stddef.h>
+
+#include "recorder/format/file.h"
+
+enum {
+    SEALER_USUAL_SIZE = 256 << 10 /* larger blocks need memory of their own */
+};
+
+struct seal_job {
+    const struct block_header *block;
+    const uint8_t *records;
+    uint32_t record_bytes;
+    uint32_t buffer_number;
+    uint8_t *hasty_blocks; /* kept by the buffer: how many more to compress with little effort */
+    bool (*store)(void *context, const void *chunk, size_t size);
+    void *context;
+    bool packs_lightly;
+};
+
+/* Returns what `store` did; after false the image has stopped. Block signals first. */
+bool sealer_run(const struct seal_job *job);
+
+/* In a forked child. */
+void sealer_forget_users(void);
+
+#endif
