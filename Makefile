@@ -22,12 +22,16 @@ endif
 .SECONDARY:
 MAKEFLAGS += --no-builtin-rules
 
-sources_in = $(sort $(shell find $(1) -name '*.c' -o -name '*.S'))
+# Of the folders that are named for a processor, only this one's are built, and a bare name includes from them.
+PROCESSOR := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+find_in = $(sort $(shell find $(1) $(patsubst %,-name % -prune -o,$(filter-out $(PROCESSOR),x86_64 aarch64)) \
+                              \( $(2) \) -print 2>/dev/null))
+sources_in = $(call find_in,$(1),-name '*.c' -o -name '*.S')
 objects_of = $(patsubst %,$(BUILD)/objects/%.o,$(basename $(1)))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
 COMMON_FLAGS := -std=gnu11 -D_GNU_SOURCE -DLIBTRACE_VERSION='"$(VERSION)"' -I. -I$(BUILD)/generated \
-                -msse4.2 $(WARNINGS)
+                $(addprefix -iquote ,$(call find_in,recorder preload,-name $(PROCESSOR))) $(WARNINGS)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined \
                 -fno-sanitize-recover=all -fno-omit-frame-pointer)
 
@@ -43,7 +47,7 @@ DECODER_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(DECODER
 DECODER_LIBS := $(shell pkg-config --libs $(DECODER_PACKAGES)) -liberty -lm -pthread
 DECODER_OBJECTS := $(call objects_of,$(filter-out decoder/cli/main.c,$(call sources_in,decoder)))
 
-include $(sort $(shell find preload recorder decoder tests packaging -name build.mk 2>/dev/null))
+include $(call find_in,preload recorder decoder tests packaging,-name build.mk)
 
 .PHONY: all clean generated lint-flags
 all: $(BUILD)/libtrace.so $(BUILD)/libtrace

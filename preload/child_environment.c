@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,7 +12,7 @@
 #include "recorder/os/environment.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
-#include "recorder/os/seccomp.h"
+#include "recorder/os/seccomp_copies.h"
 #include "recorder/session/session.h"
 #include "recorder/state/image.h"
 #include "recorder/state/observers.h"

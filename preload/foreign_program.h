@@ -4,11 +4,7 @@
 
 #include <stdbool.h>
 
-enum program_kind {
-    PROGRAM_ORDINARY, /* also where it cannot be told */
-    PROGRAM_STATIC,   /* ignores LD_PRELOAD, and passes it on to its children */
-    PROGRAM_FOREIGN,  /* 32-bit or built for musl: its loader would complain */
-};
+#include "recorder/base/preloadable.h"
 
 /* A name without a slash is looked for along PATH. */
 enum program_kind foreign_program_kind(const char *program);

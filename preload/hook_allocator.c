@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/single_threaded.h>
 
+#include "call_stubs.h"
 #include "preload/allocator_entries.h"
 #include "preload/hook_allocation.h"
 #include "preload/keeping_stubs.h"

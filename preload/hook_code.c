@@ -44,7 +44,7 @@ EXPORT ssize_t pwrite64(int descriptor, const void *bytes, size_t size, off64_t 
 EXPORT off_t lseek(int descriptor, off_t offset, int whence)
 {
     if (whence == SEEK_SET)
-        before_write(descriptor, offset, OS_PAGE_SIZE);
+        before_write(descriptor, offset, os_page_size());
     return NEXT(lseek)(descriptor, offset, whence);
 }
 

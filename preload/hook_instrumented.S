@@ -1,6 +1,6 @@
 /* The hooks that -finstrument-functions calls at each entry and exit, with the function in %rdi and its return
  * address in %rsi. Both keep that address in %r8, and their caller's stack pointer in %r9. */
-#include "recorder/calls/x86_64/first_tier.inc"
+#include "first_tier.inc"
 
         .text
 

@@ -8,7 +8,7 @@
 #include "preload/hook.h"
 #include "preload/process_calls.h"
 #include "recorder/os/os.h"
-#include "recorder/os/seccomp.h"
+#include "recorder/os/seccomp_copies.h"
 #include "recorder/session/session.h"
 #include "recorder/state/image.h"
 #include "recorder/store/file/output.h"

@@ -4,7 +4,7 @@
  *
  * memcpy and its kin are in recorder/base. tests/end_to_end/test_imports.py finds a function that is in
  * neither place. */
-#include "recorder/arch/x86_64/lazy_jump.inc"
+#include "lazy_jump.inc"
 
         LAZY_JUMP_BINDER libc_lookup
 

@@ -14,6 +14,7 @@
     X(entry_patches)         \
     X(layouts)               \
     X(given_back)            \
+    X(selection_notes)       \
     X(rewriter)              \
     X(line_counts)           \
     X(probe)                 \

@@ -20,7 +20,7 @@ struct job {
 
 static uintptr_t page_of(uintptr_t address)
 {
-    return address - address % OS_PAGE_SIZE;
+    return address - address % os_page_size();
 }
 
 static int protection_at(const struct loaded_module *module, uintptr_t address)
@@ -41,7 +41,7 @@ static int protection_at(const struct loaded_module *module, uintptr_t address)
 static void close_page(struct open_page *page)
 {
     if (page->start)
-        os_call(SYS_mprotect, page->start, OS_PAGE_SIZE, page->protection);
+        os_call(SYS_mprotect, page->start, os_page_size(), page->protection);
     page->start = 0;
 }
 
@@ -50,7 +50,7 @@ static void write_word(struct job *job, const struct loaded_module *module, uint
     int protection = protection_at(module, address);
     if (!(protection & PROT_WRITE) && page_of(address) != job->page.start) {
         close_page(&job->page);
-        if (os_call(SYS_mprotect, page_of(address), OS_PAGE_SIZE, protection | PROT_WRITE) != 0) {
+        if (os_call(SYS_mprotect, page_of(address), os_page_size(), protection | PROT_WRITE) != 0) {
             job->is_whole = false;
             return;
         }

@@ -3,6 +3,8 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "recorder/os/memory.h"
+
 enum {
     LOWEST_ADDRESS = 1 << 20, /* below this, a null pointer with an offset must go on faulting */
     HEAP_ROOM = 1 << 30,
@@ -38,12 +40,12 @@ static bool reaches(const struct loaded_module *module, uintptr_t address, size_
 
 uint8_t *code_memory_map_near(const struct loaded_module *module, size_t size)
 {
-    size = round_up(size, OS_PAGE_SIZE);
-    uint8_t *memory = os_map(size);
+    size = round_up(size, os_page_size());
+    uint8_t *memory = memory_map_pages(size);
     if (!memory || reaches(module, (uintptr_t)memory, size))
         return memory;
     os_unmap(memory, size);
-    uintptr_t start = module->start & -(uintptr_t)OS_PAGE_SIZE;
+    uintptr_t start = module->start & -os_page_size();
     for (uintptr_t below = size; below < start && reaches(module, start - below, size); below += SEARCH_STEP)
         if ((memory = code_memory_map_at(start - below, size)))
             return memory;
@@ -66,7 +68,7 @@ static bool protect_segments(const struct loaded_module *module, int extra)
         const Elf64_Phdr *segment = &module->segments[i];
         if (segment->p_type != PT_LOAD || (segment->p_flags & (PF_R | PF_W)) != PF_R)
             continue;
-        uintptr_t address = module->bias + segment->p_vaddr, page = address & -(uintptr_t)OS_PAGE_SIZE;
+        uintptr_t address = module->bias + segment->p_vaddr, page = address & -os_page_size();
         int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0) | extra;
         succeeded &= os_call(SYS_mprotect, page, address + segment->p_memsz - page, protection) == 0;
     }

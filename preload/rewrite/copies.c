@@ -88,7 +88,7 @@ void copies_remove(struct module_copy *copy)
         return;
     os_unmap(code, copy->size);
     FOR_EACH(page, copy->relay_pages)
-    os_unmap(page->address, OS_PAGE_SIZE);
+    os_unmap(page->address, os_page_size());
     LIST_FREE(copy->relay_pages);
     LIST_FREE(copy->origins);
     LIST_FREE(copy->protections);

@@ -8,7 +8,7 @@
 
 static uintptr_t page_of(uintptr_t address)
 {
-    return address - address % OS_PAGE_SIZE;
+    return address - address % os_page_size();
 }
 
 static const char *prepare_segment(struct embedded_library *library, const Elf64_Phdr *segment)

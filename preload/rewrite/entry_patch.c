@@ -112,7 +112,7 @@ static bool write_trampoline(struct patch *patch, uint8_t *page, const void *rep
 
 static bool protect_entry(const struct patch *patch, int extra)
 {
-    uintptr_t page = (uintptr_t)patch->entry & -(uintptr_t)OS_PAGE_SIZE;
+    uintptr_t page = (uintptr_t)patch->entry & -os_page_size();
     return os_call(SYS_mprotect, page, (uintptr_t)patch->entry + LONG_JUMP_SIZE - page,
                    PROT_READ | PROT_EXEC | extra) == 0;
 }
@@ -123,7 +123,7 @@ static const char *divert(struct patch *patch, uint8_t *page, void *replacement,
     int64_t distance = (int64_t)((uintptr_t)page - (uintptr_t)patch->entry) - LONG_JUMP_SIZE;
     if (!write_trampoline(patch, page, replacement) || distance != (int32_t)distance)
         return refusal_text(REFUSAL_INSTRUCTION);
-    if (!code_memory_seal(page, OS_PAGE_SIZE) || !protect_entry(patch, PROT_WRITE))
+    if (!code_memory_seal(page, os_page_size()) || !protect_entry(patch, PROT_WRITE))
         return refusal_text(REFUSAL_NO_EXECUTABLE_MEMORY);
     *original = page + TRAMPOLINE_OFFSET;
     memcpy(jump + 1, &distance, sizeof(int32_t));
@@ -158,11 +158,11 @@ const char *entry_patch(void *function, void *replacement, void **original)
     struct patch patch = {0};
     const char *reason = find_entry(&patch, module, function);
     uint8_t *page =
-        reason || !LIST_RESERVE(trampolines, 1) ? NULL : code_memory_map_near(module, OS_PAGE_SIZE);
+        reason || !LIST_RESERVE(trampolines, 1) ? NULL : code_memory_map_near(module, os_page_size());
     if (!reason)
         reason = page ? divert(&patch, page, replacement, original) : refusal_text(REFUSAL_NO_MEMORY);
     if (reason && page)
-        os_unmap(page, OS_PAGE_SIZE);
+        os_unmap(page, os_page_size());
     if (!reason)
         LIST_ADD(trampolines, module, page);
     LIST_FREE(patch.cache.entries);
@@ -173,7 +173,7 @@ static void release_trampolines(struct loaded_module *module)
 {
     for (uint32_t i = trampolines.count; i-- > 0;) {
         if (trampolines.items[i].module == module) {
-            os_unmap(trampolines.items[i].page, OS_PAGE_SIZE);
+            os_unmap(trampolines.items[i].page, os_page_size());
             trampolines.items[i] = trampolines.items[--trampolines.count];
         }
     }

@@ -7,7 +7,7 @@
 
 enum {
     LONGEST_HANDLER = 1024,
-    LONGEST_GUARDED_CODE = OS_PAGE_SIZE,
+    LONGEST_GUARDED_CODE = CPU_LEAST_PAGE_SIZE,
     REGISTER_THIRD_ARGUMENT = 2, /* rdx */
     SAVED_POINTER = offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP]),
     MODRM_LONG_OFFSET = 0x80

@@ -168,8 +168,8 @@ static void visit_copies(uintptr_t start, uintptr_t end, enum refusal refusal, i
 void give_back_before_protect(uintptr_t address, size_t size, int protection)
 {
     bool keeps_code = (protection & (PROT_WRITE | PROT_EXEC)) == PROT_EXEC;
-    if (address % OS_PAGE_SIZE == 0)
-        visit_copies(address, round_up(address + size, OS_PAGE_SIZE),
+    if (address % os_page_size() == 0)
+        visit_copies(address, round_up(address + size, os_page_size()),
                      keeps_code ? REFUSAL_NONE : REFUSAL_PATCHED,
                      protection & (PROT_READ | PROT_WRITE | PROT_EXEC));
 }

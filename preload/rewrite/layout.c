@@ -105,7 +105,7 @@ static void compress(struct layout *layout)
 {
     size_t workspace_size = ZSTD_estimateCCtxSize(COMPRESSION_LEVEL),
            bound = ZSTD_compressBound(layout->bytes.count);
-    void *workspace = os_map(workspace_size);
+    void *workspace = memory_map_pages(workspace_size);
     ZSTD_CCtx *context = workspace ? ZSTD_initStaticCCtx(workspace, workspace_size) : NULL;
     __typeof__(layout->bytes) frame = {0};
     size_t size = context && LIST_RESERVE(frame, bound)
@@ -132,7 +132,7 @@ struct layout *layout_prepare(struct program *program, struct loaded_module *mod
     struct layout fresh = {.module = module, .refusal = program->refusal};
     if (module_segment_of(module, module->start, 1)) {
         const Elf64_Ehdr *header = (const Elf64_Ehdr *)program->base;
-        fresh.identity = checksum_bytes(CHECKSUM_SEED, header, OS_PAGE_SIZE);
+        fresh.identity = checksum_bytes(CHECKSUM_SEED, header, os_page_size());
         fresh.section_count = memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 ? header->e_shnum : 0;
     }
     if (!program->refusal)

@@ -10,7 +10,7 @@ static long map_file(const char *path, uint64_t offset, size_t size)
     long file = os_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), pages = -1;
     if (file < 0)
         return file;
-    if (os_call(SYS_lseek, file, 0, SEEK_END) > (long)(offset + size - OS_PAGE_SIZE))
+    if (os_call(SYS_lseek, file, 0, SEEK_END) > (long)(offset + size - os_page_size()))
         pages = os_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, offset);
     os_call(SYS_close, file);
     return pages;
@@ -19,8 +19,8 @@ static long map_file(const char *path, uint64_t offset, size_t size)
 bool page_swap_begin(struct page_swap *swap, uintptr_t start, uintptr_t end, const char *file,
                      uint64_t offset)
 {
-    uintptr_t lead = start % OS_PAGE_SIZE;
-    size_t size = round_up(end, OS_PAGE_SIZE) - (start - lead);
+    uintptr_t lead = start % os_page_size();
+    size_t size = round_up(end, os_page_size()) - (start - lead);
     long mapped = file ? map_file(file, offset - lead, size) : -1;
     *swap = (struct page_swap){(uint8_t *)(start - lead), size,
                                mapped > 0 ? (uint8_t *)mapped : os_map_from_system(size)};

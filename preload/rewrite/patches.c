@@ -24,7 +24,7 @@ bool patches_write_relays(const struct program *program, const uint8_t *copy)
         assemble_far_jump(&(struct assembler){.next = relay_address(program, site)},
                           site_destination(program, copy, site));
     FOR_EACH(page, program->relay_pages)
-    if (!code_memory_seal(page->address, OS_PAGE_SIZE))
+    if (!code_memory_seal(page->address, os_page_size()))
         return false;
     return true;
 }

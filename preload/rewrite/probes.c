@@ -1,6 +1,6 @@
 #include "preload/rewrite/probes.h"
 
-#include "recorder/calls/call_stubs.h"
+#include "call_stubs.h"
 #include "recorder/coverage/counters.h"
 
 void probe_stub_table(struct assembler *assembler, bool exits_keep_flags)

@@ -1,5 +1,6 @@
 #include "preload/rewrite/program.h"
 
+#include "recorder/os/memory.h"
 #include "recorder/os/os.h"
 
 static size_t index_size(const struct program *program)
@@ -10,7 +11,7 @@ static size_t index_size(const struct program *program)
 /* Past the end, so that the bytes after the last instruction can be looked at. */
 static size_t marks_size(const struct program *program)
 {
-    return program->size + OS_PAGE_SIZE;
+    return program->size + os_page_size();
 }
 
 void program_init(struct program *program, const struct loaded_module *module)
@@ -28,8 +29,8 @@ void program_init(struct program *program, const struct loaded_module *module)
         return;
     }
     program->size = (uint32_t)size;
-    program->marks = os_map(marks_size(program));
-    program->block_index = os_map(index_size(program));
+    program->marks = memory_map_pages(marks_size(program));
+    program->block_index = memory_map_pages(index_size(program));
     if (!program->marks || !program->block_index)
         program->refusal = REFUSAL_NO_MEMORY;
 }
@@ -41,7 +42,7 @@ void program_deinit(struct program *program)
     if (program->block_index)
         os_unmap(program->block_index, index_size(program));
     FOR_EACH(page, program->relay_pages)
-    os_unmap(page->address, OS_PAGE_SIZE);
+    os_unmap(page->address, os_page_size());
     LIST_FREE(program->cache.entries);
     LIST_FREE(program->functions);
     LIST_FREE(program->instructions);

@@ -55,7 +55,7 @@ static bool has_page(struct program *program, uintptr_t address)
     if ((uintptr_t)page->address == address)
         return true;
     if (program->relay_pages.count >= MOST_PAGES || !LIST_RESERVE(program->relay_pages, 1) ||
-        !code_memory_map_at(address, OS_PAGE_SIZE))
+        !code_memory_map_at(address, os_page_size()))
         return false;
     LIST_ADD(program->relay_pages, (uint8_t *)address);
     return true;
@@ -63,7 +63,7 @@ static bool has_page(struct program *program, uintptr_t address)
 
 static bool claim(struct program *program, uint8_t *relay)
 {
-    uintptr_t page_mask = -(uintptr_t)OS_PAGE_SIZE;
+    uintptr_t page_mask = -os_page_size();
     if (!has_page(program, (uintptr_t)relay & page_mask) ||
         !has_page(program, ((uintptr_t)relay + FAR_JUMP_SIZE - 1) & page_mask) ||
         memchr(relay, CLAIMED, FAR_JUMP_SIZE))
@@ -109,6 +109,6 @@ bool relay_plan(struct program *program, struct site *site)
 void relay_forget(struct program *program)
 {
     FOR_EACH(page, program->relay_pages)
-    os_unmap(page->address, OS_PAGE_SIZE);
+    os_unmap(page->address, os_page_size());
     program->relay_pages.count = 0;
 }

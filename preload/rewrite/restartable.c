@@ -63,7 +63,7 @@ void restartable_note_word(struct program *program, uintptr_t address)
     uint32_t start = program_place(program, descriptor.start);
     uint32_t handler = program_place(program, descriptor.abort);
     if (descriptor.version || descriptor.flags & ~DESCRIPTOR_FLAGS || start == NOWHERE ||
-        descriptor.size - 1 >= OS_PAGE_SIZE || !program_has_code(program, start, descriptor.size) ||
+        descriptor.size - 1 >= os_page_size() || !program_has_code(program, start, descriptor.size) ||
         handler - start < descriptor.size || !has_room_for_signature(program, handler))
         return;
     /* A table of functions, with a number between two of them, has the same shape. */

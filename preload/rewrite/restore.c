@@ -26,16 +26,16 @@ static void widen(struct span *span, uint32_t start, uint32_t end)
 
 void restore_note_protection(struct module_copy *copy, uint32_t start, uint32_t end, int protection)
 {
-    uint32_t pages = (uint32_t)(round_up(end, OS_PAGE_SIZE) / OS_PAGE_SIZE);
+    uint32_t pages = (uint32_t)(round_up(end, os_page_size()) / os_page_size());
     if (pages > copy->protections.count && LIST_RESERVE(copy->protections, pages - copy->protections.count))
         copy->protections.count = pages;
-    for (uint32_t page = start / OS_PAGE_SIZE; page < pages && page < copy->protections.count; page++)
+    for (uint32_t page = start / os_page_size(); page < pages && page < copy->protections.count; page++)
         copy->protections.items[page] = PROTECTION_IS_SET | (protection & PROTECTION_BITS);
 }
 
 static int protection_of(const struct module_copy *copy, uint32_t place, int usual)
 {
-    uint32_t page = place / OS_PAGE_SIZE;
+    uint32_t page = place / os_page_size();
     return page < copy->protections.count && copy->protections.items[page]
                ? copy->protections.items[page] & PROTECTION_BITS
                : usual;
@@ -50,7 +50,7 @@ bool restore_can_write(const struct module_copy *copy, uint32_t place)
 static int widest_protection(const struct module_copy *copy, struct span span, int usual)
 {
     int widest = usual;
-    for (uint32_t place = span.start & -OS_PAGE_SIZE; place < span.end; place += OS_PAGE_SIZE)
+    for (uint32_t place = span.start & -os_page_size(); place < span.end; place += os_page_size())
         widest |= protection_of(copy, place, usual);
     return widest;
 }
@@ -58,10 +58,10 @@ static int widest_protection(const struct module_copy *copy, struct span span, i
 /* Gives each page its own protection and `extra`, in one call for each run of like pages. */
 static void protect_pages(const struct module_copy *copy, struct span span, int usual, int extra)
 {
-    for (uint32_t start = span.start & -OS_PAGE_SIZE, end = start; start < span.end; start = end) {
+    for (uint32_t start = span.start & -os_page_size(), end = start; start < span.end; start = end) {
         int protection = protection_of(copy, start, usual);
         while (end < span.end && protection_of(copy, end, usual) == protection)
-            end += OS_PAGE_SIZE;
+            end += os_page_size();
         os_call(SYS_mprotect, copy->module->start + start, end - start, protection | extra);
     }
 }

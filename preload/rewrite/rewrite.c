@@ -61,7 +61,7 @@ static enum refusal install(struct program *program, struct assembler *assembler
 
 static void make_copy(struct program *program, uint32_t counters, struct module_copy *copy)
 {
-    size_t size = round_up(copy_measure(program), OS_PAGE_SIZE);
+    size_t size = round_up(copy_measure(program), os_page_size());
     uint8_t *code = size < LARGEST_COPY ? code_memory_map_near(program->module, size) : NULL;
     if (!code) {
         program->refusal = REFUSAL_NO_MEMORY;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "preload/rewrite/selection_notes.h"
+#include "recorder/base/system_path.h"
 #include "recorder/base/typed_text.h"
 #include "recorder/os/memory.h"
 
@@ -48,7 +49,7 @@ bool selection_includes(const char *globs, const char *path, bool is_executable)
         return matches_any(globs, path, selection_note_glob);
     if (is_executable)
         return true;
-    if (!matches_any("/lib/*,/lib64/*,/usr/lib/*,/usr/lib64/*", path, NULL))
+    if (!system_path_holds(path))
         return strchr(path, '/');
     if (!selection_is_runtime(path))
         selection_note_skipped(path);

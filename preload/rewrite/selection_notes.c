@@ -3,11 +3,13 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "recorder/os/list.h"
-#include "recorder/store/definitions.h"
 #include "recorder/base/checksum.h"
+#include "recorder/base/varint.h"
 #include "recorder/format/coverage_records.h"
+#include "recorder/os/list.h"
+#include "recorder/state/image.h"
 #include "recorder/state/observers.h"
+#include "recorder/store/definitions.h"
 
 static LIST(uint32_t) written; /* checksums, so that a library that is loaded again adds nothing */
 static bool has_skipped;
@@ -73,5 +75,5 @@ static void write_cpu_time(enum image_ending ending)
                                NULL, 0);
 }
 
-IMAGE_OBSERVER(selection_notes) = {
+const struct observer selection_notes_observer = {
     .started = discount_earlier_images, .forked = start_in_child, .ending = write_cpu_time};

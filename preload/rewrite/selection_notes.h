@@ -1,5 +1,5 @@
 /* Tells the recording what the choice of modules left out, so that a report can name a glob that matched
- * nothing, or a skipped library that did most of the work. For a module listener: one call runs at a time. */
+ * nothing, or a skipped library that did most of the work. For module_loaded: one call runs at a time. */
 #ifndef PRELOAD_REWRITE_SELECTION_NOTES_H
 #define PRELOAD_REWRITE_SELECTION_NOTES_H
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "recorder/base/hash.h"
+#include "recorder/os/memory.h"
 #include "recorder/os/os.h"
 
 enum {
@@ -64,7 +65,7 @@ static void fill_table(struct unwind_table *table, struct original_address place
 
 static struct slot *find_slots(void)
 {
-    struct slot *present = slots, *fresh = present ? NULL : os_map(TABLE_COUNT * sizeof *fresh);
+    struct slot *present = slots, *fresh = present ? NULL : memory_map_pages(TABLE_COUNT * sizeof *fresh);
     if (fresh && !atomic_compare_exchange_strong(&slots, &present, fresh))
         os_unmap(fresh, TABLE_COUNT * sizeof *fresh);
     return slots;

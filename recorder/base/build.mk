@@ -10,3 +10,8 @@ $(LIBC_NAME_OBJECTS): FILE_FLAGS = -O2 -ffreestanding -fno-lto
 # A call of one of our own exports stays in the library. hook_cxx.c allocates for the target, with its allocator.
 $(BUILD)/libtrace.so: LIBRARY_LIBS += -Wl,-Bsymbolic-functions \
     -Wl,--export-dynamic-symbol=malloc,--export-dynamic-symbol=aligned_alloc
+
+# The rest of this folder serves the command too.
+SHARED_OBJECTS := $(filter-out $(LIBC_NAME_OBJECTS),$(call objects_of,$(call sources_in,recorder/base)))
+DECODER_OBJECTS += $(SHARED_OBJECTS)
+$(SHARED_OBJECTS): FILE_FLAGS = $(SANITIZERS)

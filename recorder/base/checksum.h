@@ -2,16 +2,17 @@
 #ifndef RECORDER_BASE_CHECKSUM_H
 #define RECORDER_BASE_CHECKSUM_H
 
-#include <nmmintrin.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+
+#include "crc32c.h"
 
 #define CHECKSUM_SEED UINT32_C(0xffffffff)
 
 static inline uint32_t checksum_word(uint32_t checksum, uint64_t word)
 {
-    return (uint32_t)_mm_crc32_u64(checksum, word);
+    return crc32c_word(checksum, word);
 }
 
 /* Adds the low `size` bytes of a word, 1 to 8, without a branch: leading zeros leave a zero CRC as it is. */
@@ -30,7 +31,7 @@ static inline uint32_t checksum_bytes(uint32_t checksum, const void *data, size_
         checksum = checksum_word(checksum, word);
     }
     for (; size > 0; size--)
-        checksum = _mm_crc32_u8(checksum, *next++);
+        checksum = crc32c_byte(checksum, *next++);
     return checksum;
 }
 

@@ -2,7 +2,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "recorder/arch/x86_64/bulk_memory.h"
+#include "bulk_memory.h"
 #include "recorder/base/own.h"
 
 /* Each may lie at any address, and over any type. */

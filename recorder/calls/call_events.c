@@ -1,9 +1,9 @@
 #include "recorder/calls/call_events.h"
 
-#include <cpuid.h>
 #include <errno.h>
 #include <string.h>
 
+#include "call_stubs.h"
 #include "recorder/base/guarded_word.h"
 #include "recorder/base/varint.h"
 #include "recorder/calls/call_summary.h"
@@ -32,8 +32,6 @@ struct thread_stacks {
 
 static __thread struct thread_stacks *stacks_of_thread;
 static __thread bool thread_has_ended;
-
-bool call_stubs_have_xsave;
 
 static size_t frames_size(const struct call_stack *stack)
 {
@@ -276,13 +274,6 @@ void call_events_longjmp(uintptr_t stack_pointer)
     buffer_note_jump(stack_pointer, unwind_registers_reach);
     if (interrupts_hook && !buffer_of_thread->user)
         record_landing(stack_pointer);
-}
-
-void call_stubs_prepare(void)
-{
-    unsigned eax, ebx, ecx, edx;
-    if (!call_stubs_have_xsave && __get_cpuid(1, &eax, &ebx, &ecx, &edx))
-        call_stubs_have_xsave = ecx & bit_OSXSAVE;
 }
 
 /* Not for every process: in a virtual machine cpuid costs as much as many system calls. */

@@ -10,10 +10,6 @@ void call_events_record(enum call_action action, const struct call_point *point)
 void call_events_record_entry(uintptr_t function, const uintptr_t *return_address);
 void call_events_record_exit(uintptr_t function, const uintptr_t *return_address);
 void call_events_record_resume(uintptr_t unused, const uintptr_t *stack_pointer);
-extern INTERNAL bool call_stubs_have_xsave;
-
-/* Sets that. Needed before the first call_with_vectors_saved. */
-void call_stubs_prepare(void);
 
 /* This thread is about to longjmp to a function with that stack pointer. Also frees the buffers of the
  * hooks that it jumps out of, so it is due whatever is being recorded. */

@@ -1,13 +1,11 @@
 #include "recorder/coverage/counters.h"
 
-#include <asm/hwcap2.h>
-#include <asm/prctl.h>
 #include <errno.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "area_register.h"
 #include "recorder/base/checksum.h"
 #include "recorder/base/guarded_word.h"
 #include "recorder/os/list.h"
@@ -42,7 +40,7 @@ struct area {
 static struct os_lock lock;
 static struct area areas[MOST_AREAS];
 static uint32_t area_count, area_limit, next_to_check;
-static size_t area_size, used_size = OS_PAGE_SIZE;
+static size_t area_size, used_size;
 static LIST(struct slot) slots;
 static int32_t process;
 static bool has_noted_sharing;
@@ -55,17 +53,9 @@ int64_t counters_thread_flag_offset(void)
     return (char *)&is_attached - (char *)__builtin_thread_pointer();
 }
 
-static bool set_segment_base(const uint8_t *base)
-{
-    if (!(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE))
-        return os_call(SYS_arch_prctl, ARCH_SET_GS, base) == 0;
-    __asm__ volatile("wrgsbase %0" : : "r"(base) : "memory");
-    return true;
-}
-
 static size_t slot_size(uint32_t count)
 {
-    return round_up(REGION_DATA_OFFSET + count * sizeof(uint64_t), OS_PAGE_SIZE);
+    return round_up(REGION_DATA_OFFSET + count * sizeof(uint64_t), os_page_size());
 }
 
 static bool map_private(uint8_t *address, size_t size)
@@ -79,10 +69,10 @@ static bool map_slots(struct area *area)
 {
     for (; area->slots_ready < slots.count; area->slots_ready++) {
         const struct slot *slot = &slots.items[area->slots_ready];
-        uint8_t *place = area->base + slot->offset;
+        uint8_t *address = area->base + slot->offset;
         bool is_recorded = image_status() && region_map(REGION_COUNTERS, slot->layout, area - areas,
-                                                        slot->count * sizeof(uint64_t), place);
-        if (!is_recorded && !map_private(place, slot_size(slot->count)))
+                                                        slot->count * sizeof(uint64_t), address);
+        if (!is_recorded && !map_private(address, slot_size(slot->count)))
             return false;
     }
     return true;
@@ -99,9 +89,9 @@ static struct area *new_area(void)
         return NULL;
     struct area *area = &areas[area_count];
     *area = (struct area){.base = (uint8_t *)base};
-    if (!map_private(area->base, OS_PAGE_SIZE) || !map_slots(area))
+    if (!map_private(area->base, os_page_size()) || !map_slots(area))
         return NULL;
-    os_call(SYS_madvise, base, OS_PAGE_SIZE, MADV_WIPEONFORK);
+    os_call(SYS_madvise, base, os_page_size(), MADV_WIPEONFORK);
     area_count++;
     return area;
 }
@@ -160,7 +150,7 @@ static void attach(void)
     }
     set_sealed(area, false);
     own_area = (uint16_t)(area - areas + 1);
-    is_attached = set_segment_base(area->base);
+    is_attached = area_register_set(area->base);
     if (!is_attached)
         note_sharing();
 }
@@ -181,17 +171,17 @@ void counters_attach(void)
 
 static void choose_sizes(void)
 {
+    used_size = used_size ? used_size : os_page_size(); /* the flags have the first page */
     uint64_t share = os_limit(RLIMIT_AS) / SHARE_OF_ADDRESS_LIMIT, size = share / AREAS_IN_ADDRESS_LIMIT;
     area_size = size > LARGEST_AREA    ? LARGEST_AREA
                 : size < SMALLEST_AREA ? SMALLEST_AREA
-                                       : size & -OS_PAGE_SIZE;
+                                       : size & -os_page_size();
     area_limit = share / area_size < MOST_AREAS ? (uint32_t)(share / area_size) + 1 : MOST_AREAS;
 }
 
 static bool is_segment_ours(void)
 {
-    uint8_t *base = NULL;
-    os_call(SYS_arch_prctl, ARCH_GET_GS, &base);
+    const uint8_t *base = area_register_get();
     for (const struct area *area = areas; area < areas + area_count; area++)
         if (area->base == base)
             return true;

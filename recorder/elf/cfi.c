@@ -220,7 +220,8 @@ static void read_first_rules(const struct fde *fde, struct position at, struct c
         struct instruction next = decode(fde, &at);
         if (next.action == ACTION_ADVANCE)
             return;
-        if (next.action == ACTION_SET_RULE && next.rule == CFI_UNDEFINED && next.number == DWARF_RIP)
+        if (next.action == ACTION_SET_RULE && next.rule == CFI_UNDEFINED &&
+            next.number == DWARF_PROGRAM_COUNTER)
             start->is_outermost = true;
         else if (at.reader.failed || (next.action != ACTION_NOTHING && next.action != ACTION_REMEMBER_STATE))
             start->is_in_frame = true;
@@ -232,9 +233,10 @@ struct cfi_start cfi_describe_start(const struct fde *fde)
     const int64_t word = sizeof(uintptr_t);
     struct position at = {fde->common_instructions, fde->start};
     struct instruction cfa = decode(fde, &at), saved = decode(fde, &at);
-    bool follows_call = cfa.action == ACTION_SET_CFA && cfa.number == DWARF_RSP && cfa.operand == word &&
-                        saved.action == ACTION_SET_RULE && saved.rule == CFI_AT_OFFSET &&
-                        saved.number == DWARF_RIP && saved.operand == -word;
+    bool follows_call = cfa.action == ACTION_SET_CFA && cfa.number == DWARF_STACK_POINTER &&
+                        cfa.operand == word && saved.action == ACTION_SET_RULE &&
+                        saved.rule == CFI_AT_OFFSET && saved.number == DWARF_PROGRAM_COUNTER &&
+                        saved.operand == -word;
     struct cfi_start start = {.is_in_frame = !follows_call};
     read_first_rules(fde, at, &start);
     read_first_rules(fde, (struct position){fde->instructions, fde->start}, &start);

@@ -1,11 +1,11 @@
-/* The registers that unwinding follows, by their DWARF numbers in the x86-64 psABI. */
+/* The registers that unwinding follows, each known or not. */
 #ifndef RECORDER_ELF_REGISTERS_H
 #define RECORDER_ELF_REGISTERS_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { DWARF_RBP = 6, DWARF_RSP = 7, DWARF_RIP = 16, DWARF_REGISTER_COUNT };
+#include "dwarf_registers.h"
 
 struct registers {
     uintptr_t values[DWARF_REGISTER_COUNT];

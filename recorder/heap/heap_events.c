@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 
 #include "recorder/heap/heap_order.h"
+#include "recorder/heap/heap_summary.h"
 #include "recorder/heap/heap_writer.h"
-#include "recorder/heap/summary/heap_summary.h"
 #include "recorder/stacks/stack_memo.h"
 #include "recorder/state/recording.h"
 #include "recorder/store/thread.h"

@@ -6,8 +6,8 @@
 
 #include <stdbool.h>
 
+#include "recorder/heap/live_table.h"
 #include "recorder/heap/sampling.h"
-#include "recorder/heap/summary/live_table.h"
 #include "recorder/stacks/stacks.h"
 
 void heap_record_allocation(struct caller caller, uintptr_t address, size_t size);

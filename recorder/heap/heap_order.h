@@ -20,7 +20,7 @@ enum {
     ORDER_STRETCH_SHIFT = 17,
     ORDER_STRETCH_COUNT = 1 << 14,
     ORDER_LARGE_BLOCK = 64 << 10,
-    ORDER_MAPPED_BLOCK_MASK = OS_PAGE_SIZE - 1 - 16
+    ORDER_MAPPED_BLOCK_MASK = CPU_LEAST_PAGE_SIZE - 1 - 16
 };
 
 /* A buffer's number plus one, 0 for none, or UINT32_MAX. */

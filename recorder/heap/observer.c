@@ -3,10 +3,10 @@
 
 #include "recorder/heap/heap_order.h"
 #include "recorder/heap/heap_state.h"
+#include "recorder/heap/heap_summary.h"
 #include "recorder/heap/resident.h"
 #include "recorder/heap/sampling.h"
 #include "recorder/heap/statm.h"
-#include "recorder/heap/summary/heap_summary.h"
 #include "recorder/os/memory.h"
 #include "recorder/state/image.h"
 #include "recorder/state/observers.h"

@@ -4,8 +4,8 @@
 
 #include "recorder/base/varint.h"
 #include "recorder/format/heap_records.h"
+#include "recorder/heap/history.h"
 #include "recorder/heap/statm.h"
-#include "recorder/heap/summary/history.h"
 #include "recorder/os/clock.h"
 #include "recorder/state/recording.h"
 #include "recorder/store/thread.h"

@@ -67,7 +67,7 @@ uint64_t statm_bytes(enum statm_field field)
         else if (position == field)
             pages = pages * 10 + (uint64_t)(*next - '0');
     }
-    return pages * OS_PAGE_SIZE;
+    return pages * os_page_size();
 }
 
 void statm_make_way(uint64_t limit)

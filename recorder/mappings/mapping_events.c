@@ -22,7 +22,7 @@ struct buffer *mapping_begin(struct caller caller)
 static void write_range(struct buffer *buffer, enum heap_plain_kind kind, uint32_t stack,
                         struct mapping_range range)
 {
-    heap_write_plain(buffer, kind, stack, (uintptr_t)range.start, round_up(range.size, OS_PAGE_SIZE));
+    heap_write_plain(buffer, kind, stack, (uintptr_t)range.start, round_up(range.size, os_page_size()));
 }
 
 /* What an allocator maps for a recorded request is counted as heap. */

@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 
 #include "recorder/base/content_hash.h"
+#include "recorder/base/system_path.h"
 #include "recorder/elf/dynamic.h"
 #include "recorder/format/stack_records.h"
 #include "recorder/os/memory.h"
@@ -110,11 +111,6 @@ static char *put_hexadecimal(char *text, uintptr_t value)
     return text;
 }
 
-static bool is_in_system(const char *name)
-{
-    return strncmp(name, "/lib", strlen("/lib")) == 0 || strncmp(name, "/usr/lib", strlen("/usr/lib")) == 0;
-}
-
 /* A link to a plugin or to a release's directory may lead elsewhere by the time of the report, and a relative
  * name may have been given in another working directory. The kernel knows which file it mapped. */
 static const char *copy_file(const struct loaded_module *module)
@@ -123,14 +119,14 @@ static const char *copy_file(const struct loaded_module *module)
     while (first < end && first->p_type != PT_LOAD)
         first++;
     bool is_in_doubt = first < end && !module->is_executable && !module->is_recorder &&
-                       module->path[0] == '/' && !is_in_system(module->path);
+                       module->path[0] == '/' && !system_path_holds(module->path);
     char *room = is_in_doubt ? memory_allocate(PATH_ROOM) : NULL;
     if (!room)
         return module->path;
     char *link = room + PATH_MAX, *next = stpcpy(link, "/proc/self/map_files/");
     next = put_hexadecimal(next, module->start);
     *next++ = '-';
-    put_hexadecimal(next, round_up(module->bias + first->p_vaddr + first->p_filesz, OS_PAGE_SIZE));
+    put_hexadecimal(next, round_up(module->bias + first->p_vaddr + first->p_filesz, os_page_size()));
     bool is_known = os_call(SYS_readlink, link, room, PATH_MAX - 1) > 0 && !strstr(room, " (deleted)") &&
                     strcmp(room, module->path) != 0;
     const char *file = is_known ? memory_copy_text(room) : NULL;

@@ -4,7 +4,7 @@
 
 #include <dlfcn.h>
 
-#include "recorder/modules/modules.h"
+#include "recorder/elf/module.h"
 
 /* Fills in what the loader's answer leads to. The path is from memory_copy_text. False without memory. */
 bool module_identify(struct loaded_module *module, const struct dl_find_object *object);

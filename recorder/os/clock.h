@@ -5,9 +5,9 @@
 
 #include <time.h>
 
-#include "recorder/arch/x86_64/time_stamp.h"
 #include "recorder/base/settings.h"
 #include "recorder/os/os.h"
+#include "time_stamp.h"
 
 /* The kernel's own clock_gettime in the vDSO. libc's may be replaced by one that fakes the time or allocates.
  */

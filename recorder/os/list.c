@@ -2,11 +2,13 @@
 
 #include <sys/mman.h>
 
+#include "recorder/os/memory.h"
+
 void *list_grow(void *items, struct list_memory *memory, size_t size)
 {
-    size_t wanted = round_up(size > 2 * memory->size ? size : 2 * memory->size, OS_PAGE_SIZE);
+    size_t wanted = round_up(size > 2 * memory->size ? size : 2 * memory->size, os_page_size());
     long address = memory->size ? os_call(SYS_mremap, items, memory->size, wanted, MREMAP_MAYMOVE)
-                                : (long)os_map(wanted);
+                                : (long)memory_map_pages(wanted);
     if (address <= 0) {
         memory->failed = true;
         return items;

@@ -28,7 +28,7 @@ static _Atomic uint64_t free_lists[CLASS_COUNT];
 static struct arena *_Atomic current_arena;
 
 /* Address space that the target sees from its start, and so allows for when it limits itself. */
-static char built_in_pages[BUILT_IN_SPARE_SIZE] __attribute__((aligned(OS_PAGE_SIZE)));
+static char built_in_pages[BUILT_IN_SPARE_SIZE] __attribute__((aligned(CPU_LARGEST_PAGE_SIZE)));
 static struct arena built_in_arena = {.pages = built_in_pages, .size = sizeof built_in_pages};
 static struct arena *_Atomic spare_arena = &built_in_arena;
 static _Atomic bool prefers_spare;
@@ -80,7 +80,7 @@ static void *arena_take(struct arena *arena, size_t size, size_t alignment)
 
 void *memory_take_spare_pages(size_t size)
 {
-    return prefers_spare ? arena_take(spare_arena, round_up(size, OS_PAGE_SIZE), OS_PAGE_SIZE) : NULL;
+    return prefers_spare ? arena_take(spare_arena, round_up(size, os_page_size()), os_page_size()) : NULL;
 }
 
 bool memory_is_short(void)
@@ -109,10 +109,10 @@ static void *take_fresh(size_t size)
     }
 }
 
-void *os_map(size_t size)
+void *memory_map_pages(size_t size)
 {
     void *pages = memory_take_spare_pages(size);
-    if (pages || (pages = os_map_from_system(round_up(size, OS_PAGE_SIZE))))
+    if (pages || (pages = os_map_from_system(round_up(size, os_page_size()))))
         return pages;
     memory_prefer_spare();
     return memory_take_spare_pages(size);
@@ -121,7 +121,7 @@ void *os_map(size_t size)
 void *memory_allocate(size_t size)
 {
     if (size >= PAGES_FROM)
-        return os_map(size);
+        return memory_map_pages(size);
     unsigned class = class_of(size);
     void *memory = take_freed(&free_lists[class]);
     size_t class_size = (size_t)1 << (class + SMALLEST_SHIFT);

@@ -10,18 +10,21 @@
  * they are touched. NULL if there is none: the caller then stops the image with output_fail. */
 void *memory_allocate(size_t size);
 
+/* Whole pages, for os_unmap. Where the system gives none, they come from the spare memory; else NULL. */
+void *memory_map_pages(size_t size);
+
 /* `size` is what was asked for. NULL is ignored. */
 void memory_free(void *memory, size_t size);
 
 char *memory_copy_text(const char *text);
 
-/* Maps room to allocate from when the system gives no more. */
+/* Maps spare memory to allocate from when the system gives no more. */
 void memory_set_aside(size_t size);
 
 /* Address space is scarce: allocates from what is mapped already, for as long as it lasts. */
 void memory_prefer_spare(void);
 
-/* Pages of that room, which may be mapped over. NULL if it is not preferred, or used up. */
+/* Pages of the spare memory, which may be mapped over. NULL if it is not preferred, or used up. */
 void *memory_take_spare_pages(size_t size);
 
 /* Whether to do without memory that only makes recording quicker. */

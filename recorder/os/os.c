@@ -2,16 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/audit.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 
 #include "recorder/base/hash.h"
 #include "recorder/os/seccomp.h"
+#include "time_stamp.h"
 
 /* No mask has SIGKILL, so this stands for "could not be read". */
 #define UNKNOWN_MASK UINT64_MAX
@@ -19,21 +20,25 @@
 /* Nor has any SIGSTOP alone, so this marks a thread that was stepping through itself. */
 #define WAS_STEPPING (UINT64_C(1) << (SIGSTOP - 1))
 
-enum { TRAP_FLAG = 0x100, STACK_FOR_SLOW_PATHS = 1024, HUGE_PAGES_FROM = 1 << 20 };
+enum { STACK_FOR_SLOW_PATHS = 1024, HUGE_PAGES_FROM = 1 << 20 };
 
 enum { LOCK_FREE, LOCK_HELD, LOCK_AWAITED };
 
 extern INTERNAL const char os_kernel_return[];
 
-/* Returns the processor's flags as they are afterwards. */
-INTERNAL uint64_t os_flip_flags(uint64_t flipped);
+_Atomic size_t os_known_page_size;
+
+size_t os_read_page_size(void)
+{
+    return os_known_page_size = getauxval(AT_PAGESZ);
+}
 
 bool os_would_allow(long a, long b, long c, long d, long e, long f, long number)
 {
     if (likely(!seccomp_is_present()))
         return true;
     struct seccomp_data call = {
-        (int)number, AUDIT_ARCH_X86_64, (uintptr_t)os_kernel_return, {a, b, c, d, e, f}};
+        (int)number, CPU_SECCOMP_ARCHITECTURE, (uintptr_t)os_kernel_return, {a, b, c, d, e, f}};
     return seccomp_allows(&call);
 }
 
@@ -93,9 +98,9 @@ long os_read_file(const char *path, char *text, size_t size)
 /* A stack overflow with SIGSEGV blocked would pass by the target's handler, so it must come before. */
 static __attribute__((noinline)) void touch_stack(void)
 {
-    volatile char room[STACK_FOR_SLOW_PATHS];
-    room[0] = 0;
-    (void)room[0];
+    volatile char reserve[STACK_FOR_SLOW_PATHS];
+    reserve[0] = 0;
+    (void)reserve[0];
 }
 
 uint64_t os_block_signals(void)
@@ -105,9 +110,9 @@ uint64_t os_block_signals(void)
     if (!os_allows(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all))
         return previous;
     /* A trap that is blocked kills. */
-    bool is_stepping = os_flip_flags(0) & TRAP_FLAG;
+    bool is_stepping = cpu_is_stepping();
     if (is_stepping)
-        os_flip_flags(TRAP_FLAG);
+        cpu_toggle_stepping();
     os_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &previous, sizeof all);
     return previous | (is_stepping ? WAS_STEPPING : 0);
 }
@@ -119,7 +124,7 @@ void os_restore_signals(uint64_t previous)
     /* Whatever filter another thread has announced meanwhile: signals must not stay blocked. */
     os_enter_kernel(SIG_SETMASK, (long)&previous, 0, sizeof previous, 0, 0, SYS_rt_sigprocmask);
     if (previous & WAS_STEPPING)
-        os_flip_flags(TRAP_FLAG);
+        cpu_toggle_stepping();
 }
 
 uint64_t os_limit(int resource)
@@ -134,7 +139,7 @@ uint64_t os_random(void)
     uint64_t value = 0;
     if (os_call(SYS_getrandom, &value, sizeof value, GRND_NONBLOCK) == sizeof value)
         return value;
-    value = (__builtin_ia32_rdtsc() ^ (uintptr_t)&value << 20) * HASH_FACTOR;
+    value = (time_stamp_read() ^ (uintptr_t)&value << 20) * HASH_FACTOR;
     return value ^ value >> 29;
 }
 

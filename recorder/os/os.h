@@ -4,14 +4,23 @@
 #ifndef RECORDER_OS_OS_H
 #define RECORDER_OS_OS_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 
+#include "cpu.h"
 #include "recorder/base/compiler.h"
 
-enum { OS_PAGE_SIZE = 4096 };
+extern INTERNAL _Atomic size_t os_known_page_size;
+size_t os_read_page_size(void);
+
+static inline size_t os_page_size(void)
+{
+    size_t size = atomic_load_explicit(&os_known_page_size, memory_order_relaxed);
+    return likely(size) ? size : os_read_page_size();
+}
 
 /* os_call(SYS_openat, AT_FDCWD, path, O_RDONLY) gives the result, or minus the error number. */
 #define os_call(...) OS_PADDED(os_system_call, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
@@ -27,13 +36,12 @@ bool os_would_allow(long a, long b, long c, long d, long e, long f, long number)
 /* Asks no filter: for a call that the target itself has asked for. */
 long os_enter_kernel(long a, long b, long c, long d, long e, long f, long number);
 
-/* Zeroed private pages, which cost nothing until touched. Where the system gives none, they come from what
- * memory.h has set aside. NULL if there are none at all. */
-void *os_map(size_t size);
+/* Zeroed private pages, which cost nothing until touched; NULL if the system gives none. */
 void *os_map_from_system(size_t size);
 void os_unmap(void *address, size_t size);
 
-/* For memory that is touched here and there: each touch could otherwise cost 2 MiB. os_map does it itself. */
+/* For memory that is touched here and there: each touch could otherwise cost 2 MiB. os_map_from_system does
+ * it itself. */
 void os_avoid_huge_pages(void *address, size_t size);
 
 /* Whether the 8 bytes at `address` can be read. One system call. */

@@ -23,7 +23,7 @@ static const volatile uint64_t *search_page(const volatile uint64_t *page)
     if (os_call(SYS_clock_gettime, CLOCK_REALTIME_COARSE, &wall) != 0 ||
         os_call(SYS_clock_gettime, CLOCK_MONOTONIC_COARSE, &monotonic) != 0)
         return NULL;
-    for (const volatile uint64_t *word = page; word + 4 <= page + OS_PAGE_SIZE / sizeof *page; word++)
+    for (const volatile uint64_t *word = page; word + 4 <= page + os_page_size() / sizeof *page; word++)
         if (word[0] == (uint64_t)wall.tv_sec && word[1] == (uint64_t)wall.tv_nsec &&
             word[2] == (uint64_t)monotonic.tv_sec && word[3] == (uint64_t)monotonic.tv_nsec)
             return &word[3];
@@ -38,7 +38,7 @@ void tick_watch_start(void)
     uintptr_t vdso = getauxval(AT_SYSINFO_EHDR);
     errno = saved_errno;
     for (uintptr_t below = 1; vdso && below <= PAGES_BELOW_VDSO; below++) {
-        uintptr_t page = vdso - below * OS_PAGE_SIZE;
+        uintptr_t page = vdso - below * os_page_size();
         for (unsigned attempt = 0; attempt < ATTEMPTS && os_is_readable((const void *)page); attempt++) {
             const volatile uint64_t *word = search_page((const volatile uint64_t *)page);
             if (word) {

@@ -1,6 +1,7 @@
 #include "recorder/scripts/jit_files.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 

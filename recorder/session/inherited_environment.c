@@ -1,9 +1,11 @@
 #include "recorder/session/inherited_environment.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "recorder/base/checksum.h"
 #include "recorder/base/letters.h"
+#include "recorder/base/typed_text.h"
 #include "recorder/os/environment.h"
 #include "recorder/os/memory.h"
 

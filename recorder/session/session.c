@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -12,7 +13,7 @@
 #include "recorder/os/environment.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
-#include "recorder/os/seccomp.h"
+#include "recorder/os/seccomp_copies.h"
 #include "recorder/session/control.h"
 #include "recorder/state/image.h"
 #include "recorder/state/notice.h"

@@ -4,7 +4,6 @@
 #include "recorder/format/stack_records.h"
 #include "recorder/modules/module_identity.h"
 #include "recorder/os/os.h"
-#include "recorder/stacks/frame_cache.h"
 #include "recorder/store/definitions.h"
 #include "recorder/store/quota.h"
 
@@ -37,13 +36,13 @@ void frames_set_copy_resolver(copy_resolver *resolver)
     resolve_copy = resolver;
 }
 
-bool frame_cache_find_original(uintptr_t address, struct original_address *place)
+bool frame_cache_find_original(uintptr_t address, struct original_address *origin)
 {
     copy_resolver *resolver = resolve_copy;
-    *place = (struct original_address){0};
+    *origin = (struct original_address){0};
     if (resolver)
-        resolver(address, place);
-    return place->original != 0;
+        resolver(address, origin);
+    return origin->original != 0;
 }
 
 static enum code_role role_of(uintptr_t address)
@@ -98,13 +97,13 @@ union frame_facts frame_cache_learn(uint64_t key)
 {
     uintptr_t address = key & ~FRAME_EXACT, code = address - !(key & FRAME_EXACT);
     union frame_facts facts = {.rule.kind = RULE_END};
-    struct original_address place;
-    if (address < OS_PAGE_SIZE || address >> USER_ADDRESS_BITS)
+    struct original_address origin;
+    if (address < CPU_LEAST_PAGE_SIZE || address >> USER_ADDRESS_BITS)
         return facts;
     struct loaded_module *module = modules_find(code);
     if (module) {
         facts = learn_in_module(module, key, code);
-    } else if (frame_cache_find_original(address, &place)) {
+    } else if (frame_cache_find_original(address, &origin)) {
         return (union frame_facts){.rule.kind = RULE_ABSENT};
     } else if (os_is_readable((const void *)(code & ~(uintptr_t)7))) {
         facts = (union frame_facts){.id = define(NULL, key), .rule.kind = RULE_ABSENT};

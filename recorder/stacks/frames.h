@@ -8,6 +8,8 @@
 #include <stdint.h>
 
 #include "recorder/base/compiler.h"
+#include "recorder/stacks/unwind_rule.h"
+#include "recorder/stacks/word_map.h"
 
 uint32_t frames_of_function(uintptr_t entry);
 uint32_t frames_of_return(uintptr_t return_address);
@@ -35,12 +37,47 @@ struct original_address {
     uintptr_t stack_shift; /* once so many bytes are added to the stack pointer */
 };
 
-/* Asked about interrupted instructions and about return addresses in no module. Leaves `place` alone for an
+/* Asked about interrupted instructions and about return addresses in no module. Leaves `origin` alone for an
  * address that is in no copy. */
-typedef void copy_resolver(uintptr_t address, struct original_address *place);
+typedef void copy_resolver(uintptr_t address, struct original_address *origin);
 void frames_set_copy_resolver(copy_resolver *resolver);
 
 /* In a forked child. */
 void frames_forget_all(void);
+
+/* For the unwinder: an address's id and its unwind rule are learnt once, and found with one lookup. */
+
+/* Added to an address that is no return address. */
+#define FRAME_EXACT (UINT64_C(1) << 62)
+
+/* The id of a frame whose definition could not be written. No stack can hold it. */
+#define FRAME_UNDEFINED UINT32_MAX
+
+union frame_facts {
+    struct {
+        uint32_t id; /* 0: left out of stacks */
+        struct unwind_rule rule;
+    };
+    uint64_t word;
+};
+
+extern INTERNAL struct word_map frame_cache;
+
+/* An address that holds no code gets id 0 and RULE_END. */
+union frame_facts frame_cache_learn(uint64_t key);
+
+static inline union frame_facts frame_cache_get(uint64_t key)
+{
+    union frame_facts facts = {.word = word_map_get(&frame_cache, key)};
+    return likely(facts.word) ? facts : frame_cache_learn(key);
+}
+
+/* False for an address that is in no rewritten copy. */
+bool frame_cache_find_original(uintptr_t address, struct original_address *origin);
+
+void frame_cache_forget_module(struct loaded_module *module);
+
+/* Forgets what was learnt of a new module's addresses while they were in none. */
+void frame_cache_forget_strays(struct loaded_module *module);
 
 #endif

@@ -1,5 +1,5 @@
 /* The turns at which frames and stacks start or are forgotten. */
-#include "recorder/stacks/frame_cache.h"
+#include "recorder/stacks/frames.h"
 #include "recorder/stacks/stack_memo.h"
 #include "recorder/stacks/stack_state.h"
 #include "recorder/stacks/stack_tree.h"

@@ -18,7 +18,7 @@ static uintptr_t first_thread;
 
 static uintptr_t page_of(uintptr_t address)
 {
-    return address & ~(uintptr_t)(OS_PAGE_SIZE - 1);
+    return address & ~(uintptr_t)(CPU_LEAST_PAGE_SIZE - 1);
 }
 
 static bool probe(const void *address)
@@ -40,7 +40,7 @@ static uintptr_t stated_bottom(const uintptr_t *control_block)
     uintptr_t thread = (uintptr_t)control_block;
     for (const uintptr_t *word = control_block; word < control_block + CONTROL_BLOCK_WORDS; word++)
         if (word[0] && word[0] < thread && word[1] < thread &&
-            word[0] + word[1] - thread < 2 * (uintptr_t)OS_PAGE_SIZE)
+            word[0] + word[1] - thread < 2 * (uintptr_t)CPU_LEAST_PAGE_SIZE)
             return word[0];
     return 0;
 }
@@ -55,13 +55,14 @@ static void find_top(struct own_stack *own)
     uintptr_t bottom = thread == first_thread ? 0 : stated_bottom((const uintptr_t *)thread);
     own->floor = bottom > own->floor ? bottom : own->floor;
     atomic_signal_fence(memory_order_seq_cst);
-    own->high = top_page + OS_PAGE_SIZE;
+    own->high = top_page + CPU_LEAST_PAGE_SIZE;
 }
 
 /* Upwards, so that another stack soon meets a guard page or a hole. */
 static void try_to_deepen(struct own_stack *own, uintptr_t stack_pointer)
 {
-    for (uintptr_t page = page_of(stack_pointer) + OS_PAGE_SIZE; page < own->low; page += OS_PAGE_SIZE) {
+    for (uintptr_t page = page_of(stack_pointer) + CPU_LEAST_PAGE_SIZE; page < own->low;
+         page += CPU_LEAST_PAGE_SIZE) {
         if (!probe((const void *)page)) {
             own->floor = page;
             return;
@@ -83,14 +84,14 @@ static bool take_own_stack(struct stack_window *window, uintptr_t address)
 static void take_page(struct stack_window *window, uintptr_t address)
 {
     window->low = page_of(address);
-    window->span = OS_PAGE_SIZE - WORD_TAIL;
+    window->span = CPU_LEAST_PAGE_SIZE - WORD_TAIL;
     window->left_own_stack = true;
 }
 
 void stack_window_open(struct stack_window *window, uintptr_t stack_pointer)
 {
     struct own_stack *own = &own_stack;
-    window->signal_registers = 0;
+    window->signal_frame = 0;
     window->left_own_stack = false;
     if (unlikely(!own->high))
         find_top(own);
@@ -104,7 +105,7 @@ bool stack_window_move(struct stack_window *window, uintptr_t address)
 {
     if (take_own_stack(window, address))
         return true;
-    if (address < OS_PAGE_SIZE || !probe((const void *)address))
+    if (address < CPU_LEAST_PAGE_SIZE || !probe((const void *)address))
         return false;
     take_page(window, address);
     return true;

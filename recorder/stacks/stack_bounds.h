@@ -15,7 +15,7 @@ extern INTERNAL __thread struct own_stack own_stack;
 /* One walk's: the words that start within `span` bytes from `low` are readable. */
 struct stack_window {
     uintptr_t low, span;
-    uintptr_t signal_registers; /* where the latest signal frame of the walk keeps them, or 0 */
+    uintptr_t signal_frame; /* the stack pointer at the latest signal frame of the walk, or 0 */
     bool left_own_stack;
 };
 
@@ -34,7 +34,7 @@ static inline bool stack_window_read(struct stack_window *window, uintptr_t addr
 
 /* In the first thread. */
 void stack_bounds_start(void);
-/* For code with no unwind rules: whether rbp looks like a frame pointer. */
+/* For code with no unwind rules: whether the frame pointer's register seems to hold one. */
 static inline bool stack_may_be_frame(uintptr_t frame_pointer, uintptr_t stack_pointer)
 {
     enum { GUESSED_FRAME_MAX = 16 << 20 };

@@ -1,7 +1,6 @@
 #include "recorder/stacks/stack_step.h"
 
-#include <ucontext.h>
-
+#include "dwarf_registers.h"
 #include "recorder/stacks/unwind_registers.h"
 
 enum { WORD = sizeof(uintptr_t) };
@@ -29,10 +28,12 @@ static bool step_realigned(struct stack_step *step, struct stack_window *window,
 
 static bool step_signal(struct stack_step *step, struct stack_window *window, struct unwind_cursor *cursor)
 {
-    uintptr_t saved = cursor->stack_pointer + offsetof(ucontext_t, uc_mcontext.gregs);
-    struct step_sources sources = {saved + REG_RIP * WORD, saved + REG_RSP * WORD, saved + REG_RBP * WORD};
+    uintptr_t saved = cursor->stack_pointer;
+    struct step_sources sources = {saved + dwarf_register_in_signal_frame(DWARF_PROGRAM_COUNTER),
+                                   saved + dwarf_register_in_signal_frame(DWARF_STACK_POINTER),
+                                   saved + dwarf_register_in_signal_frame(DWARF_FRAME_POINTER)};
     step->flags |= STEP_INTERRUPTED | STEP_UNTRACEABLE;
-    window->signal_registers = saved;
+    window->signal_frame = saved;
     return stack_window_read(window, sources.stack_pointer, &cursor->stack_pointer) &&
            read_caller(step, window, sources, cursor);
 }
@@ -75,17 +76,17 @@ bool stack_step_rarely(struct stack_step *step, struct stack_window *window, str
 {
     bool is_exact = step->flags & STEP_INTERRUPTED;
     bool is_known = step->facts.word != 0;
-    struct original_address place;
+    struct original_address origin;
     step->sources = (struct step_sources){0};
     step->flags = is_exact ? STEP_UNTRACEABLE : 0;
     if (!is_exact)
-        window->signal_registers = 0;
+        window->signal_frame = 0;
     if (!is_known && !is_exact)
         step->facts = frame_cache_learn(cursor->address);
     bool may_be_copy = is_exact || (!step->facts.id && step->facts.rule.kind == RULE_ABSENT);
-    if (may_be_copy && frame_cache_find_original(cursor->address, &place)) {
-        cursor->address = place.original;
-        cursor->stack_pointer += place.stack_shift;
+    if (may_be_copy && frame_cache_find_original(cursor->address, &origin)) {
+        cursor->address = origin.original;
+        cursor->stack_pointer += origin.stack_shift;
         step->flags |= STEP_UNTRACEABLE;
         is_exact = true;
     }

@@ -2,7 +2,7 @@
 #ifndef RECORDER_STACKS_STACK_STEP_H
 #define RECORDER_STACKS_STACK_STEP_H
 
-#include "recorder/stacks/frame_cache.h"
+#include "recorder/stacks/frames.h"
 #include "recorder/stacks/stack_bounds.h"
 #include "recorder/stacks/stacks.h"
 

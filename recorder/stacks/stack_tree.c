@@ -8,7 +8,7 @@
 #include "recorder/base/varint.h"
 #include "recorder/format/stack_records.h"
 #include "recorder/os/memory.h"
-#include "recorder/stacks/frame_cache.h"
+#include "recorder/stacks/frames.h"
 #include "recorder/stacks/stack_state.h"
 #include "recorder/stacks/stacks.h"
 #include "recorder/stacks/word_map.h"

@@ -1,10 +1,8 @@
 #include "recorder/stacks/unwind_registers.h"
 
-#include <ucontext.h>
-
 #include "recorder/elf/cfi.h"
 #include "recorder/elf/expression.h"
-#include "recorder/stacks/frame_cache.h"
+#include "recorder/stacks/frames.h"
 
 enum {
     WORD = sizeof(uintptr_t),
@@ -14,7 +12,7 @@ enum {
 };
 
 struct frame {
-    struct registers registers; /* rip and rsp are always known */
+    struct registers registers; /* the program counter and stack pointer are always known */
     bool is_exact;
 };
 
@@ -54,8 +52,8 @@ static bool recover(const struct rules *rules, unsigned number, uintptr_t *value
     switch (rules->row.rules[number]) {
     case CFI_SAME_VALUE:
         *value = rules->cfa;
-        return number == DWARF_RSP ||
-               (number != DWARF_RIP && registers_get(rules->frame.registers, number, value));
+        return number == DWARF_STACK_POINTER ||
+               (number != DWARF_PROGRAM_COUNTER && registers_get(rules->frame.registers, number, value));
     case CFI_AT_OFFSET:
         return read_word(rules->frame.context, rules->cfa + operand, value);
     case CFI_IS_OFFSET:
@@ -76,7 +74,7 @@ static bool step_by_fde(struct stack_window *window, const struct loaded_module 
                         const struct fde *fde, struct frame *frame)
 {
     struct rules rules = {.module = module, .frame = {&frame->registers, read_word, window}};
-    if (!cfi_find_row(fde, frame->registers.values[DWARF_RIP] - !frame->is_exact, &rules.row) ||
+    if (!cfi_find_row(fde, frame->registers.values[DWARF_PROGRAM_COUNTER] - !frame->is_exact, &rules.row) ||
         !find_cfa(&rules))
         return false;
     struct registers caller = {0};
@@ -85,17 +83,17 @@ static bool step_by_fde(struct stack_window *window, const struct loaded_module 
         if (recover(&rules, number, &value))
             registers_set(&caller, number, value);
     if (!registers_get(&caller, fde->return_column, &value) ||
-        !registers_get(&caller, DWARF_RSP, &stack_pointer))
+        !registers_get(&caller, DWARF_STACK_POINTER, &stack_pointer))
         return false;
     /* Only a signal's frame may lead down the stack. An interrupted function may have popped its return
      * address, as vfork does, and then has no frame at all. */
-    uintptr_t least = frame->registers.values[DWARF_RSP] + !frame->is_exact;
+    uintptr_t least = frame->registers.values[DWARF_STACK_POINTER] + !frame->is_exact;
     if (!fde->is_signal_frame && stack_pointer < least)
         return false;
     /* Wrong rules that read no memory would lead upwards for ever. */
     if (!fde->is_signal_frame && !stack_window_read(window, stack_pointer - WORD, &unused))
         return false;
-    registers_set(&caller, DWARF_RIP, value);
+    registers_set(&caller, DWARF_PROGRAM_COUNTER, value);
     *frame = (struct frame){caller, fde->is_signal_frame};
     return true;
 }
@@ -104,17 +102,18 @@ static bool step_by_fde(struct stack_window *window, const struct loaded_module 
 static bool step_by_frame_pointer(struct stack_window *window, struct frame *frame)
 {
     uintptr_t *values = frame->registers.values, base;
-    if (!registers_get(&frame->registers, DWARF_RBP, &base) || !stack_may_be_frame(base, values[DWARF_RSP]))
+    if (!registers_get(&frame->registers, DWARF_FRAME_POINTER, &base) ||
+        !stack_may_be_frame(base, values[DWARF_STACK_POINTER]))
         return false;
-    values[DWARF_RSP] = base + 2 * (uintptr_t)WORD;
+    values[DWARF_STACK_POINTER] = base + 2 * (uintptr_t)WORD;
     frame->is_exact = false;
-    return stack_window_read(window, base, &values[DWARF_RBP]) &&
-           stack_window_read(window, base + WORD, &values[DWARF_RIP]);
+    return stack_window_read(window, base, &values[DWARF_FRAME_POINTER]) &&
+           stack_window_read(window, base + WORD, &values[DWARF_PROGRAM_COUNTER]);
 }
 
 static bool step(struct stack_window *window, struct frame *frame)
 {
-    uintptr_t address = frame->registers.values[DWARF_RIP], code = address - !frame->is_exact;
+    uintptr_t address = frame->registers.values[DWARF_PROGRAM_COUNTER], code = address - !frame->is_exact;
     const struct loaded_module *module = modules_find(code);
     struct fde fde;
     if (module && eh_frame_find_fde(module, code, &fde))
@@ -126,42 +125,26 @@ static bool step(struct stack_window *window, struct frame *frame)
 /* Rewritten code has no rules of its own. */
 static void leave_copy(struct frame *frame)
 {
-    struct original_address place;
-    uintptr_t address = frame->registers.values[DWARF_RIP];
-    if (!frame_cache_find_original(address, &place) || (!frame->is_exact && modules_find(address - 1)))
+    struct original_address origin;
+    uintptr_t address = frame->registers.values[DWARF_PROGRAM_COUNTER];
+    if (!frame_cache_find_original(address, &origin) || (!frame->is_exact && modules_find(address - 1)))
         return;
-    frame->registers.values[DWARF_RIP] = place.original;
-    frame->registers.values[DWARF_RSP] += place.stack_shift;
+    frame->registers.values[DWARF_PROGRAM_COUNTER] = origin.original;
+    frame->registers.values[DWARF_STACK_POINTER] += origin.stack_shift;
     frame->is_exact = true;
 }
 
-/* Of the function that this is inlined in: those that a call preserves, and rip. */
 static ALWAYS_INLINE void capture_own_frame(struct frame *frame)
 {
-    __asm__ volatile("lea 0(%%rip), %%rax\n\t"
-                     "mov %%rax, 8*16(%1)\n\t"
-                     "mov %%rbx, 8*3(%1)\n\t"
-                     "mov %%rbp, 8*6(%1)\n\t"
-                     "mov %%rsp, 8*7(%1)\n\t"
-                     "mov %%r12, 8*12(%1)\n\t"
-                     "mov %%r13, 8*13(%1)\n\t"
-                     "mov %%r14, 8*14(%1)\n\t"
-                     "mov %%r15, 8*15(%1)"
-                     : "=m"(frame->registers.values)
-                     : "r"(frame->registers.values)
-                     : "rax");
-    frame->registers.known = 1 << 3 | 1 << DWARF_RBP | 1 << DWARF_RSP | 0xf << 12 | 1 << DWARF_RIP;
+    frame->registers.known = dwarf_registers_capture(&frame->registers.values);
     frame->is_exact = true;
 }
 
 static void take_signal_registers(struct stack_window *window, struct registers *registers)
 {
-    static const uint8_t positions[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
-                                        REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                                        REG_R12, REG_R13, REG_R14, REG_R15};
     uintptr_t value;
-    for (unsigned number = 0; number < sizeof positions; number++)
-        if (stack_window_read(window, window->signal_registers + positions[number] * sizeof(greg_t), &value))
+    for (unsigned number = 0; number < DWARF_REGISTER_COUNT; number++)
+        if (stack_window_read(window, window->signal_frame + dwarf_register_in_signal_frame(number), &value))
             registers_set(registers, number, value);
 }
 
@@ -169,12 +152,12 @@ static void take_signal_registers(struct stack_window *window, struct registers 
 static bool step_from_cursor(struct stack_window *window, const struct unwind_cursor *cursor,
                              struct frame *frame)
 {
-    if (frame->is_exact && window->signal_registers)
+    if (frame->is_exact && window->signal_frame)
         take_signal_registers(window, &frame->registers);
-    registers_set(&frame->registers, DWARF_RIP, cursor->address);
-    registers_set(&frame->registers, DWARF_RSP, cursor->stack_pointer);
-    registers_set(&frame->registers, DWARF_RBP, cursor->frame_pointer);
-    return step(window, frame) && (frame->registers.known >> DWARF_RBP & 1);
+    registers_set(&frame->registers, DWARF_PROGRAM_COUNTER, cursor->address);
+    registers_set(&frame->registers, DWARF_STACK_POINTER, cursor->stack_pointer);
+    registers_set(&frame->registers, DWARF_FRAME_POINTER, cursor->frame_pointer);
+    return step(window, frame) && (frame->registers.known >> DWARF_FRAME_POINTER & 1);
 }
 
 /* A rule that names another register needs that followed all the way from here. */
@@ -184,10 +167,11 @@ static bool step_after_walk(struct stack_window *window, const struct unwind_cur
     const uintptr_t *values = frame->registers.values;
     struct stack_window inner;
     capture_own_frame(frame);
-    stack_window_open(&inner, values[DWARF_RSP]);
+    stack_window_open(&inner, values[DWARF_STACK_POINTER]);
     for (size_t i = 0; i < WALK_STEPS_MAX && step(&inner, frame); i++) {
         leave_copy(frame);
-        if (values[DWARF_RIP] == cursor->address && values[DWARF_RSP] == cursor->stack_pointer)
+        if (values[DWARF_PROGRAM_COUNTER] == cursor->address &&
+            values[DWARF_STACK_POINTER] == cursor->stack_pointer)
             return step(window, frame);
     }
     return false;
@@ -200,9 +184,10 @@ bool unwind_registers_step(struct stack_window *window, struct unwind_cursor *cu
     if (!step_from_cursor(window, cursor, &frame) && !step_after_walk(window, cursor, &frame))
         return false;
     const uintptr_t *values = frame.registers.values;
-    *cursor = (struct unwind_cursor){values[DWARF_RIP], values[DWARF_RSP], values[DWARF_RBP]};
+    *cursor = (struct unwind_cursor){values[DWARF_PROGRAM_COUNTER], values[DWARF_STACK_POINTER],
+                                     values[DWARF_FRAME_POINTER]};
     *interrupted = frame.is_exact;
-    window->signal_registers = 0;
+    window->signal_frame = 0;
     return true;
 }
 
@@ -210,7 +195,7 @@ bool unwind_registers_reach(uintptr_t address)
 {
     struct frame frame;
     struct stack_window window;
-    const uintptr_t *stack_pointer = &frame.registers.values[DWARF_RSP];
+    const uintptr_t *stack_pointer = &frame.registers.values[DWARF_STACK_POINTER];
     capture_own_frame(&frame);
     stack_window_open(&window, *stack_pointer);
     for (size_t i = 0; i < WALK_STEPS_MAX; i++) {

@@ -8,9 +8,9 @@
 #include "recorder/modules/modules.h"
 
 enum rule_kind {
-    RULE_STACK_POINTER, /* the CFA is rsp + offset */
-    RULE_FRAME_POINTER, /* rbp + offset */
-    RULE_REALIGNED,     /* stored at rbp + offset; a saved rbp is at rbp itself */
+    RULE_STACK_POINTER, /* the CFA is the stack pointer + offset */
+    RULE_FRAME_POINTER, /* the frame pointer + offset */
+    RULE_REALIGNED,     /* stored at the frame pointer + offset; the saved frame pointer is at offset 0 */
     RULE_SIGNAL,        /* the kernel's frame */
     RULE_END,
     RULE_ABSENT,
@@ -20,7 +20,7 @@ enum rule_kind {
 struct unwind_rule {
     uint32_t kind : 3;
     uint32_t role : 2;          /* for frames.c: enum code_role */
-    uint32_t frame_pointer : 7; /* the caller's rbp is so many words below the CFA; 0: still in rbp */
+    uint32_t frame_pointer : 7; /* the caller's is so many words below the CFA; 0: unchanged */
     int32_t offset : 20;        /* in words */
 };
 

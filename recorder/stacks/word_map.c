@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "recorder/os/memory.h"
+
 enum { FIRST_BITS = 9, QUADRUPLE_BELOW_BITS = 17, POPULATE_FROM_BITS = 11 };
 
 /* Raised before and after each removal, so that a copy made meanwhile cannot bring entries back. */
@@ -36,7 +38,7 @@ static void grow(struct word_map *map, uintptr_t old)
     uint64_t removals = removals_ended;
     unsigned bits = next_bits(old);
     size_t bytes = sizeof(struct word_slot) << bits;
-    void *slots = removals == removals_begun ? os_map(bytes) : NULL;
+    void *slots = removals == removals_begun ? memory_map_pages(bytes) : NULL;
     if (!slots)
         return;
     /* Every page will be read and then written: two faults each, where this is one call. */

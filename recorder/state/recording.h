@@ -27,7 +27,7 @@ struct recording_gate {
     _Atomic uint32_t has_tried; /* not 0 once this image has tried to start */
     const guarded_word *control;
     struct os_lock starting;
-} __attribute__((aligned(OS_PAGE_SIZE)));
+} __attribute__((aligned(CPU_LARGEST_PAGE_SIZE)));
 
 extern INTERNAL struct recording_gate recording_gate;
 extern INTERNAL __thread unsigned recording_hidden_depth;

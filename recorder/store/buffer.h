@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "recorder/arch/x86_64/cpu.h"
+#include "cpu.h"
 #include "recorder/base/checksum.h"
 #include "recorder/base/guarded_word.h"
 #include "recorder/base/varint.h"

@@ -8,7 +8,6 @@
 #include "recorder/state/image.h"
 #include "recorder/store/file/output.h"
 #include "recorder/store/file/sealer.h"
-#include "recorder/store/quota.h"
 #include "recorder/store/ring/stream.h"
 
 enum {
@@ -31,7 +30,7 @@ static const size_t sizes[] = {512,
                                128 << 10,
                                SEALER_USUAL_SIZE,
                                1 << 20,
-                               STORAGE_MAX_RECORD_SIZE + OS_PAGE_SIZE};
+                               STORAGE_MAX_RECORD_SIZE + CPU_LARGEST_PAGE_SIZE};
 
 enum { SIZE_COUNT = sizeof sizes / sizeof sizes[0] };
 

@@ -78,3 +78,24 @@ def test_include_check_finds_an_include_against_the_way(work):
     run([ROOT / "scripts/check-includes", work.path])
     source.write_text('#include "decoder/report/caveats.h"\n')
     assert "decoder/read/file.c:1" in run([ROOT / "scripts/check-includes", work.path], status=1).stdout
+
+
+@pytest.mark.parametrize("files, finding", [
+    ({"recorder/extra/a.c": ""}, "recorder/extra/ has no place"),
+    ({"recorder/store/a.c": '#include "recorder/heap/b.h"'}, "recorder/store may not include recorder/heap/b.h"),
+    ({"decoder/read/a.c": '#include "recorder/os/os.h"'}, "decoder/read may not include recorder/os/os.h"),
+    ({"recorder/os/a.c": '#include "recorder/os/b.h"', "recorder/os/b.c": '#include "recorder/os/a.h"'}, "a circle"),
+    ({"decoder/read/a.c": '#include "decoder/read/sub/b.h"', "decoder/read/sub/c.c": '#include "decoder/read/d.h"'},
+     "a circle"),
+    ({"recorder/os/a.c": '#include "up.h"', "recorder/heap/x86_64/up.h": ""}, "may not include recorder/heap/x86_64"),
+    ({"recorder/os/a.c": '#include "recorder/arch/x86_64/cpu.h"'}, "one processor's"),
+    ({"recorder/os/a.c": '/* a\n b */\n__asm__ volatile("pause");'}, "a.c:3: __asm__ volatile belongs"),
+    ({"decoder/read/a.c": "#include <nmmintrin.h>"}, "belongs in a processor's folder"),
+    ({"recorder/os/a.S": ""}, "assembly belongs"),
+])
+def test_include_check_names_what_is_out_of_place(work, files, finding):
+    for name, text in {"recorder/os/x86_64/fine.c": '__asm__ volatile("pause");', **files}.items():
+        (work.path / name).parent.mkdir(parents=True, exist_ok=True)
+        (work.path / name).write_text(text)
+    (found,) = run([ROOT / "scripts/check-includes", work.path], status=1).stdout.splitlines()
+    assert finding in found

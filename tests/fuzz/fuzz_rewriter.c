@@ -25,12 +25,12 @@ enum function_flag { FUNCTION_STARTS_IN_FRAME = 1 << 0, FUNCTION_HAS_EXCEPTIONS 
 /* The code ends its page and the data starts the next, so that short distances reach it. */
 enum {
     FIXED_ADDRESS = 0x30000000,
-    CODE_END = OS_PAGE_SIZE,
+    CODE_END = CPU_LEAST_PAGE_SIZE,
     EXCEPTION_TABLE = CODE_END + 1024,
     INDEX = EXCEPTION_TABLE + 256,
     MOST_FUNCTIONS = 32,
     ENTRIES = INDEX + 12 + 8 * MOST_FUNCTIONS,
-    MODULE_SIZE = 2 * OS_PAGE_SIZE
+    MODULE_SIZE = 2 * CPU_LEAST_PAGE_SIZE
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -104,7 +104,7 @@ static void check_copy(struct program *program)
     uint8_t before[CODE_END];
     memcpy(before, program->base, sizeof before);
     size_t size = copy_measure(program);
-    uint8_t *code = code_memory_map_near(program->module, size + OS_PAGE_SIZE);
+    uint8_t *code = code_memory_map_near(program->module, size + CPU_LEAST_PAGE_SIZE);
     if (!code)
         return;
     struct assembler assembler = {.start = code, .next = code};
@@ -117,7 +117,7 @@ static void check_copy(struct program *program)
             memcmp(before + function->start, program->base + function->start,
                    function->end - function->start) == 0);
     LIST_FREE(assembler.origins);
-    os_unmap(code, size + OS_PAGE_SIZE);
+    os_unmap(code, size + CPU_LEAST_PAGE_SIZE);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -125,13 +125,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct cursor input = cursor_over(data, size, NULL);
     unsigned options = take_byte(&input);
     uint8_t *wanted = options & OPTION_FIXED_ADDRESS ? (uint8_t *)FIXED_ADDRESS : NULL;
-    uint8_t *base = mmap(wanted, MODULE_SIZE + OS_PAGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    uint8_t *base =
+        mmap(wanted, MODULE_SIZE + CPU_LEAST_PAGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     require(instruction_load_decoder() && mprotect(base, MODULE_SIZE, PROT_READ | PROT_WRITE) == 0);
     fill_module(base, &input, options);
     uintptr_t origin = base == wanted ? FIXED_ADDRESS : 0;
     const Elf64_Phdr segments[] = {
         {PT_LOAD, PF_R | PF_X, .p_vaddr = origin, .p_filesz = CODE_END, .p_memsz = CODE_END},
-        {PT_LOAD, PF_R, .p_vaddr = origin + CODE_END, .p_filesz = OS_PAGE_SIZE, .p_memsz = OS_PAGE_SIZE},
+        {PT_LOAD, PF_R, .p_vaddr = origin + CODE_END, .p_filesz = CPU_LEAST_PAGE_SIZE,
+         .p_memsz = CPU_LEAST_PAGE_SIZE},
     };
     struct loaded_module module = {.start = (uintptr_t)base,
                                    .end = (uintptr_t)base + MODULE_SIZE,
@@ -148,6 +150,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_copy(&program);
     }
     program_deinit(&program);
-    munmap(base, MODULE_SIZE + OS_PAGE_SIZE);
+    munmap(base, MODULE_SIZE + CPU_LEAST_PAGE_SIZE);
     return 0;
 }

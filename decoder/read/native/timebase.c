@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "recorder/arch/x86_64/time_stamp.h"
+#include "time_stamp.h"
 
 enum {
     TRUSTED_SPAN_NS = 5000000, /* long enough to give the rate within a thousandth */

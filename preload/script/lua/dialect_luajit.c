@@ -102,7 +102,7 @@ static bool fits(const struct lua_thread *thread, const void *function)
     const struct frame *top = (const struct frame *)own->base;
     return own->base == own->stack + sizeof *top && own->top == own->base + sizeof top->function &&
            os_is_readable(top) && function_of(top) == function &&
-           (uintptr_t)own->global - (uintptr_t)thread < OS_PAGE_SIZE;
+           (uintptr_t)own->global - (uintptr_t)thread < CPU_LEAST_PAGE_SIZE;
 }
 
 static const struct frame *below(const struct frame *frame, uint64_t bytes)

@@ -2,8 +2,17 @@
 #ifndef RECORDER_ARCH_X86_64_CPU_H
 #define RECORDER_ARCH_X86_64_CPU_H
 
+#include <elf.h>
+#include <linux/audit.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#define CPU_NAME "x86-64"
+#define CPU_ELF_MACHINE EM_X86_64
+#define CPU_SECCOMP_ARCHITECTURE AUDIT_ARCH_X86_64
+
+/* Bounds for what must be known when compiling. os_page_size gives the real size. */
+enum { CPU_LEAST_PAGE_SIZE = 4096, CPU_LARGEST_PAGE_SIZE = 4096 };
 
 static inline __attribute__((always_inline)) uintptr_t cpu_stack_pointer(void)
 {
@@ -20,6 +29,29 @@ static inline bool cpu_claim_in_thread(uintptr_t *word, uintptr_t value)
     bool is_claimed;
     __asm__ volatile("cmpxchg %3, %1" : "=@ccz"(is_claimed), "+m"(*word), "+a"(zero) : "r"(value) : "memory");
     return is_claimed;
+}
+
+/* Adds in the same way, and returns what was there before. */
+static inline int64_t cpu_add_in_thread(int64_t *word, int64_t change)
+{
+    __asm__ volatile("xaddq %0, %1" : "+r"(change), "+m"(*word) : : "cc");
+    return change;
+}
+
+/* In primitives.S. Returns the flags as they are afterwards. */
+__attribute__((visibility("hidden"))) uint64_t cpu_flip_flags(uint64_t flipped);
+
+enum { CPU_TRAP_FLAG = 0x100 };
+
+/* Whether this thread gets SIGTRAP after each instruction. */
+static inline bool cpu_is_stepping(void)
+{
+    return cpu_flip_flags(0) & CPU_TRAP_FLAG;
+}
+
+static inline void cpu_toggle_stepping(void)
+{
+    cpu_flip_flags(CPU_TRAP_FLAG);
 }
 
 #endif

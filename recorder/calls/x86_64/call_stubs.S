@@ -1,7 +1,7 @@
 /* The stubs of call_stubs.h. Entries and exits begin with the first tier of call_writer.h, in five registers:
  * from C it would have to save them all, and take twice the instructions. When that does not apply, a stub
  * saves the scratch registers for the second tier, and only for the third the vector registers too. */
-#include "recorder/calls/x86_64/first_tier.inc"
+#include "first_tier.inc"
 
 /* x87, SSE, AVX and AVX-512, in XSAVE's standard layout. Nothing that we call touches any other state. */
 #define VECTOR_COMPONENTS 0xe7

@@ -28,11 +28,11 @@ static int create_locked(void)
         return descriptor;
     os_call(SYS_fchmod, descriptor, OUTPUT_FILE_MODE);
     if (os_call(SYS_flock, descriptor, LOCK_EX | LOCK_NB) == 0) {
-        long holder = os_call(SYS_mmap, 0, OS_PAGE_SIZE, PROT_NONE, MAP_SHARED, descriptor, 0);
+        long holder = os_call(SYS_mmap, 0, os_page_size(), PROT_NONE, MAP_SHARED, descriptor, 0);
         if (holder > 0)
-            os_call(SYS_madvise, holder, OS_PAGE_SIZE, MADV_DONTFORK);
+            os_call(SYS_madvise, holder, os_page_size(), MADV_DONTFORK);
     }
-    int error = output_write_zeros(descriptor, 0, OS_PAGE_SIZE);
+    int error = output_write_zeros(descriptor, 0, os_page_size());
     os_call(SYS_close, descriptor);
     return error ? error
                  : (int)os_call(SYS_openat, AT_FDCWD, unpublished_path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
@@ -45,15 +45,15 @@ static void begin_file(struct file_header *first, uint64_t run_id)
     first->run_id = run_id;
     uint32_t checksum = checksum_bytes(CHECKSUM_SEED, first, offsetof(struct file_header, checksum));
     first->checksum = checksum_word(checksum, run_id);
-    first->allocated = guarded_pack(OS_PAGE_SIZE);
-    first->committed = guarded_pack(OS_PAGE_SIZE);
+    first->allocated = guarded_pack(os_page_size());
+    first->committed = guarded_pack(os_page_size());
 }
 
 /* The first page is mapped twice, as a forked child may keep the header and must let go of the buffers. */
 static int use_new_file(int descriptor, uint64_t run_id)
 {
-    long first = mapping_add(descriptor, 0, OS_PAGE_SIZE, NULL, MAPPING_OF_FILE);
-    long buffers = first < 0 ? first : mapping_add(descriptor, 0, OS_PAGE_SIZE, NULL, MAPPING_OF_BUFFERS);
+    long first = mapping_add(descriptor, 0, os_page_size(), NULL, MAPPING_OF_FILE);
+    long buffers = first < 0 ? first : mapping_add(descriptor, 0, os_page_size(), NULL, MAPPING_OF_BUFFERS);
     if (buffers < 0) {
         os_call(SYS_close, descriptor);
         return (int)buffers;
@@ -75,7 +75,7 @@ static void remove_unpublished(void)
 
 int image_file_create(const char *directory, uint64_t run_id, uint32_t pid, uint64_t id)
 {
-    int error = output_check_size_limit(OS_PAGE_SIZE);
+    int error = output_check_size_limit(os_page_size());
     if (error)
         return error;
     if (!os_allows(SYS_renameat, AT_FDCWD, unpublished_path, AT_FDCWD, path))
@@ -100,7 +100,7 @@ int image_file_join(int descriptor, uint64_t run_id)
     if (os_call(SYS_pread64, descriptor, &found, sizeof found, 0) != sizeof found ||
         memcmp(found.magic, FILE_MAGIC, sizeof found.magic) != 0 || found.run_id != run_id)
         return -EBADF;
-    long first = mapping_add(descriptor, 0, OS_PAGE_SIZE, NULL, MAPPING_OF_FILE);
+    long first = mapping_add(descriptor, 0, os_page_size(), NULL, MAPPING_OF_FILE);
     int error = descriptor_keep(descriptor, NULL);
     if (error || first < 0)
         return error ? error : (int)first;

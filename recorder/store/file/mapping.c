@@ -42,7 +42,7 @@ long mapping_add(int descriptor, uint64_t offset, size_t size, void *fixed, enum
     struct mapping *mapping = memory_allocate(sizeof *mapping);
     if (!mapping)
         return -ENOMEM;
-    uint64_t lead = offset % OS_PAGE_SIZE;
+    uint64_t lead = offset % os_page_size();
     long address = map(descriptor, offset - lead, lead + size, fixed, use);
     if (address < 0) {
         memory_free(mapping, sizeof *mapping);

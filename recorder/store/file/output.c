@@ -182,8 +182,8 @@ static long map(uint64_t offset, size_t size, void *fixed, enum mapping_use use)
 long output_map_pages(size_t size, void *fixed, enum mapping_use use, uint64_t *offset)
 {
     /* Whole pages: where disk blocks are smaller, a write to a page needs all of its blocks. */
-    size = round_up(size, OS_PAGE_SIZE);
-    *offset = output_take(size, OS_PAGE_SIZE);
+    size = round_up(size, os_page_size());
+    *offset = output_take(size, os_page_size());
     int error = output_reserve(*offset, size);
     if (error)
         return error;
@@ -198,7 +198,7 @@ static long take_from_slab(size_t size, uint64_t *offset)
         uint64_t largest = image_settings.max_size / SLABS_IN_RING;
         largest = largest && largest < LARGEST_SLAB ? largest : LARGEST_SLAB;
         uint64_t wanted = slab_total / 4 < largest ? slab_total / 4 : largest;
-        wanted = round_up(wanted > size ? wanted : size, OS_PAGE_SIZE);
+        wanted = round_up(wanted > size ? wanted : size, os_page_size());
         long address = output_map_pages(wanted, NULL, MAPPING_OF_BUFFERS, offset);
         if (address < 0)
             return address;
@@ -214,7 +214,7 @@ static long take_from_slab(size_t size, uint64_t *offset)
 long output_map_chunk(size_t size, uint64_t *offset)
 {
     size = round_up(size, CHUNK_SPACING);
-    if (size >= OS_PAGE_SIZE)
+    if (size >= os_page_size())
         return output_map_pages(size, NULL, MAPPING_OF_BUFFERS, offset);
     if ((*offset = take_spare(size, CHUNK_SPACING)))
         return (long)spare_address(*offset);
@@ -238,7 +238,7 @@ static int reserve_all_before(uint64_t end)
 
 static void map_spare(uint64_t size, bool with_earlier)
 {
-    uint64_t offset = output_take(size, OS_PAGE_SIZE);
+    uint64_t offset = output_take(size, os_page_size());
     taken_here -= size;
     if (output_reserve(offset, size) != 0)
         return;
@@ -258,7 +258,7 @@ void output_set_aside(uint64_t ring_limit)
         return;
     uint64_t ring_rest = ring_limit > taken_here ? ring_limit - taken_here : 1;
     if (!spare)
-        map_spare(ring_limit ? round_up(ring_rest, OS_PAGE_SIZE) : OUTPUT_SPARE_SIZE, ring_limit != 0);
+        map_spare(ring_limit ? round_up(ring_rest, os_page_size()) : OUTPUT_SPARE_SIZE, ring_limit != 0);
     os_lock_release(&slab_lock);
 }
 
@@ -268,10 +268,10 @@ bool output_is_allowed(void)
     const char *path = "";
     return os_allows(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, path) &&
            os_allows(SYS_newfstatat, descriptor, "", path, AT_EMPTY_PATH) &&
-           os_allows(SYS_pwrite64, descriptor, path, OS_PAGE_SIZE, OS_PAGE_SIZE) &&
+           os_allows(SYS_pwrite64, descriptor, path, os_page_size(), os_page_size()) &&
            os_allows(SYS_openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_FILE_MODE) &&
-           os_allows(SYS_mmap, 0, OS_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0) &&
-           os_allows(SYS_mmap, 0, OS_PAGE_SIZE, PROT_READ | PROT_WRITE,
+           os_allows(SYS_mmap, 0, os_page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0) &&
+           os_allows(SYS_mmap, 0, os_page_size(), PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
@@ -293,8 +293,8 @@ void output_use_file(struct file_header *mapped, void *first_page)
     spare = NULL;
     if (first_page) {
         slab = (struct space){(uint8_t *)first_page + CHUNK_SPACING, CHUNK_SPACING,
-                              OS_PAGE_SIZE - CHUNK_SPACING};
-        taken_here = OS_PAGE_SIZE;
+                              os_page_size() - CHUNK_SPACING};
+        taken_here = os_page_size();
     }
 }
 

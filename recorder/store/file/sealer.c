@@ -48,7 +48,7 @@ static struct sealer sealers[SEALER_COUNT];
 static ZSTD_CCtx *make_context(void)
 {
     size_t size = 0;
-    for (size_t block = OS_PAGE_SIZE; block <= BLOCK_MAX_RECORD_BYTES; block *= 2) {
+    for (size_t block = CPU_LEAST_PAGE_SIZE; block <= BLOCK_MAX_RECORD_BYTES; block *= 2) {
         size_t needed = ZSTD_estimateCCtxSize_usingCParams(ZSTD_getCParams(LEVEL, block, 0));
         size = needed > size ? needed : size;
     }

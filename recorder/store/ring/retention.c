@@ -90,7 +90,8 @@ static bool visit_file(struct sweep *sweep, long directory, const char *name)
     /* There may be thousands of the smallest, so they are added up unopened. */
     if (sweep->deleted_from_age == AGES &&
         (status.st_size <= SMALL_FILE_BYTES || deletable_image(directory, name))) {
-        sweep->bytes_by_age[age] += round_up((uint64_t)status.st_size, OS_PAGE_SIZE) + sweep->directory_bytes;
+        sweep->bytes_by_age[age] +=
+            round_up((uint64_t)status.st_size, os_page_size()) + sweep->directory_bytes;
         sweep->directory_bytes = 0;
     }
     uint64_t id = age >= sweep->deleted_from_age ? deletable_image(directory, name) : 0;
@@ -128,7 +129,7 @@ static void visit_directory(struct sweep *sweep, long parent, const char *path, 
                 files++;
                 deleted += visit_file(sweep, directory, entry->d_name);
             } else if (is_top && strncmp(entry->d_name, LATER_RUN_PREFIX, strlen(LATER_RUN_PREFIX)) == 0) {
-                sweep->directory_bytes = OS_PAGE_SIZE;
+                sweep->directory_bytes = os_page_size();
                 visit_directory(sweep, directory, entry->d_name, false);
                 sweep->directory_bytes = 0;
             }
@@ -179,11 +180,11 @@ static void enforce_by_chance(uint64_t bytes)
 
 void retention_note_start(void)
 {
-    enforce_by_chance(image_status()->identity.origin == ORIGIN_FIRST ? ring_limit : OS_PAGE_SIZE);
+    enforce_by_chance(image_status()->identity.origin == ORIGIN_FIRST ? ring_limit : os_page_size());
 }
 
 void retention_note_end(void)
 {
     if (ring_is_on())
-        enforce_by_chance(output_taken_here() > OS_PAGE_SIZE ? output_taken_here() : 0);
+        enforce_by_chance(output_taken_here() > os_page_size() ? output_taken_here() : 0);
 }

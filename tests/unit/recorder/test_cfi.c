@@ -19,18 +19,19 @@
 
 enum { RBX = 3, FUNCTION = 64, FUNCTION_SIZE = 100, WORD_ADDRESS = 0x5000 };
 
-static const Elf64_Phdr segment = {PT_LOAD, PF_R | PF_X, .p_memsz = OS_PAGE_SIZE};
+static const Elf64_Phdr segment = {PT_LOAD, PF_R | PF_X, .p_memsz = CPU_LEAST_PAGE_SIZE};
 static struct loaded_module module = {.segments = &segment, .segment_count = 1};
 static uint8_t *page;
 
 static int map_page(void **state)
 {
     (void)state;
-    page = (uint8_t *)mmap(NULL, 3 * (size_t)OS_PAGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) +
-           OS_PAGE_SIZE;
+    page = (uint8_t *)mmap(NULL, 3 * (size_t)CPU_LEAST_PAGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+                           0) +
+           CPU_LEAST_PAGE_SIZE;
     module.start = module.bias = (uintptr_t)page;
-    module.end = module.start + OS_PAGE_SIZE;
-    return mprotect(page, OS_PAGE_SIZE, PROT_READ | PROT_WRITE);
+    module.end = module.start + CPU_LEAST_PAGE_SIZE;
+    return mprotect(page, CPU_LEAST_PAGE_SIZE, PROT_READ | PROT_WRITE);
 }
 
 static uint8_t *put_words(uint8_t *next, ptrdiff_t first, ptrdiff_t second)
@@ -41,10 +42,21 @@ static uint8_t *put_words(uint8_t *next, ptrdiff_t first, ptrdiff_t second)
 /* An index, gcc's usual CIE and one FDE. Returns their start. */
 static uint8_t *build_table(const uint8_t *instructions, size_t size)
 {
-    static const uint8_t common[] = {
-        1, 'z', 'R', 0, 1, 0x78, DWARF_RIP, 1, 0x1b, DW_CFA_def_cfa, DWARF_RSP, 8, SAVED(DWARF_RIP, 1)};
+    static const uint8_t common[] = {1,
+                                     'z',
+                                     'R',
+                                     0,
+                                     1,
+                                     0x78,
+                                     DWARF_PROGRAM_COUNTER,
+                                     1,
+                                     0x1b,
+                                     DW_CFA_def_cfa,
+                                     DWARF_STACK_POINTER,
+                                     8,
+                                     SAVED(DWARF_PROGRAM_COUNTER, 1)};
     size_t fde_size = 17 + size;
-    uint8_t *fde = page + OS_PAGE_SIZE - fde_size, *cie = fde - 8 - sizeof common, *index = cie - 20;
+    uint8_t *fde = page + CPU_LEAST_PAGE_SIZE - fde_size, *cie = fde - 8 - sizeof common, *index = cie - 20;
     uint8_t *next = put_words(mempcpy(index, "\x01\x1b\x03\x3b", 4), cie - (index + 4), 1);
     next = put_words(next, page + FUNCTION - index, fde - index);
     next = mempcpy(put_words(next, 4 + sizeof common, 0), common, sizeof common);
@@ -74,14 +86,15 @@ static void test_rule_holds_from_its_instruction_to_the_functions_end(void **sta
 {
     (void)state;
     struct cfi_row row;
-    build_table(BYTES(ADVANCE(1), DW_CFA_def_cfa_offset, 16, SAVED(DWARF_RBP, 2), DW_CFA_advance_loc1, 70,
-                      DW_CFA_def_cfa_register, DWARF_RBP, DW_CFA_restore | DWARF_RBP));
+    build_table(BYTES(ADVANCE(1), DW_CFA_def_cfa_offset, 16, SAVED(DWARF_FRAME_POINTER, 2),
+                      DW_CFA_advance_loc1, 70, DW_CFA_def_cfa_register, DWARF_FRAME_POINTER,
+                      DW_CFA_restore | DWARF_FRAME_POINTER));
     assert_int_equal(row_at(0).cfa_offset, 8);
     assert_int_equal(row_at(1).cfa_offset, 16);
-    assert_int_equal(row_at(70).operands[DWARF_RBP], -16);
-    assert_int_equal(row_at(70).cfa_register, DWARF_RSP);
-    assert_int_equal(row_at(71).cfa_register, DWARF_RBP);
-    assert_int_equal(row_at(FUNCTION_SIZE - 1).rules[DWARF_RBP], CFI_SAME_VALUE);
+    assert_int_equal(row_at(70).operands[DWARF_FRAME_POINTER], -16);
+    assert_int_equal(row_at(70).cfa_register, DWARF_STACK_POINTER);
+    assert_int_equal(row_at(71).cfa_register, DWARF_FRAME_POINTER);
+    assert_int_equal(row_at(FUNCTION_SIZE - 1).rules[DWARF_FRAME_POINTER], CFI_SAME_VALUE);
     assert_false(find_row(FUNCTION_SIZE, &row));
     assert_false(find_row(SIZE_MAX, &row));
 }
@@ -104,11 +117,13 @@ static void test_nested_states_are_restored(void **state)
 static void test_each_kind_of_register_rule(void **state)
 {
     (void)state;
-    build_table(BYTES(DW_CFA_register, DWARF_RIP, 5, DW_CFA_val_offset_sf, DWARF_RSP, 0x7f, DW_CFA_undefined,
-                      RBX, DW_CFA_offset_extended, 40, 1, DW_CFA_val_expression, 12, 1, DW_OP_lit7));
+    build_table(BYTES(DW_CFA_register, DWARF_PROGRAM_COUNTER, 5, DW_CFA_val_offset_sf, DWARF_STACK_POINTER,
+                      0x7f, DW_CFA_undefined, RBX, DW_CFA_offset_extended, 40, 1, DW_CFA_val_expression, 12,
+                      1, DW_OP_lit7));
     struct cfi_row row = row_at(0);
-    assert_true(row.rules[DWARF_RIP] == CFI_IN_REGISTER && row.operands[DWARF_RIP] == 5);
-    assert_true(row.rules[DWARF_RSP] == CFI_IS_OFFSET && row.operands[DWARF_RSP] == 8);
+    assert_true(row.rules[DWARF_PROGRAM_COUNTER] == CFI_IN_REGISTER &&
+                row.operands[DWARF_PROGRAM_COUNTER] == 5);
+    assert_true(row.rules[DWARF_STACK_POINTER] == CFI_IS_OFFSET && row.operands[DWARF_STACK_POINTER] == 8);
     assert_int_equal(row.rules[RBX], CFI_UNDEFINED);
     assert_true(row.rules[12] == CFI_IS_EXPRESSION && (uintptr_t)row.operands[12] == module.end - 2);
     assert_int_equal(unwind_rule_find(&module, module.start + FUNCTION).kind, RULE_OTHER);
@@ -119,10 +134,10 @@ static void test_damaged_table_is_never_read_past_its_segment(void **state)
     (void)state;
     size_t changed = 0;
     uint8_t *table = build_table(BYTES(DW_CFA_remember_state, ADVANCE(1), DW_CFA_restore_state,
-                                       DW_CFA_expression, DWARF_RBP, 2, DW_OP_breg6, 0,
+                                       DW_CFA_expression, DWARF_FRAME_POINTER, 2, DW_OP_breg6, 0,
                                        DW_CFA_def_cfa_expression, 3, DW_OP_breg6, 0x78, DW_OP_deref));
     assert_int_equal(unwind_rule_find(&module, module.start + FUNCTION + 1).kind, RULE_REALIGNED);
-    for (uint8_t *byte = table; byte < page + OS_PAGE_SIZE; byte++) {
+    for (uint8_t *byte = table; byte < page + CPU_LEAST_PAGE_SIZE; byte++) {
         for (int i = 0; i < 256; i++) {
             ++*byte;
             changed += unwind_rule_find(&module, module.start + FUNCTION + 1).kind != RULE_REALIGNED;
@@ -143,8 +158,8 @@ enum { REFUSED = -12345 };
 static intptr_t value_of(const uint8_t *code, size_t size)
 {
     struct registers registers = {0};
-    registers_set(&registers, DWARF_RSP, WORD_ADDRESS - 8);
-    registers_set(&registers, DWARF_RIP, 0x102b);
+    registers_set(&registers, DWARF_STACK_POINTER, WORD_ADDRESS - 8);
+    registers_set(&registers, DWARF_PROGRAM_COUNTER, 0x102b);
     const struct expression_frame frame = {&registers, read_word, NULL};
     uintptr_t result;
     struct reader reader = {.next = code, .end = code + size};

@@ -11,7 +11,7 @@
 #include <cmocka.h>
 
 #include "recorder/os/os.h"
-#include "recorder/os/seccomp.h"
+#include "recorder/os/seccomp_copies.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
@@ -46,7 +46,7 @@ static void compare_with_kernel(struct sock_filter *steps, size_t count)
     int wrong = 0;
     for (long argument = 0; argument < ARGUMENTS_TRIED; argument++) {
         struct seccomp_data call = {.nr = SYS_getppid, .args = {argument}};
-        wrong += seccomp_program_allows(steps, count, &call) != (os_call(SYS_getppid, argument) != -EDOM);
+        wrong += bpf_allows(steps, count, &call) != (os_call(SYS_getppid, argument) != -EDOM);
     }
     _exit(wrong);
 }
@@ -85,7 +85,7 @@ static void test_malformed_programs_allow_nothing(void **state)
         {BPF_STMT(BPF_JMP | BPF_JA, UINT32_MAX), RETURN(SECCOMP_RET_ALLOW)},
         {LOAD(nr), LOAD(arch)}};
     for (size_t i = 0; i < COUNT(programs); i++)
-        assert_false(seccomp_program_allows(programs[i], 2, &(struct seccomp_data){0}));
+        assert_false(bpf_allows(programs[i], 2, &(struct seccomp_data){0}));
 }
 
 static void test_filter_survives_the_environment(void **state)

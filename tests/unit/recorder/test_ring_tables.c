@@ -9,7 +9,7 @@
 #include "recorder/base/sample_weight.h"
 #include "recorder/format/control_word.h"
 #include "recorder/format/ring_records.h"
-#include "recorder/heap/summary/live_table.h"
+#include "recorder/heap/live_table.h"
 
 static void test_the_live_table_holds_its_capacity_at_any_spacing(void **state)
 {

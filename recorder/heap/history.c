@@ -1,9 +1,9 @@
-#include "recorder/heap/summary/history.h"
+#include "recorder/heap/history.h"
 
 #include <string.h>
 
 #include "recorder/base/varint.h"
-#include "recorder/heap/summary/amounts.h"
+#include "recorder/heap/amounts.h"
 #include "recorder/os/clock.h"
 #include "recorder/os/memory.h"
 #include "recorder/store/ring/ring.h"

@@ -1,6 +1,6 @@
 /* Writes the `heap` of a checkpoint or a point (recorder/format/ring_records.h). */
-#ifndef RECORDER_HEAP_SUMMARY_AMOUNTS_H
-#define RECORDER_HEAP_SUMMARY_AMOUNTS_H
+#ifndef RECORDER_HEAP_AMOUNTS_H
+#define RECORDER_HEAP_AMOUNTS_H
 
 #include "recorder/format/ring_records.h"
 #include "recorder/store/ring/totals.h"

@@ -1,11 +1,11 @@
 /* What the heap keeps under a ring: totals by stack, its peak, a history, and the live blocks, whose
  * allocations may be gone by the time they are freed. Without a ring each of these does nothing. Safe in a
  * signal handler. */
-#ifndef RECORDER_HEAP_SUMMARY_HEAP_SUMMARY_H
-#define RECORDER_HEAP_SUMMARY_HEAP_SUMMARY_H
+#ifndef RECORDER_HEAP_HEAP_SUMMARY_H
+#define RECORDER_HEAP_HEAP_SUMMARY_H
 
 #include "recorder/heap/heap_writer.h"
-#include "recorder/heap/summary/live_table.h"
+#include "recorder/heap/live_table.h"
 #include "recorder/store/ring/stream.h"
 #include "recorder/store/ring/summary.h"
 

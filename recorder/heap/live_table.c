@@ -1,9 +1,10 @@
-#include "recorder/heap/summary/live_table.h"
+#include "recorder/heap/live_table.h"
 
 #include <stdatomic.h>
 #include <sys/single_threaded.h>
 
 #include "recorder/base/hash.h"
+#include "recorder/os/memory.h"
 #include "recorder/os/os.h"
 
 enum {
@@ -40,7 +41,7 @@ bool live_table_start(uint64_t bytes)
     bucket_count = bytes ? (UINT64_C(1) << (63 - __builtin_clzll(bytes))) / sizeof *buckets : 0;
     buckets = NULL;
     /* Under a limit on address space, a smaller table only goes over to sampling sooner. */
-    while (bucket_count > 0 && !(buckets = os_map(bucket_count * sizeof *buckets)))
+    while (bucket_count > 0 && !(buckets = memory_map_pages(bucket_count * sizeof *buckets)))
         bucket_count = bucket_count * sizeof *buckets > LEAST_BYTES ? bucket_count / 2 : 0;
     return buckets || !bytes;
 }
@@ -76,8 +77,7 @@ static inline bool claim(_Atomic uint64_t *slot, uint64_t key)
     uint64_t seen = 0;
     if (!__libc_single_threaded)
         return atomic_compare_exchange_strong(slot, &seen, key);
-    __asm__ volatile("cmpxchgq %2, %1" : "+a"(seen), "+m"(*(uint64_t *)slot) : "r"(key) : "cc", "memory");
-    return seen == 0;
+    return cpu_claim_in_thread((uintptr_t *)slot, key);
 }
 
 /* One bit for each slot with this key. Which one it is cannot be predicted, so there is no branch. */

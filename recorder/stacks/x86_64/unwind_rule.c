@@ -19,7 +19,7 @@ static bool is_near_rbp(const struct loaded_module *module, uintptr_t expression
                         int64_t *offset)
 {
     struct reader reader = reader_at(module, expression), code = reader_block(&reader);
-    if (reader_byte(&code) != DW_OP_breg0 + DWARF_RBP)
+    if (reader_byte(&code) != DW_OP_breg0 + DWARF_FRAME_POINTER)
         return false;
     *offset = reader_sleb128(&code);
     return (!is_loaded || reader_byte(&code) == DW_OP_deref) && !reader_has_more(&code) && !code.failed;
@@ -29,32 +29,33 @@ static struct unwind_rule realigned_rule(const struct loaded_module *module, con
 {
     int64_t offset, saved;
     if (!is_near_rbp(module, row->cfa_expression, true, &offset) || !fits_rule(offset) ||
-        row->rules[DWARF_RBP] != CFI_AT_EXPRESSION ||
-        !is_near_rbp(module, (uintptr_t)row->operands[DWARF_RBP], false, &saved) || saved != 0)
+        row->rules[DWARF_FRAME_POINTER] != CFI_AT_EXPRESSION ||
+        !is_near_rbp(module, (uintptr_t)row->operands[DWARF_FRAME_POINTER], false, &saved) || saved != 0)
         return other;
     return (struct unwind_rule){.kind = RULE_REALIGNED, .offset = (int32_t)(offset / WORD)};
 }
 
 static struct unwind_rule plain_rule(const struct cfi_row *row)
 {
-    int64_t saved = row->operands[DWARF_RBP];
-    bool is_saved =
-        row->rules[DWARF_RBP] == CFI_AT_OFFSET && saved < 0 && saved > -SAVED_LIMIT && saved % WORD == 0;
-    if ((row->cfa_register != DWARF_RSP && row->cfa_register != DWARF_RBP) || row->cfa_offset <= 0 ||
-        !fits_rule(row->cfa_offset) || (!is_saved && row->rules[DWARF_RBP] != CFI_SAME_VALUE))
+    int64_t saved = row->operands[DWARF_FRAME_POINTER];
+    bool is_saved = row->rules[DWARF_FRAME_POINTER] == CFI_AT_OFFSET && saved < 0 && saved > -SAVED_LIMIT &&
+                    saved % WORD == 0;
+    if ((row->cfa_register != DWARF_STACK_POINTER && row->cfa_register != DWARF_FRAME_POINTER) ||
+        row->cfa_offset <= 0 || !fits_rule(row->cfa_offset) ||
+        (!is_saved && row->rules[DWARF_FRAME_POINTER] != CFI_SAME_VALUE))
         return other;
-    return (struct unwind_rule){.kind =
-                                    row->cfa_register == DWARF_RSP ? RULE_STACK_POINTER : RULE_FRAME_POINTER,
+    return (struct unwind_rule){.kind = row->cfa_register == DWARF_STACK_POINTER ? RULE_STACK_POINTER
+                                                                                 : RULE_FRAME_POINTER,
                                 .frame_pointer = is_saved ? (uint32_t)(-saved / WORD) : 0,
                                 .offset = (int32_t)(row->cfa_offset / WORD)};
 }
 
 static struct unwind_rule rule_of_row(const struct loaded_module *module, const struct cfi_row *row)
 {
-    if (row->rules[DWARF_RIP] == CFI_UNDEFINED)
+    if (row->rules[DWARF_PROGRAM_COUNTER] == CFI_UNDEFINED)
         return (struct unwind_rule){.kind = RULE_END};
-    if (row->rules[DWARF_RIP] != CFI_AT_OFFSET || row->operands[DWARF_RIP] != -WORD ||
-        row->rules[DWARF_RSP] != CFI_SAME_VALUE)
+    if (row->rules[DWARF_PROGRAM_COUNTER] != CFI_AT_OFFSET || row->operands[DWARF_PROGRAM_COUNTER] != -WORD ||
+        row->rules[DWARF_STACK_POINTER] != CFI_SAME_VALUE)
         return other;
     return row->cfa_expression ? realigned_rule(module, row) : plain_rule(row);
 }
@@ -82,7 +83,7 @@ struct unwind_rule unwind_rule_find(const struct loaded_module *module, uintptr_
         return (struct unwind_rule){.kind = RULE_ABSENT};
     if (fde.is_signal_frame)
         return is_sigreturn(module, &fde) ? (struct unwind_rule){.kind = RULE_SIGNAL} : other;
-    if (fde.return_column != DWARF_RIP || !cfi_find_row(&fde, address, &row))
+    if (fde.return_column != DWARF_PROGRAM_COUNTER || !cfi_find_row(&fde, address, &row))
         return other;
     return rule_of_row(module, &row);
 }

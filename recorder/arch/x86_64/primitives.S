@@ -36,11 +36,11 @@ os_call_on_stack:
     .cfi_endproc
     .size os_call_on_stack, . - os_call_on_stack
 
-/* uint64_t os_flip_flags(flipped) */
-    .globl os_flip_flags
-    .hidden os_flip_flags
-    .type os_flip_flags, @function
-os_flip_flags:
+/* uint64_t cpu_flip_flags(flipped) */
+    .globl cpu_flip_flags
+    .hidden cpu_flip_flags
+    .type cpu_flip_flags, @function
+cpu_flip_flags:
     .cfi_startproc
     pushf
     .cfi_def_cfa_offset 16
@@ -50,6 +50,6 @@ os_flip_flags:
     .cfi_def_cfa_offset 8
     ret
     .cfi_endproc
-    .size os_flip_flags, . - os_flip_flags
+    .size cpu_flip_flags, . - cpu_flip_flags
 
     .section .note.GNU-stack, "", @progbits

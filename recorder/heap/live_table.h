@@ -1,7 +1,7 @@
 /* The live blocks by address, in the recorder's own memory. Lock-free, and of a fixed size, so that no event
  * ever waits for it to grow. No two threads have the same address at the same time. */
-#ifndef RECORDER_HEAP_SUMMARY_LIVE_TABLE_H
-#define RECORDER_HEAP_SUMMARY_LIVE_TABLE_H
+#ifndef RECORDER_HEAP_LIVE_TABLE_H
+#define RECORDER_HEAP_LIVE_TABLE_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
 /* How the heap stood at some moments spread over the whole run, so that growth can be told after the events
  * are gone. Old points thin out, and together they take a fixed share of the limit. Hold the ring's lock. */
-#ifndef RECORDER_HEAP_SUMMARY_HISTORY_H
-#define RECORDER_HEAP_SUMMARY_HISTORY_H
+#ifndef RECORDER_HEAP_HISTORY_H
+#define RECORDER_HEAP_HISTORY_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "recorder/heap/summary/heap_summary.h"
+#include "recorder/heap/heap_summary.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -8,10 +8,10 @@
 #include "recorder/base/heap_amounts.h"
 #include "recorder/base/sample_weight.h"
 #include "recorder/base/varint.h"
+#include "recorder/heap/amounts.h"
 #include "recorder/heap/heap_state.h"
+#include "recorder/heap/history.h"
 #include "recorder/heap/sampling.h"
-#include "recorder/heap/summary/amounts.h"
-#include "recorder/heap/summary/history.h"
 #include "recorder/os/clock.h"
 #include "recorder/os/os.h"
 #include "recorder/state/image.h"
@@ -93,12 +93,9 @@ static inline double weight_of(const struct live_block *block)
 /* Returns the new sum. */
 static inline int64_t add_live_bytes(int64_t change)
 {
-    int64_t before = change;
     if (__libc_single_threaded)
-        __asm__ volatile("xaddq %0, %1" : "+r"(before), "+m"(*(int64_t *)&live.bytes) : : "cc");
-    else
-        before = atomic_fetch_add_explicit(&live.bytes, change, memory_order_relaxed);
-    return before + change;
+        return cpu_add_in_thread((int64_t *)&live.bytes, change) + change;
+    return atomic_fetch_add_explicit(&live.bytes, change, memory_order_relaxed) + change;
 }
 
 static inline void note_peak(int64_t bytes, uint64_t ticks)

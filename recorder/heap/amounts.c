@@ -1,4 +1,4 @@
-#include "recorder/heap/summary/amounts.h"
+#include "recorder/heap/amounts.h"
 
 #include <string.h>
 

@@ -19,12 +19,15 @@
  *     call call_stub_resume
  *
  * longjmp, signals, coroutines and functions built with -finstrument-functions need nothing more. */
-#ifndef RECORDER_CALLS_CALL_STUBS_H
-#define RECORDER_CALLS_CALL_STUBS_H
+#ifndef RECORDER_CALLS_X86_64_CALL_STUBS_H
+#define RECORDER_CALLS_X86_64_CALL_STUBS_H
 
 void call_stub_enter(void);
 void call_stub_exit(void);
 void call_stub_exit_keeping_flags(void);
 void call_stub_resume(void);
+
+/* Finds out how vector registers are saved. Needed before the first call_with_vectors_saved. */
+void call_stubs_prepare(void);
 
 #endif

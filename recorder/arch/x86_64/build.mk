@@ -1,0 +1,2 @@
+# For the CRC32C instruction.
+COMMON_FLAGS += -msse4.2

@@ -1,0 +1,127 @@
+#include "recorder/base/settings.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "recorder/base/typed_text.h"
+
+const char *setting_variable(enum setting setting)
+{
+#define SETTING_NAME(id, ...) SETTING_PREFIX #id,
+    static const char *const names[] = {SETTINGS(SETTING_NAME)};
+#undef SETTING_NAME
+    return names[setting];
+}
+
+size_t setting_nearest(const char *typed, size_t size, const char *const *words, size_t *distance)
+{
+    size_t nearest = 0;
+    *distance = SIZE_MAX;
+    for (size_t i = 0; words[i]; i++) {
+        size_t edits = typed_distance(typed, size, words[i]);
+        if (edits < *distance) {
+            *distance = edits;
+            nearest = i;
+        }
+    }
+    return nearest;
+}
+
+static bool setting_parse_word(const char *text, size_t size, const char *const *words, size_t *choice,
+                               char *complaint)
+{
+    while (size > 0 && typed_skip_blanks(text + size - 1) != text + size - 1)
+        size--;
+    size_t distance;
+    *choice = setting_nearest(text, size, words, &distance);
+    if (distance > 0)
+        snprintf(complaint, SETTING_COMPLAINT_SIZE, "unknown value '%.*s'; did you mean '%s'?",
+                 (int)(size < TYPED_WORD_MAX ? size : TYPED_WORD_MAX), text, words[*choice]);
+    return distance == 0;
+}
+
+static bool setting_parse_kinds(struct settings *settings, const char *text, char *complaint)
+{
+#define KIND_WORD(id, word, ...) #word,
+#define KIND_BITS(id, word, bits, ...) (bits),
+#define KIND_IN_ALL(id, word, bits, is_in_all) | ((is_in_all) ? (bits) : 0)
+    static const char *const words[] = {KINDS(KIND_WORD) "all", NULL};
+    static const uint32_t kinds[] = {KINDS(KIND_BITS) 0 KINDS(KIND_IN_ALL)};
+    settings->recorded = 0;
+    while (*(text = typed_skip_blanks(text))) {
+        size_t size = strcspn(text, ","), choice;
+        if (size > 0) {
+            if (!setting_parse_word(text, size, words, &choice, complaint))
+                return false;
+            settings->recorded |= kinds[choice];
+            settings->named |= choice < KIND_ROW_COUNT ? kinds[choice] : 0;
+        }
+        text += size + (text[size] == ',');
+    }
+    if ((settings->named & RECORDED_SCRIPTS) && !(settings->recorded & RECORDED_COVERAGE))
+        settings->recorded |= RECORDED_HEAP;
+    if (!settings->recorded)
+        snprintf(complaint, SETTING_COMPLAINT_SIZE, "names nothing to record; try 'heap' or 'all'");
+    return settings->recorded != 0;
+}
+
+static bool setting_parse_size(const char *text, uint64_t smallest, uint64_t *size, char *complaint)
+{
+    if (!typed_size(text, size))
+        snprintf(complaint, SETTING_COMPLAINT_SIZE, "'%.40s' is not a size such as 512K or 64M", text);
+    else if (*size > 0 && *size < smallest)
+        snprintf(complaint, SETTING_COMPLAINT_SIZE, "'%.40s' is too small; the least is %uK", text,
+                 (unsigned)(smallest >> 10));
+    else
+        return true;
+    return false;
+}
+
+/* `words` alternate between false and true. */
+static bool setting_parse_switch(const char *text, const char *const *words, bool *value, char *complaint)
+{
+    size_t choice;
+    bool known = setting_parse_word(text, strlen(text), words, &choice, complaint);
+    *value = choice % 2;
+    return known;
+}
+
+static bool setting_parse_clock(const char *text, enum clock_choice *clock, char *complaint)
+{
+    static const char *const words[] = {"auto", "cpu", "kernel", NULL};
+    size_t choice;
+    bool known = setting_parse_word(text, strlen(text), words, &choice, complaint);
+    *clock = (enum clock_choice)choice;
+    return known;
+}
+
+struct settings settings_default(void)
+{
+    return (struct settings){.recorded = RECORDED_HEAP | RECORDED_INSTRUMENTED_CALLS, .follow = true};
+}
+
+bool settings_set(struct settings *settings, enum setting setting, const char *text, char *complaint)
+{
+    static const char *const follow_words[] = {"0", "1", "no", "yes", "false", "true", "off", "on", NULL};
+    static const char *const start_words[] = {"recording", "stopped", NULL};
+    const char *value = typed_skip_blanks(text);
+    if (!*value)
+        return true;
+    settings->text[setting] = text;
+    switch (setting) {
+    case SETTING_RECORD:
+        return setting_parse_kinds(settings, value, complaint);
+    case SETTING_SAMPLE:
+        return setting_parse_size(value, 0, &settings->sample_interval, complaint);
+    case SETTING_MAX_SIZE:
+        return setting_parse_size(value, SETTING_SMALLEST_MAX_SIZE, &settings->max_size, complaint);
+    case SETTING_FOLLOW:
+        return setting_parse_switch(value, follow_words, &settings->follow, complaint);
+    case SETTING_START:
+        return setting_parse_switch(value, start_words, &settings->start_stopped, complaint);
+    case SETTING_CLOCK:
+        return setting_parse_clock(value, &settings->clock, complaint);
+    default:
+        return true;
+    }
+}
