@@ -121,7 +121,7 @@ int OWN(bcmp)(const void *left, const void *right, size_t size)
     return OWN(memcmp)(left, right, size);
 }
 
-/* Whether any of 16 places has `first`, and `last` so many bytes further on. */
+/* Whether any of 16 offsets has `first`, and `last` so many bytes further on. */
 static inline bool holds_pair(const uint8_t *bytes, any_vector first, any_vector last, size_t distance)
 {
     word_pair hits = (word_pair)((AT(const any_vector, bytes) == first) &
@@ -149,7 +149,7 @@ void *OWN(memrchr)(const void *bytes, int byte, size_t size)
     return NULL;
 }
 
-/* Searches all the constant data of a module, so it skips 16 places at a time by the first and last byte. */
+/* Searches all the constant data of a module, so it skips 16 offsets at a time by the first and last byte. */
 void *OWN(memmem)(const void *bytes, size_t size, const void *wanted, size_t wanted_size)
 {
     if (wanted_size == 0 || wanted_size > size)
@@ -158,8 +158,8 @@ void *OWN(memmem)(const void *bytes, size_t size, const void *wanted, size_t wan
     const any_vector first = repeated(*(const uint8_t *)wanted),
                      last = repeated(((const uint8_t *)wanted)[distance]);
     const uint8_t *next = bytes;
-    for (size_t places = size - distance, step; places > 0; places -= step, next += step) {
-        step = places < VECTOR ? places : VECTOR;
+    for (size_t offsets = size - distance, step; offsets > 0; offsets -= step, next += step) {
+        step = offsets < VECTOR ? offsets : VECTOR;
         if (step == VECTOR && !holds_pair(next, first, last, distance))
             continue;
         for (size_t i = 0; i < step; i++)

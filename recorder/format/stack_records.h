@@ -9,7 +9,7 @@
  * An address is as the module's ELF file numbers it, and absolute in module 0. The id of a `stacks` record
  * is written as its zigzagged distance from the end of the block's previous one, and the parent as its
  * distance below `id`. A definition is written before anything refers to it, but perhaps to another buffer,
- * so a reader gathers them all first. Ids may have gaps, and one place may be defined under several ids.
+ * so a reader gathers them all first. Ids may have gaps, and one address may be defined under several ids.
  * Other families define frames of their own under ids from the same series. */
 #ifndef RECORDER_FORMAT_STACK_RECORDS_H
 #define RECORDER_FORMAT_STACK_RECORDS_H

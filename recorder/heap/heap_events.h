@@ -39,7 +39,7 @@ void heap_freeing_by(stack_finder *finder, void *context, const void *address);
  * a size above 0 is a failure, which changes nothing; with size 0 it is a free. A null `old` makes it a plain
  * allocation. */
 struct heap_resize {
-    struct buffer *buffer; /* held in between, so that the free keeps its place in time */
+    struct buffer *buffer; /* held in between, so that the free keeps its order in time */
     uintptr_t old;
     struct live_block old_block;
     bool old_is_recorded, is_picked, has_stack;

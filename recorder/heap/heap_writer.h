@@ -6,10 +6,10 @@
  * then has the same bytes, which zstd removes. For a line whose slot is 0x12, freed by a line whose slot is
  * 0x07:
  *
- *     malloc(32) = 0x5000    0a 12 00 14 ..   a two-byte distance from 0, in units of 8; stack and size
- * follow malloc(32) = 0x5030    04 12 0c         six units on, zigzagged free(0x5000)           22 07 01 ..
- * the address of two events ago; the caller's stack follows malloc(32) = 0x5000    00 12 00         the
- * address of the event before
+ *     malloc(32) = 0x5000    0a 12 00 14 ..   a two-byte distance from 0, in units of 8; then the site
+ *     malloc(32) = 0x5030    04 12 0c         six units on, zigzagged
+ *     free(0x5000)           22 07 01 ..      the address of two events ago; then the caller's stack
+ *     malloc(32) = 0x5000    00 12 00         the address of the event before
  *
  * A record of up to eight bytes is built in one register, and written with one store. */
 #ifndef RECORDER_HEAP_HEAP_WRITER_H

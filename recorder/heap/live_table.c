@@ -22,7 +22,7 @@ enum {
 
 #define POOL_KEY (UINT64_C(1) << 63)
 
-/* One cache line. A count of those that went on to a later bucket takes the index of tombstones. */
+/* One cache line. There are no tombstones: `passed_by` counts the keys that went on to a later bucket. */
 struct bucket {
     _Atomic uint64_t keys[BUCKET_SLOTS];
     uint64_t details[BUCKET_SLOTS]; /* size, resets and first_interval */

@@ -13,7 +13,7 @@ static inline bool resident_is_due(uint64_t ticks)
     return ticks >= atomic_load_explicit(&resident_due_ticks, memory_order_relaxed);
 }
 
-/* Takes at most 13 bytes of the buffer's room, and never seals it. */
+/* Takes at most 13 of the buffer's free bytes, and never seals it. */
 void resident_record(struct buffer *buffer, uint64_t ticks);
 
 void resident_start(void);

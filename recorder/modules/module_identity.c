@@ -12,7 +12,7 @@
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
 
-enum { PATH_ROOM = 2 * PATH_MAX };
+enum { SCRATCH_SIZE = 2 * PATH_MAX };
 
 static uintptr_t auxiliary_value(unsigned long type)
 {
@@ -66,40 +66,40 @@ static void read_segments(struct loaded_module *module)
     }
 }
 
-static const char *executable_name(char *room)
+static const char *executable_name(char *scratch)
 {
     /* Where the loader itself was the command, the kernel's link names the loader. */
-    if (auxiliary_value(AT_BASE) && os_call(SYS_readlink, "/proc/self/exe", room, PATH_MAX - 1) > 0)
-        return room;
+    if (auxiliary_value(AT_BASE) && os_call(SYS_readlink, "/proc/self/exe", scratch, PATH_MAX - 1) > 0)
+        return scratch;
     const char *name = (const char *)auxiliary_value(AT_EXECFN);
     return name ? name : "";
 }
 
 /* A name with no slash, such as the vDSO's, is no file. */
-static const char *absolute_name(const char *name, bool is_file, char *room)
+static const char *absolute_name(const char *name, bool is_file, char *scratch)
 {
     size_t size = strlen(name) + 1;
-    long prefix = name[0] != '/' && is_file && size < PATH_MAX ? os_call(SYS_getcwd, room, PATH_MAX) : 0;
+    long prefix = name[0] != '/' && is_file && size < PATH_MAX ? os_call(SYS_getcwd, scratch, PATH_MAX) : 0;
     if (prefix <= 0)
         return name;
     size_t skipped = strncmp(name, "./", 2) == 0 ? 2 : 0;
-    room[prefix - 1] = '/';
-    memcpy(room + prefix, name + skipped, size - skipped);
-    return room;
+    scratch[prefix - 1] = '/';
+    memcpy(scratch + prefix, name + skipped, size - skipped);
+    return scratch;
 }
 
 static char *copy_path(const struct loaded_module *module, const char *name)
 {
     if (name[0] == '/')
         return memory_copy_text(name);
-    char *room = memory_allocate(PATH_ROOM);
-    if (!room)
+    char *scratch = memory_allocate(SCRATCH_SIZE);
+    if (!scratch)
         return NULL;
     if (module->is_executable)
-        name = executable_name(room);
+        name = executable_name(scratch);
     bool is_file = module->is_executable || module->start != auxiliary_value(AT_SYSINFO_EHDR);
-    char *path = memory_copy_text(absolute_name(name, is_file, room));
-    memory_free(room, PATH_ROOM);
+    char *path = memory_copy_text(absolute_name(name, is_file, scratch));
+    memory_free(scratch, SCRATCH_SIZE);
     return path;
 }
 
@@ -120,17 +120,17 @@ static const char *copy_file(const struct loaded_module *module)
         first++;
     bool is_in_doubt = first < end && !module->is_executable && !module->is_recorder &&
                        module->path[0] == '/' && !system_path_holds(module->path);
-    char *room = is_in_doubt ? memory_allocate(PATH_ROOM) : NULL;
-    if (!room)
+    char *scratch = is_in_doubt ? memory_allocate(SCRATCH_SIZE) : NULL;
+    if (!scratch)
         return module->path;
-    char *link = room + PATH_MAX, *next = stpcpy(link, "/proc/self/map_files/");
+    char *link = scratch + PATH_MAX, *next = stpcpy(link, "/proc/self/map_files/");
     next = put_hexadecimal(next, module->start);
     *next++ = '-';
     put_hexadecimal(next, round_up(module->bias + first->p_vaddr + first->p_filesz, os_page_size()));
-    bool is_known = os_call(SYS_readlink, link, room, PATH_MAX - 1) > 0 && !strstr(room, " (deleted)") &&
-                    strcmp(room, module->path) != 0;
-    const char *file = is_known ? memory_copy_text(room) : NULL;
-    memory_free(room, PATH_ROOM);
+    bool is_known = os_call(SYS_readlink, link, scratch, PATH_MAX - 1) > 0 &&
+                    !strstr(scratch, " (deleted)") && strcmp(scratch, module->path) != 0;
+    const char *file = is_known ? memory_copy_text(scratch) : NULL;
+    memory_free(scratch, SCRATCH_SIZE);
     return file ? file : module->path;
 }
 

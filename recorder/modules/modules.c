@@ -125,8 +125,8 @@ struct loaded_module *modules_find(uintptr_t address)
 static bool define(struct loaded_module *module, uint32_t id)
 {
     uint8_t tail[MODULE_BUILD_ID_MAX + 2 * VARINT_MAX_SIZE];
-    size_t path_size = strlen(module->file), head_room = path_size + 2 * VARINT_MAX_SIZE;
-    uint8_t *head = memory_allocate(head_room);
+    size_t path_size = strlen(module->file), head_capacity = path_size + 2 * VARINT_MAX_SIZE;
+    uint8_t *head = memory_allocate(head_capacity);
     if (!head) {
         output_fail(-ENOMEM);
         return false;
@@ -138,7 +138,7 @@ static bool define(struct loaded_module *module, uint32_t id)
         put_varint(put_string(tail, module->build_id, module->build_id_size), module->content_hash);
     bool written = definitions_write_extended(EXTENDED_MODULE, head, (size_t)(head_end - head), tail,
                                               (size_t)(tail_end - tail));
-    memory_free(head, head_room);
+    memory_free(head, head_capacity);
     return written;
 }
 

@@ -20,7 +20,7 @@ void modules_announce(bool initialising);
 
 typedef void module_visitor(const struct loaded_module *module);
 
-/* Visits the loaded modules that no listener has been told of, under the loader's lock. */
+/* Visits the loaded modules that no observer has been told of, under the loader's lock. */
 void modules_visit_unannounced(module_visitor *visit);
 
 /* For each block that the loader frees. It frees a module's link_map after unmapping the module, and before

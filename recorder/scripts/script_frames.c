@@ -64,13 +64,13 @@ static size_t fill_chunk(struct script_chunk *chunk, const char *name, size_t si
 
 static const struct script_chunk *add_chunk(uint64_t key, const char *name, size_t size)
 {
-    size_t room = sizeof(struct script_chunk) + 2 * PATH_MAX + 1;
-    struct script_chunk *draft = memory_allocate(room);
+    size_t capacity = sizeof(struct script_chunk) + 2 * PATH_MAX + 1;
+    struct script_chunk *draft = memory_allocate(capacity);
     if (!draft)
         return NULL;
     draft->key = key;
     const struct script_chunk *chunk = script_table_add(key, draft, fill_chunk(draft, name, size));
-    memory_free(draft, room);
+    memory_free(draft, capacity);
     return chunk;
 }
 

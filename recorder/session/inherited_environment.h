@@ -1,4 +1,4 @@
-/* What an image is told through its environment: the settings, and its place in a run. */
+/* What an image is told through its environment: the settings, and which run it belongs to. */
 #ifndef RECORDER_SESSION_INHERITED_ENVIRONMENT_H
 #define RECORDER_SESSION_INHERITED_ENVIRONMENT_H
 

@@ -225,7 +225,7 @@ static void start_forked_image(void)
                                       .launch = forking.launch,
                                       .launcher_pid = image_pid()};
     enum control_state state = forking.is_known ? forking.state
-                               : parent         ? control_state_of(parent->control >> 16)
+                               : parent         ? control_state_of(guarded_value(parent->control))
                                                 : CONTROL_DETACHED;
     forking = (struct forking){0};
     notice_forbid();
@@ -377,6 +377,5 @@ void session_set_aside(void)
     uint64_t signals = os_block_signals();
     output_set_aside(image_settings.max_size);
     memory_set_aside(SPARE_MEMORY);
-
     os_restore_signals(signals);
 }

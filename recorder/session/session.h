@@ -30,7 +30,8 @@ bool session_passes_on(enum image_origin origin);
 /* What to tell such an image. */
 struct inherited_run session_inherited_run(enum image_origin origin, uint32_t launch);
 
-/* Makes room in which recording can go on when the file cannot grow or system calls are forbidden. */
+/* Reserves file space and memory in which recording can go on when the file cannot grow or system calls are
+ * forbidden. */
 void session_set_aside(void);
 
 /* The target is about to forbid reading the clock, to itself and its children. */

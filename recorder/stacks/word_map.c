@@ -57,7 +57,7 @@ static void grow(struct word_map *map, uintptr_t old)
 }
 
 /* One thread at a time passes each sixteenth, so a growth that failed or was abandoned is tried again. */
-static bool make_room(struct word_map *map, uintptr_t table)
+static bool reserve_slot(struct word_map *map, uintptr_t table)
 {
     size_t size = word_table_size(table), count = ++map->count;
     if (!table || (count >= size / 2 && count % (size / 16) == 0)) {
@@ -69,7 +69,7 @@ static bool make_room(struct word_map *map, uintptr_t table)
 
 void word_map_put(struct word_map *map, uint64_t key, uint64_t value)
 {
-    if (!make_room(map, map->table))
+    if (!reserve_slot(map, map->table))
         return;
     for (;;) {
         bool found;

@@ -94,7 +94,6 @@ void image_stop(enum stop_reason reason, int error)
 {
     if (!atomic_exchange(&current.is_running, false))
         return;
-
     current.status->stop_us = guarded_pack(image_microseconds());
     current.status->stop = guarded_pack(reason | (uint64_t)error << 8);
     recording_gate.kinds = 0;

@@ -106,7 +106,7 @@ static inline void buffer_hold(struct buffer *buffer, const void *mark)
         buffer_allow_signals(buffer, false);
 }
 
-/* Makes room for `size` more bytes. That may start a new block, which the observers hear of, and move the
+/* Reserves `size` more bytes. That may start a new block, which the observers hear of, and move the
  * time. After false, only leave. */
 static inline bool buffer_reserve(struct buffer *buffer, size_t size)
 {
@@ -128,7 +128,7 @@ static inline void buffer_commit(struct buffer *buffer, uint8_t *end)
     buffer_publish(buffer, end, checksum_bytes(buffer->checksum, buffer->next, (size_t)(end - buffer->next)));
 }
 
-/* Writes and commits the low `size` bytes of `word`, 1 to 8. Needs 8 bytes of room. */
+/* Writes and commits the low `size` bytes of `word`, 1 to 8. Needs 8 free bytes. */
 static inline void buffer_append_short(struct buffer *buffer, uint64_t word, unsigned size)
 {
     uint8_t *next = buffer->next;

@@ -10,7 +10,7 @@ void process_note_command(void);
 void process_note_clock(void);
 void process_note_thread_name(uint32_t thread, const char *name);
 
-/* A number for a child that is about to be started, or 0 if there is no room to log it. */
+/* A number for a child that is about to be started, or 0 if the quota refuses its record. */
 uint32_t process_new_launch(void);
 void process_note_launch(uint32_t launch, enum image_origin origin, uint32_t pid, const char *program);
 void process_note_launch_failed(uint32_t launch);

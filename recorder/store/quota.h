@@ -1,7 +1,7 @@
 /* What may still be defined under LIBTRACE_MAX_SIZE. Definitions and the totals by stack are never dropped,
  * so they have to be refused. Whole stacks go first; a reserve is kept for the innermost frames of later ones
  * and for functions, so that a leak that begins late is still named. What is refused once stays refused, so
- * no stack is counted in two places. With the ring off, there is always room. */
+ * no stack is counted in two places. With the ring off, nothing is refused. */
 #ifndef RECORDER_STORE_QUOTA_H
 #define RECORDER_STORE_QUOTA_H
 
@@ -17,7 +17,7 @@ bool quota_allows_names(void);
 
 bool quota_allows_stacks(void);
 
-/* These count what they allow against the reserve, once there is no other room. */
+/* These count what they allow against the reserve, once the rest of the quota is used. */
 bool quota_take_frame(void);
 bool quota_take_function(void);
 bool quota_take_short_stack(size_t depth);

@@ -37,7 +37,7 @@
 .endm
 
 /* Above what the first tier saves are the stub's return address and the caller's %rdi. */
-#define PLACE(keeps_flags) (48 + 8 * keeps_flags)
+#define TO_CALLERS_STACK(keeps_flags) (48 + 8 * keeps_flags)
 
 .macro  BEGIN_PLAINLY keeps_flags
         .cfi_startproc
@@ -76,13 +76,13 @@ FUNCTION call_stub_enter
         BEGIN_PLAINLY keeps_flags=0
         FIND_PARENT
         /* Is it just below its parent? */
-        lea     PLACE(0)(%rsp), %rax
+        lea     TO_CALLERS_STACK(0)(%rsp), %rax
         mov     %rax, ASM_FRAME_SIZE + ASM_FRAME_STACK_POINTER(%rcx)
         not     %rax
         add     ASM_FRAME_STACK_POINTER(%rcx), %rax
         cmp     $ASM_CALL_NEAR_BYTES, %rax
         jae     8f
-        mov     PLACE(0)(%rsp), %eax
+        mov     TO_CALLERS_STACK(0)(%rsp), %eax
         mov     %eax, ASM_FRAME_SIZE + ASM_FRAME_CALL_SITE(%rcx)
         movb    $ASM_SOURCE_REWRITTEN, ASM_FRAME_SIZE + ASM_FRAME_SOURCE(%rcx)
         PUSH_CALL
@@ -92,7 +92,7 @@ FUNCTION call_stub_enter
 FUNCTION \name
         BEGIN_PLAINLY \keeps_flags
         FIND_INNERMOST
-        lea     PLACE(\keeps_flags)(%rsp), %rax
+        lea     TO_CALLERS_STACK(\keeps_flags)(%rsp), %rax
         cmp     ASM_FRAME_STACK_POINTER(%rdx), %rax
         jne     8f
         POP_CALL
@@ -102,8 +102,8 @@ FUNCTION \name
         EXIT_STUB call_stub_exit, keeps_flags=0
         EXIT_STUB call_stub_exit_keeping_flags, keeps_flags=1
 
-/* `place` is the distance from its frame pointer up to the stack pointer of the rewritten code. */
-.macro  SLOW_STUB name, action, record, place
+/* `distance` is from its frame pointer up to the stack pointer of the rewritten code. */
+.macro  SLOW_STUB name, action, record, distance
         .cfi_startproc
         push    %rbp
         .cfi_def_cfa_offset 16
@@ -123,7 +123,7 @@ FUNCTION \name
         seto    %al
         push    %rax
         and     $-16, %rsp
-        lea     \place(%rbp), %rsi
+        lea     \distance(%rbp), %rsi
         mov     $\action, %edx
         call    call_writer_try_stub
         test    %al, %al
@@ -148,7 +148,7 @@ FUNCTION \name
         ret
         .cfi_restore_state
 2:      mov     SAVED_RDI(%rbp), %rdi
-        lea     \place(%rbp), %rsi
+        lea     \distance(%rbp), %rsi
         lea     \record(%rip), %rcx
         call    call_with_vectors_saved
         jmp     1b

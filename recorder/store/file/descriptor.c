@@ -123,7 +123,7 @@ void descriptor_close(void)
 }
 
 /* Returns the number at which the file is kept from now on. */
-static long put_in_place(int descriptor)
+static long replace_kept(int descriptor)
 {
     struct rlimit limit;
     if (os_call(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) < 0)
@@ -147,7 +147,7 @@ int descriptor_keep(int descriptor, const char *path)
     struct stat status;
     long result = os_call(SYS_newfstatat, descriptor, "", &status, AT_EMPTY_PATH);
     if (result == 0)
-        result = put_in_place(descriptor);
+        result = replace_kept(descriptor);
     if (result != descriptor)
         os_call(SYS_close, descriptor);
     if (result < 0)

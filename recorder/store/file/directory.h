@@ -16,8 +16,8 @@ int directory_make_absolute(const char *path, char *absolute);
 /* Writes the directory of a run into PATH_MAX bytes. */
 int directory_of_run(const char *top, uint32_t run_number, char *path);
 
-/* Creates `top` with its parents, finds this run's place and writes it into `path`. Release the claim once
- * the run has a file there. All of these return 0 or minus an errno. */
+/* Creates `top` with its parents, finds this run's directory and writes it into `path`. Release the claim
+ * once the run has a file there. All of these return 0 or minus an errno. */
 int directory_claim(char *top, struct directory_claim *claim, char *path);
 void directory_release(const struct directory_claim *claim);
 
