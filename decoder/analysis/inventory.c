@@ -1,6 +1,7 @@
 #include "decoder/analysis/inventory.h"
 
 #include "decoder/read/inspector.h"
+#include "decoder/read/reader.h"
 
 struct counter {
     struct inspector inspector;

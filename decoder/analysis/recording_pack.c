@@ -2,7 +2,7 @@
 
 #include "decoder/analysis/coverage/coverage_filter.h"
 #include "decoder/base/terminal.h"
-#include "decoder/read/script_counts.h"
+#include "decoder/read/scripts/script_counts.h"
 #include "decoder/symbols/pack_checksums.h"
 
 static bool is_users_source(const char *path)
@@ -12,7 +12,7 @@ static bool is_users_source(const char *path)
 
 static bool pack_modules(struct pack *pack, struct recording *recording, struct error *error)
 {
-    const GPtrArray *modules = recording->places.modules;
+    const GPtrArray *modules = recording->interned.modules;
     bool packed = true;
     for (size_t i = 0; packed && i < modules->len; i++) {
         terminal_progress("Packing", i, modules->len);
@@ -30,8 +30,8 @@ static bool pack_scripts(struct pack *pack, struct recording *recording, struct 
         if (!pack_source(pack, NULL, function->source, error))
             return false;
     }
-    for (uint32_t i = 0; i < recording->places.locations->len; i++) {
-        const char *file = places_location(&recording->places, i)->file;
+    for (uint32_t i = 0; i < recording->interned.locations->len; i++) {
+        const char *file = interned_location(&recording->interned, i)->file;
         if (file && !pack_source(pack, NULL, file, error))
             return false;
     }

@@ -3,9 +3,11 @@
 #include <glib.h>
 #include <string.h>
 
+#include "recorder/base/hash.h"
+
 static uint64_t mix(uint64_t hash, uint64_t value)
 {
-    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ value) * HASH_FACTOR;
     return hash ^ hash >> 32;
 }
 

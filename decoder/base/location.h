@@ -1,4 +1,4 @@
-/* A place in native or script code, before any debug information is read. */
+/* A point in native or script code, before any debug information is read. */
 #ifndef DECODER_BASE_LOCATION_H
 #define DECODER_BASE_LOCATION_H
 
@@ -35,7 +35,7 @@ struct location {
     uint32_t trace;
 };
 
-/* The same for the same place in every process, run and machine. */
+/* The same for the same point in every process, run and machine. */
 uint64_t location_id(const struct location *location);
 
 bool location_equal(const struct location *a, const struct location *b);

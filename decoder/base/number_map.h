@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "recorder/base/hash.h"
+
 struct __attribute__((packed, aligned(4))) number_map_slot {
     uint64_t key;
     uint32_t value; /* 0: empty */
@@ -24,7 +26,7 @@ void number_map_put(struct number_map *map, uint64_t key, uint32_t value);
 
 static inline struct number_map_slot *number_map_find(const struct number_map *map, uint64_t key)
 {
-    uint64_t hash = (key ^ key >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = (key ^ key >> 29) * HASH_FACTOR;
     for (size_t index = hash >> 32;; index++) {
         struct number_map_slot *slot = &map->slots[index & (map->capacity - 1)];
         if (slot->value == 0 || slot->key == key)

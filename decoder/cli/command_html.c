@@ -95,7 +95,7 @@ static bool make_page(struct analysed *current, struct analysed *baseline, const
     bool compares = arguments->operand_count == 2;
     bool opened = compares ? input_open_paths(&current->input, arguments->operands + 1, 1, arguments, error)
                            : input_open(&current->input, arguments, error);
-    return opened && analyse(current, ~0U, arguments, error) &&
+    return opened && analyse(current, CONTENT_ALL, arguments, error) &&
            (!compares || analyse_baseline(baseline, current->input.recording, arguments, error)) &&
            write_page(current, baseline, arguments, error);
 }

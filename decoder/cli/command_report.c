@@ -23,7 +23,7 @@ static bool add_heap(struct heap_results *heap, enum recording_content content, 
 static int report_on(const struct input *input, const struct arguments *arguments, struct error *error)
 {
     struct profiles profiles;
-    const struct profile_options options = {.wanted = ~(CONTENT_HEAP | CONTENT_MAPPINGS)};
+    const struct profile_options options = {.wanted = CONTENT_ALL & ~(CONTENT_HEAP | CONTENT_MAPPINGS)};
     bool is_ready = profiles_init(&profiles, input, arguments, &options, error) &&
                     add_heap(&profiles.heap, CONTENT_HEAP, input, arguments, error) &&
                     add_heap(&profiles.mappings, CONTENT_MAPPINGS, input, arguments, error);

@@ -1,5 +1,5 @@
 #include "decoder/cli/input.h"
-#include "decoder/read/counts.h"
+#include "decoder/read/coverage/counts.h"
 #include "decoder/report/info_report.h"
 
 static int run(const struct arguments *arguments, struct error *error)

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "decoder/read/open/recording_open.h"
 #include "decoder/symbols/pack_checksums.h"
 #include "decoder/symbols/symbols.h"
 #include "recorder/format/file.h"

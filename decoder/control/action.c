@@ -11,9 +11,9 @@
 
 #include "decoder/control/control.h"
 #include "decoder/control/session.h"
-#include "decoder/read/native/corrections.h"
-#include "decoder/read/native/counters.h"
-#include "decoder/read/native/run_file.h"
+#include "decoder/read/store/corrections.h"
+#include "decoder/read/store/counters.h"
+#include "decoder/read/store/run_file.h"
 #include "recorder/base/control_change.h"
 #include "recorder/base/guarded_word.h"
 

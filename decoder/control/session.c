@@ -6,7 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "decoder/read/native/corrections.h"
+#include "decoder/read/store/corrections.h"
+#include "decoder/read/store/run_open.h"
 
 static bool find_images(struct session *session, const char *path, struct error *error)
 {
@@ -42,7 +43,7 @@ static char *top_directory_of(const char *run_directory)
 bool session_open(struct session *session, const char *path, struct error *error)
 {
     *session = (struct session){.lock = -1};
-    places_init(&session->recording.places);
+    interned_init(&session->recording.interned);
     problems_init(&session->recording.problems);
     if (!g_file_test(path, G_FILE_TEST_IS_DIR))
         return error_set(error, "%s: %s", path,
@@ -77,5 +78,5 @@ void session_close(struct session *session)
     if (session->lock >= 0)
         close(session->lock);
     problems_deinit(&session->recording.problems);
-    places_deinit(&session->recording.places);
+    interned_deinit(&session->recording.interned);
 }

@@ -2,10 +2,10 @@
 #ifndef DECODER_CONTROL_SESSION_H
 #define DECODER_CONTROL_SESSION_H
 
-#include "decoder/read/native/run.h"
+#include "decoder/read/store/run.h"
 
 struct session {
-    struct recording recording; /* its places and problems alone */
+    struct recording recording; /* its `interned` and `problems` alone */
     struct run run;
     int lock; /* CONTROL_ORDER_FILE, or -1 */
 };

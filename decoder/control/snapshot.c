@@ -11,7 +11,8 @@
 #include "decoder/analysis/inventory.h"
 #include "decoder/control/control.h"
 #include "decoder/control/session.h"
-#include "decoder/read/native/corrections.h"
+#include "decoder/read/open/recording_open.h"
+#include "decoder/read/store/corrections.h"
 #include "decoder/symbols/search.h"
 
 enum { MOST_ROUNDS = 3, MOST_COPIES = 4, WALK_DESCRIPTORS = 8 };

@@ -3,6 +3,7 @@
 #ifndef DECODER_READ_EVENT_H
 #define DECODER_READ_EVENT_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum event_kind {
@@ -89,5 +90,7 @@ struct event {
     uint64_t size;
     uint32_t origin; /* the stack that allocated a freed block */
 };
+
+typedef void event_handler(void *context, const struct event *events, size_t count);
 
 #endif

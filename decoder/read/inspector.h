@@ -25,12 +25,6 @@ struct inspector {
     void (*record)(struct inspector *inspector, uint64_t offset, const char *text);
 };
 
-/* Reads and checks every block of every source. */
-void recording_inspect(struct recording *recording, struct inspector *inspector);
-
-/* For an inspector that prints nothing until it is done. */
-void recording_show_progress(const struct recording *recording);
-
 /* One event in words, such as "allocation 0x55d0 size 24 stack 7", appended to `text`. */
 void event_describe(const struct event *event, GString *text);
 

@@ -1,16 +1,5 @@
 #include "decoder/read/recording.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "decoder/base/terminal.h"
-#include "decoder/read/source.h"
-
-static const struct source_format *const formats[] = {&native_format, &xray_format, &memprof_format};
-
 uint32_t recording_add_process(struct recording *recording, const struct process *process)
 {
     g_array_append_vals(recording->processes, process, 1);
@@ -33,143 +22,6 @@ void recording_add_damage(struct recording *recording, const char *format, ...)
     problems_add_loss(&recording->problems, "%s", text);
 }
 
-static const struct source_format *format_of_file(const char *path, struct error *error)
-{
-    uint8_t head[SOURCE_HEAD_SIZE];
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    ssize_t size = descriptor < 0 ? -1 : read(descriptor, head, sizeof head);
-    if (size < 0)
-        error_set(error, "%s: %s", path, g_strerror(errno));
-    if (descriptor >= 0)
-        close(descriptor);
-    for (size_t index = 0; size > 0 && index < G_N_ELEMENTS(formats); index++) {
-        if (formats[index]->recognises(head, (size_t)size))
-            return formats[index];
-    }
-    if (size >= 0)
-        error_set(error, "%s: %s; expected a recording's directory, an XRay log or a memprof file", path,
-                  size == 0 ? "the file is empty" : "not a recording");
-    return NULL;
-}
-
-static const struct source_format *format_of(const char *path, struct error *error)
-{
-    struct stat status;
-    if (stat(path, &status) != 0)
-        error_set(error, "%s: %s", path, g_strerror(errno));
-    else if (S_ISDIR(status.st_mode))
-        return &native_format;
-    else if (S_ISREG(status.st_mode))
-        return format_of_file(path, error);
-    else
-        error_set(error, "%s: not a recording: neither a directory nor a regular file", path);
-    return NULL;
-}
-
-static void close_source(void *pointer)
-{
-    struct source *source = pointer;
-    source->format->close(source);
-    g_free(source);
-}
-
-static bool open_source(struct recording *recording, const char *path,
-                        const struct recording_options *options, struct error *error)
-{
-    const struct source_format *format = format_of(path, error);
-    if (!format)
-        return false;
-    struct source *source = g_malloc0(format->size);
-    source->format = format;
-    source->recording = recording;
-    source->path = places_add_string(&recording->places, path, strlen(path));
-    source->first_process = recording->processes->len;
-    source->first_mark = recording->marks->len;
-    g_ptr_array_add(recording->sources, source);
-    bool opened = format->open(source, options, error);
-    source->process_count = recording->processes->len - source->first_process;
-    source->mark_count = recording->marks->len - source->first_mark;
-    return opened;
-}
-
-static void shift_source(struct source *source, uint64_t offset)
-{
-    source->time_offset = offset;
-    for (uint32_t index = 0; index < source->process_count; index++) {
-        struct process *process =
-            &g_array_index(source->recording->processes, struct process, source->first_process + index);
-        process->start_time += offset;
-        process->end_time += offset;
-        process->events_from += process->events_from ? offset : 0;
-        process->earlier_peak_time += offset;
-    }
-    for (uint32_t index = 0; index < source->mark_count; index++)
-        g_array_index(source->recording->marks, struct mark, source->first_mark + index).time += offset;
-}
-
-static int compare_starts(const void *a, const void *b)
-{
-    uint64_t first = (*(struct source *const *)a)->start_wall_ns;
-    uint64_t second = (*(struct source *const *)b)->start_wall_ns;
-    return (first > second) - (first < second);
-}
-
-static int compare_marks(const void *a, const void *b)
-{
-    const struct mark *first = a, *second = b;
-    return (first->time > second->time) - (first->time < second->time);
-}
-
-/* Recordings that ran at the same time overlap as they did. The idle time between others is cut out. */
-static void lay_out_in_time(struct recording *recording)
-{
-    g_ptr_array_sort(recording->sources, compare_starts);
-    recording->has_times = true;
-    const struct source *previous = NULL;
-    for (unsigned index = 0; index < recording->sources->len; index++) {
-        struct source *source = g_ptr_array_index(recording->sources, index);
-        uint64_t offset = previous ? recording->duration_ns + 1 : 0;
-        if (previous && previous->start_wall_ns)
-            offset = MIN(offset, previous->time_offset + (source->start_wall_ns - previous->start_wall_ns));
-        shift_source(source, offset);
-        recording->duration_ns = MAX(recording->duration_ns, offset + source->duration_ns);
-        recording->has_times &= source->has_times;
-        if (!recording->start_wall_ns)
-            recording->start_wall_ns = source->start_wall_ns;
-        previous = source;
-    }
-    g_array_sort(recording->marks, compare_marks);
-}
-
-struct recording *recording_open(const char *const *paths, size_t path_count,
-                                 const struct recording_options *options, struct error *error)
-{
-    struct recording *recording = g_new(struct recording, 1);
-    *recording = (struct recording){
-        .processes = g_array_new(false, true, sizeof(struct process)),
-        .threads = g_array_new(false, true, sizeof(struct thread)),
-        .marks = g_array_new(false, true, sizeof(struct mark)),
-        .directories = g_ptr_array_new_with_free_func(g_free),
-        .sources = g_ptr_array_new_with_free_func(close_source),
-    };
-    places_init(&recording->places);
-    problems_init(&recording->problems);
-    recording->name = places_add_string(&recording->places, paths[0], strlen(paths[0]));
-
-    bool opened = true;
-    for (size_t index = 0; opened && index < path_count; index++)
-        opened = open_source(recording, paths[index], options, error);
-    if (opened && options->pid && recording->processes->len == 0)
-        opened = error_set(error, "%s has no process %" PRIu32 "; `libtrace info` lists those that it has",
-                           recording->name, options->pid);
-    if (!opened) {
-        recording_close(recording);
-        return NULL;
-    }
-    lay_out_in_time(recording);
-    return recording;
-}
-
 void recording_close(struct recording *recording)
 {
     g_ptr_array_unref(recording->sources);
@@ -178,7 +30,7 @@ void recording_close(struct recording *recording)
     g_array_unref(recording->threads);
     g_array_unref(recording->processes);
     problems_deinit(&recording->problems);
-    places_deinit(&recording->places);
+    interned_deinit(&recording->interned);
     g_free(recording);
 }
 
@@ -193,7 +45,11 @@ const char *process_ending_name(enum process_ending ending)
 
 const char *recording_content_name(enum recording_content content)
 {
-    static const char *const names[] = {"heap", "calls", "coverage", "scripts", "mappings"};
+    static const char *const names[] = {
+#define WORD(id, word, ...) #word,
+        KINDS(WORD)
+#undef WORD
+    };
     return names[__builtin_ctz(content)];
 }
 
@@ -205,59 +61,4 @@ bool recording_require(const struct recording *recording, enum recording_content
     return error_set(error,
                      "%s has no %s data; record it with LIBTRACE_RECORD=%s (libtrace record --record %s)",
                      recording->name, name, name, name);
-}
-
-static void restart_progress(const struct recording *recording)
-{
-    for (unsigned index = 0; index < recording->sources->len; index++)
-        ((struct source *)g_ptr_array_index(recording->sources, index))->done_bytes = 0;
-}
-
-void recording_show_progress(const struct recording *recording)
-{
-    uint64_t done = 0, total = 0;
-    for (unsigned index = 0; index < recording->sources->len; index++) {
-        const struct source *source = g_ptr_array_index(recording->sources, index);
-        done += MIN(source->done_bytes, source->total_bytes);
-        total += source->total_bytes;
-    }
-    terminal_progress("Reading", done, total);
-}
-
-struct stream {
-    const struct recording *recording;
-    event_handler *handler;
-    void *context;
-    unsigned batches;
-};
-
-static void pass_batch(void *context, const struct event *events, size_t count)
-{
-    struct stream *stream = context;
-    stream->handler(stream->context, events, count);
-    if (++stream->batches % 1024 == 0)
-        recording_show_progress(stream->recording);
-}
-
-void recording_stream(struct recording *recording, event_handler *handler, void *context)
-{
-    restart_progress(recording);
-    struct merge *merge = merge_new();
-    for (unsigned index = 0; index < recording->sources->len; index++) {
-        struct source *source = g_ptr_array_index(recording->sources, index);
-        merge_set_offset(merge, source->time_offset);
-        source->format->add_lanes(source, merge);
-    }
-    merge_run(merge, pass_batch, &(struct stream){recording, handler, context, 0});
-    terminal_progress_end();
-}
-
-void recording_inspect(struct recording *recording, struct inspector *inspector)
-{
-    restart_progress(recording);
-    for (unsigned index = 0; index < recording->sources->len; index++) {
-        struct source *source = g_ptr_array_index(recording->sources, index);
-        source->format->inspect(source, inspector);
-    }
-    terminal_progress_end();
 }

@@ -6,17 +6,19 @@
 #include "decoder/base/error.h"
 #include "decoder/base/problems.h"
 #include "decoder/read/event.h"
-#include "decoder/read/places.h"
+#include "decoder/read/interned.h"
+#include "recorder/format/kinds.h"
 
 #define NO_PROCESS UINT32_MAX
 
+/* What a recording holds: a bit for each kind, such as CONTENT_HEAP. */
 enum recording_content {
-    CONTENT_HEAP = 1 << 0,
-    CONTENT_CALLS = 1 << 1,
-    CONTENT_COVERAGE = 1 << 2,
-    CONTENT_SCRIPTS = 1 << 3,
-    CONTENT_MAPPINGS = 1 << 4,
+#define CONTENT_BIT(id, ...) CONTENT_##id = 1 << KIND_ROW_##id,
+    KINDS(CONTENT_BIT)
+#undef CONTENT_BIT
 };
+
+enum { CONTENT_ALL = (1 << KIND_ROW_COUNT) - 1 };
 
 enum process_ending { ENDED_UNKNOWN, ENDED_RUNNING, ENDED_EXIT, ENDED_EXEC, ENDED_SIGNAL };
 
@@ -56,7 +58,7 @@ struct recording {
     GArray *threads;          /* struct thread */
     GArray *marks;            /* struct mark, in order of time */
     GPtrArray *directories;   /* char *: the run directories, where `pack` keeps its files */
-    struct places places;     /* a foreign file may add to them while it is streamed */
+    struct interned interned; /* a foreign file may add to them while it is streamed */
     struct problems problems; /* final only after the events have been streamed */
     bool damaged;             /* some of those losses are in the stored bytes, not in the run */
     GPtrArray *sources;       /* struct source *, one for each path */
@@ -67,9 +69,6 @@ struct recording_options {
     const char *const *symbol_paths; /* NULL-terminated; an XRay log finds its binary here */
 };
 
-/* Fails only when a path is no recording at all. Damage goes to `problems`. */
-struct recording *recording_open(const char *const *paths, size_t path_count,
-                                 const struct recording_options *options, struct error *error);
 void recording_close(struct recording *recording);
 
 /* As JSON has it: "exit", "signal", ... */
@@ -82,11 +81,6 @@ const char *recording_content_name(enum recording_content content);
 bool recording_require(const struct recording *recording, enum recording_content content,
                        struct error *error);
 
-typedef void event_handler(void *context, const struct event *events, size_t count);
-
-/* Hands every event to `handler`, in batches, and shows progress on a terminal. */
-void recording_stream(struct recording *recording, event_handler *handler, void *context);
-
 static inline const struct process *recording_process(const struct recording *recording, uint32_t index)
 {
     return &g_array_index(recording->processes, struct process, index);
@@ -96,6 +90,11 @@ static inline const struct thread *recording_thread(const struct recording *reco
 {
     return &g_array_index(recording->threads, struct thread, index);
 }
+
+/* For sources. Each returns the new index. Strings must last as long as the recording: see
+ * interned_add_string. */
+uint32_t recording_add_process(struct recording *recording, const struct process *process);
+uint32_t recording_add_thread(struct recording *recording, const struct thread *thread);
 
 /* A loss that comes from the stored bytes being wrong or missing, not from the way the run went. */
 void recording_add_damage(struct recording *recording, const char *format, ...) G_GNUC_PRINTF(2, 3);

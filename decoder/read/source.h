@@ -1,4 +1,4 @@
-/* What a reader of one format gives to recording.c, and what it may ask of it. */
+/* What a reader of one format gives to the common reader. */
 #ifndef DECODER_READ_SOURCE_H
 #define DECODER_READ_SOURCE_H
 
@@ -12,14 +12,14 @@ struct source {
     const struct source_format *format;
     struct recording *recording;
     const char *path;
-    /* `open` sets these four. All of a source's times count from its own start; recording.c shifts them,
+    /* `open` sets these four. All of a source's times count from its own start; recording_open shifts them,
      * in its processes and marks too. */
     uint64_t start_wall_ns; /* 0 if unknown */
     uint64_t duration_ns;
     bool has_times;
     uint64_t total_bytes; /* for progress */
     uint64_t done_bytes;  /* lanes and `inspect` add to it */
-    /* The rest is recording.c's. */
+    /* The rest is recording_open's. */
     uint64_t time_offset;
     uint32_t first_process, process_count, first_mark, mark_count;
 };
@@ -33,14 +33,10 @@ struct source_format {
     bool (*open)(struct source *source, const struct recording_options *options, struct error *error);
     /* Once for each pass over the events. A process's last event is its EVENT_PROCESS_END. */
     void (*add_lanes)(struct source *source, struct merge *merge);
+    /* See recording_collect. NULL if the format has only events. */
+    void (*collect)(struct source *source, enum kind_row kind, void *collection);
     void (*inspect)(struct source *source, struct inspector *inspector);
     void (*close)(struct source *source); /* also after `open` has failed */
 };
-
-extern const struct source_format native_format, xray_format, memprof_format;
-
-/* Each returns the new index. Strings must last as long as the recording: see places_add_string. */
-uint32_t recording_add_process(struct recording *recording, const struct process *process);
-uint32_t recording_add_thread(struct recording *recording, const struct thread *thread);
 
 #endif

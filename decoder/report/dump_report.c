@@ -4,6 +4,7 @@
 
 #include "decoder/base/terminal.h"
 #include "decoder/read/inspector.h"
+#include "decoder/read/reader.h"
 #include "decoder/report/caveats.h"
 
 struct dump {

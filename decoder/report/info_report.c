@@ -29,7 +29,7 @@ static void print_heading(const struct inventory *inventory)
     const struct recording *recording = inventory->recording;
     const struct holdings *total = &inventory->total;
     g_autoptr(GString) line = g_string_new(NULL);
-    for (unsigned content = 1; content <= CONTENT_MAPPINGS; content <<= 1) {
+    for (unsigned content = 1; content & CONTENT_ALL; content <<= 1) {
         if (recording->contents & content)
             g_string_append_printf(line, "%s%s", line->len ? ", " : "", recording_content_name(content));
     }
@@ -301,7 +301,7 @@ void info_print_json(const struct inventory *inventory, size_t limit)
     json_begin_object(&json, NULL);
     caveats_json(&json, &recording->problems);
     json_begin_array(&json, "recorded");
-    for (unsigned content = 1; content <= CONTENT_MAPPINGS; content <<= 1) {
+    for (unsigned content = 1; content & CONTENT_ALL; content <<= 1) {
         if (recording->contents & content)
             json_string(&json, NULL, recording_content_name(content));
     }

@@ -230,7 +230,7 @@ static void try_process(struct hunt *hunt, uint32_t pid)
     }
 }
 
-static void try_named_places(struct hunt *hunt)
+static void try_named_paths(struct hunt *hunt)
 {
     g_autofree char *name = g_path_get_basename(hunt->module->path);
     g_autofree char *by_id = g_strdup_printf(".build-id/%.2s/%s.debug", hunt->id, hunt->id + 2);
@@ -283,7 +283,7 @@ void search_module(struct search *search, const struct module *module, struct mo
     try_recorded_path(&hunt);
     for (size_t i = 0; i < search->pids->len && !files->binary && !files->debug; i++)
         try_process(&hunt, g_array_index(search->pids, uint32_t, i));
-    try_named_places(&hunt);
+    try_named_paths(&hunt);
     if (!files->debug)
         try_debug_link(&hunt);
     if (!files->debug)

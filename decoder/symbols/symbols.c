@@ -4,6 +4,7 @@
 #include "decoder/symbols/frame_lookup.h"
 #include "decoder/symbols/parallel.h"
 #include "decoder/symbols/sources.h"
+#include "recorder/base/hash.h"
 
 enum { DETAIL_COUNT = SYMBOLS_FRAMES + 1, QUESTIONS_PER_JOB = 256, MAX_MODULES_NAMED = 6 };
 
@@ -48,7 +49,7 @@ static guint hash_location(const void *key)
     uint64_t hash = location->address + ((uint64_t)location->line << 24) + ((uint64_t)location->column << 44);
     if (!location->address)
         hash += g_str_hash(location->file ? location->file : "") + location->trace;
-    return (hash * UINT64_C(0x9e3779b97f4a7c15)) >> 32;
+    return (hash * HASH_FACTOR) >> 32;
 }
 
 static gboolean equal_locations(const void *a, const void *b)

@@ -7,6 +7,8 @@
 #include "decoder/analysis/calls/call_profile_build.h"
 #include "decoder/analysis/heap/heap_profile_build.h"
 #include "decoder/read/inspector.h"
+#include "decoder/read/open/recording_open.h"
+#include "decoder/read/reader.h"
 #include "decoder/report/export/exports.h"
 
 static void ignore_block(struct inspector *inspector, const struct stored_block *block)

@@ -1,5 +1,7 @@
 /* The input is a definition block, with its length first, and then an event block. */
-#include "decoder/read/native/family.h"
+#include "decoder/read/heap/heap_decode.h"
+#include "decoder/read/stacks/stack_decode.h"
+#include "decoder/read/store/family.h"
 #include "recorder/format/records.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -31,7 +33,7 @@ static void decode_block(struct image *image, enum block_channel channel, struct
         else
             intact = has_events ? family->decode_event(&block) : family->decode_definition(&block);
         for (const struct event *event = events; event < block.next; event++)
-            g_assert(MAX(event->stack, event->origin) < image->recording->places.stacks->len);
+            g_assert(MAX(event->stack, event->origin) < image->recording->interned.stacks->len);
     }
 }
 
@@ -43,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     struct recording recording = {0};
     problems_init(&recording.problems);
-    places_init(&recording.places);
+    interned_init(&recording.interned);
     g_autofree void *stacks = g_malloc0(stack_family.image_state_size);
     struct image image = {.recording = &recording, .path = "input", .families[FAMILY_STACK] = stacks};
     g_autoptr(GString) description = g_string_new(NULL);
@@ -55,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     decode_block(&image, CHANNEL_EVENTS, events, description);
 
     stack_family.close(&image);
-    places_deinit(&recording.places);
+    interned_deinit(&recording.interned);
     problems_deinit(&recording.problems);
     return 0;
 }

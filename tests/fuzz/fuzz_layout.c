@@ -1,8 +1,8 @@
 /* Reads the two halves of the input as layouts of one module, and adds their counts. */
 #include <stdlib.h>
 
-#include "decoder/read/counts_merge.h"
-#include "decoder/read/native/coverage_decode.h"
+#include "decoder/read/coverage/layout_decode.h"
+#include "decoder/read/coverage/module_counts.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -14,8 +14,10 @@
 #include "decoder/analysis/heap/heap_profile_build.h"
 #include "decoder/analysis/inventory.h"
 #include "decoder/base/cursor.h"
-#include "decoder/read/counts.h"
+#include "decoder/read/coverage/counts.h"
 #include "decoder/read/inspector.h"
+#include "decoder/read/open/recording_open.h"
+#include "decoder/read/reader.h"
 #include "recorder/base/checksum.h"
 #include "recorder/base/chunk_check.h"
 #include "recorder/base/guarded_word.h"
@@ -199,8 +201,9 @@ static void check_events(void *context, const struct event *events, size_t count
         bool has_stack = event->kind <= EVENT_UNMAP || event->kind == EVENT_HEAP_SUMMARY;
         if (event->time < checker->time || event->thread >= recording->threads->len ||
             recording_thread(recording, event->thread)->process != event->process ||
-            event->stack >= (has_stack ? recording->places.stacks->len : recording->places.locations->len) ||
-            event->origin >= recording->places.stacks->len)
+            event->stack >=
+                (has_stack ? recording->interned.stacks->len : recording->interned.locations->len) ||
+            event->origin >= recording->interned.stacks->len)
             abort();
         checker->time = event->time;
         checker->ends += event->kind == EVENT_PROCESS_END;
@@ -233,8 +236,8 @@ static void read_everything(struct recording *recording)
     counts_deinit(&counts);
 
     /* No module is to be looked for among this machine's files. */
-    for (unsigned index = 0; index < recording->places.modules->len; index++)
-        *(struct module *)g_ptr_array_index(recording->places.modules, index) = (struct module){.path = ""};
+    for (unsigned index = 0; index < recording->interned.modules->len; index++)
+        *(struct module *)g_ptr_array_index(recording->interned.modules, index) = (struct module){.path = ""};
     const char *const none[] = {NULL};
     struct symbols_options options = {.symbol_paths = none, .pack_directories = none};
     struct symbols *symbols = symbols_open(&options, &recording->problems);

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "decoder/read/counts_merge.h"
-#include "decoder/read/native/coverage_decode.h"
+#include "decoder/read/coverage/layout_decode.h"
+#include "decoder/read/coverage/module_counts.h"
 #include "preload/rewrite/analysis.h"
 #include "preload/rewrite/code_memory.h"
 #include "preload/rewrite/copy.h"

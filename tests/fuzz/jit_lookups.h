@@ -2,7 +2,7 @@
 #ifndef TESTS_FUZZ_JIT_LOOKUPS_H
 #define TESTS_FUZZ_JIT_LOOKUPS_H
 
-#include "decoder/read/script/jit_code.h"
+#include "decoder/read/scripts/jit_code.h"
 
 /* Reads the input as V8's and as any other compiler's, and asks about the code that it describes. */
 static inline void fuzz_jit_file(bool (*read_file)(struct jit_code *, struct cursor), const uint8_t *data,

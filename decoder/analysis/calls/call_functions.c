@@ -13,11 +13,11 @@ static gboolean definition_equal(gconstpointer first, gconstpointer second)
 }
 
 /* A function's entry is the only native location that is not a return address, but for interrupted code. */
-static void prepare_definitions(const struct places *places, struct symbols *symbols)
+static void prepare_definitions(const struct interned *interned, struct symbols *symbols)
 {
     g_autoptr(GPtrArray) entries = g_ptr_array_new();
-    for (uint32_t number = 1; number < places->locations->len; number++) {
-        const struct location *location = places_location(places, number);
+    for (uint32_t number = 1; number < interned->locations->len; number++) {
+        const struct location *location = interned_location(interned, number);
         if (location->kind == LOCATION_NATIVE && !location->is_return)
             g_ptr_array_add(entries, (gpointer)location);
     }
@@ -25,17 +25,17 @@ static void prepare_definitions(const struct places *places, struct symbols *sym
                     SYMBOLS_DEFINITION);
 }
 
-void call_functions_init(struct call_functions *functions, const struct places *places,
+void call_functions_init(struct call_functions *functions, const struct interned *interned,
                          struct symbols *symbols)
 {
     *functions = (struct call_functions){
-        .places = places,
+        .interned = interned,
         .symbols = symbols,
         .items = g_array_new(false, false, sizeof(struct numbered_function)),
         .by_location = g_array_new(false, true, sizeof(uint32_t)),
         .by_definition = g_hash_table_new(definition_hash, definition_equal),
     };
-    prepare_definitions(places, symbols);
+    prepare_definitions(interned, symbols);
 }
 
 void call_functions_deinit(struct call_functions *functions)
@@ -48,7 +48,7 @@ void call_functions_deinit(struct call_functions *functions)
 uint32_t call_functions_add(struct call_functions *functions, uint32_t location)
 {
     struct numbered_function item = {
-        symbols_definition(functions->symbols, places_location(functions->places, location)), location};
+        symbols_definition(functions->symbols, interned_location(functions->interned, location)), location};
     uint32_t stored = GPOINTER_TO_UINT(g_hash_table_lookup(functions->by_definition, item.definition));
     if (!stored) {
         stored = g_array_append_val(functions->items, item)->len;

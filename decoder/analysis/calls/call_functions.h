@@ -3,7 +3,7 @@
 #ifndef DECODER_ANALYSIS_CALLS_CALL_FUNCTIONS_H
 #define DECODER_ANALYSIS_CALLS_CALL_FUNCTIONS_H
 
-#include "decoder/read/places.h"
+#include "decoder/read/interned.h"
 #include "decoder/symbols/symbols.h"
 
 struct numbered_function {
@@ -12,14 +12,14 @@ struct numbered_function {
 };
 
 struct call_functions {
-    const struct places *places;
+    const struct interned *interned;
     struct symbols *symbols;
     GArray *items;       /* struct numbered_function */
     GArray *by_location; /* uint32_t: the number + 1, or 0 */
     GHashTable *by_definition;
 };
 
-void call_functions_init(struct call_functions *functions, const struct places *places,
+void call_functions_init(struct call_functions *functions, const struct interned *interned,
                          struct symbols *symbols);
 void call_functions_deinit(struct call_functions *functions);
 

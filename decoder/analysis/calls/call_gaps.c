@@ -23,7 +23,7 @@ static void judge_skipped_libraries(const struct call_profile *profile, const st
     g_autoptr(GArray) times = g_array_new(false, false, sizeof(struct self_time));
     for (uint32_t index = 0; index < profile->functions->len; index++) {
         const struct call_function *function = call_profile_function(profile, index);
-        struct self_time time = {places_location(&profile->recording->places, function->location),
+        struct self_time time = {interned_location(&profile->recording->interned, function->location),
                                  function->figures.self_ns};
         g_array_append_val(times, time);
     }

@@ -320,7 +320,7 @@ struct call_profile *call_profile_build(struct recording *recording, struct symb
     };
     for (uint32_t process = 0; process < recording->processes->len; process++)
         profiler.intervals[process] = recording_process(recording, process)->sample_interval;
-    call_functions_init(&profiler.functions, &recording->places, symbols);
+    call_functions_init(&profiler.functions, &recording->interned, symbols);
     call_tree_init(&profiler.tree, profile->nodes, profile->edges, options->with_tree);
 
     call_walk(recording, &profiler.functions, &profiler.window, &profiler.observer);

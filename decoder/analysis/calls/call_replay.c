@@ -128,7 +128,7 @@ void call_replay(struct recording *recording, struct symbols *symbols, const str
         .options = options,
         .handler = handler,
         .context = context};
-    call_functions_init(&replayer.functions, &recording->places, symbols);
+    call_functions_init(&replayer.functions, &recording->interned, symbols);
     call_walk(recording, &replayer.functions, &options->window, &replayer.observer);
     call_functions_deinit(&replayer.functions);
 }

@@ -1,7 +1,8 @@
 #include "decoder/analysis/calls/call_walk.h"
 
 #include "decoder/analysis/calls/suspended_calls.h"
-#include "decoder/read/call_details.h"
+#include "decoder/read/calls/call_details.h"
+#include "decoder/read/reader.h"
 
 enum { MAX_DEPTH = 1 << 22 };
 

@@ -1,6 +1,6 @@
 #include "decoder/analysis/calls/suspended_calls.h"
 
-#include "decoder/read/call_details.h"
+#include "decoder/read/calls/call_details.h"
 
 enum {
     MAX_SUSPENDED_CALLS = 1 << 21,

@@ -34,14 +34,14 @@ static void catalogue_heap(struct catalogue *catalogue, const struct heap_profil
         stacks[i] = heap_profile_site(heap, i)->stack;
     heap_frames_prepare(heap, stacks, heap->sites->len, true);
 
-    const struct places *places = &heap->recording->places;
-    g_autofree bool *is_seen = g_new0(bool, places->stacks->len);
+    const struct interned *interned = &heap->recording->interned;
+    g_autofree bool *is_seen = g_new0(bool, interned->stacks->len);
     for (uint32_t i = 0; i < heap->sites->len; i++) {
         for (uint32_t stack = stacks[i]; stack && !is_seen[stack];
-             stack = places_stack(places, stack).parent) {
+             stack = interned_stack(interned, stack).parent) {
             is_seen[stack] = true;
-            struct frames frames =
-                symbols_frames(heap->symbols, places_location(places, places_stack(places, stack).location));
+            struct frames frames = symbols_frames(
+                heap->symbols, interned_location(interned, interned_stack(interned, stack).location));
             for (size_t k = 0; k < frames.count; k++)
                 catalogue_add(catalogue, &frames.items[k]);
         }
@@ -201,8 +201,8 @@ static void add_counts(struct annotator *annotator, const struct coverage_file *
 
 static const struct module *module_at(const struct recording *recording, const char *path)
 {
-    for (size_t i = 0; path && i < recording->places.modules->len; i++) {
-        const struct module *module = recording->places.modules->pdata[i];
+    for (size_t i = 0; path && i < recording->interned.modules->len; i++) {
+        const struct module *module = recording->interned.modules->pdata[i];
         if (strcmp(module->path, path) == 0)
             return module;
     }

@@ -4,7 +4,7 @@
 #include "decoder/analysis/unmeasured/skipped_libraries.h"
 #include "decoder/analysis/unmeasured/unmeasured.h"
 #include "decoder/base/units.h"
-#include "decoder/read/script_counts.h"
+#include "decoder/read/scripts/script_counts.h"
 #include "decoder/symbols/parallel.h"
 #include "decoder/symbols/symbols.h"
 

@@ -210,7 +210,7 @@ static int compare_lines(const void *left, const void *right)
 /* Returns each function's index in the result, by its number. */
 static uint32_t *finish_functions(struct coverage_tally *tally, struct file_tally *file, GArray *result)
 {
-    uint32_t *places = g_new(uint32_t, file->functions->len + 1);
+    uint32_t *interned = g_new(uint32_t, file->functions->len + 1);
     g_array_sort(file->functions, compare_functions);
     for (size_t i = 0; i < file->functions->len; i++) {
         const struct function_tally *function = &g_array_index(file->functions, struct function_tally, i);
@@ -218,14 +218,14 @@ static uint32_t *finish_functions(struct coverage_tally *tally, struct file_tall
                                         .symbol = keep(tally, function->symbol),
                                         .line = function->line,
                                         .count = function->entries.count};
-        places[function->number] = is_known(function->entries) ? result->len : COVERAGE_NO_FUNCTION;
+        interned[function->number] = is_known(function->entries) ? result->len : COVERAGE_NO_FUNCTION;
         if (is_known(function->entries))
             g_array_append_val(result, row);
     }
-    return places;
+    return interned;
 }
 
-static void finish_lines(struct file_tally *file, const uint32_t *places, struct coverage_file *result)
+static void finish_lines(struct file_tally *file, const uint32_t *interned, struct coverage_file *result)
 {
     struct coverage_function *functions = (struct coverage_function *)result->functions->data;
     g_array_sort(file->lines, compare_lines);
@@ -236,7 +236,7 @@ static void finish_lines(struct file_tally *file, const uint32_t *places, struct
         while (started < result->functions->len && functions[started].line <= line->line)
             started++;
         uint32_t nearest = started ? started - 1 : COVERAGE_NO_FUNCTION;
-        uint32_t owner = line->function == COVERAGE_NO_FUNCTION ? nearest : places[line->function];
+        uint32_t owner = line->function == COVERAGE_NO_FUNCTION ? nearest : interned[line->function];
         struct coverage_line row = {line->line, owner, line->runs.count};
         g_array_append_val(result->lines, row);
         result->lines_run += row.count > 0;
@@ -257,8 +257,8 @@ static struct coverage_file finish_file(struct coverage_tally *tally, struct fil
         .lines = g_array_new(FALSE, FALSE, sizeof(struct coverage_line)),
         .functions = g_array_new(FALSE, FALSE, sizeof(struct coverage_function)),
     };
-    g_autofree uint32_t *places = finish_functions(tally, file, result.functions);
-    finish_lines(file, places, &result);
+    g_autofree uint32_t *interned = finish_functions(tally, file, result.functions);
+    finish_lines(file, interned, &result);
     for (size_t i = 0; i < result.functions->len; i++)
         result.functions_run += g_array_index(result.functions, struct coverage_function, i).count > 0;
     return result;

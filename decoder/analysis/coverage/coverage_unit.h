@@ -6,7 +6,7 @@
 #define DECODER_ANALYSIS_COVERAGE_COVERAGE_UNIT_H
 
 #include "decoder/analysis/coverage/coverage_tally.h"
-#include "decoder/read/counts.h"
+#include "decoder/read/coverage/counts.h"
 
 /* Different units may be counted at once. */
 void coverage_count_unit(struct coverage_tally *tally, const struct module_counts *counts,

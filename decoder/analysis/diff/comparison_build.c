@@ -38,10 +38,10 @@ static void add_heap_items(GArray *items, struct compared_item *totals, const st
 static GHashTable *unchanged_modules(const struct recording *old, const struct recording *new)
 {
     GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < new->places.modules->len; i++) {
-        const struct module *now = new->places.modules->pdata[i];
-        for (size_t k = 0; k < old->places.modules->len; k++) {
-            const struct module *before = old->places.modules->pdata[k];
+    for (size_t i = 0; i < new->interned.modules->len; i++) {
+        const struct module *now = new->interned.modules->pdata[i];
+        for (size_t k = 0; k < old->interned.modules->len; k++) {
+            const struct module *before = old->interned.modules->pdata[k];
             if (now->build_id_size && now->build_id_size == before->build_id_size &&
                 memcmp(now->build_id, before->build_id, now->build_id_size) == 0)
                 g_hash_table_add(paths, (void *)now->path);

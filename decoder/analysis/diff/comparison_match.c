@@ -76,6 +76,8 @@ static unsigned *best_totals(const struct matcher *matcher, struct stretch old, 
     return best;
 }
 
+/* Follows the best totals as a diff of two texts does: an item stays unpaired where skipping it loses
+ * nothing. Old lines A B C against new lines A C give the rows (A, A), (B, none) and (C, C). */
 static void align(const struct matcher *matcher, struct stretch old, struct stretch new)
 {
     size_t width = new.count + 1;

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "recorder/base/hash.h"
+
 #define HEAP_BLOCK_MAX_SIZE ((UINT64_C(1) << 48) - 1)
 
 struct heap_block {
@@ -30,8 +32,9 @@ void heap_blocks_remove(struct heap_blocks *blocks, struct heap_block *block);
 
 static inline size_t heap_blocks_home(const struct heap_blocks *blocks, uint64_t address)
 {
-    /* Neighbours are often allocated and freed together, so they get neighbouring slots. */
-    uint64_t group = (address & ~UINT64_C(0xf0)) * UINT64_C(0x9e3779b97f4a7c15);
+    /* Neighbours are often allocated and freed together, so they get neighbouring slots. Bits 4 to 7
+     * are left out of the hash and added to it: 0x1200, 0x1210 and 0x1220 get slots n, n + 1 and n + 2. */
+    uint64_t group = (address & ~UINT64_C(0xf0)) * HASH_FACTOR;
     return ((group >> __builtin_clzll(blocks->capacity - 1)) + (address >> 4 & 15)) & (blocks->capacity - 1);
 }
 

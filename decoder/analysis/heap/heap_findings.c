@@ -64,14 +64,14 @@ static bool is_main(const struct frame *frame)
 static void add_callers(const struct finder *finder, struct finding *finding, struct frame_walk walk)
 {
     const struct heap_profile *profile = finder->profile;
-    const struct places *places = &profile->recording->places;
+    const struct interned *interned = &profile->recording->interned;
     bool is_script = finding->frames[0]->kind != LOCATION_NATIVE;
     for (unsigned step = 0; step < MAX_FRAMES_SEARCHED && finding->frame_count < FINDING_MAX_FRAMES; step++) {
         if (is_main(finding->frames[finding->frame_count - 1]))
             return;
         walk = frame_walk_next(profile, walk);
         const struct module *module =
-            places_location(places, places_stack(places, walk.stack).location)->module;
+            interned_location(interned, interned_stack(interned, walk.stack).location)->module;
         if (!walk.stack || (module && runtime_is_module(module->path)))
             return;
         const struct frame *frame = frame_walk_frame(profile, walk);

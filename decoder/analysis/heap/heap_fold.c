@@ -31,7 +31,7 @@ struct function {
 
 struct folder {
     const struct heap_profile *profile;
-    const struct places *places;
+    const struct interned *interned;
     const struct heap_fold_options *options;
     uint8_t *origins, *contents;
     GHashTable *functions;           /* struct function *, by an equal frame */
@@ -57,16 +57,16 @@ static enum origin origin_of_module(const char *path)
 
 static void classify(struct folder *folder)
 {
-    const struct places *places = folder->places;
+    const struct interned *interned = folder->interned;
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
-    for (guint index = 0; index < places->modules->len; index++) {
-        struct module *module = g_ptr_array_index(places->modules, index);
+    for (guint index = 0; index < interned->modules->len; index++) {
+        struct module *module = g_ptr_array_index(interned->modules, index);
         if (module)
             g_hash_table_insert(modules, module, GINT_TO_POINTER(origin_of_module(module->path)));
     }
-    folder->origins = g_new0(uint8_t, places->locations->len);
-    for (uint32_t number = 0; number < places->locations->len; number++) {
-        const struct location *location = places_location(places, number);
+    folder->origins = g_new0(uint8_t, interned->locations->len);
+    for (uint32_t number = 0; number < interned->locations->len; number++) {
+        const struct location *location = interned_location(interned, number);
         if (location->kind != LOCATION_NATIVE && number != 0)
             folder->origins[number] = location->file && g_str_has_prefix(location->file, "node:")
                                           ? ORIGIN_SCRIPT_LIBRARY
@@ -76,9 +76,9 @@ static void classify(struct folder *folder)
         else
             folder->origins[number] = GPOINTER_TO_INT(g_hash_table_lookup(modules, location->module));
     }
-    folder->contents = g_new0(uint8_t, places->stacks->len);
-    for (uint32_t stack = 1; stack < places->stacks->len; stack++) {
-        struct stack_node node = places_stack(places, stack);
+    folder->contents = g_new0(uint8_t, interned->stacks->len);
+    for (uint32_t stack = 1; stack < interned->stacks->len; stack++) {
+        struct stack_node node = interned_stack(interned, stack);
         enum origin origin = folder->origins[node.location];
         folder->contents[stack] =
             folder->contents[node.parent] | (origin == ORIGIN_SCRIPT ? HAS_SCRIPT | HAS_OWN_SCRIPT : 0) |
@@ -88,7 +88,7 @@ static void classify(struct folder *folder)
 
 static enum fold_reason reason_to_skip(const struct folder *folder, uint32_t stack)
 {
-    enum origin origin = folder->origins[places_stack(folder->places, stack).location];
+    enum origin origin = folder->origins[interned_stack(folder->interned, stack).location];
     if (origin == ORIGIN_SCRIPT_LIBRARY)
         return folder->contents[stack] & HAS_OWN_SCRIPT ? FOLD_INTERPRETER : FOLD_NONE;
     if (origin != ORIGIN_SCRIPT && folder->contents[stack] & HAS_SCRIPT)
@@ -108,7 +108,7 @@ static void skip_locations(struct folder *folder, uint32_t site)
 {
     struct frame_walk *walk = &folder->found[site];
     for (enum fold_reason reason; walk->stack && (reason = reason_to_skip(folder, walk->stack));) {
-        struct stack_node node = places_stack(folder->places, walk->stack);
+        struct stack_node node = interned_stack(folder->interned, walk->stack);
         folder->has_interpreter |= reason == FOLD_INTERPRETER;
         folder->entries[site] = reason == FOLD_INTERPRETER ? NULL : &folder->skipped[node.location];
         *walk = (struct frame_walk){node.parent, 0};
@@ -202,7 +202,8 @@ static void advance(struct folder *folder, uint32_t *sites, size_t site_count)
 
 static bool is_outside_runtime(const struct folder *folder, struct frame_walk walk)
 {
-    return walk.stack && folder->origins[places_stack(folder->places, walk.stack).location] != ORIGIN_RUNTIME;
+    return walk.stack &&
+           folder->origins[interned_stack(folder->interned, walk.stack).location] != ORIGIN_RUNTIME;
 }
 
 static void weigh_callers(const struct folder *folder, struct function *function, unsigned distance)
@@ -216,7 +217,7 @@ static void weigh_callers(const struct folder *folder, struct function *function
             call.caller = frame_walk_next(folder->profile, call.caller);
         if (!is_outside_runtime(folder, call.caller))
             continue;
-        uint32_t location = places_stack(folder->places, call.caller.stack).location;
+        uint32_t location = interned_stack(folder->interned, call.caller.stack).location;
         uint64_t key = (uint64_t)location << 32 | call.caller.depth;
         uint32_t number = number_map_get(&numbers, key);
         if (number == 0) {
@@ -295,7 +296,7 @@ static void restart(struct folder *folder)
         folder->entries[site] = NULL;
         sites[site] = site;
     }
-    memset(folder->skipped, 0, folder->places->locations->len * sizeof *folder->skipped);
+    memset(folder->skipped, 0, folder->interned->locations->len * sizeof *folder->skipped);
     for (guint index = 0; index < folder->function_list->len; index++)
         ((struct function *)g_ptr_array_index(folder->function_list, index))->allocations = 0;
     advance(folder, sites, folder->profile->sites->len);
@@ -344,11 +345,11 @@ static void list_wrappers(const struct folder *folder, GArray *wrappers)
                     (struct heap_wrapper){name, function->reason, function->allocations,
                                           function->evidence.frame->is_named});
     }
-    for (uint32_t number = 0; number < folder->places->locations->len; number++) {
+    for (uint32_t number = 0; number < folder->interned->locations->len; number++) {
         if (folder->skipped[number] == 0)
             continue;
         const char *name =
-            symbols_short_name(symbols, symbols_name(symbols, places_location(folder->places, number)));
+            symbols_short_name(symbols, symbols_name(symbols, interned_location(folder->interned, number)));
         enum fold_reason reason = folder->origins[number] == ORIGIN_RUNTIME ? FOLD_STANDARD : FOLD_LIBRARY;
 
         add_wrapper(wrappers, numbers,
@@ -377,11 +378,11 @@ struct heap_folding *heap_folding_new(const struct heap_profile *profile,
     }
     struct folder folder = {
         .profile = profile,
-        .places = &profile->recording->places,
+        .interned = &profile->recording->interned,
         .options = options,
         .functions = g_hash_table_new(frame_function_hash, frame_function_equal),
         .function_list = g_ptr_array_new_with_free_func(function_free),
-        .skipped = g_new0(double, profile->recording->places.locations->len),
+        .skipped = g_new0(double, profile->recording->interned.locations->len),
         .found = folding->charged,
         .fallbacks = g_new(struct frame_walk, profile->sites->len),
         .entries = g_new(double *, profile->sites->len),

@@ -8,10 +8,10 @@ enum { MAX_ENTRY_DEPTH = 4 };
 
 static struct frames frames_of(const struct heap_profile *profile, uint32_t stack)
 {
-    const struct places *places = &profile->recording->places;
-    uint32_t location = places_stack(places, stack).location;
+    const struct interned *interned = &profile->recording->interned;
+    uint32_t location = interned_stack(interned, stack).location;
     if (profile->frames[location].count == 0)
-        profile->frames[location] = symbols_frames(profile->symbols, places_location(places, location));
+        profile->frames[location] = symbols_frames(profile->symbols, interned_location(interned, location));
     return profile->frames[location];
 }
 
@@ -24,7 +24,7 @@ struct frame_walk frame_walk_next(const struct heap_profile *profile, struct fra
 {
     if (walk.depth + 1 < frames_of(profile, walk.stack).count)
         return (struct frame_walk){walk.stack, walk.depth + 1};
-    return (struct frame_walk){places_stack(&profile->recording->places, walk.stack).parent, 0};
+    return (struct frame_walk){interned_stack(&profile->recording->interned, walk.stack).parent, 0};
 }
 
 struct frame_walk frame_walk_next_at_ends(const struct heap_profile *profile, const struct stack_ends *ends,
@@ -37,15 +37,15 @@ struct frame_walk frame_walk_next_at_ends(const struct heap_profile *profile, co
 void heap_frames_prepare(const struct heap_profile *profile, const uint32_t *stacks, size_t count,
                          bool whole_stacks)
 {
-    const struct places *places = &profile->recording->places;
-    g_autofree bool *has_stack = g_new0(bool, places->stacks->len);
-    g_autofree bool *has_location = g_new0(bool, places->locations->len);
+    const struct interned *interned = &profile->recording->interned;
+    g_autofree bool *has_stack = g_new0(bool, interned->stacks->len);
+    g_autofree bool *has_location = g_new0(bool, interned->locations->len);
     g_autoptr(GPtrArray) locations = g_ptr_array_new();
     for (size_t index = 0; index < count; index++) {
         for (uint32_t stack = stacks[index]; stack && !has_stack[stack];) {
-            struct stack_node node = places_stack(places, stack);
+            struct stack_node node = interned_stack(interned, stack);
             if (!has_location[node.location] && profile->frames[node.location].count == 0)
-                g_ptr_array_add(locations, (gpointer)places_location(places, node.location));
+                g_ptr_array_add(locations, (gpointer)interned_location(interned, node.location));
             has_stack[stack] = has_location[node.location] = true;
             stack = whole_stacks ? node.parent : 0;
         }
@@ -56,10 +56,10 @@ void heap_frames_prepare(const struct heap_profile *profile, const uint32_t *sta
 
 bool heap_frames_is_entry(const struct heap_profile *profile, uint32_t stack)
 {
-    const struct places *places = &profile->recording->places;
+    const struct interned *interned = &profile->recording->interned;
     for (unsigned depth = 0; stack && depth < MAX_ENTRY_DEPTH; depth++) {
-        struct stack_node node = places_stack(places, stack);
-        const struct location *location = places_location(places, node.location);
+        struct stack_node node = interned_stack(interned, stack);
+        const struct location *location = interned_location(interned, node.location);
         if (!location->module)
             return false;
         if (!runtime_is_module(location->module->path))

@@ -136,10 +136,11 @@ static void require_names(const struct heap_profile *profile, const struct heap_
     if (!(options->filters && options->filters[0]) &&
         !(options->suppressions && options->suppressions->patterns->len > 0))
         return;
-    const struct places *places = &profile->recording->places;
+    const struct interned *interned = &profile->recording->interned;
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
-    for (uint32_t stack = 1; stack < places->stacks->len; stack++) {
-        const struct module *module = places_location(places, places_stack(places, stack).location)->module;
+    for (uint32_t stack = 1; stack < interned->stacks->len; stack++) {
+        const struct module *module =
+            interned_location(interned, interned_stack(interned, stack).location)->module;
         if (module && g_hash_table_add(modules, (void *)module))
             symbols_require(profile->symbols, module, CONTENT_HEAP);
     }
@@ -160,7 +161,7 @@ struct heap_profile *heap_profile_build(struct recording *recording, struct symb
     set_span(profile, options);
     slice_short_run(profile, &selection, heap_replay(profile, &selection, false));
     heap_selection_deinit(&selection);
-    profile->frames = g_new0(struct frames, recording->places.locations->len);
+    profile->frames = g_new0(struct frames, recording->interned.locations->len);
     add_up(profile, options);
     account_for_ring(profile, options);
     require_names(profile, options);

@@ -1,6 +1,7 @@
 #include "decoder/analysis/heap/heap_replay.h"
 
 #include "decoder/analysis/heap/heap_replay_state.h"
+#include "decoder/read/reader.h"
 
 enum { PREFETCH_DISTANCE = 12, MAX_INTERVALS = 1 << 14 };
 
@@ -34,7 +35,7 @@ static void meet_processes(struct replay *replay)
         g_array_append_val(replay->processes, state);
     }
     g_array_set_size(replay->last_allocations, recording->threads->len);
-    g_array_set_size(replay->stack_sites, recording->places.stacks->len);
+    g_array_set_size(replay->stack_sites, recording->interned.stacks->len);
 }
 
 uint32_t replay_new_site(struct replay *replay, uint32_t stack, uint32_t owner, bool is_pool)

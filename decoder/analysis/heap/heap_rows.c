@@ -55,7 +55,7 @@ static uint32_t row_of_site(struct grouper *grouper, uint32_t index)
     struct frame_walk charged = {0};
     if (grouper->frames) {
         charged = rows->folding->charged[index];
-        key = (uint64_t)places_stack(&rows->profile->recording->places, charged.stack).location << 32 |
+        key = (uint64_t)interned_stack(&rows->profile->recording->interned, charged.stack).location << 32 |
               charged.depth;
     }
     uint32_t number = number_map_get(&grouper->numbers, key);

@@ -50,7 +50,7 @@ static bool location_matches(const struct heap_selection *selection, uint32_t nu
 {
     const struct heap_profile *profile = selection->profile;
     struct frames frames =
-        symbols_frames(profile->symbols, places_location(&profile->recording->places, number));
+        symbols_frames(profile->symbols, interned_location(&profile->recording->interned, number));
     for (const char *const *glob = selection->options->filters; *glob; glob++)
         for (size_t index = 0; index < frames.count; index++)
             if (frame_matches(profile->symbols, &frames.items[index], *glob))
@@ -62,9 +62,9 @@ typedef bool frame_test(struct symbols *symbols, const struct frame *frame, cons
 
 static bool any_frame_matches(const struct heap_profile *profile, frame_test *matches, const char *glob)
 {
-    const struct places *places = &profile->recording->places;
-    for (uint32_t number = 0; number < places->locations->len; number++) {
-        struct frames frames = symbols_frames(profile->symbols, places_location(places, number));
+    const struct interned *interned = &profile->recording->interned;
+    for (uint32_t number = 0; number < interned->locations->len; number++) {
+        struct frames frames = symbols_frames(profile->symbols, interned_location(interned, number));
         for (size_t index = 0; index < frames.count; index++)
             if (matches(profile->symbols, &frames.items[index], glob))
                 return true;
@@ -77,7 +77,7 @@ static void note_unmatched(const struct heap_profile *profile, const char *flag,
 {
     if (!globs || !*globs)
         return;
-    const GPtrArray *locations = profile->recording->places.locations;
+    const GPtrArray *locations = profile->recording->interned.locations;
     symbols_prepare(profile->symbols, (const struct location *const *)locations->pdata, locations->len,
                     SYMBOLS_FRAMES);
     for (; *globs; globs++)
@@ -108,7 +108,8 @@ bool heap_selection_has_stack(struct heap_selection *selection, uint32_t stack)
     if (!has_filters(selection->options))
         return true;
     while (selection->stacks->len <= stack) {
-        struct stack_node node = places_stack(&selection->profile->recording->places, selection->stacks->len);
+        struct stack_node node =
+            interned_stack(&selection->profile->recording->interned, selection->stacks->len);
         while (selection->locations->len <= node.location)
             append(selection->locations, location_matches(selection, selection->locations->len));
         append(selection->stacks,
@@ -135,7 +136,7 @@ bool heap_selection_init(struct heap_selection *selection, const struct heap_pro
         (struct heap_selection){profile, options, g_byte_array_new(), g_byte_array_new(), g_byte_array_new()};
     append(selection->stacks, false);
     if (has_filters(options)) {
-        const GPtrArray *locations = profile->recording->places.locations;
+        const GPtrArray *locations = profile->recording->interned.locations;
         symbols_prepare(profile->symbols, (const struct location *const *)locations->pdata, locations->len,
                         SYMBOLS_FRAMES);
     }

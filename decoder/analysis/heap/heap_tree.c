@@ -92,16 +92,16 @@ static uint32_t descend(struct builder *builder, uint32_t node, struct frame_wal
 
 static void build_top_down(struct builder *builder, const struct climber *climbers, size_t count)
 {
-    const struct places *places = &builder->profile->recording->places;
+    const struct interned *interned = &builder->profile->recording->interned;
     prepare_climbers(builder, climbers, count, true);
-    g_autofree uint32_t *stack_nodes = g_new0(uint32_t, places->stacks->len);
-    g_autofree bool *is_caller = g_new0(bool, places->stacks->len);
+    g_autofree uint32_t *stack_nodes = g_new0(uint32_t, interned->stacks->len);
+    g_autofree bool *is_caller = g_new0(bool, interned->stacks->len);
     for (size_t index = 0; index < count; index++)
-        for (uint32_t stack = places_stack(places, climbers[index].walk.stack).parent;
-             stack && !is_caller[stack]; stack = places_stack(places, stack).parent)
+        for (uint32_t stack = interned_stack(interned, climbers[index].walk.stack).parent;
+             stack && !is_caller[stack]; stack = interned_stack(interned, stack).parent)
             is_caller[stack] = true;
-    for (uint32_t stack = 1; stack < places->stacks->len; stack++) {
-        uint32_t parent = stack_nodes[places_stack(places, stack).parent];
+    for (uint32_t stack = 1; stack < interned->stacks->len; stack++) {
+        uint32_t parent = stack_nodes[interned_stack(interned, stack).parent];
         if (is_caller[stack] && node_at(builder, parent)->depth >= HEAP_TREE_MAX_DEPTH) {
             stack_nodes[stack] = parent;
             builder->is_cut = true;
@@ -110,8 +110,8 @@ static void build_top_down(struct builder *builder, const struct climber *climbe
         }
     }
     for (const struct climber *climber = climbers; climber < climbers + count; climber++) {
-        uint32_t node =
-            descend(builder, stack_nodes[places_stack(places, climber->walk.stack).parent], climber->walk);
+        uint32_t node = descend(builder, stack_nodes[interned_stack(interned, climber->walk.stack).parent],
+                                climber->walk);
         node_at(builder, node)->weight += climber->weight;
     }
     for (uint32_t node = builder->nodes->len; node-- > 1;)

@@ -17,12 +17,12 @@ struct inquiry {
 
 static bool inquire(struct inquiry *inquiry, uint32_t stack)
 {
-    const struct places *places = &inquiry->profile->recording->places;
+    const struct interned *interned = &inquiry->profile->recording->interned;
     while (stack) {
-        struct stack_node node = places_stack(places, stack);
+        struct stack_node node = interned_stack(interned, stack);
         uint8_t *verdict = &inquiry->verdicts[node.location];
         if (*verdict == VERDICT_UNKNOWN)
-            *verdict = inquiry->judge(inquiry, places_location(places, node.location));
+            *verdict = inquiry->judge(inquiry, interned_location(interned, node.location));
         if (*verdict != VERDICT_ASK_CALLER)
             return *verdict == VERDICT_YES;
         stack = node.parent;
@@ -78,7 +78,7 @@ static void prepare_stacks(const struct heap_profile *profile)
 
 void leak_classification_apply(struct heap_profile *profile, const struct suppressions *suppressions)
 {
-    size_t location_count = profile->recording->places.locations->len;
+    size_t location_count = profile->recording->interned.locations->len;
     struct inquiry suppressed = {profile, suppressions, judge_suppressed, g_new0(uint8_t, location_count)};
     struct inquiry kept = {profile, NULL, judge_kept, g_new0(uint8_t, location_count)};
     bool has_patterns = suppressions && suppressions->patterns->len > 0;

@@ -98,8 +98,8 @@ bool wrapper_evidence_is_possible(const struct wrapper_evidence *evidence, const
            evidence->line_count <= (hint == HINT_ALLOCATES || looks_like_malloc ? 4 : 2);
 }
 
-/* It cannot return the block, so it keeps it: unless it hands it back through a parameter, or only makes room
- * in its caller's buffer. */
+/* It cannot return the block, so it keeps it: unless it hands it back through a parameter, or only reserves
+ * space in its caller's buffer. */
 static bool serves_its_callers(const struct wrapper_evidence *evidence, enum name_hint hint,
                                bool callers_choose)
 {

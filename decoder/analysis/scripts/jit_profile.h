@@ -1,8 +1,8 @@
-/* A JIT compiler's traces, and the places where it gives up most. */
+/* A JIT compiler's traces, and the positions where it gives up most. */
 #ifndef DECODER_ANALYSIS_SCRIPTS_JIT_PROFILE_H
 #define DECODER_ANALYSIS_SCRIPTS_JIT_PROFILE_H
 
-#include "decoder/read/traces.h"
+#include "decoder/read/scripts/traces.h"
 
 /* The attempts that were aborted at one position for one reason. */
 struct jit_abort_site {

@@ -3,7 +3,7 @@
 #ifndef DECODER_ANALYSIS_UNMEASURED_SKIPPED_LIBRARIES_H
 #define DECODER_ANALYSIS_UNMEASURED_SKIPPED_LIBRARIES_H
 
-#include "decoder/read/counts.h"
+#include "decoder/read/coverage/counts.h"
 #include "decoder/symbols/symbols.h"
 
 struct self_time {

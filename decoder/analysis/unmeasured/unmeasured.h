@@ -2,7 +2,7 @@
 #ifndef DECODER_ANALYSIS_UNMEASURED_UNMEASURED_H
 #define DECODER_ANALYSIS_UNMEASURED_UNMEASURED_H
 
-#include "decoder/read/counts.h"
+#include "decoder/read/coverage/counts.h"
 #include "decoder/symbols/symbols.h"
 
 /* Adds to `counts` the functions that the rewriter could not see, and to the problems a note for each module

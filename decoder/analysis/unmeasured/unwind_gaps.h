@@ -3,7 +3,7 @@
 #ifndef DECODER_ANALYSIS_UNMEASURED_UNWIND_GAPS_H
 #define DECODER_ANALYSIS_UNMEASURED_UNWIND_GAPS_H
 
-#include "decoder/read/counts.h"
+#include "decoder/read/coverage/counts.h"
 #include "decoder/symbols/module_symbols.h"
 
 bool module_is_go(const struct module_symbols *module);

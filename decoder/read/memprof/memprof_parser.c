@@ -25,7 +25,7 @@ static bool read_name(struct memprof_parser *parser, bool is_chunk, const char *
         return cut_short(parser);
     if (is_chunk && cursor_left(&text) > 0 && *text.next == '@')
         cursor_skip(&text, 1);
-    *name = places_add_string(parser->places, text.next, cursor_left(&text));
+    *name = interned_add_string(parser->interned, text.next, cursor_left(&text));
     return true;
 }
 
@@ -34,8 +34,8 @@ static bool name_trace(const struct memprof_parser *parser, uint64_t function, s
 {
     uint32_t known = number_map_get(&parser->symbols[MEMPROF_LUA], function);
     if (known) {
-        location->file = places_location(parser->places, known)->file;
-        location->function_line = places_location(parser->places, known)->function_line;
+        location->file = interned_location(parser->interned, known)->file;
+        location->function_line = interned_location(parser->interned, known)->function_line;
     }
     return known;
 }
@@ -46,14 +46,15 @@ static void name_early_trace(struct memprof_parser *parser, uint64_t trace)
     if (!function)
         return;
     struct location location =
-        *places_location(parser->places, number_map_get(&parser->symbols[MEMPROF_TRACE], trace));
+        *interned_location(parser->interned, number_map_get(&parser->symbols[MEMPROF_TRACE], trace));
     if (!name_trace(parser, *function, &location))
         return;
-    number_map_put(&parser->symbols[MEMPROF_TRACE], trace, places_add_location(parser->places, &location));
+    number_map_put(&parser->symbols[MEMPROF_TRACE], trace,
+                   interned_add_location(parser->interned, &location));
     g_hash_table_remove(parser->early_traces, GSIZE_TO_POINTER(trace));
 }
 
-/* What is known of a place with no symbol. */
+/* What is known of a location with no symbol. */
 static struct location bare_location(enum memprof_source source, uint64_t key)
 {
     if (source == MEMPROF_C)
@@ -87,7 +88,7 @@ static bool parse_symbol(struct memprof_parser *parser, enum memprof_source sour
     } else {
         location.function_line = (uint32_t)line;
     }
-    number_map_put(&parser->symbols[source], key, places_add_location(parser->places, &location));
+    number_map_put(&parser->symbols[source], key, interned_add_location(parser->interned, &location));
     if (parser->description)
         g_string_append_printf(parser->description, "symbol: %s 0x%" PRIx64 " %s line %" PRIu64,
                                words[source], key,
@@ -100,15 +101,16 @@ static bool parse_symbol(struct memprof_parser *parser, enum memprof_source sour
 
 static uint32_t add_stack(struct memprof_parser *parser, uint32_t symbol, uint32_t line)
 {
-    struct location location = *places_location(parser->places, symbol);
+    struct location location = *interned_location(parser->interned, symbol);
     if (location.kind == LOCATION_SCRIPT)
         location.line = line;
-    uint32_t stack = places_add_stack(parser->places, 0, places_add_location(parser->places, &location));
+    uint32_t stack =
+        interned_add_stack(parser->interned, 0, interned_add_location(parser->interned, &location));
     number_map_put(&parser->stacks, (uint64_t)symbol << 32 | line, stack);
     return stack;
 }
 
-static inline bool parse_place(struct memprof_parser *parser, enum memprof_source source, uint32_t *stack)
+static inline bool parse_location(struct memprof_parser *parser, enum memprof_source source, uint32_t *stack)
 {
     uint64_t key = 0, line = 0;
     uint32_t symbol = parser->internal;
@@ -121,7 +123,7 @@ static inline bool parse_place(struct memprof_parser *parser, enum memprof_sourc
     }
     if (!symbol) {
         const struct location bare = bare_location(source, key);
-        symbol = places_add_location(parser->places, &bare);
+        symbol = interned_add_location(parser->interned, &bare);
     }
     *stack = number_map_get(&parser->stacks, (uint64_t)symbol << 32 | (uint32_t)line);
     if (!*stack)
@@ -151,7 +153,7 @@ static bool parse_event(struct memprof_parser *parser, const struct cursor *star
     struct event common = {.time = cursor_offset(start),
                            .flags = kind == KIND_REALLOCATION ? EVENT_REALLOCATION : 0};
     struct event *event = *next;
-    if (!parse_place(parser, source, &common.stack) ||
+    if (!parse_location(parser, source, &common.stack) ||
         (kind != KIND_ALLOCATION && !parse_block(parser, &common, EVENT_FREE, event++)) ||
         (kind != KIND_FREE && !parse_block(parser, &common, EVENT_ALLOCATION, event++)))
         return false;
@@ -199,13 +201,13 @@ bool memprof_parse_record(struct memprof_parser *parser, struct event **next)
     return parse_symbol(parser, MEMPROF_LUA + first);
 }
 
-void memprof_parser_init(struct memprof_parser *parser, struct cursor file, struct places *places)
+void memprof_parser_init(struct memprof_parser *parser, struct cursor file, struct interned *interned)
 {
     *parser = (struct memprof_parser){
         .cursor = file,
-        .places = places,
+        .interned = interned,
         .early_traces = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .internal = places_add_location(places, &(struct location){.kind = LOCATION_INTERNAL})};
+        .internal = interned_add_location(interned, &(struct location){.kind = LOCATION_INTERNAL})};
 }
 
 void memprof_parser_deinit(struct memprof_parser *parser)

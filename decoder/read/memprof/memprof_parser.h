@@ -3,11 +3,11 @@
  *   file   := "ljs" version reserved[3] symbol* 0x80  "ljm" version reserved[3] event* 0x80
  *   symbol := 0 lua_function | 1 c_function | 2 trace
  *   event  := (source << 2 | 0) definition            a symbol, of the source's kind
- *           | (source << 2 | 1) place address size    allocation
- *           | (source << 2 | 2) place address size    free
- *           | (source << 2 | 3) place old_address old_size address size
+ *           | (source << 2 | 1) location address size    allocation
+ *           | (source << 2 | 2) location address size    free
+ *           | (source << 2 | 3) location old_address old_size address size
  *
- *   source          definition                        place
+ *   source          definition                        location
  *   1 internal
  *   2 Lua function  address, chunk name, line         address, line
  *   3 C function    address, name                     address
@@ -20,7 +20,7 @@
 
 #include "decoder/base/cursor.h"
 #include "decoder/read/event.h"
-#include "decoder/read/places.h"
+#include "decoder/read/interned.h"
 
 #define MEMPROF_SYMBOLS_MAGIC "ljs"
 #define MEMPROF_EVENTS_MAGIC "ljm"
@@ -33,7 +33,7 @@ enum memprof_part { MEMPROF_START, MEMPROF_SYMBOLS, MEMPROF_BETWEEN, MEMPROF_EVE
 
 struct memprof_parser {
     struct cursor cursor;
-    struct places *places;
+    struct interned *interned;
     enum memprof_part part;
     struct number_map symbols[MEMPROF_SOURCE_END]; /* address or trace number -> location */
     struct number_map stacks;                      /* location << 32 | line -> stack */
@@ -42,7 +42,7 @@ struct memprof_parser {
     GString *description;     /* if set, gets the words for a record that is no event */
 };
 
-void memprof_parser_init(struct memprof_parser *parser, struct cursor file, struct places *places);
+void memprof_parser_init(struct memprof_parser *parser, struct cursor file, struct interned *interned);
 void memprof_parser_deinit(struct memprof_parser *parser);
 
 /* Reads one record, until `part` is MEMPROF_END. Fills in up to MEMPROF_MAX_EVENTS events from `*next`, which

@@ -1,7 +1,7 @@
-/* A memprof file as a source of events: one process with one thread, read from start to end. */
+#include "decoder/read/memprof/memprof_source.h"
+
 #include "decoder/read/mapped_input.h"
 #include "decoder/read/memprof/memprof_parser.h"
-#include "decoder/read/source.h"
 
 struct memprof_file {
     struct source source;
@@ -30,7 +30,7 @@ static bool open_file(struct source *source, const struct recording_options *opt
     if (!(memprof->file = mapped_input_open(source->path, error)))
         return false;
     struct memprof_parser parser;
-    memprof_parser_init(&parser, mapped_input_cursor(memprof->file, error), &recording->places);
+    memprof_parser_init(&parser, mapped_input_cursor(memprof->file, error), &recording->interned);
     bool has_prologue = memprof_parse_record(&parser, NULL);
     memprof_parser_deinit(&parser);
     if (!has_prologue)
@@ -92,7 +92,7 @@ static struct memprof_lane *open_lane(struct memprof_file *memprof)
     struct memprof_lane *lane = g_new(struct memprof_lane, 1);
     *lane = (struct memprof_lane){.lane = {.read = read_lane, .close = close_lane}, .memprof = memprof};
     memprof_parser_init(&lane->parser, mapped_input_cursor(memprof->file, &lane->error),
-                        &memprof->source.recording->places);
+                        &memprof->source.recording->interned);
     return lane;
 }
 

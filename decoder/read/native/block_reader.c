@@ -2,44 +2,12 @@
 
 #include <inttypes.h>
 
-#include "decoder/read/native/block_index.h"
-#include "decoder/read/native/jit_frames.h"
+#include "decoder/read/heap/heap_decode.h"
+#include "decoder/read/native/families.h"
+#include "decoder/read/stacks/stack_decode.h"
+#include "decoder/read/store/block_index.h"
 
-static const struct family no_family;
-static const struct {
-    const struct family *family;
-    unsigned first_kind, end_kind; /* of its extended records */
-} families[FAMILY_COUNT] = {
-    [FAMILY_PROCESS] = {&process_family, EXTENDED_PROCESS, EXTENDED_STACK},
-    [FAMILY_STACK] = {&stack_family, EXTENDED_STACK, EXTENDED_HEAP},
-    [FAMILY_HEAP] = {&heap_family, EXTENDED_HEAP, EXTENDED_CALL},
-    [FAMILY_CALL] = {&call_family, EXTENDED_CALL, EXTENDED_COVERAGE},
-    [FAMILY_COVERAGE] = {&coverage_family, EXTENDED_COVERAGE, EXTENDED_SCRIPT},
-    [FAMILY_SCRIPT] = {&script_family, EXTENDED_SCRIPT, EXTENDED_RING},
-    [FAMILY_RING] = {&ring_family, EXTENDED_RING, 128},
-};
-
-static const struct family *family_at(size_t index)
-{
-    return families[index].family ? families[index].family : &no_family;
-}
-
-void families_open(struct image *image)
-{
-    for (size_t index = 0; index < FAMILY_COUNT; index++)
-        image->families[index] = g_malloc0(family_at(index)->image_state_size);
-}
-
-void families_close(struct image *image)
-{
-    for (size_t index = FAMILY_COUNT; index-- > 0;) {
-        if (family_at(index)->close && image->families[FAMILY_PROCESS])
-            family_at(index)->close(image);
-        g_clear_pointer(&image->families[index], g_free);
-    }
-}
-
-void families_read_definitions(struct run_image *image)
+void block_reader_read_definitions(struct run_image *image)
 {
     struct block_reader reader = {0};
     struct event ignored[LANE_BATCH];
@@ -49,14 +17,6 @@ void families_read_definitions(struct run_image *image)
             block_reader_read(&reader, ignored, G_N_ELEMENTS(ignored));
     }
     block_reader_deinit(&reader);
-}
-
-void families_finish_definitions(struct image *image)
-{
-    for (size_t index = 0; index < FAMILY_COUNT; index++) {
-        if (family_at(index)->defined)
-            family_at(index)->defined(image);
-    }
 }
 
 static void fail(struct block_reader *reader, const char *fault, const char *detail)
@@ -83,7 +43,7 @@ void block_reader_start(struct block_reader *reader, struct image *image, const 
     if (!reader->error)
         reader->error = g_new0(struct error, 1);
     for (size_t index = 0; index < FAMILY_COUNT; index++) {
-        size_t size = family_at(index)->block_state_size;
+        size_t size = families[index]->block_state_size;
         if (decoder->families[index])
             memset(decoder->families[index], 0, size);
         else
@@ -130,9 +90,9 @@ static bool decode_extended(struct block_decoder *decoder)
     const struct event *first = decoder->next;
     size_t size = cursor_left(&fields);
     for (size_t index = 0; index < FAMILY_COUNT; index++) {
-        if (kind >= families[index].first_kind && kind < families[index].end_kind &&
-            family_at(index)->decode_extended &&
-            !family_at(index)->decode_extended(decoder, (unsigned)kind, &fields))
+        if (kind >= families[index]->first_extended && kind < families[index]->end_extended &&
+            families[index]->decode_extended &&
+            !families[index]->decode_extended(decoder, (unsigned)kind, &fields))
             return false;
     }
     if (decoder->description && decoder->description->len == 0 && decoder->next == first)
@@ -148,9 +108,9 @@ static bool decode_records(struct block_decoder *decoder)
     if (tag == TAG_EXTENDED)
         return decode_extended(decoder);
     bool is_event = decoder->channel == CHANNEL_EVENTS;
-    const struct family *family = family_at(tag >= TAG_CALL_FIRST ? FAMILY_CALL
-                                            : is_event            ? FAMILY_HEAP
-                                                                  : FAMILY_STACK);
+    const struct family *family = families[tag >= TAG_CALL_FIRST ? FAMILY_CALLS
+                                           : is_event            ? FAMILY_HEAP
+                                                                 : FAMILY_STACK];
     bool (*decode)(struct block_decoder *) = is_event ? family->decode_event : family->decode_definition;
     if (tag > TAG_TIME || !decode)
         return error_at(&decoder->cursor, "no record starts with the byte 0x%02x", tag);
@@ -172,7 +132,7 @@ static size_t finish_events(struct block_reader *reader, struct event *events)
         events[index].process = process;
         events[index].thread = thread;
     }
-    jit_frames_rename(decoder->image, events, count);
+    families_amend_events(decoder->image, events, count);
     return count;
 }
 

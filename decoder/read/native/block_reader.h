@@ -2,8 +2,8 @@
 #ifndef DECODER_READ_NATIVE_BLOCK_READER_H
 #define DECODER_READ_NATIVE_BLOCK_READER_H
 
-#include "decoder/read/native/block_load.h"
-#include "decoder/read/native/family.h"
+#include "decoder/read/store/block_load.h"
+#include "decoder/read/store/family.h"
 
 /* All zero before its first block. */
 struct block_reader {
@@ -14,13 +14,8 @@ struct block_reader {
     struct error *error;
 };
 
-/* Makes and frees what the families keep for an image. */
-void families_open(struct image *image);
-void families_close(struct image *image);
-
 /* Decodes all the image's definitions into its families, without their `defined` hooks. */
-void families_read_definitions(struct run_image *image);
-void families_finish_definitions(struct image *image);
+void block_reader_read_definitions(struct run_image *image);
 
 /* Takes over `load`, which may be NULL. `image` holds the families' state to use. */
 void block_reader_start(struct block_reader *reader, struct image *image, const struct block *block,

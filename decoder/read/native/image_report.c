@@ -3,8 +3,9 @@
 #include <inttypes.h>
 
 #include "decoder/base/units.h"
-#include "decoder/read/native/process_decode.h"
-#include "decoder/read/native/ring.h"
+#include "decoder/read/process/process_decode.h"
+#include "decoder/read/store/ring_stream.h"
+#include "decoder/read/store/run.h"
 
 /* One thing to say, in the words and with the times of the first process that it holds for. */
 struct remark {

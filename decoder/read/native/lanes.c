@@ -1,7 +1,9 @@
 #include "decoder/read/native/lanes.h"
 
 #include "decoder/read/native/block_reader.h"
-#include "decoder/read/native/ring.h"
+#include "decoder/read/native/ring_summary.h"
+#include "decoder/read/store/ring_stream.h"
+#include "decoder/read/store/run.h"
 
 enum {
     AHEAD_BLOCKS = 4,

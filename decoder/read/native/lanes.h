@@ -2,7 +2,7 @@
 #ifndef DECODER_READ_NATIVE_LANES_H
 #define DECODER_READ_NATIVE_LANES_H
 
-#include "decoder/read/native/run.h"
+#include "decoder/read/store/run.h"
 
 void lanes_add(struct run_image *image, struct merge *merge);
 

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 
 #include "decoder/read/native/block_reader.h"
-#include "decoder/read/native/counters.h"
-#include "decoder/read/native/ring.h"
+#include "decoder/read/native/families.h"
+#include "decoder/read/store/counters.h"
+#include "decoder/read/store/ring_stream.h"
+#include "decoder/read/store/run.h"
 
 static void announce(struct inspector *inspector, const struct run_image *image, const struct block *block)
 {
@@ -43,23 +45,24 @@ static void read_block(struct inspector *inspector, struct block_reader *reader)
     }
 }
 
-/* Definitions were checked at opening. To put them in words they are decoded again, into a stand-in. */
+/* Definitions were checked at opening. To put them in words they are decoded again, into a copy of the image.
+ */
 static void inspect_definitions(struct inspector *inspector, const struct run_image *image)
 {
-    struct run_image stand_in = *image;
-    stand_in.marks = g_array_new(false, false, sizeof(struct image_mark));
-    families_open(&stand_in.image);
+    struct run_image copy = *image;
+    copy.marks = g_array_new(false, false, sizeof(struct image_mark));
+    families_open(&copy.image);
     struct block_reader reader = {0};
     for (unsigned index = 0; index < image->definitions->len; index++) {
         announce(inspector, image, block_at(image->definitions, index));
         if (inspector->record) {
-            block_reader_start(&reader, &stand_in.image, block_at(image->definitions, index), NULL);
+            block_reader_start(&reader, &copy.image, block_at(image->definitions, index), NULL);
             read_block(inspector, &reader);
         }
     }
     block_reader_deinit(&reader);
-    families_close(&stand_in.image);
-    g_array_unref(stand_in.marks);
+    families_close(&copy.image);
+    g_array_unref(copy.marks);
 }
 
 static void check_order(const struct run_image *image, const struct block *block, uint64_t previous_ticks)

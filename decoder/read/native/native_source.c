@@ -1,41 +1,21 @@
-/* libtrace's own recordings as a source. */
+#include "decoder/read/native/native_source.h"
+
 #include <inttypes.h>
 
 #include "decoder/base/units.h"
 #include "decoder/read/native/block_reader.h"
-#include "decoder/read/native/corrections.h"
-#include "decoder/read/native/counters.h"
+#include "decoder/read/native/families.h"
 #include "decoder/read/native/image_report.h"
 #include "decoder/read/native/lanes.h"
 #include "decoder/read/native/native_inspect.h"
-#include "decoder/read/native/process_decode.h"
-#include "decoder/read/native/process_tree.h"
-#include "decoder/read/native/ring.h"
-
-uint64_t image_time(const struct image *image, uint64_t ticks)
-{
-    return timebase_time(&run_image_of(image)->run->timebase, ticks);
-}
-
-void image_add_mark(struct image *image, const void *name, size_t size, uint64_t ticks)
-{
-    struct image_mark mark = {places_add_string(&image->recording->places, name, size), ticks};
-    if (ticks <= run_image_of(image)->cut_ticks)
-        g_array_append_val(run_image_of(image)->marks, mark);
-}
-
-GPtrArray *recording_images(const struct recording *recording)
-{
-    GPtrArray *images = g_ptr_array_new();
-    for (unsigned index = 0; index < recording->sources->len; index++) {
-        const struct run *run = g_ptr_array_index(recording->sources, index);
-        for (unsigned at = 0; run->source.format == &native_format && at < run->images->len; at++) {
-            if (image_is_selected(run_image_at(run, at)))
-                g_ptr_array_add(images, &run_image_at(run, at)->image);
-        }
-    }
-    return images;
-}
+#include "decoder/read/native/ring_summary.h"
+#include "decoder/read/process/process_decode.h"
+#include "decoder/read/process/process_tree.h"
+#include "decoder/read/store/corrections.h"
+#include "decoder/read/store/counters.h"
+#include "decoder/read/store/ring_stream.h"
+#include "decoder/read/store/run.h"
+#include "decoder/read/store/run_open.h"
 
 static bool recognises(const uint8_t *head, size_t size)
 {
@@ -44,10 +24,9 @@ static bool recognises(const uint8_t *head, size_t size)
 
 static unsigned contents_of(uint32_t recorded)
 {
-    return (recorded & RECORDED_HEAP ? CONTENT_HEAP : 0) | (recorded & RECORDED_CALLS ? CONTENT_CALLS : 0) |
-           (recorded & RECORDED_COVERAGE ? CONTENT_COVERAGE : 0) |
-           (recorded & RECORDED_SCRIPTS ? CONTENT_SCRIPTS : 0) |
-           (recorded & RECORDED_MAPPINGS ? CONTENT_MAPPINGS : 0);
+#define OR_CONTENT(id, ...) | (recorded & RECORDED_##id ? CONTENT_##id : 0)
+    return 0 KINDS(OR_CONTENT);
+#undef OR_CONTENT
 }
 
 static void read_definitions(struct run_image *image)
@@ -57,7 +36,7 @@ static void read_definitions(struct run_image *image)
     if (image->image.identity.pid)
         timebase_learn(timebase, start, start);
     families_open(&image->image);
-    families_read_definitions(image);
+    block_reader_read_definitions(image);
 }
 
 static void add_threads(struct run_image *image)
@@ -138,7 +117,7 @@ static bool open_run(struct source *source, const struct recording_options *opti
 
     /* What cannot be told must not be called "not recorded": the report is to show the damage instead. */
     if (run->has_unknown_image || run->images->len == 0)
-        recording->contents |= CONTENT_HEAP | CONTENT_CALLS | CONTENT_COVERAGE | CONTENT_SCRIPTS;
+        recording->contents |= CONTENT_ALL & ~CONTENT_MAPPINGS;
     if (run->deleted_processes > 0 && !options->pid)
         problems_add_loss(
             &recording->problems,
@@ -158,6 +137,15 @@ static void add_lanes(struct source *source, struct merge *merge)
     }
 }
 
+static void collect(struct source *source, enum kind_row kind, void *collection)
+{
+    const struct run *run = (struct run *)source;
+    for (unsigned index = 0; index < run->images->len; index++) {
+        if (image_is_selected(run_image_at(run, index)))
+            families_collect(&run_image_at(run, index)->image, kind, collection);
+    }
+}
+
 static void close_run(struct source *source)
 {
     struct run *run = (struct run *)source;
@@ -174,6 +162,7 @@ const struct source_format native_format = {
     .recognises = recognises,
     .open = open_run,
     .add_lanes = add_lanes,
+    .collect = collect,
     .inspect = native_inspect,
     .close = close_run,
 };

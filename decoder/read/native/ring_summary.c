@@ -1,11 +1,9 @@
-/* Turns a ring's checkpoint into summary events.
- *
- * A checkpoint covers whole blocks, so a slow thread's kept block may hold events from long before it. Those
- * are folded into the summaries too: every heap event before `events_from` is then in a summary, and every
- * later one is single. Calls need no such cut, as each thread's stand alone. */
+#include "decoder/read/native/ring_summary.h"
+
 #include "decoder/read/native/block_reader.h"
-#include "decoder/read/native/ring.h"
-#include "decoder/read/native/stack_decode.h"
+#include "decoder/read/stacks/stack_decode.h"
+#include "decoder/read/store/ring_stream.h"
+#include "decoder/read/store/run.h"
 #include "recorder/base/heap_amounts.h"
 #include "recorder/base/sample_weight.h"
 

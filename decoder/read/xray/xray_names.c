@@ -94,7 +94,7 @@ static void add_module(struct xray_names *names, Elf *elf, const char *path)
         memcpy(module.build_id, build_id, (size_t)size);
         module.build_id_size = (uint8_t)size;
     }
-    names->module = places_add_module(&names->recording->places, &module);
+    names->module = interned_add_module(&names->recording->interned, &module);
 }
 
 static void try_binary(struct xray_names *names, const char *path)
@@ -155,7 +155,7 @@ uint32_t xray_names_location(struct xray_names *names, uint32_t id)
             &names->recording->problems,
             "the log has functions that %s does not: if another binary wrote it, the names are wrong",
             names->module->path);
-    number = places_add_location(&names->recording->places, &location);
+    number = interned_add_location(&names->recording->interned, &location);
     number_map_put(&names->locations, id, number);
     return number;
 }

@@ -61,7 +61,7 @@ static bool parse_basic(struct xray_parser *parser, struct cursor *rest, struct 
     return set_function(parser, record, stored.action, stored.function);
 }
 
-/* A metadata record has room for each of its fields. */
+/* A metadata record is long enough for each of its fields. */
 static uint64_t field(struct cursor *fields, size_t size)
 {
     uint64_t value = 0;

@@ -1,7 +1,8 @@
-/* An XRay log as a source of events: one lane for each thread, over its blocks in order of time. */
+#include "decoder/read/xray/xray_source.h"
+
 #include <inttypes.h>
 
-#include "decoder/read/call_details.h"
+#include "decoder/read/calls/call_details.h"
 #include "decoder/read/mapped_input.h"
 #include "decoder/read/xray/xray_blocks.h"
 #include "decoder/read/xray/xray_names.h"

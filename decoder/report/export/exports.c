@@ -4,7 +4,7 @@ enum { MOST_WHOLE_CALLS = 1 << 24, END_CALLS = 256 };
 
 void export_stack_ends_init(struct stack_ends *ends, const struct heap_profile *heap)
 {
-    stack_ends_init(ends, &heap->recording->places, END_CALLS);
+    stack_ends_init(ends, &heap->recording->interned, END_CALLS);
     uint64_t middle_calls = 0;
     for (uint32_t site = 0; site < heap->sites->len; site++)
         middle_calls +=

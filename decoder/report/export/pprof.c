@@ -19,7 +19,7 @@ struct writer {
     FILE *out;
     z_stream zip;
     GByteArray *pending;
-    const struct places *places;
+    const struct interned *interned;
     struct symbols *symbols;
     GHashTable *texts;              /* as the target has it -> its index + 1 */
     GHashTable *modules;            /* path -> id */
@@ -135,7 +135,7 @@ static void push_location(struct writer *writer, uint32_t location, const struct
         write_location(writer, id,
                        definition
                            ? (struct frames){definition, 1}
-                           : symbols_frames(writer->symbols, places_location(writer->places, location)));
+                           : symbols_frames(writer->symbols, interned_location(writer->interned, location)));
     }
     g_array_append_val(writer->stack, id);
 }
@@ -179,7 +179,7 @@ static void write_heap(struct writer *writer, const struct heap_profile *heap)
             continue;
         uint32_t stack = site->stack;
         do
-            push_location(writer, places_stack(writer->places, stack).location, NULL);
+            push_location(writer, interned_stack(writer->interned, stack).location, NULL);
         while ((stack = stack_ends_next(&ends, site->stack, stack)));
         write_sample(writer);
     }
@@ -238,7 +238,7 @@ void export_pprof(FILE *out, const struct heap_profile *heap, const struct call_
     const struct recording *recording = heap ? heap->recording : calls->recording;
     struct writer writer = {.out = out,
                             .pending = g_byte_array_new(),
-                            .places = &recording->places,
+                            .interned = &recording->interned,
                             .symbols = heap ? heap->symbols : calls->symbols,
                             .texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                             .modules = g_hash_table_new(NULL, NULL),

@@ -93,7 +93,7 @@ static uint32_t advance(struct log_writer *writer, struct call_lane *lane, uint6
 static uint32_t id_of(const struct log_writer *writer, uint32_t function)
 {
     uint32_t location = call_functions_get(&writer->functions, function)->location;
-    uint32_t own = places_location(&writer->recording->places, location)->trace;
+    uint32_t own = interned_location(&writer->recording->interned, location)->trace;
     return own && writer->recording->sources->len == 1 ? own : function + 1;
 }
 
@@ -184,7 +184,7 @@ void export_xray(FILE *out, FILE *names, struct recording *recording, struct sym
         .out = out,
         .recording = recording,
         .window = window};
-    call_functions_init(&writer.functions, &recording->places, symbols);
+    call_functions_init(&writer.functions, &recording->interned, symbols);
     call_walk(recording, &writer.functions, window, &writer.observer);
     if (names)
         write_names(&writer, names);

@@ -62,7 +62,7 @@ static void entry_free(void *pointer)
 static struct entry *entry_of(struct memprof *memprof, uint32_t stack)
 {
     struct entry **known =
-        &memprof->of_locations[places_stack(&memprof->profile->recording->places, stack).location];
+        &memprof->of_locations[interned_stack(&memprof->profile->recording->interned, stack).location];
     if (*known)
         return *known;
     g_autofree char *raw = label_of(frame_walk_frame(memprof->profile, (struct frame_walk){stack, 0}));
@@ -163,7 +163,7 @@ void heap_print_memprof(const struct heap_profile *profile, size_t limit)
     struct memprof memprof = {
         .profile = profile,
         .entries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, entry_free),
-        .of_locations = g_new0(struct entry *, profile->recording->places.locations->len),
+        .of_locations = g_new0(struct entry *, profile->recording->interned.locations->len),
     };
     prepare_frames(profile);
     for (guint index = 0; index < profile->sites->len; index++)

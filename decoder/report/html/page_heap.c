@@ -25,7 +25,7 @@ static void add_stacks(struct page *page, struct flame_stacks *stacks, const str
     prepare_frames(profile);
     /* One more than is kept, so that the gap falls within the middle that flame_stacks_end takes out. */
     struct stack_ends ends;
-    stack_ends_init(&ends, &profile->recording->places, FLAME_END_FRAMES + 1);
+    stack_ends_init(&ends, &profile->recording->interned, FLAME_END_FRAMES + 1);
     for (uint32_t index = 0; index < profile->sites->len; index++) {
         const struct heap_site *site = heap_profile_site(profile, index);
         struct frame_walk charged = rows->folding->charged[index], walk = {site->stack, 0};

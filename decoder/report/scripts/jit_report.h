@@ -6,7 +6,7 @@
 #include "decoder/base/json.h"
 #include "decoder/report/next_step.h"
 
-/* The totals, and the `limit` places that abort most. */
+/* The totals, and the `limit` positions that abort most. */
 void jit_print_summary(const struct jit_profile *profile, size_t limit);
 
 /* The first `limit` attempts and flushes, in order of time. */

@@ -49,7 +49,7 @@ void made_init(struct made_recording *made, uint32_t stack_count)
         .directories = g_ptr_array_new(),
         .sources = g_ptr_array_new_with_free_func(g_free),
     };
-    places_init(&recording->places);
+    interned_init(&recording->interned);
     problems_init(&recording->problems);
     for (uint32_t index = 0; index < MADE_PROCESSES; index++) {
         recording_add_process(recording,
@@ -59,7 +59,7 @@ void made_init(struct made_recording *made, uint32_t stack_count)
     for (uint32_t line = 1; line <= stack_count; line++) {
         struct location location = {
             .kind = LOCATION_SCRIPT, .function = "f", .file = "made.lua", .line = line};
-        places_add_stack(&recording->places, 0, places_add_location(&recording->places, &location));
+        interned_add_stack(&recording->interned, 0, interned_add_location(&recording->interned, &location));
     }
     *made = (struct made_recording){
         .recording = recording,

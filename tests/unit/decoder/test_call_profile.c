@@ -9,7 +9,7 @@
 #include "decoder/analysis/calls/call_durations.h"
 #include "decoder/analysis/calls/call_profile.h"
 #include "decoder/analysis/calls/call_profile_build.h"
-#include "decoder/read/call_details.h"
+#include "decoder/read/calls/call_details.h"
 #include "tests/unit/decoder/made_recording.h"
 
 enum { FUNCTIONS = 5, SEEDS = 200, EVENTS = 2000 };
@@ -18,8 +18,8 @@ static void add_functions(struct made_recording *made)
 {
     for (uint32_t number = 1; number <= FUNCTIONS; number++) {
         g_autofree char *name = g_strdup_printf("f%u", number);
-        places_add_location(&made->recording->places,
-                            &(struct location){.kind = LOCATION_NATIVE, .function = name});
+        interned_add_location(&made->recording->interned,
+                              &(struct location){.kind = LOCATION_NATIVE, .function = name});
     }
 }
 

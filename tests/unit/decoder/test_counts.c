@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
-#include "decoder/read/counts_merge.h"
-#include "decoder/read/native/coverage_decode.h"
+#include "decoder/read/coverage/layout_decode.h"
+#include "decoder/read/coverage/module_counts.h"
 #include "recorder/format/coverage_records.h"
 
 #define BLOCK(size, flags) ((size) << BLOCK_SIZE_SHIFT | (flags))

@@ -5,7 +5,8 @@
 
 #include <cmocka.h>
 
-#include "decoder/read/script/v8_names.h"
+#include "decoder/read/scripts/jit_code.h"
+#include "decoder/read/scripts/v8_names.h"
 #include "recorder/format/jitdump.h"
 
 enum { CODE = 0x1000, CODE_SIZE = 0x200, V8_SHIFT = 0x40 };

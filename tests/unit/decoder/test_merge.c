@@ -6,7 +6,7 @@
 #include <cmocka.h>
 
 #include "decoder/read/merge.h"
-#include "decoder/read/native/timebase.h"
+#include "decoder/read/store/timebase.h"
 
 enum { LANES = 300 };
 
