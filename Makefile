@@ -45,7 +45,9 @@ DECODER_PACKAGES := glib-2.0 libdw libelf libzstd zlib
 DECODER_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(DECODER_PACKAGES))) -pthread $(SANITIZERS) \
                  -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72
 DECODER_LIBS := $(shell pkg-config --libs $(DECODER_PACKAGES)) -liberty -lm -pthread
-DECODER_OBJECTS := $(call objects_of,$(filter-out decoder/cli/main.c,$(call sources_in,decoder)))
+# The command reads the files of every processor, so it has all of decoder/arch/.
+DECODER_SOURCES := $(sort $(call sources_in,decoder) $(wildcard decoder/arch/*/*.c))
+DECODER_OBJECTS := $(call objects_of,$(filter-out decoder/cli/main.c,$(DECODER_SOURCES)))
 
 include $(call find_in,preload recorder decoder tests packaging,-name build.mk)
 

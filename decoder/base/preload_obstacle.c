@@ -1,13 +1,15 @@
 #include "decoder/base/preload_obstacle.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <glib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
+
+#include "cpu.h"
+#include "recorder/base/preloadable.h"
 
 enum { SCRIPT_LINE_SIZE = 256, MAX_INTERPRETER_DEPTH = 4 };
 
@@ -23,33 +25,19 @@ static bool gains_privileges(const char *path)
            (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
-/* NULL for a static program. */
-static char *loader_of(Elf *elf)
+static const char *obstacle_in_file(int descriptor, const char *path, bool *is_foreign)
 {
-    size_t size;
-    const char *bytes = elf_rawfile(elf, &size);
-    GElf_Phdr segment;
-    for (int i = 0; bytes && gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_INTERP && segment.p_offset < size)
-            return g_strndup(bytes + segment.p_offset, MIN(segment.p_filesz, size - segment.p_offset));
-    return NULL;
-}
-
-static const char *obstacle_in_elf(Elf *elf, const char *path, bool *is_foreign)
-{
-    GElf_Ehdr header;
-    if (!gelf_getehdr(elf, &header))
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(descriptor, false, NULL);
+    if (!file)
         return NULL;
-    g_autofree char *loader = loader_of(elf);
-    if (!loader && g_pattern_match_simple("*valgrind*/*-linux", path))
+    enum program_kind kind =
+        preloadable_kind(path, g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
+    *is_foreign = kind == PROGRAM_FOREIGN;
+    if (kind == PROGRAM_STATIC && g_pattern_match_simple("*valgrind*/*-linux", path))
         return "is a tool of valgrind's, under which nothing is recorded; run the program without valgrind";
-    if (!loader)
-        return strstr(path, "ld-linux") ? NULL
-                                        : "is linked statically, so nothing can be preloaded into it; link "
-                                          "it dynamically to record it";
-    *is_foreign =
-        header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64 || strstr(loader, "ld-musl");
-    return *is_foreign ? "is not an x86-64 program for glibc, so it cannot be recorded" : NULL;
+    if (kind == PROGRAM_STATIC)
+        return "is linked statically, so nothing can be preloaded into it; link it dynamically to record it";
+    return *is_foreign ? "is not an " CPU_NAME " program for glibc, so it cannot be recorded" : NULL;
 }
 
 static char *interpreter_of(int descriptor)
@@ -67,10 +55,7 @@ static char *find_obstacle(const char *path, bool *is_foreign, int depth)
     g_autofree char *interpreter = descriptor < 0 ? NULL : interpreter_of(descriptor);
     const char *obstacle = NULL;
     if (descriptor >= 0) {
-        elf_version(EV_CURRENT);
-        Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
-        obstacle = elf ? obstacle_in_elf(elf, path, is_foreign) : NULL;
-        elf_end(elf);
+        obstacle = obstacle_in_file(descriptor, path, is_foreign);
         close(descriptor);
     }
     if (interpreter)

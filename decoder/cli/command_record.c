@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "cpu.h"
 #include "decoder/base/preload_obstacle.h"
 #include "decoder/base/terminal.h"
 #include "decoder/cli/command.h"
@@ -43,7 +44,7 @@ static char *directory_for(const struct launch *launch, pid_t pid)
 
 static char *find_library(struct error *error)
 {
-    static const char *const folders[] = {".", "../lib", "../lib/x86_64-linux-gnu", "../lib64"};
+    static const char *const folders[] = {".", "../lib", ("../lib/" CPU_MULTIARCH), "../lib64"};
     g_autofree char *command = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *home = command ? g_path_get_dirname(command) : NULL;
     for (size_t i = 0; home && i < G_N_ELEMENTS(folders); i++) {

@@ -7,6 +7,7 @@
 #include "decoder/analysis/calls/call_tree.h"
 #include "decoder/analysis/calls/call_walk.h"
 #include "decoder/base/units.h"
+#include "recorder/base/sample_weight.h"
 
 struct tally {
     struct call_figures figures;
@@ -194,7 +195,7 @@ static void add_allocation(struct profiler *profiler, const struct call_lane *la
 {
     const struct open_call *call = &lane->calls[lane->depth - 1];
     uint64_t interval = profiler->intervals[event->process];
-    double weight = interval ? -1 / expm1(-(double)MAX(event->size, 1) / (double)interval) : 1;
+    double weight = sample_weight(event->size, interval);
     profiler->has_estimates |= interval > 0;
     struct call_figures *figures[] = {
         &tally_of(profiler, call->function)->figures,

@@ -6,7 +6,7 @@
 
 enum {
     FIRST_CAPACITY = 64,
-    HUGE_PAGE_SIZE = 2 << 20,
+    HUGE_PAGE_SIZE = 2 << 20, /* the usual one, and a multiple of every page size; it is only a hint */
     /* While the table fits the processor's cache, short probes matter more than its size. */
     SPARSE_CAPACITY = 1 << 16
 };

@@ -7,6 +7,7 @@
 #include "decoder/analysis/heap/heap_ledger.h"
 #include "decoder/analysis/heap/heap_ranges.h"
 #include "decoder/analysis/heap/heap_selection.h"
+#include "recorder/base/sample_weight.h"
 
 /* The blocks of one site that are known only from a ring's summaries. */
 struct summarised {
@@ -61,8 +62,7 @@ static inline struct estimate estimate_block(const struct replay *replay, uint64
 {
     if (interval == 0)
         return (struct estimate){1, (double)size, 0};
-    double blocks =
-        -1 / expm1(-(double)MAX(size, 1) / (double)g_array_index(replay->intervals, uint64_t, interval));
+    double blocks = sample_weight(size, g_array_index(replay->intervals, uint64_t, interval));
     /* Whole bytes add and subtract exactly, so that a site that freed everything holds nothing. */
     return (struct estimate){blocks, round(blocks * (double)size), blocks * (blocks - 1)};
 }

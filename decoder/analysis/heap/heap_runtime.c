@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "decoder/base/text.h"
+#include "recorder/base/system_path.h"
 
 static const char *const runtime_modules[] = {
     "libc.so*",
@@ -23,10 +24,6 @@ static const char *const runtime_modules[] = {
     "libtcmalloc*",
     NULL,
 };
-
-static const char *const system_folders[] = {"/lib/*",         "/lib64/*", "/usr/lib/*", "/usr/lib64/*",
-                                             "/usr/libexec/*", "/bin/*",   "/sbin/*",    "/usr/bin/*",
-                                             "/usr/sbin/*",    NULL};
 
 static const char *const standard_sources[] = {
     "/usr/include/*",           "*/include/c++/*",       "/rustc/*",
@@ -95,7 +92,7 @@ bool runtime_is_module(const char *module)
 
 bool runtime_is_system_module(const char *module)
 {
-    return matches_any(system_folders, module);
+    return module && system_path_holds(module);
 }
 
 bool runtime_is_system_library(const char *module)

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "cpu.h"
 #include "decoder/base/preload_obstacle.h"
 #include "decoder/base/units.h"
 #include "decoder/read/process/process_decode.h"
@@ -198,7 +199,7 @@ static void report_no_trace(const struct run_image *image, const struct launch *
         problems_add_loss_in(&recording->problems, 0,
                              "%s, which process %" PRIu32
                              " %s, left no trace: it is linked statically, or is "
-                             "not an x86-64 program for glibc",
+                             "not an " CPU_NAME " program for glibc",
                              launch->program, image->process.pid, verb);
     else if (was_killed_while_loading(image, launch))
         problems_add_note(&recording->problems,

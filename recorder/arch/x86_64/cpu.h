@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #define CPU_NAME "x86-64"
+#define CPU_MULTIARCH "x86_64-linux-gnu" /* Debian's folder under lib/ */
 #define CPU_ELF_MACHINE EM_X86_64
 #define CPU_SECCOMP_ARCHITECTURE AUDIT_ARCH_X86_64
 
