@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "preload/hook_allocation.h"
+#include "preload/rewrite/rewrite.h"
 #include "recorder/state/image.h"
 #include "recorder/state/observers.h"
 #include "recorder/state/recording.h"
@@ -48,8 +49,15 @@ static void look_a_last_time(enum image_ending ending)
     look_for_namespaces();
 }
 
+/* Not at _exit, which may be called where the loader's lock cannot be had. */
+__attribute__((destructor)) static void look_at_exit(void)
+{
+    rewrite_name_unseen();
+}
+
 EXPORT int dlclose(void *handle)
 {
+    rewrite_name_unseen();
     int result = NEXT(dlclose)(handle);
     modules_sweep();
     return result;

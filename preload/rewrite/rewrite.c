@@ -13,6 +13,7 @@
 #include "preload/rewrite/selection_notes.h"
 #include "preload/sanitizer/runtime.h"
 #include "recorder/coverage/counters.h"
+#include "recorder/elf/dynamic.h"
 #include "recorder/os/os.h"
 #include "recorder/state/image.h"
 #include "recorder/state/observers.h"
@@ -113,6 +114,8 @@ static void take_turn(struct loaded_module *module)
     else
         output_fail(-ENOMEM);
     selection_discount_since(start_us);
+    if (module->is_plugin && !module->is_fresh && __libc_single_threaded)
+        selection_note_seen_late(module->path);
 }
 
 void rewrite_module(struct loaded_module *module)
@@ -129,6 +132,36 @@ void rewrite_module(struct loaded_module *module)
     errno = saved_errno;
 }
 
+static void name_if_selected(const struct loaded_module *module)
+{
+    /* Another thread may be about to run its _init. */
+    if (!__libc_single_threaded && dynamic_of_module(module).has_init)
+        return;
+    if (selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable))
+        selection_note_unseen(module->path);
+}
+
+static bool is_forked;
+
+static void note_fork(void)
+{
+    is_forked = true;
+}
+
+void rewrite_name_unseen(void)
+{
+    /* After a fork, a thread that has vanished may hold the loader's lock. */
+    if (recording_of(REWRITTEN_KINDS) < RECORDING_PAUSED || (is_forked && !__libc_single_threaded))
+        return;
+    int saved_errno = errno;
+    uint64_t signals = os_block_signals();
+    recording_hide_begin();
+    modules_visit_unannounced(name_if_selected);
+    recording_hide_end();
+    os_restore_signals(signals);
+    errno = saved_errno;
+}
+
 static void forget_module(struct loaded_module *module)
 {
     struct module_copy *copy = copies_of(module);
@@ -136,4 +169,5 @@ static void forget_module(struct loaded_module *module)
         copies_remove(copy);
 }
 
-const struct observer rewriter_observer = {.module_loaded = rewrite_module, .module_unloaded = forget_module};
+const struct observer rewriter_observer = {
+    .forked = note_fork, .module_loaded = rewrite_module, .module_unloaded = forget_module};

@@ -9,4 +9,8 @@
  * listener is called. */
 void rewrite_module(struct loaded_module *module);
 
+/* Names in the recording the selected modules that have had no turn, as nothing told of their loading. Call
+ * it before they may go. Takes the loader's lock. */
+void rewrite_name_unseen(void);
+
 #endif

@@ -10,33 +10,61 @@
 #include "recorder/state/image.h"
 #include "recorder/state/observers.h"
 #include "recorder/store/definitions.h"
+#include "recorder/store/problems.h"
 
 static LIST(uint32_t) written; /* checksums, so that a library that is loaded again adds nothing */
-static bool has_skipped;
+static struct os_lock lock;
+static _Atomic bool has_skipped;
 static uint64_t discounted_us;
 
-static void write_once(unsigned kind, const uint8_t *head, size_t head_size, const char *text)
+/* What is said of a text. */
+enum remark { GLOB_UNMATCHED, GLOB_MATCHED, SKIPPED, UNSEEN, SEEN_LATE };
+
+static bool is_new(enum remark remark, const char *text)
 {
-    size_t size = strlen(text);
-    uint32_t checksum = checksum_bytes(checksum_bytes(CHECKSUM_SEED, head, head_size), text, size);
+    uint32_t checksum = checksum_bytes(checksum_word(CHECKSUM_SEED, remark), text, strlen(text));
+    if (!os_lock_take(&lock))
+        return false;
+    bool is_known = false;
     FOR_EACH(earlier, written)
     {
-        if (*earlier == checksum)
-            return;
+        is_known |= *earlier == checksum;
     }
-    LIST_ADD(written, checksum);
-    definitions_write_extended(kind, head, head_size, text, size);
+    if (!is_known)
+        LIST_ADD(written, checksum);
+    os_lock_release(&lock);
+    return !is_known;
 }
 
 void selection_note_glob(const char *glob, bool has_matched)
 {
-    write_once(COVERAGE_GLOB, &(uint8_t){has_matched}, 1, glob);
+    if (is_new(has_matched ? GLOB_MATCHED : GLOB_UNMATCHED, glob))
+        definitions_write_extended(COVERAGE_GLOB, &(uint8_t){has_matched}, 1, glob, strlen(glob));
 }
 
 void selection_note_skipped(const char *path)
 {
     has_skipped = true;
-    write_once(COVERAGE_SKIPPED, NULL, 0, path);
+    if (is_new(SKIPPED, path))
+        definitions_write_extended(COVERAGE_SKIPPED, NULL, 0, path, strlen(path));
+}
+
+#define CURE_UNSEEN                                                                                  \
+    "Link it without -nostartfiles, -nostdlib and -init, and the program without -pg; or add it to " \
+    "LD_PRELOAD."
+
+void selection_note_unseen(const char *path)
+{
+    if (is_new(UNSEEN, path))
+        problem_note(false, "%s was not measured: no _init told of its loading. " CURE_UNSEEN, path);
+}
+
+void selection_note_seen_late(const char *path)
+{
+    if (is_new(SEEN_LATE, path))
+        problem_note(false,
+                     "%s may have run before it was measured: no _init told of its loading. " CURE_UNSEEN,
+                     path);
 }
 
 uint64_t selection_user_us(void)
@@ -62,6 +90,10 @@ static void discount_earlier_images(void)
 static void start_in_child(void)
 {
     discounted_us = 0;
+    /* A thread that held it may have been moving the list. */
+    if (lock.state)
+        written = (__typeof__(written)){0};
+    lock = (struct os_lock){0};
 }
 
 static void write_cpu_time(enum image_ending ending)

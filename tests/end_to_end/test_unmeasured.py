@@ -116,6 +116,29 @@ def test_a_module_that_is_too_large_is_named(work, kind):
     only_note(report(kind, recording), f"{plugin} was not measured: it is too large", "split it")
 
 
+def test_the_overview_gives_the_hint_about_modules_once(work):
+    recording = work.record([work.build("unmeasured/compresses.c", "-lz"), "in zlib"], record="all")
+    only_note(report("report", recording), "--modules", "libz.so")
+
+
+@pytest.mark.parametrize("ending", ["-DSTAYS", "-DCLOSES"])
+@pytest.mark.parametrize("flag", ["-nostartfiles", "-Wl,-init=work"])
+def test_a_plugin_whose_loading_is_not_seen_is_named(work, flag, ending):
+    plugin = private_malloc(work, flag)
+    command = [work.build("unmeasured/opener.c", ending), plugin, plugin]
+    recording = work.record_unharmed(command, record="calls,coverage")
+    for kind in "calls", "coverage":
+        only_note(report(kind, recording), f"{plugin} was not measured", "-nostartfiles")
+    recording = work.record(command, record="coverage", modules="opener")
+    assert report("coverage", recording)["problems"] == []
+
+
+def test_a_plugin_that_is_seen_only_with_the_next_is_named(work):
+    plugins = private_malloc(work, "-nostartfiles", name="first.so"), private_malloc(work, name="second.so")
+    result = report("coverage", work.record([work.build("unmeasured/opener.c"), *plugins], record="coverage"))
+    assert f"{plugins[0]} may have run before it was measured" in only_note(result, "no _init")
+
+
 def private_malloc(work, *flags, name=None):
     return work.build("unmeasured/private_malloc.c", "-shared", "-fPIC", "-fno-builtin", *flags, name=name)
 

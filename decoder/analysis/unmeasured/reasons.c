@@ -11,7 +11,7 @@
 static const char *const cures[REFUSAL_COUNT] = {
     [REFUSAL_BREAKPOINT] = "If a debugger or a uprobe set the breakpoint, record without it.",
     [REFUSAL_NO_UNWIND_TABLE] = "Build with -fasynchronous-unwind-tables, and link with -Wl,--eh-frame-hdr.",
-    [REFUSAL_NO_DECODER] = "Build libtrace with Zydis 4, and record with that library.",
+    [REFUSAL_NO_DECODER] = "Build libtrace with libZydis 4, and record with that library.",
     [REFUSAL_NO_MEMORY] = "Raise the limit on memory (ulimit -v), or name fewer modules with --modules.",
     [REFUSAL_NO_EXECUTABLE_MEMORY] = "Record without that ban, such as systemd's MemoryDenyWriteExecute.",
     [REFUSAL_ALREADY_RUNNING] = "Link it without -nostartfiles and -nostdlib, or add it to LD_PRELOAD.",

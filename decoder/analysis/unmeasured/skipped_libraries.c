@@ -147,11 +147,14 @@ static void note_libraries(struct inquiry *inquiry, double above_weight, const c
         g_string_append_printf(names, "%s%s", named++ ? " or " : "", library->name);
         g_string_append_printf(globs, ",%s", library->name);
     }
+    g_autofree char *advice = g_strdup_printf(
+        "System libraries are not measured unless you name them: record with --modules '%s'.", globs->str);
+    /* A report of both calls and coverage gives the advice once. */
+    for (guint i = 0; i < problems->texts->len; i++)
+        if (g_str_has_suffix(problems->texts->pdata[i], advice))
+            return;
     if (names->len > 0)
-        problems_add_note(
-            problems,
-            "%s %s. System libraries are not measured unless you name them: record with --modules '%s'.",
-            evidence, names->str, globs->str);
+        problems_add_note(problems, "%s %s. %s", evidence, names->str, advice);
 }
 
 static bool is_worth_asking(const struct counts *counts)
