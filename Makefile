@@ -78,14 +78,14 @@ $(BUILD)/objects/%.o: %.S
 
 # Initialised first, so that allocators are diverted before even a .preinit_array calls them.
 # Bound at load: a lazy lookup inside a hook would take the loader's lock and several KiB of stack.
-$(BUILD)/libtrace.so: $(PRELOAD_OBJECTS) $(RECORDER_OBJECTS) preload/exports.map
+$(BUILD)/libtrace.so: $(PRELOAD_OBJECTS) $(RECORDER_OBJECTS) $(BUILD)/generated/exports.map
 	$(CC) $(CFLAGS) -shared -o $@ $(filter %.o,$^) $(LIBRARY_LIBS) -Wl,-soname,libtrace.so \
-	    -Wl,--version-script=preload/exports.map,--exclude-libs,ALL,--gc-sections \
+	    -Wl,--version-script=$(BUILD)/generated/exports.map,--exclude-libs,ALL,--gc-sections \
 	    -Wl,-z,now,-z,defs,-z,nodelete,-z,initfirst,-z,noexecstack $(LDFLAGS)
 
 $(BUILD)/decoder.a: $(DECODER_OBJECTS)
 $(BUILD)/recorder.a: $(RECORDER_OBJECTS)
-$(BUILD)/preload.a: $(filter-out $(BUILD)/objects/preload/hook_%,$(PRELOAD_OBJECTS))
+$(BUILD)/preload.a: $(filter-out $(BUILD)/objects/preload/hooks/%,$(PRELOAD_OBJECTS))
 $(BUILD)/%.a:
 	@rm -f $@
 	$(AR) rcsT $@ $^

@@ -7,10 +7,8 @@ $(BUILD)/generated/zydis_segments.inc: $(ZYDIS_PATH)
 	    awk '$$1 == "LOAD" { print "SEGMENT " $$2 ", " $$3 ", " $$5 ", " $$6 }' > $@
 	test -s $@
 
-$(BUILD)/objects/preload/rewrite/zydis_image.o: $(BUILD)/generated/zydis_segments.inc
-$(BUILD)/objects/preload/rewrite/zydis_image.o: FILE_FLAGS = -DZYDIS_LIBRARY='"$(ZYDIS_PATH)"'
-
-$(BUILD)/objects/preload/hook_unwind.o: FILE_FLAGS = -O2 -foptimize-sibling-calls
+$(BUILD)/objects/preload/rewrite/instructions/zydis_image.o: $(BUILD)/generated/zydis_segments.inc
+$(BUILD)/objects/preload/rewrite/instructions/zydis_image.o: FILE_FLAGS = -DZYDIS_LIBRARY='"$(ZYDIS_PATH)"'
 
 # Their loops over every byte of code.
-$(BUILD)/objects/preload/rewrite/groups.o $(BUILD)/objects/preload/rewrite/placement.o: FILE_FLAGS = -ftree-vectorize
+$(BUILD)/objects/preload/rewrite/analysis/groups.o $(BUILD)/objects/preload/rewrite/plan/placement.o: FILE_FLAGS = -ftree-vectorize

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "preload/rewrite/analysis.h"
-#include "preload/rewrite/code_memory.h"
-#include "preload/rewrite/copies.h"
-#include "preload/rewrite/rewrite.h"
+#include "preload/rewrite/analysis/analysis.h"
+#include "preload/rewrite/installed/copies.h"
+#include "preload/rewrite/memory/code_memory.h"
+#include "preload/rewrite/rewrite_module.h"
 #include "recorder/os/os.h"
 #include "recorder/state/observers.h"
 

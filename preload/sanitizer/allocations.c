@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "preload/hook_allocation.h"
+#include "preload/base/allocation_hook.h"
 #include "recorder/stacks/frames.h"
 #include "recorder/state/image.h"
 #include "recorder/state/recording.h"
@@ -71,9 +71,9 @@ bool sanitizer_allocations_include(enum sanitizer_allocator allocator, const cha
 
 bool sanitizer_allocations_include_next(const char *function)
 {
-    const struct link_map *module = hook_own_module();
+    const struct link_map *module = lookup_own_module();
     while (module && (module = module->l_next))
-        if (hook_find_symbol(module, function))
+        if (lookup_symbol(module, function))
             return sanitizer_allocations_include(sanitizer_allocator_of_library(module), function);
     return false;
 }

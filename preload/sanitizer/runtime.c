@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "preload/hook.h"
+#include "preload/base/lookup.h"
 #include "recorder/state/image.h"
 #include "recorder/state/recording.h"
 #include "recorder/store/problems.h"
@@ -36,15 +36,15 @@ static bool is_runtime_library(const struct link_map *library)
 {
     static const char *const names[] = {"libasan",   "libtsan",      "liblsan", "libubsan",
                                         "libhwasan", "libclang_rt.", NULL};
-    return hook_find_symbol(library, IN_EVERY_RUNTIME) && starts_with_any(basename(library->l_name), names);
+    return lookup_symbol(library, IN_EVERY_RUNTIME) && starts_with_any(basename(library->l_name), names);
 }
 
 enum sanitizer_allocator sanitizer_allocator_of_library(const struct link_map *library)
 {
-    if (!is_runtime_library(library) || !hook_find_symbol(library, INSTALL_HOOKS))
+    if (!is_runtime_library(library) || !lookup_symbol(library, INSTALL_HOOKS))
         return SANITIZER_NO_ALLOCATOR;
     for (size_t i = 0; i < SIGN_COUNT; i++)
-        if (hook_find_symbol(library, signs[i].symbol))
+        if (lookup_symbol(library, signs[i].symbol))
             return signs[i].allocator;
     return SANITIZER_NO_ALLOCATOR;
 }
@@ -111,8 +111,8 @@ static void add_adjoining_operators(struct search *search)
 static bool hides_runtime(const struct loaded_module *module)
 {
     static const char text[] = "CHECK failed: ";
-    return hook_find_symbol(module->map, "malloc") && hook_find_symbol(module->map, "pthread_create") &&
-           hook_find_symbol(module->map, "sigaction") &&
+    return lookup_symbol(module->map, "malloc") && lookup_symbol(module->map, "pthread_create") &&
+           lookup_symbol(module->map, "sigaction") &&
            module_find_bytes(module, "Sanitizer", strlen("Sanitizer")) &&
            module_find_bytes(module, text, sizeof text - 1);
 }
@@ -121,7 +121,7 @@ static struct sanitizer_runtime search_executable(const struct loaded_module *mo
 {
     struct search search = {.entry = getauxval(AT_ENTRY)};
     /* Spares other programs the search. With -static-libasan, gcc exports only what stands in for libc's. */
-    if (hook_find_symbol(module->map, IN_EVERY_RUNTIME) || hook_find_symbol(module->map, "malloc"))
+    if (lookup_symbol(module->map, IN_EVERY_RUNTIME) || lookup_symbol(module->map, "malloc"))
         module_symbols_visit(module, note_symbol, &search);
     if (!search.is_found && hides_runtime(module)) {
         problem_note(
@@ -155,5 +155,5 @@ struct sanitizer_runtime sanitizer_runtime_in(const struct loaded_module *module
         return (struct sanitizer_runtime){0};
     return (struct sanitizer_runtime){{module->start, module->end},
                                       sanitizer_allocator_of_library(module->map),
-                                      (uintptr_t)hook_find_in(module->map, INSTALL_HOOKS, NULL)};
+                                      (uintptr_t)lookup_address(module->map, INSTALL_HOOKS, NULL)};
 }

@@ -1,7 +1,7 @@
 /* Looks in each module for a script runtime, and takes it up or says why not. */
 #include "preload/script/lua/attach.h"
 
-#include "preload/script/v8.h"
+#include "preload/script/v8/v8.h"
 #include "recorder/state/image.h"
 #include "recorder/state/observers.h"
 #include "recorder/store/problems.h"

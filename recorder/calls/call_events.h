@@ -15,7 +15,7 @@ void call_events_record_resume(uintptr_t unused, const uintptr_t *stack_pointer)
  * hooks that it jumps out of, so it is due whatever is being recorded. */
 void call_events_longjmp(uintptr_t stack_pointer);
 
-/* The later tiers for hook_instrumented.S. The return address of the hook is below `stack_pointer`. */
+/* The later tiers for instrumented.S. The return address of the hook is below `stack_pointer`. */
 void call_events_record_instrumented(uintptr_t function, uintptr_t call_site, const uintptr_t *stack_pointer,
                                      uintptr_t frame_pointer, enum call_action action);
 

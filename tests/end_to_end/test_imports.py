@@ -10,7 +10,7 @@ NEVER_CALLED = {"_ITM_registerTMCloneTable", "_ITM_deregisterTMCloneTable", "__g
 
 
 def test_nothing_else_is_bound_by_name():
-    """A new string function belongs in recorder/base, and any other of libc's in preload/libc_calls.S."""
+    """A new string function belongs in recorder/base, and any other of libc's in preload/base/libc_calls.S."""
     lines = (line.split() for line in run(["readelf", "--relocs", "--wide", LIBRARY]).stdout.splitlines())
     names = {fields[4].partition("@")[0] for fields in lines if len(fields) > 4 and fields[2].startswith("R_")}
     assert names - VARIABLES - NEVER_CALLED == FOR_THE_TARGET

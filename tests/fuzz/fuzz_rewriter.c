@@ -8,10 +8,11 @@
 
 #include "decoder/read/coverage/layout_decode.h"
 #include "decoder/read/coverage/module_counts.h"
-#include "preload/rewrite/analysis.h"
-#include "preload/rewrite/code_memory.h"
-#include "preload/rewrite/copy.h"
-#include "preload/rewrite/layout.h"
+#include "preload/rewrite/analysis/analysis.h"
+#include "preload/rewrite/copy/copy.h"
+#include "preload/rewrite/copy/layout.h"
+#include "preload/rewrite/memory/code_memory.h"
+#include "preload/rewrite/plan/plan.h"
 
 enum option {
     OPTION_COUNTS = 1 << 0,
@@ -145,7 +146,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     program_init(&program, &module);
     program.counts = options & OPTION_COUNTS;
     program.traces_calls = options & OPTION_CALLS;
-    if (analysis_run(&program)) {
+    if (analysis_run(&program) && plan_make(&program)) {
         check_layout(&program);
         check_copy(&program);
     }

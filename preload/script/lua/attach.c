@@ -56,6 +56,35 @@ static bool patch_new_state(struct lua_runtime *runtime)
            lua_runtime_patch(runtime, API_luaL_newstate, on_new_luajit_state, API_luaL_newstate);
 }
 
+static uintptr_t on_entry(uintptr_t first, uintptr_t second, uintptr_t third, uintptr_t fourth,
+                          struct thunk_call *call)
+{
+    struct lua_runtime *runtime = lua_runtime_of(call);
+    if (atomic_load_explicit(&runtime->probe, memory_order_acquire) != PROBE_PASSED)
+        return thunk_call_original(call, first, second, third, fourth);
+
+    /* A host with lua_sethook inlined may have replaced our hook unseen. */
+    if (unlikely(runtime->counts_lines) && runtime->api[API_lua_gethook])
+        line_hook_attach(runtime, first);
+    return lua_enter(call, (const struct lua_thread *)first, (enum entry_reach)call->thunk->detail,
+                     (uintptr_t[]){first, second, third, fourth});
+}
+
+static bool patch_entries(struct lua_runtime *runtime)
+{
+    static const enum lua_api calls[] = {API_lua_call, API_lua_callk, API_lua_pcall, API_lua_pcallk,
+                                         API_lua_cpcall};
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+        if (!lua_runtime_patch(runtime, calls[i], on_entry, REACH_NEW_FRAMES))
+            return false;
+    /* These run only finalisers and the handlers of closed variables, so the rest works without them. Where
+     * there is lua_closethread, lua_resetthread calls it. */
+    lua_runtime_patch(runtime, API_lua_gc, on_entry, REACH_NEW_FRAMES);
+    lua_runtime_patch(runtime, runtime->api[API_lua_closethread] ? API_lua_closethread : API_lua_resetthread,
+                      on_entry, REACH_WHOLE_THREAD);
+    return lua_runtime_patch(runtime, API_lua_resume, on_entry, REACH_WHOLE_THREAD);
+}
+
 static void patch_for_coverage(struct lua_runtime *runtime)
 {
     if (runtime->dialect->is_luajit && !(image_settings.named & RECORDED_COVERAGE)) {
@@ -73,7 +102,7 @@ void lua_attach(struct lua_runtime *runtime)
 {
     bool is_luajit = runtime->dialect->is_luajit;
     /* Until the last of these, the others only pass their calls on. */
-    if (!lua_entries_patch(runtime) || !allocator_patch(runtime) || !patch_new_state(runtime)) {
+    if (!patch_entries(runtime) || !allocator_patch(runtime) || !patch_new_state(runtime)) {
         problem_note(is_luajit, "the %s in %s was left alone", runtime->dialect->name, runtime->module->path);
         return;
     }

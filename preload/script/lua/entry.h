@@ -37,8 +37,6 @@ struct lua_presence {
 extern INTERNAL __thread struct lua_presence lua_presence;
 extern INTERNAL _Atomic uint64_t lua_closed_count;
 
-bool lua_entries_patch(struct lua_runtime *runtime);
-
 /* Which of its thread's frames belong to an entry. */
 enum entry_reach { REACH_NEW_FRAMES, REACH_WHOLE_THREAD };
 

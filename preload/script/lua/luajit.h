@@ -3,15 +3,8 @@
 #ifndef PRELOAD_SCRIPT_LUA_LUAJIT_H
 #define PRELOAD_SCRIPT_LUA_LUAJIT_H
 
+#include "luajit_frame.h"
 #include "preload/script/lua/dialect.h"
-
-/* The C stack frame of its interpreter, which traces run on top of. */
-struct luajit_c_frame {
-    uint32_t small_fields[4];
-    const struct lua_thread *thread;
-    const uint32_t *saved_counter;
-    uintptr_t previous; /* of the same thread, with flags */
-};
 
 static inline const struct luajit_c_frame *luajit_c_frame_at(uintptr_t flagged)
 {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "argument_loads.h"
 #include "recorder/store/problems.h"
 
 enum {
@@ -11,15 +12,9 @@ enum {
     HANDLER_SLOTS = 100,
 };
 
-/* The ways to give a constant as a call's second argument. Four bytes follow. */
-static const struct load {
-    const char *operation;
-    bool is_relative;
-} loads[] = {{"\x48\x8d\x35", true}, {"\xbe", false}};
-
 /* The function that starts by making a string of the table's name, or 0. */
 static uintptr_t function_with_load(const struct loaded_module *module, const char *at, const char *end,
-                                    struct load load, uintptr_t name)
+                                    struct argument_load load, uintptr_t name)
 {
     size_t size = strlen(load.operation);
     for (int32_t operand; (at = memmem(at, (size_t)(end - at) - sizeof operand, load.operation, size));
@@ -42,8 +37,8 @@ static uintptr_t find_prepare(const struct loaded_module *module)
         const char *code = (const char *)(module->bias + segment->p_vaddr);
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) || segment->p_filesz < PROLOGUE_MAX_SIZE)
             continue;
-        for (size_t way = 0; !found && way < sizeof loads / sizeof *loads; way++)
-            found = function_with_load(module, code, code + segment->p_filesz, loads[way], name);
+        for (size_t way = 0; !found && way < sizeof argument_loads / sizeof *argument_loads; way++)
+            found = function_with_load(module, code, code + segment->p_filesz, argument_loads[way], name);
     }
     return found;
 }

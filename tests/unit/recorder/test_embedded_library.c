@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "preload/rewrite/embedded_library.h"
+#include "preload/rewrite/instructions/embedded_library.h"
 
 extern uint8_t zydis_image[];
 

@@ -1,0 +1,29 @@
+/* The order in which the hooks, the rewriter and the script runtimes hear of an image's turns. */
+#include "recorder/session/session.h"
+#include "recorder/state/observers.h"
+
+#define LIBRARY_OBSERVERS(X) \
+    X(child_environment)     \
+    X(asan_options)          \
+    X(allocator)             \
+    X(cxx)                   \
+    X(limit)                 \
+    X(loader)                \
+    X(allocation_hooks)      \
+    X(popen)                 \
+    X(system)                \
+    X(spawn)                 \
+    X(entry_patches)         \
+    X(layouts)               \
+    X(given_back)            \
+    X(selection_notes)       \
+    X(rewriter)              \
+    X(line_counts)           \
+    X(probe)                 \
+    X(runtimes)
+
+#define DECLARE(name) extern INTERNAL const struct observer name##_observer;
+LIBRARY_OBSERVERS(DECLARE)
+
+#define ADDRESS(name) &name##_observer,
+const struct observer *const session_library_observers[] = {LIBRARY_OBSERVERS(ADDRESS) NULL};

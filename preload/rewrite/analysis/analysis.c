@@ -1,0 +1,23 @@
+#include "preload/rewrite/analysis/analysis.h"
+
+#include "preload/sanitizer/runtime.h"
+
+static void refuse_sanitizer(struct program *program)
+{
+    struct code_range runtime = sanitizer_runtime_in(program->module).code;
+    FOR_EACH(function, program->functions)
+    if (code_range_holds(runtime, (uintptr_t)program->base + function->start))
+        function_refuse(function, REFUSAL_SANITIZER);
+}
+
+bool analysis_run(struct program *program)
+{
+    static void (*const steps[])(struct program *) = {
+        unwind_table_read,   refuse_sanitizer, scan_code,         scan_data,         probe_points_find,
+        fault_handlers_find, groups_join,      jump_tables_find,  label_tables_find, fault_tables_find,
+        groups_settle,       blocks_build,     probe_points_keep,
+    };
+    for (size_t i = 0; i < sizeof steps / sizeof *steps && program_is_sound(program); i++)
+        steps[i](program);
+    return program_is_sound(program);
+}

@@ -1,0 +1,198 @@
+/* Everything that is learnt about one module while it is rewritten. A place is an offset from the module's
+ * start. The steps only read the module; nothing in it changes before patches_apply. */
+#ifndef PRELOAD_REWRITE_ANALYSIS_PROGRAM_H
+#define PRELOAD_REWRITE_ANALYSIS_PROGRAM_H
+
+#include "preload/rewrite/instructions/instruction.h"
+#include "recorder/format/coverage_records.h"
+#include "recorder/modules/modules.h"
+
+#define NOWHERE UINT32_MAX
+
+enum { PLACE_BITS = 29, BLOCK_INDEX_GRAIN = 32 };
+
+/* One set of these for each byte of code and of read-only data. */
+enum byte_mark {
+    MARK_INSTRUCTION = 1 << 0,
+    MARK_LEADER = 1 << 1,  /* a block starts here */
+    MARK_LABEL = 1 << 2,   /* its original address is known to the program, so a jump to the copy goes here */
+    MARK_CASE = 1 << 3,    /* a jump table leads here; in data, one starts here */
+    MARK_LANDING = 1 << 4, /* an exception lands here */
+    MARK_CALLED = 1 << 5,
+    MARK_REFERRED = 1 << 6, /* its address is taken */
+    MARK_FREE = 1 << 7,     /* it will never run again, and holds no patch yet */
+};
+
+/* One range of the unwind table. Ranges that jump into each other form a group, which is rewritten or left
+ * alone as a whole. Once groups are formed, what is said of a group is in its owner. */
+struct function {
+    uint32_t start, end;
+    uint32_t unwind_entry, unwind_entry_end;
+    uint32_t owner;     /* the function that leads its group */
+    uint32_t next_part; /* a list through the group, from its owner */
+    uint32_t first_instruction;
+    uint32_t first_block, block_count;
+    uint32_t entry_counter;   /* NOWHERE if its first block counts the entries */
+    uint32_t copy;            /* where rewritten callers enter; others enter ENTRY_CHECK_SIZE before */
+    uint16_t table_registers; /* those that were added to give the target of a jump */
+    uint8_t refusal;
+    uint8_t case_flags; /* live after an indirect jump */
+    bool is_split_part : 1;
+    bool is_outermost : 1; /* _start: it has no return address */
+    bool jumps_indirectly : 1;
+    bool has_cases : 1; /* labels or jump tables */
+    bool has_table : 1;
+    bool has_made_way : 1; /* in this attempt at placing the sites */
+    bool takes_label : 1;  /* its code computes the address of a label */
+};
+
+enum reference_kind {
+    REFERENCE_JUMP,
+    REFERENCE_BRANCH,  /* a conditional jump, a case or a landing pad */
+    REFERENCE_ADDRESS, /* computed by code, or held in relocated data */
+    REFERENCE_GUESS,   /* a number that may be an address */
+    REFERENCE_EXPORT,
+};
+
+struct reference {
+    uint32_t from, to; /* functions; `from` is NOWHERE for data */
+    uint32_t target;
+    enum reference_kind kind;
+};
+
+/* Read-only data whose address a function computes. It may be a table of offsets from itself. */
+struct jump_table {
+    uint32_t start, function;
+    uint32_t base_register;
+    uint32_t redirected; /* so many entries are certain, and will lead to the copy */
+};
+
+/* Data whose address a function computes, and that starts with two addresses of code. */
+struct address_table {
+    uintptr_t start;
+    uint32_t user;
+    uint32_t width; /* of each address, in bytes */
+};
+
+enum call_form {
+    CALL_IN_PLACE, /* the copy jumps back to the original call */
+    CALL_STAYS,    /* the whole block runs in place, and is counted on the way to the callee */
+    CALL_EMULATED, /* a patch needs its bytes: the copy pushes the original return address */
+};
+
+struct block {
+    uint32_t start, end;
+    uint32_t function;
+    uint32_t taken;   /* the block of its group that it jumps to, or NOWHERE */
+    uint32_t counter; /* NOWHERE if it has none */
+    uint32_t copy;
+    uint8_t last_size, last_kind;
+    uint8_t reads : 2, kills : 2, live : 2; /* enum status_flags; `live` at its start */
+    uint8_t predecessors : 2;               /* direct ones in its group; 2 stands for more too */
+    uint8_t terms : 3;                      /* enum layout_block_flag */
+    uint8_t call_form : 2;
+    bool may_fault : 1;
+    bool is_relative : 1; /* an instruction before the last refers to memory by its distance */
+    bool has_next : 1;    /* it falls or returns into the next block */
+    bool follows_call : 1;
+    bool chooses_island_first : 1;
+    bool ends_in_probe : 1; /* a USDT probe point, which runs in place */
+    bool adds_target : 1;   /* it ends in a jump to the sum of two registers */
+};
+
+/* A place in the original code from which a jump leads to the copy. */
+struct site {
+    uint32_t place, block;
+    uint32_t island; /* a short jump goes on from there, or NOWHERE */
+    uint8_t room;    /* how many bytes it may change, up to a long jump's */
+    bool wants_relay;
+    int32_t relay_distance; /* if not 0, a long jump with this operand leads to a relay */
+};
+
+struct relay_page {
+    uint8_t *address;
+};
+
+struct program {
+    const struct loaded_module *module;
+    uint8_t *base;
+    uint32_t size; /* up to the end of its last read-only segment */
+    bool counts, traces_calls;
+    bool may_handle_faults; /* it imports sigaction */
+    bool may_patch_code;    /* it imports mprotect */
+    enum refusal refusal;
+    struct instruction_cache cache;
+    uint8_t *marks;
+    uint32_t *block_index; /* for each BLOCK_INDEX_GRAIN bytes, the first block in them, from 1 */
+    uint32_t counter_count;
+    LIST(struct function) functions;       /* by place */
+    LIST(struct instruction) instructions; /* by place */
+    LIST(struct reference) references;
+    LIST(struct jump_table) tables;
+    LIST(struct address_table) address_tables;
+    LIST(uint32_t) probe_points;
+    LIST(struct block) blocks; /* by place */
+    LIST(struct site) sites;   /* by place */
+    LIST(struct relay_page) relay_pages;
+};
+
+/* Sets `refusal` if it fails. Call program_deinit in either case. */
+void program_init(struct program *program, const struct loaded_module *module);
+void program_deinit(struct program *program);
+
+/* Whether the module can still be rewritten: it was not refused, and no list has lost an item. */
+bool program_is_sound(struct program *program);
+
+/* NOWHERE if the address is not within `size`. */
+static inline uint32_t program_place(const struct program *program, uintptr_t address)
+{
+    uintptr_t place = address - (uintptr_t)program->base;
+    return place < program->size ? (uint32_t)place : NOWHERE;
+}
+
+/* Whether all of these bytes are in an executable segment. */
+bool program_has_code(const struct program *program, uint32_t place, size_t size);
+
+/* The function that holds a place, or NULL. */
+struct function *program_function_at(const struct program *program, uint32_t place);
+
+/* Notes that a function, or with NOWHERE the module's data, refers to a place outside itself. */
+void program_refer(struct program *program, uint32_t from, uint32_t target, enum reference_kind kind);
+
+static inline uint32_t function_number(const struct program *program, const struct function *function)
+{
+    return (uint32_t)(function - program->functions.items);
+}
+
+static inline struct function *function_owner(const struct program *program, const struct function *function)
+{
+    return &program->functions.items[function->owner];
+}
+
+static inline bool function_is_rewritten(const struct program *program, const struct function *function)
+{
+    return !function_owner(program, function)->refusal;
+}
+
+/* The first reason stands. */
+static inline void function_refuse(struct function *function, enum refusal refusal)
+{
+    if (!function->refusal)
+        function->refusal = refusal;
+}
+
+static inline struct function *block_function(const struct program *program, const struct block *block)
+{
+    return &program->functions.items[block->function];
+}
+
+static inline struct instruction program_decode(struct program *program, uint32_t place, uint32_t end)
+{
+    return instruction_decode(&program->cache, program->base + place, end - place);
+}
+
+#define FOR_EACH_BLOCK(item, program, function)                                                \
+    for (__typeof__(struct block *)(item) = (program)->blocks.items + (function)->first_block; \
+         (item) < (program)->blocks.items + (function)->first_block + (function)->block_count; (item)++)
+
+#endif

@@ -1,0 +1,405 @@
+#include "preload/rewrite/copy/copy.h"
+
+#include <string.h>
+
+#include "preload/rewrite/analysis/analysis.h"
+#include "preload/rewrite/copy/leaving_test.h"
+#include "preload/rewrite/copy/probes.h"
+
+enum {
+    FUNCTION_ALIGNMENT = 16,
+    LONG_BRANCH_SIZE = 6,
+    ALWAYS = -1 /* in place of a condition code */
+};
+
+/* A jump to code that is not written yet. */
+struct forward_jump {
+    uint32_t end; /* of the instruction */
+    uint32_t block : 30;
+    uint32_t is_short : 1;
+    uint32_t is_call : 1; /* to the function's entry, not just its first block */
+};
+
+struct writer {
+    struct program *program;
+    struct assembler *assembler;
+    size_t size;
+    uint32_t counters;
+    const struct block *block;
+    const struct function *function;
+    uint32_t last; /* the place of the block's last instruction */
+    LIST(struct forward_jump) forward_jumps;
+};
+
+static bool has_hooks(const struct program *program, const struct function *function)
+{
+    return program->traces_calls && !function_owner(program, function)->is_outermost;
+}
+
+static uint32_t measure_ending(const struct program *program, const struct block *block)
+{
+    const struct function *function = block_function(program, block),
+                          *owner = function_owner(program, function);
+    uint32_t hook = has_hooks(program, function) ? PROBE_HOOK_SIZE : 0;
+    if (block->last_kind == KIND_BRANCH && block->taken != NOWHERE)
+        return LONG_BRANCH_SIZE - SHORT_JUMP_SIZE;
+    if (kind_is_direct_jump(block->last_kind))
+        return hook + SHORT_JUMP_SIZE + LONG_JUMP_SIZE;
+    if (block->ends_in_probe)
+        return LONG_JUMP_SIZE;
+    if (block->last_kind == KIND_SYSTEM_CALL)
+        return FORK_CHECK_SIZE;
+    if (kind_is_call(block->last_kind))
+        return 2 * LONG_JUMP_SIZE + (block->call_form == CALL_EMULATED ? EMULATED_CALL_MAX_SIZE : 0);
+    if (block->last_kind != KIND_INDIRECT_JUMP || !hook || !owner->has_cases)
+        return hook;
+    return hook + leaving_test_size(program, owner);
+}
+
+static uint32_t measure_block(const struct program *program, const struct block *block)
+{
+    uint32_t size = block->end - block->start + measure_ending(program, block);
+    if (block->counter != NOWHERE)
+        size += block->live & FLAGS_OTHERS ? PROBE_COUNT_SAVING_SIZE : PROBE_COUNT_SIZE;
+    if (program->marks[block->start] & MARK_LANDING)
+        size += PROBE_RESUME_SIZE;
+    return block->has_next ? size : size + LONG_JUMP_SIZE;
+}
+
+/* Leaves in each block's `copy` the most bytes that can come before it, to choose short jumps by. */
+size_t copy_measure(struct program *program)
+{
+    size_t size = STUB_COUNT * sizeof(void *);
+    FOR_EACH(function, program->functions)
+    {
+        if (!function_is_rewritten(program, function))
+            continue;
+        size +=
+            FUNCTION_ALIGNMENT + ENTRY_CHECK_FULL_SIZE + LONG_JUMP_SIZE + PROBE_COUNT_SIZE + PROBE_HOOK_SIZE;
+        FOR_EACH_BLOCK(block, program, function)
+        {
+            block->copy = (uint32_t)size;
+            size += measure_block(program, block);
+        }
+    }
+    return size;
+}
+
+const struct block *copy_find_block(const struct program *program, int64_t place)
+{
+    const struct block *block = blocks_find(program, place);
+    return block && function_is_rewritten(program, block_function(program, block)) ? block : NULL;
+}
+
+static uint32_t copy_offset(const struct program *program, const struct block *block, bool is_call)
+{
+    return is_call && block_is_entry(program, block) ? block_function(program, block)->copy : block->copy;
+}
+
+const uint8_t *copy_destination(const struct program *program, const uint8_t *copy, int64_t place)
+{
+    const struct block *block = copy_find_block(program, place);
+    return block ? copy + copy_offset(program, block, true)
+                 : (const uint8_t *)((uintptr_t)program->base + place);
+}
+
+static void write_opcode(struct assembler *assembler, int condition, bool is_short)
+{
+    if (condition == ALWAYS)
+        ASSEMBLE(assembler, is_short ? OPCODE_SHORT_JUMP : OPCODE_LONG_JUMP);
+    else if (is_short)
+        ASSEMBLE(assembler, OPCODE_SHORT_BRANCH | condition);
+    else
+        ASSEMBLE(assembler, 0x0f, 0x80 | condition);
+}
+
+static void write_jump_to_block(struct writer *writer, int condition, const struct block *target,
+                                bool is_call)
+{
+    struct assembler *assembler = writer->assembler;
+    if (target <= writer->block) {
+        const uint8_t *address = assembler->start + copy_offset(writer->program, target, is_call);
+        ptrdiff_t distance = address - (assembler->next + SHORT_JUMP_SIZE);
+        write_opcode(assembler, condition, distance >= INT8_MIN);
+        if (distance >= INT8_MIN)
+            ASSEMBLE(assembler, (uint8_t)distance);
+        else
+            assemble_distance(assembler, address);
+        return;
+    }
+    bool is_short = target->function == writer->block->function &&
+                    target->copy - writer->block[1].copy + PROBE_COUNT_SIZE + LONG_JUMP_SIZE <= INT8_MAX;
+    write_opcode(assembler, condition, is_short);
+    assembler->next += is_short ? 1 : 4;
+    LIST_ADD(writer->forward_jumps, assembler_offset(assembler),
+             (uint32_t)(target - writer->program->blocks.items), is_short, is_call);
+}
+
+static void write_jump_out(struct writer *writer, int condition, int64_t place)
+{
+    const struct block *target = copy_find_block(writer->program, place);
+    if (target) {
+        write_jump_to_block(writer, condition, target, true);
+        return;
+    }
+    write_opcode(writer->assembler, condition, false);
+    assemble_distance(writer->assembler, (const void *)((uintptr_t)writer->program->base + place));
+}
+
+/* The hook and the leaving instruction stand at the entry, where the stack is the same. The unwind rules of
+ * an epilogue still look for popped registers below the stack pointer, and the hook overwrites them. */
+static void write_exit_hook(struct writer *writer)
+{
+    const struct function *function = writer->function;
+    if (function->is_split_part)
+        function = function_owner(writer->program, function);
+    bool is_hooked = has_hooks(writer->program, function);
+    if (is_hooked)
+        probe_hook(writer->assembler, function->start, STUB_EXIT, writer->program->base + function->start);
+    assembler_stand_at(writer->assembler, is_hooked ? function->start : writer->last, 0);
+}
+
+static void write_taken_jump(struct writer *writer, int condition)
+{
+    const struct block *block = writer->block;
+    if (block->taken != NOWHERE) {
+        assembler_stand_at(writer->assembler, writer->last, 0);
+        write_jump_to_block(writer, condition, &writer->program->blocks.items[block->taken], false);
+        return;
+    }
+    write_exit_hook(writer);
+    write_jump_out(writer, condition, block_target(writer->program, block));
+}
+
+static void write_direct_jump(struct writer *writer)
+{
+    struct assembler *assembler = writer->assembler;
+    const struct block *block = writer->block;
+    const uint8_t *end = writer->program->base + block->end;
+    int condition =
+        block->last_kind == KIND_JUMP ? ALWAYS : end[block->last_size < LONG_JUMP_SIZE ? -2 : -5] & 15;
+    bool needs_hook = block->taken == NOWHERE && has_hooks(writer->program, writer->function);
+    if (block->last_kind == KIND_JUMP || (block->last_kind == KIND_BRANCH && !needs_hook)) {
+        write_taken_jump(writer, condition);
+        return;
+    }
+    assembler_stand_at(assembler, writer->last, 0);
+    if (block->last_kind == KIND_LOOP) {
+        assemble_bytes(assembler, end - block->last_size, block->last_size - 1);
+        ASSEMBLE(assembler, SHORT_JUMP_SIZE);
+        assembler_stand_at(assembler, writer->last, 0);
+    }
+    write_opcode(assembler, block->last_kind == KIND_LOOP ? ALWAYS : condition ^ 1, true);
+    uint8_t *not_taken = assembler->next++;
+    write_taken_jump(writer, ALWAYS);
+    *not_taken = (uint8_t)(assembler->next - not_taken - 1);
+}
+
+static void write_call(struct writer *writer)
+{
+    struct assembler *assembler = writer->assembler;
+    const uint8_t *code = writer->program->base + writer->last;
+    if (writer->block->call_form == CALL_IN_PLACE) {
+        assembler_stand_at(assembler, writer->last, 0);
+        assemble_jump(assembler, code);
+        return;
+    }
+    struct instruction instruction = program_decode(writer->program, writer->last, writer->block->end);
+    assemble_push_return(assembler, writer->last, code + instruction.size);
+    if (instruction.kind == KIND_CALL)
+        write_jump_out(writer, ALWAYS, block_target(writer->program, writer->block));
+    else
+        assemble_indirect(assembler, INDIRECT_JUMP, instruction, code, 8);
+}
+
+static void prepare_indirect_jump(struct writer *writer)
+{
+    const struct function *owner = function_owner(writer->program, writer->function);
+    bool is_switch = owner->has_table && writer->block->adds_target;
+    if (has_hooks(writer->program, owner) && !is_switch) {
+        if (owner->has_cases)
+            leaving_test_write(writer->program, writer->assembler, writer->block, writer->size);
+        write_exit_hook(writer);
+    } else {
+        assembler_stand_at(writer->assembler, writer->last, 0);
+    }
+}
+
+static void write_last_instruction(struct writer *writer)
+{
+    const struct block *block = writer->block;
+    if (kind_is_direct_jump(block->last_kind)) {
+        write_direct_jump(writer);
+        return;
+    }
+    if (kind_is_call(block->last_kind)) {
+        write_call(writer);
+        return;
+    }
+    if (block->ends_in_probe) {
+        assembler_stand_at(writer->assembler, writer->last, 0);
+        assemble_jump(writer->assembler, writer->program->base + writer->last);
+        return;
+    }
+    struct instruction instruction = program_decode(writer->program, writer->last, block->end);
+    if (instruction.kind == KIND_INDIRECT_JUMP)
+        prepare_indirect_jump(writer);
+    else if (instruction.kind == KIND_RETURN)
+        write_exit_hook(writer);
+    else
+        assembler_stand_at(writer->assembler, writer->last, 0);
+    assemble_moved(writer->assembler, instruction, writer->program->base + writer->last);
+    if (instruction.kind == KIND_SYSTEM_CALL && writer->program->counts)
+        probe_fork_check(writer->assembler, block->has_next ? block->end : writer->last);
+}
+
+static uint32_t counter_offset(const struct writer *writer, uint32_t counter)
+{
+    return writer->counters + counter * (uint32_t)sizeof(uint64_t);
+}
+
+/* The first place in a block where the flags that inc changes are dead, unless a fault may come before it. */
+static uint32_t find_dead_flags(struct program *program, const struct block *block)
+{
+    if (!(block->live & FLAGS_OTHERS))
+        return block->start;
+    for (uint32_t place = block->start; place < block->end;) {
+        struct instruction instruction = program_decode(program, place, block->end);
+        if (instruction.kills & ~instruction.reads & FLAGS_OTHERS)
+            return place;
+        if (instruction.may_fault)
+            break;
+        place += instruction.size;
+    }
+    bool ends_dead = !block->may_fault && (kind_is_call(block->last_kind) || block->last_kind == KIND_RETURN);
+    return ends_dead ? block->end - block->last_size : NOWHERE;
+}
+
+static void write_run(struct writer *writer, uint32_t place, uint32_t end)
+{
+    if (place == end)
+        return;
+    assembler_stand_at(writer->assembler, place, 0);
+    if (!writer->block->is_relative) {
+        assemble_bytes(writer->assembler, writer->program->base + place, end - place);
+        return;
+    }
+    while (place < end) {
+        struct instruction instruction = program_decode(writer->program, place, end);
+        assemble_moved(writer->assembler, instruction, writer->program->base + place);
+        place += instruction.size;
+    }
+}
+
+static void write_instructions(struct writer *writer)
+{
+    struct assembler *assembler = writer->assembler;
+    const struct block *block = writer->block;
+    uint32_t place = block->start, counter = counter_offset(writer, block->counter);
+    if (block->terms == BLOCK_ADDS_COUNTER) {
+        uint32_t dead = find_dead_flags(writer->program, block);
+        if (dead == NOWHERE) {
+            probe_count_saving_flags(assembler, place, counter);
+        } else {
+            write_run(writer, place, dead);
+            probe_count(assembler, place = dead, counter);
+        }
+    }
+    write_run(writer, place, writer->last);
+    write_last_instruction(writer);
+    if (block->terms == (BLOCK_ADDS_COUNTER | BLOCK_ADDS_TAKEN))
+        probe_count(assembler, block->end, counter);
+    if (kind_falls_through(block->last_kind) && !kind_is_call(block->last_kind) && !block->has_next) {
+        assembler_stand_at(assembler, writer->last, 0);
+        write_jump_out(writer, ALWAYS, block->end);
+    }
+}
+
+/* A jump back to the original, and then what its call will lead to: the count, on the way to the callee. */
+static void write_staying_block(struct writer *writer)
+{
+    const struct block *block = writer->block;
+    assembler_stand_at(writer->assembler, block->start, 0);
+    assemble_jump(writer->assembler, writer->program->base + block->start);
+    if (block->counter == NOWHERE)
+        return;
+    assembler_stand_at(writer->assembler, writer->last, 8);
+    probe_increment(writer->assembler, counter_offset(writer, block->counter));
+    assembler_stand_at(writer->assembler, writer->last, 8);
+    write_jump_out(writer, ALWAYS, block_target(writer->program, block));
+}
+
+static void write_entry(struct writer *writer, struct function *function)
+{
+    struct program *program = writer->program;
+    struct assembler *assembler = writer->assembler;
+    uint32_t lead = program->counts ? ENTRY_CHECK_FULL_SIZE : SHORT_JUMP_SIZE;
+    while ((assembler_offset(assembler) + lead) % FUNCTION_ALIGNMENT)
+        ASSEMBLE(assembler, OPCODE_BREAKPOINT);
+    if (program->counts)
+        probe_entry_check(assembler, function->start);
+    else
+        probe_jump_slot(assembler, function->start, SHORT_JUMP_SIZE);
+    function->copy = assembler_offset(assembler);
+    /* The first instruction must have room for a jump, as a counter does. */
+    if (program->traces_calls)
+        probe_jump_slot(assembler, function->start, LONG_JUMP_SIZE);
+    if (function->entry_counter != NOWHERE)
+        probe_count(assembler, function->start, counter_offset(writer, function->entry_counter));
+    if (has_hooks(program, function))
+        probe_hook(assembler, function->start, STUB_ENTER, program->base + function->start);
+}
+
+static void write_function(struct writer *writer, struct function *function)
+{
+    struct program *program = writer->program;
+    writer->function = function;
+    if (!function->is_split_part)
+        write_entry(writer, function);
+    FOR_EACH_BLOCK(block, program, function)
+    {
+        block->copy = assembler_offset(writer->assembler);
+        writer->block = block;
+        writer->last = block->end - block->last_size;
+        if (program->marks[block->start] & MARK_LANDING && has_hooks(program, function))
+            probe_resume(writer->assembler, block->start);
+        if (block->call_form == CALL_STAYS)
+            write_staying_block(writer);
+        else
+            write_instructions(writer);
+    }
+}
+
+/* Assembly code may give its answer in the flags. Nothing is known of callers that were not rewritten. */
+static bool may_return_flags(const struct program *program)
+{
+    FOR_EACH(block, program->blocks)
+    if (block->follows_call && block->live)
+        return true;
+    FOR_EACH(function, program->functions)
+    if (!function_is_rewritten(program, function))
+        return true;
+    return false;
+}
+
+void copy_write(struct program *program, struct assembler *assembler, size_t size, uint32_t counters)
+{
+    struct writer writer = {.program = program, .assembler = assembler, .size = size, .counters = counters};
+    probe_stub_table(assembler, program->traces_calls && may_return_flags(program));
+    FOR_EACH(function, program->functions)
+    if (function_is_rewritten(program, function))
+        write_function(&writer, function);
+    FOR_EACH(jump, writer.forward_jumps)
+    {
+        int32_t distance =
+            (int32_t)(copy_offset(program, &program->blocks.items[jump->block], jump->is_call) - jump->end);
+        size_t operand_size = jump->is_short ? 1 : sizeof distance;
+        assembler->is_out_of_reach |= jump->is_short && distance > INT8_MAX;
+        memcpy(assembler->start + jump->end - operand_size, &distance, operand_size);
+    }
+    if (writer.forward_jumps.memory.failed || assembler->origins.memory.failed)
+        program->refusal = REFUSAL_NO_MEMORY;
+    else if (assembler->is_out_of_reach)
+        program->refusal = REFUSAL_TOO_LARGE;
+    LIST_FREE(writer.forward_jumps);
+}

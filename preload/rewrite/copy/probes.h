@@ -1,0 +1,51 @@
+/* The code that the rewriter adds to a copy. Each piece stands before the original instruction at `place`. */
+#ifndef PRELOAD_REWRITE_COPY_PROBES_H
+#define PRELOAD_REWRITE_COPY_PROBES_H
+
+#include "preload/rewrite/instructions/assembler.h"
+
+enum {
+    ENTRY_CHECK_SIZE = 22,
+    ENTRY_CHECK_FULL_SIZE = 30, /* with its slow path, which comes first */
+    FORK_CHECK_SIZE = 34,
+    PROBE_COUNT_SIZE = 9,
+    PROBE_COUNT_SAVING_SIZE = 35,
+    PROBE_HOOK_SIZE = 15,
+    PROBE_RESUME_SIZE = 6
+};
+
+/* The library may be out of a copy's reach, so each copy starts with these addresses. */
+enum probe_stub { STUB_ATTACH, STUB_ENTER, STUB_EXIT, STUB_RESUME, STUB_COUNT };
+
+void probe_stub_table(struct assembler *assembler, bool exits_keep_flags);
+
+/* Gives a new thread or process its own counters. Changes the flags. */
+void probe_entry_check(struct assembler *assembler, uint32_t place);
+
+/* How far before a function's entry in the copy the original's patch leads. give_back.c needs the two apart.
+ */
+static inline uint8_t probe_outer_entry_size(bool counts)
+{
+    return counts ? ENTRY_CHECK_SIZE : SHORT_JUMP_SIZE;
+}
+
+/* One nop, of the size of a short or a long jump, which may later take its place. */
+void probe_jump_slot(struct assembler *assembler, uint32_t place, size_t size);
+
+/* After a system call, which may have been a fork. Changes only rcx, as the system call did. */
+void probe_fork_check(struct assembler *assembler, uint32_t place);
+
+/* `counter` is an offset from gs. Changes the flags other than the carry. */
+void probe_count(struct assembler *assembler, uint32_t place, uint32_t counter);
+
+/* The same, where the caller has said how the code stands. */
+void probe_increment(struct assembler *assembler, uint32_t counter);
+
+/* Changes nothing, not even the red zone. */
+void probe_count_saving_flags(struct assembler *assembler, uint32_t place, uint32_t counter);
+
+/* STUB_ENTER or STUB_EXIT. */
+void probe_hook(struct assembler *assembler, uint32_t place, enum probe_stub stub, const void *function);
+void probe_resume(struct assembler *assembler, uint32_t place);
+
+#endif

@@ -1,0 +1,171 @@
+#include "preload/rewrite/installed/copies.h"
+
+#include <string.h>
+
+#include "preload/rewrite/copy/probes.h"
+#include "preload/rewrite/plan/punned_jump.h"
+#include "recorder/os/memory.h"
+#include "recorder/os/os.h"
+
+enum { SHORT_JUMP_REACH = 130 };
+
+static struct module_copy *_Atomic copies;
+
+bool copies_exist(void)
+{
+    return copies != NULL;
+}
+
+struct module_copy *copies_first(void)
+{
+    return copies;
+}
+
+bool copies_hold_original(uintptr_t address)
+{
+    for (const struct module_copy *copy = copies; copy; copy = copy->next) {
+        const struct loaded_module *module = copy->module;
+        if (module && copy->code && address - module->start < copy->original_size)
+            return true;
+    }
+    return false;
+}
+
+struct module_copy *copies_of(const struct loaded_module *module)
+{
+    struct module_copy *copy = copies;
+    while (copy && copy->module != module)
+        copy = copy->next;
+    return copy;
+}
+
+struct module_copy *copies_add(const struct loaded_module *module)
+{
+    struct module_copy *copy = copies_of(NULL);
+    if (!copy && (copy = memory_allocate(sizeof *copy))) {
+        copy->next = copies;
+        copies = copy;
+    }
+    if (copy)
+        copy->module = module;
+    return copy;
+}
+
+bool copies_adopt(struct module_copy *copy, struct program *program, struct assembler *assembler, size_t size)
+{
+    copy->islands.count = copy->relays.count = 0;
+    FOR_EACH(site, program->sites)
+    {
+        if (site->relay_distance)
+            LIST_ADD(copy->relays, (uintptr_t)relay_address(program, site), site->place);
+        else if (site->island != NOWHERE)
+            LIST_ADD(copy->islands, (uintptr_t)program->base + site->island, site->place);
+    }
+    if (copy->islands.memory.failed || copy->relays.memory.failed || !undo_log_fill(&copy->undo, program)) {
+        undo_log_deinit(&copy->undo);
+        return false;
+    }
+    copy->origins = assembler->origins;
+    copy->relay_pages = program->relay_pages;
+    memset(&assembler->origins, 0, sizeof assembler->origins);
+    memset(&program->relay_pages, 0, sizeof program->relay_pages);
+    copy->size = size;
+    copy->original_size = program->size;
+    copy->outer_entry_size = probe_outer_entry_size(program->counts);
+    copy->first_instruction_size = program->traces_calls ? LONG_JUMP_SIZE : PROBE_COUNT_SIZE;
+    copy->has_warned = false;
+    copy->code = assembler->start;
+    return true;
+}
+
+/* The lists of detours stay: a lookup for some other address may be reading them. */
+void copies_remove(struct module_copy *copy)
+{
+    uint8_t *code = copy->code;
+    copy->code = NULL;
+    copy->module = NULL;
+    if (!code)
+        return;
+    os_unmap(code, copy->size);
+    FOR_EACH(page, copy->relay_pages)
+    os_unmap(page->address, os_page_size());
+    LIST_FREE(copy->relay_pages);
+    LIST_FREE(copy->origins);
+    LIST_FREE(copy->protections);
+    memset(&copy->protections, 0, sizeof copy->protections);
+    undo_log_deinit(&copy->undo);
+}
+
+static struct original_address find_in_code(const struct module_copy *copy, uintptr_t base, uint32_t offset)
+{
+    const struct origin *origin = copy->origins.items;
+    for (uint32_t count = copy->origins.count; count > 1; count -= count / 2)
+        origin += origin[count / 2].copy <= offset ? count / 2 : 0;
+    return (struct original_address){base + origin->place + (offset - (uint32_t)origin->copy),
+                                     (uintptr_t)origin->pushed * 8};
+}
+
+static const struct detour *find_island(const struct module_copy *copy, uintptr_t address, uintptr_t place)
+{
+    const struct detour *island = copy->islands.items;
+    if (!copy->islands.count)
+        return NULL;
+    for (uint32_t count = copy->islands.count; count > 1; count -= count / 2)
+        island += island[count / 2].place + SHORT_JUMP_REACH < place ? count / 2 : 0;
+    for (; island < copy->islands.items + copy->islands.count && island->place <= place + SHORT_JUMP_REACH;
+         island++)
+        if (island->address == address)
+            return island;
+    return NULL;
+}
+
+static const struct detour *find_relay(const struct module_copy *copy, uintptr_t address)
+{
+    FOR_EACH(relay, copy->relays)
+    if (relay->address == address)
+        return relay;
+    return NULL;
+}
+
+void copies_find_original(uintptr_t address, struct original_address *place)
+{
+    for (const struct module_copy *copy = copies; copy; copy = copy->next) {
+        const struct loaded_module *module = copy->module;
+        uintptr_t code = (uintptr_t)copy->code;
+        if (!module || !code)
+            continue;
+        if (address - code < copy->size && copy->origins.count) {
+            *place = find_in_code(copy, module->start, (uint32_t)(address - code));
+            return;
+        }
+        const struct detour *detour = address >= module->start && address < module->end
+                                          ? find_island(copy, address, address - module->start)
+                                          : find_relay(copy, address);
+        if (detour) {
+            *place = (struct original_address){module->start + detour->place, 0};
+            return;
+        }
+    }
+}
+
+/* Follows the site's jump, and an island's or a relay's. */
+uint8_t *copies_find_entry(const struct module_copy *copy, const uint8_t *function)
+{
+    uintptr_t address = (uintptr_t)function, code = (uintptr_t)copy->code;
+    const uint8_t *jump = function;
+    if (!code)
+        return NULL;
+    if (*jump == OPCODE_SHORT_JUMP) {
+        jump += SHORT_JUMP_SIZE + (int8_t)jump[1];
+        const struct detour *island =
+            find_island(copy, (uintptr_t)jump, (uintptr_t)jump - copy->module->start);
+        if (!island || copy->module->start + island->place != address)
+            return NULL;
+    }
+    if (*jump != OPCODE_LONG_JUMP)
+        return NULL;
+    address = (uintptr_t)jump + LONG_JUMP_SIZE + read_int32(jump + 1);
+    if (find_relay(copy, address))
+        memcpy(&address, (const uint8_t *)address + FAR_JUMP_SIZE - sizeof address, sizeof address);
+    return address - code < copy->size ? (uint8_t *)address + copy->outer_entry_size : NULL;
+}

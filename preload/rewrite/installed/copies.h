@@ -1,0 +1,60 @@
+/* The copies that are in use, so that an address in one can be traced back to the original code. */
+#ifndef PRELOAD_REWRITE_INSTALLED_COPIES_H
+#define PRELOAD_REWRITE_INSTALLED_COPIES_H
+
+#include "preload/rewrite/analysis/program.h"
+#include "preload/rewrite/installed/undo_log.h"
+#include "preload/rewrite/instructions/assembler.h"
+#include "recorder/stacks/frames.h"
+
+/* An island or a relay: one jump, which stands for the site that leads to it. */
+struct detour {
+    uintptr_t address;
+    uint32_t place;
+};
+
+/* Never freed, as lookups take no lock; used again once its module is gone. */
+struct module_copy {
+    struct module_copy *next;
+    const struct loaded_module *_Atomic module; /* NULL while unused */
+    uint8_t *_Atomic code;                      /* NULL if the module was left alone */
+    size_t size;
+    uint32_t original_size; /* of the module's code and read-only data */
+    uint32_t layout_number;
+    uint8_t outer_entry_size;       /* how far before a function's entry the original's patch leads */
+    uint8_t first_instruction_size; /* at each entry */
+    bool has_warned;                /* that code could not be given back */
+    struct undo_log undo;
+    LIST(uint8_t) protections; /* that the program gave to each page of the module; 0 where it gave none */
+    __typeof__((struct assembler){0}.origins) origins;
+    __typeof__((struct program){0}.relay_pages) relay_pages;
+    LIST(struct detour) islands; /* nearly in order: each is within a short jump of its site */
+    LIST(struct detour) relays;
+};
+
+/* These change the set, and run one at a time. */
+struct module_copy *copies_add(const struct loaded_module *module);
+void copies_remove(struct module_copy *copy);
+
+/* Takes the code and the relay pages. False if there is no memory; they are then still the caller's. */
+bool copies_adopt(struct module_copy *copy, struct program *program, struct assembler *assembler,
+                  size_t size);
+
+bool copies_exist(void);
+
+/* Linked by `next`; some may be unused. */
+struct module_copy *copies_first(void);
+
+/* Whether an address is in the code or read-only data of a rewritten module. Takes no lock. */
+bool copies_hold_original(uintptr_t address);
+
+/* NULL if the module has not been looked at. */
+struct module_copy *copies_of(const struct loaded_module *module);
+
+/* Leaves `place` alone for an address that is not the rewriter's. Takes no lock. */
+void copies_find_original(uintptr_t address, struct original_address *place);
+
+/* Where all callers of a function meet in its copy, or NULL if it has none. */
+uint8_t *copies_find_entry(const struct module_copy *copy, const uint8_t *function);
+
+#endif

@@ -1,0 +1,189 @@
+/* Control comes back to the original code at entries, after calls, at landing pads and at labels. Each such
+ * site gets a long jump to the copy; or a short jump to an island, which is a long jump in code that no
+ * longer runs; or a relay. */
+#include "preload/rewrite/plan/plan.h"
+#include "preload/rewrite/plan/punned_jump.h"
+
+enum { LARGEST_ALIGNMENT = 64, NEARBY = 32, LONGEST_FOREIGN_PATCH = 16 };
+
+static void set_free(struct program *program, uint32_t start, uint32_t end, bool is_free)
+{
+    uint8_t *marks = program->marks, bit = is_free ? MARK_FREE : 0;
+    for (size_t place = start; place < end; place++)
+        marks[place] = (marks[place] & ~MARK_FREE) | bit;
+}
+
+/* The end of the filling that follows a function and that nothing runs. */
+static uint32_t padding_end(struct program *program, const struct function *function)
+{
+    const struct block *last = &program->blocks.items[function->first_block + function->block_count - 1];
+    bool is_final = function_number(program, function) + 1 == program->functions.count;
+    if (kind_falls_through(last->last_kind) && !kind_is_call(last->last_kind))
+        return function->end;
+    uint32_t place = function->end, limit = (uint32_t)round_up(place, LARGEST_ALIGNMENT);
+    if (!is_final && function[1].start < limit)
+        limit = function[1].start;
+    while (limit > place &&
+           !module_segment_of(program->module, (uintptr_t)program->base + place - 1, limit - place + 1))
+        limit--;
+    while (place < limit && !(program->marks[place] & (MARK_CALLED | MARK_REFERRED))) {
+        struct instruction instruction = program_decode(program, place, limit);
+        if (instruction.kind != KIND_NOP && instruction.kind != KIND_BREAKPOINT)
+            break;
+        place += instruction.size;
+    }
+    return place;
+}
+
+/* Counted at its end, a block that faults would seem not to have run. */
+static bool can_stay(const struct program *program, const struct block *block)
+{
+    return block->last_kind == KIND_CALL && block->call_form != CALL_EMULATED && block->follows_call &&
+           !(program->counts && block->may_fault) && !(program->marks[block->start] & MARK_LANDING);
+}
+
+/* A patcher may save such a function's first bytes before we can give it back, and later run them. They
+ * should be a long jump, and hold no island. */
+static bool may_be_patched(const struct program *program, const struct function *function)
+{
+    return program->may_patch_code && !function->is_split_part &&
+           program->marks[function->start] & MARK_REFERRED;
+}
+
+static void place_call(struct program *program, struct block *block)
+{
+    uint32_t call = block->end - block->last_size;
+    const struct site *last = program->sites.count ? &program->sites.items[program->sites.count - 1] : NULL;
+    const struct function *function = block_function(program, block);
+    if ((last && call - last->place < SHORT_JUMP_SIZE) ||
+        (may_be_patched(program, function) && call - function->start < LONG_JUMP_SIZE))
+        block->call_form = CALL_EMULATED;
+    if (block->call_form == CALL_IN_PLACE)
+        set_free(program, call, block->end, false);
+}
+
+static void find_sites(struct program *program, struct function *function)
+{
+    function->has_made_way = false;
+    set_free(program, function->start, padding_end(program, function), true);
+    FOR_EACH_BLOCK(block, program, function)
+    {
+        if (can_stay(program, block)) {
+            block->call_form = CALL_STAYS;
+            set_free(program, block->start, block->end, false);
+            continue;
+        }
+        if (block_is_site(program, block)) {
+            LIST_ADD(program->sites, .place = block->start,
+                     .block = (uint32_t)(block - program->blocks.items), .island = NOWHERE);
+            set_free(program, block->start, block->start + 1, false);
+        }
+        if (kind_is_call(block->last_kind))
+            place_call(program, block);
+        if (block->ends_in_probe)
+            set_free(program, block->end - block->last_size, block->end, false);
+    }
+}
+
+static void measure_room(struct program *program, struct site *site)
+{
+    for (site->room = 1; site->room < LONG_JUMP_SIZE && program->marks[site->place + site->room] & MARK_FREE;)
+        site->room++;
+}
+
+static bool find_island(struct program *program, struct site *site)
+{
+    uint32_t from = site->place + SHORT_JUMP_SIZE, run = 0;
+    uint32_t place = from > -INT8_MIN ? from + INT8_MIN : 0;
+    for (; place < from + INT8_MAX + LONG_JUMP_SIZE; place++) {
+        run = program->marks[place] & MARK_FREE ? run + 1 : 0;
+        if (run == LONG_JUMP_SIZE) {
+            site->island = place + 1 - LONG_JUMP_SIZE;
+            set_free(program, site->island, place + 1, false);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void find_islands(struct program *program, bool chooses_first)
+{
+    FOR_EACH(site, program->sites)
+    if (site->room < LONG_JUMP_SIZE &&
+        program->blocks.items[site->block].chooses_island_first == chooses_first)
+        site->wants_relay = site->room < SHORT_JUMP_SIZE || !find_island(program, site);
+}
+
+/* Lets a site choose its island before the others do; or else frees the bytes of the calls near a site. If
+ * there are none left, its function is given up. */
+static void make_way(struct program *program, const struct site *site)
+{
+    struct block *own = &program->blocks.items[site->block];
+    struct function *function = block_function(program, own);
+    if (site->room >= SHORT_JUMP_SIZE && !own->chooses_island_first)
+        function->has_made_way = own->chooses_island_first = true;
+    if (function->has_made_way)
+        return;
+    FOR_EACH_BLOCK(block, program, function)
+    {
+        if (kind_is_call(block->last_kind) && block->call_form != CALL_EMULATED &&
+            block->end + NEARBY > site->place && block->start < site->place + NEARBY) {
+            block->call_form = CALL_EMULATED;
+            function->has_made_way = true;
+        }
+    }
+    if (!function->has_made_way)
+        function_refuse(function_owner(program, function), REFUSAL_NO_ROOM);
+}
+
+/* A site that overlaps a relay's jump gets a relay too if it can: its bytes are then known, and well chosen.
+ */
+static bool plan_relays(struct program *program)
+{
+    uint32_t overlapped = 0;
+    FOR_EACH(site, program->sites)
+    {
+        site->wants_relay |= site->place < overlapped;
+        if (site->wants_relay)
+            overlapped = site->place + LONG_JUMP_SIZE;
+    }
+    bool succeeded = true;
+    for (uint32_t i = program->sites.count; i-- > 0;) {
+        struct site *site = &program->sites.items[i];
+        if (site->wants_relay && !relay_plan(program, site) && site->island == NOWHERE &&
+            site->room < LONG_JUMP_SIZE) {
+            make_way(program, site);
+            succeeded = false;
+        }
+    }
+    return succeeded;
+}
+
+static bool try_placement(struct program *program)
+{
+    FOR_EACH(function, program->functions)
+    if (function_is_rewritten(program, function))
+        find_sites(program, function);
+    FOR_EACH(site, program->sites)
+    measure_room(program, site);
+    /* All five bytes, whoever has them: no island may change what a relay's jump overlaps. */
+    FOR_EACH(site, program->sites)
+    set_free(program, site->place, site->place + LONG_JUMP_SIZE, false);
+    FOR_EACH(function, program->functions)
+    if (may_be_patched(program, function) && function->end - function->start >= LONGEST_FOREIGN_PATCH)
+        set_free(program, function->start, function->start + LONGEST_FOREIGN_PATCH, false);
+    find_islands(program, true);
+    find_islands(program, false);
+    return plan_relays(program);
+}
+
+void placement_plan(struct program *program)
+{
+    while (!try_placement(program) && program_is_sound(program)) {
+        const struct function *functions = program->functions.items;
+        set_free(program, functions[0].start, functions[program->functions.count - 1].end + LARGEST_ALIGNMENT,
+                 false);
+        program->sites.count = 0;
+        relay_forget(program);
+    }
+}

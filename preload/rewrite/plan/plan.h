@@ -1,0 +1,16 @@
+/* Decides, for an analysed module, where its patches and counters go. */
+#ifndef PRELOAD_REWRITE_PLAN_PLAN_H
+#define PRELOAD_REWRITE_PLAN_PLAN_H
+
+#include "preload/rewrite/analysis/analysis.h"
+
+/* Runs the steps below. False if the whole module is refused. */
+bool plan_make(struct program *program);
+
+/* Decides where the original code jumps to the copy, and refuses the functions that have no room for it. */
+void placement_plan(struct program *program);
+
+/* Decides which blocks need a counter, and numbers the counters. */
+void counter_plan_make(struct program *program);
+
+#endif

@@ -1,0 +1,175 @@
+#include "preload/rewrite/rewrite_module.h"
+
+#include <errno.h>
+#include <sys/single_threaded.h>
+
+#include "preload/base/lookup.h"
+#include "preload/rewrite/analysis/analysis.h"
+#include "preload/rewrite/copy/copy.h"
+#include "preload/rewrite/copy/layout.h"
+#include "preload/rewrite/installed/copies.h"
+#include "preload/rewrite/memory/code_memory.h"
+#include "preload/rewrite/plan/plan.h"
+#include "preload/rewrite/selection/selection.h"
+#include "preload/rewrite/selection/selection_notes.h"
+#include "preload/sanitizer/runtime.h"
+#include "recorder/coverage/counters.h"
+#include "recorder/elf/dynamic.h"
+#include "recorder/os/os.h"
+#include "recorder/state/image.h"
+#include "recorder/state/observers.h"
+#include "recorder/state/recording.h"
+#include "recorder/store/file/output.h"
+
+enum { REWRITTEN_KINDS = RECORDED_COVERAGE | RECORDED_CALLS, LARGEST_COPY = 1 << 30 };
+
+/* rdssp does nothing where there is none. */
+static bool has_shadow_stack(void)
+{
+    uint64_t pointer = 0;
+    __asm__ volatile("rdsspq %0" : "+r"(pointer));
+    return pointer != 0;
+}
+
+static enum refusal check_module(const struct loaded_module *module)
+{
+    if (selection_is_runtime(module->path))
+        return REFUSAL_RUNTIME;
+    if (!module->is_executable && sanitizer_runtime_in(module).code.start)
+        return REFUSAL_SANITIZER;
+    if (!module->is_fresh && !__libc_single_threaded)
+        return REFUSAL_ALREADY_RUNNING;
+    if (has_shadow_stack())
+        return REFUSAL_SHADOW_STACK;
+    return instruction_load_decoder() ? REFUSAL_NONE : REFUSAL_NO_DECODER;
+}
+
+/* Everything that can fail comes before the first change to the module. */
+static enum refusal install(struct program *program, struct assembler *assembler, size_t size,
+                            struct module_copy *copy)
+{
+    if (!code_memory_seal(assembler->start, size) || !patches_write_relays(program, assembler->start) ||
+        !code_memory_open(program->module))
+        return REFUSAL_NO_EXECUTABLE_MEMORY;
+    bool is_adopted = copies_adopt(copy, program, assembler, size);
+    if (is_adopted) {
+        frames_set_copy_resolver(copies_find_original);
+        patches_apply(program, assembler->start);
+        undo_log_note_entries(&copy->undo, program);
+    }
+    code_memory_close(program->module);
+    return is_adopted ? REFUSAL_NONE : REFUSAL_NO_MEMORY;
+}
+
+static void make_copy(struct program *program, uint32_t counters, struct module_copy *copy)
+{
+    size_t size = round_up(copy_measure(program), os_page_size());
+    uint8_t *code = size < LARGEST_COPY ? code_memory_map_near(program->module, size) : NULL;
+    if (!code) {
+        program->refusal = REFUSAL_NO_MEMORY;
+        return;
+    }
+    struct assembler assembler = {.start = code, .next = code};
+    copy_write(program, &assembler, size, counters);
+    if (!program->refusal)
+        program->refusal = install(program, &assembler, size, copy);
+    if (program->refusal)
+        os_unmap(code, size);
+    LIST_FREE(assembler.origins);
+}
+
+static void rewrite_selected(struct loaded_module *module, struct module_copy *copy, enum refusal refusal)
+{
+    module_id(module);
+    struct program program;
+    program_init(&program, module);
+    program.counts = image_settings.recorded & RECORDED_COVERAGE;
+    program.traces_calls = image_settings.recorded & RECORDED_CALLS;
+    program.may_handle_faults = lookup_is_imported(module->map, "sigaction");
+    program.may_patch_code = lookup_is_imported(module->map, "mprotect");
+    if (!program.refusal)
+        program.refusal = refusal ? refusal : check_module(module);
+    if (analysis_run(&program))
+        plan_make(&program);
+    struct layout *layout = layout_prepare(&program, module);
+    if (layout) {
+        copy->layout_number = layout->number;
+        if (!program.refusal)
+            make_copy(&program, layout->counters, copy);
+        layout_publish(layout, &program);
+    } else {
+        output_fail(-ENOMEM);
+    }
+    program_deinit(&program);
+}
+
+static void take_turn(struct loaded_module *module)
+{
+    /* Even if no module is selected yet: threads must inherit an area before a plugin is. */
+    enum refusal refusal = image_settings.recorded & RECORDED_COVERAGE ? counters_start() : REFUSAL_NONE;
+    if (!selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable))
+        return;
+    struct module_copy *copy = copies_add(module);
+    uint64_t start_us = selection_user_us();
+    if (copy)
+        rewrite_selected(module, copy, refusal);
+    else
+        output_fail(-ENOMEM);
+    selection_discount_since(start_us);
+    if (module->is_plugin && !module->is_fresh && __libc_single_threaded)
+        selection_note_seen_late(module->path);
+}
+
+void rewrite_module(struct loaded_module *module)
+{
+    image_ensure_started();
+    if (recording_of(REWRITTEN_KINDS) == RECORDING_OFF || module->is_recorder || copies_of(module))
+        return;
+    int saved_errno = errno;
+    uint64_t signals = os_block_signals();
+    recording_hide_begin();
+    take_turn(module);
+    recording_hide_end();
+    os_restore_signals(signals);
+    errno = saved_errno;
+}
+
+static void name_if_selected(const struct loaded_module *module)
+{
+    /* Another thread may be about to run its _init. */
+    if (!__libc_single_threaded && dynamic_of_module(module).has_init)
+        return;
+    if (selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable))
+        selection_note_unseen(module->path);
+}
+
+static bool is_forked;
+
+static void note_fork(void)
+{
+    is_forked = true;
+}
+
+void rewrite_name_unseen(void)
+{
+    /* After a fork, a thread that has vanished may hold the loader's lock. */
+    if (recording_of(REWRITTEN_KINDS) < RECORDING_PAUSED || (is_forked && !__libc_single_threaded))
+        return;
+    int saved_errno = errno;
+    uint64_t signals = os_block_signals();
+    recording_hide_begin();
+    modules_visit_unannounced(name_if_selected);
+    recording_hide_end();
+    os_restore_signals(signals);
+    errno = saved_errno;
+}
+
+static void forget_module(struct loaded_module *module)
+{
+    struct module_copy *copy = copies_of(module);
+    if (copy)
+        copies_remove(copy);
+}
+
+const struct observer rewriter_observer = {
+    .forked = note_fork, .module_loaded = rewrite_module, .module_unloaded = forget_module};

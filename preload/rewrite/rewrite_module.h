@@ -1,0 +1,16 @@
+/* Rewrites modules in memory as they are loaded, so that they count their blocks and report their calls with
+ * no rebuild. Return addresses stay as they were. What cannot be proven safe is left as it is. */
+#ifndef PRELOAD_REWRITE_REWRITE_MODULE_H
+#define PRELOAD_REWRITE_REWRITE_MODULE_H
+
+#include "recorder/modules/modules.h"
+
+/* Does nothing if the settings do not ask for it, or the module has had its turn. Call it only as a module
+ * listener is called. */
+void rewrite_module(struct loaded_module *module);
+
+/* Names in the recording the selected modules that have had no turn, as nothing told of their loading. Call
+ * it before they may go. Takes the loader's lock. */
+void rewrite_name_unseen(void);
+
+#endif
