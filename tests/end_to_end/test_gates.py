@@ -35,7 +35,8 @@ def test_a_lost_binary_fails_the_gates_that_need_it(work, fate):
     old = poor.rename(work.path / "old")
     if fate == "rebuilt":
         build(work, "poor", GOOD)
-    for gate in coverage, (*coverage, "--include", "*.c"), ("diff", recording, recording, "--fail-if", "lines_missed>0"):
+    difference = "diff", recording, recording, "--fail-if", "lines_missed>0"
+    for gate in coverage, (*coverage, "--include", "*.c"), difference:
         assert_fails_unless_allowed(gate, fate)
     assert sum(fate in text for text in report("coverage", recording, complete=False)["problems"]) == 1
     assert "under 90%" in libtrace(*coverage, "--symbols", old, status=1).stderr
