@@ -6,7 +6,7 @@
 #include "decoder/symbols/split_dwarf.h"
 #include "decoder/symbols/symbols.h"
 
-enum { MAX_PLACES = 32, MAX_NAME_SIZE = 300 };
+enum { MAX_ADDRESSES = 32, MAX_NAME_SIZE = 300 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -14,18 +14,23 @@ static void look_up_everything(struct symbols *symbols, const struct module *mod
 {
     struct module_symbols *found = symbols_module(symbols, module, true);
     module_symbols_function_starts(found);
-    for (size_t i = 0; found->debug && i < MIN(found->debug->unit_ranges->len, MAX_PLACES); i++) {
+    for (size_t i = 0; found->debug && i < MIN(found->debug->unit_ranges->len, MAX_ADDRESSES); i++) {
         struct range range = g_array_index(found->debug->unit_ranges, struct range, i);
-        for (uint64_t step = 0; step < MAX_PLACES && range.start + 7 * step < range.end; step++) {
+        for (uint64_t step = 0; step < MAX_ADDRESSES && range.start + 7 * step < range.end; step++) {
             struct location location = {
                 .kind = LOCATION_NATIVE, .module = module, .address = range.start + 7 * step};
             symbols_short_name(symbols, symbols_frames(symbols, &location).items->function);
             symbols_definition(symbols, &location);
         }
     }
+    if (!found->files.debug)
+        return;
+    struct skeletons skeletons;
     struct split_unit split;
-    if (found->files.debug && split_unit_init(&split, found->files.debug, found->files.debug, NULL, 0))
+    skeletons_init(&skeletons, found->files.debug);
+    if (split_unit_init(&split, found->files.debug, &skeletons, NULL, 0))
         split_unit_deinit(&split);
+    skeletons_deinit(&skeletons);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,4 +1,4 @@
-#include "decoder/analysis/heap/heap_replay_state.h"
+#include "decoder/analysis/heap/heap_replay_process.h"
 
 static void on_unmapped_part(void *context, const struct heap_block *part, int change)
 {

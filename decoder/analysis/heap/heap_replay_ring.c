@@ -1,4 +1,4 @@
-#include "decoder/analysis/heap/heap_replay_state.h"
+#include "decoder/analysis/heap/heap_replay_ring.h"
 
 static struct summarised *summarised_of(struct process_state *process, uint32_t site)
 {

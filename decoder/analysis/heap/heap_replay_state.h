@@ -48,16 +48,6 @@ uint32_t replay_new_site(struct replay *replay, uint32_t stack, uint32_t owner, 
 void replay_track_release(struct replay *replay, const struct event *event, uint32_t site,
                           struct estimate estimate);
 
-/* A ring's summaries, and the frees of blocks that only they hold. */
-void replay_summary(struct replay *replay, const struct event *event);
-void replay_free_summarised(struct replay *replay, const struct event *event);
-
-/* A process's mappings, resident size and end. */
-void replay_mapping(struct replay *replay, const struct event *event);
-void replay_resident(struct replay *replay, const struct event *event);
-void replay_process_end(struct replay *replay, const struct event *event);
-void process_state_clear(void *pointer);
-
 static inline struct estimate estimate_block(const struct replay *replay, uint64_t size, unsigned interval)
 {
     if (interval == 0)
