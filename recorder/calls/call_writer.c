@@ -175,7 +175,7 @@ bool call_writer_write(struct buffer *buffer, struct call_stack *stack, enum cal
 
 bool call_writer_try(enum call_action action, const struct call_point *point)
 {
-    enum recording recording = recording_peek(RECORDED_ANY_CALLS);
+    enum recording_state recording = recording_peek(RECORDED_ANY_CALLS);
     if (recording != RECORDING_ON)
         return recording != RECORDING_UNKNOWN;
     struct buffer *buffer = buffer_enter_at_once();

@@ -11,7 +11,7 @@
 #include "recorder/os/os.h"
 
 /* In rising order, so that `>= RECORDING_PAUSED` asks for a free or a definition, which count also then. */
-enum recording {
+enum recording_state {
     RECORDING_UNKNOWN, /* from recording_peek alone: the image has not tried to start */
     RECORDING_OFF,
     RECORDING_HIDDEN, /* the kind is recorded, but this thread is at the library's own work */
@@ -43,7 +43,7 @@ static inline enum control_state recording_control_state(void)
 }
 
 /* The answer as far as it is known. Makes no call and uses no vector register. */
-static ALWAYS_INLINE enum recording recording_peek(uint32_t kinds)
+static ALWAYS_INLINE enum recording_state recording_peek(uint32_t kinds)
 {
     if (unlikely(!(atomic_load_explicit(&recording_gate.kinds, memory_order_acquire) & kinds))) {
         if (!atomic_load_explicit(&recording_gate.has_tried, memory_order_acquire))
@@ -60,12 +60,12 @@ static ALWAYS_INLINE enum recording recording_peek(uint32_t kinds)
     return state == CONTROL_DETACHED ? RECORDING_OFF : RECORDING_PAUSED;
 }
 
-enum recording recording_after_start(uint32_t kinds);
+enum recording_state recording_after_start(uint32_t kinds);
 
 /* For any one of `kinds`. */
-static ALWAYS_INLINE enum recording recording_of(uint32_t kinds)
+static ALWAYS_INLINE enum recording_state recording_of(uint32_t kinds)
 {
-    enum recording answer = recording_peek(kinds);
+    enum recording_state answer = recording_peek(kinds);
     return likely(answer != RECORDING_UNKNOWN) ? answer : recording_after_start(kinds);
 }
 
