@@ -121,11 +121,12 @@ static bool write_entry(const struct writing *writing, const struct call_point *
     return true;
 }
 
-/* Rewritten code takes a jump to the exit hook for a tail call, and has recorded the exit before it. */
+/* Rewritten code takes a jump to the exit hook for a tail call, and has recorded the exit before it. The
+ * frame after the top may be left from long ago, so its call site must match too. */
 static bool follows_rewritten_exit(const struct call_stack *stack, const struct call_point *exit)
 {
     const struct call_point *ended = &stack->top[1].point;
-    return call_point_is_tail(exit) && ended->source == SOURCE_BOTH &&
+    return call_point_is_tail(exit) && ended->source == SOURCE_BOTH && ended->call_site == exit->call_site &&
            ended->stack_pointer + sizeof(uintptr_t) == exit->stack_pointer;
 }
 

@@ -77,7 +77,9 @@
 1:      POP_CALL
         LEAVE_HOOK
         /* The hook was jumped to, so the innermost call's frame is gone, and its parent's must not be. */
-2:      lea     -1(%r9), %rax
+2:      cmp     ASM_FRAME_CALL_SITE(%rdx), %r8d
+        jne     8f
+        lea     -1(%r9), %rax
         sub     ASM_FRAME_STACK_POINTER(%rdx), %rax
         cmp     $ASM_CALL_NEAR_BYTES, %rax
         jae     8f
