@@ -38,6 +38,8 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined \
 LIBRARY_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt -fasynchronous-unwind-tables \
                  -ffunction-sections -fdata-sections -U_FORTIFY_SOURCE
 LIBRARY_LIBS := -l:libzstd.a
+# The second is for a test, and tests/build.mk says what it adds.
+LIBRARIES := $(BUILD)/libtrace.so $(BUILD)/libtrace-failing.so
 RECORDER_OBJECTS := $(call objects_of,$(call sources_in,recorder))
 PRELOAD_OBJECTS := $(call objects_of,$(call sources_in,preload))
 
@@ -78,7 +80,7 @@ $(BUILD)/objects/%.o: %.S
 
 # Initialised first, so that allocators are diverted before even a .preinit_array calls them.
 # Bound at load: a lazy lookup inside a hook would take the loader's lock and several KiB of stack.
-$(BUILD)/libtrace.so: $(PRELOAD_OBJECTS) $(RECORDER_OBJECTS) $(BUILD)/generated/exports.map
+$(LIBRARIES): $(PRELOAD_OBJECTS) $(RECORDER_OBJECTS) $(BUILD)/generated/exports.map
 	$(CC) $(CFLAGS) -shared -o $@ $(filter %.o,$^) $(LIBRARY_LIBS) -Wl,-soname,libtrace.so \
 	    -Wl,--version-script=$(BUILD)/generated/exports.map,--exclude-libs,ALL,--gc-sections \
 	    -Wl,-z,now,-z,defs,-z,nodelete,-z,initfirst,-z,noexecstack $(LDFLAGS)

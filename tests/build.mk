@@ -1,14 +1,14 @@
-# Each tests/unit/<side>/test_*.c is one cmocka program; other files in the folder are shared by them.
+# Each test_*.c under tests/unit/<folder> is one cmocka program; the folder's other files are shared by them.
 # Each tests/fuzz/fuzz_*.c is one libFuzzer program.
 
-unit_programs = $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/$(1)/test_*.c))
-unit_support = $(call objects_of,$(filter-out tests/unit/$(1)/test_%,$(wildcard tests/unit/$(1)/*.c)))
+unit_programs = $(patsubst tests/%.c,$(BUILD)/%,$(call find_in,tests/unit/$(1),-name 'test_*.c'))
+unit_support = $(call objects_of,$(call find_in,tests/unit/$(1),-name '*.[cS]' ! -name 'test_*'))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SUPPORT := $(call objects_of,$(filter-out tests/fuzz/fuzz_%,$(wildcard tests/fuzz/*.c)))
 
 .PHONY: unit decoder-unit fuzzers fuzz-programs
 decoder-unit: $(call unit_programs,decoder)
-unit: decoder-unit $(call unit_programs,recorder)
+unit: decoder-unit $(call unit_programs,recorder) $(call unit_programs,round_trip)
 
 $(BUILD)/objects/tests/%.o: SIDE_FLAGS = $(DECODER_FLAGS)
 
@@ -20,6 +20,19 @@ $(BUILD)/unit/recorder/%: $(BUILD)/objects/tests/unit/recorder/%.o $(call unit_s
                           $(BUILD)/preload.a $(BUILD)/recorder.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(SANITIZERS) -o $@ $^ -lcmocka $(LIBRARY_LIBS) $(TEST_LIBS) -pthread $(LDFLAGS)
+
+$(BUILD)/unit/round_trip/%: $(BUILD)/objects/tests/unit/round_trip/%.o $(call unit_support,round_trip) \
+                            $(BUILD)/decoder.a $(BUILD)/preload.a $(BUILD)/recorder.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(SANITIZERS) -o $@ $(filter %.o,$^) $(filter %.a,$^) -lcmocka $(DECODER_LIBS) $(TEST_LIBS) $(LDFLAGS)
+
+# The library's own objects and link command, with its allocations going through failing_allocator.c.
+FAILING_ALLOCATOR := $(call objects_of,tests/programs/own_allocations/failing_allocator.c)
+FAILING_FUNCTIONS := memory_allocate memory_map_pages memory_copy_text os_map_from_system os_system_call
+$(FAILING_ALLOCATOR): SIDE_FLAGS = $(LIBRARY_FLAGS)
+unit: $(BUILD)/libtrace-failing.so
+$(BUILD)/libtrace-failing.so: $(FAILING_ALLOCATOR)
+$(BUILD)/libtrace-failing.so: LIBRARY_LIBS += $(FAILING_FUNCTIONS:%=-Wl,--wrap=%)
 
 fuzzers:
 	$(MAKE) fuzz-programs CC=clang BUILD=$(BUILD)/fuzz SANITIZE=1 \
