@@ -162,6 +162,7 @@ uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *select
         .processes = g_array_new(false, true, sizeof(struct process_state)),
         .last_allocations = g_array_new(false, true, sizeof(uint64_t)),
         .intervals = g_array_new(false, true, sizeof(uint64_t)),
+        .known_weights = g_new0(struct known_weight, 1 << KNOWN_WEIGHT_BITS),
         .stack_sites = g_array_new(false, true, sizeof(uint32_t)),
         .by_turns = by_turns,
     };
@@ -178,6 +179,7 @@ uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *select
     g_array_unref(replay.processes);
     g_array_unref(replay.last_allocations);
     g_array_unref(replay.intervals);
+    g_free(replay.known_weights);
     g_array_unref(replay.stack_sites);
     number_map_deinit(&replay.other_sites);
     number_map_deinit(&replay.releases);

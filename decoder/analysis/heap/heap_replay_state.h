@@ -7,6 +7,7 @@
 #include "decoder/analysis/heap/heap_ledger.h"
 #include "decoder/analysis/heap/heap_ranges.h"
 #include "decoder/analysis/heap/heap_selection.h"
+#include "recorder/base/hash.h"
 #include "recorder/base/sample_weight.h"
 
 /* The blocks of one site that are known only from a ring's summaries. */
@@ -23,15 +24,25 @@ struct process_state {
     uint64_t resident_bytes;
 };
 
+/* A weight takes some hundred instructions to work out, and programs repeat their sizes. */
+enum { KNOWN_WEIGHT_BITS = 11 };
+
+struct known_weight {
+    uint64_t size;
+    unsigned interval; /* 0: empty */
+    double blocks;
+};
+
 struct replay {
     struct heap_profile *profile;
     const struct heap_options *options;
     struct heap_selection *selection;
     struct heap_ledger ledger;
-    GArray *processes;        /* struct process_state */
-    GArray *last_allocations; /* uint64_t: for each thread, the address that it allocated last */
-    GArray *intervals;        /* uint64_t */
-    GArray *stack_sites;      /* uint32_t: for each stack, its site plus 2; 1 if not selected */
+    GArray *processes;                  /* struct process_state */
+    GArray *last_allocations;           /* uint64_t: for each thread, the address that it allocated last */
+    GArray *intervals;                  /* uint64_t */
+    GArray *stack_sites;                /* uint32_t: for each stack, its site plus 2; 1 if not selected */
+    struct known_weight *known_weights; /* by a hash of the size */
     struct number_map other_sites, releases;
     bool by_turns, is_counting;
     uint64_t turns;
@@ -52,7 +63,11 @@ static inline struct estimate estimate_block(const struct replay *replay, uint64
 {
     if (interval == 0)
         return (struct estimate){1, (double)size, 0};
-    double blocks = sample_weight(size, g_array_index(replay->intervals, uint64_t, interval));
+    struct known_weight *known = &replay->known_weights[hash_index(size, KNOWN_WEIGHT_BITS)];
+    if (known->size != size || known->interval != interval)
+        *known = (struct known_weight){
+            size, interval, sample_weight(size, g_array_index(replay->intervals, uint64_t, interval))};
+    double blocks = known->blocks;
     /* Whole bytes add and subtract exactly, so that a site that freed everything holds nothing. */
     return (struct estimate){blocks, round(blocks * (double)size), blocks * (blocks - 1)};
 }
