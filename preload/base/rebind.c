@@ -20,18 +20,13 @@ struct job {
     bool is_whole;
 };
 
-static uintptr_t page_of(uintptr_t address)
-{
-    return address - address % os_page_size();
-}
-
 static int protection_at(const struct loaded_module *module, uintptr_t address)
 {
     int protection = PROT_READ;
     for (unsigned i = 0; i < module->segment_count; i++) {
         const Elf64_Phdr *segment = &module->segments[i];
         uintptr_t start = module->bias + segment->p_vaddr, end = start + segment->p_memsz;
-        if (segment->p_type == PT_GNU_RELRO && address >= page_of(start) && address < page_of(end))
+        if (segment->p_type == PT_GNU_RELRO && address >= os_page_of(start) && address < os_page_of(end))
             return PROT_READ;
         if (segment->p_type == PT_LOAD && address >= start && address < end)
             protection |=
@@ -50,13 +45,13 @@ static void close_page(struct open_page *page)
 static void write_word(struct job *job, const struct loaded_module *module, uintptr_t address, uint64_t value)
 {
     int protection = protection_at(module, address);
-    if (!(protection & PROT_WRITE) && page_of(address) != job->page.start) {
+    if (!(protection & PROT_WRITE) && os_page_of(address) != job->page.start) {
         close_page(&job->page);
-        if (os_call(SYS_mprotect, page_of(address), os_page_size(), protection | PROT_WRITE) != 0) {
+        if (os_call(SYS_mprotect, os_page_of(address), os_page_size(), protection | PROT_WRITE) != 0) {
             job->is_whole = false;
             return;
         }
-        job->page = (struct open_page){page_of(address), protection};
+        job->page = (struct open_page){os_page_of(address), protection};
     }
     *(volatile uint64_t *)address = value;
 }

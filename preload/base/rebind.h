@@ -14,7 +14,8 @@ struct rebinding {
 };
 
 /* References that are bound already are changed, and so is the provider's symbol table, for lazy binding,
- * dlsym and later modules. Call it from a module listener. False if some memory could not be written. */
+ * dlsym and later modules. Call it from an observer's module_loaded. False if some memory could not be
+ * written. */
 bool rebind(const struct loaded_module *provider, const struct rebinding *rebindings, size_t count);
 
 /* The symbol table alone. */

@@ -3,7 +3,7 @@ $(BUILD)/generated/exports.map: preload/hooks/table/exports.in $(wildcard preloa
 	$(CC) -I. -E -P -x c -o $@ $<
 
 # A sanitizer walks the stack by frame pointers, and must not find hooks/heap/malloc.c in it at all.
-$(BUILD)/objects/preload/hooks/heap/allocators.o: FILE_FLAGS = -fno-omit-frame-pointer
+$(BUILD)/objects/preload/hooks/heap/entry_hooks.o: FILE_FLAGS = -fno-omit-frame-pointer
 $(BUILD)/objects/preload/hooks/heap/malloc.o: FILE_FLAGS = -O2 -foptimize-sibling-calls
 
 # backtrace must leave no frame of its own.

@@ -112,7 +112,7 @@ static bool write_trampoline(struct patch *patch, uint8_t *page, const void *rep
 
 static bool protect_entry(const struct patch *patch, int extra)
 {
-    uintptr_t page = (uintptr_t)patch->entry & -os_page_size();
+    uintptr_t page = os_page_of((uintptr_t)patch->entry);
     return os_call(SYS_mprotect, page, (uintptr_t)patch->entry + LONG_JUMP_SIZE - page,
                    PROT_READ | PROT_EXEC | extra) == 0;
 }

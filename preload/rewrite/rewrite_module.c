@@ -48,7 +48,7 @@ static enum refusal check_module(const struct loaded_module *module)
 static enum refusal install(struct program *program, struct assembler *assembler, size_t size,
                             struct module_copy *copy)
 {
-    if (!code_memory_seal(assembler->start, size) || !patches_write_relays(program, assembler->start) ||
+    if (!code_memory_seal(assembler->start, size) || !patches_write_trampolines(program, assembler->start) ||
         !code_memory_open(program->module))
         return REFUSAL_NO_EXECUTABLE_MEMORY;
     bool is_adopted = copies_adopt(copy, program, assembler, size);
@@ -96,7 +96,7 @@ static void rewrite_selected(struct loaded_module *module, struct module_copy *c
         copy->layout_number = layout->number;
         if (!program.refusal)
             make_copy(&program, layout->counters, copy);
-        layout_publish(layout, &program);
+        layouts_publish(layout, program.refusal);
     } else {
         output_fail(-ENOMEM);
     }

@@ -5,8 +5,8 @@
 
 #include "recorder/modules/modules.h"
 
-/* Does nothing if the settings do not ask for it, or the module has had its turn. Call it only as a module
- * listener is called. */
+/* Does nothing if the settings do not ask for it, or the module has had its turn. Call it only as an
+ * observer's module_loaded is called. */
 void rewrite_module(struct loaded_module *module);
 
 /* Names in the recording the selected modules that have had no turn, as nothing told of their loading. Call

@@ -1,6 +1,6 @@
 /* The heap of a sanitized program. A sanitizer notes who called its allocator, for its reports, for
- * suppressions, and to excuse the loader's blocks. A hook in between would take that caller's place. So the
- * program calls the allocator directly, which reports to us through the callbacks of
+ * suppressions, and to tell the loader's blocks from leaks. A hook in between would take that caller's place.
+ * So the program calls the allocator directly, which reports to us through the callbacks of
  * <sanitizer/allocator_interface.h>. Only functions that leave those out are hooked as usual. */
 #ifndef PRELOAD_SANITIZER_ALLOCATIONS_H
 #define PRELOAD_SANITIZER_ALLOCATIONS_H

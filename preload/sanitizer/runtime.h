@@ -20,7 +20,7 @@ struct sanitizer_runtime {
     uintptr_t install_hooks; /* __sanitizer_install_malloc_and_free_hooks */
 };
 
-/* Call it from a module listener. */
+/* Call it from an observer's module_loaded. */
 struct sanitizer_runtime sanitizer_runtime_in(const struct loaded_module *module);
 
 /* For a library only, and at any time. */

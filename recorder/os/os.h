@@ -22,6 +22,11 @@ static inline size_t os_page_size(void)
     return likely(size) ? size : os_read_page_size();
 }
 
+static inline uintptr_t os_page_of(uintptr_t address)
+{
+    return address & -os_page_size();
+}
+
 /* os_call(SYS_openat, AT_FDCWD, path, O_RDONLY) gives the result, or minus the error number. */
 #define os_call(...) OS_PADDED(os_system_call, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 

@@ -1,5 +1,5 @@
 /* The C allocation functions. The C library's reallocarray and the C++ runtime's operators end in these, so
- * they need no export; for an allocator's own versions of them, see allocators.c. */
+ * they need no export; for an allocator's own versions of them, see entry_hooks.h. */
 #include <malloc.h>
 #include <stdlib.h>
 

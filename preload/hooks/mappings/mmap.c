@@ -7,15 +7,15 @@
 
 static const struct mapping_range no_range;
 
-EXPORT void *mmap(void *place, size_t size, int protection, int flags, int descriptor, off_t offset)
+EXPORT void *mmap(void *address, size_t size, int protection, int flags, int descriptor, off_t offset)
 {
-    void *start = NEXT(mmap)(place, size, protection, flags, descriptor, offset);
+    void *start = NEXT(mmap)(address, size, protection, flags, descriptor, offset);
     if (start != MAP_FAILED)
         mapping_end(mapping_begin(CALLER()), CALLER(), no_range, (struct mapping_range){start, size});
     return start;
 }
 
-EXPORT void *mmap64(void *place, size_t size, int protection, int flags, int descriptor, off64_t offset)
+EXPORT void *mmap64(void *address, size_t size, int protection, int flags, int descriptor, off64_t offset)
     __attribute__((alias("mmap")));
 
 EXPORT int munmap(void *start, size_t size)
@@ -30,11 +30,11 @@ EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 {
     va_list arguments;
     va_start(arguments, flags);
-    void *place = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(arguments, void *) : NULL;
+    void *address = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(arguments, void *) : NULL;
     va_end(arguments);
 
     struct buffer *buffer = mapping_begin(CALLER());
-    void *start = NEXT(mremap)(old, old_size, size, flags, place);
+    void *start = NEXT(mremap)(old, old_size, size, flags, address);
     bool failed = start == MAP_FAILED, keeps_old = failed || (flags & MREMAP_DONTUNMAP);
     mapping_end(buffer, CALLER(), (struct mapping_range){old, keeps_old ? 0 : old_size},
                 (struct mapping_range){start, failed ? 0 : size});

@@ -26,7 +26,7 @@
 #define PRELOAD_VARIABLE "LD_PRELOAD"
 #define PRELOAD_SEPARATORS " :"
 
-enum { ADDED_ENTRIES = SETTING_COUNT + 4, ROOM_FOR_NAMES = 512 };
+enum { ADDED_ENTRIES = SETTING_COUNT + 4, NAMES_SIZE = 512 };
 
 /* Memory for one environment. It is never given back, as another thread may still be reading one that popen
  * lent out. A vfork child that execs cannot release its own, so the thread that made the child does, later.
@@ -148,7 +148,7 @@ static void add_entry(struct builder *builder, const char *name, const char *val
     builder->next_text = stpcpy(begin_entry(builder, name), value) + 1;
 }
 
-/* The library keeps its place in the list, or else comes first, ahead of any other allocator. */
+/* The library keeps its position in the list, or else comes first, ahead of any other allocator. */
 static void add_preload(struct builder *builder, const char *list, bool with_library)
 {
     size_t size = 0;
@@ -190,7 +190,7 @@ static void add_settings(struct builder *builder, char *const *given, struct inh
 
 static size_t text_size(const char *preloads)
 {
-    size_t size = ROOM_FOR_NAMES + INHERITED_RUN_TEXT_SIZE + strlen(preloads) + strlen(library_path) +
+    size_t size = NAMES_SIZE + INHERITED_RUN_TEXT_SIZE + strlen(preloads) + strlen(library_path) +
                   strlen(image_top_directory);
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
         size += image_settings.text[setting] ? strlen(image_settings.text[setting]) : 0;

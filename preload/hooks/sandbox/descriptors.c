@@ -122,7 +122,7 @@ EXPORT int fstat64(int descriptor, struct stat64 *status)
     return descriptor_hooks_refuse(descriptor) ? -1 : NEXT(fstat64)(descriptor, status);
 }
 
-/* What programs built before glibc 2.33 call. x86-64 has one layout, whatever the version. */
+/* What programs built before glibc 2.33 call. 64-bit Linux has one layout, whatever the version. */
 EXPORT int __fxstat(int version, int descriptor, struct stat *status);
 EXPORT int __fxstat(int version, int descriptor, struct stat *status)
 {

@@ -1,4 +1,4 @@
-/* The target changes its limits. The recorder first gets out of the way, or makes room for itself. */
+/* The target changes its limits. The recorder first gets out of the way, or reserves what it needs. */
 #include "preload/hooks/sandbox/sandbox_hooks.h"
 #include "preload/hooks/table/hook.h"
 #include "recorder/heap/statm.h"

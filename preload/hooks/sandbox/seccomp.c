@@ -1,4 +1,4 @@
-/* The target takes rights away from itself. The recorder first makes room in which it can go on without them.
+/* The target takes rights away from itself. The recorder first reserves what it needs to go on without them.
  */
 #include <stdarg.h>
 #include <sys/prctl.h>

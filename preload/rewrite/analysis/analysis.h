@@ -50,20 +50,21 @@ struct function *groups_leader(struct program *program, struct function *functio
 void jump_tables_find(struct program *program);
 void label_tables_find(struct program *program);
 
-/* Settles the groups, marks their labels, and refuses those that can be entered in a way not understood. */
-void groups_settle(struct program *program);
+/* Makes the groups final, marks their labels, and refuses those that can be entered in a way not understood.
+ */
+void groups_finish(struct program *program);
 
 /* Cuts the functions into blocks, links them, and finds which status flags are live. */
 void blocks_build(struct program *program);
 
-/* The block that starts at a place, or NULL. */
-static inline struct block *blocks_find(const struct program *program, uint64_t place)
+/* The block that starts at an offset, or NULL. */
+static inline struct block *blocks_find(const struct program *program, uint64_t offset)
 {
-    uint32_t number = place < program->size ? program->block_index[place / BLOCK_INDEX_GRAIN] : 0;
+    uint32_t number = offset < program->size ? program->block_index[offset / BLOCK_INDEX_GRAIN] : 0;
     for (; number && number <= program->blocks.count; number++) {
         struct block *block = &program->blocks.items[number - 1];
-        if (block->start >= place)
-            return block->start == place ? block : NULL;
+        if (block->start >= offset)
+            return block->start == offset ? block : NULL;
     }
     return NULL;
 }

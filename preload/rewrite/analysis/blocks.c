@@ -3,27 +3,27 @@
 
 enum { STARTS_BLOCK = MARK_LEADER | MARK_LABEL | MARK_CASE | MARK_LANDING };
 
-/* A place in a function, and the instruction there. */
+/* An offset in a function, and the instruction there. */
 struct position {
-    uint32_t place;
+    uint32_t offset;
     const struct instruction *instruction;
 };
 
 static struct instruction advance(struct position *position)
 {
-    position->place += position->instruction->size;
+    position->offset += position->instruction->size;
     return *position->instruction++;
 }
 
-static bool is_within_block(const struct program *program, const struct function *function, uint32_t place)
+static bool is_within_block(const struct program *program, const struct function *function, uint32_t offset)
 {
-    return place < function->end && !(program->marks[place] & STARTS_BLOCK);
+    return offset < function->end && !(program->marks[offset] & STARTS_BLOCK);
 }
 
 static struct block read_block(struct program *program, const struct function *function,
                                struct position *position)
 {
-    uint32_t start = position->place;
+    uint32_t start = position->offset;
     unsigned reads = 0, kills = 0, may_fault = 0, is_relative = 0, sums = 0;
     struct instruction last = {0};
     do {
@@ -33,10 +33,10 @@ static struct block read_block(struct program *program, const struct function *f
         kills |= last.kills;
         may_fault |= last.may_fault;
         sums = instruction_track_sums(last, sums);
-    } while (!kind_ends_block(last.kind) && is_within_block(program, function, position->place));
+    } while (!kind_ends_block(last.kind) && is_within_block(program, function, position->offset));
     return (struct block){
         .start = start,
-        .end = position->place,
+        .end = position->offset,
         .function = function_number(program, function),
         .taken = NOWHERE,
         .counter = NOWHERE,
@@ -55,7 +55,7 @@ static struct block read_block(struct program *program, const struct function *f
 static void skip_padding(struct program *program, const struct function *function, struct position *position,
                          bool after_call)
 {
-    while (is_within_block(program, function, position->place) &&
+    while (is_within_block(program, function, position->offset) &&
            (position->instruction->kind == KIND_BREAKPOINT ||
             (!after_call && position->instruction->kind == KIND_NOP)))
         advance(position);
@@ -72,15 +72,15 @@ static void add_block(struct program *program, struct block block)
 }
 
 /* Code that nothing known leads to is most often dead. But it may be reached by arithmetic, and
- * then other places may be too. */
-static void judge_orphan(struct program *program, const struct function *function, uint32_t place)
+ * then other offsets may be too. */
+static void judge_orphan(struct program *program, const struct function *function, uint32_t offset)
 {
     struct function *owner = function_owner(program, function);
-    if (!owner->jumps_indirectly || program_decode(program, place, function->end).kind == KIND_TRAP)
+    if (!owner->jumps_indirectly || program_decode(program, offset, function->end).kind == KIND_TRAP)
         return;
     if (owner->takes_label || owner->table_registers)
         function_refuse(owner, REFUSAL_UNKNOWN_JUMP);
-    program->marks[place] |= MARK_LABEL;
+    program->marks[offset] |= MARK_LABEL;
     owner->has_cases = true;
 }
 
@@ -88,17 +88,17 @@ static void cut_function(struct program *program, struct function *function)
 {
     struct position position = {function->start, &program->instructions.items[function->first_instruction]};
     function->first_block = program->blocks.count;
-    for (bool follows_call = false; position.place < function->end;) {
+    for (bool follows_call = false; position.offset < function->end;) {
         struct block block = read_block(program, function, &position);
         bool is_call = kind_is_call(block.last_kind), goes_on = kind_falls_through(block.last_kind);
         if (is_call || !goes_on)
             skip_padding(program, function, &position, is_call);
         block.follows_call = follows_call;
-        block.has_next = goes_on && position.place == block.end && block.end < function->end;
+        block.has_next = goes_on && position.offset == block.end && block.end < function->end;
         add_block(program, block);
         follows_call = is_call && block.has_next;
-        if (!goes_on && is_within_block(program, function, position.place))
-            judge_orphan(program, function, position.place);
+        if (!goes_on && is_within_block(program, function, position.offset))
+            judge_orphan(program, function, position.offset);
     }
     function->block_count = program->blocks.count - function->first_block;
 }

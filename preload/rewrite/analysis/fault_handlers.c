@@ -33,9 +33,9 @@ static uint32_t address_taken(const struct program *program, const uint8_t *code
                               struct instruction instruction)
 {
     if (instruction.operand == OPERAND_ADDRESS)
-        return program_place(program, (uintptr_t)code + instruction_distance(instruction, code));
+        return program_offset(program, (uintptr_t)code + instruction_distance(instruction, code));
     if (instruction.operand == OPERAND_NUMBER && !program->module->bias)
-        return program_place(program, (uint32_t)read_int32(code + instruction.field));
+        return program_offset(program, (uint32_t)read_int32(code + instruction.field));
     return NOWHERE;
 }
 
@@ -44,8 +44,8 @@ static struct handler read_handler(const struct program *program, const struct f
     struct handler handler = {.lowest = NOWHERE};
     bool has_frame = false;
     const struct instruction *instruction = &program->instructions.items[function->first_instruction];
-    for (uint32_t place = function->start; place < function->end; place += instruction++->size) {
-        const uint8_t *code = program->base + place;
+    for (uint32_t offset = function->start; offset < function->end; offset += instruction++->size) {
+        const uint8_t *code = program->base + offset;
         has_frame |= instruction->size == 4 && memcmp(code, "\x48\x89\x55", 3) == 0; /* mov %rdx, n(%rbp) */
         handler.reads_pointer |= uses_saved_pointer(code, *instruction, has_frame);
         uint32_t target = address_taken(program, code, *instruction);

@@ -5,7 +5,7 @@
 
 enum { MOST_WORDS_BETWEEN_ENTRIES = 3 };
 
-/* The place of the code that a word of 4 or 8 bytes names, or NOWHERE. */
+/* The offset of the code that a word of 4 or 8 bytes names, or NOWHERE. */
 static uint32_t read_word(const struct program *program, uintptr_t address, size_t width)
 {
     if (address % width || !module_segment_of(program->module, address, width))
@@ -13,8 +13,8 @@ static uint32_t read_word(const struct program *program, uintptr_t address, size
     uintptr_t value = address + read_int32((const uint8_t *)address);
     if (width == sizeof value)
         memcpy(&value, (const void *)address, sizeof value);
-    uint32_t place = program_place(program, value);
-    return place != NOWHERE && program_has_code(program, place, 1) ? place : NOWHERE;
+    uint32_t offset = program_offset(program, value);
+    return offset != NOWHERE && program_has_code(program, offset, 1) ? offset : NOWHERE;
 }
 
 /* The function of the faulting instruction, or NULL. Two functions' own addresses are no entry. */
@@ -34,7 +34,7 @@ static struct function *read_entry(const struct program *program, uintptr_t addr
 void fault_tables_note_address(struct program *program, uint32_t user, uintptr_t address)
 {
     if (address % sizeof(int32_t) || address < program->module->start || address >= program->module->end ||
-        program_function_at(program, program_place(program, address)))
+        program_function_at(program, program_offset(program, address)))
         return;
     for (uint32_t width = sizeof(int32_t); width <= sizeof(uintptr_t); width *= 2)
         if (read_entry(program, address, width))
@@ -44,8 +44,8 @@ void fault_tables_note_address(struct program *program, uint32_t user, uintptr_t
 static bool is_own_table(struct program *program, const struct address_table *table, struct function *holder)
 {
     const struct function *leader = groups_leader(program, holder);
-    uint32_t place = program_place(program, table->start);
-    if (place != NOWHERE && program->marks[place] & MARK_CASE)
+    uint32_t offset = program_offset(program, table->start);
+    if (offset != NOWHERE && program->marks[offset] & MARK_CASE)
         return true;
     if (groups_leader(program, &program->functions.items[table->user]) == leader)
         return true;
@@ -71,9 +71,9 @@ static void refuse_entries(struct program *program, const struct address_table *
             misses++;
         }
         address += table->width;
-        uint32_t place = program_place(program, address);
+        uint32_t offset = program_offset(program, address);
         if (address == (uintptr_t)program->module->unwind_index ||
-            (place != NOWHERE && program->marks[place] & MARK_CASE))
+            (offset != NOWHERE && program->marks[offset] & MARK_CASE))
             return;
     }
 }

@@ -115,9 +115,9 @@ static bool is_entered_badly(const struct program *program, const struct functio
 {
     const uint8_t *marks = program->marks;
     uint8_t bad = function->is_split_part ? marks[function->start] & MARK_CALLED : 0;
-    for (size_t place = function->start + 1, end = function->end; place < end; place++)
-        bad |= marks[place] &
-               (marks[place] & MARK_INSTRUCTION ? MARK_CALLED : MARK_CALLED | MARK_LEADER | MARK_LANDING);
+    for (size_t offset = function->start + 1, end = function->end; offset < end; offset++)
+        bad |= marks[offset] &
+               (marks[offset] & MARK_INSTRUCTION ? MARK_CALLED : MARK_CALLED | MARK_LEADER | MARK_LANDING);
     return bad;
 }
 
@@ -136,7 +136,7 @@ static void add_to_group(struct program *program, struct function *function)
     owner->next_part = function_number(program, function);
 }
 
-void groups_settle(struct program *program)
+void groups_finish(struct program *program)
 {
     FOR_EACH(reference, program->references)
     if (reference->kind >= REFERENCE_ADDRESS)

@@ -39,13 +39,13 @@ static void read_table(struct program *program, struct jump_table *table)
     struct function *user = &program->functions.items[table->function];
     const uint8_t *start = program->base + table->start;
     bool is_certain = group_registers(program, user) & 1U << table->base_register;
-    for (uint32_t place = table->start;
-         module_segment_of(program->module, (uintptr_t)program->base + place, 4); place += 4) {
-        uint8_t marks = place > table->start ? program->marks[place] : 0;
+    for (uint32_t offset = table->start;
+         module_segment_of(program->module, (uintptr_t)program->base + offset, 4); offset += 4) {
+        uint8_t marks = offset > table->start ? program->marks[offset] : 0;
         if (marks & MARK_CASE)
             return;
         is_certain &= !(marks & MARK_REFERRED);
-        uint32_t target = program_place(program, (uintptr_t)start + read_int32(program->base + place));
+        uint32_t target = program_offset(program, (uintptr_t)start + read_int32(program->base + offset));
         struct function *holder = program_function_at(program, target);
         if (holder && program->marks[target] & MARK_INSTRUCTION &&
             belongs_with(program, user, holder, target)) {
@@ -64,7 +64,7 @@ static bool is_used_as_table(struct program *program, const struct jump_table *t
 {
     struct function *user = &program->functions.items[table->function];
     const uint8_t *start = program->base + table->start;
-    uint32_t target = program_place(program, (uintptr_t)start + read_int32(start));
+    uint32_t target = program_offset(program, (uintptr_t)start + read_int32(start));
     return groups_leader(program, user)->jumps_indirectly &&
            (is_unreachable_case(program, target) ||
             (program->marks[target] & MARK_INSTRUCTION &&

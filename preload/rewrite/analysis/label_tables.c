@@ -3,9 +3,9 @@
  * it leads to makes blocks_build refuse the function. */
 #include "preload/rewrite/analysis/analysis.h"
 
-static bool starts_instruction(const struct program *program, const struct function *function, int64_t place)
+static bool starts_instruction(const struct program *program, const struct function *function, int64_t offset)
 {
-    return place > function->start && place < function->end && program->marks[place] & MARK_INSTRUCTION;
+    return offset > function->start && offset < function->end && program->marks[offset] & MARK_INSTRUCTION;
 }
 
 /* The target of an entry, or NOWHERE if it is none. */
@@ -33,8 +33,8 @@ static void read_table(struct program *program, struct function *function, uint3
 static void read_tables(struct program *program, struct function *function, uint32_t base)
 {
     const struct instruction *instruction = &program->instructions.items[function->first_instruction];
-    for (uint32_t place = function->start; place < function->end; place += instruction++->size) {
-        const uint8_t *code = program->base + place;
+    for (uint32_t offset = function->start; offset < function->end; offset += instruction++->size) {
+        const uint8_t *code = program->base + offset;
         if (instruction->operand == OPERAND_ADDRESS)
             read_table(program, function, base, (uintptr_t)code + instruction_distance(*instruction, code));
         else if (!program->module->bias && instruction->size > 4) /* it may end in an absolute address */

@@ -21,16 +21,16 @@ static void add_probe_point(struct program *program, const struct probe_note *no
 {
     uint64_t address;
     memcpy(&address, note->address, sizeof address);
-    uint32_t place = program_place(program, program->module->bias + address);
-    struct function *holder = program_function_at(program, place);
-    if (!holder || program->base[place] != OPCODE_NOP || !(program->marks[place] & MARK_INSTRUCTION))
+    uint32_t offset = program_offset(program, program->module->bias + address);
+    struct function *holder = program_function_at(program, offset);
+    if (!holder || program->base[offset] != OPCODE_NOP || !(program->marks[offset] & MARK_INSTRUCTION))
         return;
-    if (place + 1 == holder->end) {
+    if (offset + 1 == holder->end) {
         function_refuse(holder, REFUSAL_PROBE_POINT);
         return;
     }
-    program->marks[place + 1] |= MARK_LABEL;
-    LIST_ADD(program->probe_points, place);
+    program->marks[offset + 1] |= MARK_LABEL;
+    LIST_ADD(program->probe_points, offset);
 }
 
 static void read_notes(struct program *program, long file, const Elf64_Shdr *section)
@@ -63,14 +63,14 @@ void probe_points_find(struct program *program)
 /* Where control comes back to the nop itself, the jump to the copy would need its byte. */
 void probe_points_keep(struct program *program)
 {
-    FOR_EACH(place, program->probe_points)
+    FOR_EACH(offset, program->probe_points)
     {
-        struct block *next = blocks_find(program, *place + 1);
+        struct block *next = blocks_find(program, *offset + 1);
         if (!next || next == program->blocks.items || next[-1].end != next->start)
             continue;
         struct block *block = next - 1;
         block->ends_in_probe = true;
-        if (block->start == *place && block_is_site(program, block))
+        if (block->start == *offset && block_is_site(program, block))
             function_refuse(function_owner(program, block_function(program, block)), REFUSAL_PROBE_POINT);
     }
 }

@@ -24,7 +24,7 @@ void program_init(struct program *program, const struct loaded_module *module)
         if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && end > size)
             size = end;
     }
-    if (size >= 1U << PLACE_BITS) {
+    if (size >= 1U << OFFSET_BITS) {
         program->refusal = REFUSAL_TOO_LARGE;
         return;
     }
@@ -41,7 +41,7 @@ void program_deinit(struct program *program)
         os_unmap(program->marks, marks_size(program));
     if (program->block_index)
         os_unmap(program->block_index, index_size(program));
-    FOR_EACH(page, program->relay_pages)
+    FOR_EACH(page, program->trampoline_pages)
     os_unmap(page->address, os_page_size());
     LIST_FREE(program->cache.entries);
     LIST_FREE(program->functions);
@@ -52,7 +52,7 @@ void program_deinit(struct program *program)
     LIST_FREE(program->address_tables);
     LIST_FREE(program->blocks);
     LIST_FREE(program->sites);
-    LIST_FREE(program->relay_pages);
+    LIST_FREE(program->trampoline_pages);
 }
 
 bool program_is_sound(struct program *program)
@@ -65,21 +65,21 @@ bool program_is_sound(struct program *program)
     return !program->refusal;
 }
 
-bool program_has_code(const struct program *program, uint32_t place, size_t size)
+bool program_has_code(const struct program *program, uint32_t offset, size_t size)
 {
-    const Elf64_Phdr *segment = module_segment_of(program->module, (uintptr_t)program->base + place, size);
+    const Elf64_Phdr *segment = module_segment_of(program->module, (uintptr_t)program->base + offset, size);
     return segment && segment->p_flags & PF_X;
 }
 
-struct function *program_function_at(const struct program *program, uint32_t place)
+struct function *program_function_at(const struct program *program, uint32_t offset)
 {
     struct function *first = program->functions.items;
     uint32_t count = program->functions.count;
-    if (!count || place < first->start || place >= first[count - 1].end)
+    if (!count || offset < first->start || offset >= first[count - 1].end)
         return NULL;
     for (; count > 1; count -= count / 2)
-        first += first[count / 2].start <= place ? count / 2 : 0;
-    return place < first->end ? first : NULL;
+        first += first[count / 2].start <= offset ? count / 2 : 0;
+    return offset < first->end ? first : NULL;
 }
 
 void program_refer(struct program *program, uint32_t from, uint32_t target, enum reference_kind kind)

@@ -1,4 +1,4 @@
-/* Everything that is learnt about one module while it is rewritten. A place is an offset from the module's
+/* Everything that is learnt about one module while it is rewritten. An offset counts from the module's
  * start. The steps only read the module; nothing in it changes before patches_apply. */
 #ifndef PRELOAD_REWRITE_ANALYSIS_PROGRAM_H
 #define PRELOAD_REWRITE_ANALYSIS_PROGRAM_H
@@ -9,7 +9,7 @@
 
 #define NOWHERE UINT32_MAX
 
-enum { PLACE_BITS = 29, BLOCK_INDEX_GRAIN = 32 };
+enum { OFFSET_BITS = 29, BLOCK_INDEX_GRAIN = 32 };
 
 /* One set of these for each byte of code and of read-only data. */
 enum byte_mark {
@@ -100,16 +100,16 @@ struct block {
     bool adds_target : 1;   /* it ends in a jump to the sum of two registers */
 };
 
-/* A place in the original code from which a jump leads to the copy. */
+/* A point in the original code from which a jump leads to the copy. */
 struct site {
-    uint32_t place, block;
-    uint32_t island; /* a short jump goes on from there, or NOWHERE */
-    uint8_t room;    /* how many bytes it may change, up to a long jump's */
-    bool wants_relay;
-    int32_t relay_distance; /* if not 0, a long jump with this operand leads to a relay */
+    uint32_t offset, block;
+    uint32_t island;   /* a short jump goes on from there, or NOWHERE */
+    uint8_t free_size; /* how many bytes it may change, up to a long jump's */
+    bool wants_punned_jump;
+    int32_t punned_distance; /* if not 0, a long jump with this operand leads to a trampoline */
 };
 
-struct relay_page {
+struct trampoline_page {
     uint8_t *address;
 };
 
@@ -125,15 +125,15 @@ struct program {
     uint8_t *marks;
     uint32_t *block_index; /* for each BLOCK_INDEX_GRAIN bytes, the first block in them, from 1 */
     uint32_t counter_count;
-    LIST(struct function) functions;       /* by place */
-    LIST(struct instruction) instructions; /* by place */
+    LIST(struct function) functions;       /* by offset */
+    LIST(struct instruction) instructions; /* by offset */
     LIST(struct reference) references;
     LIST(struct jump_table) tables;
     LIST(struct address_table) address_tables;
     LIST(uint32_t) probe_points;
-    LIST(struct block) blocks; /* by place */
-    LIST(struct site) sites;   /* by place */
-    LIST(struct relay_page) relay_pages;
+    LIST(struct block) blocks; /* by offset */
+    LIST(struct site) sites;   /* by offset */
+    LIST(struct trampoline_page) trampoline_pages;
 };
 
 /* Sets `refusal` if it fails. Call program_deinit in either case. */
@@ -144,19 +144,19 @@ void program_deinit(struct program *program);
 bool program_is_sound(struct program *program);
 
 /* NOWHERE if the address is not within `size`. */
-static inline uint32_t program_place(const struct program *program, uintptr_t address)
+static inline uint32_t program_offset(const struct program *program, uintptr_t address)
 {
-    uintptr_t place = address - (uintptr_t)program->base;
-    return place < program->size ? (uint32_t)place : NOWHERE;
+    uintptr_t offset = address - (uintptr_t)program->base;
+    return offset < program->size ? (uint32_t)offset : NOWHERE;
 }
 
 /* Whether all of these bytes are in an executable segment. */
-bool program_has_code(const struct program *program, uint32_t place, size_t size);
+bool program_has_code(const struct program *program, uint32_t offset, size_t size);
 
-/* The function that holds a place, or NULL. */
-struct function *program_function_at(const struct program *program, uint32_t place);
+/* The function that holds an offset, or NULL. */
+struct function *program_function_at(const struct program *program, uint32_t offset);
 
-/* Notes that a function, or with NOWHERE the module's data, refers to a place outside itself. */
+/* Notes that a function, or with NOWHERE the module's data, refers to an offset outside itself. */
 void program_refer(struct program *program, uint32_t from, uint32_t target, enum reference_kind kind);
 
 static inline uint32_t function_number(const struct program *program, const struct function *function)
@@ -186,9 +186,9 @@ static inline struct function *block_function(const struct program *program, con
     return &program->functions.items[block->function];
 }
 
-static inline struct instruction program_decode(struct program *program, uint32_t place, uint32_t end)
+static inline struct instruction program_decode(struct program *program, uint32_t offset, uint32_t end)
 {
-    return instruction_decode(&program->cache, program->base + place, end - place);
+    return instruction_decode(&program->cache, program->base + offset, end - offset);
 }
 
 #define FOR_EACH_BLOCK(item, program, function)                                                \

@@ -17,9 +17,9 @@ struct descriptor {
     uint64_t start, size, abort;
 };
 
-static void refuse_holder(struct program *program, uint32_t place)
+static void refuse_holder(struct program *program, uint32_t offset)
 {
-    struct function *holder = program_function_at(program, place);
+    struct function *holder = program_function_at(program, offset);
     if (holder)
         function_refuse(holder, REFUSAL_RESTARTABLE);
 }
@@ -27,13 +27,13 @@ static void refuse_holder(struct program *program, uint32_t place)
 /* A signature in a nop would otherwise pass for filling, where a patch may go. */
 static void keep_abort_handler(struct program *program, uint32_t handler)
 {
-    for (uint32_t place = handler - SIGNATURE_INSTRUCTION_SIZE; place <= handler; place++)
-        program->marks[place] |= MARK_REFERRED;
+    for (uint32_t offset = handler - SIGNATURE_INSTRUCTION_SIZE; offset <= handler; offset++)
+        program->marks[offset] |= MARK_REFERRED;
     refuse_holder(program, handler - 1);
     refuse_holder(program, handler);
 }
 
-static bool has_room_for_signature(const struct program *program, uint32_t handler)
+static bool has_bytes_for_signature(const struct program *program, uint32_t handler)
 {
     return handler != NOWHERE && handler >= SIGNATURE_INSTRUCTION_SIZE &&
            program_has_code(program, handler - SIGNATURE_INSTRUCTION_SIZE, SIGNATURE_INSTRUCTION_SIZE + 1);
@@ -47,10 +47,10 @@ static bool follows_known_signature(const struct program *program, uint32_t hand
            memcmp(instruction, trap_opcode, sizeof trap_opcode) == 0;
 }
 
-static bool is_inner_instruction(const struct program *program, uint32_t place)
+static bool is_inner_instruction(const struct program *program, uint32_t offset)
 {
-    const struct function *holder = program_function_at(program, place);
-    return holder && holder->start != place && program->marks[place] & MARK_INSTRUCTION;
+    const struct function *holder = program_function_at(program, offset);
+    return holder && holder->start != offset && program->marks[offset] & MARK_INSTRUCTION;
 }
 
 void restartable_note_word(struct program *program, uintptr_t address)
@@ -60,23 +60,23 @@ void restartable_note_word(struct program *program, uintptr_t address)
     if (address % sizeof descriptor || !module_segment_of(program->module, address, sizeof descriptor))
         return;
     memcpy(&descriptor, (const void *)address, sizeof descriptor);
-    uint32_t start = program_place(program, descriptor.start);
-    uint32_t handler = program_place(program, descriptor.abort);
+    uint32_t start = program_offset(program, descriptor.start);
+    uint32_t handler = program_offset(program, descriptor.abort);
     if (descriptor.version || descriptor.flags & ~DESCRIPTOR_FLAGS || start == NOWHERE ||
         descriptor.size - 1 >= os_page_size() || !program_has_code(program, start, descriptor.size) ||
-        handler - start < descriptor.size || !has_room_for_signature(program, handler))
+        handler - start < descriptor.size || !has_bytes_for_signature(program, handler))
         return;
     /* A table of functions, with a number between two of them, has the same shape. */
     if (!is_inner_instruction(program, start) && !follows_known_signature(program, handler))
         return;
-    for (uint32_t place = start; place < start + descriptor.size; place++)
-        refuse_holder(program, place);
+    for (uint32_t offset = start; offset < start + descriptor.size; offset++)
+        refuse_holder(program, offset);
     keep_abort_handler(program, handler);
 }
 
 void restartable_note_address(struct program *program, struct function *user, uint32_t target)
 {
-    if (!has_room_for_signature(program, target) || !follows_known_signature(program, target))
+    if (!has_bytes_for_signature(program, target) || !follows_known_signature(program, target))
         return;
     function_refuse(user, REFUSAL_RESTARTABLE);
     keep_abort_handler(program, target);

@@ -20,27 +20,27 @@ struct scan {
 
 /* Inline assembly may put a slow path in another section, with no unwind entry. It jumps back to the
  * original. */
-static void follow_stray_code(struct program *program, uint32_t place)
+static void follow_stray_code(struct program *program, uint32_t offset)
 {
-    uint32_t known_end = place; /* the farthest that its own branches lead */
-    for (uint32_t end = place + LONGEST_STRAY_CODE; place < end && !program_function_at(program, place);) {
+    uint32_t known_end = offset; /* the farthest that its own branches lead */
+    for (uint32_t end = offset + LONGEST_STRAY_CODE; offset < end && !program_function_at(program, offset);) {
         uint32_t size = INSTRUCTION_MAX_SIZE;
-        while (size && !program_has_code(program, place, size))
+        while (size && !program_has_code(program, offset, size))
             size--;
-        struct instruction instruction = program_decode(program, place, place + size);
+        struct instruction instruction = program_decode(program, offset, offset + size);
         if (!instruction.size)
             return;
         if (kind_is_direct_jump(instruction.kind)) {
-            uint32_t target = place + (uint32_t)instruction_distance(instruction, program->base + place);
+            uint32_t target = offset + (uint32_t)instruction_distance(instruction, program->base + offset);
             struct function *holder = program_function_at(program, target);
             if (holder && target != holder->start)
                 function_refuse(holder, REFUSAL_ENTERED_INSIDE);
-            if (!holder && target > place && target < end)
+            if (!holder && target > offset && target < end)
                 known_end = target > known_end ? target : known_end;
         }
-        if (!kind_falls_through(instruction.kind) && place >= known_end)
+        if (!kind_falls_through(instruction.kind) && offset >= known_end)
             return;
-        place += instruction.size;
+        offset += instruction.size;
     }
 }
 
@@ -57,7 +57,7 @@ static void note_jump(struct scan *scan, struct instruction instruction, uint32_
 
 static void note_address(struct scan *scan, uintptr_t address)
 {
-    restartable_note_address(scan->program, scan->function, program_place(scan->program, address));
+    restartable_note_address(scan->program, scan->function, program_offset(scan->program, address));
     fault_tables_note_address(scan->program, scan->number, address);
 }
 
@@ -73,13 +73,13 @@ static bool is_split_stack_call(const struct scan *scan, uint32_t target, const 
     if (next == program->base + scan->function->end || *next != OPCODE_RETURN)
         return false;
     const struct function *callee = program_function_at(program, target);
-    for (uint32_t place = target; callee && place < callee->end && place < target + LONGEST_PROLOGUE;) {
-        struct instruction instruction = program_decode(program, place, callee->end);
+    for (uint32_t offset = target; callee && offset < callee->end && offset < target + LONGEST_PROLOGUE;) {
+        struct instruction instruction = program_decode(program, offset, callee->end);
         if (!instruction.size)
             return false;
-        if (uses_stack_limit(instruction, program->base + place))
+        if (uses_stack_limit(instruction, program->base + offset))
             return true;
-        place += instruction.size;
+        offset += instruction.size;
     }
     return false;
 }
@@ -108,19 +108,20 @@ static void note_call(struct scan *scan, uint32_t target, const uint8_t *next)
     }
 }
 
-static bool may_be_table(const struct program *program, uint32_t place)
+static bool may_be_table(const struct program *program, uint32_t offset)
 {
-    uintptr_t address = (uintptr_t)program->base + place;
-    const Elf64_Phdr *segment = place % 4 ? NULL : module_segment_of(program->module, address, 4);
-    return segment && !(segment->p_flags & PF_W) && !program_function_at(program, place) &&
-           program_function_at(program, program_place(program, address + read_int32(program->base + place)));
+    uintptr_t address = (uintptr_t)program->base + offset;
+    const Elf64_Phdr *segment = offset % 4 ? NULL : module_segment_of(program->module, address, 4);
+    return segment && !(segment->p_flags & PF_W) && !program_function_at(program, offset) &&
+           program_function_at(program,
+                               program_offset(program, address + read_int32(program->base + offset)));
 }
 
 static void note_relative(struct scan *scan, struct instruction instruction, const uint8_t *code)
 {
     struct program *program = scan->program;
     uintptr_t address = (uintptr_t)code + instruction_distance(instruction, code);
-    uint32_t target = program_place(program, address);
+    uint32_t target = program_offset(program, address);
     if (instruction.operand == OPERAND_ADDRESS)
         note_address(scan, address);
     if (target == NOWHERE)
@@ -144,7 +145,7 @@ static void note_relative(struct scan *scan, struct instruction instruction, con
 static void note_number(struct scan *scan, uint32_t number)
 {
     note_address(scan, number);
-    program_refer(scan->program, scan->number, program_place(scan->program, number), REFERENCE_GUESS);
+    program_refer(scan->program, scan->number, program_offset(scan->program, number), REFERENCE_GUESS);
 }
 
 static void note_operand(struct scan *scan, struct instruction instruction, const uint8_t *code)
@@ -192,18 +193,18 @@ static void scan_function(struct program *program, struct function *function)
         program->refusal = REFUSAL_NO_MEMORY;
         return;
     }
-    for (uint32_t place = function->start; place < function->end;) {
-        struct instruction instruction = program_decode(program, place, function->end);
+    for (uint32_t offset = function->start; offset < function->end;) {
+        struct instruction instruction = program_decode(program, offset, function->end);
         if (!instruction.size) {
             function->refusal = REFUSAL_UNDECODABLE;
             return;
         }
-        program->marks[place] |= MARK_INSTRUCTION;
+        program->marks[offset] |= MARK_INSTRUCTION;
         program->instructions.items[program->instructions.count++] = instruction;
         if (instruction.operand)
-            note_operand(&scan, instruction, program->base + place);
+            note_operand(&scan, instruction, program->base + offset);
         note_kind(&scan, instruction);
-        place += instruction.size;
+        offset += instruction.size;
     }
     /* Assembly code may run on into a range that starts within a frame. */
     if (kind_falls_through(scan.previous) && !kind_is_call(scan.previous) &&
@@ -213,16 +214,16 @@ static void scan_function(struct program *program, struct function *function)
 
 static void refuse_callees(struct program *program, const struct function *function, unsigned depth)
 {
-    for (uint32_t place = function->start; place < function->end && depth > 0;) {
-        const uint8_t *code = program->base + place;
-        struct instruction instruction = program_decode(program, place, function->end);
+    for (uint32_t offset = function->start; offset < function->end && depth > 0;) {
+        const uint8_t *code = program->base + offset;
+        struct instruction instruction = program_decode(program, offset, function->end);
         if (!instruction.size)
             return;
-        place += instruction.size;
+        offset += instruction.size;
         if (instruction.operand != OPERAND_TARGET)
             continue;
         struct function *callee = program_function_at(
-            program, program_place(program, (uintptr_t)code + instruction_distance(instruction, code)));
+            program, program_offset(program, (uintptr_t)code + instruction_distance(instruction, code)));
         if (callee && !callee->refusal) {
             callee->refusal = function->refusal;
             refuse_callees(program, callee, depth - 1);
@@ -246,7 +247,7 @@ void scan_code(struct program *program)
         if (function->refusal == REFUSAL_SEGMENT_IN_USE && program->counts)
             program->refusal = REFUSAL_SEGMENT_IN_USE;
     }
-    /* What such functions call may run on the last bytes of a segment, where a hook has no room. */
+    /* What such functions call may run on the last bytes of a segment, where a hook does not fit. */
     FOR_EACH(function, program->functions)
     if (function->refusal == REFUSAL_SPLIT_STACK && program->traces_calls)
         refuse_callees(program, function, CALLEE_DEPTH);

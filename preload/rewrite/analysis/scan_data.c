@@ -18,7 +18,7 @@ static struct table table_at(const struct loaded_module *module, uintptr_t addre
 static void note_pointer(struct program *program, uintptr_t address, uintptr_t value,
                          enum reference_kind kind)
 {
-    uint32_t target = program_place(program, value);
+    uint32_t target = program_offset(program, value);
     program_refer(program, NOWHERE, target, kind);
     if (target != NOWHERE)
         restartable_note_word(program, address);
@@ -42,7 +42,7 @@ static void note_relocated(void *context, uint64_t offset)
 /* Refuses an indirect function's resolver and what it calls, whose runs would be missed. */
 static void refuse_resolver(struct program *program, uintptr_t address)
 {
-    scan_refuse_with_callees(program, program_function_at(program, program_place(program, address)),
+    scan_refuse_with_callees(program, program_function_at(program, program_offset(program, address)),
                              REFUSAL_RESOLVER);
 }
 
@@ -107,7 +107,7 @@ static void scan_symbols(struct program *program, const struct dynamic_section *
         if (symbols[i].st_shndx == SHN_UNDEF || symbols[i].st_shndx == SHN_ABS || type == STT_TLS)
             continue;
         uintptr_t address = module->bias + symbols[i].st_value;
-        program_refer(program, NOWHERE, program_place(program, address), REFERENCE_EXPORT);
+        program_refer(program, NOWHERE, program_offset(program, address), REFERENCE_EXPORT);
         if (type == STT_GNU_IFUNC)
             refuse_resolver(program, address);
     }
@@ -123,7 +123,7 @@ static void scan_words(struct program *program)
         uintptr_t end = segment->p_vaddr + segment->p_filesz;
         for (uintptr_t address = round_up(segment->p_vaddr, 8); address + 8 <= end; address += 8) {
             const struct function *code = segment->p_flags & PF_X
-                                              ? program_function_at(program, program_place(program, address))
+                                              ? program_function_at(program, program_offset(program, address))
                                               : NULL;
             if (code)
                 address = round_up(module->start + code->end, 8) - 8;

@@ -51,7 +51,7 @@ static bool is_linkage_table(const struct unwind_entry *entry)
 
 static void add_function(struct program *program, uintptr_t address, const struct unwind_entry *entry)
 {
-    uint32_t start = program_place(program, entry->start), count = program->functions.count;
+    uint32_t start = program_offset(program, entry->start), count = program->functions.count;
     if (count && start < program->functions.items[count - 1].end) {
         struct function *previous = &program->functions.items[count - 1];
         function_refuse(previous, REFUSAL_UNWIND_TABLE);
@@ -69,11 +69,11 @@ static void add_function(struct program *program, uintptr_t address, const struc
 
 static bool add_landing_pad(struct program *program, const struct function *function, uintptr_t address)
 {
-    uint32_t place = program_place(program, address);
-    if (!program_function_at(program, place))
+    uint32_t offset = program_offset(program, address);
+    if (!program_function_at(program, offset))
         return false;
-    program->marks[place] |= MARK_LANDING;
-    program_refer(program, function_number(program, function), place, REFERENCE_BRANCH);
+    program->marks[offset] |= MARK_LANDING;
+    program_refer(program, function_number(program, function), offset, REFERENCE_BRANCH);
     return true;
 }
 
@@ -121,7 +121,7 @@ void unwind_table_read(struct program *program)
         /* gcc describes a cold part next. It may be reached only through a table of whole addresses. */
         if (read_entry(module, module->start + function->unwind_entry_end, &entry) && entry.starts_in_frame &&
             !entry.is_unusual && !function->is_split_part && entry.start < module->start + function->start)
-            program_refer(program, function_number(program, function), program_place(program, entry.start),
+            program_refer(program, function_number(program, function), program_offset(program, entry.start),
                           REFERENCE_JUMP);
     }
 }

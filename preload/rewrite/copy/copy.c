@@ -27,7 +27,7 @@ struct writer {
     uint32_t counters;
     const struct block *block;
     const struct function *function;
-    uint32_t last; /* the place of the block's last instruction */
+    uint32_t last; /* the offset of the block's last instruction */
     LIST(struct forward_jump) forward_jumps;
 };
 
@@ -85,9 +85,9 @@ size_t copy_measure(struct program *program)
     return size;
 }
 
-const struct block *copy_find_block(const struct program *program, int64_t place)
+const struct block *copy_find_block(const struct program *program, int64_t offset)
 {
-    const struct block *block = blocks_find(program, place);
+    const struct block *block = blocks_find(program, offset);
     return block && function_is_rewritten(program, block_function(program, block)) ? block : NULL;
 }
 
@@ -96,11 +96,11 @@ static uint32_t copy_offset(const struct program *program, const struct block *b
     return is_call && block_is_entry(program, block) ? block_function(program, block)->copy : block->copy;
 }
 
-const uint8_t *copy_destination(const struct program *program, const uint8_t *copy, int64_t place)
+const uint8_t *copy_destination(const struct program *program, const uint8_t *copy, int64_t offset)
 {
-    const struct block *block = copy_find_block(program, place);
+    const struct block *block = copy_find_block(program, offset);
     return block ? copy + copy_offset(program, block, true)
-                 : (const uint8_t *)((uintptr_t)program->base + place);
+                 : (const uint8_t *)((uintptr_t)program->base + offset);
 }
 
 static void write_opcode(struct assembler *assembler, int condition, bool is_short)
@@ -135,15 +135,15 @@ static void write_jump_to_block(struct writer *writer, int condition, const stru
              (uint32_t)(target - writer->program->blocks.items), is_short, is_call);
 }
 
-static void write_jump_out(struct writer *writer, int condition, int64_t place)
+static void write_jump_out(struct writer *writer, int condition, int64_t offset)
 {
-    const struct block *target = copy_find_block(writer->program, place);
+    const struct block *target = copy_find_block(writer->program, offset);
     if (target) {
         write_jump_to_block(writer, condition, target, true);
         return;
     }
     write_opcode(writer->assembler, condition, false);
-    assemble_distance(writer->assembler, (const void *)((uintptr_t)writer->program->base + place));
+    assemble_distance(writer->assembler, (const void *)((uintptr_t)writer->program->base + offset));
 }
 
 /* The hook and the leaving instruction stand at the entry, where the stack is the same. The unwind rules of
@@ -258,36 +258,37 @@ static uint32_t counter_offset(const struct writer *writer, uint32_t counter)
     return writer->counters + counter * (uint32_t)sizeof(uint64_t);
 }
 
-/* The first place in a block where the flags that inc changes are dead, unless a fault may come before it. */
+/* The first offset in a block where the flags that inc changes are dead, unless a fault may come before it.
+ */
 static uint32_t find_dead_flags(struct program *program, const struct block *block)
 {
     if (!(block->live & FLAGS_OTHERS))
         return block->start;
-    for (uint32_t place = block->start; place < block->end;) {
-        struct instruction instruction = program_decode(program, place, block->end);
+    for (uint32_t offset = block->start; offset < block->end;) {
+        struct instruction instruction = program_decode(program, offset, block->end);
         if (instruction.kills & ~instruction.reads & FLAGS_OTHERS)
-            return place;
+            return offset;
         if (instruction.may_fault)
             break;
-        place += instruction.size;
+        offset += instruction.size;
     }
     bool ends_dead = !block->may_fault && (kind_is_call(block->last_kind) || block->last_kind == KIND_RETURN);
     return ends_dead ? block->end - block->last_size : NOWHERE;
 }
 
-static void write_run(struct writer *writer, uint32_t place, uint32_t end)
+static void write_run(struct writer *writer, uint32_t offset, uint32_t end)
 {
-    if (place == end)
+    if (offset == end)
         return;
-    assembler_stand_at(writer->assembler, place, 0);
+    assembler_stand_at(writer->assembler, offset, 0);
     if (!writer->block->is_relative) {
-        assemble_bytes(writer->assembler, writer->program->base + place, end - place);
+        assemble_bytes(writer->assembler, writer->program->base + offset, end - offset);
         return;
     }
-    while (place < end) {
-        struct instruction instruction = program_decode(writer->program, place, end);
-        assemble_moved(writer->assembler, instruction, writer->program->base + place);
-        place += instruction.size;
+    while (offset < end) {
+        struct instruction instruction = program_decode(writer->program, offset, end);
+        assemble_moved(writer->assembler, instruction, writer->program->base + offset);
+        offset += instruction.size;
     }
 }
 
@@ -295,17 +296,17 @@ static void write_instructions(struct writer *writer)
 {
     struct assembler *assembler = writer->assembler;
     const struct block *block = writer->block;
-    uint32_t place = block->start, counter = counter_offset(writer, block->counter);
+    uint32_t offset = block->start, counter = counter_offset(writer, block->counter);
     if (block->terms == BLOCK_ADDS_COUNTER) {
         uint32_t dead = find_dead_flags(writer->program, block);
         if (dead == NOWHERE) {
-            probe_count_saving_flags(assembler, place, counter);
+            probe_count_saving_flags(assembler, offset, counter);
         } else {
-            write_run(writer, place, dead);
-            probe_count(assembler, place = dead, counter);
+            write_run(writer, offset, dead);
+            probe_count(assembler, offset = dead, counter);
         }
     }
-    write_run(writer, place, writer->last);
+    write_run(writer, offset, writer->last);
     write_last_instruction(writer);
     if (block->terms == (BLOCK_ADDS_COUNTER | BLOCK_ADDS_TAKEN))
         probe_count(assembler, block->end, counter);
@@ -341,7 +342,7 @@ static void write_entry(struct writer *writer, struct function *function)
     else
         probe_jump_slot(assembler, function->start, SHORT_JUMP_SIZE);
     function->copy = assembler_offset(assembler);
-    /* The first instruction must have room for a jump, as a counter does. */
+    /* The first instruction must be as long as a jump, as a counter does. */
     if (program->traces_calls)
         probe_jump_slot(assembler, function->start, LONG_JUMP_SIZE);
     if (function->entry_counter != NOWHERE)

@@ -12,14 +12,14 @@ size_t copy_measure(struct program *program);
  */
 void copy_write(struct program *program, struct assembler *assembler, size_t size, uint32_t counters);
 
-/* The block at a place if it is rewritten, else NULL. */
-const struct block *copy_find_block(const struct program *program, int64_t place);
+/* The block at an offset if it is rewritten, else NULL. */
+const struct block *copy_find_block(const struct program *program, int64_t offset);
 
-/* Where rewritten code goes to call or jump to a place. Valid after copy_write. */
-const uint8_t *copy_destination(const struct program *program, const uint8_t *copy, int64_t place);
+/* Where rewritten code goes to call or jump to an offset. Valid after copy_write. */
+const uint8_t *copy_destination(const struct program *program, const uint8_t *copy, int64_t offset);
 
-/* Fills the relay pages and makes them executable. */
-bool patches_write_relays(const struct program *program, const uint8_t *copy);
+/* Fills the trampoline pages and makes them executable. */
+bool patches_write_trampolines(const struct program *program, const uint8_t *copy);
 
 /* Changes the module, which must be writable. It cannot fail. */
 void patches_apply(const struct program *program, const uint8_t *copy);

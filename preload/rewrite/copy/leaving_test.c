@@ -5,7 +5,7 @@ enum { RANGE_TEST_SIZE = 24, FIXED_SIZE = 3 * INSTRUCTION_MAX_SIZE + 32 };
 /* During the test the stack holds the red zone, the target, perhaps the flags, and rax. */
 struct leaving_test {
     struct assembler *assembler;
-    uint32_t place;
+    uint32_t offset;
     bool saves_flags;
     unsigned pushed;
     uint8_t *staying;
@@ -22,7 +22,7 @@ uint32_t leaving_test_size(const struct program *program, const struct function 
 /* The assembler, for an instruction that runs with so many bytes pushed. */
 static struct assembler *with_pushed(const struct leaving_test *test, unsigned pushed)
 {
-    assembler_stand_at(test->assembler, test->place, pushed);
+    assembler_stand_at(test->assembler, test->offset, pushed);
     return test->assembler;
 }
 
@@ -60,15 +60,15 @@ void leaving_test_write(struct program *program, struct assembler *assembler, co
 {
     const struct function *owner = function_owner(program, block_function(program, block));
     struct leaving_test test = {.assembler = assembler,
-                                .place = block->end - block->last_size,
+                                .offset = block->end - block->last_size,
                                 .saves_flags = owner->case_flags,
                                 .pushed = RED_ZONE_SIZE + (owner->case_flags ? 24 : 16)};
-    struct instruction jump = program_decode(program, test.place, block->end);
-    write_saving(&test, jump, program->base + test.place);
+    struct instruction jump = program_decode(program, test.offset, block->end);
+    write_saving(&test, jump, program->base + test.offset);
     ASSEMBLE(with_pushed(&test, test.pushed), OPCODE_SHORT_JUMP, 0);
     test.staying = assembler->next;
     write_restoring(&test);
-    assemble_moved(with_pushed(&test, 0), jump, program->base + test.place);
+    assemble_moved(with_pushed(&test, 0), jump, program->base + test.offset);
     test.staying[-1] = (uint8_t)(assembler->next - test.staying);
     for (uint32_t number = owner->owner; number != NOWHERE;
          number = program->functions.items[number].next_part) {

@@ -17,13 +17,13 @@ static const uint8_t *site_destination(const struct program *program, const uint
     return copy + block_function(program, block)->copy - probe_outer_entry_size(program->counts);
 }
 
-bool patches_write_relays(const struct program *program, const uint8_t *copy)
+bool patches_write_trampolines(const struct program *program, const uint8_t *copy)
 {
     FOR_EACH(site, program->sites)
-    if (site->relay_distance)
-        assemble_far_jump(&(struct assembler){.next = relay_address(program, site)},
+    if (site->punned_distance)
+        assemble_far_jump(&(struct assembler){.next = trampoline_address(program, site)},
                           site_destination(program, copy, site));
-    FOR_EACH(page, program->relay_pages)
+    FOR_EACH(page, program->trampoline_pages)
     if (!code_memory_seal(page->address, os_page_size()))
         return false;
     return true;
@@ -31,13 +31,13 @@ bool patches_write_relays(const struct program *program, const uint8_t *copy)
 
 static void patch_site(const struct program *program, const uint8_t *copy, const struct site *site)
 {
-    uint32_t long_jump = site->place;
-    if (site->relay_distance || site->island != NOWHERE) {
+    uint32_t long_jump = site->offset;
+    if (site->punned_distance || site->island != NOWHERE) {
         uint8_t bytes[LONG_JUMP_SIZE];
-        memcpy(program->base + site->place, bytes, site_indirect_bytes(site, bytes));
+        memcpy(program->base + site->offset, bytes, site_indirect_bytes(site, bytes));
         long_jump = site->island;
     }
-    if (!site->relay_distance)
+    if (!site->punned_distance)
         assemble_jump(&(struct assembler){.next = program->base + long_jump},
                       site_destination(program, copy, site));
 }

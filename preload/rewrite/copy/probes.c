@@ -14,64 +14,64 @@ void probe_stub_table(struct assembler *assembler, bool exits_keep_flags)
     assemble_bytes(assembler, stubs, sizeof stubs);
 }
 
-static void call_stub(struct assembler *assembler, uint32_t place, unsigned pushed, enum probe_stub stub)
+static void call_stub(struct assembler *assembler, uint32_t offset, unsigned pushed, enum probe_stub stub)
 {
-    assembler_stand_at(assembler, place, pushed);
+    assembler_stand_at(assembler, offset, pushed);
     ASSEMBLE(assembler, 0xff, 0x15); /* call *stub(%rip) */
     assemble_distance(assembler, assembler->start + stub * sizeof(void *));
     /* Unwinders look up a return address less one. */
     assembler->next--;
-    assembler_stand_at(assembler, place, pushed);
+    assembler_stand_at(assembler, offset, pushed);
     assembler->next++;
-    assembler_stand_at(assembler, place, pushed);
+    assembler_stand_at(assembler, offset, pushed);
 }
 
-static void branch_if_zero(struct assembler *assembler, uint32_t place, uint8_t segment, int64_t offset,
+static void branch_if_zero(struct assembler *assembler, uint32_t offset, uint8_t segment, int64_t flag_offset,
                            const uint8_t *target)
 {
-    assembler_stand_at(assembler, place, 0);
-    ASSEMBLE(assembler, segment, 0x80, 0x3c, 0x25); /* cmpb $0, %segment:offset */
-    assemble_int32(assembler, offset);
+    assembler_stand_at(assembler, offset, 0);
+    ASSEMBLE(assembler, segment, 0x80, 0x3c, 0x25); /* cmpb $0, %segment:flag_offset */
+    assemble_int32(assembler, flag_offset);
     ASSEMBLE(assembler, 0);
-    assembler_stand_at(assembler, place, 0);
+    assembler_stand_at(assembler, offset, 0);
     ASSEMBLE(assembler, 0x74, (uint8_t)(target - assembler->next - SHORT_JUMP_SIZE)); /* je */
 }
 
-void probe_entry_check(struct assembler *assembler, uint32_t place)
+void probe_entry_check(struct assembler *assembler, uint32_t offset)
 {
     const uint8_t *slow_path = assembler->next;
-    call_stub(assembler, place, 0, STUB_ATTACH);
+    call_stub(assembler, offset, 0, STUB_ATTACH);
     ASSEMBLE(assembler, OPCODE_SHORT_JUMP, ENTRY_CHECK_SIZE);
-    branch_if_zero(assembler, place, 0x64, counters_thread_flag_offset(), slow_path);
-    branch_if_zero(assembler, place, 0x65, COUNTERS_PROCESS_FLAG_OFFSET, slow_path);
+    branch_if_zero(assembler, offset, 0x64, counters_thread_flag_offset(), slow_path);
+    branch_if_zero(assembler, offset, 0x65, COUNTERS_PROCESS_FLAG_OFFSET, slow_path);
 }
 
-void probe_jump_slot(struct assembler *assembler, uint32_t place, size_t size)
+void probe_jump_slot(struct assembler *assembler, uint32_t offset, size_t size)
 {
-    assembler_stand_at(assembler, place, 0);
+    assembler_stand_at(assembler, offset, 0);
     if (size == SHORT_JUMP_SIZE)
         ASSEMBLE(assembler, 0x66, 0x90);
     else
         ASSEMBLE(assembler, 0x0f, 0x1f, 0x44, 0, 0);
 }
 
-void probe_fork_check(struct assembler *assembler, uint32_t place)
+void probe_fork_check(struct assembler *assembler, uint32_t offset)
 {
-    assembler_stand_at(assembler, place, 0);
+    assembler_stand_at(assembler, offset, 0);
     ASSEMBLE(assembler, 0x65, 0x0f, 0xb6, 0x0c, 0x25); /* movzbl %gs:flag, %ecx */
     assemble_int32(assembler, COUNTERS_PROCESS_FLAG_OFFSET);
-    assembler_stand_at(assembler, place, 0);
+    assembler_stand_at(assembler, offset, 0);
     ASSEMBLE(assembler, 0xe3, SHORT_JUMP_SIZE); /* jrcxz */
-    assembler_stand_at(assembler, place, 0);
+    assembler_stand_at(assembler, offset, 0);
     ASSEMBLE(assembler, OPCODE_SHORT_JUMP, 0);
     uint8_t *slow_path = assembler->next;
-    assembler_stand_at(assembler, place, 0);
+    assembler_stand_at(assembler, offset, 0);
     assemble_move_stack(assembler, -RED_ZONE_SIZE);
-    assembler_stand_at(assembler, place, RED_ZONE_SIZE);
+    assembler_stand_at(assembler, offset, RED_ZONE_SIZE);
     ASSEMBLE(assembler, 0x9c); /* pushf */
-    call_stub(assembler, place, RED_ZONE_SIZE + 8, STUB_ATTACH);
+    call_stub(assembler, offset, RED_ZONE_SIZE + 8, STUB_ATTACH);
     ASSEMBLE(assembler, 0x9d); /* popf */
-    assembler_stand_at(assembler, place, RED_ZONE_SIZE);
+    assembler_stand_at(assembler, offset, RED_ZONE_SIZE);
     assemble_move_stack(assembler, RED_ZONE_SIZE);
     slow_path[-1] = (uint8_t)(assembler->next - slow_path);
 }
@@ -82,49 +82,49 @@ void probe_increment(struct assembler *assembler, uint32_t counter)
     assemble_int32(assembler, counter);
 }
 
-void probe_count(struct assembler *assembler, uint32_t place, uint32_t counter)
+void probe_count(struct assembler *assembler, uint32_t offset, uint32_t counter)
 {
-    assembler_stand_at(assembler, place, 0);
+    assembler_stand_at(assembler, offset, 0);
     probe_increment(assembler, counter);
 }
 
 /* Not a load and a store: a signal handler that ran the same block between them would lose its counts.
  * Not pushf and popf, which take ten times as long. */
-void probe_count_saving_flags(struct assembler *assembler, uint32_t place, uint32_t counter)
+void probe_count_saving_flags(struct assembler *assembler, uint32_t offset, uint32_t counter)
 {
     const unsigned pushed = RED_ZONE_SIZE + 8;
-    assembler_stand_at(assembler, place, 0);
+    assembler_stand_at(assembler, offset, 0);
     assemble_move_stack(assembler, -RED_ZONE_SIZE);
-    assembler_stand_at(assembler, place, RED_ZONE_SIZE);
+    assembler_stand_at(assembler, offset, RED_ZONE_SIZE);
     ASSEMBLE(assembler, 0x50); /* push %rax */
-    assembler_stand_at(assembler, place, pushed);
+    assembler_stand_at(assembler, offset, pushed);
     ASSEMBLE(assembler, 0x9f); /* lahf */
-    assembler_stand_at(assembler, place, pushed);
+    assembler_stand_at(assembler, offset, pushed);
     ASSEMBLE(assembler, 0x0f, 0x90, 0xc0); /* seto %al */
-    assembler_stand_at(assembler, place, pushed);
+    assembler_stand_at(assembler, offset, pushed);
     probe_increment(assembler, counter);
-    assembler_stand_at(assembler, place, pushed);
+    assembler_stand_at(assembler, offset, pushed);
     ASSEMBLE(assembler, 0x04, 0x7f); /* add $127, %al: overflows if it was set */
-    assembler_stand_at(assembler, place, pushed);
+    assembler_stand_at(assembler, offset, pushed);
     ASSEMBLE(assembler, 0x9e); /* sahf */
-    assembler_stand_at(assembler, place, pushed);
+    assembler_stand_at(assembler, offset, pushed);
     ASSEMBLE(assembler, 0x58); /* pop %rax */
-    assembler_stand_at(assembler, place, RED_ZONE_SIZE);
+    assembler_stand_at(assembler, offset, RED_ZONE_SIZE);
     assemble_move_stack(assembler, RED_ZONE_SIZE);
 }
 
-void probe_hook(struct assembler *assembler, uint32_t place, enum probe_stub stub, const void *function)
+void probe_hook(struct assembler *assembler, uint32_t offset, enum probe_stub stub, const void *function)
 {
-    assembler_stand_at(assembler, place, 0);
+    assembler_stand_at(assembler, offset, 0);
     ASSEMBLE(assembler, 0x57); /* push %rdi */
-    assembler_stand_at(assembler, place, 8);
+    assembler_stand_at(assembler, offset, 8);
     ASSEMBLE(assembler, 0x48, 0x8d, 0x3d); /* lea function(%rip), %rdi */
     assemble_distance(assembler, function);
-    call_stub(assembler, place, 8, stub);
+    call_stub(assembler, offset, 8, stub);
     ASSEMBLE(assembler, 0x5f); /* pop %rdi */
 }
 
-void probe_resume(struct assembler *assembler, uint32_t place)
+void probe_resume(struct assembler *assembler, uint32_t offset)
 {
-    call_stub(assembler, place, 0, STUB_RESUME);
+    call_stub(assembler, offset, 0, STUB_RESUME);
 }

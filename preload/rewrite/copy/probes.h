@@ -1,4 +1,5 @@
-/* The code that the rewriter adds to a copy. Each piece stands before the original instruction at `place`. */
+/* The code that the rewriter adds to a copy. Each piece stands before the original instruction at `offset`.
+ */
 #ifndef PRELOAD_REWRITE_COPY_PROBES_H
 #define PRELOAD_REWRITE_COPY_PROBES_H
 
@@ -20,7 +21,7 @@ enum probe_stub { STUB_ATTACH, STUB_ENTER, STUB_EXIT, STUB_RESUME, STUB_COUNT };
 void probe_stub_table(struct assembler *assembler, bool exits_keep_flags);
 
 /* Gives a new thread or process its own counters. Changes the flags. */
-void probe_entry_check(struct assembler *assembler, uint32_t place);
+void probe_entry_check(struct assembler *assembler, uint32_t offset);
 
 /* How far before a function's entry in the copy the original's patch leads. give_back.c needs the two apart.
  */
@@ -29,23 +30,23 @@ static inline uint8_t probe_outer_entry_size(bool counts)
     return counts ? ENTRY_CHECK_SIZE : SHORT_JUMP_SIZE;
 }
 
-/* One nop, of the size of a short or a long jump, which may later take its place. */
-void probe_jump_slot(struct assembler *assembler, uint32_t place, size_t size);
+/* One nop, of the size of a short or a long jump, which may later replace it. */
+void probe_jump_slot(struct assembler *assembler, uint32_t offset, size_t size);
 
 /* After a system call, which may have been a fork. Changes only rcx, as the system call did. */
-void probe_fork_check(struct assembler *assembler, uint32_t place);
+void probe_fork_check(struct assembler *assembler, uint32_t offset);
 
 /* `counter` is an offset from gs. Changes the flags other than the carry. */
-void probe_count(struct assembler *assembler, uint32_t place, uint32_t counter);
+void probe_count(struct assembler *assembler, uint32_t offset, uint32_t counter);
 
 /* The same, where the caller has said how the code stands. */
 void probe_increment(struct assembler *assembler, uint32_t counter);
 
 /* Changes nothing, not even the red zone. */
-void probe_count_saving_flags(struct assembler *assembler, uint32_t place, uint32_t counter);
+void probe_count_saving_flags(struct assembler *assembler, uint32_t offset, uint32_t counter);
 
 /* STUB_ENTER or STUB_EXIT. */
-void probe_hook(struct assembler *assembler, uint32_t place, enum probe_stub stub, const void *function);
-void probe_resume(struct assembler *assembler, uint32_t place);
+void probe_hook(struct assembler *assembler, uint32_t offset, enum probe_stub stub, const void *function);
+void probe_resume(struct assembler *assembler, uint32_t offset);
 
 #endif

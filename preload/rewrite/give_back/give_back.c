@@ -4,16 +4,16 @@
 #include <sys/mman.h>
 
 #include "preload/rewrite/give_back/restore.h"
+#include "recorder/coverage/layouts.h"
 #include "recorder/state/image.h"
 #include "recorder/state/observers.h"
 #include "recorder/state/recording.h"
-#include "recorder/store/definitions.h"
 #include "recorder/store/problems.h"
 
-enum { NO_PROTECTION_CHANGE = -1, RECORD_FIELDS = 5 };
+enum { NO_PROTECTION_CHANGE = -1 };
 
 struct request {
-    uint32_t start, end;  /* places */
+    uint32_t start, end;  /* offsets */
     enum refusal refusal; /* REFUSAL_NONE if nothing is to be given back */
 };
 
@@ -61,7 +61,7 @@ static bool choose_leaving(const struct module_copy *copy, struct request reques
     for (bool changed = true; changed; found |= changed) {
         changed = false;
         FOR_EACH(byte, copy->undo.borrowed)
-        if ((byte->place >= request.start && byte->place < request.end) ||
+        if ((byte->offset >= request.start && byte->offset < request.end) ||
             (byte->lender != NOWHERE && group_numbered(copy, byte->lender)->state == GROUP_LEAVING))
             changed |= change_state(group_numbered(copy, byte->group), GROUP_REWRITTEN, GROUP_LEAVING);
     }
@@ -90,14 +90,10 @@ static void write_records(const struct module_copy *copy, enum group_state state
     FOR_EACH(function, copy->undo.functions)
     {
         const struct logged_function *group = group_numbered(copy, function->group);
-        if (group->state != state || !image_status())
-            continue;
-        uint8_t fields[RECORD_FIELDS * VARINT_MAX_SIZE];
-        uint8_t *end = put_varint(put_varint(fields, copy->layout_number), group->refusal);
-        end = put_varint(end, copy->module->start - copy->module->bias + function->start);
-        end = put_varint(put_varint(end, function->end - function->start),
-                         function->entry == NOWHERE ? FUNCTION_IS_SPLIT_PART : 0);
-        definitions_write_extended(COVERAGE_GIVEN_BACK, fields, end - fields, NULL, 0);
+        if (group->state == state && image_status())
+            layouts_note_given_back(copy->layout_number, group->refusal,
+                                    copy->module->start - copy->module->bias + function->start,
+                                    function->end - function->start, function->entry == NOWHERE);
     }
 }
 

@@ -33,32 +33,32 @@ void restore_note_protection(struct module_copy *copy, uint32_t start, uint32_t 
         copy->protections.items[page] = PROTECTION_IS_SET | (protection & PROTECTION_BITS);
 }
 
-static int protection_of(const struct module_copy *copy, uint32_t place, int usual)
+static int protection_of(const struct module_copy *copy, uint32_t offset, int usual)
 {
-    uint32_t page = place / os_page_size();
+    uint32_t page = offset / os_page_size();
     return page < copy->protections.count && copy->protections.items[page]
                ? copy->protections.items[page] & PROTECTION_BITS
                : usual;
 }
 
-bool restore_can_write(const struct module_copy *copy, uint32_t place)
+bool restore_can_write(const struct module_copy *copy, uint32_t offset)
 {
-    return protection_of(copy, place, 0) & protection_of(copy, place + LONG_JUMP_SIZE - 1, 0) & PROT_WRITE;
+    return protection_of(copy, offset, 0) & protection_of(copy, offset + LONG_JUMP_SIZE - 1, 0) & PROT_WRITE;
 }
 
 /* All that any page of the span allows. */
 static int widest_protection(const struct module_copy *copy, struct span span, int usual)
 {
     int widest = usual;
-    for (uint32_t place = span.start & -os_page_size(); place < span.end; place += os_page_size())
-        widest |= protection_of(copy, place, usual);
+    for (uint32_t offset = os_page_of(span.start); offset < span.end; offset += os_page_size())
+        widest |= protection_of(copy, offset, usual);
     return widest;
 }
 
 /* Gives each page its own protection and `extra`, in one call for each run of like pages. */
 static void protect_pages(const struct module_copy *copy, struct span span, int usual, int extra)
 {
-    for (uint32_t start = span.start & -os_page_size(), end = start; start < span.end; start = end) {
+    for (uint32_t start = os_page_of(span.start), end = start; start < span.end; start = end) {
         int protection = protection_of(copy, start, usual);
         while (end < span.end && protection_of(copy, end, usual) == protection)
             end += os_page_size();
@@ -79,8 +79,8 @@ static struct span span_of_step(const struct module_copy *copy, const Elf64_Phdr
     uint64_t first = copy->module->bias + segment->p_vaddr - copy->module->start;
     struct span span = {0};
     FOR_EACH(saved, copy->undo.saved)
-    if (saved->place - first < segment->p_memsz && is_in_step(copy, saved, step))
-        widen(&span, saved->place, saved->place + saved->size);
+    if (saved->offset - first < segment->p_memsz && is_in_step(copy, saved, step))
+        widen(&span, saved->offset, saved->offset + saved->size);
     return span;
 }
 
@@ -97,8 +97,8 @@ static void write_step(const struct module_copy *copy, const struct page_swap *s
 {
     static const uint8_t jump_to_itself[] = {OPCODE_SHORT_JUMP, (uint8_t)-SHORT_JUMP_SIZE};
     FOR_EACH(saved, copy->undo.saved)
-    if (saved->place >= span.start && saved->place < span.end && is_in_step(copy, saved, step))
-        memcpy(page_swap_draft(swap, (const uint8_t *)copy->module->start + saved->place),
+    if (saved->offset >= span.start && saved->offset < span.end && is_in_step(copy, saved, step))
+        memcpy(page_swap_draft(swap, (const uint8_t *)copy->module->start + saved->offset),
                step == STEP_HOLD ? jump_to_itself : saved->bytes, saved->size);
 }
 

@@ -11,7 +11,7 @@ bool restore_groups(const struct module_copy *copy);
 /* The program gives these pages a protection, which restore_groups must keep. */
 void restore_note_protection(struct module_copy *copy, uint32_t start, uint32_t end, int protection);
 
-/* Whether the program has made the page of this place writable. */
-bool restore_can_write(const struct module_copy *copy, uint32_t place);
+/* Whether the program has made the page of this offset writable. */
+bool restore_can_write(const struct module_copy *copy, uint32_t offset);
 
 #endif

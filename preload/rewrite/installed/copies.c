@@ -53,22 +53,23 @@ struct module_copy *copies_add(const struct loaded_module *module)
 
 bool copies_adopt(struct module_copy *copy, struct program *program, struct assembler *assembler, size_t size)
 {
-    copy->islands.count = copy->relays.count = 0;
+    copy->islands.count = copy->trampolines.count = 0;
     FOR_EACH(site, program->sites)
     {
-        if (site->relay_distance)
-            LIST_ADD(copy->relays, (uintptr_t)relay_address(program, site), site->place);
+        if (site->punned_distance)
+            LIST_ADD(copy->trampolines, (uintptr_t)trampoline_address(program, site), site->offset);
         else if (site->island != NOWHERE)
-            LIST_ADD(copy->islands, (uintptr_t)program->base + site->island, site->place);
+            LIST_ADD(copy->islands, (uintptr_t)program->base + site->island, site->offset);
     }
-    if (copy->islands.memory.failed || copy->relays.memory.failed || !undo_log_fill(&copy->undo, program)) {
+    if (copy->islands.memory.failed || copy->trampolines.memory.failed ||
+        !undo_log_fill(&copy->undo, program)) {
         undo_log_deinit(&copy->undo);
         return false;
     }
     copy->origins = assembler->origins;
-    copy->relay_pages = program->relay_pages;
+    copy->trampoline_pages = program->trampoline_pages;
     memset(&assembler->origins, 0, sizeof assembler->origins);
-    memset(&program->relay_pages, 0, sizeof program->relay_pages);
+    memset(&program->trampoline_pages, 0, sizeof program->trampoline_pages);
     copy->size = size;
     copy->original_size = program->size;
     copy->outer_entry_size = probe_outer_entry_size(program->counts);
@@ -87,47 +88,48 @@ void copies_remove(struct module_copy *copy)
     if (!code)
         return;
     os_unmap(code, copy->size);
-    FOR_EACH(page, copy->relay_pages)
+    FOR_EACH(page, copy->trampoline_pages)
     os_unmap(page->address, os_page_size());
-    LIST_FREE(copy->relay_pages);
+    LIST_FREE(copy->trampoline_pages);
     LIST_FREE(copy->origins);
     LIST_FREE(copy->protections);
     memset(&copy->protections, 0, sizeof copy->protections);
     undo_log_deinit(&copy->undo);
 }
 
-static struct original_address find_in_code(const struct module_copy *copy, uintptr_t base, uint32_t offset)
+static struct original_address find_in_code(const struct module_copy *copy, uintptr_t base,
+                                            uint32_t copy_offset)
 {
     const struct origin *origin = copy->origins.items;
     for (uint32_t count = copy->origins.count; count > 1; count -= count / 2)
-        origin += origin[count / 2].copy <= offset ? count / 2 : 0;
-    return (struct original_address){base + origin->place + (offset - (uint32_t)origin->copy),
+        origin += origin[count / 2].copy <= copy_offset ? count / 2 : 0;
+    return (struct original_address){base + origin->offset + (copy_offset - (uint32_t)origin->copy),
                                      (uintptr_t)origin->pushed * 8};
 }
 
-static const struct detour *find_island(const struct module_copy *copy, uintptr_t address, uintptr_t place)
+static const struct detour *find_island(const struct module_copy *copy, uintptr_t address, uintptr_t offset)
 {
     const struct detour *island = copy->islands.items;
     if (!copy->islands.count)
         return NULL;
     for (uint32_t count = copy->islands.count; count > 1; count -= count / 2)
-        island += island[count / 2].place + SHORT_JUMP_REACH < place ? count / 2 : 0;
-    for (; island < copy->islands.items + copy->islands.count && island->place <= place + SHORT_JUMP_REACH;
+        island += island[count / 2].offset + SHORT_JUMP_REACH < offset ? count / 2 : 0;
+    for (; island < copy->islands.items + copy->islands.count && island->offset <= offset + SHORT_JUMP_REACH;
          island++)
         if (island->address == address)
             return island;
     return NULL;
 }
 
-static const struct detour *find_relay(const struct module_copy *copy, uintptr_t address)
+static const struct detour *find_trampoline(const struct module_copy *copy, uintptr_t address)
 {
-    FOR_EACH(relay, copy->relays)
-    if (relay->address == address)
-        return relay;
+    FOR_EACH(trampoline, copy->trampolines)
+    if (trampoline->address == address)
+        return trampoline;
     return NULL;
 }
 
-void copies_find_original(uintptr_t address, struct original_address *place)
+void copies_find_original(uintptr_t address, struct original_address *original)
 {
     for (const struct module_copy *copy = copies; copy; copy = copy->next) {
         const struct loaded_module *module = copy->module;
@@ -135,20 +137,20 @@ void copies_find_original(uintptr_t address, struct original_address *place)
         if (!module || !code)
             continue;
         if (address - code < copy->size && copy->origins.count) {
-            *place = find_in_code(copy, module->start, (uint32_t)(address - code));
+            *original = find_in_code(copy, module->start, (uint32_t)(address - code));
             return;
         }
         const struct detour *detour = address >= module->start && address < module->end
                                           ? find_island(copy, address, address - module->start)
-                                          : find_relay(copy, address);
+                                          : find_trampoline(copy, address);
         if (detour) {
-            *place = (struct original_address){module->start + detour->place, 0};
+            *original = (struct original_address){module->start + detour->offset, 0};
             return;
         }
     }
 }
 
-/* Follows the site's jump, and an island's or a relay's. */
+/* Follows the site's jump, and an island's or a trampoline's. */
 uint8_t *copies_find_entry(const struct module_copy *copy, const uint8_t *function)
 {
     uintptr_t address = (uintptr_t)function, code = (uintptr_t)copy->code;
@@ -159,13 +161,13 @@ uint8_t *copies_find_entry(const struct module_copy *copy, const uint8_t *functi
         jump += SHORT_JUMP_SIZE + (int8_t)jump[1];
         const struct detour *island =
             find_island(copy, (uintptr_t)jump, (uintptr_t)jump - copy->module->start);
-        if (!island || copy->module->start + island->place != address)
+        if (!island || copy->module->start + island->offset != address)
             return NULL;
     }
     if (*jump != OPCODE_LONG_JUMP)
         return NULL;
     address = (uintptr_t)jump + LONG_JUMP_SIZE + read_int32(jump + 1);
-    if (find_relay(copy, address))
+    if (find_trampoline(copy, address))
         memcpy(&address, (const uint8_t *)address + FAR_JUMP_SIZE - sizeof address, sizeof address);
     return address - code < copy->size ? (uint8_t *)address + copy->outer_entry_size : NULL;
 }

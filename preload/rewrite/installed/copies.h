@@ -7,10 +7,10 @@
 #include "preload/rewrite/instructions/assembler.h"
 #include "recorder/stacks/frames.h"
 
-/* An island or a relay: one jump, which stands for the site that leads to it. */
+/* An island or a trampoline: one jump, which stands for the site that leads to it. */
 struct detour {
     uintptr_t address;
-    uint32_t place;
+    uint32_t offset;
 };
 
 /* Never freed, as lookups take no lock; used again once its module is gone. */
@@ -27,16 +27,16 @@ struct module_copy {
     struct undo_log undo;
     LIST(uint8_t) protections; /* that the program gave to each page of the module; 0 where it gave none */
     __typeof__((struct assembler){0}.origins) origins;
-    __typeof__((struct program){0}.relay_pages) relay_pages;
+    __typeof__((struct program){0}.trampoline_pages) trampoline_pages;
     LIST(struct detour) islands; /* nearly in order: each is within a short jump of its site */
-    LIST(struct detour) relays;
+    LIST(struct detour) trampolines;
 };
 
 /* These change the set, and run one at a time. */
 struct module_copy *copies_add(const struct loaded_module *module);
 void copies_remove(struct module_copy *copy);
 
-/* Takes the code and the relay pages. False if there is no memory; they are then still the caller's. */
+/* Takes the code and the trampoline pages. False if there is no memory; they are then still the caller's. */
 bool copies_adopt(struct module_copy *copy, struct program *program, struct assembler *assembler,
                   size_t size);
 
@@ -51,8 +51,8 @@ bool copies_hold_original(uintptr_t address);
 /* NULL if the module has not been looked at. */
 struct module_copy *copies_of(const struct loaded_module *module);
 
-/* Leaves `place` alone for an address that is not the rewriter's. Takes no lock. */
-void copies_find_original(uintptr_t address, struct original_address *place);
+/* Leaves `original` alone for an address that is not the rewriter's. Takes no lock. */
+void copies_find_original(uintptr_t address, struct original_address *original);
 
 /* Where all callers of a function meet in its copy, or NULL if it has none. */
 uint8_t *copies_find_entry(const struct module_copy *copy, const uint8_t *function);

@@ -55,12 +55,12 @@ static void put_two_byte_varint(uint8_t bytes[2], uintptr_t value)
     bytes[1] = (uint8_t)(value >> 7);
 }
 
-static void fill_table(struct unwind_table *table, struct original_address place)
+static void fill_table(struct unwind_table *table, struct original_address address)
 {
     *table = blank_table;
-    put_two_byte_varint(table->frame_address, place.stack_shift + FRAME_ADDRESS_OFFSET);
-    put_two_byte_varint(table->stack_pointer, place.stack_shift);
-    table->return_address = place.original;
+    put_two_byte_varint(table->frame_address, address.stack_shift + FRAME_ADDRESS_OFFSET);
+    put_two_byte_varint(table->stack_pointer, address.stack_shift);
+    table->return_address = address.original;
 }
 
 static struct slot *find_slots(void)
@@ -71,16 +71,16 @@ static struct slot *find_slots(void)
     return slots;
 }
 
-const void *synthetic_fde_table(struct original_address place)
+const void *synthetic_fde_table(struct original_address address)
 {
     struct slot *all = find_slots();
-    uint64_t key = place.original | (uint64_t)place.stack_shift << SHIFT_POSITION;
+    uint64_t key = address.original | (uint64_t)address.stack_shift << SHIFT_POSITION;
     for (uint64_t probe = 0; all && probe < MOST_PROBES; probe++) {
         struct slot *slot = &all[((key * HASH_FACTOR >> 32) + probe) % TABLE_COUNT];
         if (slot->key == key)
             return &slot->table;
         if (!atomic_exchange(&slot->is_taken, 1)) {
-            fill_table(&slot->table, place);
+            fill_table(&slot->table, address);
             slot->key = key;
             return &slot->table;
         }

@@ -1,10 +1,10 @@
 #include "preload/rewrite/installed/undo_log.h"
 
 static void save(struct undo_log *log, const struct program *program, const struct function *function,
-                 uint32_t place, uint32_t size, bool can_hold_threads)
+                 uint32_t offset, uint32_t size, bool can_hold_threads)
 {
-    struct saved_bytes saved = {place, size, function->owner, can_hold_threads, {0}};
-    memcpy(saved.bytes, program->base + place, size);
+    struct saved_bytes saved = {offset, size, function->owner, can_hold_threads, {0}};
+    memcpy(saved.bytes, program->base + offset, size);
     if (LIST_RESERVE(log->saved, 1))
         log->saved.items[log->saved.count++] = saved;
 }
@@ -12,19 +12,19 @@ static void save(struct undo_log *log, const struct program *program, const stru
 static void note_long_jump(struct undo_log *log, const struct program *program,
                            const struct function *function, uint32_t jump)
 {
-    for (uint32_t place = jump; place < jump + LONG_JUMP_SIZE; place++) {
-        if (place >= function->start && place < function->end)
+    for (uint32_t offset = jump; offset < jump + LONG_JUMP_SIZE; offset++) {
+        if (offset >= function->start && offset < function->end)
             continue;
-        const struct function *lender = program_function_at(program, place);
-        LIST_ADD(log->borrowed, place, function->owner, lender ? lender->owner : NOWHERE);
+        const struct function *lender = program_function_at(program, offset);
+        LIST_ADD(log->borrowed, offset, function->owner, lender ? lender->owner : NOWHERE);
     }
 }
 
-static bool is_under_relay(const struct program *program, const struct site *site)
+static bool is_under_punned_jump(const struct program *program, const struct site *site)
 {
     for (const struct site *earlier = site;
-         earlier-- > program->sites.items && earlier->place + LONG_JUMP_SIZE > site->place;)
-        if (earlier->relay_distance)
+         earlier-- > program->sites.items && earlier->offset + LONG_JUMP_SIZE > site->offset;)
+        if (earlier->punned_distance)
             return true;
     return false;
 }
@@ -32,14 +32,14 @@ static bool is_under_relay(const struct program *program, const struct site *sit
 static void save_site(struct undo_log *log, const struct program *program, const struct site *site)
 {
     const struct function *function = block_function(program, &program->blocks.items[site->block]);
-    bool has_island = !site->relay_distance && site->island != NOWHERE;
-    uint32_t jump = has_island ? site->island : site->place;
+    bool has_island = !site->punned_distance && site->island != NOWHERE;
+    uint32_t jump = has_island ? site->island : site->offset;
     if (has_island) {
-        save(log, program, function, site->place, SHORT_JUMP_SIZE, !is_under_relay(program, site));
-        if (site->place + SHORT_JUMP_SIZE > function->end)
-            note_long_jump(log, program, function, site->place);
+        save(log, program, function, site->offset, SHORT_JUMP_SIZE, !is_under_punned_jump(program, site));
+        if (site->offset + SHORT_JUMP_SIZE > function->end)
+            note_long_jump(log, program, function, site->offset);
     }
-    save(log, program, function, jump, site->relay_distance ? site->room : LONG_JUMP_SIZE, false);
+    save(log, program, function, jump, site->punned_distance ? site->free_size : LONG_JUMP_SIZE, false);
     note_long_jump(log, program, function, jump);
 }
 

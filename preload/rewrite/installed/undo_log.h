@@ -24,21 +24,21 @@ struct logged_function {
 };
 
 struct __attribute__((packed)) saved_bytes {
-    uint32_t place : PLACE_BITS;
+    uint32_t offset : OFFSET_BITS;
     uint32_t size : 3;
     uint32_t group : 31;
-    uint32_t can_hold_threads : 1; /* a short jump to an island, which no relay's jump overlaps */
+    uint32_t can_hold_threads : 1; /* a short jump to an island, which no punned jump overlaps */
     uint8_t bytes[LONG_JUMP_SIZE];
 };
 
 /* A byte outside a function that one of its patches needs. */
 struct borrowed_byte {
-    uint32_t place, group;
+    uint32_t offset, group;
     uint32_t lender; /* the group that holds it, or NOWHERE */
 };
 
 struct undo_log {
-    LIST(struct logged_function) functions; /* by place */
+    LIST(struct logged_function) functions; /* by offset */
     LIST(struct saved_bytes) saved;
     LIST(struct borrowed_byte) borrowed;
 };

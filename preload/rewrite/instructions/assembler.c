@@ -9,16 +9,16 @@ enum {
     MODRM_BASE = 0x07
 };
 
-void assembler_stand_at(struct assembler *assembler, uint32_t place, unsigned pushed)
+void assembler_stand_at(struct assembler *assembler, uint32_t offset, unsigned pushed)
 {
     uint32_t copy = assembler_offset(assembler);
     if (assembler->origins.count) {
         struct origin last = assembler->origins.items[assembler->origins.count - 1];
-        if (last.pushed == pushed / 8 && (uint32_t)last.place + (copy - (uint32_t)last.copy) == place)
+        if (last.pushed == pushed / 8 && (uint32_t)last.offset + (copy - (uint32_t)last.copy) == offset)
             return;
         assembler->origins.count -= last.copy == copy;
     }
-    LIST_ADD(assembler->origins, copy, place, pushed / 8);
+    LIST_ADD(assembler->origins, copy, offset, pushed / 8);
 }
 
 void assemble_jump(struct assembler *assembler, const void *target)
@@ -84,16 +84,16 @@ void assemble_indirect(struct assembler *assembler, enum indirect_operation oper
 
 /* The real call keeps the processor's stack of predicted returns level, so only one return is mispredicted.
  */
-void assemble_push_return(struct assembler *assembler, uint32_t place, const void *return_address)
+void assemble_push_return(struct assembler *assembler, uint32_t offset, const void *return_address)
 {
-    assembler_stand_at(assembler, place, 0);
+    assembler_stand_at(assembler, offset, 0);
     ASSEMBLE(assembler, 0xe8, sizeof return_address, 0, 0, 0); /* call past the address */
     const uint8_t *stored = assembler->next;
     assemble_bytes(assembler, &return_address, sizeof return_address);
-    assembler_stand_at(assembler, place, 8);
+    assembler_stand_at(assembler, offset, 8);
     assemble_move_stack(assembler, 8);
-    assembler_stand_at(assembler, place, 0);
+    assembler_stand_at(assembler, offset, 0);
     ASSEMBLE(assembler, 0xff, 0x35); /* push stored(%rip) */
     assemble_distance(assembler, stored);
-    assembler_stand_at(assembler, place, 8);
+    assembler_stand_at(assembler, offset, 8);
 }

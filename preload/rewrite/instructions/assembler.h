@@ -19,10 +19,10 @@ enum {
     EMULATED_CALL_MAX_SIZE = 24
 };
 
-/* From `copy` up to the next origin, code runs in step with the original from `place` on. */
+/* From `copy` up to the next origin, code runs in step with the original from `offset` on. */
 struct origin {
     uint64_t copy : 30;
-    uint64_t place : 29;
+    uint64_t offset : 29;
     uint64_t pushed : 5; /* words by which the stack pointer is lower */
 };
 
@@ -62,8 +62,8 @@ static inline void assemble_distance(struct assembler *assembler, const void *ta
     assemble_int32(assembler, (int64_t)((uintptr_t)target - (uintptr_t)assembler->next) - 4);
 }
 
-/* Says that the next instruction stands before the original one at `place`, with `pushed` bytes pushed. */
-void assembler_stand_at(struct assembler *assembler, uint32_t place, unsigned pushed);
+/* Says that the next instruction stands before the original one at `offset`, with `pushed` bytes pushed. */
+void assembler_stand_at(struct assembler *assembler, uint32_t offset, unsigned pushed);
 
 void assemble_jump(struct assembler *assembler, const void *target);
 void assemble_far_jump(struct assembler *assembler, const void *target);
@@ -78,7 +78,7 @@ void assemble_moved(struct assembler *assembler, struct instruction instruction,
 void assemble_indirect(struct assembler *assembler, enum indirect_operation operation,
                        struct instruction instruction, const uint8_t *code, unsigned pushed);
 
-/* What the call at `place` does before it jumps. */
-void assemble_push_return(struct assembler *assembler, uint32_t place, const void *return_address);
+/* What the call at `offset` does before it jumps. */
+void assemble_push_return(struct assembler *assembler, uint32_t offset, const void *return_address);
 
 #endif

@@ -7,14 +7,9 @@
 #include "recorder/os/os.h"
 #include "relocations.h"
 
-static uintptr_t page_of(uintptr_t address)
-{
-    return address - address % os_page_size();
-}
-
 static const char *prepare_segment(struct embedded_library *library, const Elf64_Phdr *segment)
 {
-    uintptr_t address = library->map.l_addr + segment->p_vaddr, start = page_of(address);
+    uintptr_t address = library->map.l_addr + segment->p_vaddr, start = os_page_of(address);
     if (segment->p_type == PT_TLS)
         return "it has thread-local variables";
     if (segment->p_type == PT_DYNAMIC)
@@ -27,9 +22,9 @@ static const char *prepare_segment(struct embedded_library *library, const Elf64
 
 static void protect_relocated_data(const struct embedded_library *library, const Elf64_Phdr *segment)
 {
-    uintptr_t address = library->map.l_addr + segment->p_vaddr, start = page_of(address);
+    uintptr_t address = library->map.l_addr + segment->p_vaddr, start = os_page_of(address);
     if (segment->p_type == PT_GNU_RELRO)
-        os_call(SYS_mprotect, start, page_of(address + segment->p_memsz) - start, PROT_READ);
+        os_call(SYS_mprotect, start, os_page_of(address + segment->p_memsz) - start, PROT_READ);
 }
 
 static const char *resolve(struct embedded_library *library, const Elf64_Sym *symbol, const char *name,

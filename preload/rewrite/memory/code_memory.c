@@ -7,7 +7,7 @@
 
 enum {
     LOWEST_ADDRESS = 1 << 20, /* below this, a null pointer with an offset must go on faulting */
-    HEAP_ROOM = 1 << 30,
+    HEAP_RESERVE = 1 << 30,
     SEARCH_STEP = 1 << 20,
     REACH = INT32_MAX - (1 << 20)
 };
@@ -16,7 +16,7 @@ enum {
 static bool is_kept_for_growth(uintptr_t address, size_t size)
 {
     uintptr_t heap_end = (uintptr_t)os_call(SYS_brk, 0), loader = getauxval(AT_BASE);
-    if (address + size > heap_end && address < heap_end + HEAP_ROOM)
+    if (address + size > heap_end && address < heap_end + HEAP_RESERVE)
         return true;
     return loader > heap_end && address + size > loader && (uintptr_t)&address > loader;
 }
@@ -45,7 +45,7 @@ uint8_t *code_memory_map_near(const struct loaded_module *module, size_t size)
     if (!memory || reaches(module, (uintptr_t)memory, size))
         return memory;
     os_unmap(memory, size);
-    uintptr_t start = module->start & -os_page_size();
+    uintptr_t start = os_page_of(module->start);
     for (uintptr_t below = size; below < start && reaches(module, start - below, size); below += SEARCH_STEP)
         if ((memory = code_memory_map_at(start - below, size)))
             return memory;
@@ -68,7 +68,7 @@ static bool protect_segments(const struct loaded_module *module, int extra)
         const Elf64_Phdr *segment = &module->segments[i];
         if (segment->p_type != PT_LOAD || (segment->p_flags & (PF_R | PF_W)) != PF_R)
             continue;
-        uintptr_t address = module->bias + segment->p_vaddr, page = address & -os_page_size();
+        uintptr_t address = module->bias + segment->p_vaddr, page = os_page_of(address);
         int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0) | extra;
         succeeded &= os_call(SYS_mprotect, page, address + segment->p_memsz - page, protection) == 0;
     }

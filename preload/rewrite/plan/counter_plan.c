@@ -1,6 +1,9 @@
 /* A block needs no counter when its count is a sum of later ones. Only sums are used, never differences, and
  * only for a block that cannot fault: whenever the process is stopped or killed, the counts are those of a
- * moment a few instructions earlier, and code that never ran stays at zero. */
+ * moment a few instructions earlier, and code that never ran stays at zero.
+ *
+ * In `if (x) a(); else b();` only the test leads to the two arms. They get a counter each, and the test's
+ * count is their sum. */
 #include "preload/rewrite/plan/plan.h"
 
 static bool is_reached_only_from(const struct program *program, const struct block *block,

@@ -1,6 +1,12 @@
 /* Control comes back to the original code at entries, after calls, at landing pads and at labels. Each such
- * site gets a long jump to the copy; or a short jump to an island, which is a long jump in code that no
- * longer runs; or a relay. */
+ * site needs a jump to the copy, and may change only bytes that will never run again. It gets the first of
+ * these that fits:
+ *
+ *   5 free bytes   a long jump to the copy
+ *   2 to 4         a short jump to an island: a long jump in five free bytes nearby
+ *   1 or more      a punned jump (punned_jump.h)
+ *
+ * If none does, make_way frees more bytes or refuses the function, and all sites are planned again. */
 #include "preload/rewrite/plan/plan.h"
 #include "preload/rewrite/plan/punned_jump.h"
 
@@ -9,8 +15,8 @@ enum { LARGEST_ALIGNMENT = 64, NEARBY = 32, LONGEST_FOREIGN_PATCH = 16 };
 static void set_free(struct program *program, uint32_t start, uint32_t end, bool is_free)
 {
     uint8_t *marks = program->marks, bit = is_free ? MARK_FREE : 0;
-    for (size_t place = start; place < end; place++)
-        marks[place] = (marks[place] & ~MARK_FREE) | bit;
+    for (size_t offset = start; offset < end; offset++)
+        marks[offset] = (marks[offset] & ~MARK_FREE) | bit;
 }
 
 /* The end of the filling that follows a function and that nothing runs. */
@@ -20,19 +26,19 @@ static uint32_t padding_end(struct program *program, const struct function *func
     bool is_final = function_number(program, function) + 1 == program->functions.count;
     if (kind_falls_through(last->last_kind) && !kind_is_call(last->last_kind))
         return function->end;
-    uint32_t place = function->end, limit = (uint32_t)round_up(place, LARGEST_ALIGNMENT);
+    uint32_t offset = function->end, limit = (uint32_t)round_up(offset, LARGEST_ALIGNMENT);
     if (!is_final && function[1].start < limit)
         limit = function[1].start;
-    while (limit > place &&
-           !module_segment_of(program->module, (uintptr_t)program->base + place - 1, limit - place + 1))
+    while (limit > offset &&
+           !module_segment_of(program->module, (uintptr_t)program->base + offset - 1, limit - offset + 1))
         limit--;
-    while (place < limit && !(program->marks[place] & (MARK_CALLED | MARK_REFERRED))) {
-        struct instruction instruction = program_decode(program, place, limit);
+    while (offset < limit && !(program->marks[offset] & (MARK_CALLED | MARK_REFERRED))) {
+        struct instruction instruction = program_decode(program, offset, limit);
         if (instruction.kind != KIND_NOP && instruction.kind != KIND_BREAKPOINT)
             break;
-        place += instruction.size;
+        offset += instruction.size;
     }
-    return place;
+    return offset;
 }
 
 /* Counted at its end, a block that faults would seem not to have run. */
@@ -55,7 +61,7 @@ static void place_call(struct program *program, struct block *block)
     uint32_t call = block->end - block->last_size;
     const struct site *last = program->sites.count ? &program->sites.items[program->sites.count - 1] : NULL;
     const struct function *function = block_function(program, block);
-    if ((last && call - last->place < SHORT_JUMP_SIZE) ||
+    if ((last && call - last->offset < SHORT_JUMP_SIZE) ||
         (may_be_patched(program, function) && call - function->start < LONG_JUMP_SIZE))
         block->call_form = CALL_EMULATED;
     if (block->call_form == CALL_IN_PLACE)
@@ -74,7 +80,7 @@ static void find_sites(struct program *program, struct function *function)
             continue;
         }
         if (block_is_site(program, block)) {
-            LIST_ADD(program->sites, .place = block->start,
+            LIST_ADD(program->sites, .offset = block->start,
                      .block = (uint32_t)(block - program->blocks.items), .island = NOWHERE);
             set_free(program, block->start, block->start + 1, false);
         }
@@ -85,21 +91,22 @@ static void find_sites(struct program *program, struct function *function)
     }
 }
 
-static void measure_room(struct program *program, struct site *site)
+static void measure_free_size(struct program *program, struct site *site)
 {
-    for (site->room = 1; site->room < LONG_JUMP_SIZE && program->marks[site->place + site->room] & MARK_FREE;)
-        site->room++;
+    for (site->free_size = 1;
+         site->free_size < LONG_JUMP_SIZE && program->marks[site->offset + site->free_size] & MARK_FREE;)
+        site->free_size++;
 }
 
 static bool find_island(struct program *program, struct site *site)
 {
-    uint32_t from = site->place + SHORT_JUMP_SIZE, run = 0;
-    uint32_t place = from > -INT8_MIN ? from + INT8_MIN : 0;
-    for (; place < from + INT8_MAX + LONG_JUMP_SIZE; place++) {
-        run = program->marks[place] & MARK_FREE ? run + 1 : 0;
+    uint32_t from = site->offset + SHORT_JUMP_SIZE, run = 0;
+    uint32_t offset = from > -INT8_MIN ? from + INT8_MIN : 0;
+    for (; offset < from + INT8_MAX + LONG_JUMP_SIZE; offset++) {
+        run = program->marks[offset] & MARK_FREE ? run + 1 : 0;
         if (run == LONG_JUMP_SIZE) {
-            site->island = place + 1 - LONG_JUMP_SIZE;
-            set_free(program, site->island, place + 1, false);
+            site->island = offset + 1 - LONG_JUMP_SIZE;
+            set_free(program, site->island, offset + 1, false);
             return true;
         }
     }
@@ -109,9 +116,9 @@ static bool find_island(struct program *program, struct site *site)
 static void find_islands(struct program *program, bool chooses_first)
 {
     FOR_EACH(site, program->sites)
-    if (site->room < LONG_JUMP_SIZE &&
+    if (site->free_size < LONG_JUMP_SIZE &&
         program->blocks.items[site->block].chooses_island_first == chooses_first)
-        site->wants_relay = site->room < SHORT_JUMP_SIZE || !find_island(program, site);
+        site->wants_punned_jump = site->free_size < SHORT_JUMP_SIZE || !find_island(program, site);
 }
 
 /* Lets a site choose its island before the others do; or else frees the bytes of the calls near a site. If
@@ -120,14 +127,14 @@ static void make_way(struct program *program, const struct site *site)
 {
     struct block *own = &program->blocks.items[site->block];
     struct function *function = block_function(program, own);
-    if (site->room >= SHORT_JUMP_SIZE && !own->chooses_island_first)
+    if (site->free_size >= SHORT_JUMP_SIZE && !own->chooses_island_first)
         function->has_made_way = own->chooses_island_first = true;
     if (function->has_made_way)
         return;
     FOR_EACH_BLOCK(block, program, function)
     {
         if (kind_is_call(block->last_kind) && block->call_form != CALL_EMULATED &&
-            block->end + NEARBY > site->place && block->start < site->place + NEARBY) {
+            block->end + NEARBY > site->offset && block->start < site->offset + NEARBY) {
             block->call_form = CALL_EMULATED;
             function->has_made_way = true;
         }
@@ -136,22 +143,22 @@ static void make_way(struct program *program, const struct site *site)
         function_refuse(function_owner(program, function), REFUSAL_NO_ROOM);
 }
 
-/* A site that overlaps a relay's jump gets a relay too if it can: its bytes are then known, and well chosen.
+/* A site that overlaps a punned jump gets one too if it can: its bytes are then known, and well chosen.
  */
-static bool plan_relays(struct program *program)
+static bool plan_punned_jumps(struct program *program)
 {
     uint32_t overlapped = 0;
     FOR_EACH(site, program->sites)
     {
-        site->wants_relay |= site->place < overlapped;
-        if (site->wants_relay)
-            overlapped = site->place + LONG_JUMP_SIZE;
+        site->wants_punned_jump |= site->offset < overlapped;
+        if (site->wants_punned_jump)
+            overlapped = site->offset + LONG_JUMP_SIZE;
     }
     bool succeeded = true;
     for (uint32_t i = program->sites.count; i-- > 0;) {
         struct site *site = &program->sites.items[i];
-        if (site->wants_relay && !relay_plan(program, site) && site->island == NOWHERE &&
-            site->room < LONG_JUMP_SIZE) {
+        if (site->wants_punned_jump && !punned_jump_plan(program, site) && site->island == NOWHERE &&
+            site->free_size < LONG_JUMP_SIZE) {
             make_way(program, site);
             succeeded = false;
         }
@@ -165,16 +172,16 @@ static bool try_placement(struct program *program)
     if (function_is_rewritten(program, function))
         find_sites(program, function);
     FOR_EACH(site, program->sites)
-    measure_room(program, site);
-    /* All five bytes, whoever has them: no island may change what a relay's jump overlaps. */
+    measure_free_size(program, site);
+    /* All five bytes, whoever has them: no island may change what a punned jump overlaps. */
     FOR_EACH(site, program->sites)
-    set_free(program, site->place, site->place + LONG_JUMP_SIZE, false);
+    set_free(program, site->offset, site->offset + LONG_JUMP_SIZE, false);
     FOR_EACH(function, program->functions)
     if (may_be_patched(program, function) && function->end - function->start >= LONGEST_FOREIGN_PATCH)
         set_free(program, function->start, function->start + LONGEST_FOREIGN_PATCH, false);
     find_islands(program, true);
     find_islands(program, false);
-    return plan_relays(program);
+    return plan_punned_jumps(program);
 }
 
 void placement_plan(struct program *program)
@@ -184,6 +191,6 @@ void placement_plan(struct program *program)
         set_free(program, functions[0].start, functions[program->functions.count - 1].end + LARGEST_ALIGNMENT,
                  false);
         program->sites.count = 0;
-        relay_forget(program);
+        punned_jumps_forget(program);
     }
 }

@@ -7,7 +7,8 @@
 /* Runs the steps below. False if the whole module is refused. */
 bool plan_make(struct program *program);
 
-/* Decides where the original code jumps to the copy, and refuses the functions that have no room for it. */
+/* Decides where the original code jumps to the copy, and refuses the functions with too few free bytes for
+ * that. */
 void placement_plan(struct program *program);
 
 /* Decides which blocks need a counter, and numbers the counters. */

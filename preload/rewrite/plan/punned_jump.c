@@ -7,7 +7,7 @@
 
 enum {
     MOST_PAGES = 2048,
-    CHOICES = 3, /* of each free byte; the relays of neighbouring choices do not overlap */
+    CHOICES = 3, /* of each free byte; the trampolines of neighbouring choices do not overlap */
     CHOICE_STEP = 16,
     LAST_RESORT_CHOICES = 256 / CHOICE_STEP, /* for a lone free byte, as in a long row of landing pads */
     /* Any free byte may be the top byte of an earlier site's operand, so it is one that leads to free
@@ -21,54 +21,53 @@ enum {
 
 size_t site_indirect_bytes(const struct site *site, uint8_t bytes[LONG_JUMP_SIZE])
 {
-    if (site->relay_distance) {
+    if (site->punned_distance) {
         bytes[0] = OPCODE_LONG_JUMP;
-        memcpy(bytes + 1, &site->relay_distance, sizeof site->relay_distance);
-        return site->room;
+        memcpy(bytes + 1, &site->punned_distance, sizeof site->punned_distance);
+        return site->free_size;
     }
     bytes[0] = OPCODE_SHORT_JUMP;
-    bytes[1] = (uint8_t)(site->island - site->place - SHORT_JUMP_SIZE);
+    bytes[1] = (uint8_t)(site->island - site->offset - SHORT_JUMP_SIZE);
     return SHORT_JUMP_SIZE;
 }
 
 /* What a byte after a site will be once all patches are in. -1 if that is not known yet. */
-static int final_byte(const struct program *program, const struct site *site, uint32_t place)
+static int final_byte(const struct program *program, const struct site *site, uint32_t offset)
 {
-    if (!module_segment_of(program->module, (uintptr_t)program->base + place, 1))
+    if (!module_segment_of(program->module, (uintptr_t)program->base + offset, 1))
         return -1;
-    while (++site < program->sites.items + program->sites.count && site->place <= place) {
-        uint32_t position = place - site->place;
-        if (position >= site->room)
+    while (++site < program->sites.items + program->sites.count && site->offset <= offset) {
+        uint32_t position = offset - site->offset;
+        if (position >= site->free_size)
             continue;
-        if (!site->relay_distance && site->island == NOWHERE)
+        if (!site->punned_distance && site->island == NOWHERE)
             return position == 0 ? OPCODE_LONG_JUMP : -1;
         uint8_t bytes[LONG_JUMP_SIZE];
-        return position < site_indirect_bytes(site, bytes) ? bytes[position] : program->base[place];
+        return position < site_indirect_bytes(site, bytes) ? bytes[position] : program->base[offset];
     }
-    const struct function *holder = program_function_at(program, place);
-    return holder && function_is_rewritten(program, holder) ? -1 : program->base[place];
+    const struct function *holder = program_function_at(program, offset);
+    return holder && function_is_rewritten(program, holder) ? -1 : program->base[offset];
 }
 
 static bool has_page(struct program *program, uintptr_t address)
 {
-    FOR_EACH(page, program->relay_pages)
+    FOR_EACH(page, program->trampoline_pages)
     if ((uintptr_t)page->address == address)
         return true;
-    if (program->relay_pages.count >= MOST_PAGES || !LIST_RESERVE(program->relay_pages, 1) ||
+    if (program->trampoline_pages.count >= MOST_PAGES || !LIST_RESERVE(program->trampoline_pages, 1) ||
         !code_memory_map_at(address, os_page_size()))
         return false;
-    LIST_ADD(program->relay_pages, (uint8_t *)address);
+    LIST_ADD(program->trampoline_pages, (uint8_t *)address);
     return true;
 }
 
-static bool claim(struct program *program, uint8_t *relay)
+static bool claim(struct program *program, uint8_t *trampoline)
 {
-    uintptr_t page_mask = -os_page_size();
-    if (!has_page(program, (uintptr_t)relay & page_mask) ||
-        !has_page(program, ((uintptr_t)relay + FAR_JUMP_SIZE - 1) & page_mask) ||
-        memchr(relay, CLAIMED, FAR_JUMP_SIZE))
+    if (!has_page(program, os_page_of((uintptr_t)trampoline)) ||
+        !has_page(program, os_page_of((uintptr_t)trampoline + FAR_JUMP_SIZE - 1)) ||
+        memchr(trampoline, CLAIMED, FAR_JUMP_SIZE))
         return false;
-    memset(relay, CLAIMED, FAR_JUMP_SIZE);
+    memset(trampoline, CLAIMED, FAR_JUMP_SIZE);
     return true;
 }
 
@@ -79,13 +78,13 @@ static unsigned choose_byte(const struct program *program)
     return os_call(SYS_brk, 0) >= HIGH_HEAP ? CHOICE_BELOW_HEAP : CHOICE_ABOVE_HEAP;
 }
 
-bool relay_plan(struct program *program, struct site *site)
+bool punned_jump_plan(struct program *program, struct site *site)
 {
     uint8_t operand[LONG_JUMP_SIZE - 1];
-    unsigned free_bytes = site->room - 1U, attempts = 1;
+    unsigned free_bytes = site->free_size - 1U, attempts = 1;
     unsigned choices = free_bytes == 1 ? LAST_RESORT_CHOICES : CHOICES;
     for (unsigned i = 0; i < sizeof operand; i++) {
-        int byte = i < free_bytes ? 0 : final_byte(program, site, site->place + 1 + i);
+        int byte = i < free_bytes ? 0 : final_byte(program, site, site->offset + 1 + i);
         if (byte < 0)
             return false;
         operand[i] = (uint8_t)byte;
@@ -98,17 +97,17 @@ bool relay_plan(struct program *program, struct site *site)
     for (unsigned attempt = 0; attempt < attempts; attempt++) {
         for (unsigned i = 0, digits = attempt; i < free_bytes; i++, digits /= choices)
             operand[i] = (uint8_t)(first_choice + digits % choices * CHOICE_STEP);
-        site->relay_distance = read_int32(operand);
-        if (site->relay_distance && claim(program, relay_address(program, site)))
+        site->punned_distance = read_int32(operand);
+        if (site->punned_distance && claim(program, trampoline_address(program, site)))
             return true;
     }
-    site->relay_distance = 0;
+    site->punned_distance = 0;
     return false;
 }
 
-void relay_forget(struct program *program)
+void punned_jumps_forget(struct program *program)
 {
-    FOR_EACH(page, program->relay_pages)
+    FOR_EACH(page, program->trampoline_pages)
     os_unmap(page->address, os_page_size());
-    program->relay_pages.count = 0;
+    program->trampoline_pages.count = 0;
 }

@@ -1,20 +1,24 @@
-/* A long jump where there is no room for one. Its operand overlaps the bytes that follow, so they decide
- * where it lands; a page is mapped there, with a relay that goes on to the copy. */
+/* A punned jump is a long jump at a site with fewer than five free bytes. The rest of its operand is the
+ * bytes that follow, which must stay as they are, so they decide where it lands. A page is mapped there, with
+ * a trampoline that goes on to the copy. With two free bytes:
+ *
+ *   before   5b 5d | 48 89 c7     pop %rbx; pop %rbp | code that still runs
+ *   after    e9 a0 | 48 89 c7     jmp by 0xc78948a0, of which only the a0 was ours to choose */
 #ifndef PRELOAD_REWRITE_PLAN_PUNNED_JUMP_H
 #define PRELOAD_REWRITE_PLAN_PUNNED_JUMP_H
 
 #include "preload/rewrite/analysis/program.h"
 #include "preload/rewrite/instructions/assembler.h"
 
-/* Sets the site's relay_distance. The sites that follow it must be settled. */
-bool relay_plan(struct program *program, struct site *site);
+/* Sets the site's punned_distance. The sites that follow it must be planned already. */
+bool punned_jump_plan(struct program *program, struct site *site);
 
-/* Gives up all relays. */
-void relay_forget(struct program *program);
+/* Gives up all trampolines. */
+void punned_jumps_forget(struct program *program);
 
-static inline uint8_t *relay_address(const struct program *program, const struct site *site)
+static inline uint8_t *trampoline_address(const struct program *program, const struct site *site)
 {
-    return (uint8_t *)((uintptr_t)program->base + site->place + LONG_JUMP_SIZE + site->relay_distance);
+    return (uint8_t *)((uintptr_t)program->base + site->offset + LONG_JUMP_SIZE + site->punned_distance);
 }
 
 /* The bytes of a site that does not jump straight to the copy. Returns their number. */

@@ -1,5 +1,6 @@
 /* Closures for C: a function pointer that carries a handler and its data. A process may hold several
- * runtimes, allocators and debug hooks, and none of the callbacks of Lua's API has room to say which. */
+ * runtimes, allocators and debug hooks, and none of the callbacks of Lua's API has an argument to say which.
+ */
 #ifndef PRELOAD_SCRIPT_COMMON_THUNK_H
 #define PRELOAD_SCRIPT_COMMON_THUNK_H
 

@@ -13,7 +13,7 @@
 
 static bool takes_state(struct lua_runtime *runtime)
 {
-    return recording_of(RECORDED_SCRIPTS) >= RECORDING_PAUSED && probe_settle(runtime);
+    return recording_of(RECORDED_SCRIPTS) >= RECORDING_PAUSED && probe_ensure_done(runtime);
 }
 
 static uintptr_t start_counting(struct lua_runtime *runtime, uintptr_t thread)

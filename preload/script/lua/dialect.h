@@ -30,7 +30,7 @@ enum { PROTOTYPE_MIN_SIZE = 104 };
 
 enum { STEP_KIND_SHIFT = 61, STEP_FAST_SHIFT = 48 };
 
-/* One frame. Equal keys mean the same place for as long as lua_code_generation stays the same. */
+/* One frame. Equal keys mean the same source location for as long as lua_code_generation stays the same. */
 struct lua_step {
     uint64_t key;
     const struct lua_prototype *prototype;

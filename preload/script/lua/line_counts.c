@@ -66,7 +66,7 @@ static void forget_regions(void)
 const struct observer line_counts_observer = {.forked = forget_regions, .ending = seal};
 
 /* The region to take `count` counters from, or NULL. */
-static struct counter_region *region_with_room(size_t count)
+static struct counter_region *region_with_free_counters(size_t count)
 {
     struct counter_region *latest = store.latest;
     if (latest && latest->used + count <= latest->size)
@@ -104,7 +104,7 @@ static bool add_counters(const struct lua_dialect *dialect, const struct lua_pro
     find_extent(dialect, prototype, info, function);
     size_t bitmap_size = function->line_count / 8 + 1;
     uint8_t *bitmap = memory_allocate(bitmap_size);
-    struct counter_region *region = bitmap ? region_with_room(function->line_count + 1) : NULL;
+    struct counter_region *region = bitmap ? region_with_free_counters(function->line_count + 1) : NULL;
     if (region) {
         /* The last instruction may be a return that cannot be reached. If it runs, its count shows its line.
          */

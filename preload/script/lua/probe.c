@@ -208,7 +208,7 @@ static bool examine(struct lua_runtime *runtime)
     return passed;
 }
 
-static void settle(struct lua_runtime *runtime)
+static void probe_and_note(struct lua_runtime *runtime)
 {
     int saved_errno = errno;
     recording_hide_begin();
@@ -227,7 +227,7 @@ static void settle(struct lua_runtime *runtime)
     runtime->probe = passed ? PROBE_PASSED : PROBE_FAILED;
 }
 
-bool probe_settle(struct lua_runtime *runtime)
+bool probe_ensure_done(struct lua_runtime *runtime)
 {
     if (runtime->probe != PROBE_DUE)
         return true;
@@ -235,7 +235,7 @@ bool probe_settle(struct lua_runtime *runtime)
     bool is_outermost = os_lock_take(&probing);
     if (is_outermost) {
         if (runtime->probe == PROBE_DUE)
-            settle(runtime);
+            probe_and_note(runtime);
         os_lock_release(&probing);
     }
     os_restore_signals(signals);

@@ -5,8 +5,8 @@
 
 #include "preload/script/lua/runtime.h"
 
-/* Settles runtime->probe, once. False for a call that the probe itself has caused. */
-bool probe_settle(struct lua_runtime *runtime);
+/* Decides runtime->probe, once. False for a call that the probe itself has caused. */
+bool probe_ensure_done(struct lua_runtime *runtime);
 
 /* The rest is for the parts of the probe. */
 struct probe {

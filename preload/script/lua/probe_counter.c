@@ -1,6 +1,6 @@
 /* Lua makes tables, and 5.1 closures too, without first saving its program counter, so its own record would
  * blame an earlier line. A hook would keep the record fresh, at a cost on every instruction. But the counter
- * is in a register or on the stack all along, and always in the same place for the same chain of native
+ * is in a register or on the stack all along, and always in the same slot for the same chain of native
  * calls. This runs each such instruction twice, and keeps the word that followed it both times. */
 #include "preload/script/lua/probe.h"
 

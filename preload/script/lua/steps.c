@@ -40,7 +40,7 @@ static uint32_t frame_of(const struct lua_runtime *runtime, struct lua_step step
 static uint32_t push_trace(uint32_t parent, struct lua_step step)
 {
     uintptr_t key = lua_step_value(step) ^ steps_trace_mask(step.prototype);
-    struct trace_place start = traces_start(key);
+    struct trace_location start = traces_start(key);
     struct script_function *running =
         step.prototype ? lua_function_of(&luajit_dialect, step.prototype) : NULL;
     if (running && running != start.function)

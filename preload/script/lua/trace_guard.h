@@ -1,8 +1,8 @@
 /* Keeps LuaJIT from failing merely because trace events have a handler.
  *
- * To place an abort, builds from before September 2023 search the thread's stack for a Lua function. They run
- * off its bottom if there is none, as after `return error()` in a coroutine's body. And every build raises an
- * error or complains aloud if the stack has no room left for the handler. */
+ * To locate an abort, builds from before September 2023 search the thread's stack for a Lua function. They
+ * run off its bottom if there is none, as after `return error()` in a coroutine's body. And every build
+ * raises an error or complains aloud if the stack has too few free slots for the handler. */
 #ifndef PRELOAD_SCRIPT_LUA_TRACE_GUARD_H
 #define PRELOAD_SCRIPT_LUA_TRACE_GUARD_H
 

@@ -25,7 +25,7 @@ enum {
 
 /* The latest attempt under one number in one state. */
 struct trace {
-    struct trace_place start;
+    struct trace_location start;
     uint32_t parent;
     int32_t exit;
 };
@@ -47,41 +47,41 @@ static const struct luajit_function *function_at(struct lua lua, int index)
     return type_at(lua, index) == TYPE_FUNCTION ? (const void *)CALL(lua, lua_topointer, index) : NULL;
 }
 
-static struct trace_place place_of_event(struct lua lua)
+static struct trace_location location_of_event(struct lua lua)
 {
     const struct luajit_function *function = function_at(lua, ARGUMENT_FUNCTION);
     if (!function || function->number != LUAJIT_LUA_FUNCTION)
-        return (struct trace_place){0};
+        return (struct trace_location){0};
     const struct lua_prototype *prototype = luajit_dialect.prototype_of(function);
     struct lua_function_info info = luajit_dialect.describe(prototype);
     uintptr_t instruction = CALL(lua, lua_tointeger, ARGUMENT_INSTRUCTION);
     bool has_line = info.has_lines && instruction < info.code_count;
-    return (struct trace_place){lua_function_of(&luajit_dialect, prototype),
-                                has_line ? luajit_dialect.line_at(prototype, (uint32_t)instruction) : 0};
+    return (struct trace_location){lua_function_of(&luajit_dialect, prototype),
+                                   has_line ? luajit_dialect.line_at(prototype, (uint32_t)instruction) : 0};
 }
 
 /* OpenResty's LuaJIT gives the builtin that could not be recorded, and not the script that called it. */
-static struct trace_place place_of_abort(struct lua lua)
+static struct trace_location location_of_abort(struct lua lua)
 {
-    struct trace_place place = place_of_event(lua);
-    if (place.line)
-        return place;
+    struct trace_location location = location_of_event(lua);
+    if (location.line)
+        return location;
     struct lua_step step = lua_script_step(&luajit_dialect, (const struct lua_thread *)lua.thread);
     if (!step.prototype)
-        return place;
-    return (struct trace_place){lua_function_of(&luajit_dialect, step.prototype),
-                                lua_line_of(&luajit_dialect, step)};
+        return location;
+    return (struct trace_location){lua_function_of(&luajit_dialect, step.prototype),
+                                   lua_line_of(&luajit_dialect, step)};
 }
 
 struct abort {
-    struct trace_place place;
+    struct trace_location location;
     uint64_t code, number;
     const char *text;
 };
 
 static struct abort abort_of_event(struct lua lua)
 {
-    struct abort abort = {.place = place_of_abort(lua), .code = TRACE_ABORT_IN_WORDS};
+    struct abort abort = {.location = location_of_abort(lua), .code = TRACE_ABORT_IN_WORDS};
     if (type_at(lua, ARGUMENT_FIRST) == TYPE_STRING)
         abort.text = (const char *)CALL(lua, lua_tolstring, ARGUMENT_FIRST, NULL);
     if (type_at(lua, ARGUMENT_FIRST) != TYPE_NUMBER)
@@ -106,8 +106,8 @@ static void write_trace(enum trace_outcome outcome, uint32_t number, struct trac
                          zigzag_encode(trace.exit),
                          script_function_id(trace.start.function),
                          trace.start.line,
-                         script_function_id(abort.place.function),
-                         abort.place.line,
+                         script_function_id(abort.location.function),
+                         abort.location.line,
                          abort.code,
                          abort.number};
     const char *text = abort.text ?: "";
@@ -136,7 +136,7 @@ static void record_event(struct lua lua)
     if (!trace)
         return;
     if (strcmp(what, "start") == 0) {
-        *trace = (struct trace){place_of_event(lua), (uint32_t)CALL(lua, lua_tointeger, ARGUMENT_FIRST),
+        *trace = (struct trace){location_of_event(lua), (uint32_t)CALL(lua, lua_tointeger, ARGUMENT_FIRST),
                                 (int32_t)CALL(lua, lua_tointeger, ARGUMENT_SECOND)};
     } else if (strcmp(what, "stop") == 0) {
         lua_code_generation++;
@@ -148,10 +148,10 @@ static void record_event(struct lua lua)
     }
 }
 
-struct trace_place traces_start(uintptr_t key)
+struct trace_location traces_start(uintptr_t key)
 {
     const struct trace *trace = script_table_find(script_key_add(KEY_TRACE, key));
-    return trace ? trace->start : (struct trace_place){0};
+    return trace ? trace->start : (struct trace_location){0};
 }
 
 /* A closure whose upvalue is the script's handler, or nil. */

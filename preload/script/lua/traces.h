@@ -7,12 +7,12 @@
 
 bool traces_patch(struct lua_runtime *runtime);
 
-struct trace_place {
+struct trace_location {
     struct script_function *function; /* NULL if unknown */
     uint32_t line;
 };
 
 /* Of a running trace, by its luajit_trace_key. */
-struct trace_place traces_start(uintptr_t key);
+struct trace_location traces_start(uintptr_t key);
 
 #endif

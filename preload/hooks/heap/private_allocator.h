@@ -1,0 +1,11 @@
+/* An allocator that its own module calls directly: its entries are patched. */
+#ifndef PRELOAD_HOOKS_HEAP_PRIVATE_ALLOCATOR_H
+#define PRELOAD_HOOKS_HEAP_PRIVATE_ALLOCATOR_H
+
+#include "recorder/elf/module.h"
+
+/* Neither does anything for a module without one. The second is for one that comes after the C library. */
+void allocator_patch_executable(const struct loaded_module *module);
+void allocator_patch_private(const struct loaded_module *module);
+
+#endif

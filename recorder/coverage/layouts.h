@@ -1,0 +1,34 @@
+/* Tells the recording what became of each module (recorder/format/coverage_records.h), again in each forked
+ * child. One call runs at a time, with signals blocked. */
+#ifndef RECORDER_COVERAGE_LAYOUTS_H
+#define RECORDER_COVERAGE_LAYOUTS_H
+
+#include "recorder/elf/module.h"
+#include "recorder/format/coverage_records.h"
+#include "recorder/os/list.h"
+
+struct layout {
+    struct layout *next;
+    struct loaded_module *module;
+    uint32_t identity; /* a checksum of the module's headers, which hold its build id */
+    uint32_t number;
+    uint16_t section_count; /* from its ELF header, so that a reader can tell if it was stripped since */
+    enum refusal refusal;
+    uint32_t counter_count;
+    uint32_t counters; /* the first one's offset from gs */
+    bool is_published;
+    LIST(uint8_t) bytes;
+};
+
+/* Takes the `module`, `refusal` and `bytes` of `fresh`, and reserves its counters; sets `*refusal` if it
+ * cannot. A plugin that is loaded again gets the layout that it had. NULL if there is no memory. */
+struct layout *layouts_add(struct layout fresh, uint32_t counter_count, enum refusal *refusal);
+
+/* Writes it, once its module's refusal is final. */
+void layouts_publish(struct layout *layout, enum refusal refusal);
+
+/* Says that the function at this ELF address is not measured from here on. Calls may run at the same time. */
+void layouts_note_given_back(uint32_t layout_number, enum refusal refusal, uint64_t address, uint32_t size,
+                             bool is_split_part);
+
+#endif
