@@ -11,6 +11,9 @@ enum { MIN_POINTS = 12 };
  */
 #define MIN_WORK_SHARE 0.15
 #define LEVEL_SHARE 0.9
+/* In a ring, a stretch with this many times fewer events than the average is a rest. */
+#define SLOWEST_WORK 20
+#define MAX_RESTING_SHARE 0.1
 
 static int compare_doubles(const void *a, const void *b)
 {
@@ -161,6 +164,27 @@ static bool by_time(struct growth_axis *axis, const struct heap_profile *profile
     return finish(axis) && !was_brief(axis);
 }
 
+/* The same points of a ring, spaced by their work within by_work's bounds: a leak whose program slows down
+ * would else look like a cache that fills. Only for a program that frees as it works, and never rests. */
+static bool by_summarised_work(struct growth_axis *axis, const struct growth_axis *timed)
+{
+    const struct heap_slice *slices = timed->timeline->slices;
+    double events = 0;
+    for (uint32_t point = 1; point < timed->count; point++)
+        events += events_in(&slices[timed->slices[point]]);
+    *axis = (struct growth_axis){.timeline = timed->timeline};
+    add_point(axis, timed->slices[0], 0);
+    double resting = 0;
+    for (uint32_t point = 1; point < timed->count; point++) {
+        const struct heap_slice *slice = &slices[timed->slices[point]];
+        double share = timed->positions[point] - timed->positions[point - 1], usual = events * share;
+        if (!heap_slice_has_churn(slice) || events_in(slice) < usual / SLOWEST_WORK)
+            resting += share;
+        add_point(axis, timed->slices[point], CLAMP(events_in(slice), usual / 3, usual * 2));
+    }
+    return events > 0 && resting < MAX_RESTING_SHARE && finish(axis);
+}
+
 /* Outside it there may be a timer that leaks. */
 static bool covers_the_activity(const struct growth_axis *axis, const struct heap_timeline *timeline,
                                 uint32_t first)
@@ -173,7 +197,9 @@ static bool covers_the_activity(const struct growth_axis *axis, const struct hea
 
 size_t growth_axes_choose(const struct heap_profile *profile, struct growth_axis axes[GROWTH_MAX_AXES])
 {
-    if (profile->events_from || !by_work(&axes[0], profile))
+    if (profile->events_from)
+        return by_time(&axes[0], profile, 0) ? 1 + by_summarised_work(&axes[1], &axes[0]) : 0;
+    if (!by_work(&axes[0], profile))
         return by_time(&axes[0], profile, 0);
     /* What was filled before the work began is no growth, however long that took. */
     uint32_t first = first_churn(&profile->timeline);

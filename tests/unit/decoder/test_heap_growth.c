@@ -21,6 +21,7 @@ struct run {
     uint64_t more_churn; /* blocks a step */
     uint64_t fill_ms;    /* spent filling a cache before the work */
     bool has_no_churn, frees_at_exit, is_one_buffer, is_uneven, reallocates_slowly;
+    bool is_ring, slows_down;
     double idle_share; /* of the working time, added at the end */
 };
 
@@ -51,6 +52,8 @@ static void play(struct made_recording *made, const struct run *run, GRand *rand
     for (int step = 0; step < STEPS; step++) {
         if (run->is_uneven && step % 500 == 0)
             slowness = g_rand_double_range(random, 1, 3);
+        if (run->slows_down && step == STEPS * 4 / 5)
+            slowness = 3;
         clock += (uint64_t)(slowness * (double)run->step_ns);
         made->now = clock - clock % MILLISECOND;
         double position = (double)step / STEPS;
@@ -82,6 +85,7 @@ static int times_growing(struct run run)
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         struct made_recording made;
         made_init(&made, SUBJECT);
+        made_process(&made, 0)->events_from = run.is_ring ? MILLISECOND : 0;
         play(&made, &run, random);
         struct growth_judge *judge = growth_judge_new(made_profile(&made, NULL));
         times += growth_of_site(judge, made_site(&made, SUBJECT)).bytes > 0;
@@ -155,6 +159,17 @@ static void test_a_leak_grows_however_the_run_goes(void **state G_GNUC_UNUSED)
     assert_int_equal(times_growing((struct run){.subject = steady_leak, .step_ns = 1000}), SEEDS);
 }
 
+static void test_in_a_ring_a_leak_grows_as_the_work_slows_and_a_cache_does_not(void **state G_GNUC_UNUSED)
+{
+    struct run run = {.subject = steady_leak, .is_ring = true, .slows_down = true};
+    assert_int_equal(times_growing(run), SEEDS);
+    shape *const others[] = {early_cache, late_cache, random_cache, sawtooth};
+    for (size_t index = 0; index < G_N_ELEMENTS(others); index++) {
+        run.subject = others[index];
+        assert_int_equal(times_growing(run), 0);
+    }
+}
+
 static void test_filling_and_then_sleeping_is_no_growth(void **state G_GNUC_UNUSED)
 {
     assert_int_equal(
@@ -211,6 +226,7 @@ int main(void)
         cmocka_unit_test(test_leaks_of_many_shapes_grow),
         cmocka_unit_test(test_caches_and_buffers_do_not_grow),
         cmocka_unit_test(test_a_leak_grows_however_the_run_goes),
+        cmocka_unit_test(test_in_a_ring_a_leak_grows_as_the_work_slows_and_a_cache_does_not),
         cmocka_unit_test(test_filling_and_then_sleeping_is_no_growth),
         cmocka_unit_test(test_taking_over_another_lines_cache_is_no_growth),
         cmocka_unit_test(test_a_leak_grows_in_brief_work_after_a_long_fill),
