@@ -135,7 +135,7 @@ static int publish_program(void **state)
     while (program.functions.count < FUNCTION_COUNT)
         add_function();
     struct layout *prepared = layout_prepare(&program, &module);
-    layout_publish(prepared, &program);
+    layouts_publish(prepared, program.refusal);
     layout = prepared;
     return 0;
 }
