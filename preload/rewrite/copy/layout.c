@@ -69,7 +69,7 @@ static void encode_functions(struct layout *layout, const struct program *progra
 void layout_encode(struct layout *layout, const struct program *program)
 {
     LIST(uint32_t) omitted = {0};
-    if (!LIST_RESERVE(omitted, program->functions.count + 1)) {
+    if (!LIST_RESERVE(omitted, program->functions.count + 1) || !omitted.items) {
         layout->bytes.memory.failed = true;
         return;
     }
