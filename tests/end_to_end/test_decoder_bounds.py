@@ -40,6 +40,13 @@ def test_exports_keep_the_ends_and_totals_of_many_deep_stacks(deep):
     assert len(stack) == 512 and "main" in stack[:5] and stack[-2:] == ["descend", "bottom"]
 
 
+def test_the_page_walks_only_the_ends_of_deep_stacks_and_says_so(deep, work):
+    page = work.path / "deep.html"
+    libtrace("html", deep, "-o", page)
+    assert "stacks deeper than 401 frames lack their middle" in page.read_text()
+    assert page.stat().st_size < 2 << 20
+
+
 def test_exports_keep_a_few_deep_stacks_whole(work, program):
     done = libtrace("export", work.record([program, 700]), "--format", "folded", "-o", "-")
     assert ";main" + ";descend" * 700 + ";bottom 1000000\n" in done.stdout and "middle" not in done.stderr
