@@ -16,7 +16,7 @@ int64_t counters_thread_flag_offset(void);
 /* Gives the calling thread an area, which later threads inherit. Returns why counting is not possible. */
 enum refusal counters_start(void);
 
-/* Makes room in every area, and gives the offset of the first counter from gs. Block signals first. */
+/* Reserves counters in every area, and gives the offset of the first from gs. Block signals first. */
 enum refusal counters_add(uint32_t layout, uint32_t count, uint32_t *offset);
 
 /* Called by rewritten code that finds either flag at 0. The stub keeps all registers but the flags. */

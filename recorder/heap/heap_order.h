@@ -20,6 +20,7 @@ enum {
     ORDER_STRETCH_SHIFT = 17,
     ORDER_STRETCH_COUNT = 1 << 14,
     ORDER_LARGE_BLOCK = 64 << 10,
+    /* Gives 0 for an address at the start of a page, or just past a 16-byte header there. */
     ORDER_MAPPED_BLOCK_MASK = CPU_LEAST_PAGE_SIZE - 1 - 16
 };
 

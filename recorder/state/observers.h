@@ -1,4 +1,4 @@
-/* How the parts of the library hear of the turns in an image's life. Each part has one struct observer, and
+/* How the parts of the library hear of an image's life cycle. Each part has one struct observer, and
  * session/observer_table.c lists them in the order in which they are called. */
 #ifndef RECORDER_STATE_OBSERVERS_H
 #define RECORDER_STATE_OBSERVERS_H

@@ -20,8 +20,8 @@ enum {
     USUAL_FIRST_CLASS = 2
 };
 
-/* The first two are for more threads than a ring has room for. Two of the third fit in a file's first page.
- * Those past SEALER_USUAL_SIZE are for single large records. */
+/* The first two are for a ring with too many threads to give each a usual buffer. Two of the third fit in a
+ * file's first page. Those past SEALER_USUAL_SIZE are for single large records. */
 static const size_t sizes[] = {512,
                                768,
                                1856,

@@ -16,10 +16,10 @@ enum {
     /* Measured on recordings: a sixth quicker than the level's own values, and no larger. */
     HASH_LOG = 13,
     SHORTEST_MATCH = 7,
-    /* Records that shrink by less than a quarter take ten times as long that way as they do hastily. */
+    /* Records that shrink by less than a quarter take ten times as long to compress fully as hastily. */
     HASTY_ACCELERATION = 4,
     HASTY_BLOCKS = 15,
-    /* Calls: a quarter of the time, for 1.75 bytes an event in place of 0.3. */
+    /* Compresses a block of calls in a quarter of the time, to 1.75 bytes an event instead of 0.3. */
     LIGHT_ACCELERATION = 512,
     JUDGED_FROM = 64 << 10,
     SEALER_COUNT = 8,

@@ -1,4 +1,6 @@
-/* The ended processes under LIBTRACE_DIR, earlier runs' too, share one LIBTRACE_MAX_SIZE: past it, the oldest
+/* Deletes whole files; ring.h drops old blocks within one.
+ *
+ * The ended processes under LIBTRACE_DIR, earlier runs' too, share one LIBTRACE_MAX_SIZE: past it, the oldest
  * files are deleted. Only files that were themselves recorded under a limit are touched. Block signals first.
  */
 #ifndef RECORDER_STORE_RING_RETENTION_H

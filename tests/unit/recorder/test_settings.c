@@ -39,7 +39,7 @@ static void test_sizes_and_switches_are_read_as_people_type_them(void **state)
     assert_true(settings_of("LIBTRACE_START=Stopped ").start_stopped);
 }
 
-static void test_heritage_holds_only_for_its_own_directory(void **state)
+static void test_inherited_run_needs_its_own_directory(void **state)
 {
     (void)state;
     char entry[64 + INHERITED_RUN_TEXT_SIZE];
@@ -56,6 +56,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(test_kinds_are_read_as_people_type_them),
                                        cmocka_unit_test(test_sizes_and_switches_are_read_as_people_type_them),
-                                       cmocka_unit_test(test_heritage_holds_only_for_its_own_directory)};
+                                       cmocka_unit_test(test_inherited_run_needs_its_own_directory)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
