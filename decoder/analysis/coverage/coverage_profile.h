@@ -29,6 +29,10 @@ struct coverage_line {
     uint32_t line;
     uint32_t function; /* index into the file's functions, or COVERAGE_NO_FUNCTION */
     uint64_t count;
+    /* How often each outcome of the line's conditions was taken. The profile owns them, and totals are added
+     * up on demand (branch_totals.h), so a filter only has to set `branch_count` to 0. */
+    const uint64_t *branches;
+    uint32_t branch_count;
 };
 
 #define COVERAGE_NO_FUNCTION UINT32_MAX

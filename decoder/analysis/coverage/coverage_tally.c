@@ -237,7 +237,7 @@ static void finish_lines(struct file_tally *file, const uint32_t *interned, stru
             started++;
         uint32_t nearest = started ? started - 1 : COVERAGE_NO_FUNCTION;
         uint32_t owner = line->function == COVERAGE_NO_FUNCTION ? nearest : interned[line->function];
-        struct coverage_line row = {line->line, owner, line->runs.count};
+        struct coverage_line row = {.line = line->line, .function = owner, .count = line->runs.count};
         g_array_append_val(result->lines, row);
         result->lines_run += row.count > 0;
         if (owner != COVERAGE_NO_FUNCTION) {

@@ -39,7 +39,8 @@ static void start_on_counted_lines(struct lcov_layout *layout, const struct cove
             layout->starts[line->function] = line->line;
     }
     for (uint32_t i = 0; i < file->functions->len; i++) {
-        struct coverage_line own = {MAX(function_at(file, i)->line, 1), i, function_at(file, i)->count};
+        struct coverage_line own = {
+            .line = MAX(function_at(file, i)->line, 1), .function = i, .count = function_at(file, i)->count};
         if (coverage_file_line(file, own.line)) {
             layout->starts[i] = own.line;
         } else if (!layout->starts[i]) {
