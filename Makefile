@@ -31,7 +31,7 @@ objects_of = $(patsubst %,$(BUILD)/objects/%.o,$(basename $(1)))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
 COMMON_FLAGS := -std=gnu11 -D_GNU_SOURCE -DLIBTRACE_VERSION='"$(VERSION)"' -I. -I$(BUILD)/generated \
-                $(addprefix -iquote ,$(call find_in,recorder preload,-name $(PROCESSOR))) $(WARNINGS)
+                $(addprefix -iquote ,$(call find_in,recorder preload decoder/ptrace,-name $(PROCESSOR))) $(WARNINGS)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined \
                 -fno-sanitize-recover=all -fno-omit-frame-pointer)
 

@@ -1,0 +1,47 @@
+/* Makes system calls in a stopped thread, and puts everything back.
+ *
+ * No code of the process is changed. Each call returns into a signal frame on the thread's stack that holds
+ * its own registers and signal mask. We stop it before that; but if this command is killed, the thread
+ * finishes the call, returns through the frame, and goes on as if nothing had happened. */
+#ifndef DECODER_PTRACE_BORROWED_THREAD_H
+#define DECODER_PTRACE_BORROWED_THREAD_H
+
+#include "decoder/ptrace/tracee.h"
+
+/* Where a process has syscall_and_return_code and sigreturn_code. */
+struct borrowed_code {
+    uint64_t syscall_and_return, sigreturn;
+};
+
+struct borrowed_thread {
+    struct tracee *tracee;
+    struct borrowed_code code;
+    uint64_t signal_mask;
+    uint64_t frame;          /* the stack pointer of each call */
+    uint64_t stack_low;      /* the lowest byte that we have written */
+    GByteArray *overwritten; /* what stood there and above */
+};
+
+/* Looks in the C library. The process need not be stopped. */
+bool borrowed_code_find(pid_t tid, struct borrowed_code *code, struct error *error);
+
+/* Whether the thread has a seccomp filter, which may answer a call of ours by killing the process. Filters
+ * that this command has too, as in one container, do not count. */
+bool borrow_may_be_fatal(pid_t tid);
+
+/* Its signals wait until borrow_end. On failure nothing has changed. */
+bool borrow_begin(struct borrowed_thread *thread, struct tracee *tracee, const struct borrowed_code *code,
+                  struct error *error);
+
+/* Stores bytes on its stack until borrow_end. Returns their address, a multiple of 16, or 0 without room. */
+uint64_t borrow_push(struct borrowed_thread *thread, const void *bytes, size_t size);
+
+/* `result` is the kernel's: a negated errno on failure. False only if the thread has ended. If the call
+ * starts a process, `child` is that one, traced and about to stop; it may be NULL for other calls. */
+bool borrow_syscall(struct borrowed_thread *thread, const struct syscall_request *request, long *result,
+                    struct tracee *child);
+
+/* Leaves the tracee stopped as it was, unless it has ended. */
+void borrow_end(struct borrowed_thread *thread);
+
+#endif

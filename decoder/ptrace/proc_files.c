@@ -1,0 +1,96 @@
+#include "decoder/ptrace/proc_files.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+
+static char *read_file(pid_t pid, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
+}
+
+static const char *find_field(const char *status, const char *field)
+{
+    g_autofree char *label = g_strdup_printf("\n%s:\t", field);
+    const char *found = strstr(status, label);
+    return found ? found + strlen(label) : NULL;
+}
+
+long proc_status_number(pid_t pid, const char *field, long otherwise)
+{
+    g_autofree char *status = read_file(pid, "status");
+    const char *value = find_field(status, field);
+    return value ? strtol(value, NULL, 10) : otherwise;
+}
+
+bool proc_has_ended(pid_t pid)
+{
+    g_autofree char *status = read_file(pid, "status");
+    const char *state = find_field(status, "State");
+    return !state || *state == 'Z' || *state == 'X';
+}
+
+GArray *proc_threads(pid_t pid)
+{
+    GArray *threads = g_array_new(false, false, sizeof(pid_t));
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));) {
+        pid_t tid = (pid_t)strtol(name, NULL, 10);
+        g_array_append_val(threads, tid);
+    }
+    return threads;
+}
+
+static void clear_mapping(void *mapping)
+{
+    g_free(((struct proc_mapping *)mapping)->path);
+}
+
+/* "7f10a000-7f10c000 rw-p 00002000 08:01 1234      /usr/lib/libc.so.6" */
+static struct proc_mapping parse_mapping(char *line)
+{
+    struct proc_mapping mapping = {.start = strtoull(line, &line, 16)};
+    mapping.end = strtoull(line + 1, &line, 16);
+    mapping.is_readable = line[1] == 'r';
+    mapping.is_writable = line[2] == 'w';
+    mapping.is_executable = line[3] == 'x';
+    mapping.is_shared = line[4] == 's';
+    mapping.offset = strtoull(line + 5, &line, 16);
+    mapping.inode = strtoull(strchr(line + 1, ' '), &line, 10);
+    mapping.path = g_strdup(line + strspn(line, " "));
+    return mapping;
+}
+
+GArray *proc_mappings(pid_t pid)
+{
+    GArray *mappings = g_array_new(false, false, sizeof(struct proc_mapping));
+    g_array_set_clear_func(mappings, clear_mapping);
+    g_autofree char *text = read_file(pid, "maps");
+    char *rest = NULL;
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        struct proc_mapping mapping = parse_mapping(line);
+        g_array_append_val(mappings, mapping);
+    }
+    return mappings;
+}
+
+size_t proc_read_some(pid_t pid, uint64_t address, void *bytes, size_t size)
+{
+    struct iovec here = {bytes, size}, there = {(void *)(uintptr_t)address, size};
+    ssize_t copied = process_vm_readv(pid, &here, 1, &there, 1, 0);
+    return copied > 0 ? (size_t)copied : 0;
+}
+
+bool proc_read(pid_t pid, uint64_t address, void *bytes, size_t size)
+{
+    return proc_read_some(pid, address, bytes, size) == size;
+}
+
+bool proc_write(pid_t pid, uint64_t address, const void *bytes, size_t size)
+{
+    struct iovec here = {(void *)bytes, size}, there = {(void *)(uintptr_t)address, size};
+    return process_vm_writev(pid, &here, 1, &there, 1, 0) == (ssize_t)size;
+}

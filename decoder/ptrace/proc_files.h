@@ -1,0 +1,34 @@
+/* What /proc says of another process. Every function also takes a thread's id, which matters once the main
+ * thread has ended: the process's own files are empty from then on. */
+#ifndef DECODER_PTRACE_PROC_FILES_H
+#define DECODER_PTRACE_PROC_FILES_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct proc_mapping {
+    uint64_t start, end, offset, inode;
+    bool is_readable, is_writable, is_executable, is_shared;
+    char *path; /* "" if anonymous; also "[heap]" and the like */
+};
+
+/* The first number after "<field>:" in the status file, or `otherwise`. */
+long proc_status_number(pid_t pid, const char *field, long otherwise);
+
+/* It is gone, or a zombie. */
+bool proc_has_ended(pid_t pid);
+
+/* Of pid_t. Empty if the process is gone. */
+GArray *proc_threads(pid_t pid);
+
+/* Of struct proc_mapping, by address. Empty if they cannot be read. */
+GArray *proc_mappings(pid_t pid);
+
+/* Copy as much as the process itself could, up to the first page that it could not, and return how much. */
+size_t proc_read_some(pid_t pid, uint64_t address, void *bytes, size_t size);
+bool proc_read(pid_t pid, uint64_t address, void *bytes, size_t size);
+bool proc_write(pid_t pid, uint64_t address, const void *bytes, size_t size);
+
+#endif

@@ -1,0 +1,95 @@
+#include "decoder/ptrace/tracee.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "decoder/ptrace/proc_files.h"
+#include "decoder/ptrace/refusal.h"
+
+enum {
+    ERESTARTNOHAND = 514, /* the kernel's own: start again, unless a handler runs */
+    EAGER_POLLS = 20,     /* most stops come within microseconds */
+    POLL_US = 50,
+    POLLS_BETWEEN_CHECKS = 100,
+};
+
+bool tracee_seize(struct tracee *tracee, pid_t pid, pid_t tid, struct error *error)
+{
+    *tracee = (struct tracee){.pid = pid, .tid = tid, .state = TRACEE_RUNNING};
+    if (ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD) == 0)
+        return true;
+    int number = errno;
+    tracee->state = TRACEE_GONE;
+    if (proc_has_ended(tid))
+        return true;
+    struct ptrace_rights rights = ptrace_rights_over(tid);
+    return ptrace_explain_refusal(pid, number, &rights, error);
+}
+
+void tracee_interrupt(const struct tracee *tracee)
+{
+    if (tracee->state == TRACEE_RUNNING)
+        ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
+}
+
+bool tracee_await_status(struct tracee *tracee, int64_t deadline, int *status)
+{
+    for (unsigned polls = 1; tracee->state == TRACEE_RUNNING; polls++) {
+        pid_t changed = waitpid(tracee->tid, status, __WALL | WNOHANG);
+        if (changed > 0 && WIFSTOPPED(*status))
+            return true;
+        /* The end of a main thread is not reported while other threads live. */
+        if (changed != 0 || (polls % POLLS_BETWEEN_CHECKS == 0 && proc_has_ended(tracee->tid)))
+            tracee->state = TRACEE_GONE;
+        else if (g_get_monotonic_time() > deadline)
+            break;
+        else if (polls <= EAGER_POLLS)
+            sched_yield();
+        else
+            g_usleep(POLL_US);
+    }
+    return false;
+}
+
+/* After a stop, epoll_wait, sigtimedwait and calls on sockets with a timeout fail although no handler ran.
+ * close has done its work even when it fails. */
+static void undo_interruption(struct tracee *tracee)
+{
+    long number = registers_syscall_number(&tracee->registers);
+    if (number < 0 || number == SYS_close || registers_syscall_result(&tracee->registers) != -EINTR)
+        return;
+    registers_set_syscall_result(&tracee->registers, -ERESTARTNOHAND);
+    registers_set(tracee->tid, &tracee->registers);
+}
+
+bool tracee_await_stop(struct tracee *tracee, int64_t deadline)
+{
+    for (int status; tracee_await_status(tracee, deadline, &status);) {
+        int event = status >> 16;
+        if (event == PTRACE_EVENT_STOP && registers_get(tracee->tid, &tracee->registers)) {
+            tracee->state = TRACEE_STOPPED;
+            tracee->is_job_stopped = WSTOPSIG(status) != SIGTRAP;
+            if (!tracee->is_job_stopped)
+                undo_interruption(tracee);
+        } else {
+            /* Any stop cancels our request, so it is made again before the signal is passed on. */
+            tracee_interrupt(tracee);
+            ptrace(PTRACE_CONT, tracee->tid, NULL, (long)(event ? 0 : WSTOPSIG(status)));
+        }
+    }
+    return tracee->state == TRACEE_STOPPED;
+}
+
+void tracee_release(struct tracee *tracee)
+{
+    tracee_interrupt(tracee);
+    if (!tracee_await_stop(tracee, g_get_monotonic_time() + TRACEE_PATIENCE_US))
+        return;
+    /* This fails for one that was killed meanwhile, whose parent hears of it only once we have. */
+    if (ptrace(PTRACE_DETACH, tracee->tid, NULL, NULL) != 0)
+        waitpid(tracee->tid, NULL, __WALL | WNOHANG);
+    tracee->state = TRACEE_GONE;
+}

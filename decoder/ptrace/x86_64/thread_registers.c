@@ -1,0 +1,184 @@
+#include "decoder/ptrace/x86_64/thread_registers.h"
+
+#include <cpuid.h>
+#include <elf.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <ucontext.h>
+
+enum {
+    SYSCALL_SIZE = 2,
+    /* The kernel's own error numbers that mean "start again", from ERESTARTSYS to ERESTART_RESTARTBLOCK. */
+    FIRST_RESTART_ERROR = 512,
+    LAST_RESTART_ERROR = 516,
+
+    XSAVE_LEAF = 0xd,
+    XSAVE_ALIGNMENT = 64,
+    XSAVE_SOFTWARE_OFFSET = 464,
+    XSAVE_HEADER_OFFSET = 512,
+    XSAVE_MIN_SIZE = 576,
+    XSAVE_MAX_SIZE = 1 << 15,
+    XSAVE_LEGACY_FEATURES = 3,
+};
+
+const struct span syscall_and_return_code = {(uint8_t *)"\x0f\x05\xc3", 3};
+const struct span sigreturn_code = {(uint8_t *)"\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9};
+
+bool registers_get(pid_t tid, struct thread_registers *registers)
+{
+    return ptrace(PTRACE_GETREGS, tid, NULL, &registers->general) == 0;
+}
+
+bool registers_set(pid_t tid, const struct thread_registers *registers)
+{
+    return ptrace(PTRACE_SETREGS, tid, NULL, &registers->general) == 0;
+}
+
+GBytes *registers_get_vectors(pid_t tid)
+{
+    g_autofree void *state = g_malloc(XSAVE_MAX_SIZE);
+    struct iovec part = {state, XSAVE_MAX_SIZE};
+    if (ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &part) != 0 &&
+        ptrace(PTRACE_GETREGSET, tid, NT_PRFPREG, &part) != 0)
+        return NULL;
+    return g_bytes_new(state, part.iov_len);
+}
+
+uint64_t registers_pc(const struct thread_registers *registers)
+{
+    return registers->general.rip;
+}
+
+uint64_t registers_stack_pointer(const struct thread_registers *registers)
+{
+    return registers->general.rsp;
+}
+
+uint64_t registers_thread_pointer(const struct thread_registers *registers)
+{
+    return registers->general.fs_base;
+}
+
+void registers_set_pc(struct thread_registers *registers, uint64_t pc)
+{
+    registers->general.rip = pc;
+}
+
+long registers_syscall_number(const struct thread_registers *registers)
+{
+    return MAX((long)registers->general.orig_rax, -1);
+}
+
+long registers_syscall_result(const struct thread_registers *registers)
+{
+    return (long)registers->general.rax;
+}
+
+void registers_set_syscall_result(struct thread_registers *registers, long result)
+{
+    registers->general.rax = (uint64_t)result;
+}
+
+void registers_prepare_syscall(struct thread_registers *registers, uint64_t pc, uint64_t stack_pointer,
+                               const struct syscall_request *request)
+{
+    struct user_regs_struct *general = &registers->general;
+    general->rip = pc;
+    general->rsp = stack_pointer;
+    general->orig_rax = UINT64_MAX; /* or the kernel would restart the call that was interrupted */
+    general->rax = (uint64_t)request->number;
+    general->rdi = request->arguments[0];
+    general->rsi = request->arguments[1];
+    general->rdx = request->arguments[2];
+    general->r10 = request->arguments[3];
+    general->r8 = request->arguments[4];
+    general->r9 = request->arguments[5];
+}
+
+static struct sigcontext context_of(const struct thread_registers *registers)
+{
+    const struct user_regs_struct *from = &registers->general;
+    struct sigcontext context = {
+#define SAME(name) .name = from->name
+        SAME(r8),
+        SAME(r9),
+        SAME(r10),
+        SAME(r11),
+        SAME(r12),
+        SAME(r13),
+        SAME(r14),
+        SAME(r15),
+        SAME(rdi),
+        SAME(rsi),
+        SAME(rbp),
+        SAME(rbx),
+        SAME(rdx),
+        SAME(rax),
+        SAME(rcx),
+        SAME(rsp),
+        SAME(eflags),
+        SAME(rip),
+#undef SAME
+        .cs = (unsigned short)from->cs,
+    };
+    long error = -registers_syscall_result(registers);
+    if (registers_syscall_number(registers) >= 0 && error >= FIRST_RESTART_ERROR &&
+        error <= LAST_RESTART_ERROR) {
+        context.rax = from->orig_rax;
+        context.rip -= SYSCALL_SIZE;
+    }
+    return context;
+}
+
+/* ptrace gives room for every feature, but sigreturn takes no more than the thread may use. */
+static uint32_t xsave_size_of(uint64_t features)
+{
+    uint32_t total = XSAVE_MIN_SIZE;
+    for (unsigned feature = 2; feature < 64; feature++) {
+        unsigned size, offset, flags, unused;
+        if (features >> feature & 1 &&
+            __get_cpuid_count(XSAVE_LEAF, feature, &size, &offset, &flags, &unused))
+            total = MAX(total, offset + size);
+    }
+    return total;
+}
+
+/* The state with the two marks by which sigreturn knows that there is more than the legacy part. */
+static GByteArray *vectors_for_frame(GBytes *vectors)
+{
+    GByteArray *state = g_bytes_unref_to_array(g_bytes_ref(vectors));
+    if (state->len < XSAVE_MIN_SIZE)
+        return state;
+    uint64_t features;
+    memcpy(&features, state->data + XSAVE_HEADER_OFFSET, sizeof features);
+    uint32_t size = xsave_size_of(features), end_mark = FP_XSTATE_MAGIC2;
+    struct _fpx_sw_bytes description = {.magic1 = FP_XSTATE_MAGIC1,
+                                        .extended_size = size + sizeof end_mark,
+                                        .xstate_bv = features | XSAVE_LEGACY_FEATURES,
+                                        .xstate_size = size};
+    memcpy(state->data + XSAVE_SOFTWARE_OFFSET, &description, sizeof description);
+    return g_byte_array_append(g_byte_array_set_size(state, size), (uint8_t *)&end_mark, sizeof end_mark);
+}
+
+GBytes *registers_signal_frame(const struct thread_registers *registers, GBytes *vectors,
+                               uint64_t signal_mask, uint64_t sigreturn, uint64_t *address)
+{
+    struct __attribute__((aligned(XSAVE_ALIGNMENT))) {
+        uint64_t return_address, flags, link;
+        stack_t signal_stack;
+        struct sigcontext context;
+        uint64_t signal_mask;
+    } frame = {
+        .return_address = sigreturn,
+        .signal_stack.ss_flags = SS_ONSTACK | SS_DISABLE, /* invalid, so the thread keeps the one it has */
+        .context = context_of(registers),
+        .signal_mask = signal_mask,
+    };
+    GByteArray *bytes = vectors ? vectors_for_frame(vectors) : g_byte_array_new();
+    uint64_t vectors_address = (*address - bytes->len) & -(uint64_t)XSAVE_ALIGNMENT;
+    frame.context.__fpstate_word = vectors ? vectors_address : 0;
+    *address = vectors_address - sizeof frame;
+    return g_byte_array_free_to_bytes(g_byte_array_prepend(bytes, (uint8_t *)&frame, sizeof frame));
+}
