@@ -1,4 +1,4 @@
-/* The order in which the hooks, the rewriter and the script runtimes hear of an image's turns. */
+/* The order in which the hooks, the rewriter and the script runtimes hear of an image's life cycle. */
 #include "recorder/session/session.h"
 #include "recorder/state/observers.h"
 

@@ -4,7 +4,6 @@
 #define RECORDER_CALLS_CALL_SUMMARY_H
 
 #include "recorder/calls/call_state.h"
-#include "recorder/store/ring/stream.h"
 #include "recorder/store/ring/summary.h"
 #include "recorder/store/ring/tally.h"
 
@@ -20,7 +19,7 @@ void call_summary_count_return(struct buffer *buffer, uint32_t function);
 /* The first tier counts nothing, so it cannot be used then. */
 static inline bool call_summary_is_kept(void)
 {
-    return ring_is_on();
+    return summaries_are_kept();
 }
 
 /* Before each record. After false, call_summary_prepare has to come first; that may seal the buffer. */

@@ -1,4 +1,4 @@
-/* Calls as a kind: the turns that they hear of, and their summary. */
+/* Calls as a kind: their observer, and their summary. */
 #include "recorder/calls/call_events.h"
 #include "recorder/calls/call_summary.h"
 #include "recorder/calls/program_events.h"

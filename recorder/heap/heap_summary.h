@@ -6,7 +6,6 @@
 
 #include "recorder/heap/heap_writer.h"
 #include "recorder/heap/live_table.h"
-#include "recorder/store/ring/stream.h"
 #include "recorder/store/ring/summary.h"
 
 extern INTERNAL const struct summary heap_summary;
@@ -20,20 +19,20 @@ void heap_summary_count_free(struct buffer *buffer, const struct live_block *blo
 /* Before the real free. False for a block that the summary never counted, whose free is then not recorded. */
 static ALWAYS_INLINE bool heap_summary_freeing(uint64_t address, bool is_pool, struct live_block *block)
 {
-    return !ring_is_on() || heap_summary_forget_block(address, is_pool, block);
+    return !summaries_are_kept() || heap_summary_forget_block(address, is_pool, block);
 }
 
 /* The realloc failed after all. */
 static ALWAYS_INLINE void heap_summary_not_freed(uint64_t address, const struct live_block *block)
 {
-    if (ring_is_on())
+    if (summaries_are_kept())
         heap_summary_remember_block(address, block);
 }
 
 /* Just before the free's own record. */
 static ALWAYS_INLINE void heap_summary_describe(struct buffer *buffer, const struct live_block *block)
 {
-    if (ring_is_on())
+    if (summaries_are_kept())
         heap_write_freed_block(buffer, block->stack, block->size, block->first_interval);
 }
 
@@ -42,13 +41,13 @@ static ALWAYS_INLINE void heap_summary_describe(struct buffer *buffer, const str
 static ALWAYS_INLINE void heap_summary_allocated(struct buffer *buffer, unsigned kind, uint32_t stack,
                                                  uint64_t address, uint64_t size)
 {
-    if (ring_is_on())
+    if (summaries_are_kept())
         heap_summary_count_allocation(buffer, kind, stack, address, size);
 }
 
 static ALWAYS_INLINE void heap_summary_freed(struct buffer *buffer, const struct live_block *block)
 {
-    if (ring_is_on())
+    if (summaries_are_kept())
         heap_summary_count_free(buffer, block);
 }
 

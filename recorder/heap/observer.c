@@ -1,4 +1,4 @@
-/* The heap as a kind: the turns that it hears of, and its summary. */
+/* The heap as a kind: its observer, and its summary. */
 #include <string.h>
 
 #include "recorder/heap/heap_order.h"

@@ -1,6 +1,7 @@
 #include "recorder/modules/module_identity.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -69,7 +70,8 @@ static void read_segments(struct loaded_module *module)
 static const char *executable_name(char *scratch)
 {
     /* Where the loader itself was the command, the kernel's link names the loader. */
-    if (auxiliary_value(AT_BASE) && os_call(SYS_readlink, "/proc/self/exe", scratch, PATH_MAX - 1) > 0)
+    if (auxiliary_value(AT_BASE) &&
+        os_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", scratch, PATH_MAX - 1) > 0)
         return scratch;
     const char *name = (const char *)auxiliary_value(AT_EXECFN);
     return name ? name : "";
@@ -127,7 +129,7 @@ static const char *copy_file(const struct loaded_module *module)
     next = put_hexadecimal(next, module->start);
     *next++ = '-';
     put_hexadecimal(next, round_up(module->bias + first->p_vaddr + first->p_filesz, os_page_size()));
-    bool is_known = os_call(SYS_readlink, link, scratch, PATH_MAX - 1) > 0 &&
+    bool is_known = os_call(SYS_readlinkat, AT_FDCWD, link, scratch, PATH_MAX - 1) > 0 &&
                     !strstr(scratch, " (deleted)") && strcmp(scratch, module->path) != 0;
     const char *file = is_known ? memory_copy_text(scratch) : NULL;
     memory_free(scratch, SCRATCH_SIZE);

@@ -1,4 +1,4 @@
-/* Scripts as a kind: the turns that they hear of. The runtimes themselves are in preload/script/. */
+/* Scripts as a kind: their observer. The runtimes themselves are in preload/script/. */
 #include "recorder/scripts/jit_files.h"
 #include "recorder/scripts/script_frames.h"
 #include "recorder/scripts/script_state.h"

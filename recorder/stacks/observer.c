@@ -1,4 +1,4 @@
-/* The turns at which frames and stacks start or are forgotten. */
+/* When frames and stacks start or are forgotten. */
 #include "recorder/stacks/frames.h"
 #include "recorder/stacks/stack_memo.h"
 #include "recorder/stacks/stack_state.h"

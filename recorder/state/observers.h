@@ -13,7 +13,7 @@ struct summary;
 
 /* Any member may be NULL. All run hidden and with signals blocked, except where it says otherwise. */
 struct observer {
-    /* The turns of the process. These may write definitions, enter buffers and map regions. */
+    /* The process's steps. These may write definitions, enter buffers and map regions. */
 
     /* Before the first event, perhaps inside the loader or the first malloc: call neither. */
     void (*started)(void);
@@ -38,7 +38,7 @@ struct observer {
     /* When its memory is gone. A module that was only met in a stack comes here without module_loaded. */
     void (*module_unloaded)(struct loaded_module *module);
 
-    /* The turns of a buffer, for the part's own state in it (store/buffer.h). These write nothing. */
+    /* A buffer's steps, for the part's own state in it (store/buffer.h). These write nothing. */
 
     /* A new thread takes it; false if there is no memory. */
     bool (*buffer_taken)(struct buffer *buffer);

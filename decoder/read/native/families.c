@@ -49,7 +49,10 @@ void families_amend_events(struct image *image, struct event *events, size_t cou
 
 void families_collect(const struct image *image, enum kind_row kind, void *collection)
 {
-    const struct family *family = families[FAMILY_PROCESS + 1 + kind];
+#define INDEX(id, ...) [KIND_ROW_##id] = FAMILY_##id,
+    static const enum family_index of_kind[] = {KINDS(INDEX)};
+#undef INDEX
+    const struct family *family = families[of_kind[kind]];
     if (family->collect)
         family->collect(image, collection);
 }

@@ -36,6 +36,12 @@ struct summary {
 /* Those of the observers, up to a NULL. Empty while there is no ring. */
 extern INTERNAL const struct summary *summaries[];
 
+/* All that a kind needs to know of the ring. */
+static inline bool summaries_are_kept(void)
+{
+    return unlikely(summaries[0] != NULL);
+}
+
 #define FOR_EACH_SUMMARY(cursor) \
     for (const struct summary *const *(cursor) = summaries; *(cursor); (cursor)++)
 
