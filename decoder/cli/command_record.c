@@ -18,6 +18,7 @@ struct launch {
     const char *program;
     char *preload;     /* NULL if the program is not to be offered the library */
     char *link_folder; /* temporary */
+    char *project;     /* absolute, or NULL */
 };
 
 static bool read_settings(const struct arguments *arguments, struct settings *settings, struct error *error)
@@ -32,6 +33,18 @@ static bool read_settings(const struct arguments *arguments, struct settings *se
                                                   : error_set(error, "%s: %s", variable, complaint);
     }
     return true;
+}
+
+static bool locate_project(struct launch *launch, struct error *error)
+{
+    const char *given = launch->settings.text[SETTING_PROJECT];
+    if (!given)
+        return true;
+    if (!(launch->project = realpath(given, NULL)))
+        return error_set(error, "--project %s: %s", given, g_strerror(errno));
+    launch->settings.text[SETTING_PROJECT] = launch->project;
+    return g_file_test(given, G_FILE_TEST_IS_DIR) ||
+           error_set(error, "--project %s: not a folder; give the one that holds the sources", given);
 }
 
 static char *directory_for(const struct launch *launch, pid_t pid)
@@ -82,6 +95,7 @@ static void launch_deinit(struct launch *launch)
     }
     g_free(launch->link_folder);
     g_free(launch->preload);
+    free(launch->project);
 }
 
 static void set_environment(void *context)
@@ -134,8 +148,8 @@ static int run(const struct arguments *arguments, struct error *error)
     struct launch launch = {.program = arguments->operands[0]};
     struct record_child child = {
         .command = arguments->operands, .prepare = set_environment, .context = &launch};
-    bool has_run = read_settings(arguments, &launch.settings, error) && prepare(&launch, error) &&
-                   record_child_run(&child, error);
+    bool has_run = read_settings(arguments, &launch.settings, error) && locate_project(&launch, error) &&
+                   prepare(&launch, error) && record_child_run(&child, error);
     if (has_run)
         finish(&launch, &child);
     launch_deinit(&launch);

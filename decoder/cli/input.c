@@ -9,6 +9,7 @@
 
 const struct flag input_flags[] = {
     {"pid", FLAG_NUMBER, "N", "Only this process of the tree", 0},
+    {"all-runs", FLAG_SWITCH, NULL, "Add up every run in a directory, instead of reading its newest", 0},
     {"symbols", FLAG_LIST, "PATH", "Also find binaries and debug files here: a directory or a file", 0},
     {"sysroot", FLAG_TEXT, "DIR", "The recorded system's root, such as a container's", 0},
     {0},
@@ -99,6 +100,7 @@ bool input_open_paths(struct input *input, const char *const *paths, size_t path
     };
     const struct recording_options recording_options = {
         .pid = (uint32_t)arguments_number(arguments, "pid", 0),
+        .wants_all_runs = arguments_has(arguments, "all-runs"),
         .symbol_paths = symbols_options.symbol_paths,
     };
     if (!check_symbol_paths(&symbols_options, error) ||

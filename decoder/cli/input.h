@@ -5,7 +5,7 @@
 #include "decoder/cli/command.h"
 #include "decoder/read/recording.h"
 
-extern const struct flag input_flags[]; /* --pid, --symbols, --sysroot */
+extern const struct flag input_flags[]; /* --pid, --all-runs, --symbols, --sysroot */
 extern const struct flag json_flags[];  /* --json */
 extern const struct flag top_flags[];   /* --top */
 

@@ -58,6 +58,7 @@ struct recording {
     GArray *threads;          /* struct thread */
     GArray *marks;            /* struct mark, in order of time */
     GPtrArray *directories;   /* char *: the run directories, where `pack` keeps its files */
+    GPtrArray *projects;      /* const char *: each folder that LIBTRACE_PROJECT named, once */
     struct interned interned; /* a foreign file may add to them while it is streamed */
     struct problems problems; /* final only after the events have been streamed */
     bool damaged;             /* some of those losses are in the stored bytes, not in the run */
@@ -66,6 +67,7 @@ struct recording {
 
 struct recording_options {
     uint32_t pid;                    /* above 0: only the images with this pid */
+    bool wants_all_runs;             /* of a directory, and not only its newest */
     const char *const *symbol_paths; /* NULL-terminated; an XRay log finds its binary here */
 };
 

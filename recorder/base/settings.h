@@ -17,6 +17,7 @@
     X(RECORD, "record", 0, "KINDS",                                                                         \
       "What to record, with commas between: " KINDS(SETTING_KIND_IN_HELP) "or all")                         \
     X(MODULES, "modules", 0, "GLOBS", "The modules to rewrite for calls and coverage, with commas between") \
+    X(PROJECT, "project", 0, "DIR", "Measure only the code that was built from the sources in this folder") \
     X(SAMPLE, "sample", 0, "SIZE", "Record one allocation per this many bytes on average, such as 512K")    \
     X(MAX_SIZE, "max-size", 0, "SIZE", "Keep each process's newest events within this size, such as 64M")   \
     X(FOLLOW, "follow", 0, "1|0", "With 0, record the first process and none of its children")              \

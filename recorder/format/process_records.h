@@ -9,6 +9,7 @@
  *   problem      := is-loss ticks string(text)
  *   thread end   := (nothing)                        in the thread's event block, after a time record
  *   unrecordable := launch                           its program is static, 32-bit or built for musl
+ *   project      := string(folder)                   LIBTRACE_PROJECT, absolute
  *
  * Ticks are absolute. A forked image has no command record of its own only if it died before writing it.
  *
@@ -32,6 +33,7 @@ enum process_record {
     PROCESS_PROBLEM,
     PROCESS_THREAD_END,
     PROCESS_LAUNCH_UNRECORDABLE,
+    PROCESS_PROJECT,
 };
 
 #endif

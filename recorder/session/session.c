@@ -1,12 +1,14 @@
 #include "recorder/session/session.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "recorder/base/guarded_word.h"
 #include "recorder/os/clock.h"
@@ -157,6 +159,25 @@ static void look_for_parent(struct inherited_run *inherited)
         inherited->origin = ORIGIN_SPAWN;
 }
 
+/* Children inherit it, whatever their working directory. Only a run's first process requires it to be there.
+ */
+static bool locate_project(bool must_exist)
+{
+    static char absolute[PATH_MAX];
+    const char *given = image_settings.text[SETTING_PROJECT];
+    if (!given)
+        return true;
+    struct stat status;
+    int error = directory_make_absolute(given, absolute);
+    if (!error && must_exist && !(error = (int)os_call(SYS_newfstatat, AT_FDCWD, absolute, &status, 0)))
+        error = S_ISDIR(status.st_mode) ? 0 : -ENOTDIR;
+    if (error)
+        notice_print("not recording: %s: %s: %s", setting_variable(SETTING_PROJECT), given,
+                     notice_error_text(-error));
+    image_settings.text[SETTING_PROJECT] = absolute;
+    return !error;
+}
+
 static bool create_first_image(char *const *environment, char *complaint)
 {
     struct inherited_run inherited;
@@ -167,6 +188,8 @@ static bool create_first_image(char *const *environment, char *complaint)
         notice_print("not recording: %s", complaint);
         return false;
     }
+    if (!locate_project(!inherited.run_id))
+        return false;
     clock_choose(image_settings.clock);
     int error = choose_top_directory();
     if (!error && !inherited.run_id)

@@ -46,6 +46,9 @@ void process_note_command(void)
         size = describe_command(record);
     last_launch = 0;
     definitions_write_extended(PROCESS_COMMAND, record, size, NULL, 0);
+    const char *project = image_settings.text[SETTING_PROJECT];
+    if (project)
+        definitions_write_text(PROCESS_PROJECT, NULL, 0, project);
 }
 
 void process_note_clock(void)

@@ -102,6 +102,7 @@ static bool open_run(struct source *source, const struct recording_options *opti
 {
     struct run *run = (struct run *)source;
     struct recording *recording = source->recording;
+    run->is_as_named = options->wants_all_runs;
     if (!run_index(run, error))
         return false;
     g_ptr_array_add(recording->directories, g_strdup(run->directory));

@@ -8,6 +8,7 @@
 
 #include "decoder/read/memprof/memprof_source.h"
 #include "decoder/read/native/native_source.h"
+#include "decoder/read/store/run_open.h"
 #include "decoder/read/xray/xray_source.h"
 
 static const struct source_format *const formats[] = {&native_format, &xray_format, &memprof_format};
@@ -71,6 +72,18 @@ static bool open_source(struct recording *recording, const char *path,
     return opened;
 }
 
+static bool open_path(struct recording *recording, const char *path, const struct recording_options *options,
+                      struct error *error)
+{
+    if (!options->wants_all_runs || !g_file_test(path, G_FILE_TEST_IS_DIR))
+        return open_source(recording, path, options, error);
+    g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func(g_free);
+    bool opened = run_list_all(path, runs, error);
+    for (unsigned index = 0; opened && index < runs->len; index++)
+        opened = open_source(recording, runs->pdata[index], options, error);
+    return opened;
+}
+
 static void shift_source(struct source *source, uint64_t offset)
 {
     source->time_offset = offset;
@@ -129,6 +142,7 @@ struct recording *recording_open(const char *const *paths, size_t path_count,
         .threads = g_array_new(false, true, sizeof(struct thread)),
         .marks = g_array_new(false, true, sizeof(struct mark)),
         .directories = g_ptr_array_new_with_free_func(g_free),
+        .projects = g_ptr_array_new(),
         .sources = g_ptr_array_new_with_free_func(close_source),
     };
     interned_init(&recording->interned);
@@ -137,7 +151,7 @@ struct recording *recording_open(const char *const *paths, size_t path_count,
 
     bool opened = true;
     for (size_t index = 0; opened && index < path_count; index++)
-        opened = open_source(recording, paths[index], options, error);
+        opened = open_path(recording, paths[index], options, error);
     if (opened && options->pid && recording->processes->len == 0)
         opened = error_set(error, "%s has no process %" PRIu32 "; `libtrace info` lists those that it has",
                            recording->name, options->pid);

@@ -167,6 +167,19 @@ static bool decode_problem(struct block_decoder *decoder, struct cursor *fields,
     return true;
 }
 
+static bool decode_project(struct block_decoder *decoder, struct cursor *fields, struct process_facts *facts)
+{
+    (void)facts;
+    const char *folder;
+    if (!read_text(decoder, fields, &folder) || *folder != '/')
+        return false;
+    GPtrArray *projects = decoder->image->recording->projects;
+    if (!g_ptr_array_find_with_equal_func(projects, folder, g_str_equal, NULL))
+        g_ptr_array_add(projects, (void *)folder);
+    BLOCK_DESCRIBE(decoder, "project %s", folder);
+    return true;
+}
+
 static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct cursor *fields)
 {
     static bool (*const definitions[])(struct block_decoder *, struct cursor *, struct process_facts *) = {
@@ -174,6 +187,7 @@ static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct
         [PROCESS_LAUNCH] = decode_launch,           [PROCESS_LAUNCH_FAILED] = decode_launch_failed,
         [PROCESS_CHILD_ENDED] = decode_child_ended, [PROCESS_CLOCK_ANCHOR] = decode_anchor,
         [PROCESS_PROBLEM] = decode_problem,         [PROCESS_LAUNCH_UNRECORDABLE] = decode_unrecordable,
+        [PROCESS_PROJECT] = decode_project,
     };
     if (kind == PROCESS_THREAD_END)
         block_emit(decoder, EVENT_THREAD_END);

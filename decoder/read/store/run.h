@@ -77,8 +77,9 @@ struct run_file {
 struct run {
     struct source source;
     char *directory;
-    bool is_partial; /* the rest of the tree was not asked for */
-    bool has_grown;  /* by new processes, while it was being indexed */
+    bool is_as_named; /* the run in the directory itself is meant, even if later ones lie below it */
+    bool is_partial;  /* the rest of the tree was not asked for */
+    bool has_grown;   /* by new processes, while it was being indexed */
     bool has_unknown_image;
     bool is_snapshot;
     bool has_kernel_clock; /* its ticks are CLOCK_MONOTONIC's */

@@ -59,7 +59,7 @@ static bool find_newest_run(struct run *run, GPtrArray *paths, struct error *err
     const char *top = run->source.path;
     g_autoptr(GArray) runs = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GPtrArray) first_run = g_ptr_array_new_with_free_func(g_free);
-    if (!list_directory(top, first_run, runs, error))
+    if (!list_directory(top, first_run, run->is_as_named ? NULL : runs, error))
         return false;
     g_array_sort(runs, compare_newest_first);
     for (unsigned index = 0; index < runs->len; index++) {
@@ -84,6 +84,21 @@ static bool find_newest_run(struct run *run, GPtrArray *paths, struct error *err
     g_ptr_array_extend_and_steal(paths, g_steal_pointer(&first_run));
     return paths->len > 0 ||
            error_set(error, "%s: not a recording: it has no " IMAGE_FILE_SUFFIX " file", top);
+}
+
+bool run_list_all(const char *top, GPtrArray *directories, struct error *error)
+{
+    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(uint64_t));
+    g_autoptr(GPtrArray) first_run = g_ptr_array_new_with_free_func(g_free);
+    if (!list_directory(top, first_run, runs, error))
+        return false;
+    if (first_run->len > 0 || runs->len == 0)
+        g_ptr_array_add(directories, g_strdup(top));
+    g_array_sort(runs, compare_newest_first);
+    for (unsigned index = runs->len; index-- > 0;)
+        g_ptr_array_add(directories, g_strdup_printf("%s/" LATER_RUN_PREFIX "%" PRIu64, top,
+                                                     g_array_index(runs, uint64_t, index)));
+    return true;
 }
 
 /* The run that most of the files belong to. A file that is under another's name has less say. */

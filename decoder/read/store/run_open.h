@@ -12,4 +12,7 @@ bool run_find_images(struct run *run, struct error *error);
 bool run_index(struct run *run, struct error *error);
 void run_deinit(struct run *run);
 
+/* Adds the directory of each run in `top`, oldest first. The array owns the strings. */
+bool run_list_all(const char *top, GPtrArray *directories, struct error *error);
+
 #endif

@@ -4,10 +4,12 @@
 #include <locale.h>
 #include <string.h>
 
+#include "preload/rewrite/selection/project.h"
 #include "preload/rewrite/selection/selection_notes.h"
 #include "recorder/base/system_path.h"
 #include "recorder/base/typed_text.h"
 #include "recorder/os/memory.h"
+#include "recorder/state/image.h"
 
 /* In a multibyte locale fnmatch allocates, and takes a lock that iconv_open holds while it loads a module.
  * The C locale is a constant, which newlocale does not allocate. */
@@ -45,8 +47,13 @@ static bool matches_any(const char *globs, const char *path, glob_visitor *visit
 
 bool selection_includes(const char *globs, const char *path, bool is_executable)
 {
+    const char *project = image_settings.text[SETTING_PROJECT];
+    if (globs && !matches_any(globs, path, selection_note_glob))
+        return false;
+    if (project)
+        return !selection_is_runtime(path) && project_built(project, path);
     if (globs)
-        return matches_any(globs, path, selection_note_glob);
+        return true;
     if (is_executable)
         return true;
     if (!system_path_holds(path))

@@ -1,4 +1,5 @@
-/* Which modules are rewritten: LIBTRACE_MODULES, or by default all but the system's libraries. */
+/* Which modules are rewritten: those that LIBTRACE_MODULES and LIBTRACE_PROJECT both allow, or with neither,
+ * all but the system's libraries. */
 #ifndef PRELOAD_REWRITE_SELECTION_SELECTION_H
 #define PRELOAD_REWRITE_SELECTION_SELECTION_H
 
