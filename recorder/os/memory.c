@@ -10,7 +10,6 @@ enum {
     CLASS_COUNT = 12,
     PAGES_FROM = 1 << (SMALLEST_SHIFT + CLASS_COUNT - 1),
     ARENA_SIZE = 256 << 10,
-    BUILT_IN_SPARE_SIZE = 3 << 20,
     SPARE_FOR_NEEDS = 2 << 20,
     LARGEST_ALIGNMENT = 64,
     ADDRESS_BITS = 48
@@ -27,9 +26,7 @@ struct arena {
 static _Atomic uint64_t free_lists[CLASS_COUNT];
 static struct arena *_Atomic current_arena;
 
-/* Address space that the target sees from its start, and so allows for when it limits itself. */
-static char built_in_pages[BUILT_IN_SPARE_SIZE] __attribute__((aligned(CPU_LARGEST_PAGE_SIZE)));
-static struct arena built_in_arena = {.pages = built_in_pages, .size = sizeof built_in_pages};
+static struct arena built_in_arena = {.pages = os_built_in_pages, .size = sizeof os_built_in_pages};
 static struct arena *_Atomic spare_arena = &built_in_arena;
 static _Atomic bool prefers_spare;
 
@@ -98,7 +95,7 @@ static void *take_fresh(size_t size)
         if (memory || (prefers_spare && (memory = arena_take(spare_arena, size, alignment))))
             return memory;
         if (!arena)
-            os_avoid_huge_pages(built_in_pages, sizeof built_in_pages);
+            os_avoid_huge_pages(os_built_in_pages, sizeof os_built_in_pages);
         struct arena *fresh = arena_new(ARENA_SIZE);
         if (!fresh) {
             memory_prefer_spare();

@@ -27,10 +27,13 @@ enum { LOCK_FREE, LOCK_HELD, LOCK_AWAITED };
 extern INTERNAL const char os_kernel_return[];
 
 _Atomic size_t os_known_page_size;
+char os_built_in_pages[OS_BUILT_IN_SIZE] __attribute__((aligned(CPU_LARGEST_PAGE_SIZE)));
 
 size_t os_read_page_size(void)
 {
-    return os_known_page_size = getauxval(AT_PAGESZ);
+    size_t size = getauxval(AT_PAGESZ);
+    os_known_page_size = size;
+    return size;
 }
 
 bool os_would_allow(long a, long b, long c, long d, long e, long f, long number)
@@ -65,7 +68,10 @@ void *os_map_from_system(size_t size)
 
 void os_unmap(void *address, size_t size)
 {
-    os_call(SYS_munmap, address, size);
+    if (os_is_built_in(address))
+        os_call(SYS_mmap, address, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    else
+        os_call(SYS_munmap, address, size);
 }
 
 /* The kernel reads the new mask before it finds that the request makes no sense. */

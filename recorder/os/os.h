@@ -45,6 +45,17 @@ long os_enter_kernel(long a, long b, long c, long d, long e, long f, long number
 void *os_map_from_system(size_t size);
 void os_unmap(void *address, size_t size);
 
+/* Address space that the target sees from its start, and so allows for when it limits itself. It is part of
+ * the library, so os_unmap leaves no hole in it: a plugin loaded there would pass for the library's own code.
+ */
+enum { OS_BUILT_IN_SIZE = 3 << 20 };
+extern INTERNAL char os_built_in_pages[OS_BUILT_IN_SIZE];
+
+static inline bool os_is_built_in(const void *address)
+{
+    return (uintptr_t)address - (uintptr_t)os_built_in_pages < OS_BUILT_IN_SIZE;
+}
+
 /* For memory that is touched here and there: each touch could otherwise cost 2 MiB. os_map_from_system does
  * it itself. */
 void os_avoid_huge_pages(void *address, size_t size);
