@@ -40,10 +40,14 @@ static void compress(struct layout *layout)
         os_unmap(workspace, workspace_size);
 }
 
+static bool are_of_one_build(const struct layout *a, const struct layout *b)
+{
+    return a->identity == b->identity && strcmp(a->module->path, b->module->path) == 0;
+}
+
 static bool are_alike(const struct layout *a, const struct layout *b)
 {
-    return a->identity == b->identity && a->refusal == b->refusal && a->bytes.count == b->bytes.count &&
-           strcmp(a->module->path, b->module->path) == 0 &&
+    return are_of_one_build(a, b) && a->refusal == b->refusal && a->bytes.count == b->bytes.count &&
            (!a->bytes.count || memcmp(a->bytes.items, b->bytes.items, a->bytes.count) == 0);
 }
 
@@ -87,14 +91,22 @@ static void write_layout(const struct layout *layout)
     definitions_write_extended(COVERAGE_MODULE, fields, end - fields, NULL, 0);
 }
 
+/* Reports add up the loads of a module, so they cannot show that only some were measured. */
+static void note_mixed_loads(const struct layout *layout, enum refusal refusal)
+{
+    const struct layout *other = published;
+    while (other && !(are_of_one_build(other, layout) && !other->refusal != !refusal))
+        other = other->next;
+    if (other)
+        problem_note(true, "%s was loaded more than once, and not measured each time: %s",
+                     layout->module->path, refusal_text(refusal ? refusal : other->refusal));
+}
+
 void layouts_publish(struct layout *layout, enum refusal refusal)
 {
-    if (layout->is_published) {
-        if (layout->refusal != refusal)
-            problem_note(true, "%s was loaded again, and not measured that time: %s", layout->module->path,
-                         refusal_text(refusal));
+    note_mixed_loads(layout, refusal);
+    if (layout->is_published)
         return;
-    }
     layout->refusal = refusal;
     if (layout->refusal)
         layout->bytes.count = 0;

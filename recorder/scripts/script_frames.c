@@ -8,6 +8,7 @@
 #include "recorder/scripts/script_table.h"
 #include "recorder/stacks/frames.h"
 #include "recorder/store/definitions.h"
+#include "recorder/store/file/output.h"
 
 enum { QUOTED_TEXT_MAX = 40, PLAIN_NAME_MAX = 200 };
 
@@ -58,14 +59,14 @@ static size_t fill_chunk(struct script_chunk *chunk, const char *name, size_t si
                                : put_quoted(chunk->file, name, size);
     char *directory = end + 1;
     if (chunk->is_file && chunk->file[0] != '/' && os_call(SYS_getcwd, directory, PATH_MAX) > 0)
-        chunk->directory = memory_copy_text(directory);
+        chunk->directory = output_require(memory_copy_text(directory));
     return (size_t)(directory - (char *)chunk);
 }
 
 static const struct script_chunk *add_chunk(uint64_t key, const char *name, size_t size)
 {
     size_t capacity = sizeof(struct script_chunk) + 2 * PATH_MAX + 1;
-    struct script_chunk *draft = memory_allocate(capacity);
+    struct script_chunk *draft = output_require(memory_allocate(capacity));
     if (!draft)
         return NULL;
     draft->key = key;
@@ -101,7 +102,7 @@ void script_chunk_name_line(const struct script_chunk *chunk, uint32_t line, con
     uint64_t key = line_key(KEY_NAME, chunk, line);
     struct line_name *known = script_table_find(key);
     if (!known) {
-        struct line_name first = {.text = *name ? memory_copy_text(name) : NULL};
+        struct line_name first = {.text = *name ? output_require(memory_copy_text(name)) : NULL};
         known = script_table_add(key, &first, sizeof first);
     }
     if (known && strcmp(known->text ?: "", name) != 0)
@@ -126,7 +127,8 @@ struct script_function *script_function_named(const char *name)
 {
     uint64_t key = script_key_add_text(KEY_FUNCTION, name, strlen(name));
     return script_table_find(key)
-               ?: script_table_add(key, &(struct script_function){.name = memory_copy_text(name)},
+               ?: script_table_add(key,
+                                   &(struct script_function){.name = output_require(memory_copy_text(name))},
                                    sizeof(struct script_function));
 }
 

@@ -9,6 +9,7 @@
 #include "recorder/state/observers.h"
 #include "recorder/state/recording.h"
 #include "recorder/store/definitions.h"
+#include "recorder/store/file/output.h"
 #include "recorder/store/file/regions.h"
 #include "recorder/store/problems.h"
 
@@ -71,7 +72,7 @@ static struct counter_region *region_with_free_counters(size_t count)
     struct counter_region *latest = store.latest;
     if (latest && latest->used + count <= latest->size)
         return latest;
-    struct counter_region *region = memory_allocate(sizeof *region);
+    struct counter_region *region = output_require(memory_allocate(sizeof *region));
     if (!region)
         return NULL;
     size_t size = !latest                                  ? FIRST_REGION_COUNTERS
@@ -103,7 +104,7 @@ static bool add_counters(const struct lua_dialect *dialect, const struct lua_pro
     struct lua_function_info info = dialect->describe(prototype);
     find_extent(dialect, prototype, info, function);
     size_t bitmap_size = function->line_count / 8 + 1;
-    uint8_t *bitmap = memory_allocate(bitmap_size);
+    uint8_t *bitmap = output_require(memory_allocate(bitmap_size));
     struct counter_region *region = bitmap ? region_with_free_counters(function->line_count + 1) : NULL;
     if (region) {
         /* The last instruction may be a return that cannot be reached. If it runs, its count shows its line.

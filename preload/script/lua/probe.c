@@ -9,6 +9,7 @@
 #include "recorder/os/os.h"
 #include "recorder/state/observers.h"
 #include "recorder/state/recording.h"
+#include "recorder/store/file/output.h"
 #include "recorder/store/problems.h"
 
 #define CHUNK_NAME "=probe"
@@ -97,7 +98,7 @@ static uintptr_t on_allocate(uintptr_t data, uintptr_t old, uintptr_t old_size, 
         probe->watch(probe, call, old, size);
     if (call->thunk->original)
         return thunk_call_original(call, data, old, old_size, size);
-    void *block = size ? memory_allocate(size) : NULL;
+    void *block = size ? output_require(memory_allocate(size)) : NULL;
     if (block && old)
         memcpy(block, (const void *)old, size < old_size ? size : old_size);
     if (old && (block || !size))

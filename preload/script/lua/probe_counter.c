@@ -6,6 +6,7 @@
 
 #include "preload/script/lua/path.h"
 #include "recorder/os/memory.h"
+#include "recorder/store/file/output.h"
 
 enum { WORD_MAX = 1024, FRAME_MAX = 16, NOT_THE_COUNTER = INT8_MIN, FURTHEST_FROM_INSTRUCTION = 8 };
 
@@ -122,7 +123,7 @@ static size_t best_word(const int8_t *adjustments)
 
 bool probe_counter_recipes(struct probe *probe)
 {
-    struct search *search = probe->findings = memory_allocate(sizeof *search);
+    struct search *search = probe->findings = output_require(memory_allocate(sizeof *search));
     if (!search)
         return false;
     probe->watch = watch;

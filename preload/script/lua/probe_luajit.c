@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "recorder/os/memory.h"
+#include "recorder/store/file/output.h"
 
 enum { GLOBAL_BYTES = 1024, LOWEST_ACTIVITY = -16, FULL_COLLECTION = 2 };
 
@@ -101,7 +102,7 @@ bool probe_luajit_layout(struct probe *probe)
 {
     size_t size = MOMENT_COUNT * sizeof(union global_copy);
     struct lua_runtime *runtime = probe->runtime;
-    probe->findings = memory_allocate(size);
+    probe->findings = output_require(memory_allocate(size));
     bool found =
         probe->findings && runtime->api[API_lua_newthread] && runtime->api[API_lua_gc] && find_layout(probe);
     probe->watch = NULL;

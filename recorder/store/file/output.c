@@ -333,6 +333,13 @@ static enum stop_reason reason_for(int error)
     }
 }
 
+void *output_require(void *memory)
+{
+    if (!memory)
+        output_fail(-ENOMEM);
+    return memory;
+}
+
 bool output_fail(int error)
 {
     image_stop(reason_for(-error), -error);

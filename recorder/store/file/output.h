@@ -62,4 +62,7 @@ uint64_t output_taken_here(void);
 /* Stops the image for an error of one of these functions. Returns false. */
 bool output_fail(int error);
 
+/* Passes on what memory.h gave, and stops the image if that is NULL. */
+void *output_require(void *memory);
+
 #endif
