@@ -136,10 +136,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         {PT_LOAD, PF_R, .p_vaddr = origin + CODE_END, .p_filesz = CPU_LEAST_PAGE_SIZE,
          .p_memsz = CPU_LEAST_PAGE_SIZE},
     };
+    const struct link_map imports_nothing = {.l_ld = &(Elf64_Dyn){DT_NULL, {0}}};
     struct loaded_module module = {.start = (uintptr_t)base,
                                    .end = (uintptr_t)base + MODULE_SIZE,
                                    .bias = (uintptr_t)base - origin,
                                    .segments = segments,
+                                   .map = &imports_nothing,
+                                   .dynamic = imports_nothing.l_ld,
                                    .segment_count = 2,
                                    .unwind_index = base + INDEX};
     struct program program;
