@@ -8,6 +8,7 @@ const struct flag coverage_flags[] = {
     {"include", FLAG_LIST, "GLOB", "Only the source files that match, system headers too", 0},
     {"exclude", FLAG_LIST, "GLOB", "Leave out the source files that match", 0},
     {"system-headers", FLAG_SWITCH, NULL, "Also show system headers and fetched packages", 0},
+    {"ignore-markers", FLAG_SWITCH, NULL, "Also count what LCOV_EXCL_ and GCOVR_EXCL_ comments leave out", 0},
     {"source-map", FLAG_LIST, "OLD=NEW", "Sources that were built in folder OLD are now in NEW", 0},
     {0},
 };
@@ -21,6 +22,7 @@ bool coverage_flags_read(const struct arguments *arguments, struct coverage_opti
         .include = arguments_list(arguments, "include"),
         .exclude = arguments_list(arguments, "exclude"),
         .source_maps = arguments_list(arguments, "source-map"),
+        .ignores_markers = arguments_has(arguments, "ignore-markers"),
         .system_headers = arguments_has(arguments, "system-headers"),
     };
     for (const char *const *map = options->source_maps; *map; map++) {

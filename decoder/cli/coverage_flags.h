@@ -5,7 +5,7 @@
 #include "decoder/analysis/coverage/coverage_profile.h"
 #include "decoder/cli/command.h"
 
-/* --tag, --line-rule, --include, --exclude, --system-headers, --source-map */
+/* --tag, --line-rule, --include, --exclude, --system-headers, --ignore-markers, --source-map */
 extern const struct flag coverage_flags[];
 
 bool coverage_flags_read(const struct arguments *arguments, struct coverage_options *options,

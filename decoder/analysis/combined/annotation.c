@@ -54,7 +54,7 @@ static void catalogue_fill(struct catalogue *catalogue)
     for (size_t i = 0; profiles->coverage && i < profiles->coverage->files->len; i++) {
         const struct coverage_file *file = &g_array_index(profiles->coverage->files, struct coverage_file, i);
         if (file->path)
-            g_hash_table_insert(catalogue->modules, (void *)file->path, (void *)file->module);
+            g_hash_table_insert(catalogue->modules, (void *)file->frame_path, (void *)file->module);
     }
     for (uint32_t i = 0; profiles->calls && i < profiles->calls->functions->len; i++)
         catalogue_add(catalogue, call_profile_function(profiles->calls, i)->definition);

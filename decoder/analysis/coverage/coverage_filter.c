@@ -17,41 +17,48 @@ bool path_is_system_source(const char *path)
 }
 
 /* A glob may match the whole path or any run of its parts, so "tests" and "main.c" do what one expects. */
-static bool glob_matches(const char *glob, const char *path)
+static bool matches_parts(const char *glob, const char *path)
 {
-    g_autofree char *plain = g_str_has_prefix(glob, "./") || g_str_has_prefix(glob, "../")
-                                 ? g_canonicalize_filename(glob, NULL)
-                                 : g_strndup(glob, strlen(glob) - g_str_has_suffix(glob, "/"));
-    for (const char *rest = path; fnmatch(plain, rest, FNM_LEADING_DIR) != 0; rest++) {
+    for (const char *rest = path; fnmatch(glob, rest, FNM_LEADING_DIR) != 0; rest++) {
         if (!(rest = strchr(rest, '/')))
             return false;
     }
     return true;
 }
 
-static bool any_matches(const char *const *globs, const char *path, const char *other_path)
+static bool glob_matches(const char *glob, const struct file_names *names)
+{
+    g_autofree char *plain = g_str_has_prefix(glob, "./") || g_str_has_prefix(glob, "../")
+                                 ? g_canonicalize_filename(glob, NULL)
+                                 : g_strndup(glob, strlen(glob) - g_str_has_suffix(glob, "/"));
+    for (size_t i = 0; i < G_N_ELEMENTS(names->paths) && names->paths[i]; i++)
+        if (names->relative ? fnmatch(plain, names->paths[i], FNM_LEADING_DIR) == 0
+                            : matches_parts(plain, names->paths[i]))
+            return true;
+    return names->relative && matches_parts(plain, names->relative);
+}
+
+static bool any_matches(const char *const *globs, const struct file_names *names)
 {
     for (; globs && *globs; globs++) {
-        if (glob_matches(*globs, path) || glob_matches(*globs, other_path))
+        if (glob_matches(*globs, names))
             return true;
     }
     return false;
 }
 
-static void add_matches(GHashTable *matched, const char *const *globs, const char *path,
-                        const char *other_path)
+static void add_matches(GHashTable *matched, const char *const *globs, const struct file_names *names)
 {
     for (; globs && *globs; globs++)
-        if (!g_hash_table_contains(matched, *globs) &&
-            (glob_matches(*globs, path) || glob_matches(*globs, other_path)))
+        if (!g_hash_table_contains(matched, *globs) && glob_matches(*globs, names))
             g_hash_table_add(matched, (gpointer)*globs);
 }
 
-void coverage_add_matches(const struct coverage_options *options, const char *path, const char *other_path,
+void coverage_add_matches(const struct coverage_options *options, const struct file_names *names,
                           GHashTable *matched)
 {
-    add_matches(matched, options->include, path, other_path);
-    add_matches(matched, options->exclude, path, other_path);
+    add_matches(matched, options->include, names);
+    add_matches(matched, options->exclude, names);
 }
 
 static void note_unmatched(const char *flag, const char *const *globs, GHashTable *matched,
@@ -72,14 +79,15 @@ void coverage_note_unmatched(const struct coverage_options *options, GHashTable 
     note_unmatched("exclude", options->exclude, matched, problems);
 }
 
-enum coverage_choice coverage_choose(const struct coverage_options *options, const char *path,
-                                     const char *other_path)
+enum coverage_choice coverage_choose(const struct coverage_options *options, const struct file_names *names)
 {
-    if (any_matches(options->exclude, path, other_path))
-        return COVERAGE_FILTERED;
+    if (any_matches(options->exclude, names))
+        return COVERAGE_EXCLUDED;
     if (options->include && *options->include)
-        return any_matches(options->include, path, other_path) ? COVERAGE_SHOWN : COVERAGE_FILTERED;
-    return !options->system_headers && path_is_system_source(path) ? COVERAGE_SYSTEM_FILE : COVERAGE_SHOWN;
+        return any_matches(options->include, names) ? COVERAGE_SHOWN : COVERAGE_NOT_INCLUDED;
+    g_autofree char *in_project = names->relative ? g_strconcat("./", names->relative, NULL) : NULL;
+    bool is_system = path_is_system_source(in_project ? in_project : names->paths[0]);
+    return is_system && !options->system_headers ? COVERAGE_SYSTEM_FILE : COVERAGE_SHOWN;
 }
 
 /* What follows the folder `old` in the path, or NULL. "." stands before every relative path. */

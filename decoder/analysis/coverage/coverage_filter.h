@@ -4,15 +4,20 @@
 
 #include "decoder/analysis/coverage/coverage_profile.h"
 
-enum coverage_choice { COVERAGE_SHOWN, COVERAGE_FILTERED, COVERAGE_SYSTEM_FILE };
+enum coverage_choice { COVERAGE_SHOWN, COVERAGE_EXCLUDED, COVERAGE_NOT_INCLUDED, COVERAGE_SYSTEM_FILE };
 
-/* Globs see both names of the file. */
-enum coverage_choice coverage_choose(const struct coverage_options *options, const char *path,
-                                     const char *other_path);
+/* Globs see all names of a file. For one in a project, the folders above the project are no parts that a glob
+ * can match: a checkout in /build is not what "build" means. */
+struct file_names {
+    const char *paths[3]; /* the first decides what is the system's; the others may be NULL */
+    const char *relative; /* to the project, or NULL */
+};
+
+enum coverage_choice coverage_choose(const struct coverage_options *options, const struct file_names *names);
 
 /* Adds to a set the options' globs that match a file; and, after the last file, names those that are not in
  * it. */
-void coverage_add_matches(const struct coverage_options *options, const char *path, const char *other_path,
+void coverage_add_matches(const struct coverage_options *options, const struct file_names *names,
                           GHashTable *matched);
 void coverage_note_unmatched(const struct coverage_options *options, GHashTable *matched,
                              struct problems *problems);

@@ -12,6 +12,7 @@ void coverage_profile_free(struct coverage_profile *profile)
     }
     g_array_unref(profile->files);
     g_array_unref(profile->unmeasured);
+    g_hash_table_unref(profile->other_paths);
     g_string_chunk_free(profile->strings);
     g_free(profile);
 }
@@ -74,6 +75,7 @@ const struct coverage_file *coverage_profile_file(const struct coverage_profile 
 {
     if (!path || profile->files->len == 0)
         return NULL;
+    path = g_hash_table_lookup(profile->other_paths, path) ?: path;
     return bsearch(path, profile->files->data, profile->files->len, sizeof(struct coverage_file),
                    compare_path);
 }

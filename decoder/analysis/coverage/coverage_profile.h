@@ -22,6 +22,7 @@ struct coverage_options {
     const char *const *include, *const *exclude; /* globs of source paths */
     const char *const *source_maps;              /* "OLD=NEW" */
     bool system_headers;
+    bool ignores_markers;
     bool leaves_sources_unchecked; /* no notes on sources that are missing or have changed */
 };
 
@@ -46,12 +47,16 @@ struct coverage_function {
 };
 
 struct coverage_file {
-    const char *path;      /* after the source maps; NULL for the functions of a module with no line table */
-    const char *full_path; /* differs only for a script that its runtime knows by a relative name */
-    const char *source;    /* where its text can be read here */
-    const char *module;    /* the first module with code from it; NULL for a script */
-    GArray *lines;         /* struct coverage_line, in order */
-    GArray *functions;     /* struct coverage_function, in order of line */
+    /* After the source maps, and relative to a project. NULL for the functions of a module with no line
+     * table. */
+    const char *path;
+    const char
+        *full_path; /* differs in a project, and for a script that its runtime knows by a relative name */
+    const char *frame_path; /* as the frames of stacks have it, after the source maps */
+    const char *source;     /* where its text can be read here */
+    const char *module;     /* the first module with code from it; NULL for a script */
+    GArray *lines;          /* struct coverage_line, in order */
+    GArray *functions;      /* struct coverage_function, in order of line */
     size_t lines_run, functions_run;
 };
 
@@ -65,7 +70,10 @@ struct coverage_profile {
     GArray *files;      /* struct coverage_file, in order of path */
     GArray *unmeasured; /* struct unmeasured_function */
     size_t lines, lines_run, functions, functions_run;
-    size_t system_files; /* left out */
+    size_t system_files;     /* left out */
+    size_t lines_excluded;   /* by markers */
+    const char *project;     /* its folder, or NULL */
+    GHashTable *other_paths; /* a file's `path` by each path that frames have for it */
     GStringChunk *strings;
 };
 
@@ -84,7 +92,7 @@ struct coverage_row {
 GArray *coverage_ranked_files(const struct coverage_profile *profile);
 GArray *coverage_ranked_functions(const struct coverage_profile *profile);
 
-/* Each gives NULL for what the profile does not have. */
+/* Each gives NULL for what the profile does not have. A file is found by any of its paths. */
 const struct coverage_file *coverage_profile_file(const struct coverage_profile *profile, const char *path);
 const struct coverage_line *coverage_file_line(const struct coverage_file *file, uint32_t line);
 

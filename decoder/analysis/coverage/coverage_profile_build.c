@@ -178,7 +178,7 @@ struct coverage_profile *coverage_profile_build(struct recording *recording, str
 {
     static const struct coverage_options defaults;
     struct coverage_tally tally;
-    coverage_tally_init(&tally, options ? options : &defaults, symbols, &recording->problems);
+    coverage_tally_init(&tally, options ? options : &defaults, recording, symbols);
 
     struct counts counts;
     counts_read(&counts, recording);

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "decoder/analysis/coverage/coverage_filter.h"
-
-enum { MAX_SOURCES_NAMED = 5 };
+#include "decoder/analysis/coverage/coverage_narrow.h"
+#include "decoder/analysis/coverage/exclusion_markers.h"
+#include "decoder/base/text.h"
 
 /* A copy that was not measured may have run, so a count of 0 beside it is unknown. */
 struct sum {
@@ -24,7 +24,7 @@ struct function_tally {
 };
 
 struct file_tally {
-    const char *path, *source;
+    const struct catalogued_source *names;
     const struct module_symbols *module;
     GArray *lines, *functions;
     struct number_map line_numbers;
@@ -42,8 +42,6 @@ static void function_tally_clear(void *pointer)
 static void file_tally_free(void *pointer)
 {
     struct file_tally *file = pointer;
-    if (!file)
-        return;
     g_array_unref(file->lines);
     g_array_unref(file->functions);
     number_map_deinit(&file->line_numbers);
@@ -53,7 +51,7 @@ static void file_tally_free(void *pointer)
 }
 
 void coverage_tally_init(struct coverage_tally *tally, const struct coverage_options *options,
-                         struct symbols *symbols, struct problems *problems)
+                         struct recording *recording, struct symbols *symbols)
 {
     struct coverage_profile *profile = g_new(struct coverage_profile, 1);
     *profile = (struct coverage_profile){
@@ -62,13 +60,12 @@ void coverage_tally_init(struct coverage_tally *tally, const struct coverage_opt
         .unmeasured = g_array_new(FALSE, FALSE, sizeof(struct unmeasured_function)),
         .strings = g_string_chunk_new(1 << 14),
     };
-    *tally = (struct coverage_tally){
-        .options = options,
-        .symbols = symbols,
-        .problems = problems,
-        .profile = profile,
-        .matched_globs = g_hash_table_new(g_str_hash, g_str_equal),
-        .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_tally_free)};
+    *tally = (struct coverage_tally){.options = options,
+                                     .symbols = symbols,
+                                     .problems = &recording->problems,
+                                     .profile = profile,
+                                     .files = g_ptr_array_new_with_free_func(file_tally_free)};
+    source_catalogue_init(&tally->sources, options, recording, symbols, profile);
     g_mutex_init(&tally->lock);
 }
 
@@ -77,60 +74,49 @@ static const char *keep(struct coverage_tally *tally, const char *text)
     return text ? g_string_chunk_insert_const(tally->profile->strings, text) : NULL;
 }
 
-/* Finds the file under `key`, or adds it as `shown`. */
-static struct file_tally *find_file(struct coverage_tally *tally, const char *key, const char *recorded,
-                                    const char *shown, const struct module_symbols *module)
+static struct file_tally *tally_of(struct coverage_tally *tally, struct catalogued_source *source,
+                                   const struct module_symbols *module)
 {
-    struct file_tally *file = NULL;
-    g_mutex_lock(&tally->lock);
-    if (!g_hash_table_lookup_extended(tally->files, key, NULL, (void **)&file)) {
-        enum coverage_choice choice = coverage_choose(tally->options, key, recorded);
-        coverage_add_matches(tally->options, key, recorded, tally->matched_globs);
-        tally->profile->system_files += choice == COVERAGE_SYSTEM_FILE;
-        if (choice == COVERAGE_SHOWN) {
-            file = g_new(struct file_tally, 1);
-            *file = (struct file_tally){
-                .path = keep(tally, shown),
-                .source = keep(tally, key),
-                .module = module,
-                .lines = g_array_new(FALSE, FALSE, sizeof(struct line_tally)),
-                .functions = g_array_new(FALSE, FALSE, sizeof(struct function_tally)),
-                .function_numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-            };
-            g_array_set_clear_func(file->functions, function_tally_clear);
-            g_mutex_init(&file->lock);
-        }
-        g_hash_table_insert(tally->files, g_strdup(key), file);
-    }
-    g_mutex_unlock(&tally->lock);
-    return file;
+    if (!source || source->tally)
+        return source ? source->tally : NULL;
+    struct file_tally *file = g_new(struct file_tally, 1);
+    *file = (struct file_tally){
+        .names = source,
+        .module = module,
+        .lines = g_array_new(FALSE, FALSE, sizeof(struct line_tally)),
+        .functions = g_array_new(FALSE, FALSE, sizeof(struct function_tally)),
+        .function_numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
+    g_array_set_clear_func(file->functions, function_tally_clear);
+    g_mutex_init(&file->lock);
+    g_ptr_array_add(tally->files, file);
+    return source->tally = file;
 }
 
 struct file_tally *coverage_tally_native_file(struct coverage_tally *tally, const char *path,
                                               const struct module_symbols *module)
 {
-    g_autofree char *mapped = coverage_map_path(tally->options->source_maps, path);
-    return find_file(tally, mapped, path, mapped, module);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tally->lock);
+    return tally_of(tally, source_catalogue_add(&tally->sources, path, NULL), module);
 }
 
 struct file_tally *coverage_tally_script_file(struct coverage_tally *tally, const char *name,
                                               const char *full_path)
 {
-    g_autofree char *mapped = coverage_map_path(tally->options->source_maps, full_path);
-    return find_file(tally, mapped, name, strcmp(mapped, full_path) == 0 ? name : mapped, NULL);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tally->lock);
+    return tally_of(tally, source_catalogue_add(&tally->sources, full_path, name), NULL);
 }
 
 struct file_tally *coverage_tally_bare_module(struct coverage_tally *tally,
                                               const struct module_symbols *module)
 {
-    /* A module is in the recording because it was asked for, even if it is in the system's folders. */
-    g_autofree char *name = g_path_get_basename(module->module->path);
-    return find_file(tally, name, module->module->path, NULL, module);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tally->lock);
+    return tally_of(tally, source_catalogue_add_bare(&tally->sources, module->module->path), module);
 }
 
 const char *file_tally_path(const struct file_tally *file)
 {
-    return file->path;
+    return file->names->path;
 }
 
 static void add_to(struct sum *sum, struct run_count runs)
@@ -250,9 +236,10 @@ static void finish_lines(struct file_tally *file, const uint32_t *interned, stru
 static struct coverage_file finish_file(struct coverage_tally *tally, struct file_tally *file)
 {
     struct coverage_file result = {
-        .path = file->path,
-        .full_path = file->path ? file->source : NULL,
-        .source = file->path ? symbols_source(tally->symbols, file->source) : NULL,
+        .path = file->names->path,
+        .full_path = file->names->full_path,
+        .frame_path = file->names->frame_path,
+        .source = file->names->source,
         .module = file->module ? file->module->module->path : NULL,
         .lines = g_array_new(FALSE, FALSE, sizeof(struct coverage_line)),
         .functions = g_array_new(FALSE, FALSE, sizeof(struct coverage_function)),
@@ -264,50 +251,24 @@ static struct coverage_file finish_file(struct coverage_tally *tally, struct fil
     return result;
 }
 
-static void note_sources(struct problems *problems, const GPtrArray *paths, const char *fault,
-                         const char *advice)
+static const char *second_name(const struct file_tally *file)
 {
-    if (paths->len == 0)
-        return;
-    g_autoptr(GString) others = g_string_new(NULL);
-    for (size_t i = 1; i < MIN(paths->len, MAX_SOURCES_NAMED); i++) {
-        g_autofree char *name = g_path_get_basename(paths->pdata[i]);
-        g_string_append_printf(others, "%s %s", i == 1 ? " The same goes for" : ",", name);
-    }
-    if (paths->len > MAX_SOURCES_NAMED)
-        g_string_append_printf(others, " and %u more", paths->len - MAX_SOURCES_NAMED);
-    problems_add_note(problems, "%s %s.%s%s%s", (const char *)paths->pdata[0], fault, others->str,
-                      others->len ? "." : "", advice);
+    return file->names->path ? file->names->full_path : text_base_name(file->module->module->path);
 }
 
 static int compare_files(const void *left, const void *right)
 {
-    const struct file_tally *a = left, *b = right;
-    int order = g_strcmp0(a ? a->path : NULL, b ? b->path : NULL);
-    return order ? order : g_strcmp0(a ? a->source : NULL, b ? b->source : NULL);
-}
-
-/* Functions without a source count only where there is nothing else, as no export has a place for them. */
-static void add_up(struct coverage_profile *profile)
-{
-    const struct coverage_file *files = (const struct coverage_file *)profile->files->data;
-    for (size_t i = 0, count = profile->files->len; i < count; i++) {
-        if (!files[i].path && files[count - 1].path)
-            continue;
-        profile->lines += files[i].lines->len;
-        profile->lines_run += files[i].lines_run;
-        profile->functions += files[i].functions->len;
-        profile->functions_run += files[i].functions_run;
-    }
+    const struct file_tally *a = *(struct file_tally *const *)left, *b = *(struct file_tally *const *)right;
+    return g_strcmp0(a->names->path, b->names->path) ?: strcmp(second_name(a), second_name(b));
 }
 
 struct coverage_profile *coverage_tally_finish(struct coverage_tally *tally)
 {
-    g_autoptr(GPtrArray) missing = g_ptr_array_new(), changed = g_ptr_array_new();
-    g_autoptr(GList) files = g_list_sort(g_hash_table_get_values(tally->files), compare_files);
-    for (const GList *next = files; next; next = next->next) {
-        struct file_tally *file = next->data;
-        if (!file)
+    g_autoptr(GPtrArray) modules = g_ptr_array_new();
+    g_ptr_array_sort(tally->files, compare_files);
+    for (size_t i = 0; i < tally->files->len; i++) {
+        struct file_tally *file = tally->files->pdata[i];
+        if (file->names->is_excluded)
             continue;
         struct coverage_file result = finish_file(tally, file);
         if (result.lines->len == 0 && result.functions->len == 0) {
@@ -316,21 +277,14 @@ struct coverage_profile *coverage_tally_finish(struct coverage_tally *tally)
             continue;
         }
         g_array_append_val(tally->profile->files, result);
-        if (!result.source || tally->options->leaves_sources_unchecked)
-            continue;
-        if (!g_file_test(result.source, G_FILE_TEST_IS_REGULAR))
-            g_ptr_array_add(missing, (void *)result.path);
-        else if (symbols_source_changed(tally->symbols, file->module ? file->module->module : NULL,
-                                        result.source))
-            g_ptr_array_add(changed, (void *)result.path);
+        g_ptr_array_add(modules, file->module ? (void *)file->module->module : NULL);
     }
-    add_up(tally->profile);
-    note_sources(tally->problems, missing, "was not found",
-                 " Say where sources are with --source-map OLD=NEW.");
-    note_sources(tally->problems, changed, SOURCE_CHANGED_WORDS, "");
-    coverage_note_unmatched(tally->options, tally->matched_globs, tally->problems);
-    g_hash_table_unref(tally->matched_globs);
-    g_hash_table_unref(tally->files);
+    source_catalogue_check(&tally->sources, modules, tally->problems);
+    if (!tally->options->ignores_markers)
+        exclusion_markers_apply(tally->profile, tally->problems);
+    coverage_profile_add_up(tally->profile);
+    g_ptr_array_unref(tally->files);
+    source_catalogue_deinit(&tally->sources);
     g_mutex_clear(&tally->lock);
     return tally->profile;
 }

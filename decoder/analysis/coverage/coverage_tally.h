@@ -2,7 +2,7 @@
 #ifndef DECODER_ANALYSIS_COVERAGE_COVERAGE_TALLY_H
 #define DECODER_ANALYSIS_COVERAGE_COVERAGE_TALLY_H
 
-#include "decoder/analysis/coverage/coverage_profile.h"
+#include "decoder/analysis/coverage/source_catalogue.h"
 #include "decoder/symbols/module_symbols.h"
 
 struct coverage_tally {
@@ -10,8 +10,8 @@ struct coverage_tally {
     struct symbols *symbols;
     struct problems *problems;
     struct coverage_profile *profile;
-    GHashTable *files; /* struct file_tally by path; NULL for a file that is left out */
-    GHashTable *matched_globs;
+    struct source_catalogue sources;
+    GPtrArray *files; /* struct file_tally * */
     GMutex lock;
 };
 
@@ -22,7 +22,7 @@ struct run_count {
 };
 
 void coverage_tally_init(struct coverage_tally *tally, const struct coverage_options *options,
-                         struct symbols *symbols, struct problems *problems);
+                         struct recording *recording, struct symbols *symbols);
 
 /* Ends the tally, and tells the problems of sources that are missing or have changed. */
 struct coverage_profile *coverage_tally_finish(struct coverage_tally *tally);

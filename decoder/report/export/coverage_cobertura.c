@@ -85,10 +85,12 @@ static const char *below(const char *path, const char *root)
     return is_below(path, root) ? path + strlen(root) + (strcmp(root, "/") != 0) : path;
 }
 
-/* CI services match paths against the repository's root, which is where a job runs. If no file is below the
- * current directory, the root is the folder that holds them all. */
+/* CI services match paths against the repository's root, which is where a job runs. Without a project, and
+ * if no file is below the current directory, the root is the folder that holds them all. */
 static char *choose_root(const struct coverage_profile *profile)
 {
+    if (profile->project)
+        return g_strdup(profile->project);
     g_autofree char *current = g_get_current_dir(), *common = NULL;
     for (size_t i = 0; i < profile->files->len; i++) {
         const char *path = g_array_index(profile->files, struct coverage_file, i).full_path;

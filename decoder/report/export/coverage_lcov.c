@@ -68,7 +68,7 @@ void coverage_write_lcov(FILE *out, const struct coverage_profile *profile)
         const struct coverage_file *file = &g_array_index(profile->files, struct coverage_file, i);
         if (!file->path)
             continue;
-        g_autofree char *path = text_printable(file->full_path);
+        g_autofree char *path = text_printable(profile->project ? file->path : file->full_path);
         fprintf(out, "TN:\nSF:%s\n", path);
         struct lcov_layout layout;
         lcov_layout_init(&layout, file);

@@ -45,7 +45,8 @@ void page_write_coverage(struct page *page)
     for (unsigned index = 0; index < profile->files->len; index++) {
         const struct coverage_file *file = &g_array_index(profile->files, struct coverage_file, index);
         json_begin_object(json, NULL);
-        json_signed(json, "file", file->path ? (int64_t)page_frames_use_file(&page->frames, file->path) : -1);
+        json_signed(json, "file",
+                    file->path ? (int64_t)page_frames_use_file(&page->frames, file->frame_path) : -1);
         json_string(json, "name", file->path ? file->path : file->module);
         write_tally(json, file->lines->len, file->lines_run, file->functions->len, file->functions_run);
         json_end_object(json);
