@@ -101,24 +101,46 @@ static bool is_named_already(const struct finder *finder, const struct heap_row 
     return false;
 }
 
+static GString *describe_growth(const struct finder *finder, const struct heap_row *row)
+{
+    static const char *const endings[] = {
+        [GROWTH_NO_DOUBT] = ". This may be a leak.",
+        [GROWTH_FREED] = ", and freed only at the end.",
+        [GROWTH_BUILDING] = ", until the program exited. It may have been building its result.",
+        [GROWTH_WARMING_UP] = ". The program still reaches new code, as when it warms up.",
+    };
+    const struct heap_growth *growth = &row->growth;
+    bool is_warning = heap_growth_is_warning(*growth);
+    const char *subject = finder->profile->is_mappings
+                              ? (is_warning ? "Mapped memory keeps growing" : "Mapped memory grew")
+                              : (is_warning ? "Keeps growing" : "Grew");
+    GString *text =
+        sentence("%s%s%s: %s%s gained", subject, growth->until_idle ? " while the program is busy" : "",
+                 growth->by_doubling ? ", by doubling" : "", finder->about, units_size(growth->bytes).text);
+    if (finder->profile->recording->has_times)
+        g_string_append_printf(text, " since %s, at %s/s", units_duration((double)growth->since).text,
+                               units_size(growth->per_second).text);
+    return g_string_append(text, endings[growth->doubt]);
+}
+
+/* Warnings, or if there are none the fastest rise that may be harmless. */
 static void find_growth(const struct finder *finder)
 {
     struct heap_rows *rows = finder->rows;
     heap_rows_sort(rows, HEAP_SORT_GROWTH);
-    for (const struct heap_row *row = rows->items; row < rows->items + MIN(rows->count, MAX_OF_A_KIND);
-         row++) {
-        if (row->growth.bytes < FINDING_MIN_GROWTH_BYTES ||
-            row->growth.per_second < WORTH_A_LINE * rows->items[0].growth.per_second)
-            return;
-        GString *text = sentence(
-            "%s growing%s%s: %s%s gained", finder->profile->is_mappings ? "Mapped memory keeps" : "Keeps",
-            row->growth.until_idle ? " while the program is busy" : "",
-            row->growth.in_steps ? ", by doubling" : "", finder->about, units_size(row->growth.bytes).text);
-        if (finder->profile->recording->has_times)
-            g_string_append_printf(text, " at %s/s", units_size(row->growth.per_second).text);
-        g_string_append(text, row->cost.live_bytes < row->growth.bytes / 2 ? ", and freed only at the end."
-                                                                           : ". This may be a leak.");
-        add_row_finding(finder, FINDING_GROWTH, row, HEAP_SORT_GROWTH, text);
+    bool warns = false;
+    for (const struct heap_row *row = rows->items; row < rows->items + rows->count; row++)
+        warns |= heap_growth_is_warning(row->growth);
+    size_t quota = warns ? MAX_OF_A_KIND : 1;
+    double least = 0;
+    for (const struct heap_row *row = rows->items; quota > 0 && row < rows->items + rows->count; row++) {
+        if (row->growth.bytes < GROWTH_MIN_WARNING_BYTES || row->growth.per_second < least ||
+            heap_growth_is_warning(row->growth) != warns)
+            continue;
+        least = MAX(least, WORTH_A_LINE * row->growth.per_second);
+        quota--;
+        add_row_finding(finder, FINDING_GROWTH, row, HEAP_SORT_GROWTH, describe_growth(finder, row));
+        g_array_index(finder->findings, struct finding, finder->findings->len - 1).is_warning = warns;
     }
 }
 

@@ -14,7 +14,7 @@ enum finding_kind {
     FINDING_CHURN,
 };
 
-enum { FINDING_MAX_FRAMES = 4, FINDING_MIN_GROWTH_BYTES = 1024 };
+enum { FINDING_MAX_FRAMES = 4 };
 
 struct finding {
     enum finding_kind kind;

@@ -1,5 +1,7 @@
 #include "decoder/analysis/heap/heap_ledger.h"
 
+#include <math.h>
+
 static void open_slice(struct heap_ledger *ledger, uint32_t index)
 {
     struct heap_timeline *timeline = &ledger->profile->timeline;
@@ -44,7 +46,7 @@ uint32_t heap_ledger_add_site(struct heap_ledger *ledger, uint32_t stack, uint32
 void heap_ledger_open_change(struct heap_ledger *ledger, uint32_t site)
 {
     GArray *changes = ledger->profile->timeline.changes;
-    struct heap_change change = {.site = site, .slice = slice_index(ledger)};
+    struct heap_change change = {.site = site, .slice = slice_index(ledger), .lowest = INFINITY};
     g_array_append_val(changes, change);
     g_array_index(ledger->accounts, struct heap_account, site).change = changes->len;
 }
@@ -81,7 +83,7 @@ void heap_ledger_depart(struct heap_ledger *ledger, uint32_t site, double bytes,
         ledger->departed += bytes;
         ledger->pool_bytes = pool_bytes;
     } else if (lived_long) {
-        change->taken_along += bytes;
+        change->not_returned += bytes;
     }
 }
 

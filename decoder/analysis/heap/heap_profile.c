@@ -55,6 +55,6 @@ void heap_profile_free(struct heap_profile *profile)
     g_array_unref(profile->releases);
     g_free(profile->frames);
     heap_timeline_deinit(&profile->timeline);
-    heap_timeline_deinit(&profile->short_run);
+    heap_timeline_deinit(&profile->by_work);
     g_free(profile);
 }

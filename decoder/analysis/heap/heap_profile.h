@@ -93,7 +93,7 @@ struct heap_profile {
     struct heap_reading highest_reading, last_reading;
     struct heap_reading readings[HEAP_MAX_SLICES]; /* the last in each equal part of the time */
     struct heap_timeline timeline;
-    struct heap_timeline short_run; /* work too brief to slice by time, in slices of equal work; else empty */
+    struct heap_timeline by_work; /* work too brief to slice by time, in slices of equal work; else empty */
     struct heap_bucket sizes[HEAP_BUCKET_COUNT];
     struct heap_bucket lifetimes[HEAP_BUCKET_COUNT]; /* nanoseconds, of the blocks that were freed */
     uint64_t sample_interval;                        /* the largest; above 0, the figures are estimates */
@@ -125,7 +125,7 @@ static inline bool heap_profile_has_temporaries(const struct heap_profile *profi
 /* The timeline that shows the run's shape best. */
 static inline const struct heap_timeline *heap_profile_finest_timeline(const struct heap_profile *profile)
 {
-    return profile->short_run.slice_count ? &profile->short_run : &profile->timeline;
+    return profile->by_work.slice_count ? &profile->by_work : &profile->timeline;
 }
 
 static inline struct heap_site *heap_profile_site(const struct heap_profile *profile, uint32_t site)

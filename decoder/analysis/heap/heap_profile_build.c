@@ -7,7 +7,7 @@
 #include "decoder/analysis/heap/suppressions.h"
 #include "decoder/base/units.h"
 
-enum { SHORT_RUN_SLICES = 40, SHORT_RUN_MIN_TURNS = 32 };
+enum { MIN_WORK_TO_SLICE = 32, CROWDED_SLICE_SHARE = 64 };
 
 /* The part of the time asked for in which the processes ran: with --pid, that can be much less. */
 static void set_span(struct heap_profile *profile, const struct heap_options *options)
@@ -27,34 +27,28 @@ static void set_span(struct heap_profile *profile, const struct heap_options *op
 
 /* Times are good to a millisecond, and slices to a 256th of the run, which leaves brief work with no shape.
  */
-static void slice_short_run(struct heap_profile *profile, struct heap_selection *selection, uint64_t turns)
+static bool work_is_crowded(const struct heap_timeline *timeline)
 {
-    const struct heap_timeline *timeline = &profile->timeline;
-    uint32_t first = 0, last = 0, working = 0;
-    double allocations = 0, allocations_since = 0;
+    double work = 0, crowded = 0, most = 0;
+    for (uint32_t index = 0; index < timeline->slice_count; index++)
+        work += heap_slice_work(&timeline->slices[index]);
     for (uint32_t index = 0; index < timeline->slice_count; index++) {
-        const struct heap_slice *slice = &timeline->slices[index];
-        allocations += slice->allocations;
-        allocations_since += slice->allocations;
-        if (heap_slice_has_churn(slice) && slice->allocations > slice->frees / 10) {
-            first = working++ ? first : index;
-            last = index;
-            allocations_since = 0;
-        }
+        double own = heap_slice_work(&timeline->slices[index]);
+        crowded += own > work / CROWDED_SLICE_SHARE ? own : 0;
+        most = MAX(most, own);
     }
-    if (working == 0 || working >= SHORT_RUN_SLICES || turns < SHORT_RUN_MIN_TURNS ||
-        allocations_since > allocations / 4 || profile->events_from ||
-        ((timeline->slice_count - first) * timeline->slice_ns > HEAP_SHORT_RUN_NS &&
-         allocations < HEAP_LOAD_ALLOCATIONS))
+    return crowded > work / 2 || most > work / 8;
+}
+
+static void slice_by_work(struct heap_profile *profile, struct heap_selection *selection, uint64_t work)
+{
+    if (work < MIN_WORK_TO_SLICE || profile->events_from || !work_is_crowded(&profile->timeline))
         return;
     struct heap_profile *again = heap_profile_new(profile->recording, profile->symbols, profile->is_mappings);
-    heap_timeline_init(&again->timeline, 0, turns);
+    heap_timeline_init(&again->timeline, 0, work);
     heap_replay(again, selection, true);
     if (again->sites->len == profile->sites->len) {
-        profile->short_run = again->timeline;
-        profile->short_run.start_time = timeline->start_time + first * timeline->slice_ns;
-        profile->short_run.slice_ns =
-            MAX((last + 1 - first) * timeline->slice_ns, CLOCK_STEP_NS) / again->timeline.slice_count;
+        profile->by_work = again->timeline;
         again->timeline = (struct heap_timeline){0};
     }
     heap_profile_free(again);
@@ -159,7 +153,7 @@ struct heap_profile *heap_profile_build(struct recording *recording, struct symb
     }
     profile->is_narrowed = options->thread || options->min_size || (options->filters && options->filters[0]);
     set_span(profile, options);
-    slice_short_run(profile, &selection, heap_replay(profile, &selection, false));
+    slice_by_work(profile, &selection, heap_replay(profile, &selection, false));
     heap_selection_deinit(&selection);
     profile->frames = g_new0(struct frames, recording->interned.locations->len);
     add_up(profile, options);

@@ -37,12 +37,21 @@ static void meet_processes(struct replay *replay)
         g_array_append_val(replay->processes, state);
     }
     g_array_set_size(replay->last_allocations, recording->threads->len);
+    g_array_set_size(replay->moving_blocks, recording->threads->len);
     g_array_set_size(replay->stack_sites, recording->interned.stacks->len);
 }
 
 static inline struct heap_blocks *blocks_of(const struct replay *replay, const struct event *event)
 {
     return &process_of(replay, event)->blocks[(event->flags & EVENT_POOL) != 0];
+}
+
+static void finish_move(struct replay *replay, uint32_t thread)
+{
+    struct moving_block *old = &g_array_index(replay->moving_blocks, struct moving_block, thread);
+    if (old->bytes > 0)
+        heap_ledger_hold(&replay->ledger, old->site, 0)->not_returned -= old->bytes;
+    old->bytes = 0;
 }
 
 static inline void on_allocation(struct replay *replay, const struct event *event)
@@ -52,10 +61,14 @@ static inline void on_allocation(struct replay *replay, const struct event *even
     if (!slot->is_used)
         blocks->count++;
     else if (slot->site != NO_SITE)
-        count_free(replay, slot);
+        count_free(replay, slot, NULL);
     *slot = block_of(replay, event, process_of(replay, event)->interval);
     if (slot->site != NO_SITE)
         count_allocation(replay, slot, event->flags & EVENT_REALLOCATION);
+    else
+        replay_count_others(replay, estimate_block(replay, slot->size, slot->interval).blocks, 0);
+    if (event->flags & EVENT_REALLOCATION)
+        finish_move(replay, event->thread);
     g_array_index(replay->last_allocations, uint64_t, event->thread) = event->address;
 }
 
@@ -77,10 +90,12 @@ static inline void on_free(struct replay *replay, const struct event *event)
         return;
     }
     if (block->site != NO_SITE) {
-        struct estimate estimate = count_free(replay, block);
+        struct estimate estimate = count_free(replay, block, event);
         count_lifetime(replay, block, estimate);
         if (replay->options->track_releases)
             replay_track_release(replay, event, block->site, estimate);
+    } else {
+        replay_count_others(replay, 0, estimate_block(replay, block->size, block->interval).blocks);
     }
     heap_blocks_remove(blocks, block);
 }
@@ -135,25 +150,27 @@ static void on_events(void *context, const struct event *events, size_t count)
                                  event[PREFETCH_DISTANCE].address);
         if (!replay->is_counting && event->time >= replay->options->from)
             start_counting(replay);
-        replay->ledger.now = event->time;
-        uint64_t position = replay->by_turns ? replay->turns : event->time;
+        uint64_t position = replay->by_work ? replay->work : event->time;
         if (position >= replay->ledger.slice_end)
             heap_ledger_advance(&replay->ledger, position);
-
-        if (!is_heap_event(event)) {
-            on_rare_event(replay, event);
-        } else if (!replay->profile->is_mappings) {
-            replay->turns += replay->is_counting && replay->was_free && event->kind == EVENT_ALLOCATION;
-            replay->was_free = event->kind == EVENT_FREE;
-            if (event->kind == EVENT_ALLOCATION)
-                on_allocation(replay, event);
-            else
-                on_free(replay, event);
+        replay->ledger.now = event->time;
+        if (event->kind == EVENT_ALLOCATION || event->kind == EVENT_MAP) {
+            replay->work += replay->is_counting;
+            replay->ledger.slice->last_time = event->time;
         }
+
+        if (!is_heap_event(event))
+            on_rare_event(replay, event);
+        else if (replay->profile->is_mappings)
+            replay_count_others(replay, event->kind == EVENT_ALLOCATION, event->kind == EVENT_FREE);
+        else if (event->kind == EVENT_ALLOCATION)
+            on_allocation(replay, event);
+        else
+            on_free(replay, event);
     }
 }
 
-uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *selection, bool by_turns)
+uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *selection, bool by_work)
 {
     struct replay replay = {
         .profile = profile,
@@ -161,10 +178,11 @@ uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *select
         .selection = selection,
         .processes = g_array_new(false, true, sizeof(struct process_state)),
         .last_allocations = g_array_new(false, true, sizeof(uint64_t)),
+        .moving_blocks = g_array_new(false, true, sizeof(struct moving_block)),
         .intervals = g_array_new(false, true, sizeof(uint64_t)),
         .known_weights = g_new0(struct known_weight, 1 << KNOWN_WEIGHT_BITS),
         .stack_sites = g_array_new(false, true, sizeof(uint32_t)),
-        .by_turns = by_turns,
+        .by_work = by_work,
     };
     g_array_set_clear_func(replay.processes, process_state_clear);
     g_array_set_size(replay.intervals, 1);
@@ -178,10 +196,11 @@ uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *select
     heap_ledger_finish(&replay.ledger);
     g_array_unref(replay.processes);
     g_array_unref(replay.last_allocations);
+    g_array_unref(replay.moving_blocks);
     g_array_unref(replay.intervals);
     g_free(replay.known_weights);
     g_array_unref(replay.stack_sites);
     number_map_deinit(&replay.other_sites);
     number_map_deinit(&replay.releases);
-    return replay.turns;
+    return replay.work;
 }

@@ -4,9 +4,8 @@
 
 #include "decoder/analysis/heap/heap_selection.h"
 
-/* The timeline must be initialised. Returns the number of turns: allocations that follow a free, which
- * measure a program's work without its filling and emptying. With `by_turns` the timeline counts those, not
- * time. */
-uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *selection, bool by_turns);
+/* The timeline must be initialised. Returns the number of events that allocated or mapped. With `by_work` the
+ * timeline counts those, not time. */
+uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *selection, bool by_work);
 
 #endif

@@ -6,7 +6,7 @@ static void on_unmapped_part(void *context, const struct heap_block *part, int c
     replay->ledger.mapped_bytes -= (double)part->size;
     if (part->site == NO_SITE)
         return;
-    struct estimate estimate = count_free(replay, part);
+    struct estimate estimate = count_free(replay, part, NULL);
     if (change < 0)
         count_lifetime(replay, part, estimate);
     if (part->is_counted)

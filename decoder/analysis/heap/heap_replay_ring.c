@@ -24,9 +24,11 @@ static uint32_t summarised_site(struct replay *replay, const struct event *event
 void replay_summary(struct replay *replay, const struct event *event)
 {
     uint32_t site = summarised_site(replay, event, event->stack);
-    if (site == NO_SITE)
-        return;
     const struct heap_summary *summary = event->heap_summary;
+    if (site == NO_SITE) {
+        replay_count_others(replay, summary->allocations, summary->allocations - summary->live_blocks);
+        return;
+    }
     double live_bytes = round(summary->live_bytes);
     struct heap_change *change = heap_ledger_hold(&replay->ledger, site, live_bytes);
     struct summarised *blocks = summarised_of(process_of(replay, event), site);
@@ -68,7 +70,7 @@ void replay_free_summarised(struct replay *replay, const struct event *event)
     };
     if (block.site == NO_SITE)
         return;
-    struct estimate estimate = count_free(replay, &block);
+    struct estimate estimate = count_free(replay, &block, event);
     struct summarised *blocks = summarised_of(process, block.site);
     blocks->held -= estimate.bytes;
     blocks->counted -= block.is_counted ? estimate.bytes : 0;

@@ -33,6 +33,12 @@ struct known_weight {
     double blocks;
 };
 
+/* The old block of a realloc whose new one is yet to come. */
+struct moving_block {
+    uint32_t site;
+    double bytes; /* 0: there is none */
+};
+
 struct replay {
     struct heap_profile *profile;
     const struct heap_options *options;
@@ -40,13 +46,13 @@ struct replay {
     struct heap_ledger ledger;
     GArray *processes;                  /* struct process_state */
     GArray *last_allocations;           /* uint64_t: for each thread, the address that it allocated last */
+    GArray *moving_blocks;              /* struct moving_block, for each thread */
     GArray *intervals;                  /* uint64_t */
     GArray *stack_sites;                /* uint32_t: for each stack, its site plus 2; 1 if not selected */
     struct known_weight *known_weights; /* by a hash of the size */
     struct number_map other_sites, releases;
-    bool by_turns, is_counting;
-    uint64_t turns;
-    bool was_free; /* the last heap event */
+    bool by_work, is_counting;
+    uint64_t work; /* events that allocated or mapped, since counting began */
 };
 
 /* What a recorded block stands for. Dividing by the chance that it was picked leaves no bias. */
@@ -159,10 +165,19 @@ static inline void count_allocation(struct replay *replay, const struct heap_blo
     }
 }
 
-static inline struct estimate count_free(struct replay *replay, const struct heap_block *block)
+/* `event` is the free, or NULL where the block went in another way. */
+static inline struct estimate count_free(struct replay *replay, const struct heap_block *block,
+                                         const struct event *event)
 {
     struct estimate estimate = estimate_block(replay, block->size, block->interval);
-    heap_ledger_hold(&replay->ledger, block->site, -estimate.bytes);
+    struct heap_change *change = heap_ledger_hold(&replay->ledger, block->site, -estimate.bytes);
+    if (event && event->flags & EVENT_REALLOCATION) {
+        change->not_returned += estimate.bytes;
+        g_array_index(replay->moving_blocks, struct moving_block, event->thread) =
+            (struct moving_block){block->site, estimate.bytes};
+    } else {
+        change->lowest = MIN(change->lowest, heap_change_kept(change));
+    }
     if (replay->is_counting)
         replay->ledger.slice->frees += estimate.blocks;
     if (block->is_counted) {
@@ -173,6 +188,14 @@ static inline struct estimate count_free(struct replay *replay, const struct hea
             cost->live_bytes_variance -= bytes_variance(estimate, block->size);
     }
     return estimate;
+}
+
+static inline void replay_count_others(struct replay *replay, double allocations, double frees)
+{
+    if (!replay->is_counting)
+        return;
+    replay->ledger.slice->other_allocations += allocations;
+    replay->ledger.slice->other_frees += frees;
 }
 
 static inline void count_lifetime(struct replay *replay, const struct heap_block *block,

@@ -218,10 +218,8 @@ size_t heap_rows_prepare(const struct heap_rows *rows, size_t limit)
 struct heap_growth heap_rows_growth(const struct heap_rows *rows)
 {
     struct heap_growth sum = {0};
-    for (size_t index = 0; index < rows->count; index++) {
-        sum.bytes += rows->items[index].growth.bytes;
-        sum.per_second += rows->items[index].growth.per_second;
-    }
+    for (size_t index = 0; index < rows->count; index++)
+        heap_growth_add(&sum, rows->items[index].growth);
     return sum;
 }
 

@@ -59,10 +59,11 @@ static void join_equal_slices(GArray *array)
         struct heap_change change = changes[index];
         struct heap_change *last = kept ? &changes[kept - 1] : NULL;
         if (last && last->site == change.site && last->slice == change.slice) {
+            last->lowest = MIN(last->lowest, heap_change_kept(last) + change.lowest);
             last->allocations += change.allocations;
             last->bytes += change.bytes;
             last->live_change += change.live_change;
-            last->taken_along += change.taken_along;
+            last->not_returned += change.not_returned;
         } else {
             changes[kept++] = change;
         }
@@ -80,6 +81,8 @@ static void halve_slices(struct heap_timeline *timeline)
         struct heap_slice *joined = &timeline->slices[index / 2];
         slice.allocations += joined->allocations;
         slice.frees += joined->frees;
+        slice.other_allocations += joined->other_allocations;
+        slice.other_frees += joined->other_frees;
         slice.bytes += joined->bytes;
         slice.highest_bytes = MAX(slice.highest_bytes, joined->highest_bytes);
         *joined = slice;

@@ -9,15 +9,13 @@
 
 #define NO_SITE UINT32_MAX
 
-enum {
-    HEAP_MAX_SLICES = 256,
-    HEAP_SHORT_RUN_NS = 1000 * 1000 * 1000,
-    HEAP_LOAD_ALLOCATIONS = 20000, /* work with fewer, followed by a long rest, is only a start-up */
-};
+enum { HEAP_MAX_SLICES = 256 };
 
 /* Levels are those at the slice's end, over the processes then alive. */
 struct heap_slice {
     double allocations, frees, bytes;
+    double other_allocations, other_frees; /* of blocks that the options leave out */
+    uint64_t last_time;                    /* of its last allocation, or 0 */
     double live_bytes;
     double highest_bytes;  /* the most that was live at any moment of the slice */
     double pool_bytes;     /* the part of live_bytes in the program's own pools */
@@ -31,8 +29,10 @@ struct heap_change {
     uint32_t site;
     uint32_t slice;
     double allocations, bytes, live_change;
-    double
-        taken_along; /* by processes that ended after living through most of the run; part of live_change */
+    /* Bytes that left without being given back: in the middle of a realloc, or with a process that lived
+     * through most of the run. Added to live_change, they give the change in what the site keeps. */
+    double not_returned;
+    double lowest; /* the least that this sum was after a free; INFINITY without one */
 };
 
 struct heap_timeline {
@@ -53,10 +53,15 @@ struct heap_changes heap_timeline_changes(const struct heap_timeline *timeline, 
 /* Adds the site's live bytes at the end of each slice to `series`, which has slice_count values. */
 void heap_timeline_add_series(const struct heap_timeline *timeline, uint32_t site, double *series);
 
-/* The program serves, rather than fills. */
-static inline bool heap_slice_has_churn(const struct heap_slice *slice)
+/* The program's work: all its allocations, whichever the options select. */
+static inline double heap_slice_work(const struct heap_slice *slice)
 {
-    return slice->frees > slice->allocations / 10;
+    return slice->allocations + slice->other_allocations;
+}
+
+static inline double heap_change_kept(const struct heap_change *change)
+{
+    return change->live_change + change->not_returned;
 }
 
 static inline uint64_t heap_timeline_end_of(const struct heap_timeline *timeline, uint32_t slice)

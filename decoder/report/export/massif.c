@@ -189,7 +189,7 @@ void export_massif(FILE *out, const struct heap_profile *heap)
     massif.counts_milliseconds =
         recording->has_times && heap->end_time - heap->timeline.start_time >= LEAST_TIMED_NS;
     massif.timeline =
-        !massif.counts_milliseconds && heap->short_run.slice_count ? &heap->short_run : &heap->timeline;
+        !massif.counts_milliseconds && heap->by_work.slice_count ? &heap->by_work : &heap->timeline;
     g_autofree char *command =
         make_safe(recording->processes->len ? recording_process(recording, 0)->command : "");
     fprintf(out, "desc: (recorded by libtrace)\ncmd: %s\ntime_unit: %s\n", command,

@@ -32,10 +32,14 @@ void heap_json_cost(struct json *json, const struct heap_profile *profile, const
     json_end_object(json);
 }
 
-static void json_growth(struct json *json, struct heap_growth growth)
+static void json_growth(struct json *json, const struct heap_profile *profile, struct heap_growth growth)
 {
     json_double(json, "growth", growth.per_second);
     json_figure(json, "growth_bytes", growth.bytes);
+    if (growth.bytes > 0 && profile->recording->has_times)
+        json_unsigned(json, "growth_since_ns", growth.since);
+    else
+        json_null(json, "growth_since_ns");
 }
 
 static void json_reading(struct json *json, const char *key, const struct heap_reading *reading)
@@ -53,7 +57,7 @@ void heap_json_totals(struct json *json, const struct heap_rows *rows)
     const struct heap_profile *profile = rows->profile;
     json_begin_object(json, "totals");
     heap_json_cost(json, profile, &profile->totals);
-    json_growth(json, heap_rows_growth(rows));
+    json_growth(json, profile, heap_rows_growth(rows));
     if (profile->recording->has_times && !profile->peak_was_dropped)
         json_unsigned(json, "peak_time_ns", profile->peak_time);
     else
@@ -138,7 +142,7 @@ void heap_json_rows(struct json *json, const struct heap_rows *rows, size_t limi
         json_row_frames(json, rows, row);
         json_owner(json, rows, row->owner);
         heap_json_cost(json, rows->profile, &row->cost);
-        json_growth(json, row->growth);
+        json_growth(json, rows->profile, row->growth);
         /* Every word of --sort is a field. */
         json_figure(json, "peak", row->cost.peak_bytes);
         json_figure(json, "live", row->cost.live_bytes);

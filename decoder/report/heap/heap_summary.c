@@ -107,13 +107,14 @@ void heap_print_finding(const struct heap_profile *profile, const struct finding
 
 void heap_print_growth_hint(const struct heap_rows *rows)
 {
-    const struct heap_row *fastest = rows->items;
+    const struct heap_row *fastest = NULL;
     for (const struct heap_row *row = rows->items; row < rows->items + rows->count; row++)
-        if (row->growth.per_second > fastest->growth.per_second)
+        if (heap_growth_is_warning(row->growth) &&
+            (!fastest || row->growth.per_second > fastest->growth.per_second))
             fastest = row;
-    if (rows->sort == HEAP_SORT_GROWTH && fastest->growth.bytes == 0)
+    if (rows->sort == HEAP_SORT_GROWTH && heap_rows_growth(rows).bytes == 0)
         terminal_line(STYLE_GOOD, "Nothing keeps rising through this run.");
-    if (rows->sort == HEAP_SORT_GROWTH || fastest->growth.bytes < FINDING_MIN_GROWTH_BYTES)
+    if (rows->sort == HEAP_SORT_GROWTH || !fastest)
         return;
     g_autofree char *position = rows->grouping == HEAP_BY_LINE
                                     ? heap_position_with_function(rows->profile->symbols, fastest->frame)

@@ -93,8 +93,10 @@ static void add_columns(struct table *table, const struct heap_rows *rows)
         if (index == 0 && rows->profile->sample_interval)
             table_add_column(table, "margin", COLUMN_NUMBER);
     }
-    if (rows->sort == HEAP_SORT_GROWTH)
+    if (rows->sort == HEAP_SORT_GROWTH) {
+        table_add_column(table, "since", COLUMN_NUMBER);
         table_add_column(table, "over time", COLUMN_NUMBER);
+    }
     static const char *const names[][2] = {
         [HEAP_BY_LINE] = {"line", "function"},  [HEAP_BY_FUNCTION] = {"defined at", "function"},
         [HEAP_BY_MODULE] = {"module", ""},      [HEAP_BY_THREAD] = {"thread", "name"},
@@ -115,8 +117,11 @@ static void add_figures(struct table *table, const struct heap_rows *rows, const
             table_add_cell(table, STYLE_DIM, "%s", margin_text(rows, row).text);
     }
     if (rows->sort == HEAP_SORT_GROWTH) {
+        bool has_start = row->growth.bytes > 0 && rows->profile->recording->has_times;
+        table_add_cell(table, STYLE_PLAIN, "%s",
+                       has_start ? units_duration((double)row->growth.since).text : "-");
         g_autofree char *sparkline = row_sparkline(rows, row);
-        table_add_cell(table, row->growth.bytes > 0 ? STYLE_BAD : STYLE_DIM, "%s", sparkline);
+        table_add_cell(table, heap_growth_is_warning(row->growth) ? STYLE_BAD : STYLE_DIM, "%s", sparkline);
     }
 }
 
