@@ -8,6 +8,8 @@
 #include "decoder/report/heap/heap_json.h"
 #include "decoder/report/heap/heap_memprof.h"
 #include "decoder/report/heap/heap_text.h"
+#include "decoder/report/heap/resident_report.h"
+#include "decoder/report/running_report.h"
 
 enum { TEXT_ROWS = 15, TEXT_STACKS = 5, TEXT_WRAPPERS = 8, CHART_HEIGHT = 12 };
 
@@ -19,6 +21,8 @@ static const struct flag view_flags[] = {
     {"tree", FLAG_SWITCH, NULL, "Show a tree of calls, from main inward", 0},
     {"bottom-up", FLAG_SWITCH, NULL, "Show a tree from the lines that allocate out to their callers", 0},
     {"chart", FLAG_SWITCH, NULL, "Draw live bytes and resident size over time", 0},
+    {"resident", FLAG_SWITCH, NULL, "Break the resident size down, and rank the lines that pin free space",
+     0},
     {"histogram", FLAG_SWITCH, NULL, "Show the blocks' sizes and lifetimes", 0},
     {"format", FLAG_CHOICE, "text|memprof", "With memprof, print the report of Tarantool's memory profiler",
      0},
@@ -82,11 +86,18 @@ static bool wants_memprof(const struct arguments *arguments)
 
 static bool flags_agree(const struct arguments *arguments, struct error *error)
 {
-    static const char *const own_views[] = {"json", "by", "sort", "tree", "bottom-up", "chart", "histogram"};
+    static const char *const own_views[] = {"json",      "by",    "sort",      "tree",
+                                            "bottom-up", "chart", "histogram", "resident"};
     for (size_t index = 0; wants_memprof(arguments) && index < G_N_ELEMENTS(own_views); index++)
         if (arguments_has(arguments, own_views[index]))
             return error_set(error, "--format memprof has a layout of its own: leave out --%s",
                              own_views[index]);
+    static const char *const partial_views[] = {"by",     "tree",   "bottom-up", "from",    "to",
+                                                "thread", "filter", "min-size",  "mappings"};
+    for (size_t index = 0; index < G_N_ELEMENTS(partial_views); index++)
+        if (arguments_has(arguments, "resident") && arguments_has(arguments, partial_views[index]))
+            return error_set(error, "--resident is of whole processes, by line: leave out --%s",
+                             partial_views[index]);
     if (wants_tree(arguments) && arguments_number(arguments, "by", HEAP_BY_LINE) != HEAP_BY_LINE)
         return error_set(error, "a tree is made of lines: leave out --by");
     return check_limits(arguments, NULL, error) == STATUS_DONE;
@@ -103,6 +114,9 @@ static void print_json(const struct arguments *arguments, const struct heap_rows
         heap_json_tree(&json, tree);
     if (arguments_has(arguments, "chart"))
         heap_json_timeline(&json, rows->profile);
+    if (arguments_has(arguments, "resident"))
+        heap_json_breakdown(&json, rows, input_row_limit(arguments, TEXT_ROWS));
+    running_json(&json, rows->profile->running);
     if (arguments_has(arguments, "histogram"))
         heap_json_histograms(&json, rows->profile);
     caveats_json(&json, &rows->profile->recording->problems);
@@ -122,6 +136,9 @@ static void print_text(const struct arguments *arguments, const struct heap_rows
 {
     const struct heap_profile *profile = rows->profile;
     bool has_chart = arguments_has(arguments, "chart"), has_histogram = arguments_has(arguments, "histogram");
+    running_print(profile->running, RUNNING_ROWS);
+    if (profile->running)
+        terminal_newline();
     heap_print_summary(profile);
     if (has_chart) {
         terminal_newline();
@@ -131,7 +148,10 @@ static void print_text(const struct arguments *arguments, const struct heap_rows
         terminal_newline();
         heap_print_histograms(profile);
     }
-    if (rows->count > 0 && (tree || !has_histogram)) {
+    if (arguments_has(arguments, "resident")) {
+        terminal_newline();
+        resident_print_breakdown(profile, rows->folding, input_row_limit(arguments, TEXT_ROWS));
+    } else if (rows->count > 0 && (tree || !has_histogram)) {
         terminal_newline();
         if (tree)
             heap_print_tree(profile, tree, input_row_limit(arguments, SIZE_MAX));
@@ -172,7 +192,10 @@ static int report_on(const struct input *input, const struct arguments *argument
                  : grouping == HEAP_BY_PROCESS ? HEAP_SPLIT_PROCESS
                                                : HEAP_SPLIT_NONE,
         .track_releases = wants_memprof(arguments),
+        .survey = arguments_has(arguments, "resident") ? HEAP_SURVEY_PAGES : HEAP_SURVEY_PROCESSES,
     };
+    if (options.survey == HEAP_SURVEY_PAGES && !recording_require(input->recording, CONTENT_HEAP, error))
+        return STATUS_USAGE;
     struct heap_profile *profile = input_heap_profile(input, arguments, &options, error);
     if (!profile || (sort == HEAP_SORT_TEMPORARY && !needs_temporaries(profile, error))) {
         heap_profile_free(profile);

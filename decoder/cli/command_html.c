@@ -20,7 +20,8 @@ static bool analyse(struct analysed *analysed, unsigned wanted, const struct arg
                     struct error *error)
 {
     struct profiles *profiles = &analysed->profiles;
-    struct profile_options options = {.wanted = wanted, .calls.with_tree = true};
+    struct profile_options options = {
+        .wanted = wanted, .heap.survey = HEAP_SURVEY_PAGES, .calls.with_tree = true};
     if (!coverage_flags_read(arguments, &options.coverage, error) ||
         !profiles_init(profiles, &analysed->input, arguments, &options, error))
         return false;
@@ -59,6 +60,7 @@ static char *describe_narrowing(const struct arguments *arguments)
     const struct flag *const tables[] = {window_flags, heap_flags, coverage_flags};
     GString *text = g_string_new(NULL);
     append_given(text, arguments, "pid");
+    append_given(text, arguments, "running");
     for (size_t table = 0; table < G_N_ELEMENTS(tables); table++) {
         for (const struct flag *flag = tables[table]; flag->name; flag++)
             append_given(text, arguments, flag->name);

@@ -11,7 +11,7 @@ static bool add_heap(struct heap_results *heap, enum recording_content content, 
 {
     if (!(input->recording->contents & content))
         return true;
-    struct heap_options options = {.mappings = content == CONTENT_MAPPINGS};
+    struct heap_options options = {.mappings = content == CONTENT_MAPPINGS, .survey = HEAP_SURVEY_PAGES};
     if (!(heap->profile = input_heap_profile(input, arguments, &options, error)))
         return false;
     heap->folding = input_heap_folding(heap->profile, arguments);
@@ -23,7 +23,8 @@ static bool add_heap(struct heap_results *heap, enum recording_content content, 
 static int report_on(const struct input *input, const struct arguments *arguments, struct error *error)
 {
     struct profiles profiles;
-    const struct profile_options options = {.wanted = CONTENT_ALL & ~(CONTENT_HEAP | CONTENT_MAPPINGS)};
+    const struct profile_options options = {.wanted = CONTENT_ALL & ~(CONTENT_HEAP | CONTENT_MAPPINGS),
+                                            .heap.survey = HEAP_SURVEY_PROCESSES};
     bool is_ready = profiles_init(&profiles, input, arguments, &options, error) &&
                     add_heap(&profiles.heap, CONTENT_HEAP, input, arguments, error) &&
                     add_heap(&profiles.mappings, CONTENT_MAPPINGS, input, arguments, error);

@@ -7,6 +7,7 @@
 
 #include "decoder/cli/heap_input.h"
 #include "decoder/report/combined/top_report.h"
+#include "decoder/report/running_report.h"
 
 #define CLEAR_SCREEN "\033[H\033[J"
 
@@ -32,12 +33,13 @@ struct watch {
     struct top_mark mark;
 };
 
-static size_t rows_that_fit(void)
+static size_t rows_that_fit(const struct heap_profile *profile)
 {
     struct winsize size;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_row == 0)
         return DEFAULT_ROWS;
-    return MAX(size.ws_row - LINES_BESIDE_ROWS, MIN_ROWS);
+    int taken = LINES_BESIDE_ROWS + (int)running_line_count(profile->running, RUNNING_ROWS);
+    return MAX(size.ws_row - taken, MIN_ROWS);
 }
 
 static bool any_runs(const struct recording *recording)
@@ -59,7 +61,8 @@ static void show(struct watch *watch, const struct heap_profile *profile)
         fputs(CLEAR_SCREEN, stdout);
     else if (watch->mark.time && !is_json)
         putchar('\n');
-    (is_json ? top_print_json : top_print)(rows, input_row_limit(arguments, rows_that_fit()), &watch->mark);
+    (is_json ? top_print_json : top_print)(rows, input_row_limit(arguments, rows_that_fit(profile)),
+                                           &watch->mark);
     heap_rows_free(rows);
     heap_folding_free(folding);
 }
@@ -73,7 +76,8 @@ static bool refresh(struct watch *watch, struct error *error)
         return false;
     if (!watch->path && watch->arguments->operand_count == 0)
         watch->path = g_strdup(input.recording->name);
-    struct heap_profile *profile = input_heap_profile(&input, watch->arguments, NULL, error);
+    const struct heap_options options = {.survey = HEAP_SURVEY_PROCESSES};
+    struct heap_profile *profile = input_heap_profile(&input, watch->arguments, &options, error);
     bool is_shown = profile != NULL;
     if (is_shown)
         show(watch, profile);

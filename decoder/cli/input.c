@@ -10,6 +10,7 @@
 const struct flag input_flags[] = {
     {"pid", FLAG_NUMBER, "N", "Only this process of the tree", 0},
     {"all-runs", FLAG_SWITCH, NULL, "Add up every run in a directory, instead of reading its newest", 0},
+    {"running", FLAG_SWITCH, NULL, "Only the processes that are still running", 0},
     {"symbols", FLAG_LIST, "PATH", "Also find binaries and debug files here: a directory or a file", 0},
     {"sysroot", FLAG_TEXT, "DIR", "The recorded system's root, such as a container's", 0},
     {0},
@@ -101,6 +102,7 @@ bool input_open_paths(struct input *input, const char *const *paths, size_t path
     const struct recording_options recording_options = {
         .pid = (uint32_t)arguments_number(arguments, "pid", 0),
         .wants_all_runs = arguments_has(arguments, "all-runs"),
+        .only_running = arguments_has(arguments, "running"),
         .symbol_paths = symbols_options.symbol_paths,
     };
     if (!check_symbol_paths(&symbols_options, error) ||

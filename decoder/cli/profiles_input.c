@@ -33,10 +33,12 @@ bool profiles_init(struct profiles *profiles, const struct input *input, const s
     const struct request request = {input, arguments, options, error};
     unsigned wanted = options->wanted & input->recording->contents;
     if (wanted & (arguments_has(arguments, "mappings") ? CONTENT_HEAP | CONTENT_MAPPINGS : CONTENT_HEAP)) {
-        if (!(profiles->heap.profile = input_heap_profile(input, arguments, NULL, error)))
+        if (!(profiles->heap.profile = input_heap_profile(input, arguments, &options->heap, error)))
             return false;
         profiles->heap.folding = input_heap_folding(profiles->heap.profile, arguments);
     }
+    if (options->heap.survey && !(input->recording->contents & CONTENT_HEAP))
+        profiles->running = running_processes_find(input->recording, false);
 #define BUILD(name, type, content)                                        \
     if (wanted & (content) && !(profiles->name = build_##name(&request))) \
         return false;

@@ -7,6 +7,7 @@
 
 struct profile_options {
     unsigned wanted; /* enum recording_content */
+    struct heap_options heap;
     struct call_options calls;
     struct coverage_options coverage;
 };

@@ -16,6 +16,8 @@ enum event_kind {
     EVENT_UNMAP,
     /* size: the process's resident bytes. */
     EVENT_RESIDENT,
+    /* payload, size: a record of a memory map, for memory_map_take_event; `detail` is its kind. */
+    EVENT_MEMORY_MAP,
     /* size: the sampling interval of this process's later allocations; 0 for all of them. */
     EVENT_SAMPLING,
 

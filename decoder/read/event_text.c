@@ -22,6 +22,7 @@ static const struct {
     [EVENT_MAP] = {"map", SHOW_ADDRESS | SHOW_SIZE | SHOW_STACK},
     [EVENT_UNMAP] = {"unmap", SHOW_ADDRESS | SHOW_SIZE | SHOW_STACK},
     [EVENT_RESIDENT] = {"resident", SHOW_SIZE},
+    [EVENT_MEMORY_MAP] = {"memory map record", SHOW_SIZE | SHOW_DETAIL},
     [EVENT_SAMPLING] = {"sampling", SHOW_SIZE},
     [EVENT_ENTER] = {"enter", SHOW_LOCATION},
     [EVENT_EXIT] = {"exit", SHOW_LOCATION},

@@ -28,8 +28,11 @@ struct process {
     uint32_t parent;     /* index, or NO_PROCESS */
     const char *command; /* the arguments, joined by blanks */
     enum process_ending ended;
-    int status;      /* the exit status or the signal */
-    bool daemonised; /* it left at once after a fork, and its child went on */
+    int status;            /* the exit status or the signal */
+    bool daemonised;       /* it left at once after a fork, and its child went on */
+    bool is_forked;        /* it began with a copy of its parent's memory */
+    bool misses_events;    /* its recording was paused, reset or stopped, or lost some */
+    const char *open_file; /* the file that it is writing; NULL if it has ended, or this is a snapshot */
     uint64_t start_time, end_time;
     uint64_t sample_interval; /* at its start; 0 if it had every allocation */
     uint64_t events_from;     /* above 0: a ring has only summaries before this time */
@@ -68,6 +71,7 @@ struct recording {
 struct recording_options {
     uint32_t pid;                    /* above 0: only the images with this pid */
     bool wants_all_runs;             /* of a directory, and not only its newest */
+    bool only_running;               /* leaves out the processes that have ended */
     const char *const *symbol_paths; /* NULL-terminated; an XRay log finds its binary here */
 };
 

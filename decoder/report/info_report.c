@@ -5,6 +5,7 @@
 
 #include "decoder/base/table.h"
 #include "decoder/report/caveats.h"
+#include "decoder/report/running_report.h"
 
 enum {
     TREE_MOST_LEVELS = 16 /* deeper processes are drawn at this level */
@@ -204,10 +205,13 @@ static void print_marks(const struct recording *recording, size_t limit)
     caveats_print_left_out(recording->marks->len, limit, "mark", "");
 }
 
-void info_print(const struct inventory *inventory, size_t limit)
+void info_print(const struct inventory *inventory, const struct running_processes *running, size_t limit)
 {
     const struct recording *recording = inventory->recording;
     print_heading(inventory);
+    if (running)
+        terminal_newline();
+    running_print(running, limit);
     if (recording->processes->len > 0) {
         print_processes(inventory, limit);
         print_threads(inventory, limit);
@@ -294,7 +298,7 @@ static void marks_json(struct json *json, const GArray *marks)
     json_end_array(json);
 }
 
-void info_print_json(const struct inventory *inventory, size_t limit)
+void info_print_json(const struct inventory *inventory, const struct running_processes *running, size_t limit)
 {
     const struct recording *recording = inventory->recording;
     struct json json = json_to(stdout);
@@ -309,6 +313,7 @@ void info_print_json(const struct inventory *inventory, size_t limit)
     json_unsigned_or_null(&json, "start_wall_ns", recording->start_wall_ns);
     json_unsigned_or_null(&json, "duration_ns", recording->has_times ? recording->duration_ns : 0);
     holdings_json(&json, &inventory->total);
+    running_json(&json, running);
     processes_json(&json, inventory, limit);
     threads_json(&json, inventory, limit);
     marks_json(&json, recording->marks);

@@ -4,16 +4,16 @@
 #include "recorder/heap/heap_order.h"
 #include "recorder/heap/heap_state.h"
 #include "recorder/heap/heap_summary.h"
+#include "recorder/heap/proc_files.h"
 #include "recorder/heap/resident.h"
 #include "recorder/heap/sampling.h"
-#include "recorder/heap/statm.h"
 #include "recorder/os/memory.h"
 #include "recorder/state/image.h"
 #include "recorder/state/observers.h"
 
 static void start(void)
 {
-    statm_start();
+    proc_files_start();
     resident_start();
     sampling_start();
 }

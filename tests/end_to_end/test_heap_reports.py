@@ -288,7 +288,7 @@ def test_report_tells_fragmentation_from_mapped_memory(work, leaky):
     program = work.build("reports/memory.c")
     assert "fragmentation" in findings(work.record([program, "fragment"]))["resident"]["text"]
     mapped = work.record([program, "map"], record="heap,mappings")
-    assert "MiB was mapped" in findings(mapped)["resident"]["text"]
+    assert "MiB of anonymous mappings" in findings(mapped)["resident"]["text"]
     row = row_at(report("heap", mapped, "--mappings"), "reports/memory.c", "mapped */")
     assert (row["bytes"], row["live_bytes"], row["live_blocks"]) == (80 << 20, 60 << 20, 2)
     assert "resident" not in findings(leaky)

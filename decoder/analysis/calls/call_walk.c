@@ -327,7 +327,8 @@ static void follow_other(struct walk *walk, struct call_lane *lane, const struct
 static inline bool belongs_to_process(const struct event *event)
 {
     const unsigned kinds = 1 << EVENT_PROCESS_END | 1 << EVENT_CALL_SUMMARY | 1 << EVENT_HEAP_SUMMARY |
-                           1 << EVENT_RESIDENT | 1 << EVENT_SAMPLING | 1 << EVENT_MARK;
+                           1 << EVENT_RESIDENT | 1 << EVENT_MEMORY_MAP | 1 << EVENT_SAMPLING |
+                           1 << EVENT_MARK;
     return kinds >> event->kind & 1;
 }
 

@@ -14,8 +14,14 @@ static void heap_results_deinit(struct heap_results *heap)
     g_clear_pointer(&heap->profile, heap_profile_free);
 }
 
+const struct running_processes *profiles_running(const struct profiles *profiles)
+{
+    return profiles->heap.profile ? profiles->heap.profile->running : profiles->running;
+}
+
 void profiles_deinit(struct profiles *profiles)
 {
+    g_clear_pointer(&profiles->running, running_processes_free);
 #define FREE(name, type, content) g_clear_pointer(&profiles->name, type##_free);
     PROFILES(FREE)
 #undef FREE

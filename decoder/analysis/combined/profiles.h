@@ -29,6 +29,7 @@ struct profiles {
     struct recording *recording;
     struct symbols *symbols;
     struct heap_results heap, mappings;
+    struct running_processes *running; /* only where there is no heap, which has its own */
 #define FIELD(name, type, content) struct type *name;
     PROFILES(FIELD)
 #undef FIELD
@@ -36,6 +37,9 @@ struct profiles {
 
 /* Makes `rows`, if there is a profile. */
 void heap_results_group(struct heap_results *heap, enum heap_grouping grouping);
+
+/* NULL if no process runs. */
+const struct running_processes *profiles_running(const struct profiles *profiles);
 
 void profiles_deinit(struct profiles *profiles);
 

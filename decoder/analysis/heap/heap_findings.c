@@ -30,7 +30,7 @@ static struct finding *add_finding(const struct finder *finder, enum finding_kin
     } kinds[] = {
         [FINDING_GROWTH] = {"growth", "--sort growth", "--mappings --sort growth", true},
         [FINDING_UNFREED] = {"unfreed", "--sort live", "--mappings --sort live", false},
-        [FINDING_RESIDENT] = {"resident", "--chart", "--chart", true},
+        [FINDING_RESIDENT] = {"resident", "--resident", "--chart", true},
         [FINDING_PEAK] = {"peak", "--sort peak", "--mappings --sort peak", false},
         [FINDING_LIVE] = {"live", "--sort live", "--mappings --sort live", false},
         [FINDING_CHURN] = {"churn", "--sort allocations", "--mappings --sort allocations", false},
@@ -177,30 +177,20 @@ static void find_unfreed(const struct finder *finder)
     }
 }
 
-static void find_resident(const struct finder *finder)
+static void add_resident_finding(const struct finder *finder, enum finding_kind kind,
+                                 struct resident_finding found)
 {
-    struct resident_verdict verdict = heap_resident_explain(finder->profile);
-    if (verdict.cause == RESIDENT_EXPLAINED)
+    if (!found.text)
         return;
-    const struct heap_reading *reading = &verdict.reading;
-    GString *text = sentence("%s was resident, ", units_size(reading->resident_bytes).text);
-    struct short_text peak = units_size(reading->peak_bytes);
-    if (verdict.cause == RESIDENT_FRAGMENTATION)
-        g_string_append_printf(text,
-                               "with only %s live. The heap had reached %s, and the allocator has not given "
-                               "the freed memory back: fragmentation.",
-                               units_size(reading->live_bytes).text, peak.text);
-    else if (verdict.cause == RESIDENT_MAPPED)
-        g_string_append_printf(text, "far above the heap's %s: %s was mapped with mmap.", peak.text,
-                               units_size(reading->mapped_bytes).text);
-    else
-        g_string_append_printf(
-            text, "far above the heap's %s. The rest is code, stacks, the allocator's overhead or %s.",
-            peak.text,
-            finder->profile->recording->contents & CONTENT_MAPPINGS
-                ? "static data"
-                : "mapped memory, which LIBTRACE_RECORD=heap,mappings shows");
-    add_finding(finder, FINDING_RESIDENT, text)->is_warning = verdict.cause == RESIDENT_FRAGMENTATION;
+    struct finding *finding = add_finding(finder, kind, found.text);
+    finding->is_warning = found.is_warning;
+    if (found.site == NO_SITE)
+        return;
+    struct frame_walk walk = finder->rows->folding->charged[found.site];
+    finding->frames[finding->frame_count++] = frame_walk_frame(finder->profile, walk);
+    add_callers(finder, finding, walk);
+    if (kind == FINDING_LIVE)
+        finding->flags = "--running --sort live";
 }
 
 static const struct heap_row *top_row(const struct finder *finder, enum heap_sort sort)
@@ -255,11 +245,17 @@ GArray *heap_findings(struct heap_rows *rows)
     };
     g_array_set_clear_func(finder.findings, finding_clear);
     find_growth(&finder);
-    find_unfreed(&finder);
-    find_resident(&finder);
+    /* What ended processes left is gone, and would hide what a server holds. */
+    bool is_server = running_processes_are_tree(profile->running);
+    if (is_server)
+        add_resident_finding(&finder, FINDING_LIVE, heap_resident_largest_process(profile));
+    else
+        find_unfreed(&finder);
+    add_resident_finding(&finder, FINDING_RESIDENT, heap_resident_finding(profile, rows->folding));
     if (rows->count > 0) {
         find_largest(&finder, FINDING_PEAK, HEAP_SORT_PEAK, "at the peak");
-        find_largest(&finder, FINDING_LIVE, HEAP_SORT_LIVE, "at the end");
+        if (!is_server)
+            find_largest(&finder, FINDING_LIVE, HEAP_SORT_LIVE, "at the end");
         find_churn(&finder);
     }
     return finder.findings;

@@ -15,6 +15,7 @@ void heap_cost_add(struct heap_cost *sum, const struct heap_cost *part)
     sum->runtime_bytes += part->runtime_bytes;
     sum->handed_over_bytes += part->handed_over_bytes;
     sum->at_exit_bytes += part->at_exit_bytes;
+    sum->running_bytes += part->running_bytes;
     sum->suppressed_bytes += part->suppressed_bytes;
     sum->allocations_variance += part->allocations_variance;
     sum->bytes_variance += part->bytes_variance;
@@ -54,6 +55,8 @@ void heap_profile_free(struct heap_profile *profile)
     g_array_unref(profile->sites);
     g_array_unref(profile->releases);
     g_free(profile->frames);
+    running_processes_free(profile->running);
+    g_clear_pointer(&profile->breakdowns, g_array_unref);
     heap_timeline_deinit(&profile->timeline);
     heap_timeline_deinit(&profile->by_work);
     g_free(profile);

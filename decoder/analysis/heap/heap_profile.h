@@ -5,6 +5,8 @@
 #define DECODER_ANALYSIS_HEAP_HEAP_PROFILE_H
 
 #include "decoder/analysis/heap/heap_timeline.h"
+#include "decoder/analysis/resident/breakdown.h"
+#include "decoder/analysis/resident/running_processes.h"
 #include "decoder/read/recording.h"
 #include "decoder/symbols/symbols.h"
 
@@ -13,6 +15,9 @@
 struct suppressions;
 
 enum heap_split { HEAP_SPLIT_NONE, HEAP_SPLIT_THREAD, HEAP_SPLIT_PROCESS };
+
+/* What to ask the kernel: nothing, the running processes' titles and sizes, or also what is in each page. */
+enum heap_survey { HEAP_SURVEY_NONE, HEAP_SURVEY_PROCESSES, HEAP_SURVEY_PAGES };
 
 /* All zero is the whole heap. The lists end with NULL, and may be NULL. */
 struct heap_options {
@@ -24,6 +29,7 @@ struct heap_options {
     bool mappings;         /* profile mmap and munmap in place of the allocator */
     enum heap_split split; /* a site for each stack and owner */
     bool track_releases;
+    enum heap_survey survey;
 };
 
 struct heap_cost {
@@ -35,6 +41,7 @@ struct heap_cost {
     double runtime_bytes;     /* kept by the C, C++ or Rust runtime until exit */
     double handed_over_bytes; /* held by a process when it called exec or daemonised */
     double at_exit_bytes; /* the part of live_bytes that processes left when they exited, less those two */
+    double running_bytes; /* the part of live_bytes that running processes hold */
     double suppressed_bytes;
     /* Of the estimates; 0 where every allocation was recorded. */
     double allocations_variance, bytes_variance, live_bytes_variance;
@@ -73,7 +80,6 @@ struct heap_reading {
     uint64_t time;
     double resident_bytes; /* 0: there was no reading */
     double live_bytes;     /* outside pools, which lie in other blocks or in mappings */
-    double peak_bytes;     /* so far */
     double mapped_bytes;
 };
 
@@ -91,7 +97,11 @@ struct heap_profile {
     bool has_pools;
     bool is_narrowed; /* by thread, filter or size */
     struct heap_reading highest_reading, last_reading;
-    struct heap_reading readings[HEAP_MAX_SLICES]; /* the last in each equal part of the time */
+    double largest_process_bytes; /* the highest resident size of any one process */
+    uint32_t largest_process;
+    /* These two are NULL unless a survey was asked for, of the whole heap. */
+    struct running_processes *running; /* also NULL if none runs */
+    GArray *breakdowns;                /* struct breakdown */
     struct heap_timeline timeline;
     struct heap_timeline by_work; /* work too brief to slice by time, in slices of equal work; else empty */
     struct heap_bucket sizes[HEAP_BUCKET_COUNT];

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "decoder/analysis/heap/heap_replay.h"
+#include "decoder/analysis/heap/heap_resident.h"
 #include "decoder/analysis/heap/leak_classification.h"
 #include "decoder/analysis/heap/suppressions.h"
 #include "decoder/base/units.h"
@@ -85,7 +86,8 @@ static void add_up(struct heap_profile *profile, const struct heap_options *opti
 
     double peak_bytes = profile->totals.peak_bytes;
     for (uint32_t index = 0; index < profile->sites->len; index++) {
-        const struct heap_site *site = heap_profile_site(profile, index);
+        struct heap_site *site = heap_profile_site(profile, index);
+        site->cost.running_bytes = CLAMP(site->cost.running_bytes, 0, site->cost.live_bytes);
         heap_cost_add(&profile->totals, &site->cost);
         profile->has_pools |= site->is_pool;
     }
@@ -152,12 +154,14 @@ struct heap_profile *heap_profile_build(struct recording *recording, struct symb
         return NULL;
     }
     profile->is_narrowed = options->thread || options->min_size || (options->filters && options->filters[0]);
+    heap_resident_begin(profile, options);
     set_span(profile, options);
     slice_by_work(profile, &selection, heap_replay(profile, &selection, false));
     heap_selection_deinit(&selection);
     profile->frames = g_new0(struct frames, recording->interned.locations->len);
     add_up(profile, options);
     account_for_ring(profile, options);
+    heap_resident_finish(profile);
     require_names(profile, options);
     if (options->filters && options->filters[0] && profile->sites->len == 0)
         problems_add_note(

@@ -1,6 +1,7 @@
 #include "decoder/analysis/heap/heap_replay.h"
 
 #include "decoder/analysis/heap/heap_replay_process.h"
+#include "decoder/analysis/heap/heap_replay_resident.h"
 #include "decoder/analysis/heap/heap_replay_ring.h"
 #include "decoder/analysis/heap/heap_replay_state.h"
 #include "decoder/read/reader.h"
@@ -57,6 +58,7 @@ static void finish_move(struct replay *replay, uint32_t thread)
 static inline void on_allocation(struct replay *replay, const struct event *event)
 {
     struct heap_blocks *blocks = blocks_of(replay, event);
+    replay_note_footprint(replay, event);
     struct heap_block *slot = heap_blocks_find(blocks, event->address);
     if (!slot->is_used)
         blocks->count++;
@@ -110,6 +112,9 @@ static void on_rare_event(struct replay *replay, const struct event *event)
     case EVENT_RESIDENT:
         replay_resident(replay, event);
         break;
+    case EVENT_MEMORY_MAP:
+        replay_memory_map(replay, event);
+        break;
     case EVENT_SAMPLING:
         process_of(replay, event)->interval = interval_number(replay, event->size, event->time);
         break;
@@ -118,6 +123,7 @@ static void on_rare_event(struct replay *replay, const struct event *event)
             replay_summary(replay, event);
         break;
     case EVENT_PROCESS_END:
+        replay_survey_process(replay, event);
         replay_process_end(replay, event);
         break;
     default:
@@ -199,6 +205,7 @@ uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *select
     g_array_unref(replay.moving_blocks);
     g_array_unref(replay.intervals);
     g_free(replay.known_weights);
+    g_clear_pointer(&replay.forks, g_array_unref);
     g_array_unref(replay.stack_sites);
     number_map_deinit(&replay.other_sites);
     number_map_deinit(&replay.releases);

@@ -44,12 +44,12 @@ void replay_resident(struct replay *replay, const struct event *event)
         .time = event->time,
         .resident_bytes = ledger->resident_bytes,
         .live_bytes = ledger->held - ledger->pool_bytes,
-        .peak_bytes = profile->totals.peak_bytes,
         .mapped_bytes = ledger->mapped_bytes,
     };
-    double part = ((double)event->time - (double)profile->timeline.start_time) /
-                  ((double)(profile->end_time - profile->timeline.start_time) + 1);
-    profile->readings[(size_t)CLAMP(part * HEAP_MAX_SLICES, 0, HEAP_MAX_SLICES - 1)] = profile->last_reading;
+    if ((double)event->size > profile->largest_process_bytes) {
+        profile->largest_process_bytes = (double)event->size;
+        profile->largest_process = event->process;
+    }
     if (ledger->resident_bytes > profile->highest_reading.resident_bytes)
         profile->highest_reading = profile->last_reading;
 }
@@ -70,6 +70,8 @@ static void depart(const struct departure *departure, uint32_t site, double held
         cost->handed_over_bytes += counted;
     else if (departure->process->ended == ENDED_EXIT)
         cost->at_exit_bytes += counted;
+    else if (departure->process->ended == ENDED_RUNNING)
+        cost->running_bytes += counted;
 }
 
 static void depart_block(void *context, const struct heap_block *block, int change G_GNUC_UNUSED)
@@ -95,6 +97,8 @@ void process_state_clear(void *pointer)
     heap_ranges_deinit(&process->mappings);
     g_clear_pointer(&process->summarised, g_hash_table_unref);
     process->resident_bytes = 0;
+    footprint_deinit(&process->footprint);
+    g_clear_pointer(&process->partial_map, memory_map_free);
 }
 
 void replay_process_end(struct replay *replay, const struct event *event)

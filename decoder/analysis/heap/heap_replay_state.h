@@ -22,6 +22,9 @@ struct process_state {
     GHashTable *summarised; /* struct summarised *, by site */
     uint16_t interval, first_interval;
     uint64_t resident_bytes;
+    struct footprint footprint; /* these three only for breakdowns */
+    bool has_unseen_parent;
+    struct memory_map *partial_map;
 };
 
 /* A weight takes some hundred instructions to work out, and programs repeat their sizes. */
@@ -53,6 +56,8 @@ struct replay {
     struct number_map other_sites, releases;
     bool by_work, is_counting;
     uint64_t work; /* events that allocated or mapped, since counting began */
+    GArray *forks; /* uint32_t: the processes that are yet to be forked, the latest first */
+    uint64_t next_fork_time;
 };
 
 /* What a recorded block stands for. Dividing by the chance that it was picked leaves no bias. */

@@ -1,64 +1,224 @@
 #include "decoder/analysis/heap/heap_resident.h"
 
-/* Code, stacks and the recorder itself account for this much in any program. */
-#define MIN_GAP (24.0 * 1024 * 1024)
+#include <math.h>
+
+#include "decoder/base/units.h"
+
+enum { PARTS_IN_A_FINDING = 3, MAX_TITLE = 100 };
+
+/* Of a run: a heap that stays level for this long is not on its way down. */
 #define STEADY_SHARE 0.05
 
-static double gap_of(const struct heap_reading *reading)
+void heap_resident_begin(struct heap_profile *profile, const struct heap_options *options)
 {
-    return reading->resident_bytes - reading->live_bytes;
+    if (!options->survey || profile->is_narrowed || profile->is_mappings || options->from || options->to)
+        return;
+    profile->running = running_processes_find(profile->recording, options->survey == HEAP_SURVEY_PAGES);
+    if (options->survey != HEAP_SURVEY_PAGES)
+        return;
+    profile->breakdowns = g_array_new(false, false, sizeof(struct breakdown));
+    g_array_set_clear_func(profile->breakdowns, breakdown_clear);
 }
 
-static bool is_unexplained(const struct heap_reading *reading)
+void heap_resident_finish(struct heap_profile *profile)
 {
-    return gap_of(reading) >= MAX(MIN_GAP, reading->live_bytes);
+    for (guint index = 0; profile->breakdowns && index < profile->breakdowns->len; index++)
+        breakdown_finish(&g_array_index(profile->breakdowns, struct breakdown, index));
+    struct running_processes *running = profile->running;
+    if (!running)
+        return;
+    running->has_heap = true;
+    running->is_estimate = profile->sample_interval > 0;
+    running->ended_live_bytes =
+        running->ended_count
+            ? MAX(profile->totals.live_bytes + profile->totals.suppressed_bytes - running->live_bytes, 0)
+            : 0;
+    running_processes_rank(running);
 }
 
-static bool is_near(double bytes, const struct heap_reading *reading)
+/* A program that frees everything as it exits has much free space for a moment. */
+static bool is_steady(const struct heap_profile *profile, const struct breakdown *breakdown)
 {
-    return bytes >= reading->live_bytes * 0.75 && bytes <= reading->live_bytes + gap_of(reading) / 8;
-}
-
-/* A program that frees everything as it exits looks fragmented for a moment. */
-static bool is_steady(const struct heap_profile *profile, const struct heap_reading *reading)
-{
+    if (breakdown->process == NO_PROCESS)
+        return true;
     const struct heap_timeline *timeline = &profile->timeline;
-    uint64_t time = MAX(reading->time, timeline->start_time) - timeline->start_time;
+    uint64_t time = MAX(breakdown->time, timeline->start_time) - timeline->start_time;
     uint32_t first = MIN(time / timeline->slice_ns, timeline->slice_count - 1), end = first;
-    while (first > 0 && is_near(timeline->slices[first - 1].live_bytes, reading))
+    double level = breakdown->all_live_bytes, leeway = breakdown_free_bytes(breakdown) / 8;
+    while (first > 0 && fabs(timeline->slices[first - 1].live_bytes - level) <= leeway)
         first--;
-    while (end < timeline->slice_count && is_near(timeline->slices[end].live_bytes, reading))
+    while (end < timeline->slice_count && fabs(timeline->slices[end].live_bytes - level) <= leeway)
         end++;
-    bool goes_on = profile->totals.at_exit_bytes == 0 && end == timeline->slice_count &&
-                   reading->live_bytes > profile->totals.runtime_bytes;
-    return (end - first >= STEADY_SHARE * timeline->slice_count || goes_on) &&
-           reading->live_bytes > reading->peak_bytes / 1000;
+    return end - first >= STEADY_SHARE * timeline->slice_count;
 }
 
-static bool is_fragmented(const struct heap_profile *profile, const struct heap_reading *reading)
+static bool is_far_above(double extra_bytes, double live_bytes)
 {
-    return is_unexplained(reading) && reading->peak_bytes - reading->live_bytes >= gap_of(reading) / 2 &&
-           is_steady(profile, reading);
+    return extra_bytes >= MAX(MAP_MIN_RESIDENT_BYTES, live_bytes);
 }
 
-struct resident_verdict heap_resident_explain(const struct heap_profile *profile)
+bool heap_resident_is_fragmented(const struct heap_profile *profile, const struct breakdown *breakdown)
 {
-    struct resident_verdict verdict = {RESIDENT_EXPLAINED, profile->highest_reading};
-    if (profile->is_narrowed || profile->is_mappings)
-        return verdict;
-    for (size_t index = HEAP_MAX_SLICES; index-- > HEAP_MAX_SLICES / 2;) {
-        const struct heap_reading *reading = &profile->readings[index];
-        if (is_fragmented(profile, reading))
-            return (struct resident_verdict){RESIDENT_FRAGMENTATION, *reading};
-        if (reading->resident_bytes > 0 && is_steady(profile, reading))
-            break;
+    return is_far_above(breakdown->pinned_bytes, breakdown->parts[PART_LIVE]) &&
+           is_steady(profile, breakdown);
+}
+
+const struct breakdown *heap_resident_breakdown(const struct heap_profile *profile)
+{
+    const struct breakdown *largest = NULL, *fragmented = NULL;
+    for (guint index = 0; profile->breakdowns && index < profile->breakdowns->len; index++) {
+        const struct breakdown *each = &g_array_index(profile->breakdowns, struct breakdown, index);
+        if (!largest || each->resident_bytes > largest->resident_bytes)
+            largest = each;
+        if (heap_resident_is_fragmented(profile, each) &&
+            (!fragmented || each->pinned_bytes > fragmented->pinned_bytes))
+            fragmented = each;
     }
-    /* Against the peak, since an allocator may keep all that it ever had. */
-    struct heap_reading highest = profile->highest_reading;
-    highest.live_bytes = highest.peak_bytes;
-    if (is_unexplained(&highest))
-        verdict.cause = highest.mapped_bytes - highest.peak_bytes >= gap_of(&highest) / 2
-                            ? RESIDENT_MAPPED
-                            : RESIDENT_ELSEWHERE;
-    return verdict;
+    return fragmented ? fragmented : largest;
+}
+
+const char *heap_resident_why_unmeasured(const struct heap_profile *profile)
+{
+    if (profile->running)
+        return running_process_at(profile->running, 0)->unreadable;
+    if (profile->largest_process_bytes == 0)
+        return "the recording has no reading of it";
+    if (profile->largest_process_bytes < MAP_MIN_RESIDENT_BYTES)
+        return "no process reached 24 MiB. A running one is measured at any size";
+    return "the recording has no memory map from that time. A running process is always measured";
+}
+
+static int compare_worst_first(const void *left, const void *right)
+{
+    double a = ((const struct pin *)left)->pinned_bytes, b = ((const struct pin *)right)->pinned_bytes;
+    return (a < b) - (a > b);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    return compare_worst_first(&((const struct pinning_line *)left)->sum,
+                               &((const struct pinning_line *)right)->sum);
+}
+
+GArray *heap_resident_pinning_lines(const struct heap_profile *profile, const struct heap_folding *folding,
+                                    const struct breakdown *breakdown)
+{
+    GArray *lines = g_array_new(false, false, sizeof(struct pinning_line));
+    g_autoptr(GHashTable) numbers = g_hash_table_new(frame_line_hash, frame_line_equal);
+    g_autoptr(GArray) pins = g_array_copy(breakdown->pins);
+    g_array_sort(pins, compare_worst_first);
+    for (guint index = 0; index < pins->len; index++) {
+        const struct pin *pin = &g_array_index(pins, struct pin, index);
+        const struct frame *frame = frame_walk_frame(profile, folding->charged[pin->site]);
+        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, frame));
+        if (!number) {
+            struct pinning_line line = {frame, {.site = pin->site}};
+            number = g_array_append_val(lines, line)->len;
+            g_hash_table_insert(numbers, (void *)frame, GUINT_TO_POINTER(number));
+        }
+        struct pin *sum = &g_array_index(lines, struct pinning_line, number - 1).sum;
+        sum->pinned_bytes += pin->pinned_bytes;
+        sum->blocks += pin->blocks;
+        sum->bytes += pin->bytes;
+    }
+    g_array_sort(lines, compare_lines);
+    guint count = MIN(lines->len, heap_resident_is_fragmented(profile, breakdown));
+    while (count < lines->len && g_array_index(lines, struct pinning_line, count).sum.pinned_bytes >=
+                                     breakdown->resident_bytes / 1000)
+        count++;
+    g_array_set_size(lines, count);
+    return lines;
+}
+
+static GString *say_resident(const struct heap_profile *profile, uint32_t process, double bytes)
+{
+    GString *text = g_string_new(units_size(bytes).text);
+    g_string_append(text, process == NO_PROCESS ? " is resident" : " was resident");
+    if (process != NO_PROCESS && profile->recording->processes->len > 1)
+        g_string_append_printf(text, " in process %u", recording_process(profile->recording, process)->pid);
+    return text;
+}
+
+static void append_largest_parts(GString *text, const struct breakdown *breakdown)
+{
+    double parts[PART_COUNT];
+    memcpy(parts, breakdown->parts, sizeof parts);
+    parts[PART_LIVE] = 0;
+    for (size_t count = 0; count < PARTS_IN_A_FINDING; count++) {
+        enum resident_part largest = 0;
+        for (enum resident_part part = 0; part < PART_COUNT; part++)
+            largest = parts[part] > parts[largest] ? part : largest;
+        if (count > 0 && parts[largest] < breakdown->resident_bytes / 20)
+            break;
+        g_string_append_printf(text, ", %s of %s", units_size(parts[largest]).text,
+                               resident_part_words[largest].name);
+        parts[largest] = 0;
+    }
+    g_string_append_c(text, '.');
+}
+
+static struct resident_finding unmeasured_finding(const struct heap_profile *profile)
+{
+    struct resident_finding finding = {.site = NO_SITE};
+    double bytes = profile->largest_process_bytes, peak = profile->totals.peak_bytes;
+    if (!is_far_above(bytes - peak, peak))
+        return finding;
+    finding.text = say_resident(profile, profile->largest_process, bytes);
+    g_string_append_printf(finding.text,
+                           ", far above the heap's peak of %s. What else it was is not known: %s.",
+                           units_size(peak).text, heap_resident_why_unmeasured(profile));
+    return finding;
+}
+
+struct resident_finding heap_resident_finding(const struct heap_profile *profile,
+                                              const struct heap_folding *folding)
+{
+    struct resident_finding finding = {.site = NO_SITE};
+    const struct breakdown *breakdown = heap_resident_breakdown(profile);
+    if (!profile->breakdowns)
+        return finding;
+    if (!breakdown)
+        return unmeasured_finding(profile);
+    double live = breakdown->parts[PART_LIVE], extra = breakdown->resident_bytes - live;
+    if (!is_steady(profile, breakdown))
+        extra -= breakdown_free_bytes(breakdown);
+    if (breakdown->process != NO_PROCESS && breakdown->unplaced)
+        extra -= MIN(MAX(profile->totals.peak_bytes - live, 0), breakdown->parts[PART_UNKNOWN]);
+    if (!is_far_above(extra, live))
+        return breakdown->process != NO_PROCESS &&
+                       breakdown->resident_bytes < profile->largest_process_bytes / 2
+                   ? unmeasured_finding(profile)
+                   : finding;
+    finding.text = say_resident(profile, breakdown->process, breakdown->resident_bytes);
+    g_string_append_printf(finding.text, ": %s%s of live blocks", profile->sample_interval ? "about " : "",
+                           units_size(live).text);
+    append_largest_parts(finding.text, breakdown);
+    if (breakdown->parts[PART_UNKNOWN] >= extra / 4 && breakdown->unplaced)
+        g_string_append_printf(finding.text, " %s", breakdown_unplaced_text(breakdown->unplaced));
+    if (!heap_resident_is_fragmented(profile, breakdown))
+        return finding;
+    g_autoptr(GArray) lines = heap_resident_pinning_lines(profile, folding, breakdown);
+    const struct pin *worst = &g_array_index(lines, struct pinning_line, 0).sum;
+    g_string_append_printf(
+        finding.text,
+        " This is fragmentation: %s of the free space is pinned by %s surviving block%s (%s) "
+        "from one line.",
+        units_size(worst->pinned_bytes).text, units_count(worst->blocks).text, units_plural(worst->blocks),
+        units_size(worst->bytes).text);
+    return (struct resident_finding){finding.text, true, worst->site};
+}
+
+struct resident_finding heap_resident_largest_process(const struct heap_profile *profile)
+{
+    const struct running_processes *running = profile->running;
+    const struct running_process *largest = running_process_at(running, 0);
+    if (largest->live_bytes <= 0)
+        return (struct resident_finding){.site = NO_SITE};
+    GString *text = g_string_new(NULL);
+    g_string_printf(text,
+                    "Process %u (%.*s) holds %s%s, %s of the running processes' heap. Its largest stack:",
+                    recording_process(profile->recording, largest->process)->pid, MAX_TITLE, largest->title,
+                    running->is_estimate ? "about " : "", units_size(largest->live_bytes).text,
+                    units_percent(largest->live_bytes, running->live_bytes).text);
+    return (struct resident_finding){text, false, largest->largest_site};
 }

@@ -5,6 +5,7 @@
 #include "decoder/read/stacks/stack_decode.h"
 #include "recorder/base/varint.h"
 #include "recorder/format/heap_records.h"
+#include "recorder/format/memory_map_records.h"
 
 enum { ACTION_MASK = 3, WIDTH_MASK = 7, FREED_TAG_MASK = 0xfc };
 
@@ -214,8 +215,18 @@ static bool decode_records(struct block_decoder *block)
     return true;
 }
 
+static bool decode_map_record(struct block_decoder *block, unsigned kind, struct cursor *fields)
+{
+    struct event *event = block_emit(block, EVENT_MEMORY_MAP);
+    event->detail = (uint16_t)kind;
+    event->size = cursor_left(fields);
+    return cursor_read_bytes(fields, event->size, &event->payload);
+}
+
 static bool decode_extended(struct block_decoder *block, unsigned kind, struct cursor *fields)
 {
+    if (kind >= EXTENDED_MAP_AREA && kind <= EXTENDED_MAP_END && block->channel == CHANNEL_EVENTS)
+        return decode_map_record(block, kind, fields);
     uint64_t size;
     if ((kind != EXTENDED_RESIDENT && kind != EXTENDED_SAMPLING) || block->channel != CHANNEL_EVENTS)
         return true;

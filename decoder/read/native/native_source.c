@@ -110,7 +110,9 @@ static bool open_run(struct source *source, const struct recording_options *opti
         read_definitions(run_image_at(run, index));
     process_tree_build(run);
     for (unsigned index = 0; index < run->images->len; index++) {
-        if (!options->pid || run_image_at(run, index)->process.pid == options->pid)
+        const struct process *process = &run_image_at(run, index)->process;
+        if ((!options->pid || process->pid == options->pid) &&
+            (!options->only_running || process->ended == ENDED_RUNNING))
             select_image(run_image_at(run, index));
     }
     finish_processes(run);
@@ -119,7 +121,7 @@ static bool open_run(struct source *source, const struct recording_options *opti
     /* What cannot be told must not be called "not recorded": the report is to show the damage instead. */
     if (run->has_unknown_image || run->images->len == 0)
         recording->contents |= CONTENT_ALL & ~CONTENT_MAPPINGS;
-    if (run->deleted_processes > 0 && !options->pid)
+    if (run->deleted_processes > 0 && !options->pid && !options->only_running)
         problems_add_loss(
             &recording->problems,
             "the files of at least %s ended process%s were deleted to keep within LIBTRACE_MAX_SIZE",

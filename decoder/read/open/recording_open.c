@@ -133,6 +133,14 @@ static void lay_out_in_time(struct recording *recording)
     g_array_sort(recording->marks, compare_marks);
 }
 
+static bool all_run(const struct recording *recording)
+{
+    for (uint32_t index = 0; index < recording->processes->len; index++)
+        if (recording_process(recording, index)->ended != ENDED_RUNNING)
+            return false;
+    return recording->processes->len > 0;
+}
+
 struct recording *recording_open(const char *const *paths, size_t path_count,
                                  const struct recording_options *options, struct error *error)
 {
@@ -152,6 +160,9 @@ struct recording *recording_open(const char *const *paths, size_t path_count,
     bool opened = true;
     for (size_t index = 0; opened && index < path_count; index++)
         opened = open_path(recording, paths[index], options, error);
+    if (opened && options->only_running && !all_run(recording))
+        opened = error_set(error, "--running: %s has no %sprocess that is running", recording->name,
+                           options->pid ? "such " : "");
     if (opened && options->pid && recording->processes->len == 0)
         opened = error_set(error, "%s has no process %" PRIu32 "; `libtrace info` lists those that it has",
                            recording->name, options->pid);

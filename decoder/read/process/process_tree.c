@@ -36,6 +36,9 @@ static void describe(struct run_image *image)
         .command = facts->command  ? facts->command
                    : image->parent ? image->parent->process.command
                                    : "",
+        .is_forked = identity->origin == ORIGIN_FORK,
+        .misses_events = state->control || state->stop || state->lost_events,
+        .open_file = image->is_running ? image->image.path : NULL,
         .status = (int)(state->ending >> 8 & 0xff),
         .start_time = image_time(&image->image, identity->start.ticks),
         .sample_interval = identity->sample_interval,

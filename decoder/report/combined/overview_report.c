@@ -7,6 +7,7 @@
 #include "decoder/report/heap/heap_json.h"
 #include "decoder/report/heap/heap_text.h"
 #include "decoder/report/info_report.h"
+#include "decoder/report/running_report.h"
 #include "decoder/report/scripts/jit_report.h"
 
 enum {
@@ -139,7 +140,7 @@ static void add_heap_step(struct steps *steps, const struct finding *finding)
 {
     static const char *const purposes[] = {
         [FINDING_GROWTH] = "every line that grows",     [FINDING_UNFREED] = "all that was not freed",
-        [FINDING_RESIDENT] = "memory over time",        [FINDING_PEAK] = "what made the peak",
+        [FINDING_RESIDENT] = "what is resident",        [FINDING_PEAK] = "what made the peak",
         [FINDING_LIVE] = "all that is held at the end", [FINDING_CHURN] = "what allocates most often",
     };
     if (finding)
@@ -150,6 +151,9 @@ static struct steps next_steps(const struct profiles *profiles)
 {
     struct steps steps = {0};
     add_heap_step(&steps, finding_at(&profiles->heap, 0));
+    for (size_t index = 1; finding_at(&profiles->heap, index); index++)
+        if (finding_at(&profiles->heap, index)->kind == FINDING_RESIDENT)
+            add_heap_step(&steps, finding_at(&profiles->heap, index));
     add_heap_step(&steps, finding_at(&profiles->mappings, 0));
 #define ADD_STEP(name, ...) \
     if (profiles->name)     \
@@ -206,6 +210,9 @@ static void print_steps(const struct profiles *profiles, const char *const *oper
 void overview_print(const struct profiles *profiles, const char *const *operands)
 {
     overview_print_run(profiles->recording);
+    if (profiles_running(profiles))
+        terminal_newline();
+    running_print(profiles_running(profiles), RUNNING_ROWS);
     if (profiles->calls)
         calls_print_deaths(profiles->calls);
 #define OR_HAS(name, ...) || profiles->name
@@ -241,6 +248,8 @@ static void json_heap(struct json *json, const char *key, const struct heap_resu
         return;
     json_begin_object(json, key);
     heap_json_totals(json, heap->rows);
+    if (heap->profile->breakdowns)
+        heap_json_breakdown(json, heap->rows, TOP_ROWS);
     json_begin_array(json, "findings");
     heap_json_findings(json, heap->findings);
     json_end_array(json);
@@ -264,6 +273,7 @@ void overview_print_json(const struct profiles *profiles, const char *const *ope
     struct json json = json_to(stdout);
     json_begin_object(&json, NULL);
     json_run(&json, profiles->recording);
+    running_json(&json, profiles_running(profiles));
     json_heap(&json, "heap", &profiles->heap);
     json_heap(&json, "mappings", &profiles->mappings);
     json_others(&json, profiles);

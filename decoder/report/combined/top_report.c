@@ -7,6 +7,7 @@
 #include "decoder/report/heap/heap_chart.h"
 #include "decoder/report/heap/heap_json.h"
 #include "decoder/report/heap/heap_text.h"
+#include "decoder/report/running_report.h"
 
 enum { CHART_HEIGHT = 4, FIRST_RATE_NS = 1000 * 1000 * 1000 };
 
@@ -45,11 +46,14 @@ void top_print(const struct heap_rows *rows, size_t limit, struct top_mark *mark
     const struct heap_profile *profile = rows->profile;
     struct rates rates = take_rates(profile, mark);
     overview_print_run(profile->recording);
-    double live = profile->timeline.slices[profile->timeline.slice_count - 1].live_bytes;
+    running_print(profile->running, RUNNING_ROWS);
+    double live = profile->running ? profile->running->live_bytes
+                                   : profile->timeline.slices[profile->timeline.slice_count - 1].live_bytes;
     terminal_print(STYLE_HEADING, "%s %s", profile->sample_interval ? "Estimated live" : "Live",
                    units_size(live).text);
     terminal_print(STYLE_PLAIN, ", peak %s", units_size(profile->totals.peak_bytes).text);
-    if (profile->last_reading.resident_bytes > 0)
+    if (profile->last_reading.resident_bytes > 0 && !profile->running &&
+        profile->recording->processes->len == 1)
         terminal_print(STYLE_PLAIN, ", resident %s", units_size(profile->last_reading.resident_bytes).text);
     terminal_newline();
     terminal_line(STYLE_PLAIN, "%s allocations/s, %s/s", units_count(rates.allocations).text,
@@ -69,6 +73,7 @@ void top_print_json(const struct heap_rows *rows, size_t limit, struct top_mark 
     json_double(&json, "allocations_per_second", rates.allocations);
     json_double(&json, "bytes_per_second", rates.bytes);
     heap_json_totals(&json, rows);
+    running_json(&json, rows->profile->running);
     heap_json_rows(&json, rows, limit);
     caveats_json(&json, &rows->profile->recording->problems);
     json_end_object(&json);

@@ -83,9 +83,12 @@ void heap_print_chart(const struct heap_profile *profile, unsigned height)
         memset(chart.resident, 0, sizeof chart.resident);
         resident = 0;
     }
+    bool is_a_sum = profile->highest_reading.resident_bytes > profile->largest_process_bytes;
     chart.row_bytes = MAX(MAX(live, resident), height) / height;
     terminal_line(STYLE_DIM, "%*s  █ %s%s", LABEL_WIDTH, "", profile->is_mappings ? "mapped" : "live",
-                  resident > 0 ? "  · resident" : "");
+                  resident <= 0 ? ""
+                  : is_a_sum    ? "  · resident, shared pages once a process"
+                                : "  · resident");
     for (unsigned row = height; row-- > 0;)
         print_chart_row(&chart, row, (height - 1 - row) % 3 == 0);
     print_time_axis(profile, chart.width);

@@ -1,5 +1,7 @@
 #include "decoder/report/heap/heap_json.h"
 
+#include "decoder/report/heap/resident_report.h"
+
 static void json_figure(struct json *json, const char *key, double value)
 {
     json_unsigned(json, key,
@@ -21,6 +23,7 @@ void heap_json_cost(struct json *json, const struct heap_profile *profile, const
     json_figure(json, "leaked_bytes", heap_cost_leaked(cost));
     json_figure(json, "runtime_bytes", cost->runtime_bytes);
     json_figure(json, "handed_over_bytes", cost->handed_over_bytes);
+    json_figure(json, "running_bytes", cost->running_bytes);
     json_figure(json, "suppressed_bytes", cost->suppressed_bytes);
     if (!profile->sample_interval)
         return;
@@ -224,6 +227,11 @@ void heap_json_finding(struct json *json, const struct finding *finding, frame_w
 static void write_whole_frame(void *json, const struct frame *frame)
 {
     json_frame(json, frame);
+}
+
+void heap_json_breakdown(struct json *json, const struct heap_rows *rows, size_t limit)
+{
+    resident_json_breakdown(json, rows->profile, rows->folding, limit, write_whole_frame, json);
 }
 
 void heap_json_findings(struct json *json, const GArray *findings)

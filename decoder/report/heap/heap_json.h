@@ -13,6 +13,9 @@ void heap_json_rows(struct json *json, const struct heap_rows *rows, size_t limi
 
 void heap_json_cost(struct json *json, const struct heap_profile *profile, const struct heap_cost *cost);
 
+/* `breakdown`, of the resident size. `rows` are by line. */
+void heap_json_breakdown(struct json *json, const struct heap_rows *rows, size_t limit);
+
 /* `sizes` and `lifetimes`. */
 void heap_json_histograms(struct json *json, const struct heap_profile *profile);
 

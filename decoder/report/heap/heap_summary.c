@@ -3,6 +3,7 @@
 #include "decoder/report/heap/heap_chart.h"
 #include "decoder/report/heap/heap_position.h"
 #include "decoder/report/heap/heap_text.h"
+#include "decoder/report/heap/resident_report.h"
 
 enum { FINDING_SPARKLINE_WIDTH = 16 };
 
@@ -40,8 +41,11 @@ static void print_live(const struct heap_profile *profile)
         g_string_append_printf(
             text, ", %s of it kept by the runtime until exit",
             totals->runtime_bytes < totals->live_bytes ? units_size(totals->runtime_bytes).text : "all");
-    terminal_paragraph(STYLE_PLAIN, "%s.", text->str);
-    if (totals->handed_over_bytes > 0)
+    /* For a tree that runs, the sum would mix what it holds with what ended processes once did. */
+    bool is_server = running_processes_are_tree(profile->running);
+    if (!is_server)
+        terminal_paragraph(STYLE_PLAIN, "%s.", text->str);
+    if (totals->handed_over_bytes > 0 && !is_server)
         terminal_paragraph(STYLE_DIM, "%s of it was held by processes when they called exec or daemonised.",
                            units_size(totals->handed_over_bytes).text);
     if (totals->suppressed_bytes > 0)
@@ -69,11 +73,7 @@ void heap_print_summary(const struct heap_profile *profile)
 {
     print_totals(profile);
     print_live(profile);
-    const struct heap_reading *highest = &profile->highest_reading;
-    if (highest->resident_bytes > 0 && !profile->is_narrowed && !profile->is_mappings)
-        terminal_paragraph(STYLE_DIM, "Resident size: %s at its highest reading, %s at the last.",
-                           units_size(highest->resident_bytes).text,
-                           units_size(profile->last_reading.resident_bytes).text);
+    resident_print_readings(profile);
     print_coverage(profile);
 }
 

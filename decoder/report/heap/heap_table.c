@@ -85,6 +85,12 @@ static char *row_sparkline(const struct heap_rows *rows, const struct heap_row *
     return heap_sparkline(series, heap_row_series(rows, row, series), SPARKLINE_WIDTH);
 }
 
+/* `live` includes what processes held when they ended. */
+static bool has_running_column(const struct heap_rows *rows, enum heap_sort figure)
+{
+    return figure == HEAP_SORT_LIVE && rows->profile->running && rows->profile->running->ended_live_bytes > 0;
+}
+
 static void add_columns(struct table *table, const struct heap_rows *rows)
 {
     const struct figures *figures = &figures_of[rows->sort];
@@ -92,6 +98,8 @@ static void add_columns(struct table *table, const struct heap_rows *rows)
         table_add_column(table, headings[figures->items[index]], COLUMN_NUMBER);
         if (index == 0 && rows->profile->sample_interval)
             table_add_column(table, "margin", COLUMN_NUMBER);
+        if (has_running_column(rows, figures->items[index]))
+            table_add_column(table, "running", COLUMN_NUMBER);
     }
     if (rows->sort == HEAP_SORT_GROWTH) {
         table_add_column(table, "since", COLUMN_NUMBER);
@@ -115,6 +123,8 @@ static void add_figures(struct table *table, const struct heap_rows *rows, const
                        figure_text(rows->profile, figure, heap_row_weight(row, figure)).text);
         if (index == 0 && rows->profile->sample_interval)
             table_add_cell(table, STYLE_DIM, "%s", margin_text(rows, row).text);
+        if (has_running_column(rows, figure))
+            table_add_cell(table, STYLE_PLAIN, "%s", units_size(row->cost.running_bytes).text);
     }
     if (rows->sort == HEAP_SORT_GROWTH) {
         bool has_start = row->growth.bytes > 0 && rows->profile->recording->has_times;
@@ -133,7 +143,9 @@ static void add_owner(struct table *table, const struct heap_rows *rows, uint32_
         table_add_cell(table, STYLE_DIM, "before the ring's single events");
     } else if (rows->grouping == HEAP_BY_PROCESS) {
         table_add_cell(table, STYLE_POSITION, "%u", recording_process(recording, owner)->pid);
-        add_name(table, STYLE_PLAIN, recording_process(recording, owner)->command, remark);
+        const struct running_process *running = running_processes_get(rows->profile->running, owner);
+        add_name(table, STYLE_PLAIN, running ? running->title : recording_process(recording, owner)->command,
+                 rows->profile->running && !running && !remark[0] ? " [ended]" : remark);
     } else {
         const struct thread *thread = recording_thread(recording, owner);
         table_add_cell(table, STYLE_POSITION, "%u", thread->tid);

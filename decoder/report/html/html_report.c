@@ -3,6 +3,7 @@
 #include "decoder/base/units.h"
 #include "decoder/report/caveats.h"
 #include "decoder/report/html/page_data.h"
+#include "decoder/report/running_report.h"
 
 enum { DATA_MAX_SIZE = 9000000, MAX_PROCESSES = 500 };
 
@@ -47,6 +48,7 @@ static void write_data(const struct page_contents *contents, FILE *out)
     page_frames_init(&page.frames, contents->profiles->symbols);
     json_begin_object(&page.json, NULL);
     page_write_heap(&page);
+    running_json(&page.json, profiles_running(contents->profiles));
     page_write_calls(&page);
     page_write_jit(&page);
     page_write_coverage(&page);

@@ -3,11 +3,12 @@
 #include "decoder/analysis/heap/heap_findings.h"
 #include "decoder/base/units.h"
 #include "decoder/report/heap/heap_json.h"
+#include "decoder/report/heap/resident_report.h"
 #include "decoder/report/html/flame_tree.h"
 #include "decoder/report/html/page_changes.h"
 
 /* The weights of a flame graph are the first four rankings; a baseline's follow them. */
-enum { WEIGHT_COUNT = HEAP_SORT_ALLOCATIONS + 1, CHARTED_ROWS = 7 };
+enum { WEIGHT_COUNT = HEAP_SORT_ALLOCATIONS + 1, CHARTED_ROWS = 7, PINNING_LINES = 100 };
 enum view { VIEW_TOP_DOWN, VIEW_INVERTED, VIEW_ROWS, VIEW_COUNT };
 
 static void prepare_frames(const struct heap_profile *profile)
@@ -235,6 +236,8 @@ void page_write_heap(struct page *page)
     if (old)
         write_cost(&page->json, "baselineTotals", &old->profile->totals, 0);
     write_findings(page, rows);
+    resident_json_breakdown(&page->json, rows->profile, rows->folding, PINNING_LINES, write_frame_number,
+                            page);
 
     struct flame_stacks stacks;
     flame_stacks_init(&stacks, old ? 2 * WEIGHT_COUNT : WEIGHT_COUNT);

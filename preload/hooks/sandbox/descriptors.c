@@ -12,17 +12,18 @@
 
 #include "preload/hooks/sandbox/sandbox_hooks.h"
 #include "preload/hooks/table/hook.h"
-#include "recorder/heap/statm.h"
+#include "recorder/heap/proc_files.h"
 #include "recorder/os/os.h"
 #include "recorder/state/image.h"
 #include "recorder/store/file/descriptor.h"
 
 static bool is_ours(int descriptor)
 {
-    if (likely(descriptor != descriptor_kept && descriptor != statm_descriptor()))
+    if (likely(descriptor != descriptor_kept && descriptor != proc_files_descriptor(PROC_STATM) &&
+               descriptor != proc_files_descriptor(PROC_SMAPS)))
         return false;
     image_ensure_started();
-    return descriptor_is_ours(descriptor) || statm_has_descriptor(descriptor);
+    return descriptor_is_ours(descriptor) || proc_files_have_descriptor(descriptor);
 }
 
 bool descriptor_hooks_refuse(int descriptor)
@@ -40,19 +41,26 @@ void descriptor_hooks_vacate(int descriptor)
         descriptor_move_away();
 }
 
+/* -1 if none lies in the range. */
+static long first_of_ours(long first, long last)
+{
+    const int kept[] = {descriptor_kept, proc_files_descriptor(PROC_STATM),
+                        proc_files_descriptor(PROC_SMAPS)};
+    long found = -1;
+    for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)
+        if (kept[i] >= first && kept[i] <= last && is_ours(kept[i]))
+            found = last = kept[i];
+    return found;
+}
+
 int descriptor_hooks_close_range(unsigned first, unsigned last, int flags,
                                  int (*close_part)(unsigned, unsigned, int))
 {
     image_ensure_started();
-    unsigned one = (unsigned)descriptor_kept, other = (unsigned)statm_descriptor();
-    const unsigned kept[] = {one < other ? one : other, one < other ? other : one};
-    for (size_t i = 0; i < 2; i++) {
-        if (kept[i] < first || kept[i] > last || !is_ours((int)kept[i]))
-            continue;
-        int result = kept[i] > first ? close_part(first, kept[i] - 1, flags) : 0;
-        if (result != 0 || kept[i] == last)
+    for (long kept; (kept = first_of_ours(first, last)) >= 0; first = (unsigned)kept + 1) {
+        int result = kept > first ? close_part(first, (unsigned)kept - 1, flags) : 0;
+        if (result != 0 || kept == last)
             return result;
-        first = kept[i] + 1;
     }
     return close_part(first, last, flags);
 }

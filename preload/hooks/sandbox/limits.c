@@ -1,7 +1,7 @@
 /* The target changes its limits. The recorder first gets out of the way, or reserves what it needs. */
 #include "preload/hooks/sandbox/sandbox_hooks.h"
 #include "preload/hooks/table/hook.h"
-#include "recorder/heap/statm.h"
+#include "recorder/heap/proc_files.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
 #include "recorder/session/session.h"
@@ -18,7 +18,7 @@ static void limit_descriptors(rlim_t limit)
         return;
     uint64_t signals = os_block_signals();
     descriptor_make_way(limit);
-    statm_make_way(limit);
+    proc_files_make_way(limit);
     os_restore_signals(signals);
 }
 

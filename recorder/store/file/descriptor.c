@@ -12,6 +12,7 @@ enum {
     PREFERRED_NUMBER = 4096,
     HIGHEST_NUMBER = 32000, /* for a target that has asked for that many */
     NUMBERS_NEEDED = 8,
+    MOST_KEPT = 3, /* the file, statm and smaps */
     FIRST_AFTER_STANDARD = 3
 };
 
@@ -50,8 +51,8 @@ int descriptor_copy_above(int descriptor, uint64_t new_limit)
     if ((uint64_t)descriptor >= new_limit || os_call(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) < 0)
         return -EMFILE;
     uint64_t lowest = new_limit < HIGHEST_NUMBER ? new_limit : HIGHEST_NUMBER;
-    if (lowest + 2 > limit.rlim_max)
-        lowest = limit.rlim_max - 2;
+    if (lowest + MOST_KEPT > limit.rlim_max)
+        lowest = limit.rlim_max - MOST_KEPT;
     if ((uint64_t)descriptor >= lowest)
         return -EMFILE;
     if (lowest > preferred_number)

@@ -6,7 +6,6 @@
 #include <cmocka.h>
 #include <math.h>
 
-#include "decoder/analysis/heap/heap_resident.h"
 #include "tests/unit/decoder/made_recording.h"
 
 #define MIB (UINT64_C(1) << 20)
@@ -245,34 +244,6 @@ static void test_too_many_changes_merge_slices_and_lose_nothing(void **state G_G
     made_deinit(&made);
 }
 
-/* 100 MiB is allocated and resident; `kept` of it stays, for `rest` more nanoseconds. */
-static enum resident_cause cause_after_freeing(uint64_t kept, uint64_t mapped, uint64_t rest)
-{
-    struct made_recording made;
-    made_init(&made, 1);
-    made_process(&made, 0)->ended = ENDED_EXIT;
-    made_add(&made, EVENT_MAP, 1, 0, mapped);
-    made_add(&made, EVENT_ALLOCATION, 1, 16, kept);
-    made_add(&made, EVENT_ALLOCATION, 1, 32, 100 * MIB - kept);
-    made_add(&made, EVENT_RESIDENT, 0, 0, 105 * MIB + mapped);
-    made.now = SECOND;
-    made_add(&made, EVENT_FREE, 1, 32, 0);
-    made.now += rest;
-    made_add(&made, EVENT_RESIDENT, 0, 0, 105 * MIB + mapped);
-    made_add(&made, EVENT_PROCESS_END, 0, 0, 0);
-    enum resident_cause cause = heap_resident_explain(made_profile(&made, NULL)).cause;
-    made_deinit(&made);
-    return cause;
-}
-
-static void test_resident_size_is_told_apart_from_the_live_heap(void **state G_GNUC_UNUSED)
-{
-    assert_int_equal(cause_after_freeing(95 * MIB, 0, SECOND), RESIDENT_EXPLAINED);
-    assert_int_equal(cause_after_freeing(5 * MIB, 0, SECOND), RESIDENT_FRAGMENTATION);
-    assert_int_equal(cause_after_freeing(5 * MIB, 0, 1000), RESIDENT_EXPLAINED);
-    assert_int_equal(cause_after_freeing(95 * MIB, 500 * MIB, SECOND), RESIDENT_MAPPED);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -285,7 +256,6 @@ int main(void)
         cmocka_unit_test(test_estimates_have_no_bias_and_keep_their_margins),
         cmocka_unit_test(test_a_block_is_freed_with_the_weight_it_was_picked_with),
         cmocka_unit_test(test_too_many_changes_merge_slices_and_lose_nothing),
-        cmocka_unit_test(test_resident_size_is_told_apart_from_the_live_heap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

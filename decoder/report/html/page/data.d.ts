@@ -38,6 +38,49 @@ interface Finding {
     series: number[];
 }
 
+/** This and `Running` are as `--json` has them. */
+interface Breakdown {
+    pid: number | null;
+    time_ns: number;
+    resident_bytes: number;
+    swapped_bytes: number;
+    absent_live_bytes: number;
+    pinned_bytes: number;
+    unknown: string | null;
+    parts: ResidentPart[];
+    pins: Pin[];
+}
+
+interface ResidentPart {
+    kind: string;
+    text: string;
+    bytes: number;
+}
+
+interface Pin {
+    frames: number[];
+    pinned_bytes: number;
+    blocks: number;
+    bytes: number;
+}
+
+interface RunningProcess {
+    pid: number;
+    title: string;
+    live_bytes: number | null;
+    pss_bytes: number | null;
+    unreadable: string | null;
+}
+
+interface Running {
+    live_bytes: number | null;
+    pss_bytes: number | null;
+    unreadable_processes: number;
+    ended_processes: number;
+    ended_live_bytes: number | null;
+    processes: RunningProcess[];
+}
+
 interface Heap {
     sampleInterval: number;
     baselineSampleInterval: number;
@@ -47,6 +90,7 @@ interface Heap {
     totals: HeapCost;
     baselineTotals?: HeapCost;
     findings: Finding[];
+    breakdown: Breakdown | null;
     start: number;
     sliceNs: number;
     slicesPerStep: number;
@@ -124,6 +168,7 @@ interface PageData {
     run: Run;
     baseline?: Run;
     heap: Heap | null;
+    running: Running | null;
     calls: Calls | null;
     coverage: Coverage | null;
     jit: Jit | null;

@@ -69,7 +69,9 @@ function heapTiles({ totals, baselineTotals, sampleInterval, liveMargin, bytesMa
     }
     return [
         heapTile("Peak heap", PEAK, formatSize, "all processes together", 0),
-        heapTile("Live at the end", LIVE, formatSize, "not freed", liveMargin),
+        DATA.running && !baselineTotals
+            ? tile("Live now", (sampleInterval ? "~" : "") + formatSize(DATA.running.live_bytes || 0), "in running processes")
+            : heapTile("Live at the end", LIVE, formatSize, "not freed", liveMargin),
         heapTile("Allocated", BYTES, formatSize, "over the run", bytesMargin),
         heapTile("Allocations", ALLOCATIONS, formatCount,
             `${formatPercent(totals[TEMPORARY], totals[ALLOCATIONS])} temporary`, 0),
@@ -141,7 +143,9 @@ function overview() {
     const { run, baseline, pruned } = DATA;
     const findings = allFindings();
     const problems = [...run.problems, ...(baseline ? baseline.problems.map(text => `${baseline.name}: ${text}`) : [])];
-    return box("view", findings.length ? box("findings", ...findings) : null, allTiles(),
+    return box("view", DATA.running && runningCard(DATA.running),
+        findings.length ? box("findings", ...findings) : null, allTiles(),
+        DATA.heap && DATA.heap.breakdown && breakdownCard(DATA.heap.breakdown),
         card("What ran", processTable(run)),
         problems.length ? card("Notes on the recording", textList(problems)) : null,
         pruned.length ? card("Left out of this page", textList(pruned)) : null);

@@ -47,7 +47,7 @@ class Timeline {
             ...layers.map((layer, index) =>
                 ({ label: frameLabel(rows.frames[layer.row]), colour: LAYER_COLOURS[index], values: layer.live })),
             { label: "other locations", colour: REST_COLOUR, values: rest.map(bytes => Math.max(bytes, 0)) },
-            ...(this.hasResident ? [{ label: "resident (dashed)", colour: RESIDENT_COLOUR, values: resident }] : []),
+            ...(this.hasResident ? [{ label: residentLabel(), colour: RESIDENT_COLOUR, values: resident }] : []),
         ];
     }
 

@@ -1,0 +1,14 @@
+/* Reads a running process's title and memory map from its directory in /proc, without stopping it. */
+#ifndef DECODER_READ_MEMORY_PROCESS_MEMORY_H
+#define DECODER_READ_MEMORY_PROCESS_MEMORY_H
+
+#include "decoder/read/memory/memory_map.h"
+
+/* As `ps` shows it; NULL if there is none. The caller frees it. */
+char *process_memory_title(int directory);
+
+/* A proportional map: a page that n processes share counts as 1/n. NULL if the process has ended. Single
+ * pages and the bounds of static data are read only `in_detail`. */
+struct memory_map *process_memory_map(int directory, bool in_detail);
+
+#endif
