@@ -17,6 +17,16 @@ void coverage_profile_free(struct coverage_profile *profile)
     g_free(profile);
 }
 
+bool coverage_is_optimised(const struct coverage_profile *profile)
+{
+    for (size_t i = 0; i < profile->files->len; i++) {
+        const struct coverage_file *file = &g_array_index(profile->files, struct coverage_file, i);
+        if (file->is_optimised && file->lines->len > 0)
+            return true;
+    }
+    return false;
+}
+
 double coverage_percent(const struct coverage_profile *profile)
 {
     if (profile->lines)

@@ -58,6 +58,7 @@ struct coverage_file {
     GArray *lines;          /* struct coverage_line, in order */
     GArray *functions;      /* struct coverage_function, in order of line */
     size_t lines_run, functions_run;
+    bool is_optimised; /* in some unit; its share of lines that ran is then too high */
 };
 
 struct unmeasured_function {
@@ -81,6 +82,13 @@ void coverage_profile_free(struct coverage_profile *profile);
 
 /* Of the lines, or of the functions where there are no lines. */
 double coverage_percent(const struct coverage_profile *profile);
+
+#define COVERAGE_OPTIMISED_WORDS                                                                           \
+    "Optimised build: lines that cannot be proved have no count, so the percentage runs high. For a true " \
+    "one, build with -O0."
+
+/* Whether any file with lines is. */
+bool coverage_is_optimised(const struct coverage_profile *profile);
 
 /* A file, or one of its functions. */
 struct coverage_row {

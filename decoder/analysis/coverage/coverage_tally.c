@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 
+#include "decoder/analysis/coverage/brace_lines.h"
 #include "decoder/analysis/coverage/coverage_narrow.h"
 #include "decoder/analysis/coverage/exclusion_markers.h"
+#include "decoder/analysis/coverage/zero_proof.h"
 #include "decoder/base/text.h"
 
 /* A copy that was not measured may have run, so a count of 0 beside it is unknown. */
@@ -29,6 +31,7 @@ struct file_tally {
     GArray *lines, *functions;
     struct number_map line_numbers;
     GHashTable *function_numbers;
+    struct zero_proof *zero_proof;
     GMutex lock;
 };
 
@@ -46,6 +49,7 @@ static void file_tally_free(void *pointer)
     g_array_unref(file->functions);
     number_map_deinit(&file->line_numbers);
     g_hash_table_unref(file->function_numbers);
+    zero_proof_free(file->zero_proof);
     g_mutex_clear(&file->lock);
     g_free(file);
 }
@@ -86,6 +90,7 @@ static struct file_tally *tally_of(struct coverage_tally *tally, struct catalogu
         .lines = g_array_new(FALSE, FALSE, sizeof(struct line_tally)),
         .functions = g_array_new(FALSE, FALSE, sizeof(struct function_tally)),
         .function_numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .zero_proof = zero_proof_new(),
     };
     g_array_set_clear_func(file->functions, function_tally_clear);
     g_mutex_init(&file->lock);
@@ -117,6 +122,11 @@ struct file_tally *coverage_tally_bare_module(struct coverage_tally *tally,
 const char *file_tally_path(const struct file_tally *file)
 {
     return file->names->path;
+}
+
+struct zero_proof *file_tally_zero_proof(const struct file_tally *file)
+{
+    return file->zero_proof;
 }
 
 static void add_to(struct sum *sum, struct run_count runs)
@@ -225,10 +235,18 @@ static void finish_lines(struct file_tally *file, const uint32_t *interned, stru
         uint32_t owner = line->function == COVERAGE_NO_FUNCTION ? nearest : interned[line->function];
         struct coverage_line row = {.line = line->line, .function = owner, .count = line->runs.count};
         g_array_append_val(result->lines, row);
-        result->lines_run += row.count > 0;
-        if (owner != COVERAGE_NO_FUNCTION) {
-            functions[owner].lines++;
-            functions[owner].lines_run += row.count > 0;
+    }
+}
+
+static void count_lines_run(struct coverage_file *file)
+{
+    struct coverage_function *functions = (struct coverage_function *)file->functions->data;
+    for (size_t i = 0; i < file->lines->len; i++) {
+        const struct coverage_line *line = &g_array_index(file->lines, struct coverage_line, i);
+        file->lines_run += line->count > 0;
+        if (line->function != COVERAGE_NO_FUNCTION) {
+            functions[line->function].lines++;
+            functions[line->function].lines_run += line->count > 0;
         }
     }
 }
@@ -246,6 +264,10 @@ static struct coverage_file finish_file(struct coverage_tally *tally, struct fil
     };
     g_autofree uint32_t *interned = finish_functions(tally, file, result.functions);
     finish_lines(file, interned, &result);
+    zero_proof_apply(file->zero_proof, &result);
+    if (file->module && tally->options->tag == COVERAGE_STATEMENTS)
+        brace_lines_check(&result);
+    count_lines_run(&result);
     for (size_t i = 0; i < result.functions->len; i++)
         result.functions_run += g_array_index(result.functions, struct coverage_function, i).count > 0;
     return result;

@@ -42,6 +42,8 @@ uint32_t file_tally_add_function(struct file_tally *file, const char *name, cons
 /* `function` is such a number, or COVERAGE_NO_FUNCTION. */
 void file_tally_add_line(struct file_tally *file, uint32_t line, uint32_t function, struct run_count runs);
 
+struct zero_proof *file_tally_zero_proof(const struct file_tally *file);
+
 const char *file_tally_path(const struct file_tally *file);
 
 #endif

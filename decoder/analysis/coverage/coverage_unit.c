@@ -1,25 +1,10 @@
 #include "decoder/analysis/coverage/coverage_unit.h"
 
+#include "decoder/analysis/coverage/coroutines.h"
+#include "decoder/analysis/coverage/optimised_lines.h"
+#include "decoder/analysis/coverage/zero_proof.h"
+
 enum { SHORT_JUMP_SIZE = 2, LONG_JUMP_SIZE = 5 };
-
-enum site_kind {
-    SITE_START, /* of a statement or a call */
-    /* clang gives the jump that ends a block to the closing brace, which may share a line with "else if". */
-    SITE_CLOSING_JUMP,
-    /* Code that gcc's optimiser may have moved. It gives no count, but if it ran, a count of 0 is in doubt.
-     */
-    SITE_REST,
-};
-
-/* One address in the code of a line. */
-struct site {
-    struct file_tally *file;
-    uint64_t copy; /* which copy of the function */
-    uint32_t line, column;
-    uint32_t function;
-    enum site_kind kind;
-    struct run_count runs;
-};
 
 struct counter {
     struct coverage_tally *tally;
@@ -30,6 +15,8 @@ struct counter {
     GHashTable *files;     /* struct file_tally by interned path */
     GHashTable *functions; /* struct unit_function by struct source_function */
     GArray *sites;
+    struct coroutines *coroutines;
+    bool *running_scopes; /* by scope: some of its code ran, or of what is inlined in it */
 };
 
 struct unit_function {
@@ -76,24 +63,72 @@ static struct run_count runs_of(const struct counted_block *block)
     return (struct run_count){block ? block->count : 0, block != NULL};
 }
 
+/* The blocks that have some of a row's code. */
+struct row_blocks {
+    struct run_count most;
+    bool has_call;
+};
+
+static struct row_blocks blocks_of(const struct counter *counter, const struct line_row *row)
+{
+    const GArray *blocks = counter->counts->blocks;
+    struct row_blocks result = {.most.is_measured = true};
+    size_t first = addresses_up_to(blocks, row->address);
+    for (size_t index = first - (first > 0); index < blocks->len && row[1].address > row->address; index++) {
+        const struct counted_block *block = &g_array_index(blocks, struct counted_block, index);
+        uint64_t end = block->address + block->size;
+        if (block->address >= row[1].address)
+            break;
+        if (end <= row->address)
+            continue;
+        result.most.count = MAX(result.most.count, runs_of(block).count);
+        result.most.is_measured &= runs_of(block).is_measured;
+        result.has_call |= block->ends_in_call && end <= row[1].address;
+    }
+    return result;
+}
+
+static bool *running_flag(const struct counter *counter, const struct scope *scope)
+{
+    return &counter->running_scopes[scope - (const struct scope *)counter->unit->scopes->data];
+}
+
+static void find_running_scopes(struct counter *counter)
+{
+    const GArray *rows = counter->unit->rows;
+    for (size_t i = 0; i + 1 < rows->len; i++) {
+        const struct line_row *row = &g_array_index(rows, struct line_row, i);
+        if (!row->file || !is_own(counter, row->address) || blocks_of(counter, row).most.count == 0)
+            continue;
+        for (const struct scope *scope = unit_innermost_scope(counter->unit, row->address);
+             scope && !*running_flag(counter, scope); scope = unit_parent_scope(counter->unit, scope))
+            *running_flag(counter, scope) = true;
+    }
+}
+
 /* The linker's name for a copy that is not inlined, or NULL. */
 static const char *symbol_of(const struct counter *counter, const struct scope *scope)
 {
     return scope->parent == NO_INDEX ? symbol_table_find(counter->module->table, scope->entry) : NULL;
 }
 
-/* A piece that gcc split from a function is entered from that function, which has counted the call. */
+/* A piece that was split from a function is entered after that function, which has counted the call. */
 static bool is_piece(const struct counter *counter, const struct scope *scope)
 {
     const char *symbol = symbol_of(counter, scope);
     g_autofree char *suffix = symbol ? name_part_suffix(symbol) : NULL;
-    return suffix || unit_is_rejoined_part(counter->unit, scope);
+    const struct coroutine_part *part = coroutines_part(counter->coroutines, scope);
+    return suffix || (part && part->role != COROUTINE_RAMP) || unit_is_rejoined_part(counter->unit, scope);
 }
 
 static struct run_count entries_of(const struct counter *counter, const struct scope *scope)
 {
-    if (scope->parent != NO_INDEX)
-        return runs_of(block_at(counter, scope->entry));
+    if (scope->parent != NO_INDEX) {
+        /* The optimiser may have made a way in that passes the entry by. */
+        struct run_count entries = runs_of(block_at(counter, scope->entry));
+        entries.is_measured &= entries.count > 0 || !*running_flag(counter, scope);
+        return entries;
+    }
     const struct counted_function *function = function_at(counter, scope->entry);
     return (struct run_count){function ? function->entries : 0, function && !function->not_measured};
 }
@@ -103,7 +138,8 @@ static void count_functions(struct counter *counter)
     for (size_t i = 0; i < counter->unit->scopes->len; i++) {
         const struct scope *scope = &g_array_index(counter->unit->scopes, struct scope, i);
         if (!scope->function->name || !file_of(counter, scope->function->file) ||
-            !is_own(counter, scope->entry))
+            !is_own(counter, scope->entry) ||
+            (counter->unit->is_gcc && coroutines_part(counter->coroutines, scope)))
             continue;
         struct unit_function *function = g_hash_table_lookup(counter->functions, scope->function);
         if (!function) {
@@ -156,7 +192,7 @@ static bool is_in_idle_copy(const struct counter *counter, const struct scope *s
 {
     for (; scope; scope = unit_parent_scope(counter->unit, scope)) {
         const struct unit_function *function = g_hash_table_lookup(counter->functions, scope->function);
-        if (function && function->entries.count > 0 && entries_of(counter, scope).count == 0)
+        if (function && function->entries.count > 0 && !*running_flag(counter, scope))
             return true;
     }
     return false;
@@ -177,10 +213,20 @@ static void add_site(struct counter *counter, const struct line_row *row, uint64
     if (!unit->marks_statements && block && block->count == 0 && is_in_idle_copy(counter, owner))
         return;
     site.file = file_of(counter, row->file);
+    site.address = address;
+    site.block = block ? block->address : 0;
     site.copy = scope && !unit->marks_statements ? (uintptr_t)scope : block ? block->function : 0;
     site.line = row->line;
     site.column = row->column ? row->column : UINT32_MAX;
     site.function = function ? function->number : COVERAGE_NO_FUNCTION;
+    site.heading = owner ? owner->function->line : 0;
+    site.is_inlined = owner && owner->parent != NO_INDEX;
+    site.is_in_running_copy = owner && *running_flag(counter, owner);
+    const struct coroutine_part *part = coroutines_part(counter->coroutines, scope);
+    if (part && part->coroutine && !unit->is_optimised) {
+        site.copy = (uintptr_t)part->coroutine;
+        site.coroutine_part = part->role;
+    }
     g_array_append_val(counter->sites, site);
 }
 
@@ -196,6 +242,27 @@ static enum site_kind kind_of(const struct unit *unit, const struct line_row *ro
     return is_jump && !unit->is_gcc && !unit->is_optimised ? SITE_CLOSING_JUMP : SITE_START;
 }
 
+static bool follows_idle_block(const struct counter *counter, uint64_t address,
+                               const struct counted_block *block)
+{
+    if (!block || address != block->address || address == block->function)
+        return false;
+    const struct counted_block *before = block_at(counter, address - 1);
+    return before && before->count == 0;
+}
+
+/* A row's code can run on into further blocks. LLVM starts a new row where that code is not the line's, but
+ * gcc does not. Only its last row is known to go on: with the epilogue, which each `return` jumps to. */
+static bool owns_all_its_blocks(const struct counter *counter, const struct line_row *row,
+                                const struct counted_function *function)
+{
+    const struct unit *unit = counter->unit;
+    if (!unit->is_gcc)
+        return unit->is_optimised ||
+               !coroutines_part(counter->coroutines, unit_innermost_scope(unit, row->address));
+    return !unit->is_optimised && function && row[1].address >= function->address + function->size;
+}
+
 static void find_statements(struct counter *counter)
 {
     const GArray *rows = counter->unit->rows;
@@ -208,13 +275,42 @@ static void find_statements(struct counter *counter)
         const struct counted_function *function = function_at(counter, row->address);
         if (!block && function && !function->not_measured)
             continue;
-        struct site site = {.kind = kind_of(counter->unit, row, block), .runs = runs_of(block)};
+        if (coroutines_is_machinery(counter->coroutines, unit_innermost_scope(counter->unit, row->address),
+                                    row))
+            continue;
+        struct row_blocks blocks = blocks_of(counter, row);
+        struct site site = {.kind = kind_of(counter->unit, row, block),
+                            .runs = runs_of(block),
+                            .has_code = row[1].address != row->address,
+                            .has_call = blocks.has_call,
+                            .follows_idle_block = follows_idle_block(counter, row->address, block)};
+        if (block && site.has_code && owns_all_its_blocks(counter, row, function))
+            site.runs = blocks.most;
         /* A loop may jump back to the function's first instruction. */
         bool is_first_here = i == 0 || !row[-1].file || row[-1].address != row->address;
         if (block && function && is_first_here && row->address == block->function &&
             row[1].address == row->address)
             site.runs.count = function->entries;
         add_site(counter, row, row->address, block, site);
+    }
+}
+
+/* A line may have no code but what was inlined there. If that ran, the line cannot show 0. */
+static void find_running_copies(struct counter *counter)
+{
+    for (size_t i = 0; i < counter->unit->scopes->len; i++) {
+        const struct scope *scope = &g_array_index(counter->unit->scopes, struct scope, i);
+        if (!*running_flag(counter, scope))
+            continue;
+        struct file_tally *home = file_of(counter, scope->function->file);
+        if (home && !counter->unit->marks_statements)
+            zero_proof_add_running_copy(file_tally_zero_proof(home), scope->function->line);
+        struct site call = {.file = file_of(counter, scope->call_file),
+                            .line = scope->call_line,
+                            .function = COVERAGE_NO_FUNCTION,
+                            .kind = SITE_REST};
+        if (call.file && call.line)
+            g_array_append_val(counter->sites, call);
     }
 }
 
@@ -238,59 +334,30 @@ static void find_calls(struct counter *counter)
     }
 }
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
-static int compare_lines(const struct site *a, const struct site *b)
+static void check_optimised_lines(struct counter *counter, GArray *lines)
 {
-    return COMPARE((uintptr_t)a->file, (uintptr_t)b->file) ?: COMPARE(a->line, b->line) ?: COMPARE(a->copy, b->copy);
-}
-
-static int compare_sites(const void *left, const void *right)
-{
-    const struct site *a = left, *b = right;
-    return compare_lines(a, b) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->column, b->column);
-}
-
-static uint64_t count_starts(const struct counter *counter, const struct site *sites, size_t count)
-{
-    const struct coverage_options *options = counter->tally->options;
-    bool adds_copies =
-        options->tag == COVERAGE_CALLS ? counter->unit->is_optimised : counter->unit->marks_statements;
-    uint64_t line = 0, statement = 0;
-    for (size_t i = 0; i < count && sites[i].kind == sites[0].kind; i++) {
-        if (i > 0 && sites[i].column != sites[i - 1].column) {
-            if (options->line_rule == LINE_RULE_FIRST)
-                break;
-            statement = 0;
-        }
-        statement = adds_copies ? statement + sites[i].runs.count : MAX(statement, sites[i].runs.count);
-        line = MAX(line, statement);
+    g_autoptr(GArray) headings = g_array_new(FALSE, FALSE, sizeof(struct heading));
+    GHashTableIter iterator;
+    const struct source_function *source;
+    g_hash_table_iter_init(&iterator, counter->functions);
+    while (g_hash_table_iter_next(&iterator, (void **)&source, NULL)) {
+        struct heading heading = {file_of(counter, source->file), source->line};
+        g_array_append_val(headings, heading);
     }
-    return line;
-}
-
-/* `sites` are those of one line in one copy of a function: by kind, then from left to right. */
-static void count_line(const struct counter *counter, const struct site *sites, size_t count)
-{
-    struct run_count line = {sites->kind == SITE_REST ? 0 : count_starts(counter, sites, count), true};
-    uint32_t function = COVERAGE_NO_FUNCTION;
-    for (size_t i = 0; i < count; i++) {
-        line.is_measured &=
-            sites[i].runs.is_measured && (sites[i].kind != SITE_REST || sites[i].runs.count == 0);
-        function = MIN(function, sites[i].function);
-    }
-    if (sites->kind != SITE_REST || !line.is_measured)
-        file_tally_add_line(sites->file, sites->line, function, line);
+    optimised_lines_check(lines, headings, counter->unit->marks_statements);
 }
 
 static void count_lines(struct counter *counter)
 {
-    g_array_sort(counter->sites, compare_sites);
-    const struct site *sites = (const struct site *)counter->sites->data;
-    for (size_t first = 0, end = 0; first < counter->sites->len; first = end) {
-        while (end < counter->sites->len && compare_lines(&sites[first], &sites[end]) == 0)
-            end++;
-        count_line(counter, &sites[first], end - first);
+    const struct coverage_options *options = counter->tally->options;
+    const struct unit *unit = counter->unit;
+    bool adds_duplicates = options->tag == COVERAGE_CALLS ? unit->is_optimised : unit->marks_statements;
+    g_autoptr(GArray) lines = line_sites_add_up(counter->sites, options->line_rule, adds_duplicates);
+    if (unit->is_optimised && options->tag == COVERAGE_STATEMENTS)
+        check_optimised_lines(counter, lines);
+    for (size_t i = 0; i < lines->len; i++) {
+        const struct unit_line *line = &g_array_index(lines, struct unit_line, i);
+        file_tally_add_line(line->file, line->line, line->function, line->runs);
     }
 }
 
@@ -303,14 +370,21 @@ void coverage_count_unit(struct coverage_tally *tally, const struct module_count
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GArray) sites = g_array_new(FALSE, FALSE, sizeof(struct site));
-    struct counter counter = {tally, counts, module, unit, unit_index, files, functions, sites};
+    g_autofree bool *running_scopes = g_new0(bool, unit->scopes->len);
+    struct coroutines *coroutines = coroutines_find(unit, module->table, counts);
+    struct counter counter = {tally, counts,    module, unit,       unit_index,
+                              files, functions, sites,  coroutines, running_scopes};
 
+    find_running_scopes(&counter);
     count_functions(&counter);
     tally_functions(&counter);
     if (tally->options->tag == COVERAGE_STATEMENTS)
         find_statements(&counter);
     else if (tally->options->tag == COVERAGE_CALLS)
         find_calls(&counter);
+    if (tally->options->tag == COVERAGE_STATEMENTS && unit->is_optimised)
+        find_running_copies(&counter);
     count_lines(&counter);
+    coroutines_free(coroutines);
     unit_free(unit);
 }

@@ -16,6 +16,7 @@ static void write_file(struct json *json, const struct coverage_file *file)
     json_begin_object(json, NULL);
     json_string(json, "file", file->path);
     json_string(json, "module", file->module);
+    json_bool(json, "optimised", file->is_optimised);
     json_begin_array(json, "lines");
     for (size_t i = 0; i < file->lines->len; i++) {
         const struct coverage_line *line = &g_array_index(file->lines, struct coverage_line, i);
@@ -57,6 +58,7 @@ void coverage_json_summary(struct json *json, const struct coverage_profile *pro
     json_unsigned(json, "functions", profile->functions);
     json_unsigned(json, "functions_run", profile->functions_run);
     json_double(json, "percent", coverage_percent(profile));
+    json_bool(json, "optimised", coverage_is_optimised(profile));
     json_unsigned(json, "system_files_left_out", profile->system_files);
     json_end_object(json);
 

@@ -45,6 +45,8 @@ static void print_totals(const struct coverage_profile *profile)
     }
     print_share(profile->functions_run, profile->functions, "functions");
     terminal_newline();
+    if (coverage_is_optimised(profile))
+        terminal_paragraph(STYLE_PLAIN, "%s", COVERAGE_OPTIMISED_WORDS);
 }
 
 static void add_name(struct table *table, const char *function)
