@@ -1,6 +1,7 @@
 #include "decoder/cli/heap_input.h"
 
 #include "decoder/analysis/heap/heap_profile_build.h"
+#include "decoder/analysis/heap/script_runtimes.h"
 #include "decoder/analysis/heap/suppressions.h"
 #include "decoder/base/text.h"
 #include "decoder/base/units.h"
@@ -106,5 +107,6 @@ struct heap_folding *input_heap_folding(const struct heap_profile *profile, cons
 {
     struct heap_fold_options options = {arguments_has(arguments, "no-fold"),
                                         arguments_list(arguments, "wrapper")};
+    script_runtimes_note_unrecorded(profile);
     return heap_folding_new(profile, &options);
 }

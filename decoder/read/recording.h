@@ -33,7 +33,7 @@ struct process {
     bool is_forked;        /* it began with a copy of its parent's memory */
     bool misses_events;    /* its recording was paused, reset or stopped, or lost some */
     const char *open_file; /* the file that it is writing; NULL if it has ended, or this is a snapshot */
-    uint64_t start_time, end_time;
+    uint64_t start_time, end_time, daemon_fork_time;
     uint64_t sample_interval; /* at its start; 0 if it had every allocation */
     uint64_t events_from;     /* above 0: a ring has only summaries before this time */
     /* The most live bytes before `events_from`, which the summaries are too coarse to show. */

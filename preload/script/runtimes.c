@@ -1,7 +1,9 @@
 /* Looks in each module for a script runtime, and takes it up or says why not. */
 #include "preload/script/lua/attach.h"
 
+#include "preload/base/lookup.h"
 #include "preload/script/v8/v8.h"
+#include "recorder/format/script_records.h"
 #include "recorder/state/image.h"
 #include "recorder/state/observers.h"
 #include "recorder/store/problems.h"
@@ -47,10 +49,24 @@ static void note_unknown(const struct loaded_module *module, const struct sighti
         problem_note(false, "the Lua in %s was left alone: the file has no symbols for it", module->path);
 }
 
+/* Exported names alone, which cost a lookup each. The command finds a private runtime on the stacks. */
+static void note_unrecorded(const struct loaded_module *module)
+{
+    const char *language = lookup_symbol(module->map, "luaL_newstate")             ? "Lua"
+                           : lookup_symbol(module->map, "_ZN2v82V810GetVersionEv") ? "JavaScript"
+                                                                                   : NULL;
+    if (language && image_settings.recorded & RECORDED_HEAP)
+        problem_note(false, "%s has a %s runtime, " SCRIPTS_UNRECORDED_WORDS, module->path, language);
+}
+
 static void on_loaded(struct loaded_module *module)
 {
-    if (!(image_settings.recorded & RECORDED_SCRIPTS) || !image_status() || module->is_recorder)
+    if (!image_status() || module->is_recorder)
         return;
+    if (!(image_settings.recorded & RECORDED_SCRIPTS)) {
+        note_unrecorded(module);
+        return;
+    }
     struct sighting sighting = {0};
     module_symbols_visit(module, look_at_symbol, &sighting);
     if (sighting.v8.version)

@@ -54,4 +54,8 @@ enum { TRACE_ABORT_IN_WORDS = 255 };
 
 enum piece_kind { PIECE_JITDUMP, PIECE_PERF_MAP };
 
+/* Ends the note about a runtime that was left alone, which the recorder or the command may write. */
+#define SCRIPTS_UNRECORDED_WORDS \
+    "and scripts were not recorded. To see what their lines allocate, use --record scripts."
+
 #endif

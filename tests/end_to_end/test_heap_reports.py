@@ -10,7 +10,7 @@ from support import COMMAND, TIMEOUT, environment, libtrace, line_of, recording_
 
 SERVER = "reports/server.c"
 RANKINGS = "reports/rankings.c"
-CLAIMS = re.compile("leak|grow", re.IGNORECASE)
+CLAIMS = re.compile("(?<!--record )leak|grow|grew", re.IGNORECASE)
 
 
 @pytest.fixture(scope="module")

@@ -75,8 +75,10 @@ static void add_callers(const struct finder *finder, struct finding *finding, st
         if (!walk.stack || (module && runtime_is_module(module->path)))
             return;
         const struct frame *frame = frame_walk_frame(profile, walk);
-        if (frame->kind == LOCATION_NATIVE &&
-            (is_script || !frame->is_named || runtime_is_standard(profile->symbols, frame)))
+        /* Offsets are all that a stripped program has. The last frame is kept for a name further out. */
+        bool takes_offset = !finding->frames[0]->is_named && finding->frame_count + 1 < FINDING_MAX_FRAMES;
+        if (frame->kind == LOCATION_NATIVE && (is_script || (!frame->is_named && !takes_offset) ||
+                                               runtime_is_standard(profile->symbols, frame)))
             continue;
         if (!frame_line_equal(frame, finding->frames[finding->frame_count - 1]))
             finding->frames[finding->frame_count++] = frame;

@@ -1,6 +1,7 @@
 #include "decoder/analysis/heap/heap_growth.h"
 
 #include "decoder/analysis/heap/growth_curve.h"
+#include "decoder/analysis/heap/heap_runtime.h"
 
 /* The least evidence: of work, of time, and in a sampled recording of bytes, in intervals. */
 enum { MIN_ALLOCATIONS = 2000, MIN_TIME_NS = 1000 * 1000 * 1000, MIN_SAMPLES = 10, MIN_CHANGES = 4 };
@@ -9,6 +10,7 @@ enum { MIN_ALLOCATIONS = 2000, MIN_TIME_NS = 1000 * 1000 * 1000, MIN_SAMPLES = 1
 #define NEW_STACKS_SHARE 0.005
 #define MIN_NEW_STACKS 3
 #define MAX_UNSETTLED_STACKS 3
+#define MIN_ALLOCATIONS_PER_STACK 50
 /* A program serves if it frees this share of its blocks, and builds if it frees less than the next. */
 #define SERVING_FREES 0.1
 #define STEADY_FREES (2 / 3.0)
@@ -91,12 +93,14 @@ static double share_freed(const struct curve_verdict *rise)
     return (rise->to->frees - rise->from->frees) / MAX(rise->to->allocations - rise->from->allocations, 1);
 }
 
-/* It went round one loop: it freed most blocks, met no new stacks, and the rest of its heap had settled. */
+/* It went round one loop many times: it freed most blocks, met no new stacks, and the rest of its heap had
+ * settled. */
 static bool was_steady(const struct growth_judge *judge, const struct judged *judged)
 {
     const struct growth_point *end = growth_clock_at(judged->clock, 1 - GROWTH_CLEAN_UP_LENGTH);
     end = MIN(end - (end > judged->clock->points), judged->verdict.to);
     return share_freed(&judged->verdict) >= STEADY_FREES &&
+           end->allocations >= MIN_ALLOCATIONS_PER_STACK * end->stacks &&
            end->stacks - point_in(judged, 0.25)->stacks < MIN_NEW_STACKS &&
            judge->unsettled_stacks <= MAX(MAX_UNSETTLED_STACKS, judge->rising->len / 2);
 }
@@ -132,6 +136,20 @@ static bool has_evidence(const struct growth_judge *judge, const struct judged *
            !is_start_up(judge->profile, judged);
 }
 
+/* `git log` keeps each commit that it prints, in a steady loop, and leaves them to its exit by design. */
+static bool is_all_the_systems(const struct heap_profile *profile, uint32_t site)
+{
+    const struct interned *interned = &profile->recording->interned;
+    uint32_t stack = heap_profile_site(profile, site)->stack;
+    for (; stack; stack = interned_stack(interned, stack).parent) {
+        const struct module *module =
+            interned_location(interned, interned_stack(interned, stack).location)->module;
+        if (!module || !runtime_is_system_module(module->path))
+            return false;
+    }
+    return true;
+}
+
 static struct heap_growth growth_from(const struct growth_judge *judge, const struct judged *judged,
                                       const uint32_t *sites, size_t count)
 {
@@ -146,6 +164,7 @@ static struct heap_growth growth_from(const struct growth_judge *judge, const st
     if (is_building && (is_new_code || rise->to->time - rise->from->time < MIN_TIME_NS ||
                         (was_freed && share_freed(rise) < STEADY_FREES)))
         return (struct heap_growth){0};
+    is_building |= is_over && is_all_the_systems(profile, sites[0]);
     uint64_t duration =
         MAX(rise->to->time - rise->from->time, profile->recording->has_times ? CLOCK_STEP_NS : 1);
     return (struct heap_growth){

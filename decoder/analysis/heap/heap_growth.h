@@ -10,7 +10,7 @@
 enum growth_doubt {
     GROWTH_NO_DOUBT,
     GROWTH_FREED,      /* at the end */
-    GROWTH_BUILDING,   /* the program exited, and was in no steady state before that */
+    GROWTH_BUILDING,   /* the program exited, and may have needed the blocks until then */
     GROWTH_WARMING_UP, /* the program runs on, and still reaches new code */
 };
 

@@ -54,6 +54,8 @@ struct heap_site {
                        summaries */
     bool is_pool;   /* its blocks came from the program's own pool */
     bool is_suppressed;
+    uint32_t ended_holders,
+        last_holder; /* processes that ended with blocks of it; the last one's index, from 1 */
     struct heap_cost cost;
 };
 

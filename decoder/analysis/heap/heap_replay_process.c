@@ -59,14 +59,20 @@ struct departure {
     const struct process *process;
 };
 
-static void depart(const struct departure *departure, uint32_t site, double held, double counted)
+static void depart(const struct departure *departure, uint32_t site, double held, double counted,
+                   uint64_t time)
 {
     const struct heap_profile *profile = departure->replay->profile;
     uint64_t duration = departure->process->end_time - departure->process->start_time;
     heap_ledger_depart(&departure->replay->ledger, site, held,
                        duration > (profile->end_time - profile->timeline.start_time) / 2);
-    struct heap_cost *cost = &heap_profile_site(profile, site)->cost;
-    if (departure->process->ended == ENDED_EXEC || departure->process->daemonised)
+    struct heap_site *entry = heap_profile_site(profile, site);
+    uint32_t holder = (uint32_t)(departure->process - recording_process(profile->recording, 0)) + 1;
+    entry->ended_holders += entry->last_holder != holder;
+    entry->last_holder = holder;
+    struct heap_cost *cost = &entry->cost;
+    if (departure->process->ended == ENDED_EXEC ||
+        (departure->process->daemonised && time < departure->process->daemon_fork_time))
         cost->handed_over_bytes += counted;
     else if (departure->process->ended == ENDED_EXIT)
         cost->at_exit_bytes += counted;
@@ -80,13 +86,13 @@ static void depart_block(void *context, const struct heap_block *block, int chan
     if (!block->is_used || block->site == NO_SITE)
         return;
     double bytes = estimate_block(departure->replay, block->size, block->interval).bytes;
-    depart(departure, block->site, bytes, block->is_counted ? bytes : 0);
+    depart(departure, block->site, bytes, block->is_counted ? bytes : 0, block->time);
 }
 
 static void depart_summarised(gpointer key G_GNUC_UNUSED, gpointer value, gpointer context)
 {
     const struct summarised *blocks = value;
-    depart(context, blocks->site, blocks->held, blocks->counted);
+    depart(context, blocks->site, blocks->held, blocks->counted, 0);
 }
 
 void process_state_clear(void *pointer)

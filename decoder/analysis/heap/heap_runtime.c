@@ -37,39 +37,44 @@ static const char *const standard_functions[] = {
     "__rustc::*", NULL,
 };
 
-static const char *const keeping_functions[] = {
-    "*_IO_*doalloc*",
-    "*setlocale",
-    "*tzset*",
-    "__tz*",
-    "*localtime*",
-    "*gmtime*",
-    "*mktime",
-    "*nss_*",
-    "*getpw???",
-    "*getgr???",
-    "*getpw???_r*",
-    "*getgr???_r*",
-    "*gconv*",
-    "*_nl_*",
-    "*gettext",
-    "*textdomain*",
-    "*atexit*",
-    "*exitfn",
-    "*register_atfork",
-    "*dlerror*",
-    "*setenv",
-    "*putenv",
-    "*add_to_environ",
-    "*resolv_conf*",
-    "*pthread_setspecific*",
-    "std::ios_base::sync_with_stdio*",
-    "std::ios_base::Init::*",
-    "std::locale::*",
-    "std::io::stdio::std*",
-    "std::rt::init*",
-    "std::sys::*stack_overflow*",
-    NULL,
+/* Some of these allocate once however often they are called. The others allocate for each call, stream or
+ * library, so that a program can leak through them: their allowance is what a start-up needs. */
+static const struct {
+    const char *glob;
+    unsigned blocks;
+} keeping_functions[] = {
+    {"*setlocale", RUNTIME_ONCE},
+    {"*tzset*", RUNTIME_ONCE},
+    {"__tz*", RUNTIME_ONCE},
+    {"*localtime*", RUNTIME_ONCE},
+    {"*gmtime*", RUNTIME_ONCE},
+    {"*mktime", RUNTIME_ONCE},
+    {"*nss_*", RUNTIME_ONCE},
+    {"*getpw???", RUNTIME_ONCE},
+    {"*getgr???", RUNTIME_ONCE},
+    {"*getpw???_r*", RUNTIME_ONCE},
+    {"*getgr???_r*", RUNTIME_ONCE},
+    {"*gconv_*_conf", RUNTIME_ONCE},
+    {"*gettext", RUNTIME_ONCE},
+    {"*textdomain*", RUNTIME_ONCE},
+    {"std::ios_base::sync_with_stdio*", RUNTIME_ONCE},
+    {"std::ios_base::Init::*", RUNTIME_ONCE},
+    {"std::io::stdio::std*", RUNTIME_ONCE},
+    {"std::rt::init*", RUNTIME_ONCE},
+    {"*_IO_*doalloc*", 3},
+    {"*gconv*", 32},
+    {"*_nl_*", 256},
+    {"*atexit*", 256},
+    {"*exitfn", 256},
+    {"*register_atfork", 256},
+    {"*dlerror*", 256},
+    {"*setenv", 128},
+    {"*putenv", 128},
+    {"*add_to_environ", 128},
+    {"*resolv_conf*", 256},
+    {"*pthread_setspecific*", 256},
+    {"std::locale::*", 64},
+    {"std::sys::*stack_overflow*", 256},
 };
 
 static bool matches_any(const char *const *globs, const char *text)
@@ -115,7 +120,15 @@ bool runtime_is_standard(struct symbols *symbols, const struct frame *frame)
     return matches_any(standard_functions, name) || matches_any(standard_functions, frame->function);
 }
 
-bool runtime_keeps_blocks(const char *function)
+unsigned runtime_allowance(const char *function)
 {
-    return matches_any(keeping_functions, function);
+    for (size_t index = 0; index < G_N_ELEMENTS(keeping_functions); index++)
+        if (fnmatch(keeping_functions[index].glob, function, 0) == 0)
+            return keeping_functions[index].blocks;
+    return 0;
+}
+
+bool runtime_makes_handle(const char *function)
+{
+    return strcmp(function, "__gconv_open") == 0;
 }

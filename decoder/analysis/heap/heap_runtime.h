@@ -13,7 +13,13 @@ bool runtime_is_system_library(const char *module);
 /* Code of a standard library or an allocator, also where it was compiled into the program. */
 bool runtime_is_standard(struct symbols *symbols, const struct frame *frame);
 
-/* A standard function whose blocks stay until exit by design, such as the buffer of stdout. */
-bool runtime_keeps_blocks(const char *function);
+enum { RUNTIME_ONCE = 1 << 16, RUNTIME_LOADER_BLOCKS = 1024 };
+
+/* How many blocks of one stack in one process a standard function keeps until exit by design, as stdout does
+ * its buffer. 0 for other functions. */
+unsigned runtime_allowance(const char *function);
+
+/* What it allocates itself is its caller's to free, though the functions that it calls keep blocks. */
+bool runtime_makes_handle(const char *function);
 
 #endif

@@ -2,61 +2,84 @@
 
 #include "decoder/analysis/heap/heap_frames.h"
 #include "decoder/analysis/heap/heap_runtime.h"
-#include "decoder/analysis/heap/suppressions.h"
+#include "decoder/analysis/heap/suppression_frames.h"
+#include "decoder/base/units.h"
 
-enum verdict { VERDICT_UNKNOWN, VERDICT_YES, VERDICT_NO, VERDICT_ASK_CALLER };
+#define NOT_RUNTIME UINT32_MAX
 
-/* Answers a question about stacks from their locations, innermost first, and asks about each location once.
- */
-struct inquiry {
+/* A sample stands for many blocks, so that a few of them do not show an allowance to be passed. */
+enum { MAX_SAMPLES_KEPT = 3 };
+
+enum match { MATCH_UNKNOWN, MATCH_YES, MATCH_NO };
+
+/* What is known of each location, so that each is looked at once. */
+struct classifier {
     const struct heap_profile *profile;
-    const struct suppressions *suppressions;
-    enum verdict (*judge)(const struct inquiry *inquiry, const struct location *location);
-    uint8_t *verdicts;
+    const struct interned *interned;
+    struct suppression_frames *suppressions; /* NULL without patterns */
+    uint8_t *matches;                        /* enum match */
+    uint32_t *allowances;                    /* plus 1, or NOT_RUNTIME */
+    uint32_t unended_processes;
 };
 
-static bool inquire(struct inquiry *inquiry, uint32_t stack)
+static const struct location *innermost(const struct classifier *classifier, uint32_t stack)
 {
-    const struct interned *interned = &inquiry->profile->recording->interned;
-    while (stack) {
-        struct stack_node node = interned_stack(interned, stack);
-        uint8_t *verdict = &inquiry->verdicts[node.location];
-        if (*verdict == VERDICT_UNKNOWN)
-            *verdict = inquiry->judge(inquiry, interned_location(interned, node.location));
-        if (*verdict != VERDICT_ASK_CALLER)
-            return *verdict == VERDICT_YES;
-        stack = node.parent;
+    return interned_location(classifier->interned, interned_stack(classifier->interned, stack).location);
+}
+
+static bool is_suppressed(const struct classifier *classifier, uint32_t stack)
+{
+    for (; classifier->suppressions && stack; stack = interned_stack(classifier->interned, stack).parent) {
+        uint8_t *match = &classifier->matches[interned_stack(classifier->interned, stack).location];
+        if (*match == MATCH_UNKNOWN)
+            *match = suppression_frames_match(classifier->suppressions, innermost(classifier, stack))
+                         ? MATCH_YES
+                         : MATCH_NO;
+        if (*match == MATCH_YES)
+            return true;
     }
     return false;
 }
 
-static enum verdict judge_suppressed(const struct inquiry *inquiry, const struct location *location)
+/* Names alone will do here, and they spare reading the C library's debug information. */
+static uint32_t look_up_allowance(struct symbols *symbols, const struct location *location)
 {
-    struct frames frames = symbols_frames(inquiry->profile->symbols, location);
-    for (const struct frame *frame = frames.items; frame < frames.items + frames.count; frame++)
-        if ((frame->is_named && suppressions_match(inquiry->suppressions, frame->function)) ||
-            suppressions_match(inquiry->suppressions, frame->file) ||
-            suppressions_match(inquiry->suppressions, frame->module))
-            return VERDICT_YES;
-    return VERDICT_ASK_CALLER;
+    if (!location->module)
+        return NOT_RUNTIME;
+    if (runtime_is_loader(location->module->path))
+        return RUNTIME_LOADER_BLOCKS + 1;
+    struct frame frame = {.kind = LOCATION_NATIVE,
+                          .module = location->module->path,
+                          .function = symbols_name(symbols, location)};
+    return runtime_is_standard(symbols, &frame) ? runtime_allowance(frame.function) + 1 : NOT_RUNTIME;
 }
 
-/* Names alone will do here, and they spare reading the C library's debug information. */
-static enum verdict judge_kept(const struct inquiry *inquiry, const struct location *location)
+/* The largest among the runtime's frames between the allocator and the program's own code. */
+static uint32_t allowance_of(const struct classifier *classifier, uint32_t stack)
 {
-    const char *module = location->module ? location->module->path : NULL;
-    if (!module)
-        return VERDICT_NO;
-    if (runtime_is_loader(module))
-        return VERDICT_YES;
-    struct symbols *symbols = inquiry->profile->symbols;
-    struct frame frame = {
-        .kind = LOCATION_NATIVE, .module = module, .function = symbols_name(symbols, location)};
-    if (!runtime_is_standard(symbols, &frame))
-        return VERDICT_NO;
-    if (runtime_keeps_blocks(frame.function))
-        return VERDICT_YES;
-    return VERDICT_ASK_CALLER;
+    const struct location *first = innermost(classifier, stack);
+    if (first->module && runtime_is_module(first->module->path) &&
+        runtime_makes_handle(symbols_name(classifier->profile->symbols, first)))
+        return 0;
+    uint32_t largest = 0;
+    for (; stack; stack = interned_stack(classifier->interned, stack).parent) {
+        uint32_t *known = &classifier->allowances[interned_stack(classifier->interned, stack).location];
+        if (*known == 0)
+            *known = look_up_allowance(classifier->profile->symbols, innermost(classifier, stack));
+        if (*known == NOT_RUNTIME)
+            break;
+        largest = MAX(largest, *known - 1);
+    }
+    return largest;
+}
+
+static bool is_kept_by_runtime(const struct classifier *classifier, const struct heap_site *site)
+{
+    const struct heap_profile *profile = classifier->profile;
+    double allowance = site->cost.live_bytes > 0 ? allowance_of(classifier, site->stack) : 0;
+    return allowance > 0 && (site->cost.live_blocks <=
+                                 allowance * MAX(site->ended_holders + classifier->unended_processes, 1) ||
+                             site->cost.live_bytes <= MAX_SAMPLES_KEPT * (double)profile->sample_interval);
 }
 
 static void suppress(struct heap_site *site)
@@ -78,21 +101,44 @@ static void prepare_stacks(const struct heap_profile *profile)
 
 void leak_classification_apply(struct heap_profile *profile, const struct suppressions *suppressions)
 {
-    size_t location_count = profile->recording->interned.locations->len;
-    struct inquiry suppressed = {profile, suppressions, judge_suppressed, g_new0(uint8_t, location_count)};
-    struct inquiry kept = {profile, NULL, judge_kept, g_new0(uint8_t, location_count)};
-    bool has_patterns = suppressions && suppressions->patterns->len > 0;
-    if (has_patterns)
+    const struct interned *interned = &profile->recording->interned;
+    struct classifier classifier = {profile,
+                                    interned,
+                                    NULL,
+                                    g_new0(uint8_t, interned->locations->len),
+                                    g_new0(uint32_t, interned->locations->len),
+                                    0};
+    for (uint32_t index = 0; index < profile->recording->processes->len; index++) {
+        const struct process *process = recording_process(profile->recording, index);
+        classifier.unended_processes +=
+            process->ended == ENDED_RUNNING || process->end_time > profile->end_time;
+    }
+    if (suppressions && suppressions->patterns->len > 0) {
         prepare_stacks(profile);
+        classifier.suppressions = suppression_frames_new(suppressions, profile->symbols);
+    }
+    double in_doubt = 0;
     for (uint32_t index = 0; index < profile->sites->len; index++) {
         struct heap_site *site = heap_profile_site(profile, index);
-        if (has_patterns && inquire(&suppressed, site->stack)) {
+        if (is_suppressed(&classifier, site->stack)) {
             suppress(site);
-        } else if (site->cost.live_bytes > 0 && inquire(&kept, site->stack)) {
+        } else if (is_kept_by_runtime(&classifier, site)) {
             site->cost.runtime_bytes = site->cost.live_bytes - site->cost.handed_over_bytes;
             site->cost.at_exit_bytes = 0;
+        } else if (classifier.suppressions && site->cost.live_bytes > 0 && !site->is_pool &&
+                   !profile->is_mappings &&
+                   suppression_frames_may_miss(classifier.suppressions,
+                                               innermost(&classifier, site->stack))) {
+            in_doubt += site->cost.live_bytes;
         }
     }
-    g_free(suppressed.verdicts);
-    g_free(kept.verdicts);
+    if (in_doubt > 0)
+        problems_add_note(
+            &profile->recording->problems,
+            "a suppression names an allocator, but for %s the code does not show which was called, as "
+            "through a pointer or a tail call. Name the caller to suppress those.",
+            units_size(in_doubt).text);
+    suppression_frames_free(classifier.suppressions);
+    g_free(classifier.matches);
+    g_free(classifier.allowances);
 }

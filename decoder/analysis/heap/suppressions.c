@@ -16,18 +16,47 @@ void suppressions_deinit(struct suppressions *suppressions)
     g_ptr_array_unref(suppressions->patterns);
 }
 
+/* A # inside a name, as in {lambda()#1}, follows no blank. */
+static void cut_comment(char *line)
+{
+    char *mark = strchr(line, '#');
+    while (mark && mark > line && !g_ascii_isspace(mark[-1]))
+        mark = strchr(mark + 1, '#');
+    if (mark)
+        *mark = '\0';
+}
+
+static void add_pattern(struct suppressions *suppressions, const char *pattern)
+{
+    g_ptr_array_add(suppressions->patterns, g_strdup(pattern));
+    /* People copy names from reports, where GCC's sanitizers print __interceptor_calloc, and glibc __strdup.
+     */
+    pattern += pattern[0] == '^' || pattern[0] == '*';
+    const char *prefix = g_str_has_prefix(pattern, "__strdup") || g_str_has_prefix(pattern, "__strndup")
+                             ? "__"
+                             : "__interceptor_";
+    if (g_str_has_prefix(pattern, prefix) && g_ascii_isalpha(pattern[strlen(prefix)]))
+        g_ptr_array_add(suppressions->patterns, g_strconcat("^", pattern + strlen(prefix), NULL));
+}
+
 bool suppressions_parse(struct suppressions *suppressions, const GPtrArray *lines, struct error *error)
 {
     for (guint index = 0; index < lines->len; index++) {
         g_autofree char *line = g_strdup(g_ptr_array_index(lines, index));
+        cut_comment(line);
         g_strstrip(line);
-        if (line[0] == '\0' || line[0] == '#')
+        if (line[0] == '\0')
             continue;
+        if (strcmp(line, "{") == 0)
+            return error_set(error,
+                             "line %u: this is valgrind's format. Write `leak:NAME` for each suppression, "
+                             "with a function or library of its stack",
+                             index + 1);
         const char *pattern =
             g_str_has_prefix(line, LEAK_PREFIX) ? g_strchug(line + strlen(LEAK_PREFIX)) : "";
         if (pattern[0] == '\0')
             return error_set(error, "line %u: expected `leak:PATTERN`, found '%.60s'", index + 1, line);
-        g_ptr_array_add(suppressions->patterns, g_strdup(pattern));
+        add_pattern(suppressions, pattern);
     }
     return true;
 }
@@ -65,7 +94,7 @@ static bool pattern_matches(const char *pattern, const char *name)
 
 bool suppressions_match(const struct suppressions *suppressions, const char *name)
 {
-    for (guint index = 0; name && index < suppressions->patterns->len; index++)
+    for (guint index = 0; name && name[0] && index < suppressions->patterns->len; index++)
         if (pattern_matches(g_ptr_array_index(suppressions->patterns, index), name))
             return true;
     return false;

@@ -25,15 +25,23 @@ static const char *read_symbol(const struct dynamic_symbols *table, size_t index
                                                  : NULL;
 }
 
-static void add_slots(GHashTable *names, const struct dynamic_symbols *table, struct span relocations)
+static void add_slots(GHashTable *names, const struct dynamic_symbols *table, struct span relocations,
+                      bool are_own)
 {
     struct cursor cursor = cursor_over(relocations.bytes, relocations.size, NULL);
     Elf64_Sym symbol;
     for (Elf64_Rela entry; cursor_read(&cursor, &entry, sizeof entry);) {
         const char *name = read_symbol(table, ELF64_R_SYM(entry.r_info), &symbol);
-        if (name && *name && symbol.st_shndx == SHN_UNDEF)
+        if (name && *name && (symbol.st_shndx != SHN_UNDEF) == are_own)
             g_hash_table_insert(names, GSIZE_TO_POINTER(entry.r_offset), (gpointer)name);
     }
+}
+
+static void add_all_slots(struct import_calls *calls, struct elf_file *binary, bool are_own)
+{
+    struct dynamic_symbols table = dynamic_symbols_of(binary);
+    add_slots(calls->names, &table, elf_file_section(binary, ".rela.plt"), are_own);
+    add_slots(calls->names, &table, elf_file_section(binary, ".rela.dyn"), are_own);
 }
 
 void import_calls_init(struct import_calls *calls, struct elf_file *binary)
@@ -45,9 +53,12 @@ void import_calls_init(struct import_calls *calls, struct elf_file *binary)
     }
     calls->processor = processor_find(binary->machine);
     calls->names = g_hash_table_new(NULL, NULL);
-    struct dynamic_symbols table = dynamic_symbols_of(binary);
-    add_slots(calls->names, &table, elf_file_section(binary, ".rela.plt"));
-    add_slots(calls->names, &table, elf_file_section(binary, ".rela.dyn"));
+    add_all_slots(calls, binary, false);
+}
+
+void import_calls_add_own(struct import_calls *calls, struct elf_file *binary)
+{
+    add_all_slots(calls, binary, true);
 }
 
 void import_calls_deinit(struct import_calls *calls)

@@ -15,6 +15,9 @@ struct import_calls {
 void import_calls_init(struct import_calls *calls, struct elf_file *binary);
 void import_calls_deinit(struct import_calls *calls);
 
+/* Also knows the module's own functions that it calls as it would imports, as libc does malloc. */
+void import_calls_add_own(struct import_calls *calls, struct elf_file *binary);
+
 /* The import that a call or jump which ends at this address leads to, or NULL. Any address may be tried:
  * other bytes all but never spell the distance to an import. */
 const char *import_calls_find(const struct import_calls *calls, uint64_t end);

@@ -202,3 +202,22 @@ uint64_t lanes_last_time(struct run_image *image)
     block_reader_deinit(&reader);
     return last_time;
 }
+
+bool lanes_allocate_after(struct run_image *image, uint64_t time, size_t count)
+{
+    struct block_reader reader = {0};
+    struct event events[LANE_BATCH];
+    size_t found = 0;
+    for (unsigned index = 0, end = 0; index < image->blocks->len && found <= count; index++) {
+        end = index < end ? end : end_of_lane(image->blocks, index);
+        const struct block *block = block_at(image->blocks, index);
+        if (index + 1 < end && image_time(&image->image, block[1].header.start.ticks) < time)
+            continue;
+        block_reader_start(&reader, &image->image, block, NULL);
+        while (!block_reader_is_done(&reader))
+            for (size_t at = block_reader_read(&reader, events, LANE_BATCH); at-- > 0;)
+                found += events[at].kind == EVENT_ALLOCATION && events[at].time >= time;
+    }
+    block_reader_deinit(&reader);
+    return found > count;
+}

@@ -17,6 +17,9 @@
 #include "decoder/read/store/run.h"
 #include "decoder/read/store/run_open.h"
 
+/* A daemon's parent may still write a pid file or a message. With more, it goes on with work of its own. */
+enum { MAX_ALLOCATIONS_ON_LEAVING = 32 };
+
 static bool recognises(const uint8_t *head, size_t size)
 {
     return size >= strlen(FILE_MAGIC) && memcmp(head, FILE_MAGIC, strlen(FILE_MAGIC)) == 0;
@@ -91,7 +94,10 @@ static void finish_processes(struct run *run)
     struct recording *recording = run->source.recording;
     process_tree_find_daemons(run);
     for (unsigned index = 0; index < run->images->len; index++) {
-        const struct run_image *image = run_image_at(run, index);
+        struct run_image *image = run_image_at(run, index);
+        if (image->process.daemonised &&
+            lanes_allocate_after(image, image->process.daemon_fork_time, MAX_ALLOCATIONS_ON_LEAVING))
+            image->process.daemonised = false;
         run->source.duration_ns = MAX(run->source.duration_ns, image->process.end_time);
         if (image_is_selected(image))
             g_array_index(recording->processes, struct process, image->image.process) = image->process;

@@ -254,20 +254,29 @@ void process_tree_check(const struct run_image *image)
     check_launches(image);
 }
 
+static uint64_t fork_time_of(const struct run_image *child)
+{
+    const struct launch *launch =
+        process_launch(process_facts_of(child->parent), child->image.identity.launch);
+    return launch ? image_time(&child->parent->image, launch->ticks) : child->process.start_time;
+}
+
 void process_tree_find_daemons(struct run *run)
 {
     for (unsigned index = run->images->len; index-- > 0;) {
         struct run_image *image = run_image_at(run, index);
         const struct process *process = &image->process;
+        /* A child that runs another program takes nothing over from its parent. */
+        if (!image->parent || image->image.identity.origin != ORIGIN_FORK || process->ended == ENDED_EXEC)
+            continue;
         bool end_is_known = process->ended != ENDED_UNKNOWN && process->ended != ENDED_RUNNING;
         image->tree_end_time = MAX(image->tree_end_time, end_is_known ? process->end_time : UINT64_MAX);
-        if (!image->parent)
-            continue;
         struct process *parent = &image->parent->process;
         image->parent->tree_end_time = MAX(image->parent->tree_end_time, image->tree_end_time);
-        parent->daemonised |= image->image.identity.origin == ORIGIN_FORK && parent->ended == ENDED_EXIT &&
-                              parent->status == 0 &&
-                              parent->end_time <= process->start_time + DAEMON_LINGER_NS &&
-                              image->tree_end_time > parent->end_time;
+        if (parent->ended == ENDED_EXIT && parent->status == 0 && image->tree_end_time > parent->end_time &&
+            parent->end_time <= fork_time_of(image) + DAEMON_LINGER_NS) {
+            parent->daemonised = true;
+            parent->daemon_fork_time = MAX(parent->daemon_fork_time, fork_time_of(image));
+        }
     }
 }

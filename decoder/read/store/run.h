@@ -50,7 +50,7 @@ struct run_image {
     struct run_image *parent;
     uint64_t forks_found;
     bool was_waited_for;
-    uint64_t tree_end_time; /* of it and all its descendants */
+    uint64_t tree_end_time; /* of it and the forks that carry on its program */
     struct process process; /* as the recording gets it, if `image.process` is not NO_PROCESS */
     uint32_t first_thread;
     unsigned open_lanes; /* while streaming */

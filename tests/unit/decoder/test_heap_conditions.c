@@ -37,11 +37,14 @@ static void test_a_pattern_matches_as_in_leak_sanitizer(void **state G_GNUC_UNUS
     assert_false(hides("leak:^cache$", "cachecache"));
     assert_false(hides("leak:ab*ba$", "aba"));
     assert_false(hides("leak:*", NULL));
+    assert_false(hides("leak:*", ""));
 }
 
 static void test_comments_blanks_and_windows_files_are_taken(void **state G_GNUC_UNUSED)
 {
     assert_true(hides("\xef\xbb\xbf# known\r\n\r\n\tleak: parse$ \r\nleak:other", "parse"));
+    assert_true(hides("leak:parse$  # until the next release", "parse"));
+    assert_false(hides("leak:{lambda()#1}", "main::{lambda()#2}"));
 }
 
 static void test_a_bad_line_is_named(void **state G_GNUC_UNUSED)
@@ -50,6 +53,9 @@ static void test_a_bad_line_is_named(void **state G_GNUC_UNUSED)
     struct error error;
     assert_false(parse(&suppressions, "leak:a\nrace:b\n", &error));
     assert_string_equal(error.message, "line 2: expected `leak:PATTERN`, found 'race:b'");
+    suppressions_deinit(&suppressions);
+    assert_false(parse(&suppressions, "# known\n{\n  name\n  Memcheck:Leak\n  fun:malloc\n}\n", &error));
+    assert_non_null(strstr(error.message, "line 2: this is valgrind's format"));
     suppressions_deinit(&suppressions);
 }
 
