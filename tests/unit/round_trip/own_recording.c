@@ -21,7 +21,10 @@ static size_t read_before[EVENT_KIND_COUNT];
 int own_recording_start(UNUSED_STATE)
 {
     directory = g_dir_make_tmp("libtrace-unit-XXXXXX", NULL);
-    clearenv();
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (g_str_has_prefix(*name, SETTING_PREFIX))
+            unsetenv(*name);
     setenv("LIBTRACE_DIR", directory, true);
     setenv("LIBTRACE_RECORD", "all", true);
     events = g_array_new(false, false, sizeof(struct event));
