@@ -1,7 +1,11 @@
 #include "recorder/heap/memory_map.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/single_threaded.h>
 
 #include "recorder/base/smaps.h"
 #include "recorder/heap/proc_files.h"
@@ -9,14 +13,17 @@
 #include "recorder/os/memory.h"
 #include "recorder/store/thread.h"
 
-enum { PAGES_PER_RECORD = 4096, MAX_FIELDS = 7 };
+enum { PAGES_PER_RECORD = 4096, MAX_FIELDS = 7, ENTRIES_PER_READ = 512, PRESENT_BIT = 63 };
 
 /* Too large for a thread's smallest stack. */
 struct map_writer {
     struct buffer *buffer;
     struct smaps_parser parser;
     size_t areas_written, areas_left;
-    char text[8192];
+    bool is_filtered; /* by seccomp */
+    int pagemap;      /* negative unless it is filtered */
+    uint64_t entries[ENTRIES_PER_READ];
+    char text[4096];
     uint8_t pages[PAGES_PER_RECORD], bitmap[PAGES_PER_RECORD / 8];
 };
 
@@ -30,10 +37,27 @@ static bool write_record(struct map_writer *writer, unsigned kind, const uint64_
                                  bitmap_size);
 }
 
-/* An area that another thread has just unmapped, or a sandbox without mincore, gives no pages. */
+/* Sets the lowest bit of each resident page's byte. */
+static bool find_pages(struct map_writer *writer, uint64_t address, size_t count)
+{
+    if (!writer->is_filtered)
+        return os_call(SYS_mincore, address, count * os_page_size(), writer->pages) == 0;
+    for (size_t first = 0; first < count; first += ENTRIES_PER_READ) {
+        size_t entries = count - first < ENTRIES_PER_READ ? count - first : ENTRIES_PER_READ;
+        long size = (long)(entries * sizeof(uint64_t));
+        if (writer->pagemap < 0 || os_call(SYS_pread64, writer->pagemap, writer->entries, size,
+                                           (address / os_page_size() + first) * sizeof(uint64_t)) != size)
+            return false;
+        for (size_t index = 0; index < entries; index++)
+            writer->pages[first + index] = writer->entries[index] >> PRESENT_BIT;
+    }
+    return true;
+}
+
+/* An area that another thread has just unmapped gives no pages. */
 static bool write_pages(struct map_writer *writer, uint64_t address, size_t count)
 {
-    if (os_call(SYS_mincore, address, count * os_page_size(), writer->pages) != 0)
+    if (!find_pages(writer, address, count))
         return true;
     memset(writer->bitmap, 0, sizeof writer->bitmap);
     size_t size = 0;
@@ -79,10 +103,24 @@ static bool take_line(void *context, const char *line)
            (writer->areas_left-- > 0 && write_area(writer, &writer->parser.area));
 }
 
+/* A filter that we have not seen may kill for mincore, as systemd's @system-service does. pagemap needs only
+ * calls that are made anyway, but takes a descriptor that another thread could count on. */
+static bool write_areas(struct map_writer *writer)
+{
+    writer->is_filtered = os_call(SYS_prctl, PR_GET_SECCOMP) != 0;
+    writer->pagemap = writer->is_filtered && __libc_single_threaded
+                          ? (int)os_call(SYS_openat, AT_FDCWD, "/proc/self/pagemap", O_RDONLY | O_CLOEXEC)
+                          : -EBADF;
+    bool is_written = proc_files_read_lines(PROC_SMAPS, writer->text, sizeof writer->text, take_line, writer);
+    if (writer->pagemap >= 0)
+        os_call(SYS_close, writer->pagemap);
+    return is_written;
+}
+
 static bool write_map(struct map_writer *writer)
 {
     buffer_stamp(writer->buffer, clock_ticks());
-    if (!proc_files_read_lines(PROC_SMAPS, writer->text, sizeof writer->text, take_line, writer))
+    if (!write_areas(writer))
         return false;
     const uint64_t fields[] = {writer->areas_written, os_page_size(), writer->parser.map_flags};
     return write_record(writer, EXTENDED_MAP_END, fields, 3, 0);

@@ -2,12 +2,13 @@
 import os
 
 import pytest
+from running import started
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
-from support import PROGRAMS, ROOT, libtrace, line_of, run, tool
+from support import PROGRAMS, ROOT, libtrace, line_of, report, run, tool
 
 # One browser for all of them.
 pytestmark = pytest.mark.xdist_group("browser")
@@ -211,6 +212,17 @@ def test_hostile_text_stays_text(work, page):
         assert HOSTILE in page.one(selector).get_attribute("textContent")
         assert HOSTILE in page.one("h1").get_attribute("textContent")
         assert page.all("img") == [] and page.driver.title != "ran"
+
+
+def test_page_leads_with_running_processes_and_breaks_their_size_down(work, page):
+    recording = work.new_recording()
+    with started([work.build("resident/shapes.c"), "fragment", "serve", "wait"], recording) as process:
+        process.stdout.readline()
+        rows = page.open(html(work, recording)).rows()
+        pin = report("heap", recording, "--resident")["breakdown"]["pins"][0]
+    assert rows[0][0].startswith("worker: <b>bloated") and rows[0][2] == "30.0 MiB"
+    assert ["shared memory", "32.0 MiB"] in [row[:2] for row in rows]
+    assert any(f"shapes.c:{pin['frames'][0]['line']}" in row[0] and row[2] == f"{pin['blocks']:,}" for row in rows)
 
 
 def test_sources_can_be_left_out(module_work, recording, phases):

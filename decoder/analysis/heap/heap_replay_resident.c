@@ -1,5 +1,7 @@
 #include "decoder/analysis/heap/heap_replay_resident.h"
 
+enum { MANY_BLOCKS = 100000 };
+
 static struct process_state *state_at(const struct replay *replay, uint32_t process)
 {
     return &g_array_index(replay->processes, struct process_state, process);
@@ -109,6 +111,18 @@ static void break_down(struct replay *replay, const struct event *event, const s
     g_array_unref(layout.blocks);
 }
 
+/* A breakdown sorts the live blocks, and a long run has many maps that are much alike. */
+static bool is_like_the_last(struct process_state *state, const struct memory_map *map)
+{
+    double blocks = (double)state->blocks[0].count, bytes = (double)memory_map_resident_bytes(map);
+    if (blocks >= MANY_BLOCKS && fabs(blocks - state->last_map.blocks) < blocks / 10 &&
+        fabs(bytes - state->last_map.bytes) < bytes / 20)
+        return true;
+    state->last_map.blocks = blocks;
+    state->last_map.bytes = bytes;
+    return false;
+}
+
 /* The present matters more than the past, so recorded maps count only where no process can be read. */
 void replay_memory_map(struct replay *replay, const struct event *event)
 {
@@ -116,8 +130,10 @@ void replay_memory_map(struct replay *replay, const struct event *event)
     if (!profile->breakdowns || running_processes_are_read(profile->running))
         return;
     struct memory_map *map = memory_map_take_event(&process_of(replay, event)->partial_map, event);
-    if (!map)
+    if (!map || is_like_the_last(process_of(replay, event), map)) {
+        memory_map_free(map);
         return;
+    }
     replay_forks_until(replay, event->time);
     struct breakdown breakdown = breakdown_new(event->process, event->time);
     breakdown.all_live_bytes = replay->ledger.held;
@@ -129,6 +145,11 @@ void replay_memory_map(struct replay *replay, const struct event *event)
 static void add_to_site(void *held, uint32_t site, double bytes)
 {
     ((double *)held)[site] += bytes;
+}
+
+static void add_to_total(void *total, uint32_t site G_GNUC_UNUSED, double bytes)
+{
+    *(double *)total += MAX(bytes, 0);
 }
 
 static void add_up_holdings(const struct replay *replay, const struct process_state *state,
@@ -150,8 +171,12 @@ void replay_survey_process(struct replay *replay, const struct event *event)
     if (profile->breakdowns)
         replay_forks_until(replay, event->time);
     struct running_process *running = running_processes_get(profile->running, event->process);
-    if (!running)
+    if (!running) {
+        if (profile->running && recording_process(profile->recording, event->process)->ended != ENDED_EXEC)
+            visit_holdings(replay, process_of(replay, event), add_to_total,
+                           &profile->running->ended_live_bytes);
         return;
+    }
     add_up_holdings(replay, process_of(replay, event), running);
     profile->running->live_bytes += running->live_bytes;
     if (!profile->breakdowns || !running->map)

@@ -22,9 +22,12 @@ struct process_state {
     GHashTable *summarised; /* struct summarised *, by site */
     uint16_t interval, first_interval;
     uint64_t resident_bytes;
-    struct footprint footprint; /* these three only for breakdowns */
+    struct footprint footprint; /* these four only for breakdowns */
     bool has_unseen_parent;
     struct memory_map *partial_map;
+    struct {
+        double blocks, bytes;
+    } last_map;
 };
 
 /* A weight takes some hundred instructions to work out, and programs repeat their sizes. */

@@ -29,10 +29,6 @@ void heap_resident_finish(struct heap_profile *profile)
         return;
     running->has_heap = true;
     running->is_estimate = profile->sample_interval > 0;
-    running->ended_live_bytes =
-        running->ended_count
-            ? MAX(profile->totals.live_bytes + profile->totals.suppressed_bytes - running->live_bytes, 0)
-            : 0;
     running_processes_rank(running);
 }
 

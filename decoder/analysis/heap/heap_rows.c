@@ -164,6 +164,9 @@ static int compare_rows(const void *a, const void *b, void *context)
                                     HEAP_SORT_ALLOCATIONS};
     for (size_t index = 0; index < G_N_ELEMENTS(order); index++) {
         double difference = heap_row_weight(second, order[index]) - heap_row_weight(first, order[index]);
+        /* Among equals, what running processes hold comes before what ended ones held. */
+        if (difference == 0 && index == 0)
+            difference = second->cost.running_bytes - first->cost.running_bytes;
         if (difference != 0)
             return difference > 0 ? 1 : -1;
     }

@@ -36,11 +36,11 @@ struct sweep {
     bool is_glibc;
     uint64_t bss_end;
     enum resident_part bss_part;
-    double share;        /* of the present page, that counts for this process */
-    bool is_shared;      /* the present page is also another process's */
-    double free_below;   /* whole free pages since the area's last live block */
-    double placed_bytes; /* live, on resident pages */
-    double unknown_bytes, unknown_whole_bytes;
+    double share;         /* of the present page, that counts for this process */
+    bool is_shared;       /* the present page is also another process's */
+    double free_below;    /* whole free pages since the area's last live block */
+    double placed_bytes;  /* live, on resident pages */
+    double unknown_bytes; /* with shared pages counted whole */
 };
 
 struct breakdown breakdown_new(uint32_t process, uint64_t time)
@@ -62,7 +62,7 @@ const char *breakdown_unplaced_text(enum unplaced unplaced)
         [UNPLACED_RING] = "The ring has dropped where older blocks lie" SO "Record without --max-size.",
         [UNPLACED_MISSED] = "Some allocations were not recorded" SO "Record from the start, with no pause.",
         [UNPLACED_PAGES] = "The kernel did not say which pages of the heap are resident" SO
-                           "A sandbox may forbid mincore or /proc/PID/pagemap.",
+                           "Under a seccomp filter, ask while the process runs.",
     };
 #undef SO
     return texts[unplaced];
@@ -212,10 +212,7 @@ static void add_page(struct sweep *sweep, const struct memory_area *area, uint64
     enum resident_part part = part_of_empty_page(sweep, area, page);
     add_bytes(sweep, part, page_size);
     sweep->free_below += part == PART_FREE_PAGES ? (double)page_size : 0;
-    if (part == PART_UNKNOWN) {
-        sweep->unknown_bytes += sweep->share * (double)page_size;
-        sweep->unknown_whole_bytes += (double)page_size;
-    }
+    sweep->unknown_bytes += part == PART_UNKNOWN ? (double)page_size : 0;
 }
 
 /* A page that this process alone has counts whole, and the others share the rest of the area's size. */
@@ -249,7 +246,6 @@ static void add_whole_area(struct sweep *sweep, const struct memory_area *area)
         (sweep->heap->unplaced || area->kind == AREA_BREAK || sweep->blocks[sweep->next].start < area->end)) {
         part = PART_UNKNOWN;
         sweep->unknown_bytes += (double)area->resident_bytes;
-        sweep->unknown_whole_bytes += (double)area->resident_bytes;
     }
     sweep->breakdown->parts[part] += (double)area->resident_bytes;
 }
@@ -260,14 +256,10 @@ static void add_unplaced_blocks(const struct sweep *sweep)
 {
     struct breakdown *breakdown = sweep->breakdown;
     double rest = MAX(sweep->heap->live_bytes - sweep->placed_bytes, 0);
-    double present = MIN(rest, sweep->unknown_whole_bytes);
+    double present = MIN(rest, sweep->unknown_bytes);
     breakdown->absent_live_bytes += rest - present;
-    if (sweep->unknown_bytes <= 0)
-        return;
-    double bytes = present / sweep->unknown_whole_bytes * sweep->unknown_bytes;
-    breakdown->parts[PART_LIVE] += bytes;
-    breakdown->parts[PART_UNKNOWN] = MAX(breakdown->parts[PART_UNKNOWN] - bytes, 0);
-    if (!breakdown->unplaced)
+    breakdown->unplaced_live_bytes += present;
+    if (sweep->unknown_bytes > 0 && !breakdown->unplaced)
         breakdown->unplaced = sweep->heap->unplaced ? sweep->heap->unplaced : UNPLACED_PAGES;
 }
 
@@ -291,6 +283,11 @@ void breakdown_add(struct breakdown *breakdown, const struct memory_map *map, co
 
 void breakdown_finish(struct breakdown *breakdown)
 {
+    double unplaced = MIN(breakdown->unplaced_live_bytes, breakdown->parts[PART_UNKNOWN]);
+    breakdown->parts[PART_LIVE] += unplaced;
+    breakdown->parts[PART_UNKNOWN] -= unplaced;
+
+    /* A child's share of a page is what the parent has there. */
     double lent = 0;
     for (enum resident_part part = 0; part < PART_INHERITED; part++)
         lent += breakdown->lent[part];

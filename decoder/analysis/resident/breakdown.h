@@ -52,7 +52,8 @@ struct breakdown {
     /* Pages that a parent and its children share: the children's share of them by what the parent has there,
      * and that share as the children see it. */
     double lent[PART_COUNT], borrowed_bytes;
-    GArray *pins; /* struct pin; a site may have several */
+    double unplaced_live_bytes; /* somewhere in PART_UNKNOWN */
+    GArray *pins;               /* struct pin; a site may have several */
 };
 
 struct placed_block {
@@ -75,7 +76,7 @@ void breakdown_clear(void *breakdown);
 
 void breakdown_add(struct breakdown *breakdown, const struct memory_map *map, const struct heap_layout *heap);
 
-/* After the last map: gives pages that running processes share with their parent the parent's parts. */
+/* After the last map: settles what lies in pages that the processes share. */
 void breakdown_finish(struct breakdown *breakdown);
 
 /* What is not known, why, and what would tell, as a sentence. NULL for UNPLACED_NONE. */

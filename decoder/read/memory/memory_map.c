@@ -4,6 +4,9 @@
 
 enum { MIN_PAGE_SIZE = 4 << 10, MAX_PAGE_SIZE = 256 << 10, MAX_BITMAP_SIZE = 4096 };
 
+/* A larger map is ignored. That is 1 TiB of resident pages of 4 KiB. */
+enum { MAX_AREAS = 1 << 20, MAX_GROUPS = 1 << 22 };
+
 /* Keeps sums and ends of areas from overflowing. Only [vsyscall] lies above it, and is never resident. */
 #define MAX_FIELD (UINT64_C(1) << 57)
 
@@ -68,7 +71,7 @@ static bool take_area(struct memory_map **partial, struct cursor *cursor)
         memory_map_free(*partial);
         *partial = memory_map_new();
     }
-    if (!*partial || fields[NUMBER] != (*partial)->areas->len)
+    if (!*partial || fields[NUMBER] != (*partial)->areas->len || fields[NUMBER] >= MAX_AREAS)
         return false;
     struct memory_area area = {
         .start = fields[START],
@@ -89,7 +92,7 @@ static bool take_pages(struct memory_map *map, struct cursor *cursor)
     uint64_t address;
     struct cursor bitmap;
     if (!read_fields(cursor, &address, 1) || !cursor_read_counted(cursor, &bitmap) ||
-        cursor_left(&bitmap) > MAX_BITMAP_SIZE)
+        cursor_left(&bitmap) > MAX_BITMAP_SIZE || map->groups->len >= MAX_GROUPS)
         return false;
     for (uint64_t pages = 0; cursor_left(&bitmap) > 0; pages += PAGES_PER_GROUP) {
         struct page_group group = {.first = address, .exclusive = pages};

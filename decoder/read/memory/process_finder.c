@@ -66,6 +66,19 @@ static GArray *list_nested(void)
     return nested;
 }
 
+/* A process whose main thread has left shows its memory only in the directories of the others. */
+static int open_living_thread(uint32_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%" PRIu32 "/task", pid);
+    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+    for (const char *name; threads && (name = g_dir_read_name(threads));) {
+        uint32_t tid = (uint32_t)g_ascii_strtoull(name, NULL, 10);
+        if (tid != pid)
+            return open_directory(tid);
+    }
+    return -1;
+}
+
 /* The file's name holds 64 random bits, and unlike its path or device is the same inside a container. */
 static enum proof try_pid(uint32_t pid, const struct process *process, struct found_process *found)
 {
@@ -76,6 +89,13 @@ static enum proof try_pid(uint32_t pid, const struct process *process, struct fo
     if (own_pid_of(directory) == process->pid) {
         g_autofree char *name = g_path_get_basename(process->open_file);
         g_autoptr(GString) maps = process_read_file(directory, "maps");
+        if (maps && maps->len == 0) {
+            close(directory);
+            if ((directory = open_living_thread(pid)) < 0)
+                return PROOF_NONE;
+            g_string_free(maps, true);
+            maps = process_read_file(directory, "maps");
+        }
         if (maps ? strstr(maps->str, name) != NULL : errno == EACCES || errno == EPERM)
             proof = maps ? PROOF_GIVEN : PROOF_FORBIDDEN;
     }

@@ -24,7 +24,8 @@ struct steps {
     size_t count;
 };
 
-/* The image that carries on the first process's work, through exec and daemonising. */
+/* The image that carries on the first process's work, through exec and daemonising; if that has ended, the
+ * oldest that runs. */
 static const struct process *main_process(const struct recording *recording)
 {
     uint32_t main_index = 0;
@@ -32,9 +33,15 @@ static const struct process *main_process(const struct recording *recording)
         const struct process *known = recording_process(recording, main_index);
         const struct process *process = recording_process(recording, index);
         if (process->parent == main_index &&
-            (known->ended == ENDED_EXEC ? process->pid == known->pid : known->daemonised))
+            (known->ended == ENDED_EXEC ? process->pid == known->pid
+                                        : known->daemonised && process->is_forked))
             main_index = index;
     }
+    /* A starter such as pg_ctl may end long after it has launched the server. */
+    for (uint32_t index = 0; index < recording->processes->len; index++)
+        if (recording_process(recording, main_index)->ended != ENDED_RUNNING &&
+            recording_process(recording, index)->ended == ENDED_RUNNING)
+            main_index = index;
     return recording_process(recording, main_index);
 }
 

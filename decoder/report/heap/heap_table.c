@@ -144,8 +144,10 @@ static void add_owner(struct table *table, const struct heap_rows *rows, uint32_
     } else if (rows->grouping == HEAP_BY_PROCESS) {
         table_add_cell(table, STYLE_POSITION, "%u", recording_process(recording, owner)->pid);
         const struct running_process *running = running_processes_get(rows->profile->running, owner);
-        add_name(table, STYLE_PLAIN, running ? running->title : recording_process(recording, owner)->command,
-                 rows->profile->running && !running && !remark[0] ? " [ended]" : remark);
+        g_autofree char *name =
+            g_strconcat(rows->profile->running && !running ? "[ended] " : "",
+                        running ? running->title : recording_process(recording, owner)->command, NULL);
+        add_name(table, STYLE_PLAIN, name, remark);
     } else {
         const struct thread *thread = recording_thread(recording, owner);
         table_add_cell(table, STYLE_POSITION, "%u", thread->tid);

@@ -136,7 +136,7 @@ void resident_json_breakdown(struct json *json, const struct heap_profile *profi
     json_double(json, "absent_live_bytes", round(breakdown->absent_live_bytes));
     json_double(json, "pinned_bytes", round(breakdown->pinned_bytes));
     json_bool(json, "fragmented", heap_resident_is_fragmented(profile, breakdown));
-    json_string(json, "unknown", breakdown_unplaced_text(breakdown->unplaced));
+    json_string(json, "why_unknown", breakdown_unplaced_text(breakdown->unplaced));
     json_parts(json, breakdown);
     g_autoptr(GArray) lines = heap_resident_pinning_lines(profile, folding, breakdown);
     json_begin_array(json, "pins");

@@ -53,6 +53,13 @@ static void empty(void)
         free(blocks[index]);
 }
 
+/* Random sizes cannot be compressed, and so fill a ring. */
+static void scatter(void)
+{
+    for (int index = 0; index < BLOCKS; index++)
+        free(kept = malloc((size_t)random() % 30000));
+}
+
 static void top(void)
 {
     kept = malloc(100000); /* on top */
@@ -112,8 +119,6 @@ static void start_worker(const char *name, char *shared, int mebibytes)
         strncpy(title, name, strlen(title));
         memset(shared, 1, 32 * (size_t)MIB);
         hold(mebibytes);
-        usleep(20000);
-        free(malloc(1));
         close(ready[1]);
         for (;;)
             pause();
@@ -164,6 +169,36 @@ static void wait_for_line(void)
         continue;
 }
 
+static void *wait_and_exit(void *main_thread)
+{
+    pthread_join(*(pthread_t *)main_thread, NULL);
+    wait_for_line();
+    exit(0);
+}
+
+static void leave_main(void)
+{
+    static pthread_t main_thread, other;
+    main_thread = pthread_self();
+    pthread_create(&other, NULL, wait_and_exit, &main_thread);
+    pthread_exit(NULL);
+}
+
+static void hide(void)
+{
+    prctl(PR_SET_DUMPABLE, 0);
+}
+
+/* Returns in a child, once its parent has ended. */
+static void detach(void)
+{
+    pid_t parent = getpid();
+    if (fork() != 0)
+        _exit(3);
+    while (getppid() == parent)
+        usleep(1000);
+}
+
 static void die(void)
 {
     raise(SIGKILL);
@@ -174,9 +209,21 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } steps[] = {{"fragment", fragment}, {"fill", fill},   {"empty", empty},         {"top", top},
-                 {"kinds", kinds},       {"serve", serve}, {"untouched", untouched}, {"child", child},
-                 {"rest", rest},         {"die", die},     {"wait", wait_for_line}};
+    } steps[] = {{"fragment", fragment},
+                 {"fill", fill},
+                 {"empty", empty},
+                 {"top", top},
+                 {"kinds", kinds},
+                 {"serve", serve},
+                 {"untouched", untouched},
+                 {"child", child},
+                 {"leave_main", leave_main},
+                 {"hide", hide},
+                 {"scatter", scatter},
+                 {"detach", detach},
+                 {"rest", rest},
+                 {"die", die},
+                 {"wait", wait_for_line}};
     clock_gettime(CLOCK_MONOTONIC, &start);
     title = argv[0];
     for (int index = 1; index < argc; index++)

@@ -46,7 +46,7 @@ interface Breakdown {
     swapped_bytes: number;
     absent_live_bytes: number;
     pinned_bytes: number;
-    unknown: string | null;
+    why_unknown: string | null;
     parts: ResidentPart[];
     pins: Pin[];
 }

@@ -49,7 +49,7 @@ function pinTable(pins) {
 
 /** @type {(breakdown: Breakdown) => HTMLElement} */
 function breakdownCard(breakdown) {
-    const { pid, resident_bytes: resident, absent_live_bytes: absent, swapped_bytes: swapped, unknown, pins } = breakdown;
+    const { pid, resident_bytes: resident, absent_live_bytes: absent, swapped_bytes: swapped, pins } = breakdown;
     /** @type {Column<ResidentPart>[]} */
     const columns = [
         textColumn("Part", row => row.text),
@@ -62,6 +62,6 @@ function breakdownCard(breakdown) {
         new Table(columns, breakdown.parts.filter(part => part.bytes > 0), 1).element,
         absent ? residentNote(`Another ${formatSize(absent)} of live blocks is not resident: never touched, or swapped out.`) : null,
         swapped ? residentNote(`Swapped out: ${formatSize(swapped)} more.`) : null,
-        unknown ? residentNote(unknown) : null,
+        breakdown.why_unknown ? residentNote(breakdown.why_unknown) : null,
         pins.length ? pinTable(pins) : null);
 }
