@@ -1,8 +1,8 @@
 #include "decoder/analysis/heap/suppression_frames.h"
 
-#include "decoder/analysis/unmeasured/import_calls.h"
 #include "decoder/base/cursor.h"
 #include "decoder/symbols/demangle.h"
+#include "decoder/symbols/import_calls.h"
 #include "decoder/symbols/module_symbols.h"
 
 static const char *const allocators[] = {"malloc",

@@ -1,8 +1,8 @@
 #include "decoder/analysis/unmeasured/skipped_libraries.h"
 
 #include "decoder/analysis/heap/heap_runtime.h"
-#include "decoder/analysis/unmeasured/import_calls.h"
 #include "decoder/base/text.h"
+#include "decoder/symbols/import_calls.h"
 #include "decoder/symbols/module_symbols.h"
 #include "decoder/symbols/ranges.h"
 #include "decoder/symbols/symbols.h"

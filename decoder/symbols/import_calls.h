@@ -1,6 +1,6 @@
 /* Tells from a module's file which imported function a call leads to, directly or through the PLT. */
-#ifndef DECODER_ANALYSIS_UNMEASURED_IMPORT_CALLS_H
-#define DECODER_ANALYSIS_UNMEASURED_IMPORT_CALLS_H
+#ifndef DECODER_SYMBOLS_IMPORT_CALLS_H
+#define DECODER_SYMBOLS_IMPORT_CALLS_H
 
 #include "decoder/base/processor.h"
 #include "decoder/symbols/elf_file.h"

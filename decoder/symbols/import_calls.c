@@ -1,4 +1,4 @@
-#include "decoder/analysis/unmeasured/import_calls.h"
+#include "decoder/symbols/import_calls.h"
 
 #include "decoder/arch/processors.h"
 #include "decoder/base/cursor.h"
