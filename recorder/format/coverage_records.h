@@ -10,13 +10,16 @@
  *
  *   layout   := function*
  *   function := gap size flags reason [owner] block-count block*
- *   block    := (size << BLOCK_SIZE_SHIFT | flags) [gap] [taken]
+ *   block    := (size << BLOCK_SIZE_SHIFT | flags) [gap] [taken] [flow]
+ *   flow     := (shape << FLOW_SHAPE_SHIFT | way << FLOW_WAY_SHIFT | flags) [callee] edge-count edge*
+ *   callee   := address << 1  |  role << 1 | 1
+ *   edge     := zigzag(distance) << EDGE_DISTANCE_SHIFT | flags
  *
  * A layout is stored as one zstd frame of layout-size bytes, or as nothing if it is empty.
  *
  * A function's gap runs from the end of the previous one, or from address 0; a block's from the end of the
  * previous block, or from its function's start. `owner` is the zigzagged distance from a split part to its
- * function. `taken` counts blocks forward from this one, through the whole layout.
+ * function. `taken` and an edge's distance count blocks from this one, through the whole layout.
  *
  * Counters are numbered in the order in which the layout claims them. Each REGION_COUNTERS whose first label
  * is the layout's number holds one 64-bit value for each. */
@@ -41,6 +44,7 @@ enum layout_function_flag {
     FUNCTION_IS_SPLIT_PART = 1 << 0, /* `owner` follows */
     FUNCTION_HAS_ENTRY_COUNTER =
         1 << 1, /* it claims a counter; else it has as many entries as its first block */
+    FUNCTION_HAS_FLOW = 1 << 2, /* each of its blocks has a `flow` */
 };
 
 /* A block's count is the sum of the terms that its flags name. */
@@ -51,6 +55,51 @@ enum layout_block_flag {
     BLOCK_ENDS_IN_CALL = 1 << 3,
     BLOCK_HAS_GAP = 1 << 4, /* `gap` follows */
     BLOCK_SIZE_SHIFT = 5
+};
+
+enum layout_flow_flag {
+    FLOW_ADDS_EDGES_IN = 1 << 0,  /* its count includes the counters of the edges that lead to it */
+    FLOW_ADDS_EDGES_OUT = 1 << 1, /* its count is that of its own edges together */
+    FLOW_HAS_CALLEE = 1 << 2,     /* `callee` follows */
+    FLOW_IS_LANDING = 1 << 3,     /* an exception lands here */
+    FLOW_WAY_SHIFT = 4,
+    FLOW_SHAPE_SHIFT = 7
+};
+
+/* How a block is left. Only the edges of a condition or a table have counts. */
+enum flow_way {
+    WAY_ONWARD,    /* by its one edge, or out of the function */
+    WAY_CONDITION, /* the first edge is to the next block, the second where it jumps */
+    WAY_TABLE,     /* an edge to each block that a jump table names */
+    WAY_UNCOUNTED, /* by a choice that has no counts */
+    WAY_TRAP,
+};
+
+/* Runs of instructions by which a reader tells the compiler's own tests from the author's. */
+enum flow_shape {
+    SHAPE_OTHER,
+    SHAPE_BARE,              /* nothing but its last instruction */
+    SHAPE_TESTS_KEPT_FLAG,   /* only tests a byte register that calls preserve */
+    SHAPE_SPILLS_TRUE,       /* jumps to one of the next three with 1 in the stack slot */
+    SHAPE_PASSES_FLAG,       /* only copies a byte from one stack slot to another */
+    SHAPE_JUMPS_IF_FLAG,     /* only reloads a byte from the stack, and jumps if it is 1 */
+    SHAPE_JUMPS_UNLESS_FLAG, /* likewise, if it is 0 */
+};
+
+/* What a function of a language's runtime is called for. */
+enum callee_role {
+    ROLE_NONE,
+    ROLE_FAILED_CHECK, /* one that the compiler added: of the stack, an index, an overflow */
+    ROLE_STATIC_GUARD,
+    ROLE_CATCH,
+    ROLE_CLEANUP, /* a destructor, or operator delete */
+};
+
+/* The edge of a condition or table that claims no counter is the only way into its block, and has its count. */
+enum layout_edge_flag {
+    EDGE_HAS_COUNTER = 1 << 0, /* it claims one, after its block's */
+    EDGE_LEAVES = 1 << 1,      /* the function, as a tail call; its distance is 0 */
+    EDGE_DISTANCE_SHIFT = 2
 };
 
 /* Why a function or a module was left as it is. The numbers are part of the format: add at the end. */

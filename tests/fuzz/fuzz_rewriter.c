@@ -87,7 +87,7 @@ static void require(bool condition)
 }
 
 /* The reader must accept whatever the writer writes. */
-static void check_layout(const struct program *program)
+static void check_layout(struct program *program)
 {
     struct layout layout = {0};
     layout_encode(&layout, program);

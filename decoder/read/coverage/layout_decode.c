@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include "decoder/read/coverage/flow_graph.h"
 #include "recorder/base/varint.h"
 #include "recorder/format/coverage_records.h"
 
@@ -22,6 +23,7 @@ struct layout_reader {
     struct module_counts *counts;
     GArray *sums;         /* struct block_sum */
     GArray *first_blocks; /* struct first_block: they count their function's entries */
+    struct flow_graph *graph; /* has a node for every block, whether or not the layout gives its flow */
 };
 
 static bool read_field(struct layout_reader *reader, uint64_t limit, uint64_t *value)
@@ -40,7 +42,44 @@ static bool claim_counter(struct layout_reader *reader, uint64_t *count)
     return true;
 }
 
-static bool read_block(struct layout_reader *reader, uint64_t owner, uint64_t *address, uint64_t end)
+static bool read_edge(struct layout_reader *reader)
+{
+    uint64_t field = 0;
+    if (!read_field(reader, UINT32_MAX, &field))
+        return false;
+    int64_t to = reader->graph->nodes->len + zigzag_decode(field >> EDGE_DISTANCE_SHIFT);
+    if (to < 0)
+        return error_at(reader->cursor, "an edge leads to a block that is not there");
+    struct flow_edge edge = {.to = field & EDGE_LEAVES ? FLOW_NOWHERE : (uint32_t)to, .has_counter = field & EDGE_HAS_COUNTER};
+    if (edge.has_counter && !claim_counter(reader, &edge.count))
+        return false;
+    g_array_append_val(reader->graph->edges, edge);
+    return true;
+}
+
+static bool read_flow(struct layout_reader *reader, struct flow_node *node)
+{
+    uint64_t flow = 0, callee = 0, edge_count = 0;
+    if (!read_field(reader, UINT64_MAX, &flow) || (flow & FLOW_HAS_CALLEE && !read_field(reader, UINT64_MAX, &callee)) ||
+        !read_field(reader, cursor_left(reader->cursor), &edge_count))
+        return false;
+    node->adds_edges_in = flow & FLOW_ADDS_EDGES_IN;
+    node->adds_edges_out = flow & FLOW_ADDS_EDGES_OUT;
+    node->is_landing = flow & FLOW_IS_LANDING;
+    node->way = (flow & ((1 << FLOW_SHAPE_SHIFT) - 1)) >> FLOW_WAY_SHIFT;
+    node->shape = (uint8_t)MIN(flow >> FLOW_SHAPE_SHIFT, UINT8_MAX);
+    node->role = callee & 1 ? (uint8_t)MIN(callee >> 1, UINT8_MAX) : ROLE_NONE;
+    node->callee = callee & 1 ? 0 : callee >> 1;
+    node->edge_count = (uint32_t)edge_count;
+    if (node->way == WAY_CONDITION && edge_count != 2)
+        return error_at(reader->cursor, "a condition has not two edges");
+    for (; edge_count > 0; edge_count--)
+        if (!read_edge(reader))
+            return false;
+    return true;
+}
+
+static bool read_block(struct layout_reader *reader, uint64_t owner, bool has_flow, uint64_t *address, uint64_t end)
 {
     uint64_t head = 0, gap = 0;
     struct block_sum sum = {.block = reader->counts->blocks->len};
@@ -57,6 +96,16 @@ static bool read_block(struct layout_reader *reader, uint64_t owner, uint64_t *a
                                   .ends_in_call = head & BLOCK_ENDS_IN_CALL};
     if (head & BLOCK_ADDS_COUNTER && !claim_counter(reader, &block.count))
         return false;
+    struct flow_node node = {.address = block.address,
+                             .function = owner,
+                             .count = block.count,
+                             .size = block.size,
+                             .first_edge = reader->graph->edges->len,
+                             .ends_in_call = block.ends_in_call};
+    if (has_flow && !read_flow(reader, &node))
+        return false;
+    g_array_append_val(reader->graph->nodes, node);
+    reader->counts->lacks_flow |= !has_flow;
     sum.adds_next = head & BLOCK_ADDS_NEXT;
     if (sum.adds_next || sum.taken)
         g_array_append_val(reader->sums, sum);
@@ -88,7 +137,7 @@ static bool read_function(struct layout_reader *reader, uint64_t *end)
     g_array_append_val(reader->counts->functions, function);
     *end = function.address + size;
     for (uint64_t address = function.address; block_count > 0; block_count--)
-        if (!read_block(reader, function.address + (uint64_t)zigzag_decode(owner), &address, *end))
+        if (!read_block(reader, function.address + (uint64_t)zigzag_decode(owner), flags & FUNCTION_HAS_FLOW, &address, *end))
             return false;
     return true;
 }
@@ -99,6 +148,10 @@ static bool read_function(struct layout_reader *reader, uint64_t *end)
 static bool add_sums(struct layout_reader *reader)
 {
     struct counted_block *blocks = (struct counted_block *)reader->counts->blocks->data;
+    if (!flow_graph_add_up(reader->graph))
+        return error_at(reader->cursor, "a count depends on a block that is not there");
+    for (guint i = 0; i < reader->graph->nodes->len; i++)
+        blocks[i].count = flow_node_at(reader->graph, i)->count;
     for (guint i = reader->sums->len; i-- > 0;) {
         const struct block_sum *sum = &g_array_index(reader->sums, struct block_sum, i);
         if (sum->block + MAX(sum->taken, 1) >= reader->counts->blocks->len)
@@ -119,7 +172,8 @@ bool layout_decode(struct cursor *layout, const uint64_t *counters, size_t count
 {
     g_autoptr(GArray) sums = g_array_new(FALSE, FALSE, sizeof(struct block_sum));
     g_autoptr(GArray) first_blocks = g_array_new(FALSE, FALSE, sizeof(struct first_block));
-    struct layout_reader reader = {layout, counters, counter_count, counts, sums, first_blocks};
+    struct layout_reader reader = {layout, counters, counter_count, counts, sums, first_blocks, flow_graph_new()};
+    g_ptr_array_add(counts->flows, reader.graph);
     for (uint64_t end = 0; cursor_left(layout) > 0;)
         if (!read_function(&reader, &end))
             return false;

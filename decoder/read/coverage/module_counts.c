@@ -6,6 +6,7 @@ struct module_counts *module_counts_new(const struct module *module)
     counts->module = module;
     counts->blocks = g_array_new(FALSE, FALSE, sizeof(struct counted_block));
     counts->functions = g_array_new(FALSE, FALSE, sizeof(struct counted_function));
+    counts->flows = g_ptr_array_new_with_free_func(flow_graph_unref);
     return counts;
 }
 
@@ -13,6 +14,7 @@ void module_counts_free(void *counts)
 {
     g_array_unref(((struct module_counts *)counts)->blocks);
     g_array_unref(((struct module_counts *)counts)->functions);
+    g_ptr_array_unref(((struct module_counts *)counts)->flows);
     g_free(counts);
 }
 
@@ -81,8 +83,13 @@ bool module_counts_add(struct module_counts *sum, const struct module_counts *ot
     GArray *functions = add_functions(sum->functions, other->functions, &agree);
     g_array_unref(sum->blocks);
     g_array_unref(sum->functions);
-    *sum = (struct module_counts){sum->module, other->not_measured ? sum->not_measured : NULL,
-                                  MAX(sum->section_count, other->section_count), blocks, functions};
+    sum->not_measured = other->not_measured ? sum->not_measured : NULL;
+    sum->section_count = MAX(sum->section_count, other->section_count);
+    sum->blocks = blocks;
+    sum->functions = functions;
+    for (guint i = 0; i < other->flows->len; i++)
+        g_ptr_array_add(sum->flows, flow_graph_ref(other->flows->pdata[i]));
+    sum->lacks_flow |= other->lacks_flow;
     return agree;
 }
 
@@ -113,6 +120,8 @@ void module_counts_withdraw(struct module_counts *counts, GArray *functions)
         return;
     g_array_sort(functions, compare_functions);
     drop_blocks(counts->blocks, functions);
+    for (guint i = 0; i < counts->flows->len; i++)
+        flow_graph_keep_only(counts->flows->pdata[i], counts->blocks);
     /* The sort is stable, so a withdrawn function comes after its measured self, and replaces it. */
     GArray *all = g_array_append_vals(counts->functions, functions->data, functions->len);
     g_array_sort(all, compare_functions);

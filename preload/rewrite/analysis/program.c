@@ -51,6 +51,7 @@ void program_deinit(struct program *program)
     LIST_FREE(program->probe_points);
     LIST_FREE(program->address_tables);
     LIST_FREE(program->blocks);
+    LIST_FREE(program->cases);
     LIST_FREE(program->sites);
     LIST_FREE(program->trampoline_pages);
 }
@@ -60,7 +61,7 @@ bool program_is_sound(struct program *program)
     if (program->functions.memory.failed || program->references.memory.failed ||
         program->tables.memory.failed || program->probe_points.memory.failed ||
         program->address_tables.memory.failed || program->blocks.memory.failed ||
-        program->sites.memory.failed)
+        program->cases.memory.failed || program->sites.memory.failed)
         program->refusal = REFUSAL_NO_MEMORY;
     return !program->refusal;
 }

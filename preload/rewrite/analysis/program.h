@@ -86,10 +86,13 @@ struct block {
     uint32_t taken;   /* the block of its group that it jumps to, or NOWHERE */
     uint32_t counter; /* NOWHERE if it has none */
     uint32_t copy;
+    uint32_t edge_counter; /* the first of its condition's edges */
+    uint32_t first_case;   /* if its way is WAY_TABLE */
     uint8_t last_size, last_kind;
     uint8_t reads : 2, kills : 2, live : 2; /* enum status_flags; `live` at its start */
     uint8_t predecessors : 2;               /* direct ones in its group; 2 stands for more too */
-    uint8_t terms : 3;                      /* enum layout_block_flag */
+    uint8_t way : 3;                        /* enum flow_way */
+    uint8_t tables : 2;                     /* the switches that lead here; 2 stands for more too */
     uint8_t call_form : 2;
     bool may_fault : 1;
     bool is_relative : 1; /* an instruction before the last refers to memory by its distance */
@@ -98,6 +101,18 @@ struct block {
     bool chooses_island_first : 1;
     bool ends_in_probe : 1; /* a USDT probe point, which runs in place */
     bool adds_target : 1;   /* it ends in a jump to the sum of two registers */
+    /* Which edges of its condition have a counter. */
+    bool counts_next : 1, counts_taken : 1;
+    bool has_counted_way_in : 1, has_other_way_in : 1;
+    bool adds_edges_in : 1, adds_edges_out : 1; /* enum layout_flow_flag */
+};
+
+/* From the jump of a switch to one of the blocks that its table names. */
+struct case_edge {
+    uint32_t from, to; /* blocks */
+    uint32_t counter;  /* NOWHERE if it has none */
+    uint32_t copy;     /* where the table leads if it has one */
+    uint32_t table;    /* among the program's `tables`; NOWHERE for one of whole addresses, which stays as it is */
 };
 
 /* A point in the original code from which a jump leads to the copy. */
@@ -132,6 +147,7 @@ struct program {
     LIST(struct address_table) address_tables;
     LIST(uint32_t) probe_points;
     LIST(struct block) blocks; /* by offset */
+    LIST(struct case_edge) cases; /* by `from` */
     LIST(struct site) sites;   /* by offset */
     LIST(struct trampoline_page) trampoline_pages;
 };
@@ -190,6 +206,13 @@ static inline struct instruction program_decode(struct program *program, uint32_
 {
     return instruction_decode(&program->cache, program->base + offset, end - offset);
 }
+
+#define FOR_EACH_CASE(item, program, block)                                                              \
+    for (__typeof__(struct case_edge *)(item) =                                                          \
+             (block)->way == WAY_TABLE ? (program)->cases.items + (block)->first_case : NULL;            \
+         (item) && (item) < (program)->cases.items + (program)->cases.count &&                           \
+         (program)->blocks.items + (item)->from == (block);                                              \
+         (item)++)
 
 #define FOR_EACH_BLOCK(item, program, function)                                                \
     for (__typeof__(struct block *)(item) = (program)->blocks.items + (function)->first_block; \

@@ -9,15 +9,29 @@
 enum {
     FUNCTION_ALIGNMENT = 16,
     LONG_BRANCH_SIZE = 6,
+    CASE_TEST_SIZE = 9,
+    CONDITION_NOT_EQUAL = 5,
     ALWAYS = -1 /* in place of a condition code */
+};
+
+enum arrival {
+    ARRIVAL_PLAIN,
+    ARRIVAL_CALL,    /* at the function's entry, not just its first block */
+    ARRIVAL_COUNTED, /* by an edge whose counter may stand in for the block's own */
 };
 
 /* A jump to code that is not written yet. */
 struct forward_jump {
     uint32_t end; /* of the instruction */
-    uint32_t block : 30;
+    uint32_t block : 29;
     uint32_t is_short : 1;
-    uint32_t is_call : 1; /* to the function's entry, not just its first block */
+    uint32_t arrival : 2;
+};
+
+/* A branch whose edge is counted after the function's last block, out of the way of the other edge. */
+struct counted_branch {
+    uint32_t end; /* of the instruction */
+    const struct block *block;
 };
 
 struct writer {
@@ -28,7 +42,9 @@ struct writer {
     const struct block *block;
     const struct function *function;
     uint32_t last; /* the offset of the block's last instruction */
+    uint32_t limit; /* the block's copy ends here at the latest */
     LIST(struct forward_jump) forward_jumps;
+    LIST(struct counted_branch) counted_branches;
 };
 
 static bool has_hooks(const struct program *program, const struct function *function)
@@ -56,9 +72,36 @@ static uint32_t measure_ending(const struct program *program, const struct block
     return hook + leaving_test_size(program, owner);
 }
 
+static uint32_t measure_edge(const struct block *target)
+{
+    return (target && target->live & FLAGS_OTHERS ? PROBE_COUNT_SAVING_SIZE : PROBE_COUNT_SIZE) + LONG_JUMP_SIZE;
+}
+
+static const struct block *taken_block(const struct program *program, const struct block *block)
+{
+    return block->taken == NOWHERE ? NULL : &program->blocks.items[block->taken];
+}
+
+/* A branch forward is mostly not taken, and one backward mostly is. */
+static bool counts_taken_apart(const struct program *program, const struct block *block)
+{
+    return block->counts_taken && block->taken != NOWHERE && taken_block(program, block) > block;
+}
+
+static uint32_t measure_edges(const struct program *program, const struct block *block)
+{
+    uint32_t size = block->counts_next ? measure_edge(block + 1) : 0;
+    if (block->counts_taken && !counts_taken_apart(program, block))
+        size += measure_edge(taken_block(program, block));
+    FOR_EACH_CASE(edge, program, block)
+    if (edge->counter != NOWHERE)
+        size += CASE_TEST_SIZE + measure_edge(&program->blocks.items[edge->to]);
+    return size;
+}
+
 static uint32_t measure_block(const struct program *program, const struct block *block)
 {
-    uint32_t size = block->end - block->start + measure_ending(program, block);
+    uint32_t size = block->end - block->start + measure_ending(program, block) + measure_edges(program, block);
     if (block->counter != NOWHERE)
         size += block->live & FLAGS_OTHERS ? PROBE_COUNT_SAVING_SIZE : PROBE_COUNT_SIZE;
     if (program->marks[block->start] & MARK_LANDING)
@@ -76,11 +119,14 @@ size_t copy_measure(struct program *program)
             continue;
         size +=
             FUNCTION_ALIGNMENT + ENTRY_CHECK_FULL_SIZE + LONG_JUMP_SIZE + PROBE_COUNT_SIZE + PROBE_HOOK_SIZE;
+        size_t apart = 0;
         FOR_EACH_BLOCK(block, program, function)
         {
             block->copy = (uint32_t)size;
             size += measure_block(program, block);
+            apart += counts_taken_apart(program, block) ? measure_edge(taken_block(program, block)) : 0;
         }
+        size += apart;
     }
     return size;
 }
@@ -91,15 +137,17 @@ const struct block *copy_find_block(const struct program *program, int64_t offse
     return block && function_is_rewritten(program, block_function(program, block)) ? block : NULL;
 }
 
-static uint32_t copy_offset(const struct program *program, const struct block *block, bool is_call)
+static uint32_t copy_offset(const struct program *program, const struct block *block, enum arrival arrival)
 {
-    return is_call && block_is_entry(program, block) ? block_function(program, block)->copy : block->copy;
+    if (arrival == ARRIVAL_COUNTED && block->adds_edges_in && block->counter != NOWHERE)
+        return block->copy + PROBE_COUNT_SIZE;
+    return arrival == ARRIVAL_CALL && block_is_entry(program, block) ? block_function(program, block)->copy : block->copy;
 }
 
 const uint8_t *copy_destination(const struct program *program, const uint8_t *copy, int64_t offset)
 {
     const struct block *block = copy_find_block(program, offset);
-    return block ? copy + copy_offset(program, block, true)
+    return block ? copy + copy_offset(program, block, ARRIVAL_CALL)
                  : (const uint8_t *)((uintptr_t)program->base + offset);
 }
 
@@ -114,11 +162,11 @@ static void write_opcode(struct assembler *assembler, int condition, bool is_sho
 }
 
 static void write_jump_to_block(struct writer *writer, int condition, const struct block *target,
-                                bool is_call)
+                                enum arrival arrival)
 {
     struct assembler *assembler = writer->assembler;
     if (target <= writer->block) {
-        const uint8_t *address = assembler->start + copy_offset(writer->program, target, is_call);
+        const uint8_t *address = assembler->start + copy_offset(writer->program, target, arrival);
         ptrdiff_t distance = address - (assembler->next + SHORT_JUMP_SIZE);
         write_opcode(assembler, condition, distance >= INT8_MIN);
         if (distance >= INT8_MIN)
@@ -128,18 +176,18 @@ static void write_jump_to_block(struct writer *writer, int condition, const stru
         return;
     }
     bool is_short = target->function == writer->block->function &&
-                    target->copy - writer->block[1].copy + PROBE_COUNT_SIZE + LONG_JUMP_SIZE <= INT8_MAX;
+                    writer->limit - assembler_offset(assembler) + copy_offset(writer->program, target, arrival) - writer->block[1].copy <= INT8_MAX;
     write_opcode(assembler, condition, is_short);
     assembler->next += is_short ? 1 : 4;
     LIST_ADD(writer->forward_jumps, assembler_offset(assembler),
-             (uint32_t)(target - writer->program->blocks.items), is_short, is_call);
+             (uint32_t)(target - writer->program->blocks.items), is_short, arrival);
 }
 
 static void write_jump_out(struct writer *writer, int condition, int64_t offset)
 {
     const struct block *target = copy_find_block(writer->program, offset);
     if (target) {
-        write_jump_to_block(writer, condition, target, true);
+        write_jump_to_block(writer, condition, target, ARRIVAL_CALL);
         return;
     }
     write_opcode(writer->assembler, condition, false);
@@ -159,14 +207,98 @@ static void write_exit_hook(struct writer *writer)
     assembler_stand_at(writer->assembler, is_hooked ? function->start : writer->last, 0);
 }
 
+static uint32_t counter_offset(const struct writer *writer, uint32_t counter)
+{
+    return writer->counters + counter * (uint32_t)sizeof(uint64_t);
+}
+
+static void write_edge_count(struct writer *writer, const struct block *target, uint32_t counter)
+{
+    if (target->live & FLAGS_OTHERS)
+        probe_count_saving_flags(writer->assembler, target->start, counter_offset(writer, counter));
+    else
+        probe_count(writer->assembler, target->start, counter_offset(writer, counter));
+}
+
+static void write_counted_edge(struct writer *writer, const struct block *target, uint32_t counter)
+{
+    write_edge_count(writer, target, counter);
+    assembler_stand_at(writer->assembler, target->start, 0);
+    write_jump_to_block(writer, ALWAYS, target, ARRIVAL_COUNTED);
+}
+
+static uint32_t taken_counter(const struct block *block)
+{
+    return block->edge_counter + block->counts_next;
+}
+
+static void write_next_edge(struct writer *writer)
+{
+    const struct block *next = writer->block + 1;
+    if (next->adds_edges_in && next->counter != NOWHERE)
+        write_counted_edge(writer, next, writer->block->edge_counter);
+    else
+        write_edge_count(writer, next, writer->block->edge_counter);
+}
+
+static void write_counted_branches(struct writer *writer)
+{
+    FOR_EACH(branch, writer->counted_branches)
+    {
+        assemble_distance(&(struct assembler){.next = writer->assembler->start + branch->end - sizeof(int32_t)},
+                          writer->assembler->next);
+        write_counted_edge(writer, taken_block(writer->program, branch->block), taken_counter(branch->block));
+    }
+    writer->counted_branches.count = 0;
+}
+
+/* A table of whole addresses leads to the original, where a case that follows a call cannot tell the jump from
+ * the call's return. So the cases that need a counter are picked out before the jump. */
+static void write_case_tests(struct writer *writer, unsigned target_register)
+{
+    struct assembler *assembler = writer->assembler;
+    FOR_EACH_CASE(edge, writer->program, writer->block)
+    {
+        const struct block *target = &writer->program->blocks.items[edge->to];
+        if (edge->counter == NOWHERE || edge->table != NOWHERE)
+            continue;
+        assembler_stand_at(assembler, writer->last, 0);
+        ASSEMBLE(assembler, 0x48 | target_register >> 3, 0x81, 0xf8 | (target_register & 7)); /* cmp */
+        assemble_int32(assembler, (int64_t)(uintptr_t)(writer->program->base + target->start));
+        assembler_stand_at(assembler, writer->last, 0);
+        write_opcode(assembler, CONDITION_NOT_EQUAL, true);
+        uint8_t *other = assembler->next++;
+        write_counted_edge(writer, target, edge->counter);
+        *other = (uint8_t)(assembler->next - other - 1);
+    }
+}
+
+/* patches_apply has the table lead to these. */
+static void write_counted_cases(struct writer *writer)
+{
+    FOR_EACH_CASE(edge, writer->program, writer->block)
+    {
+        if (edge->counter == NOWHERE || edge->table == NOWHERE)
+            continue;
+        edge->copy = assembler_offset(writer->assembler);
+        write_counted_edge(writer, &writer->program->blocks.items[edge->to], edge->counter);
+    }
+}
+
 static void write_taken_jump(struct writer *writer, int condition)
 {
-    const struct block *block = writer->block;
-    if (block->taken != NOWHERE) {
-        assembler_stand_at(writer->assembler, writer->last, 0);
-        write_jump_to_block(writer, condition, &writer->program->blocks.items[block->taken], false);
+    const struct block *block = writer->block, *taken = taken_block(writer->program, block);
+    if (taken && block->counts_taken) {
+        write_counted_edge(writer, taken, taken_counter(block));
         return;
     }
+    if (taken) {
+        assembler_stand_at(writer->assembler, writer->last, 0);
+        write_jump_to_block(writer, condition, taken, ARRIVAL_PLAIN);
+        return;
+    }
+    if (block->counts_taken)
+        probe_count(writer->assembler, writer->last, counter_offset(writer, taken_counter(block)));
     write_exit_hook(writer);
     write_jump_out(writer, condition, block_target(writer->program, block));
 }
@@ -179,11 +311,17 @@ static void write_direct_jump(struct writer *writer)
     int condition =
         block->last_kind == KIND_JUMP ? ALWAYS : end[block->last_size < LONG_JUMP_SIZE ? -2 : -5] & 15;
     bool needs_hook = block->taken == NOWHERE && has_hooks(writer->program, writer->function);
-    if (block->last_kind == KIND_JUMP || (block->last_kind == KIND_BRANCH && !needs_hook)) {
+    if (block->last_kind == KIND_JUMP || (block->last_kind == KIND_BRANCH && !needs_hook && !block->counts_taken)) {
         write_taken_jump(writer, condition);
         return;
     }
     assembler_stand_at(assembler, writer->last, 0);
+    if (counts_taken_apart(writer->program, block)) {
+        write_opcode(assembler, condition, false);
+        assembler->next += sizeof(int32_t);
+        LIST_ADD(writer->counted_branches, assembler_offset(assembler), block);
+        return;
+    }
     if (block->last_kind == KIND_LOOP) {
         assemble_bytes(assembler, end - block->last_size, block->last_size - 1);
         ASSEMBLE(assembler, SHORT_JUMP_SIZE);
@@ -242,6 +380,7 @@ static void write_last_instruction(struct writer *writer)
         return;
     }
     struct instruction instruction = program_decode(writer->program, writer->last, block->end);
+    write_case_tests(writer, instruction.first_register);
     if (instruction.kind == KIND_INDIRECT_JUMP)
         prepare_indirect_jump(writer);
     else if (instruction.kind == KIND_RETURN)
@@ -251,11 +390,7 @@ static void write_last_instruction(struct writer *writer)
     assemble_moved(writer->assembler, instruction, writer->program->base + writer->last);
     if (instruction.kind == KIND_SYSTEM_CALL && writer->program->counts)
         probe_fork_check(writer->assembler, block->has_next ? block->end : writer->last);
-}
-
-static uint32_t counter_offset(const struct writer *writer, uint32_t counter)
-{
-    return writer->counters + counter * (uint32_t)sizeof(uint64_t);
+    write_counted_cases(writer);
 }
 
 /* The first offset in a block where the flags that inc changes are dead, unless a fault may come before it.
@@ -297,7 +432,7 @@ static void write_instructions(struct writer *writer)
     struct assembler *assembler = writer->assembler;
     const struct block *block = writer->block;
     uint32_t offset = block->start, counter = counter_offset(writer, block->counter);
-    if (block->terms == BLOCK_ADDS_COUNTER) {
+    if (block->counter != NOWHERE) {
         uint32_t dead = find_dead_flags(writer->program, block);
         if (dead == NOWHERE) {
             probe_count_saving_flags(assembler, offset, counter);
@@ -308,8 +443,8 @@ static void write_instructions(struct writer *writer)
     }
     write_run(writer, offset, writer->last);
     write_last_instruction(writer);
-    if (block->terms == (BLOCK_ADDS_COUNTER | BLOCK_ADDS_TAKEN))
-        probe_count(assembler, block->end, counter);
+    if (block->counts_next)
+        write_next_edge(writer);
     if (kind_falls_through(block->last_kind) && !kind_is_call(block->last_kind) && !block->has_next) {
         assembler_stand_at(assembler, writer->last, 0);
         write_jump_out(writer, ALWAYS, block->end);
@@ -360,6 +495,7 @@ static void write_function(struct writer *writer, struct function *function)
     FOR_EACH_BLOCK(block, program, function)
     {
         block->copy = assembler_offset(writer->assembler);
+        writer->limit = block->copy + measure_block(program, block);
         writer->block = block;
         writer->last = block->end - block->last_size;
         if (program->marks[block->start] & MARK_LANDING && has_hooks(program, function))
@@ -369,6 +505,7 @@ static void write_function(struct writer *writer, struct function *function)
         else
             write_instructions(writer);
     }
+    write_counted_branches(writer);
 }
 
 /* Assembly code may give its answer in the flags. Nothing is known of callers that were not rewritten. */
@@ -393,14 +530,15 @@ void copy_write(struct program *program, struct assembler *assembler, size_t siz
     FOR_EACH(jump, writer.forward_jumps)
     {
         int32_t distance =
-            (int32_t)(copy_offset(program, &program->blocks.items[jump->block], jump->is_call) - jump->end);
+            (int32_t)(copy_offset(program, &program->blocks.items[jump->block], jump->arrival) - jump->end);
         size_t operand_size = jump->is_short ? 1 : sizeof distance;
         assembler->is_out_of_reach |= jump->is_short && distance > INT8_MAX;
         memcpy(assembler->start + jump->end - operand_size, &distance, operand_size);
     }
-    if (writer.forward_jumps.memory.failed || assembler->origins.memory.failed)
+    if (writer.forward_jumps.memory.failed || writer.counted_branches.memory.failed || assembler->origins.memory.failed)
         program->refusal = REFUSAL_NO_MEMORY;
     else if (assembler->is_out_of_reach)
         program->refusal = REFUSAL_TOO_LARGE;
     LIST_FREE(writer.forward_jumps);
+    LIST_FREE(writer.counted_branches);
 }

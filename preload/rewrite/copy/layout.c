@@ -1,7 +1,16 @@
 #include "preload/rewrite/copy/layout.h"
 
 #include "preload/rewrite/analysis/analysis.h"
+#include "preload/rewrite/copy/callees.h"
+#include "preload/rewrite/copy/shapes.h"
 #include "recorder/base/varint.h"
+
+struct encoder {
+    struct layout *layout;
+    struct program *program;
+    const uint32_t *omitted; /* how many blocks of refused functions lie before each function */
+    struct callees callees;
+};
 
 static void put(struct layout *layout, uint64_t value)
 {
@@ -18,34 +27,75 @@ static bool ends_in_call(const struct program *program, const struct block *bloc
 }
 
 /* A function can be refused after its blocks were cut. The layout omits those, so they do not count in the
- * distance to a cold part beyond them. `omitted` says how many lie before each function. */
-static uint32_t distance_to_taken(const struct program *program, const struct block *block,
-                                  const uint32_t *omitted)
+ * distance to a cold part beyond them. */
+static void encode_edge(const struct encoder *encoder, const struct block *from, uint32_t to, bool has_counter)
 {
-    const struct block *taken = &program->blocks.items[block->taken];
-    return (uint32_t)(taken - block) - (omitted[taken->function] - omitted[block->function]);
+    uint64_t flags = has_counter ? EDGE_HAS_COUNTER : 0;
+    if (to == NOWHERE) {
+        put(encoder->layout, flags | EDGE_LEAVES);
+        return;
+    }
+    const struct block *target = &encoder->program->blocks.items[to];
+    int64_t omitted = (int64_t)encoder->omitted[target->function] - encoder->omitted[from->function];
+    put(encoder->layout, zigzag_encode(target - from - omitted) << EDGE_DISTANCE_SHIFT | flags);
 }
 
-static void encode_blocks(struct layout *layout, const struct program *program,
-                          const struct function *function, const uint32_t *omitted)
+static void encode_edges(const struct encoder *encoder, const struct block *block)
+{
+    bool is_taken = block->taken != NOWHERE || block->way == WAY_CONDITION;
+    uint32_t count = block->has_next + is_taken;
+    FOR_EACH_CASE(edge, encoder->program, block)
+    count++;
+    put(encoder->layout, count);
+    if (block->has_next)
+        encode_edge(encoder, block, (uint32_t)(block + 1 - encoder->program->blocks.items), block->counts_next);
+    if (is_taken)
+        encode_edge(encoder, block, block->taken, block->counts_taken);
+    FOR_EACH_CASE(edge, encoder->program, block)
+    encode_edge(encoder, block, edge->to, edge->counter != NOWHERE);
+}
+
+/* What tells the compiler's tests apart is the first call after a jump, so no other is worth the space. */
+static bool needs_callee(const struct program *program, const struct block *block)
+{
+    return kind_is_call(block->last_kind) && !block_is_entry(program, block) &&
+           (!block->follows_call || block->predecessors > 1 || program->marks[block->start] & MARK_LANDING);
+}
+
+static void encode_flow(const struct encoder *encoder, const struct block *block)
+{
+    struct program *program = encoder->program;
+    uint64_t callee = needs_callee(program, block) ? callees_describe(&encoder->callees, block) : 0;
+    put(encoder->layout, (uint64_t)shape_of_block(program, block) << FLOW_SHAPE_SHIFT | block->way << FLOW_WAY_SHIFT |
+                             (block->adds_edges_in ? FLOW_ADDS_EDGES_IN : 0) |
+                             (block->adds_edges_out ? FLOW_ADDS_EDGES_OUT : 0) | (callee ? FLOW_HAS_CALLEE : 0) |
+                             (program->marks[block->start] & MARK_LANDING ? FLOW_IS_LANDING : 0));
+    if (callee)
+        put(encoder->layout, callee);
+    encode_edges(encoder, block);
+}
+
+static void encode_blocks(const struct encoder *encoder, const struct function *function)
 {
     uint32_t end = function->start;
-    FOR_EACH_BLOCK(block, program, function)
+    FOR_EACH_BLOCK(block, encoder->program, function)
     {
-        put(layout, (uint64_t)(block->end - block->start) << BLOCK_SIZE_SHIFT | block->terms |
-                        (ends_in_call(program, block) ? BLOCK_ENDS_IN_CALL : 0) |
+        put(encoder->layout, (uint64_t)(block->end - block->start) << BLOCK_SIZE_SHIFT |
+                        (block->counter != NOWHERE ? BLOCK_ADDS_COUNTER : 0) |
+                        (ends_in_call(encoder->program, block) ? BLOCK_ENDS_IN_CALL : 0) |
                         (block->start > end ? BLOCK_HAS_GAP : 0));
         if (block->start > end)
-            put(layout, block->start - end);
-        if (block->terms & BLOCK_ADDS_TAKEN)
-            put(layout, distance_to_taken(program, block, omitted));
+            put(encoder->layout, block->start - end);
+        encode_flow(encoder, block);
         end = block->end;
     }
 }
 
 /* Without counters, only the functions that were refused are worth the space. */
-static void encode_functions(struct layout *layout, const struct program *program, const uint32_t *omitted)
+static void encode_functions(const struct encoder *encoder)
 {
+    struct layout *layout = encoder->layout;
+    const struct program *program = encoder->program;
     uint64_t origin = program->module->start - program->module->bias, end = 0;
     FOR_EACH(function, program->functions)
     {
@@ -55,18 +105,18 @@ static void encode_functions(struct layout *layout, const struct program *progra
         put(layout, origin + function->start - end);
         put(layout, function->end - function->start);
         put(layout, (function->is_split_part ? FUNCTION_IS_SPLIT_PART : 0) |
-                        (function->entry_counter != NOWHERE ? FUNCTION_HAS_ENTRY_COUNTER : 0));
+                        (function->entry_counter != NOWHERE ? FUNCTION_HAS_ENTRY_COUNTER : 0) | (owner->refusal ? 0 : FUNCTION_HAS_FLOW));
         put(layout, owner->refusal);
         if (function->is_split_part)
             put(layout, zigzag_encode((int64_t)owner->start - function->start));
         put(layout, owner->refusal ? 0 : function->block_count);
         if (!owner->refusal)
-            encode_blocks(layout, program, function, omitted);
+            encode_blocks(encoder, function);
         end = origin + function->end;
     }
 }
 
-void layout_encode(struct layout *layout, const struct program *program)
+void layout_encode(struct layout *layout, struct program *program)
 {
     LIST(uint32_t) omitted = {0};
     if (!LIST_RESERVE(omitted, program->functions.count + 1) || !omitted.items) {
@@ -79,7 +129,12 @@ void layout_encode(struct layout *layout, const struct program *program)
         omitted.items[omitted.count++] = sum;
         sum += function_is_rewritten(program, function) ? 0 : function->block_count;
     }
-    encode_functions(layout, program, omitted.items);
+    struct encoder encoder = {.layout = layout, .program = program, .omitted = omitted.items};
+    if (!program->counts || callees_init(&encoder.callees, program))
+        encode_functions(&encoder);
+    else
+        layout->bytes.memory.failed = true;
+    callees_deinit(&encoder.callees);
     LIST_FREE(omitted);
 }
 

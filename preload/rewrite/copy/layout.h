@@ -6,7 +6,7 @@
 #include "recorder/coverage/layouts.h"
 
 /* Sets `bytes`, not yet compressed. */
-void layout_encode(struct layout *layout, const struct program *program);
+void layout_encode(struct layout *layout, struct program *program);
 
 /* The program's layout, with its counters reserved. A plugin that is loaded again gets the one that it had.
  * NULL if there is no memory. The program's `refusal` is set if it cannot be counted. */

@@ -11,7 +11,10 @@ bool plan_make(struct program *program);
  * that. */
 void placement_plan(struct program *program);
 
-/* Decides which blocks need a counter, and numbers the counters. */
+/* Lists the cases of each jump whose own block names its table. */
+void switches_find(struct program *program);
+
+/* Decides which blocks and edges need a counter, and numbers the counters. */
 void counter_plan_make(struct program *program);
 
 #endif
