@@ -81,7 +81,7 @@ enum flow_shape {
     SHAPE_BARE,              /* nothing but its last instruction */
     SHAPE_TESTS_KEPT_FLAG,   /* only tests a byte register that calls preserve */
     SHAPE_SPILLS_TRUE,       /* jumps to one of the next three with 1 in the stack slot */
-    SHAPE_PASSES_FLAG,       /* only copies a byte from one stack slot to another */
+    SHAPE_PASSES_FLAG,       /* only copies a byte between stack slots, and perhaps tests a third */
     SHAPE_JUMPS_IF_FLAG,     /* only reloads a byte from the stack, and jumps if it is 1 */
     SHAPE_JUMPS_UNLESS_FLAG, /* likewise, if it is 0 */
 };

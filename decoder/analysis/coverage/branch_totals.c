@@ -39,3 +39,16 @@ struct branch_total branch_total_of_profile(const struct coverage_profile *profi
                          branch_total_of_file(&g_array_index(profile->files, struct coverage_file, i)));
     return total;
 }
+
+const char *branch_caveat(const struct coverage_profile *profile)
+{
+    const struct profile_branches *branches = &profile->branches;
+    if (profile->tag != COVERAGE_STATEMENTS)
+        return NULL;
+    if (branches->were_not_recorded)
+        return "No branches: they are not in a recording of `hits`, or in one made by libtrace 1.0.";
+    if (branches->has_optimised_code)
+        return branches->are_known ? "The branches of optimised code are left out. Build all of it with -O0 to count them."
+                                   : "No branches: the code is optimised. Build it with -O0 to count them.";
+    return branches->lacks_sources ? "Where a source was not found, some branches may be the compiler's own." : NULL;
+}

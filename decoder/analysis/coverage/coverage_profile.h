@@ -66,6 +66,12 @@ struct unmeasured_function {
     uint32_t line;
 };
 
+struct profile_branches {
+    bool are_known; /* else no line has any, and reports give no figure; branch_totals.h has the reason */
+    bool were_not_recorded, has_optimised_code, lacks_sources;
+    uint64_t *counts; /* what the lines point into */
+};
+
 struct coverage_profile {
     enum coverage_tag tag;
     GArray *files;      /* struct coverage_file, in order of path */
@@ -75,6 +81,7 @@ struct coverage_profile {
     size_t lines_excluded;   /* by markers */
     const char *project;     /* its folder, or NULL */
     GHashTable *other_paths; /* a file's `path` by each path that frames have for it */
+    struct profile_branches branches;
     GStringChunk *strings;
 };
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "decoder/analysis/coverage/brace_lines.h"
+#include "decoder/analysis/coverage/branches/branch_tally.h"
 #include "decoder/analysis/coverage/coverage_narrow.h"
 #include "decoder/analysis/coverage/exclusion_markers.h"
 #include "decoder/analysis/coverage/zero_proof.h"
@@ -70,6 +71,7 @@ void coverage_tally_init(struct coverage_tally *tally, const struct coverage_opt
                                      .profile = profile,
                                      .files = g_ptr_array_new_with_free_func(file_tally_free)};
     source_catalogue_init(&tally->sources, options, recording, symbols, profile);
+    tally->branches = branch_tally_new(tally);
     g_mutex_init(&tally->lock);
 }
 
@@ -301,6 +303,7 @@ struct coverage_profile *coverage_tally_finish(struct coverage_tally *tally)
         g_array_append_val(tally->profile->files, result);
         g_ptr_array_add(modules, file->module ? (void *)file->module->module : NULL);
     }
+    branch_tally_finish(tally->branches, tally->profile);
     source_catalogue_check(&tally->sources, modules, tally->problems);
     if (!tally->options->ignores_markers)
         exclusion_markers_apply(tally->profile, tally->problems);

@@ -12,6 +12,7 @@ struct coverage_tally {
     struct coverage_profile *profile;
     struct source_catalogue sources;
     GPtrArray *files; /* struct file_tally * */
+    struct branch_tally *branches;
     GMutex lock;
 };
 

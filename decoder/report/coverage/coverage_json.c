@@ -1,6 +1,30 @@
 #include "decoder/report/coverage/coverage_report.h"
 
+#include "decoder/analysis/coverage/branch_totals.h"
 #include "decoder/analysis/unmeasured/reasons.h"
+
+static void branch_fields(struct json *json, const struct coverage_profile *profile, struct branch_total total)
+{
+    if (profile->branches.are_known) {
+        json_unsigned(json, "branches", total.all);
+        json_unsigned(json, "branches_taken", total.taken);
+    } else {
+        json_null(json, "branches");
+        json_null(json, "branches_taken");
+    }
+}
+
+static void write_outcomes(struct json *json, const struct coverage_profile *profile, const struct coverage_line *line)
+{
+    if (!profile->branches.are_known) {
+        json_null(json, "branches");
+        return;
+    }
+    json_begin_array(json, "branches");
+    for (uint32_t i = 0; i < line->branch_count; i++)
+        json_unsigned(json, NULL, line->branches[i]);
+    json_end_array(json);
+}
 
 static void function_fields(struct json *json, const struct coverage_function *function)
 {
@@ -11,7 +35,7 @@ static void function_fields(struct json *json, const struct coverage_function *f
     json_unsigned(json, "lines_run", function->lines_run);
 }
 
-static void write_file(struct json *json, const struct coverage_file *file)
+static void write_file(struct json *json, const struct coverage_profile *profile, const struct coverage_file *file)
 {
     json_begin_object(json, NULL);
     json_string(json, "file", file->path);
@@ -23,13 +47,16 @@ static void write_file(struct json *json, const struct coverage_file *file)
         json_begin_object(json, NULL);
         json_unsigned(json, "line", line->line);
         json_unsigned(json, "count", line->count);
+        write_outcomes(json, profile, line);
         json_end_object(json);
     }
     json_end_array(json);
     json_begin_array(json, "functions");
     for (size_t i = 0; i < file->functions->len; i++) {
         json_begin_object(json, NULL);
-        function_fields(json, &g_array_index(file->functions, struct coverage_function, i));
+        const struct coverage_function *function = &g_array_index(file->functions, struct coverage_function, i);
+        function_fields(json, function);
+        branch_fields(json, profile, branch_total_of_function(file, function));
         json_end_object(json);
     }
     json_end_array(json);
@@ -57,6 +84,8 @@ void coverage_json_summary(struct json *json, const struct coverage_profile *pro
     json_unsigned(json, "lines_run", profile->lines_run);
     json_unsigned(json, "functions", profile->functions);
     json_unsigned(json, "functions_run", profile->functions_run);
+    branch_fields(json, profile, branch_total_of_profile(profile));
+    json_string(json, "branches_note", branch_caveat(profile));
     json_double(json, "percent", coverage_percent(profile));
     json_bool(json, "optimised", coverage_is_optimised(profile));
     json_unsigned(json, "system_files_left_out", profile->system_files);
@@ -65,7 +94,7 @@ void coverage_json_summary(struct json *json, const struct coverage_profile *pro
     g_autoptr(GArray) rows = coverage_ranked_files(profile);
     json_begin_array(json, "files");
     for (size_t i = 0; i < MIN(rows->len, limit); i++)
-        write_file(json, g_array_index(rows, struct coverage_row, i).file);
+        write_file(json, profile, g_array_index(rows, struct coverage_row, i).file);
     json_end_array(json);
 
     json_begin_array(json, "not_measured");
@@ -82,6 +111,7 @@ void coverage_json_function_rows(struct json *json, const struct coverage_profil
         struct coverage_row row = g_array_index(rows, struct coverage_row, i);
         json_begin_object(json, NULL);
         function_fields(json, row.function);
+        branch_fields(json, profile, branch_total_of_function(row.file, row.function));
         json_string(json, "file", row.file->path);
         json_string(json, "module", row.file->module);
         json_end_object(json);

@@ -1,8 +1,8 @@
 #include "preload/rewrite/copy/shapes.h"
 
-enum { OPCODE_STORE_BYTE = 0x88, OPCODE_LOAD_BYTE = 0x8a, OPCODE_SET_AL = 0xb0, CONDITION_NOT_ZERO = 5 };
+enum { OPCODE_STORE_BYTE = 0x88, OPCODE_LOAD_BYTE = 0x8a, OPCODE_SET_AL = 0xb0, OPCODE_TEST_BYTE = 0xf6, CONDITION_NOT_ZERO = 5 };
 
-/* The size of a move between %al and a slot below %rbp, if the `left` bytes start with one; else 0. */
+/* The size of the opcode and a slot below %rbp, with %al for a move, if the `left` bytes start so; else 0. */
 static uint32_t slot_move_size(const uint8_t *code, uint32_t left, uint8_t opcode)
 {
     uint32_t size = left < 3 || code[0] != opcode ? 0 : code[1] == 0x45 ? 3 : code[1] == 0x85 ? 6 : 0;
@@ -23,9 +23,13 @@ static enum flow_shape shape_of_reload(const struct program *program, const stru
     uint32_t size = block->end - block->start, load = slot_move_size(code, size, OPCODE_LOAD_BYTE);
     if (!load)
         return SHAPE_OTHER;
-    if (block->last_kind != KIND_BRANCH)
-        return load + slot_move_size(code + load, size - load, OPCODE_STORE_BYTE) == size && load < size ? SHAPE_PASSES_FLAG : SHAPE_OTHER;
-    if (size != load + 2 + block->last_size || code[load] != 0xa8 || code[load + 1] != 1) /* test $1, %al */
+    uint32_t moves = load + slot_move_size(code + load, size - load, OPCODE_STORE_BYTE);
+    if (moves > load) {
+        uint32_t test = slot_move_size(code + moves, size - moves, OPCODE_TEST_BYTE);
+        bool tests_slot = test && block->last_kind == KIND_BRANCH && moves + test + 1 + block->last_size == size;
+        return moves == size || tests_slot ? SHAPE_PASSES_FLAG : SHAPE_OTHER;
+    }
+    if (block->last_kind != KIND_BRANCH || size != load + 2 + block->last_size || code[load] != 0xa8 || code[load + 1] != 1) /* test $1, %al */
         return SHAPE_OTHER;
     return (end[block->last_size < 5 ? -2 : -5] & 15) == CONDITION_NOT_ZERO ? SHAPE_JUMPS_IF_FLAG : SHAPE_JUMPS_UNLESS_FLAG;
 }
