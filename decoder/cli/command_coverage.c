@@ -1,3 +1,4 @@
+#include "decoder/analysis/coverage/branch_totals.h"
 #include "decoder/analysis/coverage/coverage_profile_build.h"
 #include "decoder/base/units.h"
 #include "decoder/cli/coverage_flags.h"
@@ -13,16 +14,19 @@ static const struct flag own_flags[] = {
     {"by", FLAG_CHOICE, "file|function", "What a row is (default: file)", 0},
     {"listing", FLAG_SWITCH, NULL, "Print each source with its counts", 0},
     {"fail-under", FLAG_TEXT, "PERCENT", "Exit with status 1 if a smaller share of the lines ran", 0},
+    {"fail-under-branches", FLAG_TEXT, "PERCENT",
+     "Exit with status 1 if a smaller share of the branches was taken", 0},
     {0},
 };
 
-static bool read_least_percent(const struct arguments *arguments, double *percent, struct error *error)
+static bool read_least_percent(const struct arguments *arguments, const char *flag, double *percent,
+                               struct error *error)
 {
-    const char *text = arguments_text(arguments, "fail-under", "0");
+    const char *text = arguments_text(arguments, flag, "0");
     char *end;
     *percent = g_ascii_strtod(text, &end);
     if (end == text || end[*end == '%'] || !(*percent >= 0 && *percent <= 100))
-        return error_set(error, "--fail-under %s: give a percentage from 0 to 100", text);
+        return error_set(error, "--%s %s: give a percentage from 0 to 100", flag, text);
     return true;
 }
 
@@ -62,13 +66,29 @@ static int check(const struct coverage_profile *profile, double least_percent, s
     return STATUS_CHECK_FAILED;
 }
 
+static bool has_enough_branches(const struct coverage_profile *profile, double least_percent,
+                                struct error *error)
+{
+    struct branch_total total = branch_total_of_profile(profile);
+    if (!profile->branches.are_known)
+        return error_set(
+            error, "--fail-under-branches has nothing to judge. %s",
+            branch_caveat(profile)
+                ?: "Branches are counted for the statements of native code that was built with -g.");
+    return 100.0 * total.taken >= least_percent * total.all ||
+           error_set(error, "%s of %s branches were taken, which is under %g%%",
+                     units_count(total.taken).text, units_count(total.all).text, least_percent);
+}
+
 static int run(const struct arguments *arguments, struct error *error)
 {
     struct coverage_options options;
     struct input input;
-    double least_percent;
+    double least_percent, least_branches;
     if (!coverage_flags_read(arguments, &options, error) ||
-        !read_least_percent(arguments, &least_percent, error) || !input_open(&input, arguments, error))
+        !read_least_percent(arguments, "fail-under", &least_percent, error) ||
+        !read_least_percent(arguments, "fail-under-branches", &least_branches, error) ||
+        !input_open(&input, arguments, error))
         return STATUS_USAGE;
 
     int status = STATUS_USAGE;
@@ -76,7 +96,10 @@ static int run(const struct arguments *arguments, struct error *error)
         struct coverage_profile *profile = coverage_profile_build(input.recording, input.symbols, &options);
         show(profile, &input.recording->problems, arguments);
         status = check(profile, least_percent, error);
-        if (arguments_has(arguments, "fail-under") &&
+        bool gates_branches = arguments_has(arguments, "fail-under-branches");
+        if (status == STATUS_DONE && gates_branches && !has_enough_branches(profile, least_branches, error))
+            status = STATUS_CHECK_FAILED;
+        if ((arguments_has(arguments, "fail-under") || gates_branches) &&
             !gate_trusts(input.recording, CONTENT_COVERAGE, arguments, error))
             status = STATUS_CHECK_FAILED;
         coverage_profile_free(profile);

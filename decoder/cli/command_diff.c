@@ -205,6 +205,12 @@ static int check_limits(const struct diff *diff, struct error *error)
         checked |= contents[limited.kind];
         const struct comparison_field *field = &comparison_types[limited.kind].fields[limited.field];
         struct comparison_row totals = comparison_totals(diff->comparisons[limited.kind]);
+        if (limited.field >= diff->comparisons[limited.kind]->field_count) {
+            terminal_complain("%s: both recordings need branches; `libtrace coverage` says why one has none",
+                              arguments_list(diff->arguments, "fail-if")[i]);
+            status = STATUS_CHECK_FAILED;
+            continue;
+        }
         double change = comparison_change(&totals, limited.field);
         bool is_relative = limit->is_percent && field->unit != UNIT_PERCENT && change != 0;
         if (!limit_is_passed(limit, is_relative ? 100 * change / totals.old->values[limited.field] : change))

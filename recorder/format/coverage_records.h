@@ -43,7 +43,7 @@ enum { LAYOUT_PIECE_SIZE = 4000, LAYOUT_MAX_SIZE = 1 << 29 };
 enum layout_function_flag {
     FUNCTION_IS_SPLIT_PART = 1 << 0, /* `owner` follows */
     FUNCTION_HAS_ENTRY_COUNTER =
-        1 << 1, /* it claims a counter; else it has as many entries as its first block */
+        1 << 1,                 /* it claims a counter; else it has as many entries as its first block */
     FUNCTION_HAS_FLOW = 1 << 2, /* each of its blocks has a `flow` */
 };
 
@@ -95,7 +95,8 @@ enum callee_role {
     ROLE_CLEANUP, /* a destructor, or operator delete */
 };
 
-/* The edge of a condition or table that claims no counter is the only way into its block, and has its count. */
+/* The edge of a condition or table that claims no counter is the only way into its block, and has its count.
+ */
 enum layout_edge_flag {
     EDGE_HAS_COUNTER = 1 << 0, /* it claims one, after its block's */
     EDGE_LEAVES = 1 << 1,      /* the function, as a tail call; its distance is 0 */

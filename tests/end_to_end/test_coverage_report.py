@@ -127,7 +127,7 @@ def test_inline_function_that_two_units_compiled_counts_once(work, flags):
     (work.path / "b.cc").write_text('#include "shared.h"\nint other();\nint main() { return other() + shared(1); }\n')
     recording = work.record(work.build(work.path / "a.cc", work.path / "b.cc", *flags), record="coverage")
     (file,) = report("coverage", recording, "--include", "shared.h")["files"]
-    assert {"line": 3, "count": 2} in file["lines"] and file["functions"][0]["count"] == 2
+    assert {"line": 3, "count": 2, "branches": []} in file["lines"] and file["functions"][0]["count"] == 2
 
 
 def test_rust(work):
@@ -180,7 +180,8 @@ def test_script_lines_lead_and_its_bare_interpreter_stays_out_of_the_totals(work
     (work.path / "script.lua").write_text("local function unused()\n  return 1\nend\nprint(2)\n")
     recording = work.record([tool("lua5.4"), "script.lua"], record="scripts,coverage")
     result = report("coverage", recording, "--include", "*.lua", "--include", "lua5.4")
-    assert result["files"][0]["file"] == "script.lua" and {"line": 2, "count": 0} in result["files"][0]["lines"]
+    assert result["files"][0]["file"] == "script.lua"
+    assert {"line": 2, "count": 0, "branches": None} in result["files"][0]["lines"]
     assert result["totals"]["functions"] == 2
     assert "(           0)   2:   return 1" in libtrace("coverage", recording, "--listing").stdout
 

@@ -48,7 +48,9 @@ const char *branch_caveat(const struct coverage_profile *profile)
     if (branches->were_not_recorded)
         return "No branches: they are not in a recording of `hits`, or in one made by libtrace 1.0.";
     if (branches->has_optimised_code)
-        return branches->are_known ? "The branches of optimised code are left out. Build all of it with -O0 to count them."
-                                   : "No branches: the code is optimised. Build it with -O0 to count them.";
-    return branches->lacks_sources ? "Where a source was not found, some branches may be the compiler's own." : NULL;
+        return branches->are_known
+                   ? "The branches of optimised code are left out. Build all of it with -O0 to count them."
+                   : "No branches: the code is optimised. Build it with -O0 to count them.";
+    return branches->lacks_sources ? "Where a source was not found, some branches may be the compiler's own."
+                                   : NULL;
 }

@@ -20,8 +20,8 @@ struct branch_total branch_total_of_function(const struct coverage_file *file,
 struct branch_total branch_total_of_file(const struct coverage_file *file);
 struct branch_total branch_total_of_profile(const struct coverage_profile *profile);
 
-/* A sentence that says why the profile has no branches, or why its figure is not the whole truth. NULL if there is
- * nothing to say, as for scripts. */
+/* A sentence that says why the profile has no branches, or why its figure is not the whole truth. NULL if
+ * there is nothing to say, as for scripts. */
 const char *branch_caveat(const struct coverage_profile *profile);
 
 #endif

@@ -5,34 +5,36 @@
 const struct comparison_type comparison_types[] = {
     [COMPARE_HEAP] = {"heap",
                       6,
-                      4,
-                      {{"live_bytes", "live", UNIT_BYTES, 1},
-                       {"peak_bytes", "peak", UNIT_BYTES, 1},
-                       {"bytes", "allocated", UNIT_BYTES, 1},
-                       {"allocations", "allocations", UNIT_COUNT, 1},
-                       {"temporary", "temporary", UNIT_COUNT, 1},
-                       {"leaked_bytes", "leaked", UNIT_BYTES, 1}}},
+                      {{"live_bytes", "live", UNIT_BYTES, 1, true},
+                       {"peak_bytes", "peak", UNIT_BYTES, 1, true},
+                       {"bytes", "allocated", UNIT_BYTES, 1, true},
+                       {"allocations", "allocations", UNIT_COUNT, 1, true},
+                       {"temporary", "temporary", UNIT_COUNT, 1, false},
+                       {"leaked_bytes", "leaked", UNIT_BYTES, 1, false}}},
     [COMPARE_CALLS] = {"calls",
                        4,
-                       4,
-                       {{"self_ns", "self time", UNIT_NANOSECONDS, 1},
-                        {"total_ns", "total time", UNIT_NANOSECONDS, 1},
-                        {"calls", "calls", UNIT_COUNT, 0},
-                        {"aborted", "aborted", UNIT_COUNT, 1}}},
+                       {{"self_ns", "self time", UNIT_NANOSECONDS, 1, true},
+                        {"total_ns", "total time", UNIT_NANOSECONDS, 1, true},
+                        {"calls", "calls", UNIT_COUNT, 0, true},
+                        {"aborted", "aborted", UNIT_COUNT, 1, true}}},
     [COMPARE_COVERAGE] = {"coverage",
-                          5,
-                          2,
-                          {{"lines_missed", "lines missed", UNIT_COUNT, 1},
-                           {"lines_run", "lines run", UNIT_COUNT, -1},
-                           {"lines", "lines", UNIT_COUNT, 0},
-                           {"functions_run", "functions run", UNIT_COUNT, -1},
-                           {"percent", "ran", UNIT_PERCENT, -1}}},
+                          9,
+                          {{"lines_missed", "lines missed", UNIT_COUNT, 1, true},
+                           {"lines_run", "lines run", UNIT_COUNT, -1, true},
+                           {"lines", "lines", UNIT_COUNT, 0, false},
+                           {"functions_run", "functions run", UNIT_COUNT, -1, false},
+                           {"percent", "ran", UNIT_PERCENT, -1, false},
+                           {"branches_missed", "branches missed", UNIT_COUNT, 1, true},
+                           {"branches_taken", "branches taken", UNIT_COUNT, -1, false},
+                           {"branches", "branches", UNIT_COUNT, 0, false},
+                           {"branch_percent", "taken", UNIT_PERCENT, -1, false}}},
 };
 
 struct comparison *comparison_new(enum comparison_kind kind)
 {
     struct comparison *comparison = g_new0(struct comparison, 1);
     comparison->type = &comparison_types[kind];
+    comparison->field_count = comparison->type->field_count;
     comparison->old_items = g_array_new(FALSE, FALSE, sizeof(struct compared_item));
     comparison->new_items = g_array_new(FALSE, FALSE, sizeof(struct compared_item));
     comparison->rows = g_array_new(FALSE, FALSE, sizeof(struct comparison_row));
@@ -47,6 +49,7 @@ void comparison_free(struct comparison *comparison)
         struct comparison_row *row = &g_array_index(comparison->rows, struct comparison_row, i);
         g_clear_pointer(&row->lost, g_array_unref);
         g_clear_pointer(&row->gained, g_array_unref);
+        g_clear_pointer(&row->lost_branches, g_array_unref);
     }
     g_array_unref(comparison->rows);
     g_array_unref(comparison->old_items);
@@ -61,12 +64,12 @@ double comparison_change(const struct comparison_row *row, size_t field)
 
 static size_t lines_swapped(const struct comparison_row *row)
 {
-    return row->lost ? row->lost->len + row->gained->len : 0;
+    return row->lost ? row->lost->len + row->gained->len + row->lost_branches->len : 0;
 }
 
 bool comparison_row_changed(const struct comparison *comparison, const struct comparison_row *row)
 {
-    for (size_t field = 0; field < comparison->type->field_count; field++) {
+    for (size_t field = 0; field < comparison->field_count; field++) {
         if (comparison_change(row, field) != 0)
             return true;
     }

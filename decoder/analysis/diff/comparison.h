@@ -7,7 +7,7 @@
 #define COMPARISON_KIND_WORDS "heap|calls|coverage"
 enum comparison_kind { COMPARE_HEAP, COMPARE_CALLS, COMPARE_COVERAGE, COMPARISON_KIND_COUNT };
 
-enum { COMPARISON_MAX_FIELDS = 6 };
+enum { COMPARISON_MAX_FIELDS = 9 };
 
 enum field_unit { UNIT_COUNT, UNIT_BYTES, UNIT_NANOSECONDS, UNIT_PERCENT };
 
@@ -15,13 +15,13 @@ struct comparison_field {
     const char *name; /* in JSON, --sort and --fail-if */
     const char *heading;
     enum field_unit unit;
-    int worse; /* 1 if a rise is bad news, -1 if a fall is, else 0 */
+    int worse;       /* 1 if a rise is bad news, -1 if a fall is, else 0 */
+    bool is_in_rows; /* those that fit in a table of rows */
 };
 
 struct comparison_type {
     const char *name;
     size_t field_count;
-    size_t row_field_count; /* the first ones, which fit in a table of rows */
     struct comparison_field fields[COMPARISON_MAX_FIELDS];
 };
 
@@ -40,10 +40,12 @@ struct comparison_row {
     /* Coverage: the lines (uint32_t, as the new build numbers them) that ran only before, and only now.
      * NULL where the function was edited. */
     GArray *lost, *gained;
+    GArray *lost_branches; /* likewise: lines that still ran, with an outcome that was taken only before */
 };
 
 struct comparison {
     const struct comparison_type *type;
+    size_t field_count;            /* fewer than the type's, unless both sides of coverage have branches */
     GArray *old_items, *new_items; /* struct compared_item */
     GArray *rows;                  /* struct comparison_row, largest change first */
     struct compared_item old_totals, new_totals;

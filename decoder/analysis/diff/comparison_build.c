@@ -2,9 +2,11 @@
 
 #include <math.h>
 
+#include "decoder/analysis/coverage/branch_totals.h"
 #include "decoder/analysis/diff/comparison_match.h"
 
 enum heap_field { LIVE_BYTES, PEAK_BYTES, BYTES, ALLOCATIONS };
+enum coverage_field { BRANCHES_MISSED = 5, BRANCHES_TAKEN, BRANCHES, BRANCH_PERCENT };
 
 /* For items that are whole functions. Several of one name in one file, such as lambdas, pair up in order. */
 static unsigned function_likeness(const void *context, const struct compared_item *old,
@@ -107,11 +109,21 @@ static struct compared_item coverage_item(double lines, double lines_run, double
     return (struct compared_item){.values = {lines - lines_run, lines_run, lines, functions_run, percent}};
 }
 
+static void add_branch_values(struct compared_item *item, struct branch_total total)
+{
+    item->values[BRANCHES_MISSED] = total.all - total.taken;
+    item->values[BRANCHES_TAKEN] = total.taken;
+    item->values[BRANCHES] = total.all;
+    item->values[BRANCH_PERCENT] = total.all ? 100.0 * total.taken / total.all : 100;
+}
+
 static void add_coverage_items(GArray *items, struct compared_item *totals,
-                               const struct coverage_profile *profile)
+                               const struct coverage_profile *profile, bool with_branches)
 {
     *totals =
         coverage_item(profile->lines, profile->lines_run, profile->functions_run, coverage_percent(profile));
+    if (with_branches)
+        add_branch_values(totals, branch_total_of_profile(profile));
     for (size_t i = 0; i < profile->files->len; i++) {
         const struct coverage_file *file = &g_array_index(profile->files, struct coverage_file, i);
         for (uint32_t k = 0; k < file->functions->len; k++) {
@@ -125,6 +137,8 @@ static void add_coverage_items(GArray *items, struct compared_item *totals,
                                         .file = file->path,
                                         .module = file->module,
                                         .line = function->line};
+            if (with_branches)
+                add_branch_values(&item, branch_total_of_function(file, function));
             item.file = file;
             item.function = k;
             g_array_append_val(items, item);
@@ -144,11 +158,20 @@ static GArray *lines_of(const struct compared_item *item)
     return own;
 }
 
+static bool has_lost_branch(const struct coverage_line *before, const struct coverage_line *now)
+{
+    for (uint32_t i = 0; i < now->branch_count && before->branch_count == now->branch_count; i++)
+        if (before->branches[i] > 0 && now->branches[i] == 0)
+            return true;
+    return false;
+}
+
 static void compare_lines(struct comparison_row *row)
 {
     g_autoptr(GArray) old = lines_of(row->old), new = lines_of(row->new);
     g_autoptr(GArray) lost = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GArray) gained = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) lost_branches = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     if (old->len != new->len)
         return;
     for (size_t i = 0; i < new->len; i++) {
@@ -158,16 +181,22 @@ static void compare_lines(struct comparison_row *row)
             return;
         if (!before.count != !now.count)
             g_array_append_val(now.count ? gained : lost, now.line);
+        else if (has_lost_branch(&before, &now))
+            g_array_append_val(lost_branches, now.line);
     }
     row->lost = g_steal_pointer(&lost);
     row->gained = g_steal_pointer(&gained);
+    row->lost_branches = g_steal_pointer(&lost_branches);
 }
 
 struct comparison *compare_coverage(const struct coverage_profile *old, const struct coverage_profile *new)
 {
     struct comparison *comparison = comparison_new(COMPARE_COVERAGE);
-    add_coverage_items(comparison->old_items, &comparison->old_totals, old);
-    add_coverage_items(comparison->new_items, &comparison->new_totals, new);
+    bool with_branches = old->branches.are_known && new->branches.are_known;
+    if (!with_branches)
+        comparison->field_count = BRANCHES_MISSED;
+    add_coverage_items(comparison->old_items, &comparison->old_totals, old, with_branches);
+    add_coverage_items(comparison->new_items, &comparison->new_totals, new, with_branches);
     comparison_match(comparison, function_likeness, NULL);
     for (size_t i = 0; i < comparison->rows->len; i++) {
         struct comparison_row *row = &g_array_index(comparison->rows, struct comparison_row, i);

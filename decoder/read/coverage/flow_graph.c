@@ -74,7 +74,8 @@ void flow_graph_keep_only(struct flow_graph *graph, const GArray *blocks)
 {
     for (guint i = 0; i < graph->nodes->len; i++) {
         struct flow_node *node = flow_node_at(graph, i);
-        if (flow_node_chooses(node) && addresses_up_to(blocks, node->address) == addresses_up_to(blocks, node->address - 1))
+        if (flow_node_chooses(node) &&
+            addresses_up_to(blocks, node->address) == addresses_up_to(blocks, node->address - 1))
             node->way = WAY_UNCOUNTED;
     }
 }

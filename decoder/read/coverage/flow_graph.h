@@ -49,7 +49,8 @@ static inline struct flow_node *flow_node_at(const struct flow_graph *graph, uin
     return &g_array_index(graph->nodes, struct flow_node, index);
 }
 
-static inline struct flow_edge *flow_edge_of(const struct flow_graph *graph, const struct flow_node *node, uint32_t index)
+static inline struct flow_edge *flow_edge_of(const struct flow_graph *graph, const struct flow_node *node,
+                                             uint32_t index)
 {
     return &g_array_index(graph->edges, struct flow_edge, node->first_edge + index);
 }

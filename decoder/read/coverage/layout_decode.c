@@ -21,8 +21,8 @@ struct layout_reader {
     const uint64_t *counters;
     size_t counters_left;
     struct module_counts *counts;
-    GArray *sums;         /* struct block_sum */
-    GArray *first_blocks; /* struct first_block: they count their function's entries */
+    GArray *sums;             /* struct block_sum */
+    GArray *first_blocks;     /* struct first_block: they count their function's entries */
     struct flow_graph *graph; /* has a node for every block, whether or not the layout gives its flow */
 };
 
@@ -50,7 +50,8 @@ static bool read_edge(struct layout_reader *reader)
     int64_t to = reader->graph->nodes->len + zigzag_decode(field >> EDGE_DISTANCE_SHIFT);
     if (to < 0)
         return error_at(reader->cursor, "an edge leads to a block that is not there");
-    struct flow_edge edge = {.to = field & EDGE_LEAVES ? FLOW_NOWHERE : (uint32_t)to, .has_counter = field & EDGE_HAS_COUNTER};
+    struct flow_edge edge = {.to = field & EDGE_LEAVES ? FLOW_NOWHERE : (uint32_t)to,
+                             .has_counter = field & EDGE_HAS_COUNTER};
     if (edge.has_counter && !claim_counter(reader, &edge.count))
         return false;
     g_array_append_val(reader->graph->edges, edge);
@@ -60,7 +61,8 @@ static bool read_edge(struct layout_reader *reader)
 static bool read_flow(struct layout_reader *reader, struct flow_node *node)
 {
     uint64_t flow = 0, callee = 0, edge_count = 0;
-    if (!read_field(reader, UINT64_MAX, &flow) || (flow & FLOW_HAS_CALLEE && !read_field(reader, UINT64_MAX, &callee)) ||
+    if (!read_field(reader, UINT64_MAX, &flow) ||
+        (flow & FLOW_HAS_CALLEE && !read_field(reader, UINT64_MAX, &callee)) ||
         !read_field(reader, cursor_left(reader->cursor), &edge_count))
         return false;
     node->adds_edges_in = flow & FLOW_ADDS_EDGES_IN;
@@ -79,7 +81,8 @@ static bool read_flow(struct layout_reader *reader, struct flow_node *node)
     return true;
 }
 
-static bool read_block(struct layout_reader *reader, uint64_t owner, bool has_flow, uint64_t *address, uint64_t end)
+static bool read_block(struct layout_reader *reader, uint64_t owner, bool has_flow, uint64_t *address,
+                       uint64_t end)
 {
     uint64_t head = 0, gap = 0;
     struct block_sum sum = {.block = reader->counts->blocks->len};
@@ -137,7 +140,8 @@ static bool read_function(struct layout_reader *reader, uint64_t *end)
     g_array_append_val(reader->counts->functions, function);
     *end = function.address + size;
     for (uint64_t address = function.address; block_count > 0; block_count--)
-        if (!read_block(reader, function.address + (uint64_t)zigzag_decode(owner), flags & FUNCTION_HAS_FLOW, &address, *end))
+        if (!read_block(reader, function.address + (uint64_t)zigzag_decode(owner), flags & FUNCTION_HAS_FLOW,
+                        &address, *end))
             return false;
     return true;
 }
@@ -172,7 +176,8 @@ bool layout_decode(struct cursor *layout, const uint64_t *counters, size_t count
 {
     g_autoptr(GArray) sums = g_array_new(FALSE, FALSE, sizeof(struct block_sum));
     g_autoptr(GArray) first_blocks = g_array_new(FALSE, FALSE, sizeof(struct first_block));
-    struct layout_reader reader = {layout, counters, counter_count, counts, sums, first_blocks, flow_graph_new()};
+    struct layout_reader reader = {layout, counters,     counter_count,   counts,
+                                   sums,   first_blocks, flow_graph_new()};
     g_ptr_array_add(counts->flows, reader.graph);
     for (uint64_t end = 0; cursor_left(layout) > 0;)
         if (!read_function(&reader, &end))

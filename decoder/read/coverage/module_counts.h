@@ -32,8 +32,8 @@ struct module_counts {
     uint64_t section_count;   /* of its ELF file when it ran; 0 if unknown */
     GArray *blocks;           /* struct counted_block, by address, never overlapping */
     GArray *functions;        /* struct counted_function, by address */
-    GPtrArray *flows; /* struct flow_graph *: one for each way in which it was rewritten */
-    bool lacks_flow; /* some of its blocks were counted without their edges */
+    GPtrArray *flows;         /* struct flow_graph *: one for each way in which it was rewritten */
+    bool lacks_flow;          /* some of its blocks were counted without their edges */
 };
 
 struct module_counts *module_counts_new(const struct module *module);

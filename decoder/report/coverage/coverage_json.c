@@ -3,7 +3,8 @@
 #include "decoder/analysis/coverage/branch_totals.h"
 #include "decoder/analysis/unmeasured/reasons.h"
 
-static void branch_fields(struct json *json, const struct coverage_profile *profile, struct branch_total total)
+static void branch_fields(struct json *json, const struct coverage_profile *profile,
+                          struct branch_total total)
 {
     if (profile->branches.are_known) {
         json_unsigned(json, "branches", total.all);
@@ -14,7 +15,8 @@ static void branch_fields(struct json *json, const struct coverage_profile *prof
     }
 }
 
-static void write_outcomes(struct json *json, const struct coverage_profile *profile, const struct coverage_line *line)
+static void write_outcomes(struct json *json, const struct coverage_profile *profile,
+                           const struct coverage_line *line)
 {
     if (!profile->branches.are_known) {
         json_null(json, "branches");
@@ -35,7 +37,8 @@ static void function_fields(struct json *json, const struct coverage_function *f
     json_unsigned(json, "lines_run", function->lines_run);
 }
 
-static void write_file(struct json *json, const struct coverage_profile *profile, const struct coverage_file *file)
+static void write_file(struct json *json, const struct coverage_profile *profile,
+                       const struct coverage_file *file)
 {
     json_begin_object(json, NULL);
     json_string(json, "file", file->path);
@@ -54,7 +57,8 @@ static void write_file(struct json *json, const struct coverage_profile *profile
     json_begin_array(json, "functions");
     for (size_t i = 0; i < file->functions->len; i++) {
         json_begin_object(json, NULL);
-        const struct coverage_function *function = &g_array_index(file->functions, struct coverage_function, i);
+        const struct coverage_function *function =
+            &g_array_index(file->functions, struct coverage_function, i);
         function_fields(json, function);
         branch_fields(json, profile, branch_total_of_function(file, function));
         json_end_object(json);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "decoder/analysis/coverage/branch_totals.h"
 #include "decoder/base/table.h"
 #include "decoder/base/units.h"
 #include "decoder/report/caveats.h"
@@ -12,6 +13,7 @@ enum {
     FILE_RANGES_SHOWN = 4,
     FUNCTION_RANGES_SHOWN = 2,
     MAX_UNMEASURED_SHOWN = 8,
+    COUNT_WIDTH = 14,
     GOOD_PERCENT = 90,
     FAIR_PERCENT = 60
 };
@@ -31,6 +33,18 @@ static void print_share(size_t run, size_t all, const char *noun)
     terminal_print(STYLE_PLAIN, " of %s (%s of %s)", noun, units_count(run).text, units_count(all).text);
 }
 
+static void print_branch_total(const struct coverage_profile *profile)
+{
+    struct branch_total total = branch_total_of_profile(profile);
+    if (total.all > 0) {
+        terminal_print(STYLE_HEADING, "Took ");
+        print_share(total.taken, total.all, "branches");
+        terminal_newline();
+    }
+    if (branch_caveat(profile))
+        terminal_line(STYLE_DIM, "%s", branch_caveat(profile));
+}
+
 static void print_totals(const struct coverage_profile *profile)
 {
     static const char *const nouns[] = {"lines", "lines with calls", "lines that start functions"};
@@ -47,6 +61,7 @@ static void print_totals(const struct coverage_profile *profile)
     terminal_newline();
     if (coverage_is_optimised(profile))
         terminal_paragraph(STYLE_PLAIN, "%s", COVERAGE_OPTIMISED_WORDS);
+    print_branch_total(profile);
 }
 
 static void add_name(struct table *table, const char *function)
@@ -122,6 +137,14 @@ static void add_line_cells(struct table *table, size_t run, size_t all)
     table_add_cell(table, STYLE_PLAIN, "%s", all ? units_count(all - run).text : "");
 }
 
+static void add_branch_cell(struct table *table, struct branch_total total)
+{
+    if (total.all)
+        table_add_cell(table, style_of(total.taken, total.all), "%zu/%zu", total.taken, total.all);
+    else
+        table_add_cell(table, STYLE_PLAIN, "%s", "");
+}
+
 void coverage_print_summary(const struct coverage_profile *profile, size_t limit)
 {
     print_totals(profile);
@@ -131,6 +154,8 @@ void coverage_print_summary(const struct coverage_profile *profile, size_t limit
         struct table *table = table_new();
         if (profile->lines)
             add_line_columns(table);
+        if (profile->branches.are_known)
+            table_add_column(table, "branches", COLUMN_NUMBER);
         table_add_column(table, "functions", COLUMN_NUMBER);
         table_add_column(table, "file", COLUMN_PATH);
         table_add_column(table, profile->lines ? "never ran" : "", COLUMN_TEXT);
@@ -138,6 +163,8 @@ void coverage_print_summary(const struct coverage_profile *profile, size_t limit
             const struct coverage_file *file = g_array_index(rows, struct coverage_row, i).file;
             if (profile->lines)
                 add_line_cells(table, file->lines_run, file->lines->len);
+            if (profile->branches.are_known)
+                add_branch_cell(table, branch_total_of_file(file));
             table_add_cell(table, STYLE_PLAIN, "%zu/%u", file->functions_run, file->functions->len);
             source_add_position(table, file->path, 0, file->module);
             add_missed_ranges(table, file, COVERAGE_NO_FUNCTION);
@@ -157,6 +184,8 @@ void coverage_print_functions(const struct coverage_profile *profile, size_t lim
         table_add_column(table, "calls", COLUMN_NUMBER);
         if (profile->lines)
             add_line_columns(table);
+        if (profile->branches.are_known)
+            table_add_column(table, "branches", COLUMN_NUMBER);
         table_add_column(table, "function", COLUMN_PATH);
         table_add_column(table, "where", COLUMN_PATH);
         table_add_column(table, profile->lines ? "never ran" : "", COLUMN_TEXT);
@@ -166,6 +195,8 @@ void coverage_print_functions(const struct coverage_profile *profile, size_t lim
                            units_count(row.function->count).text);
             if (profile->lines)
                 add_line_cells(table, row.function->lines_run, row.function->lines);
+            if (profile->branches.are_known)
+                add_branch_cell(table, branch_total_of_function(row.file, row.function));
             add_name(table, row.function->name);
             source_add_position(table, row.file->path, row.function->line, row.file->module);
             add_missed_ranges(table, row.file,
@@ -181,14 +212,26 @@ static void print_count(uint64_t count)
     terminal_print(count ? STYLE_GOOD : STYLE_BAD, "(%12" PRIu64 ")", count);
 }
 
+static void list_branches(const struct coverage_line *line, int width)
+{
+    struct branch_total total = branch_total_of_line(line);
+    terminal_print(total.taken == total.all ? STYLE_DIM : STYLE_WARNING,
+                   "%*s^ %zu of %zu branches:", COUNT_WIDTH + width + 1, "", total.taken, total.all);
+    for (uint32_t i = 0; i < line->branch_count; i++)
+        terminal_print(line->branches[i] ? STYLE_DIM : STYLE_BAD, " %" PRIu64, line->branches[i]);
+    terminal_newline();
+}
+
 static void list_line(const struct coverage_line *line, size_t number, int width, const char *text)
 {
     if (line)
         print_count(line->count);
     else
-        terminal_print(STYLE_PLAIN, "%14s", "");
+        terminal_print(STYLE_PLAIN, "%*s", COUNT_WIDTH, "");
     terminal_print(STYLE_DIM, " %*zu: ", width, number);
     terminal_line(STYLE_PLAIN, "%s", text);
+    if (line && line->count > 0 && line->branch_count > 0)
+        list_branches(line, width);
 }
 
 static void list_source(const struct coverage_file *file, struct problems *problems)

@@ -52,7 +52,7 @@ static void print_totals(const struct comparison *comparison)
     table_add_column(table, "new", COLUMN_NUMBER);
     table_add_column(table, "change", COLUMN_NUMBER);
     table_add_column(table, "", COLUMN_NUMBER);
-    for (size_t i = 0; i < comparison->type->field_count; i++) {
+    for (size_t i = 0; i < comparison->field_count; i++) {
         const struct comparison_field *field = &comparison->type->fields[i];
         double old = totals.old->values[i], change = comparison_change(&totals, i);
         table_add_cell(table, STYLE_PLAIN, "%s", field->heading);
@@ -88,6 +88,7 @@ static void add_position(struct table *table, const struct comparison_row *row)
     g_autoptr(GString) remark = g_string_new(!row->old ? "new" : !row->new ? "gone" : "");
     append_lines(remark, "no longer ran", row->lost);
     append_lines(remark, "now ran", row->gained);
+    append_lines(remark, "lost a branch on", row->lost_branches);
     if (remark->len == 0 && row->old && row->old->frame.line != frame->line && row->old->frame.line)
         g_string_printf(remark, "was line %" PRIu32, row->old->frame.line);
     table_add_cell(table, STYLE_DIM, "%s", remark->str);
@@ -102,8 +103,9 @@ void comparison_print(const struct comparison *comparison, size_t limit)
         struct comparison_row *row = &g_array_index(comparison->rows, struct comparison_row, i);
         if (!comparison_row_changed(comparison, row))
             continue;
-        for (size_t field = 0; changed->len < limit && field < comparison->type->row_field_count; field++)
-            is_shown[field] |= comparison_change(row, field) != 0;
+        for (size_t field = 0; changed->len < limit && field < comparison->field_count; field++)
+            is_shown[field] |=
+                comparison->type->fields[field].is_in_rows && comparison_change(row, field) != 0;
         g_ptr_array_add(changed, row);
     }
     terminal_newline();
@@ -132,15 +134,18 @@ void comparison_print(const struct comparison *comparison, size_t limit)
     caveats_print_left_out(changed->len, limit, "place", "");
 }
 
-static void write_value(struct json *json, const struct comparison_field *field, double value)
+static void write_value(struct json *json, const struct comparison *comparison, size_t index, double value)
 {
-    if (field->unit == UNIT_PERCENT)
+    const struct comparison_field *field = &comparison->type->fields[index];
+    if (index >= comparison->field_count)
+        json_null(json, field->name);
+    else if (field->unit == UNIT_PERCENT)
         json_double(json, field->name, value);
     else
         json_signed(json, field->name, llround(value));
 }
 
-static void write_side(struct json *json, const char *key, const struct comparison_type *type,
+static void write_side(struct json *json, const char *key, const struct comparison *comparison,
                        const struct compared_item *item)
 {
     if (!item) {
@@ -150,19 +155,19 @@ static void write_side(struct json *json, const char *key, const struct comparis
     json_begin_object(json, key);
     if (item->frame.function)
         frame_json(json, &item->frame);
-    for (size_t i = 0; i < type->field_count; i++)
-        write_value(json, &type->fields[i], item->values[i]);
+    for (size_t i = 0; i < comparison->type->field_count; i++)
+        write_value(json, comparison, i, item->values[i]);
     json_end_object(json);
 }
 
-static void write_figures(struct json *json, const struct comparison_type *type,
+static void write_figures(struct json *json, const struct comparison *comparison,
                           const struct comparison_row *row)
 {
-    write_side(json, "old", type, row->old);
-    write_side(json, "new", type, row->new);
+    write_side(json, "old", comparison, row->old);
+    write_side(json, "new", comparison, row->new);
     json_begin_object(json, "change");
-    for (size_t i = 0; i < type->field_count; i++)
-        write_value(json, &type->fields[i], comparison_change(row, i));
+    for (size_t i = 0; i < comparison->type->field_count; i++)
+        write_value(json, comparison, i, comparison_change(row, i));
     json_end_object(json);
 }
 
@@ -183,17 +188,18 @@ void comparison_json(struct json *json, const struct comparison *comparison, siz
     struct comparison_row totals = comparison_totals(comparison);
     json_begin_object(json, comparison->type->name);
     json_begin_object(json, "totals");
-    write_figures(json, comparison->type, &totals);
+    write_figures(json, comparison, &totals);
     json_end_object(json);
     json_begin_array(json, "rows");
     for (size_t i = 0; i < MIN(comparison->rows->len, limit); i++) {
         const struct comparison_row *row = &g_array_index(comparison->rows, struct comparison_row, i);
         json_begin_object(json, NULL);
         frame_json(json, row->new ? &row->new->frame : &row->old->frame);
-        write_figures(json, comparison->type, row);
+        write_figures(json, comparison, row);
         if (comparison->type == &comparison_types[COMPARE_COVERAGE]) {
             write_lines(json, "lost_lines", row->lost);
             write_lines(json, "gained_lines", row->gained);
+            write_lines(json, "lost_branch_lines", row->lost_branches);
         }
         json_end_object(json);
     }

@@ -3,9 +3,8 @@
 
 #include <inttypes.h>
 
+#include "decoder/analysis/coverage/branch_totals.h"
 #include "decoder/base/text.h"
-
-#define NO_BRANCHES "branch-rate=\"0\" complexity=\"0\""
 
 static void write_text(FILE *out, const char *text)
 {
@@ -28,28 +27,46 @@ static void write_attribute(FILE *out, const char *name, const char *text)
     fputc('"', out);
 }
 
-static void write_rate(FILE *out, size_t run, size_t all)
+static void write_rate(FILE *out, const char *name, size_t part, size_t all)
 {
     char rate[G_ASCII_DTOSTR_BUF_SIZE];
-    fprintf(out, " line-rate=\"%s\" ",
-            g_ascii_formatd(rate, sizeof rate, "%.6f", all ? (double)run / all : 1));
+    write_attribute(out, name, g_ascii_formatd(rate, sizeof rate, "%.6f", all ? (double)part / all : 1));
+}
+
+/* The format has no way to say that branches are not known. A rate of 0 passes no gate. */
+static void write_rates(FILE *out, const struct coverage_profile *profile, size_t run, size_t all,
+                        struct branch_total branches)
+{
+    write_rate(out, "line-rate", run, all);
+    if (profile->branches.are_known)
+        write_rate(out, "branch-rate", branches.taken, branches.all);
+    else
+        write_attribute(out, "branch-rate", "0");
+    write_attribute(out, "complexity", "0");
 }
 
 static void write_line(FILE *out, const struct coverage_line *line)
 {
-    fprintf(out, "<line number=\"%" PRIu32 "\" hits=\"%" PRIu64 "\" branch=\"false\"/>\n", line->line,
-            line->count);
+    struct branch_total total = branch_total_of_line(line);
+    fprintf(out, "<line number=\"%" PRIu32 "\" hits=\"%" PRIu64 "\"", line->line, line->count);
+    if (total.all)
+        fprintf(out, " branch=\"true\" condition-coverage=\"%zu%% (%zu/%zu)\"/>\n",
+                100 * total.taken / total.all, total.taken, total.all);
+    else
+        fputs(" branch=\"false\"/>\n", out);
 }
 
-static void write_method(FILE *out, const struct coverage_file *file, uint32_t index)
+static void write_method(FILE *out, const struct coverage_profile *profile, const struct coverage_file *file,
+                         uint32_t index)
 {
     const struct coverage_function *function =
         &g_array_index(file->functions, struct coverage_function, index);
     fputs("<method", out);
     write_attribute(out, "name", function->name);
     fprintf(out, " signature=\":%" PRIu32 "\"", function->line);
-    write_rate(out, function->lines ? function->lines_run : function->count > 0, MAX(function->lines, 1));
-    fputs(NO_BRANCHES "><lines>\n", out);
+    write_rates(out, profile, function->lines ? function->lines_run : function->count > 0,
+                MAX(function->lines, 1), branch_total_of_function(file, function));
+    fputs("><lines>\n", out);
     for (size_t i = 0, left = function->lines; left > 0 && i < file->lines->len; i++) {
         const struct coverage_line *line = &g_array_index(file->lines, struct coverage_line, i);
         if (line->function == index) {
@@ -60,15 +77,16 @@ static void write_method(FILE *out, const struct coverage_file *file, uint32_t i
     fputs("</lines></method>\n", out);
 }
 
-static void write_class(FILE *out, const struct coverage_file *file, const char *relative_path)
+static void write_class(FILE *out, const struct coverage_profile *profile, const struct coverage_file *file,
+                        const char *relative_path)
 {
     fputs("<class", out);
     write_attribute(out, "name", relative_path);
     write_attribute(out, "filename", relative_path);
-    write_rate(out, file->lines_run, file->lines->len);
-    fputs(NO_BRANCHES ">\n<methods>\n", out);
+    write_rates(out, profile, file->lines_run, file->lines->len, branch_total_of_file(file));
+    fputs(">\n<methods>\n", out);
     for (uint32_t i = 0; i < file->functions->len; i++)
-        write_method(out, file, i);
+        write_method(out, profile, file, i);
     fputs("</methods>\n<lines>\n", out);
     for (size_t i = 0; i < file->lines->len; i++)
         write_line(out, &g_array_index(file->lines, struct coverage_line, i));
@@ -106,21 +124,24 @@ static char *choose_root(const struct coverage_profile *profile)
     return common ? g_steal_pointer(&common) : g_steal_pointer(&current);
 }
 
-static void write_package(FILE *out, const char *folder, const GPtrArray *files, const char *root)
+static void write_package(FILE *out, const struct coverage_profile *profile, const char *folder,
+                          const GPtrArray *files, const char *root)
 {
     size_t lines = 0, lines_run = 0;
+    struct branch_total branches = {0};
     for (size_t i = 0; i < files->len; i++) {
         const struct coverage_file *file = files->pdata[i];
         lines += file->lines->len;
         lines_run += file->lines_run;
+        branch_total_add(&branches, branch_total_of_file(file));
     }
     fputs("<package", out);
     write_attribute(out, "name", folder);
-    write_rate(out, lines_run, lines);
-    fputs(NO_BRANCHES ">\n<classes>\n", out);
+    write_rates(out, profile, lines_run, lines, branches);
+    fputs(">\n<classes>\n", out);
     for (size_t i = 0; i < files->len; i++) {
         const struct coverage_file *file = files->pdata[i];
-        write_class(out, file, below(file->full_path, root));
+        write_class(out, profile, file, below(file->full_path, root));
     }
     fputs("</classes>\n</package>\n", out);
 }
@@ -143,19 +164,20 @@ static void write_packages(FILE *out, const struct coverage_profile *profile, co
         g_ptr_array_add(files, file);
     }
     for (size_t i = 0; i < folders->len; i++)
-        write_package(out, folders->pdata[i], g_hash_table_lookup(packages, folders->pdata[i]), root);
+        write_package(out, profile, folders->pdata[i], g_hash_table_lookup(packages, folders->pdata[i]),
+                      root);
 }
 
 void coverage_write_cobertura(FILE *out, const struct coverage_profile *profile, uint64_t start_wall_ns)
 {
     g_autofree char *root = choose_root(profile);
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<coverage", out);
-    write_rate(out, profile->lines_run, profile->lines);
+    struct branch_total branches = branch_total_of_profile(profile);
+    write_rates(out, profile, profile->lines_run, profile->lines, branches);
     fprintf(out,
-            NO_BRANCHES
-            " lines-covered=\"%zu\" lines-valid=\"%zu\" branches-covered=\"0\" branches-valid=\"0\" "
+            " lines-covered=\"%zu\" lines-valid=\"%zu\" branches-covered=\"%zu\" branches-valid=\"%zu\" "
             "version=\"libtrace " LIBTRACE_VERSION "\" timestamp=\"%" PRIu64 "\">\n<sources><source>",
-            profile->lines_run, profile->lines, start_wall_ns / 1000000);
+            profile->lines_run, profile->lines, branches.taken, branches.all, start_wall_ns / 1000000);
     write_text(out, root);
     fputs("</source></sources>\n<packages>\n", out);
     write_packages(out, profile, root);

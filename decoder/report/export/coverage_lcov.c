@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "decoder/analysis/coverage/branch_totals.h"
 #include "decoder/base/text.h"
 #include "decoder/report/export/lcov_layout.h"
 
@@ -51,6 +52,25 @@ static void write_functions(FILE *out, const struct coverage_file *file, const u
     fprintf(out, "FNF:%zu\nFNH:%zu\n", found, run);
 }
 
+/* "-" says that the condition was never reached. */
+static void write_branches(FILE *out, const struct coverage_file *file)
+{
+    for (size_t i = 0; i < file->lines->len; i++) {
+        const struct coverage_line *line = &g_array_index(file->lines, struct coverage_line, i);
+        bool was_reached = branch_total_of_line(line).taken > 0;
+        for (uint32_t k = 0; k < line->branch_count; k++) {
+            fprintf(out, "BRDA:%" PRIu32 ",0,%" PRIu32 ",", line->line, k);
+            if (was_reached)
+                fprintf(out, "%" PRIu64 "\n", line->branches[k]);
+            else
+                fputs("-\n", out);
+        }
+    }
+    struct branch_total total = branch_total_of_file(file);
+    if (total.all > 0)
+        fprintf(out, "BRF:%zu\nBRH:%zu\n", total.all, total.taken);
+}
+
 static void write_lines(FILE *out, const GArray *lines)
 {
     size_t run = 0;
@@ -73,6 +93,7 @@ void coverage_write_lcov(FILE *out, const struct coverage_profile *profile)
         struct lcov_layout layout;
         lcov_layout_init(&layout, file);
         write_functions(out, file, layout.starts);
+        write_branches(out, file);
         write_lines(out, layout.lines);
         lcov_layout_deinit(&layout);
         fputs("end_of_record\n", out);

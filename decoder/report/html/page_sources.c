@@ -1,3 +1,4 @@
+#include "decoder/analysis/coverage/branch_totals.h"
 #include "decoder/base/text.h"
 #include "decoder/base/units.h"
 #include "decoder/report/html/page_data.h"
@@ -12,6 +13,12 @@ static void write_tally(struct json *json, size_t lines, size_t lines_run, size_
     json_unsigned(json, "linesRun", lines_run);
     json_unsigned(json, "functions", functions);
     json_unsigned(json, "functionsRun", functions_run);
+}
+
+static void write_branch_total(struct json *json, struct branch_total total)
+{
+    json_unsigned(json, "branches", total.all);
+    json_unsigned(json, "branchesTaken", total.taken);
 }
 
 static void write_unmeasured(struct page *page, const GArray *unmeasured)
@@ -41,6 +48,8 @@ void page_write_coverage(struct page *page)
     }
     json_begin_object(json, "coverage");
     write_tally(json, profile->lines, profile->lines_run, profile->functions, profile->functions_run);
+    write_branch_total(json, branch_total_of_profile(profile));
+    json_string(json, "branchCaveat", branch_caveat(profile));
     json_begin_array(json, "files");
     for (unsigned index = 0; index < profile->files->len; index++) {
         const struct coverage_file *file = &g_array_index(profile->files, struct coverage_file, index);
@@ -49,6 +58,7 @@ void page_write_coverage(struct page *page)
                     file->path ? (int64_t)page_frames_use_file(&page->frames, file->frame_path) : -1);
         json_string(json, "name", file->path ? file->path : file->module);
         write_tally(json, file->lines->len, file->lines_run, file->functions->len, file->functions_run);
+        write_branch_total(json, branch_total_of_file(file));
         json_end_object(json);
     }
     json_end_array(json);
@@ -65,6 +75,22 @@ static void write_counts(struct json *json, const struct coverage_file *file)
         json_unsigned(json, NULL, line->line - previous);
         json_unsigned(json, NULL, line->count);
         previous = line->line;
+    }
+    json_end_array(json);
+}
+
+static void write_branches(struct json *json, const struct coverage_file *file)
+{
+    json_begin_array(json, "branches");
+    for (unsigned index = 0; file && index < file->lines->len; index++) {
+        const struct coverage_line *line = &g_array_index(file->lines, struct coverage_line, index);
+        if (line->branch_count == 0)
+            continue;
+        json_begin_array(json, NULL);
+        json_unsigned(json, NULL, line->line);
+        for (uint32_t outcome = 0; outcome < line->branch_count; outcome++)
+            json_unsigned(json, NULL, line->branches[outcome]);
+        json_end_array(json);
     }
     json_end_array(json);
 }
@@ -90,7 +116,10 @@ static bool write_text(struct page *page, const char *path, size_t *free_bytes)
     g_autoptr(GPtrArray) lines = NULL;
     if (page->contents->with_sources)
         lines = text_read_lines(file ? file->source : symbols_source(profiles->symbols, path), &error);
-    size_t size = lines ? size_in_json(lines) + (file ? file->lines->len * BYTES_PER_COUNT : 0) : 0;
+    size_t size = lines
+                      ? size_in_json(lines) +
+                            (file ? (file->lines->len + branch_total_of_file(file).all) * BYTES_PER_COUNT : 0)
+                      : 0;
     if (!lines || size > *free_bytes) {
         json_string(&page->json, "missing",
                     lines ? "Its text was left out to keep the page small." : error.message);
@@ -102,6 +131,7 @@ static bool write_text(struct page *page, const char *path, size_t *free_bytes)
         json_string(&page->json, NULL, g_ptr_array_index(lines, index));
     json_end_array(&page->json);
     write_counts(&page->json, file);
+    write_branches(&page->json, file);
     return true;
 }
 

@@ -112,7 +112,8 @@ struct case_edge {
     uint32_t from, to; /* blocks */
     uint32_t counter;  /* NOWHERE if it has none */
     uint32_t copy;     /* where the table leads if it has one */
-    uint32_t table;    /* among the program's `tables`; NOWHERE for one of whole addresses, which stays as it is */
+    uint32_t
+        table; /* among the program's `tables`; NOWHERE for one of whole addresses, which stays as it is */
 };
 
 /* A point in the original code from which a jump leads to the copy. */
@@ -146,9 +147,9 @@ struct program {
     LIST(struct jump_table) tables;
     LIST(struct address_table) address_tables;
     LIST(uint32_t) probe_points;
-    LIST(struct block) blocks; /* by offset */
+    LIST(struct block) blocks;    /* by offset */
     LIST(struct case_edge) cases; /* by `from` */
-    LIST(struct site) sites;   /* by offset */
+    LIST(struct site) sites;      /* by offset */
     LIST(struct trampoline_page) trampoline_pages;
 };
 
@@ -207,11 +208,11 @@ static inline struct instruction program_decode(struct program *program, uint32_
     return instruction_decode(&program->cache, program->base + offset, end - offset);
 }
 
-#define FOR_EACH_CASE(item, program, block)                                                              \
-    for (__typeof__(struct case_edge *)(item) =                                                          \
-             (block)->way == WAY_TABLE ? (program)->cases.items + (block)->first_case : NULL;            \
-         (item) && (item) < (program)->cases.items + (program)->cases.count &&                           \
-         (program)->blocks.items + (item)->from == (block);                                              \
+#define FOR_EACH_CASE(item, program, block)                                                   \
+    for (__typeof__(struct case_edge *)(item) =                                               \
+             (block)->way == WAY_TABLE ? (program)->cases.items + (block)->first_case : NULL; \
+         (item) && (item) < (program)->cases.items + (program)->cases.count &&                \
+         (program)->blocks.items + (item)->from == (block);                                   \
          (item)++)
 
 #define FOR_EACH_BLOCK(item, program, function)                                                \

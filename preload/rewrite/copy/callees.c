@@ -74,7 +74,8 @@ static uint64_t describe_import(const struct callees *callees, uintptr_t slot)
 
 static bool is_read_only_once_loaded(const struct loaded_module *module, uintptr_t slot)
 {
-    for (const Elf64_Phdr *segment = module->segments; segment < module->segments + module->segment_count; segment++)
+    for (const Elf64_Phdr *segment = module->segments; segment < module->segments + module->segment_count;
+         segment++)
         if (segment->p_type == PT_GNU_RELRO && slot - module->bias - segment->p_vaddr < segment->p_memsz)
             return module_segment_of(module, slot, SLOT_SIZE) != NULL;
     return false;
@@ -100,10 +101,12 @@ static uintptr_t slot_of_stub(const struct program *program, uint32_t offset)
     code += memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0; /* endbr64 */
     code += code[0] == 0x41 && code[1] == 0xbb ? 6 : 0;       /* mold's mov $number, %r11d */
     code += code[0] == 0xf2;                                  /* bnd */
-    return code[0] == 0xff && code[1] == 0x25 ? (uintptr_t)code + 6 + (uintptr_t)(int64_t)read_int32(code + 2) : 0;
+    return code[0] == 0xff && code[1] == 0x25 ? (uintptr_t)code + 6 + (uintptr_t)(int64_t)read_int32(code + 2)
+                                              : 0;
 }
 
-static uint64_t describe_operand(const struct callees *callees, struct instruction instruction, uint32_t offset)
+static uint64_t describe_operand(const struct callees *callees, struct instruction instruction,
+                                 uint32_t offset)
 {
     const uint8_t *code = callees->program->base + offset;
     if (!instruction_is_relative(instruction))

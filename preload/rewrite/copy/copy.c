@@ -41,7 +41,7 @@ struct writer {
     uint32_t counters;
     const struct block *block;
     const struct function *function;
-    uint32_t last; /* the offset of the block's last instruction */
+    uint32_t last;  /* the offset of the block's last instruction */
     uint32_t limit; /* the block's copy ends here at the latest */
     LIST(struct forward_jump) forward_jumps;
     LIST(struct counted_branch) counted_branches;
@@ -74,7 +74,8 @@ static uint32_t measure_ending(const struct program *program, const struct block
 
 static uint32_t measure_edge(const struct block *target)
 {
-    return (target && target->live & FLAGS_OTHERS ? PROBE_COUNT_SAVING_SIZE : PROBE_COUNT_SIZE) + LONG_JUMP_SIZE;
+    return (target && target->live & FLAGS_OTHERS ? PROBE_COUNT_SAVING_SIZE : PROBE_COUNT_SIZE) +
+           LONG_JUMP_SIZE;
 }
 
 static const struct block *taken_block(const struct program *program, const struct block *block)
@@ -101,7 +102,8 @@ static uint32_t measure_edges(const struct program *program, const struct block 
 
 static uint32_t measure_block(const struct program *program, const struct block *block)
 {
-    uint32_t size = block->end - block->start + measure_ending(program, block) + measure_edges(program, block);
+    uint32_t size =
+        block->end - block->start + measure_ending(program, block) + measure_edges(program, block);
     if (block->counter != NOWHERE)
         size += block->live & FLAGS_OTHERS ? PROBE_COUNT_SAVING_SIZE : PROBE_COUNT_SIZE;
     if (program->marks[block->start] & MARK_LANDING)
@@ -141,7 +143,8 @@ static uint32_t copy_offset(const struct program *program, const struct block *b
 {
     if (arrival == ARRIVAL_COUNTED && block->adds_edges_in && block->counter != NOWHERE)
         return block->copy + PROBE_COUNT_SIZE;
-    return arrival == ARRIVAL_CALL && block_is_entry(program, block) ? block_function(program, block)->copy : block->copy;
+    return arrival == ARRIVAL_CALL && block_is_entry(program, block) ? block_function(program, block)->copy
+                                                                     : block->copy;
 }
 
 const uint8_t *copy_destination(const struct program *program, const uint8_t *copy, int64_t offset)
@@ -176,7 +179,9 @@ static void write_jump_to_block(struct writer *writer, int condition, const stru
         return;
     }
     bool is_short = target->function == writer->block->function &&
-                    writer->limit - assembler_offset(assembler) + copy_offset(writer->program, target, arrival) - writer->block[1].copy <= INT8_MAX;
+                    writer->limit - assembler_offset(assembler) +
+                            copy_offset(writer->program, target, arrival) - writer->block[1].copy <=
+                        INT8_MAX;
     write_opcode(assembler, condition, is_short);
     assembler->next += is_short ? 1 : 4;
     LIST_ADD(writer->forward_jumps, assembler_offset(assembler),
@@ -245,15 +250,16 @@ static void write_counted_branches(struct writer *writer)
 {
     FOR_EACH(branch, writer->counted_branches)
     {
-        assemble_distance(&(struct assembler){.next = writer->assembler->start + branch->end - sizeof(int32_t)},
-                          writer->assembler->next);
+        assemble_distance(
+            &(struct assembler){.next = writer->assembler->start + branch->end - sizeof(int32_t)},
+            writer->assembler->next);
         write_counted_edge(writer, taken_block(writer->program, branch->block), taken_counter(branch->block));
     }
     writer->counted_branches.count = 0;
 }
 
-/* A table of whole addresses leads to the original, where a case that follows a call cannot tell the jump from
- * the call's return. So the cases that need a counter are picked out before the jump. */
+/* A table of whole addresses leads to the original, where a case that follows a call cannot tell the jump
+ * from the call's return. So the cases that need a counter are picked out before the jump. */
 static void write_case_tests(struct writer *writer, unsigned target_register)
 {
     struct assembler *assembler = writer->assembler;
@@ -311,7 +317,8 @@ static void write_direct_jump(struct writer *writer)
     int condition =
         block->last_kind == KIND_JUMP ? ALWAYS : end[block->last_size < LONG_JUMP_SIZE ? -2 : -5] & 15;
     bool needs_hook = block->taken == NOWHERE && has_hooks(writer->program, writer->function);
-    if (block->last_kind == KIND_JUMP || (block->last_kind == KIND_BRANCH && !needs_hook && !block->counts_taken)) {
+    if (block->last_kind == KIND_JUMP ||
+        (block->last_kind == KIND_BRANCH && !needs_hook && !block->counts_taken)) {
         write_taken_jump(writer, condition);
         return;
     }
@@ -535,7 +542,8 @@ void copy_write(struct program *program, struct assembler *assembler, size_t siz
         assembler->is_out_of_reach |= jump->is_short && distance > INT8_MAX;
         memcpy(assembler->start + jump->end - operand_size, &distance, operand_size);
     }
-    if (writer.forward_jumps.memory.failed || writer.counted_branches.memory.failed || assembler->origins.memory.failed)
+    if (writer.forward_jumps.memory.failed || writer.counted_branches.memory.failed ||
+        assembler->origins.memory.failed)
         program->refusal = REFUSAL_NO_MEMORY;
     else if (assembler->is_out_of_reach)
         program->refusal = REFUSAL_TOO_LARGE;

@@ -28,7 +28,8 @@ static bool ends_in_call(const struct program *program, const struct block *bloc
 
 /* A function can be refused after its blocks were cut. The layout omits those, so they do not count in the
  * distance to a cold part beyond them. */
-static void encode_edge(const struct encoder *encoder, const struct block *from, uint32_t to, bool has_counter)
+static void encode_edge(const struct encoder *encoder, const struct block *from, uint32_t to,
+                        bool has_counter)
 {
     uint64_t flags = has_counter ? EDGE_HAS_COUNTER : 0;
     if (to == NOWHERE) {
@@ -48,7 +49,8 @@ static void encode_edges(const struct encoder *encoder, const struct block *bloc
     count++;
     put(encoder->layout, count);
     if (block->has_next)
-        encode_edge(encoder, block, (uint32_t)(block + 1 - encoder->program->blocks.items), block->counts_next);
+        encode_edge(encoder, block, (uint32_t)(block + 1 - encoder->program->blocks.items),
+                    block->counts_next);
     if (is_taken)
         encode_edge(encoder, block, block->taken, block->counts_taken);
     FOR_EACH_CASE(edge, encoder->program, block)
@@ -66,9 +68,10 @@ static void encode_flow(const struct encoder *encoder, const struct block *block
 {
     struct program *program = encoder->program;
     uint64_t callee = needs_callee(program, block) ? callees_describe(&encoder->callees, block) : 0;
-    put(encoder->layout, (uint64_t)shape_of_block(program, block) << FLOW_SHAPE_SHIFT | block->way << FLOW_WAY_SHIFT |
-                             (block->adds_edges_in ? FLOW_ADDS_EDGES_IN : 0) |
-                             (block->adds_edges_out ? FLOW_ADDS_EDGES_OUT : 0) | (callee ? FLOW_HAS_CALLEE : 0) |
+    put(encoder->layout, (uint64_t)shape_of_block(program, block) << FLOW_SHAPE_SHIFT |
+                             block->way << FLOW_WAY_SHIFT | (block->adds_edges_in ? FLOW_ADDS_EDGES_IN : 0) |
+                             (block->adds_edges_out ? FLOW_ADDS_EDGES_OUT : 0) |
+                             (callee ? FLOW_HAS_CALLEE : 0) |
                              (program->marks[block->start] & MARK_LANDING ? FLOW_IS_LANDING : 0));
     if (callee)
         put(encoder->layout, callee);
@@ -81,9 +84,9 @@ static void encode_blocks(const struct encoder *encoder, const struct function *
     FOR_EACH_BLOCK(block, encoder->program, function)
     {
         put(encoder->layout, (uint64_t)(block->end - block->start) << BLOCK_SIZE_SHIFT |
-                        (block->counter != NOWHERE ? BLOCK_ADDS_COUNTER : 0) |
-                        (ends_in_call(encoder->program, block) ? BLOCK_ENDS_IN_CALL : 0) |
-                        (block->start > end ? BLOCK_HAS_GAP : 0));
+                                 (block->counter != NOWHERE ? BLOCK_ADDS_COUNTER : 0) |
+                                 (ends_in_call(encoder->program, block) ? BLOCK_ENDS_IN_CALL : 0) |
+                                 (block->start > end ? BLOCK_HAS_GAP : 0));
         if (block->start > end)
             put(encoder->layout, block->start - end);
         encode_flow(encoder, block);
@@ -105,7 +108,8 @@ static void encode_functions(const struct encoder *encoder)
         put(layout, origin + function->start - end);
         put(layout, function->end - function->start);
         put(layout, (function->is_split_part ? FUNCTION_IS_SPLIT_PART : 0) |
-                        (function->entry_counter != NOWHERE ? FUNCTION_HAS_ENTRY_COUNTER : 0) | (owner->refusal ? 0 : FUNCTION_HAS_FLOW));
+                        (function->entry_counter != NOWHERE ? FUNCTION_HAS_ENTRY_COUNTER : 0) |
+                        (owner->refusal ? 0 : FUNCTION_HAS_FLOW));
         put(layout, owner->refusal);
         if (function->is_split_part)
             put(layout, zigzag_encode((int64_t)owner->start - function->start));

@@ -63,11 +63,13 @@ static void patch_table(const struct program *program, const uint8_t *copy, cons
 }
 
 /* Comes before patch_table, which then finds these entries leading out of the module and leaves them. */
-static void patch_counted_case(const struct program *program, const uint8_t *copy, const struct case_edge *edge)
+static void patch_counted_case(const struct program *program, const uint8_t *copy,
+                               const struct case_edge *edge)
 {
     const struct jump_table *table = &program->tables.items[edge->table];
     uint8_t *start = program->base + table->start;
-    for (uint8_t *entry = start; entry < start + table->redirected * sizeof(int32_t); entry += sizeof(int32_t))
+    for (uint8_t *entry = start; entry < start + table->redirected * sizeof(int32_t);
+         entry += sizeof(int32_t))
         if ((int64_t)table->start + read_int32(entry) == program->blocks.items[edge->to].start)
             assemble_int32(&(struct assembler){.next = entry},
                            (int64_t)((uintptr_t)copy + edge->copy - (uintptr_t)start));

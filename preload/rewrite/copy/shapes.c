@@ -1,6 +1,12 @@
 #include "preload/rewrite/copy/shapes.h"
 
-enum { OPCODE_STORE_BYTE = 0x88, OPCODE_LOAD_BYTE = 0x8a, OPCODE_SET_AL = 0xb0, OPCODE_TEST_BYTE = 0xf6, CONDITION_NOT_ZERO = 5 };
+enum {
+    OPCODE_STORE_BYTE = 0x88,
+    OPCODE_LOAD_BYTE = 0x8a,
+    OPCODE_SET_AL = 0xb0,
+    OPCODE_TEST_BYTE = 0xf6,
+    CONDITION_NOT_ZERO = 5
+};
 
 /* The size of the opcode and a slot below %rbp, with %al for a move, if the `left` bytes start so; else 0. */
 static uint32_t slot_move_size(const uint8_t *code, uint32_t left, uint8_t opcode)
@@ -14,7 +20,8 @@ static bool tests_kept_register(const uint8_t *code, uint32_t size)
 {
     if (size == 2)
         return code[0] == 0x84 && code[1] == 0xdb;
-    return size == 3 && code[0] == 0x45 && code[1] == 0x84 && code[2] >= 0xe4 && (code[2] >> 3 & 7) == (code[2] & 7);
+    return size == 3 && code[0] == 0x45 && code[1] == 0x84 && code[2] >= 0xe4 &&
+           (code[2] >> 3 & 7) == (code[2] & 7);
 }
 
 static enum flow_shape shape_of_reload(const struct program *program, const struct block *block)
@@ -26,19 +33,24 @@ static enum flow_shape shape_of_reload(const struct program *program, const stru
     uint32_t moves = load + slot_move_size(code + load, size - load, OPCODE_STORE_BYTE);
     if (moves > load) {
         uint32_t test = slot_move_size(code + moves, size - moves, OPCODE_TEST_BYTE);
-        bool tests_slot = test && block->last_kind == KIND_BRANCH && moves + test + 1 + block->last_size == size;
+        bool tests_slot =
+            test && block->last_kind == KIND_BRANCH && moves + test + 1 + block->last_size == size;
         return moves == size || tests_slot ? SHAPE_PASSES_FLAG : SHAPE_OTHER;
     }
-    if (block->last_kind != KIND_BRANCH || size != load + 2 + block->last_size || code[load] != 0xa8 || code[load + 1] != 1) /* test $1, %al */
+    if (block->last_kind != KIND_BRANCH || size != load + 2 + block->last_size || code[load] != 0xa8 ||
+        code[load + 1] != 1) /* test $1, %al */
         return SHAPE_OTHER;
-    return (end[block->last_size < 5 ? -2 : -5] & 15) == CONDITION_NOT_ZERO ? SHAPE_JUMPS_IF_FLAG : SHAPE_JUMPS_UNLESS_FLAG;
+    return (end[block->last_size < 5 ? -2 : -5] & 15) == CONDITION_NOT_ZERO ? SHAPE_JUMPS_IF_FLAG
+                                                                            : SHAPE_JUMPS_UNLESS_FLAG;
 }
 
 /* mov $1, %al, or the same of %cl or %dl. */
 static bool sets_true(struct program *program, const struct block *block)
 {
-    for (uint32_t offset = block->start; offset < block->end; offset += program_decode(program, offset, block->end).size)
-        if (program->base[offset] >= OPCODE_SET_AL && program->base[offset] <= OPCODE_SET_AL + 2 && program->base[offset + 1] == 1)
+    for (uint32_t offset = block->start; offset < block->end;
+         offset += program_decode(program, offset, block->end).size)
+        if (program->base[offset] >= OPCODE_SET_AL && program->base[offset] <= OPCODE_SET_AL + 2 &&
+            program->base[offset + 1] == 1)
             return true;
     return false;
 }
@@ -53,6 +65,7 @@ enum flow_shape shape_of_block(struct program *program, const struct block *bloc
         return reload;
     if (tests_kept_register(program->base + block->start, lead))
         return SHAPE_TESTS_KEPT_FLAG;
-    bool leads_to_reload = block->taken != NOWHERE && shape_of_reload(program, &program->blocks.items[block->taken]) != SHAPE_OTHER;
+    bool leads_to_reload = block->taken != NOWHERE &&
+                           shape_of_reload(program, &program->blocks.items[block->taken]) != SHAPE_OTHER;
     return leads_to_reload && sets_true(program, block) ? SHAPE_SPILLS_TRUE : SHAPE_OTHER;
 }

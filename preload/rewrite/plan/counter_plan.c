@@ -1,6 +1,6 @@
-/* Every block, and every edge of a condition or a switch, gets a count. Only sums are used, never differences:
- * whenever the process is stopped or killed, the counts are those of a moment a few instructions earlier, and
- * what never happened stays at zero.
+/* Every block, and every edge of a condition or a switch, gets a count. Only sums are used, never
+ * differences: whenever the process is stopped or killed, the counts are those of a moment a few instructions
+ * earlier, and what never happened stays at zero.
  *
  *   if (x)       An edge that is the only way into its block has that block's count: here, the one to a().
  *       a();     The edge that skips a() needs a counter. It jumps past the counter of b(), whose count is
@@ -28,9 +28,10 @@ static bool can_count_cases(struct program *program, const struct block *block)
     uint32_t tests = 0;
     FOR_EACH_CASE(edge, program, block)
     tests += edge->table == NOWHERE && !is_reached_only_by_table(program, &program->blocks.items[edge->to]);
-    return !tests ||
-           (tests <= MOST_CASE_TESTS && !function_owner(program, block_function(program, block))->case_flags &&
-            program_decode(program, block->end - block->last_size, block->end).first_register != REGISTER_STACK);
+    return !tests || (tests <= MOST_CASE_TESTS &&
+                      !function_owner(program, block_function(program, block))->case_flags &&
+                      program_decode(program, block->end - block->last_size, block->end).first_register !=
+                          REGISTER_STACK);
 }
 
 static enum flow_way way_of(struct program *program, const struct block *block)
@@ -78,14 +79,16 @@ static void choose_edges(struct program *program, struct block *block)
 /* Whether its counter would be its copy's first instruction, for an edge to jump past. */
 static bool starts_with_counter(const struct program *program, const struct block *block)
 {
-    return !(block->live & FLAGS_OTHERS) && block->call_form != CALL_STAYS && !block_is_entry(program, block) &&
-           !(program->marks[block->start] & MARK_LANDING);
+    return !(block->live & FLAGS_OTHERS) && block->call_form != CALL_STAYS &&
+           !block_is_entry(program, block) && !(program->marks[block->start] & MARK_LANDING);
 }
 
 static void number_counters(struct program *program, struct block *block)
 {
-    block->adds_edges_in = block->has_counted_way_in && !block->adds_edges_out && starts_with_counter(program, block);
-    bool has_only_counted_ways = block->adds_edges_in && !block->has_other_way_in && !block_is_resumed(program, block);
+    block->adds_edges_in =
+        block->has_counted_way_in && !block->adds_edges_out && starts_with_counter(program, block);
+    bool has_only_counted_ways =
+        block->adds_edges_in && !block->has_other_way_in && !block_is_resumed(program, block);
     if (!block->adds_edges_out && !has_only_counted_ways)
         block->counter = program->counter_count++;
     block->edge_counter = program->counter_count;

@@ -1,5 +1,6 @@
-/* Ties each indirect jump to its table, so that the places where a switch leads can be counted. Unoptimised code
- * names the table in the jump's own block. Where an optimiser has moved that away, the switch has no cases here. */
+/* Ties each indirect jump to its table, so that the places where a switch leads can be counted. Unoptimised
+ * code names the table in the jump's own block. Where an optimiser has moved that away, the switch has no
+ * cases here. */
 #include "preload/rewrite/plan/plan.h"
 
 enum {
@@ -22,16 +23,19 @@ struct switch_search {
 static uint32_t find_redirected_table(const struct switch_search *search, uint32_t function, uint32_t start)
 {
     const struct program *program = search->program;
-    for (uint32_t i = search->first_table; i < program->tables.count && program->tables.items[i].function == function; i++)
+    for (uint32_t i = search->first_table;
+         i < program->tables.count && program->tables.items[i].function == function; i++)
         if (program->tables.items[i].start == start && program->tables.items[i].redirected)
             return i;
     return NOWHERE;
 }
 
-static uint32_t indexed_table(const struct program *program, struct instruction instruction, const uint8_t *code)
+static uint32_t indexed_table(const struct program *program, struct instruction instruction,
+                              const uint8_t *code)
 {
     const uint8_t *end = code + instruction.size;
-    if (program->module->bias || instruction.size < INDEXED_SIZE || (end[-6] & 0xc7) != 0x04 || (end[-5] & 0xc7) != 0xc5)
+    if (program->module->bias || instruction.size < INDEXED_SIZE || (end[-6] & 0xc7) != 0x04 ||
+        (end[-5] & 0xc7) != 0xc5)
         return NOWHERE;
     return program_offset(program, (uintptr_t)(int64_t)read_int32(end - 4));
 }
@@ -44,7 +48,8 @@ static void find_table(struct switch_search *search, const struct block *block)
         struct instruction instruction = program_decode(program, offset, block->end);
         const uint8_t *code = program->base + offset;
         if (block->adds_target && instruction.operand == OPERAND_ADDRESS) {
-            uint32_t start = program_offset(program, (uintptr_t)code + instruction_distance(instruction, code));
+            uint32_t start =
+                program_offset(program, (uintptr_t)code + instruction_distance(instruction, code));
             uint32_t table = find_redirected_table(search, block->function, start);
             if (table != NOWHERE)
                 jump = (struct switch_jump){jump.block, start, table};
@@ -78,7 +83,8 @@ static bool add_address_cases(struct program *program, const struct switch_jump 
 {
     uintptr_t entry = (uintptr_t)program->base + jump->start, target;
     for (uint32_t i = 0; i < MOST_IN_TABLE; i++, entry += sizeof target) {
-        if (program_offset(program, entry) >= end || !module_segment_of(program->module, entry, sizeof target))
+        if (program_offset(program, entry) >= end ||
+            !module_segment_of(program->module, entry, sizeof target))
             return true;
         memcpy(&target, (const void *)entry, sizeof target);
         if (!add_case(program, jump, program_offset(program, target)))
@@ -91,7 +97,8 @@ static bool add_offset_cases(struct program *program, const struct switch_jump *
 {
     uint32_t count = program->tables.items[jump->table].redirected;
     for (uint32_t i = 0; i < count && count <= MOST_IN_TABLE; i++)
-        add_case(program, jump, (int64_t)jump->start + read_int32(program->base + jump->start + i * sizeof(int32_t)));
+        add_case(program, jump,
+                 (int64_t)jump->start + read_int32(program->base + jump->start + i * sizeof(int32_t)));
     return count <= MOST_IN_TABLE;
 }
 
@@ -108,7 +115,8 @@ static void add_cases(struct switch_search *search, const struct switch_jump *ju
         end = other->start > jump->start && other->start < end ? other->start : end;
     }
     block->first_case = program->cases.count;
-    bool is_whole = jump->table == NOWHERE ? add_address_cases(program, jump, end) : add_offset_cases(program, jump);
+    bool is_whole =
+        jump->table == NOWHERE ? add_address_cases(program, jump, end) : add_offset_cases(program, jump);
     if (is_whole && program->cases.count > block->first_case)
         block->way = WAY_TABLE;
 }

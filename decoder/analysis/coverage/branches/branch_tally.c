@@ -8,9 +8,9 @@
 
 /* One copy of a decision. Copies agree in all that comes before `function`. */
 struct tallied {
-    const char *path; /* as the profile has it */
+    const struct file_tally *file;
     uint32_t line, column;
-    uint32_t name; /* a hash of its function's, as a macro may define several at one position */
+    uint32_t name;    /* a hash of its function's, as a macro may define several at one position */
     uint32_t ordinal; /* among those of that function at that position, as in a macro */
     uint32_t outcome_count;
     uint64_t function;
@@ -22,8 +22,8 @@ struct tallied {
 
 struct branch_tally {
     struct coverage_tally *tally;
-    GArray *decisions; /* struct tallied */
-    GArray *counts;    /* uint64_t */
+    GArray *decisions;          /* struct tallied */
+    GArray *counts;             /* uint64_t */
     struct number_map in_doubt; /* functions that also ran in a copy whose branches are not known */
     bool has_plain_code, has_optimised_code, lacks_flow;
     GMutex lock;
@@ -83,8 +83,15 @@ static void take_decision(void *context, const struct decision *decision)
     uint64_t position = mix(mix(mix((uintptr_t)scope, (uintptr_t)row->file), row->line), row->column);
     uint32_t ordinal = number_map_get(&work->ordinals, position) + 1;
     number_map_put(&work->ordinals, position, ordinal);
-    struct tallied tallied = {.path = file_tally_path(file), .line = row->line, .column = row->column, .name = name_of(work, scope), .ordinal = ordinal,
-                              .outcome_count = decision->outcome_count, .function = function_key(scope->function), .operand_line = decision->operand->line, .tests_kept_flag = decision->tests_kept_flag};
+    struct tallied tallied = {.file = file,
+                              .line = row->line,
+                              .column = row->column,
+                              .name = name_of(work, scope),
+                              .ordinal = ordinal,
+                              .outcome_count = decision->outcome_count,
+                              .function = function_key(scope->function),
+                              .operand_line = decision->operand->line,
+                              .tests_kept_flag = decision->tests_kept_flag};
     g_mutex_lock(&branches->lock);
     tallied.first_count = branches->counts->len;
     g_array_append_vals(branches->counts, decision->counts, decision->outcome_count);
@@ -107,7 +114,8 @@ static void count_function(struct unit_work *work, const struct flow_graph *grap
 static bool may_have_run(const struct module_counts *counts, const struct scope *scope)
 {
     size_t count = addresses_up_to(counts->blocks, scope->entry);
-    const struct counted_block *block = count ? &g_array_index(counts->blocks, struct counted_block, count - 1) : NULL;
+    const struct counted_block *block =
+        count ? &g_array_index(counts->blocks, struct counted_block, count - 1) : NULL;
     return !block || scope->entry - block->address >= block->size || block->count > 0;
 }
 
@@ -116,9 +124,11 @@ static bool is_measured(const struct module_counts *counts, const struct scope *
     return addresses_up_to(counts->blocks, scope->entry) > addresses_up_to(counts->blocks, scope->entry - 1);
 }
 
-static void note_scope(struct branch_tally *branches, const struct unit *unit, const struct module_counts *counts, const struct scope *scope)
+static void note_scope(struct branch_tally *branches, const struct unit *unit,
+                       const struct module_counts *counts, const struct scope *scope)
 {
-    bool is_in_doubt = (unit->is_optimised || !is_measured(counts, unit_outermost_scope(unit, scope))) && may_have_run(counts, scope);
+    bool is_in_doubt = (unit->is_optimised || !is_measured(counts, unit_outermost_scope(unit, scope))) &&
+                       may_have_run(counts, scope);
     g_mutex_lock(&branches->lock);
     branches->has_plain_code |= !unit->is_optimised;
     branches->has_optimised_code |= unit->is_optimised;
@@ -128,7 +138,8 @@ static void note_scope(struct branch_tally *branches, const struct unit *unit, c
     g_mutex_unlock(&branches->lock);
 }
 
-/* An optimiser copies, merges and removes conditions, so a jump's counts are not those of any that was written. */
+/* An optimiser copies, merges and removes conditions, so a jump's counts are not those of any that was
+ * written. */
 void branch_tally_add_unit(struct branch_tally *branches, const struct module_counts *counts,
                            const struct module_symbols *module, const struct unit *unit, uint32_t unit_index)
 {
@@ -140,7 +151,8 @@ void branch_tally_add_unit(struct branch_tally *branches, const struct module_co
         const char *path = scope->function->file;
         void *file = NULL;
         if (path && !g_hash_table_lookup_extended(shown, path, NULL, &file))
-            g_hash_table_insert(shown, (void *)path, file = coverage_tally_native_file(branches->tally, path, module));
+            g_hash_table_insert(shown, (void *)path,
+                                file = coverage_tally_native_file(branches->tally, path, module));
         if (!file || ranges_owner(module->debug->unit_ranges, scope->entry) != unit_index)
             continue;
         note_scope(branches, unit, counts, scope);
@@ -155,15 +167,17 @@ void branch_tally_add_unit(struct branch_tally *branches, const struct module_co
     number_map_deinit(&entries);
 }
 
-#define COMPARE(field) ((a->field > b->field) - (a->field < b->field))
+#define COMPARE(field) \
+    (((uintptr_t)a->field > (uintptr_t)b->field) - ((uintptr_t)a->field < (uintptr_t)b->field))
 
 static int compare_decisions(const void *left, const void *right)
 {
     const struct tallied *a = left, *b = right;
-    return (a->path == b->path ? 0 : strcmp(a->path, b->path)) ?: COMPARE(shown_line) ?: COMPARE(line) ?: COMPARE(column) ?: COMPARE(name) ?: COMPARE(ordinal) ?: COMPARE(outcome_count);
+    return COMPARE(file) ?: COMPARE(shown_line) ?: COMPARE(line) ?: COMPARE(column) ?: COMPARE(name) ?: COMPARE(ordinal) ?: COMPARE(outcome_count);
 }
 
-static struct source_conditions *read_conditions(struct coverage_profile *profile, const struct coverage_file *file)
+static struct source_conditions *read_conditions(struct coverage_profile *profile,
+                                                 const struct coverage_file *file)
 {
     struct error error;
     enum source_language language = source_language_of(file->path);
@@ -172,20 +186,24 @@ static struct source_conditions *read_conditions(struct coverage_profile *profil
     return lines ? source_conditions_new(lines, language) : NULL;
 }
 
-static bool is_authors(const struct branch_tally *branches, const struct source_conditions *conditions, const struct tallied *decision)
+static bool is_authors(const struct branch_tally *branches, const struct source_conditions *conditions,
+                       const struct tallied *decision)
 {
     unsigned found = source_conditions_at(conditions, decision->line, decision->column);
     /* Each operand of && and || has had a jump of its own by then. */
     bool is_repeat = decision->tests_kept_flag && found & SOURCE_SHORT_CIRCUITS;
-    return found & SOURCE_MAY_BRANCH && !is_repeat && !number_map_get(&branches->in_doubt, decision->function);
+    return found & SOURCE_MAY_BRANCH && !is_repeat &&
+           !number_map_get(&branches->in_doubt, decision->function);
 }
 
-static void place_decisions(const struct branch_tally *branches, struct coverage_profile *profile, const struct coverage_file *file, struct tallied *decisions, size_t count)
+static void place_decisions(const struct branch_tally *branches, struct coverage_profile *profile,
+                            const struct coverage_file *file, struct tallied *decisions, size_t count)
 {
     struct source_conditions *conditions = read_conditions(profile, file);
     for (struct tallied *decision = decisions; decision < decisions + count; decision++) {
-        bool is_at_operand = coverage_file_line(file, decision->operand_line) &&
-                             source_conditions_reach(conditions, decision->line, decision->column, decision->operand_line);
+        bool is_at_operand =
+            coverage_file_line(file, decision->operand_line) &&
+            source_conditions_reach(conditions, decision->line, decision->column, decision->operand_line);
         if (is_authors(branches, conditions, decision))
             decision->shown_line = is_at_operand ? decision->operand_line : decision->line;
     }
@@ -194,9 +212,10 @@ static void place_decisions(const struct branch_tally *branches, struct coverage
 }
 
 /* `decisions` are all those of one file. `sums` has room for every count that they have. */
-static uint64_t *fill_file(const struct branch_tally *branches, struct coverage_profile *profile, struct tallied *decisions, size_t count, uint64_t *sums)
+static uint64_t *fill_file(const struct branch_tally *branches, struct coverage_profile *profile,
+                           struct tallied *decisions, size_t count, uint64_t *sums)
 {
-    const struct coverage_file *file = coverage_profile_file(profile, decisions->path);
+    const struct coverage_file *file = coverage_profile_file(profile, file_tally_path(decisions->file));
     if (file)
         place_decisions(branches, profile, file, decisions, count);
     const struct tallied *previous = NULL;
@@ -210,7 +229,8 @@ static uint64_t *fill_file(const struct branch_tally *branches, struct coverage_
             sums += decision->outcome_count;
         }
         for (uint32_t i = 0; i < decision->outcome_count; i++)
-            (sums - decision->outcome_count)[i] += g_array_index(branches->counts, uint64_t, decision->first_count + i);
+            (sums - decision->outcome_count)[i] +=
+                g_array_index(branches->counts, uint64_t, decision->first_count + i);
         previous = decision;
     }
     return sums;
@@ -219,14 +239,15 @@ static uint64_t *fill_file(const struct branch_tally *branches, struct coverage_
 void branch_tally_finish(struct branch_tally *branches, struct coverage_profile *profile)
 {
     struct profile_branches *result = &profile->branches;
-    result->are_known = branches->has_plain_code && !branches->lacks_flow && profile->tag == COVERAGE_STATEMENTS;
+    result->are_known =
+        branches->has_plain_code && !branches->lacks_flow && profile->tag == COVERAGE_STATEMENTS;
     result->were_not_recorded = branches->lacks_flow;
     result->has_optimised_code = branches->has_optimised_code;
     uint64_t *sums = result->counts = g_new0(uint64_t, branches->counts->len);
     g_array_sort(branches->decisions, compare_decisions);
     struct tallied *decisions = (struct tallied *)branches->decisions->data;
     for (size_t first = 0, end = 0; result->are_known && first < branches->decisions->len; first = end) {
-        while (end < branches->decisions->len && strcmp(decisions[end].path, decisions[first].path) == 0)
+        while (end < branches->decisions->len && decisions[end].file == decisions[first].file)
             end++;
         sums = fill_file(branches, profile, &decisions[first], end - first, sums);
     }

@@ -8,8 +8,8 @@ struct outcome {
 };
 
 struct block_state {
-    bool is_claimed;         /* by a decision that starts in an earlier block */
-    uint64_t settled[2];     /* how often it was reached with its flag already false, and already true */
+    bool is_claimed;     /* by a decision that starts in an earlier block */
+    uint64_t settled[2]; /* how often it was reached with its flag already false, and already true */
 };
 
 struct finder {
@@ -32,7 +32,9 @@ static const struct flow_node *node_at(const struct function_flow *flow, uint32_
 
 static uint32_t past_jumps(const struct function_flow *flow, uint32_t node)
 {
-    for (int hops = 0; hops < MOST_HOPS && function_flow_has(flow, node) && function_flow_jump_target(flow, node) != FLOW_NOWHERE; hops++)
+    for (int hops = 0; hops < MOST_HOPS && function_flow_has(flow, node) &&
+                       function_flow_jump_target(flow, node) != FLOW_NOWHERE;
+         hops++)
         node = function_flow_jump_target(flow, node);
     return node;
 }
@@ -40,7 +42,8 @@ static uint32_t past_jumps(const struct function_flow *flow, uint32_t node)
 static uint32_t only_successor(const struct function_flow *flow, uint32_t index)
 {
     const struct flow_node *node = function_flow_has(flow, index) ? node_at(flow, index) : NULL;
-    return node && node->way == WAY_ONWARD && node->edge_count == 1 ? flow_edge_of(flow->graph, node, 0)->to : FLOW_NOWHERE;
+    return node && node->way == WAY_ONWARD && node->edge_count == 1 ? flow_edge_of(flow->graph, node, 0)->to
+                                                                    : FLOW_NOWHERE;
 }
 
 static bool leads_straight_to(const struct function_flow *flow, uint32_t from, uint32_t to)
@@ -51,11 +54,14 @@ static bool leads_straight_to(const struct function_flow *flow, uint32_t from, u
 }
 
 /* The test of whether an object needs destroying has the position of that call; an author's has another. */
-static bool guards_runtime_call(const struct function_flow *flow, const struct line_row *row, uint32_t arm, uint32_t other_arm)
+static bool guards_runtime_call(const struct function_flow *flow, const struct line_row *row, uint32_t arm,
+                                uint32_t other_arm)
 {
     enum callee_role role = function_flow_has(flow, arm) ? function_flow_role(flow, arm) : ROLE_NONE;
     if (role == ROLE_CLEANUP)
-        return function_flow_facts(flow, arm)->ways_in == 1 && rows_share_position(row, function_flow_last_row(flow, arm)) && leads_straight_to(flow, arm, other_arm);
+        return function_flow_facts(flow, arm)->ways_in == 1 &&
+               rows_share_position(row, function_flow_last_row(flow, arm)) &&
+               leads_straight_to(flow, arm, other_arm);
     return role == ROLE_FAILED_CHECK || role == ROLE_STATIC_GUARD;
 }
 
@@ -71,13 +77,15 @@ static bool is_compilers_own(const struct function_flow *flow, uint32_t index)
         return true;
     if (node->way != WAY_CONDITION)
         return false;
-    uint32_t next = past_jumps(flow, flow_edge_of(flow->graph, node, 0)->to), taken = past_jumps(flow, flow_edge_of(flow->graph, node, 1)->to);
+    uint32_t next = past_jumps(flow, flow_edge_of(flow->graph, node, 0)->to),
+             taken = past_jumps(flow, flow_edge_of(flow->graph, node, 1)->to);
     return guards_runtime_call(flow, row, next, taken) || guards_runtime_call(flow, row, taken, next);
 }
 
-/* gcc starts a row at each block of the program as it was written. The blocks that it makes later, for a switch,
- * a comparison with NaN, a conversion or va_arg, lie within a row. */
-static bool continues_for_gcc(const struct function_flow *flow, const struct line_row *row, uint32_t from, uint32_t index)
+/* gcc starts a row at each block of the program as it was written. The blocks that it makes later, for a
+ * switch, a comparison with NaN, a conversion or va_arg, lie within a row. */
+static bool continues_for_gcc(const struct function_flow *flow, const struct line_row *row, uint32_t from,
+                              uint32_t index)
 {
     const struct flow_node *node = node_at(flow, index);
     /* But a switch's last jump to `default` may have the row of the `break` there. */
@@ -87,11 +95,14 @@ static bool continues_for_gcc(const struct function_flow *flow, const struct lin
     return node->address > row->address && unit_row(flow->unit, node->address + node->size - 1) == row;
 }
 
-/* LLVM spills the value of a switch, and reaches each further comparison by a jump to the next instruction. */
-static bool continues_for_llvm(const struct function_flow *flow, const struct line_row *row, uint32_t from, uint32_t index)
+/* LLVM spills the value of a switch, and reaches each further comparison by a jump to the next instruction.
+ */
+static bool continues_for_llvm(const struct function_flow *flow, const struct line_row *row, uint32_t from,
+                               uint32_t index)
 {
     const struct flow_node *node = node_at(flow, index);
-    const struct line_row *first = unit_row(flow->unit, node->address), *last = function_flow_last_row(flow, index);
+    const struct line_row *first = unit_row(flow->unit, node->address),
+                          *last = function_flow_last_row(flow, index);
     if (!first || (last && !rows_share_position(last, row)) || function_flow_facts(flow, index)->ways_in != 1)
         return false;
     if (node->way == WAY_TABLE || node->shape == SHAPE_BARE)
@@ -100,26 +111,31 @@ static bool continues_for_llvm(const struct function_flow *flow, const struct li
            function_flow_jump_target(flow, from) == index && (!first->line || first->address < node->address);
 }
 
-static bool continues(const struct function_flow *flow, const struct line_row *row, uint32_t from, uint32_t index)
+static bool continues(const struct function_flow *flow, const struct line_row *row, uint32_t from,
+                      uint32_t index)
 {
     if (!function_flow_has(flow, index) || node_at(flow, from)->way == WAY_TABLE)
         return false;
     const struct flow_node *node = node_at(flow, index);
-    if (node->ends_in_call || (!flow_node_chooses(node) && (node->way != WAY_ONWARD || node->edge_count != 1)))
+    if (node->ends_in_call ||
+        (!flow_node_chooses(node) && (node->way != WAY_ONWARD || node->edge_count != 1)))
         return false;
-    return flow->unit->is_gcc ? continues_for_gcc(flow, row, from, index) : continues_for_llvm(flow, row, from, index);
+    return flow->unit->is_gcc ? continues_for_gcc(flow, row, from, index)
+                              : continues_for_llvm(flow, row, from, index);
 }
 
 /* Rust gives every `match` an arm for values that cannot be. */
 static bool is_impossible(const struct function_flow *flow, uint32_t index)
 {
-    return flow->is_rust && function_flow_has(flow, index) && node_at(flow, index)->way == WAY_TRAP && node_at(flow, index)->shape == SHAPE_BARE;
+    return flow->is_rust && function_flow_has(flow, index) && node_at(flow, index)->way == WAY_TRAP &&
+           node_at(flow, index)->shape == SHAPE_BARE;
 }
 
 /* The jump of a switch whose table is not known: the outcomes so far are not all. */
 static bool is_uncounted_table(const struct function_flow *flow, const struct line_row *row, uint32_t index)
 {
-    if (!function_flow_has(flow, index) || node_at(flow, index)->way != WAY_UNCOUNTED || node_at(flow, index)->ends_in_call)
+    if (!function_flow_has(flow, index) || node_at(flow, index)->way != WAY_UNCOUNTED ||
+        node_at(flow, index)->ends_in_call)
         return false;
     const struct line_row *last = function_flow_last_row(flow, index);
     return !last || rows_share_position(last, row);
@@ -154,7 +170,8 @@ static bool tests_reloaded_flag(const struct function_flow *flow, uint32_t index
 {
     const struct flow_node *node = node_at(flow, index);
     const struct line_row *row = unit_row(flow->unit, node->address);
-    return (node->shape == SHAPE_JUMPS_IF_FLAG || node->shape == SHAPE_JUMPS_UNLESS_FLAG) && node->way == WAY_CONDITION && row && !row->line;
+    return (node->shape == SHAPE_JUMPS_IF_FLAG || node->shape == SHAPE_JUMPS_UNLESS_FLAG) &&
+           node->way == WAY_CONDITION && row && !row->line;
 }
 
 /* From a block that only passes a flag on, past the destruction of temporaries, to where the flag is used. */
@@ -166,7 +183,8 @@ static uint32_t past_cleanups(const struct function_flow *flow, uint32_t index)
         const struct flow_node *node = node_at(flow, index);
         if (node->way == WAY_CONDITION && is_compilers_own(flow, index))
             index++;
-        else if (node->way == WAY_ONWARD && (node->shape != SHAPE_OTHER || function_flow_role(flow, index) == ROLE_CLEANUP))
+        else if (node->way == WAY_ONWARD &&
+                 (node->shape != SHAPE_OTHER || function_flow_role(flow, index) == ROLE_CLEANUP))
             index = only_successor(flow, index);
         else
             break;
@@ -174,7 +192,8 @@ static uint32_t past_cleanups(const struct function_flow *flow, uint32_t index)
     return index;
 }
 
-/* For `while (a && b)` clang jumps on a, and then on the whole result. What a has settled is no outcome of b. */
+/* For `while (a && b)` clang jumps on a, and then on the whole result. What a has settled is no outcome of b.
+ */
 static void note_short_circuit(struct finder *finder, uint32_t index)
 {
     const struct function_flow *flow = finder->flow;
@@ -194,7 +213,9 @@ static void subtract_short_circuits(struct finder *finder, uint32_t root)
     for (guint i = 0; i < finder->outcomes->len; i++) {
         struct outcome *outcome = &g_array_index(finder->outcomes, struct outcome, i);
         bool is_taken = outcome->node == flow_edge_of(finder->flow->graph, node, 1)->to;
-        outcome->count -= MIN(outcome->count, state_of(finder, root)->settled[is_taken == (node->shape == SHAPE_JUMPS_IF_FLAG)]);
+        outcome->count -=
+            MIN(outcome->count,
+                state_of(finder, root)->settled[is_taken == (node->shape == SHAPE_JUMPS_IF_FLAG)]);
     }
 }
 
@@ -220,20 +241,27 @@ static void merge_outcomes(struct finder *finder)
 /* The first block of the straight run of code that computes what the node tests. */
 static uint32_t start_of_operand(const struct function_flow *flow, uint32_t index)
 {
-    while (index > flow->first && (tests_reloaded_flag(flow, index) || node_at(flow, index)->shape == SHAPE_PASSES_FLAG ||
-                                   (function_flow_facts(flow, index)->ways_in == 1 && only_successor(flow, index - 1) == index)))
+    while (index > flow->first &&
+           (tests_reloaded_flag(flow, index) || node_at(flow, index)->shape == SHAPE_PASSES_FLAG ||
+            (function_flow_facts(flow, index)->ways_in == 1 && only_successor(flow, index - 1) == index)))
         index--;
     return index;
 }
 
-static const struct line_row *row_of_operand(const struct function_flow *flow, uint32_t index, const struct line_row *jump)
+static const struct line_row *row_of_operand(const struct function_flow *flow, uint32_t index,
+                                             const struct line_row *jump)
 {
     uint64_t start = node_at(flow, start_of_operand(flow, index))->address;
     const struct line_row *row = jump;
     while (row && (!row->line || rows_share_position(row, jump)) && row->address > start)
         row = unit_row(flow->unit, row->address - 1);
-    bool is_later = row && row->file == jump->file && (row->line != jump->line ? row->line > jump->line : row->column > jump->column);
-    return is_later && !flow->is_rust && unit_innermost_scope(flow->unit, row->address) == unit_innermost_scope(flow->unit, jump->address) ? row : jump;
+    bool is_later = row && row->file == jump->file &&
+                    (row->line != jump->line ? row->line > jump->line : row->column > jump->column);
+    return is_later && !flow->is_rust &&
+                   unit_innermost_scope(flow->unit, row->address) ==
+                       unit_innermost_scope(flow->unit, jump->address)
+               ? row
+               : jump;
 }
 
 static bool read_decision(struct finder *finder, uint32_t index, struct decision *decision)
@@ -249,19 +277,21 @@ static bool read_decision(struct finder *finder, uint32_t index, struct decision
         if (node_at(flow, g_array_index(finder->members, uint32_t, i))->way == WAY_CONDITION)
             note_short_circuit(finder, g_array_index(finder->members, uint32_t, i));
     merge_outcomes(finder);
-    *decision = (struct decision){.row = row,
-                                  .operand = row_of_operand(flow, index, row),
-                                  .address = node->address + node->size - 1,
-                                  .counts = (const uint64_t *)finder->counts->data,
-                                  .outcome_count = finder->counts->len,
-                                  .tests_kept_flag = flow->unit->is_gcc && node->shape == SHAPE_TESTS_KEPT_FLAG};
+    *decision =
+        (struct decision){.row = row,
+                          .operand = row_of_operand(flow, index, row),
+                          .address = node->address + node->size - 1,
+                          .counts = (const uint64_t *)finder->counts->data,
+                          .outcome_count = finder->counts->len,
+                          .tests_kept_flag = flow->unit->is_gcc && node->shape == SHAPE_TESTS_KEPT_FLAG};
     /* clang gives the jump of a do-while loop, the only one that leads backward, to the loop's body. */
     if (!flow->unit->is_gcc && node->way == WAY_CONDITION && flow_edge_of(flow->graph, node, 1)->to <= index)
         decision->row = decision->operand;
     return decision->outcome_count > 1;
 }
 
-void decisions_find(const struct function_flow *flow, void (*take)(void *context, const struct decision *decision), void *context)
+void decisions_find(const struct function_flow *flow,
+                    void (*take)(void *context, const struct decision *decision), void *context)
 {
     g_autofree struct block_state *states = g_new0(struct block_state, flow->end - flow->first);
     g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -270,7 +300,8 @@ void decisions_find(const struct function_flow *flow, void (*take)(void *context
     struct finder finder = {flow, states, members, outcomes, counts};
     for (uint32_t i = flow->first; i < flow->end; i++) {
         struct decision decision;
-        if (flow_node_chooses(node_at(flow, i)) && !state_of(&finder, i)->is_claimed && read_decision(&finder, i, &decision))
+        if (flow_node_chooses(node_at(flow, i)) && !state_of(&finder, i)->is_claimed &&
+            read_decision(&finder, i, &decision))
             take(context, &decision);
     }
 }

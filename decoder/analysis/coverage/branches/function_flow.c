@@ -6,7 +6,8 @@
 uint32_t function_flow_jump_target(const struct function_flow *flow, uint32_t index)
 {
     const struct flow_node *node = flow_node_at(flow->graph, index);
-    bool is_jump = node->shape == SHAPE_BARE && node->way == WAY_ONWARD && node->edge_count == 1 && !node->ends_in_call;
+    bool is_jump =
+        node->shape == SHAPE_BARE && node->way == WAY_ONWARD && node->edge_count == 1 && !node->ends_in_call;
     return is_jump ? flow_edge_of(flow->graph, node, 0)->to : FLOW_NOWHERE;
 }
 
@@ -29,9 +30,9 @@ const struct line_row *function_flow_last_row(const struct function_flow *flow, 
 /* The edge after a call that never returns leads to whatever was placed next. */
 static bool is_real_edge(const struct function_flow *flow, uint32_t from, uint32_t to)
 {
-    return function_flow_has(flow, to) &&
-           (!flow_node_at(flow->graph, from)->ends_in_call ||
-            (!flow_node_at(flow->graph, to)->is_landing && function_flow_role(flow, from) != ROLE_FAILED_CHECK));
+    return function_flow_has(flow, to) && (!flow_node_at(flow->graph, from)->ends_in_call ||
+                                           (!flow_node_at(flow->graph, to)->is_landing &&
+                                            function_flow_role(flow, from) != ROLE_FAILED_CHECK));
 }
 
 static void count_ways_in(struct function_flow *flow)
@@ -82,10 +83,16 @@ bool function_flow_init(struct function_flow *flow, const struct flow_graph *gra
     uint32_t end = (uint32_t)addresses_up_to(graph->nodes, scope->entry), first = end - 1;
     if (end == 0 || flow_node_at(graph, first)->address != scope->entry)
         return false;
-    while (end < graph->nodes->len && flow_node_at(graph, end)->function == flow_node_at(graph, first)->function)
+    while (end < graph->nodes->len &&
+           flow_node_at(graph, end)->function == flow_node_at(graph, first)->function)
         end++;
     const char *file = scope->function->file;
-    *flow = (struct function_flow){graph, unit, symbols, first, end, file && source_language_of(file) == LANGUAGE_RUST,
+    *flow = (struct function_flow){graph,
+                                   unit,
+                                   symbols,
+                                   first,
+                                   end,
+                                   file && source_language_of(file) == LANGUAGE_RUST,
                                    g_new0(struct block_facts, end - first)};
     count_ways_in(flow);
     find_ordinary_code(flow);

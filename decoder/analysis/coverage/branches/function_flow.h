@@ -40,7 +40,8 @@ uint32_t function_flow_jump_target(const struct function_flow *flow, uint32_t no
 /* Of the function that the node calls at its end. */
 enum callee_role function_flow_role(const struct function_flow *flow, uint32_t node);
 
-/* The row of the node's last instruction, or of the nearest one before it in the node that has a line. May be NULL. */
+/* The row of the node's last instruction, or of the nearest one before it in the node that has a line. May be
+ * NULL. */
 const struct line_row *function_flow_last_row(const struct function_flow *flow, uint32_t node);
 
 static inline bool rows_share_position(const struct line_row *a, const struct line_row *b)

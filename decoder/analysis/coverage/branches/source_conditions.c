@@ -11,7 +11,7 @@ struct stretch {
 };
 
 struct source_conditions {
-    GArray *stretches; /* struct stretch, in order */
+    GArray *stretches;   /* struct stretch, in order */
     GByteArray *clauses; /* enum source_condition; the first stays empty, for the braces */
 };
 
@@ -42,25 +42,32 @@ static bool has_small_letter(const struct source_token *token)
 }
 
 /* All the code of a macro has the position of its name. */
-static bool may_be_macro(const struct source_token *token, const struct source_token *next, bool starts_clause)
+static bool may_be_macro(const struct source_token *token, const struct source_token *next,
+                         bool starts_clause)
 {
     if (!source_token_is_word(token) ||
-        source_token_is_among(token, " return break continue try catch throw new delete typeid va_arg co_await co_yield co_return "))
+        source_token_is_among(
+            token,
+            " return break continue try catch throw new delete typeid va_arg co_await co_yield co_return "))
         return false;
-    return is_sign(next, '(') || !has_small_letter(token) || (starts_clause && (is_sign(next, ';') || is_sign(next, '{')));
+    return is_sign(next, '(') || !has_small_letter(token) ||
+           (starts_clause && (is_sign(next, ';') || is_sign(next, '{')));
 }
 
-static unsigned conditions_of(const struct clause_reader *reader, const struct source_token *token, const struct source_token *next)
+static unsigned conditions_of(const struct clause_reader *reader, const struct source_token *token,
+                              const struct source_token *next)
 {
     if (source_token_is_among(token, reader->is_rust ? " && || " : " && || and or "))
         return SOURCE_MAY_BRANCH | SOURCE_SHORT_CIRCUITS;
-    if (source_token_is_among(token, reader->is_rust ? " ? if while for match else => " : " ? if while for switch "))
+    if (source_token_is_among(token,
+                              reader->is_rust ? " ? if while for match else => " : " ? if while for switch "))
         return SOURCE_MAY_BRANCH;
     return reader->is_rust && source_token_is_word(token) && is_sign(next, '!') ? SOURCE_MAY_BRANCH : 0;
 }
 
 /* Braces within an expression, as of a lambda or in `c ? T{1} : T{2}`, only interrupt its clause. */
-static void pass_brace(struct clause_reader *reader, const struct source_token *token, const struct source_token *next)
+static void pass_brace(struct clause_reader *reader, const struct source_token *token,
+                       const struct source_token *next)
 {
     struct open_clause outer = reader->clause;
     reader->clause = (struct open_clause){0};
@@ -74,7 +81,8 @@ static void pass_brace(struct clause_reader *reader, const struct source_token *
     }
 }
 
-static struct stretch pass_token(struct clause_reader *reader, const struct source_token *token, const struct source_token *next)
+static struct stretch pass_token(struct clause_reader *reader, const struct source_token *token,
+                                 const struct source_token *next)
 {
     struct open_clause *clause = &reader->clause;
     GByteArray *clauses = reader->conditions->clauses;
@@ -85,7 +93,8 @@ static struct stretch pass_token(struct clause_reader *reader, const struct sour
         g_byte_array_append(clauses, &(uint8_t){0}, 1);
     }
     clauses->data[clause->number] |= conditions_of(reader, token, next);
-    struct stretch stretch = {.clause = clause->number, .may_be_macro = !reader->is_rust && may_be_macro(token, next, starts_clause)};
+    struct stretch stretch = {.clause = clause->number,
+                              .may_be_macro = !reader->is_rust && may_be_macro(token, next, starts_clause)};
     clause->depth += is_sign(token, '(');
     clause->depth -= is_sign(token, ')') && clause->depth > 0;
     if (clause->depth == 0 && is_sign(token, clause->is_head ? ')' : ';'))
@@ -100,10 +109,12 @@ struct source_conditions *source_conditions_new(const GPtrArray *lines, enum sou
     struct source_conditions *conditions = g_new(struct source_conditions, 1);
     conditions->stretches = g_array_sized_new(FALSE, FALSE, sizeof(struct stretch), tokens->len);
     conditions->clauses = g_byte_array_append(g_byte_array_new(), &(uint8_t){0}, 1);
-    struct clause_reader reader = {.conditions = conditions, .is_rust = language == LANGUAGE_RUST, .outer = outer};
+    struct clause_reader reader = {
+        .conditions = conditions, .is_rust = language == LANGUAGE_RUST, .outer = outer};
     bool is_ascii = true;
     for (guint i = 0; i < tokens->len; i++) {
-        const struct source_token *token = &g_array_index(tokens, struct source_token, i), *next = i + 1 < tokens->len ? token + 1 : NULL;
+        const struct source_token *token = &g_array_index(tokens, struct source_token, i),
+                                  *next = i + 1 < tokens->len ? token + 1 : NULL;
         struct stretch stretch = {0};
         if (is_sign(token, '{') || is_sign(token, '}'))
             pass_brace(&reader, token, next);
@@ -137,9 +148,11 @@ unsigned source_conditions_at(const struct source_conditions *conditions, uint32
         return SOURCE_MAY_BRANCH;
     const struct stretch *stretches = (const struct stretch *)conditions->stretches->data;
     uint64_t start = (uint64_t)line << 32;
-    size_t first = addresses_up_to(conditions->stretches, start), end = addresses_up_to(conditions->stretches, start | UINT32_MAX);
+    size_t first = addresses_up_to(conditions->stretches, start),
+           end = addresses_up_to(conditions->stretches, start | UINT32_MAX);
     size_t at = addresses_up_to(conditions->stretches, start | column);
-    /* No token starts there if the position is another file's, by #line, or the text is not what was built. */
+    /* No token starts there if the position is another file's, by #line, or the text is not what was built.
+     */
     if (first == end)
         return SOURCE_MAY_BRANCH;
     if (at > first && stretches[first].has_exact_columns) {
@@ -148,13 +161,17 @@ unsigned source_conditions_at(const struct source_conditions *conditions, uint32
     }
     unsigned found = 0;
     for (size_t i = first; i < end; i++)
-        found |= conditions->clauses->data[stretches[i].clause] | (stretches[i].may_be_macro ? SOURCE_MAY_BRANCH : 0);
+        found |= conditions->clauses->data[stretches[i].clause] |
+                 (stretches[i].may_be_macro ? SOURCE_MAY_BRANCH : 0);
     return found;
 }
 
-bool source_conditions_reach(const struct source_conditions *conditions, uint32_t line, uint32_t column, uint32_t later_line)
+bool source_conditions_reach(const struct source_conditions *conditions, uint32_t line, uint32_t column,
+                             uint32_t later_line)
 {
-    size_t at = conditions ? addresses_up_to(conditions->stretches, (uint64_t)line << 32 | (column ?: UINT32_MAX)) : 0;
+    size_t at = conditions
+                    ? addresses_up_to(conditions->stretches, (uint64_t)line << 32 | (column ?: UINT32_MAX))
+                    : 0;
     if (at == 0)
         return true;
     const struct stretch *stretches = (const struct stretch *)conditions->stretches->data;

@@ -1,8 +1,8 @@
 /* Where in a source's text its author can have written a condition. The machine code of `delete p` is that of
  * `if (p)`, so only the text can tell them apart.
  *
- * The text is cut into clauses: the head of an `if`, a loop or a switch, or else a statement. A position counts if
- * its clause has a condition, or if it may be that of a macro. In doubt, it counts. */
+ * The text is cut into clauses: the head of an `if`, a loop or a switch, or else a statement. A position
+ * counts if its clause has a condition, or if it may be that of a macro. In doubt, it counts. */
 #ifndef DECODER_ANALYSIS_COVERAGE_BRANCHES_SOURCE_CONDITIONS_H
 #define DECODER_ANALYSIS_COVERAGE_BRANCHES_SOURCE_CONDITIONS_H
 
@@ -21,6 +21,7 @@ void source_conditions_free(void *conditions);
 unsigned source_conditions_at(const struct source_conditions *conditions, uint32_t line, uint32_t column);
 
 /* Whether the clause at a position reaches that later line. True in doubt. */
-bool source_conditions_reach(const struct source_conditions *conditions, uint32_t line, uint32_t column, uint32_t later_line);
+bool source_conditions_reach(const struct source_conditions *conditions, uint32_t line, uint32_t column,
+                             uint32_t later_line);
 
 #endif

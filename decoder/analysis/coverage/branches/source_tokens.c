@@ -24,7 +24,8 @@ enum source_language source_language_of(const char *path)
 bool source_token_is_among(const struct source_token *token, const char *words)
 {
     for (const char *next = words; token->size && (next = strchr(next, *token->text)); next++)
-        if (next > words && next[-1] == ' ' && strncmp(next, token->text, token->size) == 0 && next[token->size] == ' ')
+        if (next > words && next[-1] == ' ' && strncmp(next, token->text, token->size) == 0 &&
+            next[token->size] == ' ')
             return true;
     return false;
 }
@@ -37,7 +38,8 @@ static void open_until(struct cutter *cutter, const char *closer, bool has_escap
 
 static const char *skip_open_text(struct cutter *cutter, const char *next)
 {
-    for (size_t size = strlen(cutter->closer); *next; next += 1 + (cutter->has_escapes && *next == '\\' && next[1])) {
+    for (size_t size = strlen(cutter->closer); *next;
+         next += 1 + (cutter->has_escapes && *next == '\\' && next[1])) {
         if (strncmp(next, cutter->closer, size) == 0) {
             *cutter->closer = 0;
             return next + size;
@@ -50,7 +52,8 @@ static const char *skip_open_text(struct cutter *cutter, const char *next)
 static const char *open_raw_string(struct cutter *cutter, const struct source_token *word)
 {
     const char *next = word->text + word->size;
-    if (!source_token_is_among(word, cutter->is_rust ? " r br cr " : " R LR uR UR u8R ") || (!cutter->is_rust && *next++ != '"'))
+    if (!source_token_is_among(word, cutter->is_rust ? " r br cr " : " R LR uR UR u8R ") ||
+        (!cutter->is_rust && *next++ != '"'))
         return NULL;
     size_t size = cutter->is_rust ? strspn(next, "#") : strcspn(next, "(");
     if (size > LONGEST_RAW_DELIMITER || next[size] != (cutter->is_rust ? '"' : '('))
@@ -72,8 +75,8 @@ static size_t token_size(const struct cutter *cutter, const char *text)
     while (g_ascii_isalnum(text[size]) || text[size] == '_' ||
            (text[size] == '\'' && g_ascii_isdigit(*text) && !cutter->is_rust))
         size++;
-    bool is_pair = strncmp(text, "&&", 2) == 0 || strncmp(text, "||", 2) == 0 || strncmp(text, "=>", 2) == 0 ||
-                   strncmp(text, "!=", 2) == 0;
+    bool is_pair = strncmp(text, "&&", 2) == 0 || strncmp(text, "||", 2) == 0 ||
+                   strncmp(text, "=>", 2) == 0 || strncmp(text, "!=", 2) == 0;
     return size ? size : is_pair ? 2 : 1;
 }
 
@@ -99,7 +102,9 @@ static void cut_line(struct cutter *cutter, const char *line, uint32_t number)
         } else if (g_ascii_isspace(*next)) {
             next++;
         } else {
-            next = cut_token(cutter, (struct source_token){.text = next, .line = number, .column = (uint32_t)(next - line) + 1});
+            next = cut_token(
+                cutter,
+                (struct source_token){.text = next, .line = number, .column = (uint32_t)(next - line) + 1});
         }
     }
     if (g_str_has_suffix(line, "\\"))
@@ -112,7 +117,8 @@ static void cut_line(struct cutter *cutter, const char *line, uint32_t number)
 
 GArray *source_tokens_cut(const GPtrArray *lines, enum source_language language)
 {
-    struct cutter cutter = {.tokens = g_array_new(FALSE, FALSE, sizeof(struct source_token)), .is_rust = language == LANGUAGE_RUST};
+    struct cutter cutter = {.tokens = g_array_new(FALSE, FALSE, sizeof(struct source_token)),
+                            .is_rust = language == LANGUAGE_RUST};
     for (guint i = 0; i < lines->len; i++)
         cut_line(&cutter, lines->pdata[i], i + 1);
     return cutter.tokens;

@@ -18,7 +18,8 @@ struct source_token {
     uint32_t line, column; /* from 1, in bytes */
 };
 
-/* struct source_token, in order. `lines` holds strings, and must outlast the result, which the caller unrefs. */
+/* struct source_token, in order. `lines` holds strings, and must outlast the result, which the caller unrefs.
+ */
 GArray *source_tokens_cut(const GPtrArray *lines, enum source_language language);
 
 static inline bool source_token_is_word(const struct source_token *token)

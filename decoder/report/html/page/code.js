@@ -62,9 +62,17 @@ function coverageView(coverage) {
         numberColumn("Functions run", formatCount, row => row.functionsRun),
         numberColumn("Functions", formatCount, row => row.functions),
     ];
+    if (coverage.branches) {
+        columns.push({
+            title: "Branches taken",
+            value: row => row.branchesTaken / (row.branches || 1),
+            show: row => (row.branches ? shareBar(row.branchesTaken, row.branches) : ""),
+        }, numberColumn("Branches", formatCount, row => row.branches));
+    }
+    const caveat = coverage.branchCaveat ? element("p", { class: "quiet" }, coverage.branchCaveat) : null;
     /** @type {Column<Coverage["unmeasured"][0]>[]} */
     const reasons = [textColumn("Function", row => row.name), textColumn("Reason", row => row.reason)];
-    return box("view", card("By file", new Table(columns, coverage.files, 2).element),
+    return box("view", card("By file", new Table(columns, coverage.files, 2).element, caveat),
         coverage.unmeasured.length ? card("Not measured", new Table(reasons, coverage.unmeasured, 0).element) : null);
 }
 

@@ -13,6 +13,8 @@ interface SourceFile {
     lines?: string[];
     /** Pairs: lines since the previous line with code, and its count. */
     counts?: number[];
+    /** For each line with conditions: its number, and then the count of each outcome. */
+    branches?: number[][];
     missing?: string;
 }
 
@@ -129,9 +131,12 @@ interface Tally {
     linesRun: number;
     functions: number;
     functionsRun: number;
+    branches: number;
+    branchesTaken: number;
 }
 
 interface Coverage extends Tally {
+    branchCaveat: string | null;
     files: (Tally & { file: number; name: string })[];
     unmeasured: { name: string; reason: string }[];
 }

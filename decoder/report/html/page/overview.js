@@ -86,7 +86,11 @@ function allTiles() {
         coverage && (coverage.lines
             ? tile("Lines run", formatPercent(coverage.linesRun, coverage.lines), `of ${formatCount(coverage.lines)}`)
             : tile("Functions run", formatPercent(coverage.functionsRun, coverage.functions),
-                `of ${formatCount(coverage.functions)}`)));
+                `of ${formatCount(coverage.functions)}`)),
+        coverage && coverage.branches
+            ? tile("Branches taken", formatPercent(coverage.branchesTaken, coverage.branches),
+                `of ${formatCount(coverage.branches)}`)
+            : null);
 }
 
 /** @type {(process: Process) => string} */

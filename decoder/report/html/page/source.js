@@ -27,6 +27,13 @@ function gutterOfRuns(file) {
     return { title: "Runs", format: formatCount, values };
 }
 
+/** @type {(outcomes: number[]) => HTMLElement} */
+function branchCell(outcomes) {
+    if (!outcomes.length) return box("gutter");
+    return element("div", { class: "gutter", title: `Each outcome's count: ${outcomes.join(", ")}` },
+        `${outcomes.filter(count => count).length} of ${outcomes.length}`);
+}
+
 /** @type {(file: number) => Gutter[]} */
 function guttersOfCosts(file) {
     const gutters = [];
@@ -50,18 +57,22 @@ function guttersOfCosts(file) {
 function sourceListing(place, lines) {
     const runs = gutterOfRuns(place.file);
     const gutters = [runs, ...guttersOfCosts(place.file)].filter(gutter => gutter.values.size);
+    const branches = new Map((DATA.files[place.file].branches || []).map(([line, ...outcomes]) => [line, outcomes]));
     const shown = box("source-lines");
     const view = element("div", { class: "source-view code", tabindex: "0", "aria-label": "Source text" },
-        box("source-line source-heading", ...gutters.map(gutter => box("gutter", gutter.title))), shown);
+        box("source-line source-heading", ...gutters.map(gutter => box("gutter", gutter.title)),
+            branches.size ? box("gutter", "Branches") : null), shown);
 
     /** @type {(line: number) => HTMLElement} */
     function row(line) {
         const count = runs.values.get(line);
+        const outcomes = branches.get(line) || [];
         const made = box("source-line", ...gutters.map(({ format, values }) => {
             const value = values.get(line);
             return box("gutter", value === undefined ? "" : format(value));
-        }), box("line-number", String(line)), box("line-text", lines[line - 1]));
+        }), branches.size ? branchCell(outcomes) : null, box("line-number", String(line)), box("line-text", lines[line - 1]));
         if (count !== undefined) made.classList.add(count ? "ran" : "missed");
+        if (count && outcomes.includes(0)) made.classList.add("partly");
         if (line === place.line) made.setAttribute("aria-current", "true");
         return made;
     }
