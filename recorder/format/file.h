@@ -16,7 +16,7 @@
 
 #include "recorder/format/kinds.h"
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 #define FILE_MAGIC "libtrace"
 #define CHUNK_MAGIC UINT32_C(0x6b6843f7)
 

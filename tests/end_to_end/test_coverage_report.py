@@ -283,7 +283,9 @@ def read_cobertura(path):
              "method": (rates | {"name", "signature"}, "lines"), "line": ({"number", "hits", "branch"}, "")}
     for tag, (attributes, children) in rules.items():
         for element in root.iter(tag):
-            assert (set(element.attrib), [child.tag for child in element]) == (attributes, children.split())
+            optional = {"condition-coverage"} if element.get("branch") == "true" else set()
+            assert set(element.attrib) == attributes | optional
+            assert [child.tag for child in element] == children.split()
     return root
 
 

@@ -169,10 +169,10 @@ def test_copies_read_the_same_and_reading_changes_nothing(work, recordings):
 def test_a_newer_version_is_refused_with_both_versions(copy_of):
     path = only_file(copy_of("small"))
     data = bytearray(path.read_bytes())
-    struct.pack_into("<I", data, VERSION_OFFSET, 2)
+    struct.pack_into("<I", data, VERSION_OFFSET, 4)
     path.write_bytes(data)
     (line,) = libtrace("heap", path.parent, status=2).stderr.splitlines()
-    assert "version 2" in line and "version 1" in line
+    assert "version 4" in line and "version 2" in line
 
 
 def test_a_block_that_claims_too_much_is_refused(copy_of):

@@ -23,8 +23,10 @@ static uint32_t header_checksum(const struct file_header *header, uint32_t versi
 /* A later format may have another checksum, so only a single flipped bit is taken for damage. */
 static bool is_newer(const struct file_header *header)
 {
-    bool is_flipped = __builtin_popcount(header->version ^ FORMAT_VERSION) == 1 &&
-                      header->checksum == header_checksum(header, FORMAT_VERSION);
+    bool is_flipped = false;
+    for (uint32_t known = 1; known <= FORMAT_VERSION; known++)
+        is_flipped |= __builtin_popcount(header->version ^ known) == 1 &&
+                      header->checksum == header_checksum(header, known);
     return memcmp(header->magic, FILE_MAGIC, sizeof header->magic) == 0 && header->version > FORMAT_VERSION &&
            !is_flipped;
 }
@@ -45,7 +47,7 @@ static bool read_header(struct recording *recording, struct run_file *file, stru
     uint64_t committed, allocated;
     if (is_newer(&header))
         return error_set(error,
-                         "%s has format version %" PRIu32 ", and this libtrace reads version %d; use a "
+                         "%s has format version %" PRIu32 ", and this libtrace reads up to version %d; use a "
                          "newer libtrace",
                          path, header.version, FORMAT_VERSION);
     file->run_id = header.run_id;
@@ -54,8 +56,8 @@ static bool read_header(struct recording *recording, struct run_file *file, stru
         recording_add_damage(recording, "%s is empty", path);
     else if (size < sizeof header)
         recording_add_damage(recording, "%s is cut short at byte %zu, within its header", path, size);
-    else if (!file->has_header || header.version != FORMAT_VERSION ||
-             !guarded_unpack(header.committed, &committed) || !guarded_unpack(header.allocated, &allocated))
+    else if (!file->has_header || header.version == 0 || !guarded_unpack(header.committed, &committed) ||
+             !guarded_unpack(header.allocated, &allocated))
         recording_add_damage(recording, "%s: the header at offset 0 is damaged", path);
     else if (file->size < committed)
         recording_add_damage(recording, "%s is cut short at byte %" PRIu64 " of %" PRIu64, path, file->size,

@@ -13,7 +13,6 @@ enum {
     FILE_RANGES_SHOWN = 4,
     FUNCTION_RANGES_SHOWN = 2,
     MAX_UNMEASURED_SHOWN = 8,
-    COUNT_WIDTH = 14,
     GOOD_PERCENT = 90,
     FAIR_PERCENT = 60
 };
@@ -212,14 +211,13 @@ static void print_count(uint64_t count)
     terminal_print(count ? STYLE_GOOD : STYLE_BAD, "(%12" PRIu64 ")", count);
 }
 
-static void list_branches(const struct coverage_line *line, int width)
+static void list_branches(const struct coverage_line *line)
 {
     struct branch_total total = branch_total_of_line(line);
     terminal_print(total.taken == total.all ? STYLE_DIM : STYLE_WARNING,
-                   "%*s^ %zu of %zu branches:", COUNT_WIDTH + width + 1, "", total.taken, total.all);
+                   "  <- %zu of %zu branches:", total.taken, total.all);
     for (uint32_t i = 0; i < line->branch_count; i++)
         terminal_print(line->branches[i] ? STYLE_DIM : STYLE_BAD, " %" PRIu64, line->branches[i]);
-    terminal_newline();
 }
 
 static void list_line(const struct coverage_line *line, size_t number, int width, const char *text)
@@ -227,11 +225,12 @@ static void list_line(const struct coverage_line *line, size_t number, int width
     if (line)
         print_count(line->count);
     else
-        terminal_print(STYLE_PLAIN, "%*s", COUNT_WIDTH, "");
+        terminal_print(STYLE_PLAIN, "%14s", "");
     terminal_print(STYLE_DIM, " %*zu: ", width, number);
-    terminal_line(STYLE_PLAIN, "%s", text);
-    if (line && line->count > 0 && line->branch_count > 0)
-        list_branches(line, width);
+    terminal_print(STYLE_PLAIN, "%s", text);
+    if (line && line->branch_count > 0)
+        list_branches(line);
+    terminal_newline();
 }
 
 static void list_source(const struct coverage_file *file, struct problems *problems)

@@ -11,11 +11,13 @@ enum { FUNCTION_COUNT = 5000, BLOCKS_PER_FUNCTION = 12, BLOCK_COUNT = FUNCTION_C
 
 static struct function functions[FUNCTION_COUNT];
 static struct block blocks[BLOCK_COUNT];
-static struct program program = {.counts = true, .functions.items = functions, .blocks.items = blocks};
+static uint8_t code[1 << 27]; /* zeros, which have no shape */
+static struct program program = {
+    .counts = true, .base = code, .functions.items = functions, .blocks.items = blocks};
 static const struct layout *layout;
 
 /* What one run adds. */
-static uint64_t counters[FUNCTION_COUNT + BLOCK_COUNT];
+static uint64_t counters[FUNCTION_COUNT + 3 * BLOCK_COUNT];
 static unsigned run_count;
 
 static uint32_t claim_counter(bool is_claimed)
@@ -31,14 +33,24 @@ static void add_block(struct function *function, uint32_t blocks_after)
     uint32_t number = program.blocks.count++;
     uint32_t start = function->end + (random_below(4) ? 0 : (uint32_t)random_of_bits(9));
     struct block *block = &blocks[number];
-    *block =
-        (struct block){.start = start,
-                       .end = function->end = start + (uint32_t)random_of_bits(12) + 1,
-                       .function = (uint32_t)(function - functions),
-                       .taken = blocks_after ? number + 1 + (uint32_t)random_below(blocks_after) : NOWHERE,
-                       .last_kind = random_below(3) ? KIND_PLAIN : KIND_CALL,
-                       .terms = blocks_after ? random_below(8) : BLOCK_ADDS_COUNTER};
-    block->counter = claim_counter(!functions[function->owner].refusal && block->terms & BLOCK_ADDS_COUNTER);
+    *block = (struct block){.start = start,
+                            .end = function->end = start + (uint32_t)random_of_bits(12) + 1,
+                            .function = (uint32_t)(function - functions),
+                            .taken = NOWHERE,
+                            .last_kind = random_below(3) ? KIND_PLAIN : KIND_CALL,
+                            .follows_call = true,
+                            .adds_edges_in = random_below(2)};
+    bool is_counted = !functions[function->owner].refusal;
+    block->counter = claim_counter(is_counted && random_below(4));
+    if (!blocks_after || random_below(2))
+        return;
+    block->way = WAY_CONDITION;
+    block->has_next = true;
+    block->taken = number + 1 + (uint32_t)random_below(blocks_after);
+    block->adds_edges_out = random_below(2);
+    block->edge_counter = program.counter_count;
+    block->counts_next = claim_counter(is_counted && random_below(2)) != NOWHERE;
+    block->counts_taken = claim_counter(is_counted && random_below(2)) != NOWHERE;
 }
 
 static void add_function(void)
@@ -60,11 +72,27 @@ static void add_function(void)
         add_block(function, left);
 }
 
+static uint64_t next_counter(const struct block *block)
+{
+    return block->counts_next ? run_count * counters[block->edge_counter] : 0;
+}
+
+static uint64_t taken_counter(const struct block *block)
+{
+    return block->counts_taken ? run_count * counters[block->edge_counter + block->counts_next] : 0;
+}
+
 static uint64_t count_of(const struct block *block)
 {
-    return (block->terms & BLOCK_ADDS_COUNTER ? run_count * counters[block->counter] : 0) +
-           (block->terms & BLOCK_ADDS_NEXT ? count_of(block + 1) : 0) +
-           (block->terms & BLOCK_ADDS_TAKEN ? count_of(&blocks[block->taken]) : 0);
+    uint64_t count = block->counter != NOWHERE ? run_count * counters[block->counter] : 0;
+    for (const struct block *from = &blocks[functions[block->function].first_block];
+         block->adds_edges_in && from < block; from++)
+        count += (from + 1 == block ? next_counter(from) : 0) +
+                 (from->taken == block - blocks ? taken_counter(from) : 0);
+    if (block->adds_edges_out)
+        count += (block->counts_next ? next_counter(block) : count_of(block + 1)) +
+                 (block->counts_taken ? taken_counter(block) : count_of(&blocks[block->taken]));
+    return count;
 }
 
 static void require_blocks(const struct function *function, const struct counted_block *read)
@@ -131,7 +159,6 @@ static int publish_program(void **state)
     module = *modules_find((uintptr_t)publish_program);
     module.bias = module.start;
     program.module = &module;
-    program.base = (uint8_t *)module.start;
     while (program.functions.count < FUNCTION_COUNT)
         add_function();
     struct layout *prepared = layout_prepare(&program, &module);
