@@ -11,9 +11,9 @@ enum { FUNCTION_COUNT = 5000, BLOCKS_PER_FUNCTION = 12, BLOCK_COUNT = FUNCTION_C
 
 static struct function functions[FUNCTION_COUNT];
 static struct block blocks[BLOCK_COUNT];
-static uint8_t code[1 << 27]; /* zeros, which have no shape */
+static uint8_t code[1 << 27]; /* zeros, which are no shape and no mark */
 static struct program program = {
-    .counts = true, .base = code, .functions.items = functions, .blocks.items = blocks};
+    .counts = true, .base = code, .marks = code, .functions.items = functions, .blocks.items = blocks};
 static const struct layout *layout;
 
 /* What one run adds. */
