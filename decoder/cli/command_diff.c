@@ -143,6 +143,10 @@ static bool compare(struct diff *diff, struct error *error)
     if (wanted & CONTENT_COVERAGE)
         diff->comparisons[COMPARE_COVERAGE] =
             compare_coverage(old->profiles.coverage, new->profiles.coverage);
+    if (wanted & CONTENT_COVERAGE) {
+        coverage_note_optimised(old->profiles.coverage, &old->input.recording->problems);
+        coverage_note_optimised(new->profiles.coverage, &new->input.recording->problems);
+    }
     if (diff->sort && diff->comparisons[diff->sort->kind])
         comparison_sort(diff->comparisons[diff->sort->kind], diff->sort->field);
     return true;

@@ -178,6 +178,7 @@ static bool write_coverage(struct job *job, struct error *error)
         !recording_require(recording, CONTENT_COVERAGE, error))
         return false;
     struct coverage_profile *profile = coverage_profile_build(recording, job->input.symbols, &options);
+    coverage_note_optimised(profile, &recording->problems);
     if (job->format == LCOV)
         coverage_write_lcov(job->out, profile);
     else

@@ -293,20 +293,35 @@ static void read_functions(struct unit_reader *reader)
     }
 }
 
+/* rustc does not say whether it optimised. Only then does it inline a value's drop code into the author's. */
+static bool has_inlined_drop(const struct unit *unit)
+{
+    for (size_t i = 0; i < unit->scopes->len; i++) {
+        const struct scope *scope = &g_array_index(unit->scopes, struct scope, i);
+        if (scope->call_file && scope->function->name && strstr(scope->function->name, "4core3ptr") &&
+            strstr(scope->function->name, "drop_in_place") && !strstr(scope->call_file, "/library/") &&
+            !g_str_has_prefix(scope->call_file, "/rust/deps/"))
+            return true;
+    }
+    return false;
+}
+
 /* gcc has rows that start no statement only when it optimises; it has the "all calls" flag always. */
 static void judge_compiler(struct unit *unit, const char *producer)
 {
     unit->is_gcc = !producer || g_str_has_prefix(producer, "GNU ");
-    if (!unit->is_gcc)
+    if (!unit->is_gcc) {
+        unit->is_optimised |= strstr(producer, "rustc") && has_inlined_drop(unit);
         return;
+    }
     for (size_t i = 0; i < unit->rows->len && !unit->marks_statements; i++) {
         const struct line_row *row = &g_array_index(unit->rows, struct line_row, i);
         unit->marks_statements = row->file && !row->is_statement;
     }
-    const char *level = producer ? g_strrstr(producer, " -O") : NULL;
-    if (producer && strstr(producer, " -") && (!level || level[3] == '0'))
-        unit->marks_statements = false;
-    unit->is_optimised = unit->marks_statements;
+    bool has_flags = producer && strstr(producer, " -");
+    const char *level = has_flags ? g_strrstr(producer, " -O") : NULL;
+    unit->is_optimised = has_flags ? level && level[3] != '0' : unit->marks_statements;
+    unit->marks_statements &= unit->is_optimised;
 }
 
 static bool is_cxx(Dwarf_Die *root)

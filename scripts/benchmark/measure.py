@@ -65,13 +65,13 @@ class Bench:
     def __exit__(self, *exception: object) -> None:
         shutil.rmtree(self.scratch)
 
-    def compile(self, name: str, *arguments: Word) -> Path:
+    def compile(self, name: str, *arguments: Word, compiler: str = "gcc") -> Path:
         """Kept in build/bench, as duktape takes a while."""
         program = self.build / "bench" / name
         newest = max(word.stat().st_mtime for word in arguments if isinstance(word, Path))
         if not program.exists() or program.stat().st_mtime < newest:
             program.parent.mkdir(exist_ok=True)
-            subprocess.run(["gcc", "-O2", "-g", "-o", program, *arguments], check=True)
+            subprocess.run([compiler, "-O2", "-g", "-o", program, *arguments], check=True)
         return program
 
     def recorded(self, job: Job, name: str = "recording", **settings: str) -> Job:

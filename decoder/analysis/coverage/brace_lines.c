@@ -17,6 +17,8 @@ struct source {
     const GPtrArray *text;
     const struct coverage_line *lines;
     size_t count;
+    const struct coverage_function *functions;
+    bool is_optimised;
     GRegex *closing_brace, *block_opener;
 };
 
@@ -64,14 +66,23 @@ static bool closes_block_that_ran(const struct source *source, size_t index)
 static bool disagrees_with_its_block(const struct source *source, size_t index)
 {
     const struct coverage_line *opener = &source->lines[index], *first = opener + 1;
-    if (index + 1 == source->count || (opener->count > 0) == (first->count > 0) ||
-        !matches(source->block_opener, text_at(source, opener->line)))
+    if (index + 1 == source->count)
         return false;
-    /* An empty block has no first line. */
+    bool agrees = (opener->count > 0) == (first->count > 0);
+    if ((agrees && !source->is_optimised) || !matches(source->block_opener, text_at(source, opener->line)))
+        return false;
+    /* An empty block has no first line. In optimised code, it may only seem empty. */
     for (uint32_t line = opener->line + 1; line < first->line && line <= source->text->len; line++)
         if (*text_at(source, line) == '}')
-            return false;
-    return true;
+            return source->is_optimised;
+    return !agrees;
+}
+
+/* Optimised code may have no count on the lines that ran, so there the whole function is asked. */
+static bool is_in_optimised_function_that_ran(const struct source *source, const struct coverage_line *line)
+{
+    return source->is_optimised && line->function != COVERAGE_NO_FUNCTION &&
+           source->functions[line->function].count > 0;
 }
 
 static bool is_misleading(const struct source *source, size_t index)
@@ -79,7 +90,7 @@ static bool is_misleading(const struct source *source, size_t index)
     const struct coverage_line *line = &source->lines[index];
     const char *text = text_at(source, line->line);
     if (line->count == 0 && *text == '}' && matches(source->closing_brace, text))
-        return closes_block_that_ran(source, index);
+        return is_in_optimised_function_that_ran(source, line) || closes_block_that_ran(source, index);
     return disagrees_with_its_block(source, index);
 }
 
@@ -92,8 +103,13 @@ void brace_lines_check(struct coverage_file *file)
     g_autoptr(GRegex) closing_brace = g_regex_new(CLOSING_BRACE, G_REGEX_RAW, 0, NULL);
     g_autoptr(GRegex) block_opener = g_regex_new(BLOCK_OPENER, G_REGEX_RAW, 0, NULL);
     g_autoptr(GArray) all = g_array_copy(file->lines);
-    struct source source = {text, (const struct coverage_line *)all->data, all->len, closing_brace,
-                            block_opener};
+    struct source source = {.text = text,
+                            .lines = (const struct coverage_line *)all->data,
+                            .count = all->len,
+                            .functions = (const struct coverage_function *)file->functions->data,
+                            .is_optimised = file->is_optimised,
+                            .closing_brace = closing_brace,
+                            .block_opener = block_opener};
     g_array_set_size(file->lines, 0);
     for (size_t i = 0; i < source.count; i++)
         if (!is_misleading(&source, i))

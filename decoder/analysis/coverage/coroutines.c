@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-/* A ramp calls operator new, get_return_object and initial_suspend before any of the author's code. */
-enum { SET_UP_CALLS = 3 };
+/* Before any of the author's code, a ramp calls operator new, get_return_object and initial_suspend, and a
+ * body the await_resume of that suspension. */
+enum { RAMP_SET_UP_CALLS = 3, BODY_SET_UP_CALLS = 1 };
 
 struct coroutines {
     GHashTable *parts;          /* struct coroutine_part by scope */
@@ -26,8 +27,8 @@ static enum coroutine_role role_of(const char *symbol)
 {
     if (g_str_has_suffix(symbol, ".resume") || g_str_has_suffix(symbol, ".actor"))
         return COROUTINE_BODY;
-    return g_str_has_suffix(symbol, ".destroy") || g_str_has_suffix(symbol, ".cleanup") ? COROUTINE_DESTROYER
-                                                                                        : 0;
+    bool is_helper = g_str_has_suffix(symbol, ".destroy") || g_str_has_suffix(symbol, ".cleanup");
+    return is_helper ? COROUTINE_HELPER : 0;
 }
 
 static const struct line_row *first_row(const struct unit *unit, const struct scope *scope)
@@ -57,12 +58,11 @@ static const struct line_row *closing_brace(const struct unit *unit, const struc
     return last;
 }
 
-static uint64_t set_up_end(const struct module_counts *counts, uint64_t entry)
+static uint64_t set_up_end(const struct module_counts *counts, uint64_t entry, unsigned calls)
 {
-    unsigned calls = 0;
     for (size_t i = addresses_up_to(counts->blocks, entry - 1); i < counts->blocks->len; i++) {
         const struct counted_block *block = &g_array_index(counts->blocks, struct counted_block, i);
-        if (block->function != entry || (block->ends_in_call && ++calls == SET_UP_CALLS))
+        if (block->function != entry || (block->ends_in_call && --calls == 0))
             return block->address;
     }
     return entry;
@@ -81,6 +81,17 @@ static GHashTable *find_split_names(const struct unit *unit, const struct symbol
     return names;
 }
 
+/* From clang 19 on, each call of await_suspend has one, which is inlined even at -O0. */
+static bool is_suspend_wrapper(const struct scope *scope)
+{
+    return scope->function->name && strstr(scope->function->name, ".__await_suspend_wrapper");
+}
+
+static void add_part(struct coroutines *coroutines, const struct scope *scope, struct coroutine_part part)
+{
+    g_hash_table_insert(coroutines->parts, (void *)scope, g_memdup2(&part, sizeof part));
+}
+
 struct coroutines *coroutines_find(const struct unit *unit, const struct symbol_table *table,
                                    const struct module_counts *counts)
 {
@@ -91,6 +102,8 @@ struct coroutines *coroutines_find(const struct unit *unit, const struct symbol_
     for (size_t i = 0; i < unit->scopes->len; i++) {
         const struct scope *scope = &g_array_index(unit->scopes, struct scope, i);
         const char *symbol = scope->parent == NO_INDEX ? symbol_table_find(table, scope->entry) : NULL;
+        if (is_suspend_wrapper(scope))
+            add_part(coroutines, scope, (struct coroutine_part){.role = COROUTINE_HELPER});
         if (!symbol)
             continue;
         const char *name = scope->function->name ? g_hash_table_lookup(names, scope->function->name) : NULL;
@@ -102,11 +115,12 @@ struct coroutines *coroutines_find(const struct unit *unit, const struct symbol_
         if (!first)
             continue;
         part.first_line = first->line;
-        if (part.role == COROUTINE_RAMP && !unit->is_optimised)
-            part.set_up_end = set_up_end(counts, scope->entry);
+        if (name && !unit->is_optimised)
+            part.set_up_end = set_up_end(counts, scope->entry,
+                                         part.role == COROUTINE_RAMP ? RAMP_SET_UP_CALLS : BODY_SET_UP_CALLS);
         if (part.role == COROUTINE_BODY && unit->is_gcc)
             g_hash_table_add(coroutines->closing_braces, (void *)closing_brace(unit, scope, first));
-        g_hash_table_insert(coroutines->parts, (void *)scope, g_memdup2(&part, sizeof part));
+        add_part(coroutines, scope, part);
     }
     return coroutines;
 }
@@ -133,7 +147,7 @@ bool coroutines_is_machinery(const struct coroutines *coroutines, const struct s
         return false;
     /* The heading and the opening brace count calls, which only the ramp sees. */
     bool is_heading = row->line == part->first_line || row->line == scope->function->line;
-    if (part->role == COROUTINE_RAMP)
-        return !is_heading && row->address < part->set_up_end;
-    return is_heading || part->role == COROUTINE_DESTROYER;
+    if (is_heading)
+        return part->role != COROUTINE_RAMP;
+    return part->role == COROUTINE_HELPER || row->address < part->set_up_end;
 }

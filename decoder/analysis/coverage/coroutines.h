@@ -1,5 +1,6 @@
 /* C++20 coroutines. A compiler splits each into a ramp, which the caller calls, a body, which is entered at
- * each resumption, and functions that destroy it. They are counted as one function that was called once. */
+ * each resumption, and helpers that suspend or destroy it. They are counted as one function that was called
+ * once. */
 #ifndef DECODER_ANALYSIS_COVERAGE_COROUTINES_H
 #define DECODER_ANALYSIS_COVERAGE_COROUTINES_H
 
@@ -8,13 +9,13 @@
 #include "decoder/symbols/unit.h"
 
 /* gcc's ramp has none of the author's code, and needs no role. */
-enum coroutine_role { COROUTINE_RAMP = 1, COROUTINE_BODY, COROUTINE_DESTROYER };
+enum coroutine_role { COROUTINE_RAMP = 1, COROUTINE_BODY, COROUTINE_HELPER };
 
 struct coroutine_part {
     enum coroutine_role role;
-    const char *coroutine; /* the same pointer in all parts of one of clang's; NULL for gcc's */
+    const char *coroutine; /* the same pointer in all parts of one of clang's; NULL if it has another name */
     uint32_t first_line;   /* the opening brace, or the heading */
-    uint64_t set_up_end;   /* of a ramp */
+    uint64_t set_up_end; /* clang's code before it finds the frame's fields, under the lines that use them */
 };
 
 /* Those of one unit. All arguments must outlast the result. */

@@ -28,6 +28,12 @@ bool coverage_is_optimised(const struct coverage_profile *profile)
     return false;
 }
 
+void coverage_note_optimised(const struct coverage_profile *profile, struct problems *problems)
+{
+    if (coverage_is_optimised(profile))
+        problems_add_note(problems, "%s", COVERAGE_OPTIMISED_WORDS);
+}
+
 double coverage_percent(const struct coverage_profile *profile)
 {
     if (profile->lines)

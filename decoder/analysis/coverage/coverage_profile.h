@@ -97,6 +97,9 @@ double coverage_percent(const struct coverage_profile *profile);
 /* Whether any file with lines is. */
 bool coverage_is_optimised(const struct coverage_profile *profile);
 
+/* For an output that has no place of its own for those words. */
+void coverage_note_optimised(const struct coverage_profile *profile, struct problems *problems);
+
 /* A file, or one of its functions. */
 struct coverage_row {
     const struct coverage_file *file;

@@ -138,9 +138,9 @@ static void count_functions(struct counter *counter)
 {
     for (size_t i = 0; i < counter->unit->scopes->len; i++) {
         const struct scope *scope = &g_array_index(counter->unit->scopes, struct scope, i);
+        const struct coroutine_part *part = coroutines_part(counter->coroutines, scope);
         if (!scope->function->name || !file_of(counter, scope->function->file) ||
-            !is_own(counter, scope->entry) ||
-            (counter->unit->is_gcc && coroutines_part(counter->coroutines, scope)))
+            !is_own(counter, scope->entry) || (part && !part->coroutine))
             continue;
         struct unit_function *function = g_hash_table_lookup(counter->functions, scope->function);
         if (!function) {

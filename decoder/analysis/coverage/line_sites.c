@@ -5,6 +5,7 @@
 struct adding {
     enum line_rule rule;
     bool adds_duplicates;
+    bool has_call; /* somewhere on the line; without one it cannot suspend */
 };
 
 static int compare_lines(const struct site *a, const struct site *b)
@@ -46,14 +47,12 @@ static size_t group_size(const struct site *sites, size_t count,
 static uint64_t count_part(struct adding adding, const struct site *sites, size_t count)
 {
     uint64_t sum = 0, most = 0;
-    bool has_call = false;
     for (size_t i = 0; i < count; i++) {
         sum += sites[i].runs.count;
         most = MAX(most, sites[i].runs.count);
-        has_call |= sites[i].has_call;
     }
     /* Some code of a co_await runs both on suspending and on resuming. Its start runs once. */
-    if (sites->coroutine_part && has_call)
+    if (sites->coroutine_part && adding.has_call)
         return sites->runs.count;
     return adding.adds_duplicates ? sum : most;
 }
@@ -97,6 +96,8 @@ static struct unit_line count_line(struct adding adding, const struct site *site
                              .line = sites->line,
                              .function = COVERAGE_NO_FUNCTION,
                              .runs.is_measured = true};
+    for (size_t i = 0; i < count; i++)
+        adding.has_call |= sites[i].has_call;
     for (size_t i = 0, size; i < count; i += size) {
         size = group_size(&sites[i], count - i, compare_copies);
         line.runs.count += count_copy(adding, &sites[i], size);
@@ -121,7 +122,7 @@ GArray *line_sites_add_up(GArray *sites, enum line_rule rule, bool adds_duplicat
     for (size_t i = 0, size; i < sites->len; i += size) {
         const struct site *first = &g_array_index(sites, struct site, i);
         size = group_size(first, sites->len - i, compare_lines);
-        struct unit_line line = count_line((struct adding){rule, adds_duplicates}, first, size);
+        struct unit_line line = count_line((struct adding){rule, adds_duplicates, false}, first, size);
         if (line.has_start || !line.runs.is_measured)
             g_array_append_val(lines, line);
     }

@@ -76,11 +76,11 @@ static void link_neighbours(struct statement *statements, size_t count)
 /* When gcc empties a block, its marks slide into the next one, which may run where it did not. */
 static bool is_run_proved(const struct statement *statement)
 {
-    if (statement->before && !statement->before->has_run)
+    const struct statement *before = statement->before, *way_in = before ?: statement->outer;
+    if (before && !before->has_run)
         return false;
     if (statement->is_beside_own_code)
-        return true;
-    const struct statement *way_in = statement->before ?: statement->outer;
+        return statement->has_clear_mark || !before || !before->is_doubted;
     return statement->has_clear_mark && (statement->has_code_that_ran || !statement->has_code) &&
            (!way_in || (way_in->has_run && !way_in->is_doubted));
 }
@@ -134,6 +134,15 @@ static bool is_zero(const struct unit_line *line)
     return line->runs.count == 0 && line->runs.is_measured;
 }
 
+/* Of two paths that end alike, LLVM keeps one end, with its line, where they join. */
+static bool may_be_shared_end(const struct unit_line *line)
+{
+    for (const struct site *site = line->sites; site < line->sites + line->site_count; site++)
+        if (site->runs.count > 0 && (site->has_call || !site->follows_idle_block))
+            return false;
+    return true;
+}
+
 /* LLVM merges and folds plain instructions, and the result has one line or none. A call stays. */
 static void check_code(struct unit_line *lines, size_t count)
 {
@@ -152,8 +161,9 @@ static void check_code(struct unit_line *lines, size_t count)
         /* The last line has the returns, of which one ran. */
         bool may_be_merged =
             !facts.has_call && facts.running_copies > 0 && (!follows_zero || line == lines + count - 1);
+        bool is_under_zero = line > lines && follows_zero && line[-1].line + 1 == line->line;
         follows_zero = is_zero(line);
-        if (is_zero(line) && may_be_merged)
+        if (is_zero(line) ? may_be_merged : is_under_zero && may_be_shared_end(line))
             line->runs = no_count;
         zero_proof_add_line(file_tally_zero_proof(line->file), line->line, facts);
     }

@@ -50,6 +50,7 @@ void page_write_coverage(struct page *page)
     write_tally(json, profile->lines, profile->lines_run, profile->functions, profile->functions_run);
     write_branch_total(json, branch_total_of_profile(profile));
     json_string(json, "branchCaveat", branch_caveat(profile));
+    json_bool(json, "optimised", coverage_is_optimised(profile));
     json_begin_array(json, "files");
     for (unsigned index = 0; index < profile->files->len; index++) {
         const struct coverage_file *file = &g_array_index(profile->files, struct coverage_file, index);

@@ -137,6 +137,7 @@ interface Tally {
 
 interface Coverage extends Tally {
     branchCaveat: string | null;
+    optimised: boolean;
     files: (Tally & { file: number; name: string })[];
     unmeasured: { name: string; reason: string }[];
 }

@@ -84,7 +84,8 @@ function allTiles() {
     return box("tiles", ...(heap ? heapTiles(heap) : []),
         calls && tile("Calls", formatCount(calls.calls), `${formatCount(calls.aborted)} never returned`),
         coverage && (coverage.lines
-            ? tile("Lines run", formatPercent(coverage.linesRun, coverage.lines), `of ${formatCount(coverage.lines)}`)
+            ? tile("Lines run", formatPercent(coverage.linesRun, coverage.lines),
+                `of ${formatCount(coverage.lines)}${coverage.optimised ? "; an optimised build reads high" : ""}`)
             : tile("Functions run", formatPercent(coverage.functionsRun, coverage.functions),
                 `of ${formatCount(coverage.functions)}`)),
         coverage && coverage.branches
