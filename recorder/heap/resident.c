@@ -9,6 +9,7 @@
 #include "recorder/heap/memory_map.h"
 #include "recorder/heap/proc_files.h"
 #include "recorder/os/clock.h"
+#include "recorder/state/image.h"
 #include "recorder/state/recording.h"
 #include "recorder/store/thread.h"
 
@@ -30,7 +31,8 @@ static struct {
     uint64_t due_ticks, resident_bytes;
 } map;
 
-/* Whenever the process's age or its size has doubled. */
+/* Whenever the process's age or its size has doubled. Sampling and the ring are for servers that must not
+ * pause, and leave less to learn from a map. */
 static void record_map_if_due(uint64_t ticks, uint64_t bytes, bool is_last)
 {
     if (bytes < MAP_MIN_RESIDENT_BYTES || recording_of(RECORDED_HEAP) == RECORDING_OFF ||
@@ -38,7 +40,8 @@ static void record_map_if_due(uint64_t ticks, uint64_t bytes, bool is_last)
         return;
     if (is_last) {
         memory_map_record(SIZE_MAX);
-    } else if (!map.has_failed && bytes <= MAP_MAX_RESIDENT_BYTES &&
+    } else if (!image_settings.sample_interval && !image_settings.max_size && !map.has_failed &&
+               bytes <= MAP_MAX_RESIDENT_BYTES &&
                (ticks >= map.due_ticks || bytes >= 2 * map.resident_bytes)) {
         uint64_t age = ticks - start_ticks;
         map.due_ticks = ticks + (age < MAP_PAUSE_MIN   ? MAP_PAUSE_MIN

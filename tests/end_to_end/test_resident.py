@@ -189,7 +189,8 @@ def test_lines_whose_survivors_pin_pages_are_ranked(work, shapes, allocator):
     check_fragmentation(recording)
 
 
-@pytest.mark.parametrize("allocator, rounded", [("glibc", 240), ("jemalloc", 256), ("mimalloc", 256), ("tcmalloc", 240)])
+@pytest.mark.parametrize("allocator, rounded",
+                         [("glibc", 240), ("jemalloc", 256), ("mimalloc", 256), ("tcmalloc", 240)])
 def test_overhead_is_the_allocators_own(work, shapes, allocator, rounded):
     with waiting(work, [f"LD_PRELOAD={LIBRARY} {ALLOCATORS[allocator]}", shapes, "fill", "wait"]) as (recording, _):
         parts = breakdown(recording)

@@ -68,10 +68,31 @@ const char *breakdown_unplaced_text(enum unplaced unplaced)
     return texts[unplaced];
 }
 
-static int compare_starts(const void *left, const void *right)
+/* A radix sort, which skips the digits that all addresses share: there may be millions of blocks. */
+static void sort_by_start(struct placed_block *blocks, size_t count)
 {
-    const struct placed_block *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
+    enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+    uint64_t varying = 0;
+    for (size_t index = 1; index < count; index++)
+        varying |= blocks[index].start ^ blocks[0].start;
+    g_autofree struct placed_block *spare = g_new(struct placed_block, count);
+    struct placed_block *from = blocks, *to = spare;
+    while (varying) {
+        unsigned shift = (unsigned)__builtin_ctzll(varying);
+        varying &= ~((uint64_t)(DIGITS - 1) << shift);
+        size_t next[DIGITS + 1] = {0};
+        for (size_t index = 0; index < count; index++)
+            next[(from[index].start >> shift) % DIGITS + 1]++;
+        for (size_t digit = 1; digit < DIGITS; digit++)
+            next[digit] += next[digit - 1];
+        for (size_t index = 0; index < count; index++)
+            to[next[(from[index].start >> shift) % DIGITS]++] = from[index];
+        struct placed_block *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    if (from != blocks)
+        memcpy(blocks, from, count * sizeof *blocks);
 }
 
 /* Overhead is a gap in which the allocator could not put another block. glibc's chunks are of any size, and
@@ -88,10 +109,10 @@ static uint32_t overhead_of(const struct sweep *sweep, const struct placed_block
 static void sort_blocks(struct sweep *sweep)
 {
     GArray *blocks = sweep->heap->blocks;
-    g_array_sort(blocks, compare_starts);
     sweep->count = blocks->len;
     g_array_append_vals(blocks, &(struct placed_block){.start = UINT64_MAX}, 1);
     sweep->blocks = &g_array_index(blocks, struct placed_block, 0);
+    sort_by_start(sweep->blocks, sweep->count);
     /* An allocator that is linked in shows in blocks with no header between them. */
     sweep->is_glibc = !(sweep->map->flags & MAP_HAS_OTHER_ALLOCATOR);
     for (struct placed_block *block = sweep->blocks; block < sweep->blocks + sweep->count; block++) {

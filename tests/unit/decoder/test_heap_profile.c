@@ -6,6 +6,7 @@
 #include <cmocka.h>
 #include <math.h>
 
+#include "decoder/analysis/heap/heap_resident.h"
 #include "tests/unit/decoder/made_recording.h"
 
 #define MIB (UINT64_C(1) << 20)
@@ -244,6 +245,33 @@ static void test_too_many_changes_merge_slices_and_lose_nothing(void **state G_G
     made_deinit(&made);
 }
 
+/* 100 MiB is allocated and resident; `kept` of it stays and pins the rest, for `rest` more nanoseconds. */
+static bool is_fragmented_after_freeing(uint64_t kept, uint64_t rest)
+{
+    struct made_recording made;
+    made_init(&made, 1);
+    made_process(&made, 0)->ended = ENDED_EXIT;
+    made_add(&made, EVENT_ALLOCATION, 1, 16, kept);
+    made_add(&made, EVENT_ALLOCATION, 1, 32, 100 * MIB - kept);
+    made.now = SECOND;
+    made_add(&made, EVENT_FREE, 1, 32, 0);
+    made.now += rest;
+    made_add(&made, EVENT_PROCESS_END, 0, 0, 0);
+    struct breakdown at_exit = {.time = made.now, .all_live_bytes = (double)kept};
+    at_exit.parts[PART_LIVE] = (double)kept;
+    at_exit.parts[PART_FREE_BETWEEN] = at_exit.pinned_bytes = (double)(100 * MIB - kept);
+    bool is_fragmented = heap_resident_is_fragmented(made_profile(&made, NULL), &at_exit);
+    made_deinit(&made);
+    return is_fragmented;
+}
+
+static void test_freeing_on_the_way_out_is_no_fragmentation(void **state G_GNUC_UNUSED)
+{
+    assert_true(is_fragmented_after_freeing(5 * MIB, SECOND));
+    assert_false(is_fragmented_after_freeing(5 * MIB, 1000));
+    assert_false(is_fragmented_after_freeing(60 * MIB, SECOND));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -256,6 +284,7 @@ int main(void)
         cmocka_unit_test(test_estimates_have_no_bias_and_keep_their_margins),
         cmocka_unit_test(test_a_block_is_freed_with_the_weight_it_was_picked_with),
         cmocka_unit_test(test_too_many_changes_merge_slices_and_lose_nothing),
+        cmocka_unit_test(test_freeing_on_the_way_out_is_no_fragmentation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -60,7 +60,8 @@ function breakdownCard(breakdown) {
         : `in process ${pid} at ${formatDuration(breakdown.time_ns)}`;
     return card("What is resident", element("p", {}, `${formatSize(resident)} ${whose}.`),
         new Table(columns, breakdown.parts.filter(part => part.bytes > 0), 1).element,
-        absent ? residentNote(`Another ${formatSize(absent)} of live blocks is not resident: never touched, or swapped out.`) : null,
+        absent ? residentNote(`Another ${formatSize(absent)} of live blocks is not resident: never touched, or swapped out.`)
+            : null,
         swapped ? residentNote(`Swapped out: ${formatSize(swapped)} more.`) : null,
         breakdown.why_unknown ? residentNote(breakdown.why_unknown) : null,
         pins.length ? pinTable(pins) : null);
