@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "decoder/control/control.h"
+#include "decoder/control/hit_probes.h"
 #include "decoder/control/session.h"
 #include "decoder/read/store/corrections.h"
 #include "decoder/read/store/counters.h"
@@ -80,7 +81,7 @@ static uint64_t microseconds_of(const struct run_image *image)
 
 /* The serial moves first and the file last, so a reader that comes in between sees that they differ. */
 static bool change(const struct session *session, struct run_image *image, struct image_status *status,
-                   enum control_action action, struct error *error)
+                   struct held_probes *probes, enum control_action action, struct error *error)
 {
     g_autofree char *path = corrections_path(image);
     for (;;) {
@@ -92,6 +93,8 @@ static bool change(const struct session *session, struct run_image *image, struc
             return error_set(error, "%s: the process's status is damaged", image->image.path);
         if (after == before)
             return true;
+        if (!hit_probes_change(probes, before, after, error))
+            return false;
         if (!has_counters(image)) {
             if (control_change(status, before, after, microseconds_of(image)))
                 return true;
@@ -128,7 +131,10 @@ static bool act_on(const struct session *session, struct run_image *image, enum 
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
-    bool is_done = change(session, image, (struct image_status *)(pages + within), action, error);
+    struct held_probes probes;
+    bool is_done = hit_probes_hold(&probes, image, action, error) &&
+                   change(session, image, (struct image_status *)(pages + within), &probes, action, error);
+    hit_probes_release(&probes);
     sigprocmask(SIG_SETMASK, &before, NULL);
     munmap(pages, size);
     return is_done;

@@ -18,6 +18,7 @@
     X(given_back)            \
     X(selection_notes)       \
     X(rewriter)              \
+    X(probes)                \
     X(line_counts)           \
     X(probe)                 \
     X(runtimes)

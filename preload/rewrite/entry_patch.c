@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "preload/rewrite/analysis/analysis.h"
+#include "preload/rewrite/hits/hits.h"
 #include "preload/rewrite/installed/copies.h"
 #include "preload/rewrite/memory/code_memory.h"
 #include "preload/rewrite/rewrite_module.h"
@@ -138,7 +139,8 @@ static const char *find_entry(struct patch *patch, struct loaded_module *module,
 {
     rewrite_module(module);
     const struct module_copy *copy = copies_of(module);
-    if (copy && (patch->entry = copies_find_entry(copy, function))) {
+    if ((copy && (patch->entry = copies_find_entry(copy, function))) ||
+        (patch->entry = hits_lend_entry(function))) {
         patch->size = INSTRUCTION_MAX_SIZE;
         return NULL;
     }

@@ -7,6 +7,7 @@
 #include "preload/rewrite/analysis/analysis.h"
 #include "preload/rewrite/copy/copy.h"
 #include "preload/rewrite/copy/layout.h"
+#include "preload/rewrite/hits/hits.h"
 #include "preload/rewrite/installed/copies.h"
 #include "preload/rewrite/memory/code_memory.h"
 #include "preload/rewrite/plan/plan.h"
@@ -21,7 +22,18 @@
 #include "recorder/state/recording.h"
 #include "recorder/store/file/output.h"
 
-enum { REWRITTEN_KINDS = RECORDED_COVERAGE | RECORDED_CALLS, LARGEST_COPY = 1 << 30 };
+enum { REWRITTEN_KINDS = RECORDED_COVERAGE | RECORDED_CALLS | RECORDED_HITS, LARGEST_COPY = 1 << 30 };
+
+/* Calls are traced in a copy, where the original's probes would see nothing. */
+static bool needs_probes(void)
+{
+    return (image_settings.recorded & REWRITTEN_KINDS) == RECORDED_HITS;
+}
+
+static bool needs_counters(void)
+{
+    return image_settings.recorded & (RECORDED_COVERAGE | RECORDED_HITS) && !needs_probes();
+}
 
 /* rdssp does nothing where there is none. */
 static bool has_shadow_stack(void)
@@ -83,7 +95,7 @@ static void rewrite_selected(struct loaded_module *module, struct module_copy *c
     module_id(module);
     struct program program;
     program_init(&program, module);
-    program.counts = image_settings.recorded & RECORDED_COVERAGE;
+    program.counts = needs_counters();
     program.traces_calls = image_settings.recorded & RECORDED_CALLS;
     program.may_handle_faults = lookup_is_imported(module->map, "sigaction");
     program.may_patch_code = lookup_is_imported(module->map, "mprotect");
@@ -106,12 +118,14 @@ static void rewrite_selected(struct loaded_module *module, struct module_copy *c
 static void take_turn(struct loaded_module *module)
 {
     /* Even if no module is selected yet: threads must inherit an area before a plugin is. */
-    enum refusal refusal = image_settings.recorded & RECORDED_COVERAGE ? counters_start() : REFUSAL_NONE;
+    enum refusal refusal = needs_counters() ? counters_start() : REFUSAL_NONE;
     if (!selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable))
         return;
     struct module_copy *copy = copies_add(module);
     uint64_t start_us = selection_user_us();
-    if (copy)
+    if (copy && needs_probes())
+        hits_add_module(module, check_module(module));
+    else if (copy)
         rewrite_selected(module, copy, refusal);
     else
         output_fail(-ENOMEM);

@@ -21,6 +21,11 @@ const void *rewriter_unwind_table(struct original_address address);
 void rewriter_before_protect(uintptr_t address, size_t size, int protection);
 void rewriter_before_write(uintptr_t address, size_t size);
 
+/* Probes need to write code for as long as they are in. The first tells whether the seccomp filters allow
+ * that; the second takes them out before the program forbids it. */
+bool rewriter_can_go_on(void);
+void rewriter_before_ban(void);
+
 /* Names in the recording the selected modules that have had no turn. Takes the loader's lock. */
 void rewriter_before_unload(void);
 

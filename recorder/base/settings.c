@@ -60,6 +60,9 @@ static bool setting_parse_kinds(struct settings *settings, const char *text, cha
     }
     if ((settings->named & RECORDED_SCRIPTS) && !(settings->recorded & RECORDED_COVERAGE))
         settings->recorded |= RECORDED_HEAP;
+    /* Counters tell all that hits do. */
+    if (settings->recorded & RECORDED_COVERAGE)
+        settings->recorded &= ~RECORDED_HITS;
     if (!settings->recorded)
         snprintf(complaint, SETTING_COMPLAINT_SIZE, "names nothing to record; try 'heap' or 'all'");
     return settings->recorded != 0;

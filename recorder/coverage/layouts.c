@@ -57,7 +57,7 @@ struct layout *layouts_add(struct layout fresh, uint32_t counter_count, enum ref
     if (module_segment_of(module, module->start, 1)) {
         const Elf64_Ehdr *header = (const Elf64_Ehdr *)module->start;
         fresh.identity = checksum_bytes(CHECKSUM_SEED, header, os_page_size());
-        fresh.section_count = memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 ? header->e_shnum : 0;
+        fresh.section_count = module_section_count(module);
     }
     if (fresh.bytes.count)
         compress(&fresh);

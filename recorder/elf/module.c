@@ -1,5 +1,7 @@
 #include "recorder/elf/module.h"
 
+#include <string.h>
+
 const Elf64_Phdr *module_segment_of(const struct loaded_module *module, uintptr_t address, size_t size)
 {
     for (unsigned i = 0; i < module->segment_count; i++) {
@@ -10,6 +12,13 @@ const Elf64_Phdr *module_segment_of(const struct loaded_module *module, uintptr_
             return segment;
     }
     return NULL;
+}
+
+uint16_t module_section_count(const struct loaded_module *module)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)module->start;
+    bool is_loaded = module_segment_of(module, module->start, sizeof *header);
+    return is_loaded && memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 ? header->e_shnum : 0;
 }
 
 bool module_has_code_at(const struct loaded_module *module, uintptr_t address)

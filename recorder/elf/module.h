@@ -38,6 +38,9 @@ struct loaded_module {
 /* The readable segment that holds all of these bytes, or NULL. */
 const Elf64_Phdr *module_segment_of(const struct loaded_module *module, uintptr_t address, size_t size);
 
+/* From its ELF header, so that a reader can tell if it was stripped since. 0 if that is not loaded. */
+uint16_t module_section_count(const struct loaded_module *module);
+
 bool module_has_code_at(const struct loaded_module *module, uintptr_t address);
 
 #endif

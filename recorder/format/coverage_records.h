@@ -129,7 +129,8 @@ enum layout_edge_flag {
     X(SPLIT_STACK, "it runs on a split stack (-fsplit-stack)")                                        \
     X(LOOKED_UP, "a signal handler may know its instructions by their addresses")                     \
     X(PROBE_POINT, "it holds a USDT probe point, which a tracer may patch")                           \
-    X(PATCHED, "the program made its code, or code beside it, writable")
+    X(PATCHED, "the program made its code, or code beside it, writable")                              \
+    X(UNWATCHED, "no probe could be put there")
 
 enum refusal {
     REFUSAL_NONE,

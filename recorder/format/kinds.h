@@ -11,6 +11,7 @@ enum recorded_kind {
     RECORDED_SCRIPTS = 1 << 3,
     RECORDED_MAPPINGS = 1 << 4,
     RECORDED_INSTRUMENTED_CALLS = 1 << 5,
+    RECORDED_HITS = 1 << 7,
 };
 
 /* X(id, its word in LIBTRACE_RECORD and its folder, the bits that the word sets, whether `all` includes it).
@@ -20,7 +21,8 @@ enum recorded_kind {
     X(CALLS, calls, RECORDED_CALLS | RECORDED_INSTRUMENTED_CALLS, true) \
     X(COVERAGE, coverage, RECORDED_COVERAGE, true)                      \
     X(SCRIPTS, scripts, RECORDED_SCRIPTS, true)                         \
-    X(MAPPINGS, mappings, RECORDED_MAPPINGS, true)
+    X(MAPPINGS, mappings, RECORDED_MAPPINGS, true)                      \
+    X(HITS, hits, RECORDED_HITS, false)
 
 enum kind_row {
 #define KIND_ID(id, ...) KIND_ROW_##id,

@@ -30,6 +30,7 @@ enum extended_family {
     EXTENDED_CALL = 56,     /* call_records.h */
     EXTENDED_COVERAGE = 72, /* coverage_records.h */
     EXTENDED_SCRIPT = 88,   /* script_records.h */
+    EXTENDED_HITS = 104,    /* hit_records.h */
     EXTENDED_RING = 112,    /* ring_records.h */
 };
 

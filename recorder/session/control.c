@@ -8,6 +8,7 @@
 
 #include "recorder/base/control_change.h"
 #include "recorder/base/guarded_word.h"
+#include "recorder/hits/hit_control.h"
 #include "recorder/os/os.h"
 #include "recorder/state/image.h"
 #include "recorder/state/recording.h"
@@ -76,9 +77,11 @@ static bool apply(struct image_status *status, enum control_action action)
             return control_state_of(before) != CONTROL_DETACHED;
         if (!provide_corrections(regions))
             return false;
+        hit_control_begin(before, after);
         begin_change(regions, before);
         bool has_changed = control_change(status, before, after, image_microseconds());
         finish_change(regions, before, has_changed ? after : before);
+        hit_control_end();
         if (has_changed)
             return true;
     }

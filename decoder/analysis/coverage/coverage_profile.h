@@ -74,6 +74,7 @@ struct profile_branches {
 
 struct coverage_profile {
     enum coverage_tag tag;
+    bool has_only_hits; /* every count is 0 or 1 */
     GArray *files;      /* struct coverage_file, in order of path */
     GArray *unmeasured; /* struct unmeasured_function */
     size_t lines, lines_run, functions, functions_run;

@@ -1,5 +1,6 @@
 #include "decoder/analysis/coverage/coverage_profile_build.h"
 
+#include "decoder/analysis/coverage/coverage_hits.h"
 #include "decoder/analysis/coverage/coverage_unit.h"
 #include "decoder/analysis/unmeasured/skipped_libraries.h"
 #include "decoder/analysis/unmeasured/unmeasured.h"
@@ -192,5 +193,8 @@ struct coverage_profile *coverage_profile_build(struct recording *recording, str
     g_autoptr(GPtrArray) scripts = script_counts_read(recording);
     for (size_t i = 0; i < scripts->len; i++)
         count_script_function(&tally, scripts->pdata[i]);
-    return coverage_tally_finish(&tally);
+    struct coverage_profile *profile = coverage_tally_finish(&tally);
+    if (recording->contents & CONTENT_HITS)
+        coverage_reduce_to_hits(profile, &recording->problems);
+    return profile;
 }

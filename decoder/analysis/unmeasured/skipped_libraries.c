@@ -165,7 +165,7 @@ static bool is_worth_asking(const struct counts *counts)
 void skipped_libraries_judge_counts(const struct counts *counts, struct symbols *symbols,
                                     struct problems *problems)
 {
-    if (!is_worth_asking(counts))
+    if (!is_worth_asking(counts) || counts->has_hits)
         return;
     struct inquiry inquiry;
     inquiry_init(&inquiry, counts, symbols);

@@ -1,6 +1,7 @@
 #include "decoder/read/coverage/counts.h"
 
 #include "decoder/read/coverage/count_sums.h"
+#include "decoder/read/coverage/hit_counts.h"
 #include "decoder/read/coverage/layout_decode.h"
 #include "decoder/read/reader.h"
 #include "recorder/format/coverage_records.h"
@@ -23,18 +24,18 @@ static struct module_counts *decode_variant(const struct variant *variant, struc
     return NULL;
 }
 
-static void add_variant(struct counts *counts, const struct variant *variant, struct recording *recording)
+/* Takes `module`, which may be NULL. */
+static void add_module(struct counts *counts, struct module_counts *module, struct recording *recording)
 {
-    struct module_counts *module = decode_variant(variant, recording);
     for (guint i = 0; module && i < counts->modules->len; i++) {
         struct module_counts *sum = g_ptr_array_index(counts->modules, i);
-        if (sum->module != variant->module)
+        if (sum->module != module->module)
             continue;
         if (!module_counts_add(sum, module))
             problems_add_note(&recording->problems,
                               "%s: some of its code was measured in only some processes, so its counts "
                               "there are lower bounds",
-                              variant->module->path);
+                              module->module->path);
         g_clear_pointer(&module, module_counts_free);
     }
     if (module)
@@ -70,7 +71,11 @@ void counts_read(struct counts *counts, struct recording *recording)
                               .skipped = g_ptr_array_new(),
                               .cpu_us = sums.cpu_us};
     for (guint i = 0; i < sums.variants->len; i++)
-        add_variant(counts, g_ptr_array_index(sums.variants, i), recording);
+        add_module(counts, decode_variant(g_ptr_array_index(sums.variants, i), recording), recording);
+    g_autoptr(GPtrArray) hits = hit_counts_read(recording);
+    for (guint i = 0; i < hits->len; i++)
+        add_module(counts, hits->pdata[i], recording);
+    counts->has_hits = hits->len > 0;
     read_selection(counts, &sums);
     count_sums_deinit(&sums);
     if (counts->are_lower_bounds)
@@ -89,6 +94,8 @@ void counts_verify(struct recording *recording)
         g_clear_pointer(&module, module_counts_free);
     }
     count_sums_deinit(&sums);
+    g_autoptr(GPtrArray) hits = hit_counts_read(recording);
+    g_ptr_array_set_free_func(hits, module_counts_free);
 }
 
 void counts_deinit(struct counts *counts)

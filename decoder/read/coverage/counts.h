@@ -9,6 +9,7 @@
 struct counts {
     GPtrArray *modules;         /* struct module_counts * */
     bool are_lower_bounds;      /* threads had to share counters; `problems` says so */
+    bool has_hits;              /* some counts say only whether a block ran */
     GPtrArray *unmatched_globs; /* const char *: those of LIBTRACE_MODULES that matched in no process */
     GPtrArray *skipped; /* const char *: the paths of the system libraries that the default left out */
     uint64_t cpu_us;    /* in user mode, of the processes that ended in order */

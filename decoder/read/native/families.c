@@ -2,6 +2,7 @@
 
 #include "decoder/read/calls/call_decode.h"
 #include "decoder/read/coverage/coverage_decode.h"
+#include "decoder/read/coverage/hit_decode.h"
 #include "decoder/read/heap/heap_decode.h"
 #include "decoder/read/process/process_decode.h"
 #include "decoder/read/scripts/script_decode.h"

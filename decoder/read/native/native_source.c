@@ -28,7 +28,8 @@ static bool recognises(const uint8_t *head, size_t size)
 static unsigned contents_of(uint32_t recorded)
 {
 #define OR_CONTENT(id, ...) | (recorded & RECORDED_##id ? CONTENT_##id : 0)
-    return 0 KINDS(OR_CONTENT);
+    /* Hits are read as coverage. */
+    return (recorded & RECORDED_HITS ? CONTENT_COVERAGE : 0) KINDS(OR_CONTENT);
 #undef OR_CONTENT
 }
 
@@ -126,7 +127,7 @@ static bool open_run(struct source *source, const struct recording_options *opti
 
     /* What cannot be told must not be called "not recorded": the report is to show the damage instead. */
     if (run->has_unknown_image || run->images->len == 0)
-        recording->contents |= CONTENT_ALL & ~CONTENT_MAPPINGS;
+        recording->contents |= CONTENT_ALL & ~(CONTENT_MAPPINGS | CONTENT_HITS);
     if (run->deleted_processes > 0 && !options->pid && !options->only_running)
         problems_add_loss(
             &recording->problems,

@@ -255,7 +255,7 @@ static void close_image(struct image *image)
 
 const struct family scripts_family = {
     .first_extended = EXTENDED_SCRIPT,
-    .end_extended = EXTENDED_RING,
+    .end_extended = EXTENDED_HITS,
     .amend_events = jit_frames_rename,
     .collect = scripts_collect,
     .image_state_size = sizeof(struct image_scripts),

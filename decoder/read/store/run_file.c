@@ -258,3 +258,13 @@ void run_file_free(void *pointer)
     g_ptr_array_unref(file->images);
     g_free(file);
 }
+
+bool run_file_is_running(const struct run_image *image)
+{
+    const struct run_file *file = image->file;
+    if (!image->is_running)
+        return false;
+    return image == g_ptr_array_index(file->images, 0)
+               ? is_locked(storage_descriptor(&file->storage))
+               : guest_is_running(file, image->status_offset - sizeof(struct chunk_header));
+}

@@ -18,4 +18,7 @@ void run_file_index_regions(struct run_image *image);
 /* Reads the image's status into its `state`, afresh. */
 void run_file_read_state(struct run_image *image);
 
+/* Whether the image runs at this moment; its `is_running` is as of the opening. */
+bool run_file_is_running(const struct run_image *image);
+
 #endif

@@ -83,6 +83,7 @@ void coverage_json_summary(struct json *json, const struct coverage_profile *pro
 {
     g_auto(GStrv) tags = g_strsplit(COVERAGE_TAG_WORDS, "|", -1);
     json_string(json, "tag", tags[profile->tag]);
+    json_bool(json, "counted", !profile->has_only_hits);
     json_begin_object(json, "totals");
     json_unsigned(json, "lines", profile->lines);
     json_unsigned(json, "lines_run", profile->lines_run);

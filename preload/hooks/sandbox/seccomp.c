@@ -7,12 +7,15 @@
 
 #include "preload/hooks/sandbox/sandbox_hooks.h"
 #include "preload/hooks/table/hook.h"
+#include "preload/rewrite/rewriter.h"
 #include "recorder/os/os.h"
 #include "recorder/os/seccomp_copies.h"
 #include "recorder/session/session.h"
 #include "recorder/state/image.h"
 #include "recorder/store/file/output.h"
 #include "recorder/store/thread.h"
+
+enum { OPTION_DENY_WRITE_EXECUTE = 65 }; /* PR_SET_MDWE, from Linux 6.3 */
 
 /* NULL for a program that the kernel will refuse, as when a library probes for support. */
 static struct seccomp_filter *obey(const struct sock_fprog *program, bool reaches_other_threads)
@@ -23,6 +26,11 @@ static struct seccomp_filter *obey(const struct sock_fprog *program, bool reache
     image_ensure_started();
     bool may_sleep = os_allows(SYS_nanosleep, program, NULL);
     struct seccomp_filter *filter = seccomp_add(program->filter, program->len);
+    if (!rewriter_can_go_on()) {
+        seccomp_set_obeyed(filter, false);
+        rewriter_before_ban();
+        seccomp_set_obeyed(filter, true);
+    }
     if (!output_is_allowed()) {
         seccomp_set_obeyed(filter, false);
         session_set_aside();
@@ -38,6 +46,7 @@ static struct seccomp_filter *obey(const struct sock_fprog *program, bool reache
 /* This mode also makes reading the clock fatal. */
 static void obey_strict_mode(void)
 {
+    rewriter_before_ban();
     session_give_up();
     seccomp_forbid_everything();
 }
@@ -65,6 +74,8 @@ long sandbox_hooks_prctl(const long arguments[5])
         filter = obey((const struct sock_fprog *)arguments[2], false);
     else if (option == PR_SET_SECCOMP && mode == SECCOMP_MODE_STRICT)
         obey_strict_mode();
+    else if (option == OPTION_DENY_WRITE_EXECUTE && mode != 0)
+        rewriter_before_ban();
     else if (option == PR_SET_TSC && mode == PR_TSC_SIGSEGV)
         session_give_up();
     int result = NEXT(prctl)(option, arguments[1], arguments[2], arguments[3], arguments[4]);

@@ -2,7 +2,7 @@
 
 #include "preload/sanitizer/runtime.h"
 
-static void refuse_sanitizer(struct program *program)
+void analysis_refuse_sanitizer(struct program *program)
 {
     struct code_range runtime = sanitizer_runtime_in(program->module).code;
     FOR_EACH(function, program->functions)
@@ -13,9 +13,10 @@ static void refuse_sanitizer(struct program *program)
 bool analysis_run(struct program *program)
 {
     static void (*const steps[])(struct program *) = {
-        unwind_table_read,   refuse_sanitizer, scan_code,         scan_data,         probe_points_find,
-        fault_handlers_find, groups_join,      jump_tables_find,  label_tables_find, fault_tables_find,
-        groups_finish,       blocks_build,     probe_points_keep,
+        unwind_table_read, analysis_refuse_sanitizer, scan_code,     scan_data,
+        probe_points_find, fault_handlers_find,       groups_join,   jump_tables_find,
+        label_tables_find, fault_tables_find,         groups_finish, blocks_build,
+        probe_points_keep,
     };
     for (size_t i = 0; i < sizeof steps / sizeof *steps && program_is_sound(program); i++)
         steps[i](program);

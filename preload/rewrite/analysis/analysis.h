@@ -10,11 +10,18 @@ bool analysis_run(struct program *program);
 /* The functions, and the landing pads of their exception tables. */
 void unwind_table_read(struct program *program);
 
+/* Its two halves. The second returns the range that may be this function's cold part, or NULL. */
+void unwind_table_read_functions(struct program *program);
+struct function *unwind_table_link(struct program *program, struct function *function);
+
+void analysis_refuse_sanitizer(struct program *program);
+
 /* The size of the function that starts at an address, or 0 if the table does not have it. */
 size_t unwind_table_function_size(const struct loaded_module *module, uintptr_t start);
 
 /* Marks each instruction, and notes what it refers to. */
 void scan_code(struct program *program);
+void scan_function(struct program *program, struct function *function);
 
 /* Notes the addresses that the module's data and symbols hold. */
 void scan_data(struct program *program);
@@ -56,6 +63,12 @@ void groups_finish(struct program *program);
 
 /* Cuts the functions into blocks, links them, and finds which status flags are live. */
 void blocks_build(struct program *program);
+
+/* The end of the filling that follows a function and that nothing runs. */
+uint32_t blocks_padding_end(struct program *program, const struct function *function);
+
+/* Or in a tail call. */
+bool block_ends_in_call(const struct program *program, const struct block *block);
 
 /* The block that starts at an offset, or NULL. */
 static inline struct block *blocks_find(const struct program *program, uint64_t offset)

@@ -105,9 +105,37 @@ static void cut_function(struct program *program, struct function *function)
 
 int64_t block_target(const struct program *program, const struct block *block)
 {
-    const uint8_t *end = program->base + block->end;
+    const uint8_t *end = program->code + block->end;
     /* A short jump with enough prefixes to look like a long one is KIND_UNMOVABLE. */
     return (int64_t)block->end + (block->last_size < 5 ? (int8_t)end[-1] : read_int32(end - 4));
+}
+
+bool block_ends_in_call(const struct program *program, const struct block *block)
+{
+    if (block->last_kind == KIND_INDIRECT_JUMP)
+        return !function_owner(program, block_function(program, block))->has_cases;
+    return kind_is_call(block->last_kind) || (block->last_kind == KIND_JUMP && block->taken == NOWHERE);
+}
+
+uint32_t blocks_padding_end(struct program *program, const struct function *function)
+{
+    const struct block *last = &program->blocks.items[function->first_block + function->block_count - 1];
+    bool is_final = function_number(program, function) + 1 == program->functions.count;
+    if (kind_falls_through(last->last_kind) && !kind_is_call(last->last_kind))
+        return function->end;
+    uint32_t offset = function->end, limit = (uint32_t)round_up(offset, LARGEST_ALIGNMENT);
+    if (!is_final && function[1].start < limit)
+        limit = function[1].start;
+    while (limit > offset &&
+           !module_segment_of(program->module, (uintptr_t)program->base + offset - 1, limit - offset + 1))
+        limit--;
+    while (offset < limit && !(program->marks[offset] & (MARK_CALLED | MARK_REFERRED))) {
+        struct instruction instruction = program_decode(program, offset, limit);
+        if (instruction.kind != KIND_NOP && instruction.kind != KIND_BREAKPOINT)
+            break;
+        offset += instruction.size;
+    }
+    return offset;
 }
 
 /* Going back to its own first byte is a loop, unless that builds a frame again. */
@@ -176,17 +204,17 @@ static void find_live_flags(struct program *program, struct function *owner)
 
 void blocks_build(struct program *program)
 {
-    FOR_EACH(function, program->functions)
+    FOR_EACH_FUNCTION(function, program)
     if (function_is_rewritten(program, function))
         cut_function(program, function);
     if (!program_is_sound(program))
         return;
     FOR_EACH(block, program->blocks)
     link_block(program, block);
-    FOR_EACH(function, program->functions)
+    FOR_EACH_FUNCTION(function, program)
     if (function_owner(program, function) == function && !function->refusal)
         find_live_flags(program, function);
-    FOR_EACH(function, program->functions)
+    FOR_EACH_FUNCTION(function, program)
     if (function->block_count && !function->is_split_part &&
         program->blocks.items[function->first_block].live)
         function_refuse(function_owner(program, function), REFUSAL_CONVENTION);

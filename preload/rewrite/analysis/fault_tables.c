@@ -62,7 +62,9 @@ static void refuse_entries(struct program *program, const struct address_table *
     uintptr_t address = table->start;
     for (unsigned misses = 0; misses <= MOST_WORDS_BETWEEN_ENTRIES;) {
         struct function *holder = read_entry(program, address, table->width);
-        if (holder && program->marks[read_word(program, address, table->width)] & MARK_INSTRUCTION) {
+        if (holder && (program->marks[read_word(program, address, table->width)] & MARK_INSTRUCTION ||
+                       (program->is_on_demand && holder->progress != FUNCTION_SCANNED))) {
+            program->has_fault_table = true;
             function_refuse(holder, REFUSAL_LOOKED_UP);
             misses = 0;
         } else if (address == table->start) {

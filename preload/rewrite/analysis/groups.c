@@ -37,7 +37,7 @@ static bool may_be_part_of(const struct program *program, const struct function 
 /* Looks for the addressing bytes of a negative offset from rsp, wherever they stand. */
 static bool may_use_red_zone(const struct program *program, const struct function *function)
 {
-    for (const uint8_t *code = program->base + function->start; code + 2 < program->base + function->end;
+    for (const uint8_t *code = program->code + function->start; code + 2 < program->code + function->end;
          code++)
         if ((code[0] & 0xc7) == 0x44 && (code[1] & 7) == REGISTER_STACK && (int8_t)code[2] < 0)
             return true;
@@ -141,9 +141,9 @@ void groups_finish(struct program *program)
     FOR_EACH(reference, program->references)
     if (reference->kind >= REFERENCE_ADDRESS)
         judge_address(program, reference);
-    FOR_EACH(function, program->functions)
+    FOR_EACH_FUNCTION(function, program)
     add_to_group(program, function);
-    FOR_EACH(function, program->functions)
+    FOR_EACH_FUNCTION(function, program)
     if (function_owner(program, function) == function && function->table_registers && !function->has_table)
         function_refuse(function, REFUSAL_UNKNOWN_JUMP);
 }

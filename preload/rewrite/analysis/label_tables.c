@@ -34,9 +34,9 @@ static void read_tables(struct program *program, struct function *function, uint
 {
     const struct instruction *instruction = &program->instructions.items[function->first_instruction];
     for (uint32_t offset = function->start; offset < function->end; offset += instruction++->size) {
-        const uint8_t *code = program->base + offset;
+        const uint8_t *code = program->code + offset;
         if (instruction->operand == OPERAND_ADDRESS)
-            read_table(program, function, base, (uintptr_t)code + instruction_distance(*instruction, code));
+            read_table(program, function, base, program_target(program, *instruction, code));
         else if (!program->module->bias && instruction->size > 4) /* it may end in an absolute address */
             read_table(program, function, base, (uint32_t)read_int32(code + instruction->size - 4));
     }

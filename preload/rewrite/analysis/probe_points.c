@@ -23,7 +23,8 @@ static void add_probe_point(struct program *program, const struct probe_note *no
     memcpy(&address, note->address, sizeof address);
     uint32_t offset = program_offset(program, program->module->bias + address);
     struct function *holder = program_function_at(program, offset);
-    if (!holder || program->base[offset] != OPCODE_NOP || !(program->marks[offset] & MARK_INSTRUCTION))
+    if (!holder || program->base[offset] != OPCODE_NOP ||
+        !(program->is_on_demand || program->marks[offset] & MARK_INSTRUCTION))
         return;
     if (offset + 1 == holder->end) {
         function_refuse(holder, REFUSAL_PROBE_POINT);

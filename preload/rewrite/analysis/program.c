@@ -16,7 +16,8 @@ static size_t marks_size(const struct program *program)
 
 void program_init(struct program *program, const struct loaded_module *module)
 {
-    *program = (struct program){.module = module, .base = (uint8_t *)module->start};
+    *program = (struct program){
+        .module = module, .base = (uint8_t *)module->start, .code = (uint8_t *)module->start};
     uint64_t size = 0;
     for (unsigned i = 0; i < module->segment_count; i++) {
         const Elf64_Phdr *segment = &module->segments[i];

@@ -9,7 +9,7 @@
 
 #define NOWHERE UINT32_MAX
 
-enum { OFFSET_BITS = 29, BLOCK_INDEX_GRAIN = 32 };
+enum { OFFSET_BITS = 29, BLOCK_INDEX_GRAIN = 32, LARGEST_ALIGNMENT = 64 };
 
 /* One set of these for each byte of code and of read-only data. */
 enum byte_mark {
@@ -23,22 +23,28 @@ enum byte_mark {
     MARK_FREE = 1 << 7,     /* it will never run again, and holds no patch yet */
 };
 
+/* How far the analysis on demand has come with a function. */
+enum function_progress { FUNCTION_WAITING, FUNCTION_TAKEN, FUNCTION_SCANNED, FUNCTION_DONE };
+
 /* One range of the unwind table. Ranges that jump into each other form a group, which is rewritten or left
  * alone as a whole. Once groups are formed, what is said of a group is in its owner. */
 struct function {
     uint32_t start, end;
     uint32_t unwind_entry, unwind_entry_end;
-    uint32_t owner;     /* the function that leads its group */
-    uint32_t next_part; /* a list through the group, from its owner */
+    uint32_t owner;      /* the function that leads its group */
+    uint32_t next_part;  /* a list through the group, from its owner */
+    uint32_t next_taken; /* a list through those that are being analysed on demand */
     uint32_t first_instruction;
     uint32_t first_block, block_count;
     uint32_t entry_counter;   /* NOWHERE if its first block counts the entries */
     uint32_t copy;            /* where rewritten callers enter; others enter ENTRY_CHECK_SIZE before */
     uint16_t table_registers; /* those that were added to give the target of a jump */
     uint8_t refusal;
+    uint8_t progress;   /* enum function_progress */
     uint8_t case_flags; /* live after an indirect jump */
     bool is_split_part : 1;
-    bool is_outermost : 1; /* _start: it has no return address */
+    bool is_given_back : 1; /* its probes were taken out for good */
+    bool is_outermost : 1;  /* _start: it has no return address */
     bool jumps_indirectly : 1;
     bool has_cases : 1; /* labels or jump tables */
     bool has_table : 1;
@@ -132,6 +138,13 @@ struct trampoline_page {
 struct program {
     const struct loaded_module *module;
     uint8_t *base;
+    /* Where instructions are read. If the module holds probes, a copy that `reveal` fills in as it was built.
+     */
+    const uint8_t *code;
+    void (*reveal)(const struct program *program, uint32_t offset, uint32_t size);
+    bool is_on_demand;
+    bool has_fault_table; /* one was found, which may list functions that are not being analysed */
+    uint32_t first_taken;
     uint32_t size; /* up to the end of its last read-only segment */
     bool counts, traces_calls;
     bool may_handle_faults; /* it imports sigaction */
@@ -203,9 +216,23 @@ static inline struct function *block_function(const struct program *program, con
     return &program->functions.items[block->function];
 }
 
+/* Comes before reading code outside the functions that are being analysed. */
+static inline void program_reveal(const struct program *program, uint32_t offset, uint32_t size)
+{
+    if (program->reveal)
+        program->reveal(program, offset, size);
+}
+
+/* What a relative instruction in `program->code` refers to. */
+static inline uintptr_t program_target(const struct program *program, struct instruction instruction,
+                                       const uint8_t *code)
+{
+    return (uintptr_t)program->base + (code - program->code) + instruction_distance(instruction, code);
+}
+
 static inline struct instruction program_decode(struct program *program, uint32_t offset, uint32_t end)
 {
-    return instruction_decode(&program->cache, program->base + offset, end - offset);
+    return instruction_decode(&program->cache, program->code + offset, end - offset);
 }
 
 #define FOR_EACH_CASE(item, program, block)                                                   \
@@ -214,6 +241,20 @@ static inline struct instruction program_decode(struct program *program, uint32_
          (item) && (item) < (program)->cases.items + (program)->cases.count &&                \
          (program)->blocks.items + (item)->from == (block);                                   \
          (item)++)
+
+static inline struct function *program_next_function(const struct program *program,
+                                                     const struct function *function)
+{
+    uint32_t next = function ? function_number(program, function) + 1 : 0;
+    if (program->is_on_demand)
+        next = function ? function->next_taken : program->first_taken;
+    return next < program->functions.count ? &program->functions.items[next] : NULL;
+}
+
+/* The functions that are being analysed, by offset. */
+#define FOR_EACH_FUNCTION(item, program)                                                     \
+    for (__typeof__(struct function *)(item) = program_next_function(program, NULL); (item); \
+         (item) = program_next_function(program, item))
 
 #define FOR_EACH_BLOCK(item, program, function)                                                \
     for (__typeof__(struct block *)(item) = (program)->blocks.items + (function)->first_block; \

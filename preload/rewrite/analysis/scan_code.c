@@ -27,14 +27,15 @@ static void follow_stray_code(struct program *program, uint32_t offset)
         uint32_t size = INSTRUCTION_MAX_SIZE;
         while (size && !program_has_code(program, offset, size))
             size--;
+        program_reveal(program, offset, size);
         struct instruction instruction = program_decode(program, offset, offset + size);
         if (!instruction.size)
             return;
         if (kind_is_direct_jump(instruction.kind)) {
-            uint32_t target = offset + (uint32_t)instruction_distance(instruction, program->base + offset);
+            uint32_t target = offset + (uint32_t)instruction_distance(instruction, program->code + offset);
             struct function *holder = program_function_at(program, target);
             if (holder && target != holder->start)
-                function_refuse(holder, REFUSAL_ENTERED_INSIDE);
+                program_refer(program, NOWHERE, target, REFERENCE_EXPORT);
             if (!holder && target > offset && target < end)
                 known_end = target > known_end ? target : known_end;
         }
@@ -70,14 +71,15 @@ static bool uses_stack_limit(struct instruction instruction, const uint8_t *code
 static bool is_split_stack_call(const struct scan *scan, uint32_t target, const uint8_t *next)
 {
     struct program *program = scan->program;
-    if (next == program->base + scan->function->end || *next != OPCODE_RETURN)
+    if (next == program->code + scan->function->end || *next != OPCODE_RETURN)
         return false;
     const struct function *callee = program_function_at(program, target);
+    program_reveal(program, target, LONGEST_PROLOGUE + INSTRUCTION_MAX_SIZE);
     for (uint32_t offset = target; callee && offset < callee->end && offset < target + LONGEST_PROLOGUE;) {
         struct instruction instruction = program_decode(program, offset, callee->end);
         if (!instruction.size)
             return false;
-        if (uses_stack_limit(instruction, program->base + offset))
+        if (uses_stack_limit(instruction, program->code + offset))
             return true;
         offset += instruction.size;
     }
@@ -87,9 +89,10 @@ static bool is_split_stack_call(const struct scan *scan, uint32_t target, const 
 /* It starts by popping its return address, or adding to it: its arguments follow the call. */
 static bool skips_bytes_after_call(const struct program *program, uint32_t callee)
 {
-    const uint8_t *code = program->base + callee;
+    const uint8_t *code = program->code + callee;
     if (!program_has_code(program, callee, 2 * sizeof(uint32_t)))
         return false;
+    program_reveal(program, callee, 2 * sizeof(uint32_t));
     code += memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;                                /* endbr64 */
     return (code[code[0] == 0x41] & ~7) == 0x58 || memcmp(code, "\x48\x83\x04\x24", 4) == 0; /* pop, add */
 }
@@ -120,7 +123,7 @@ static bool may_be_table(const struct program *program, uint32_t offset)
 static void note_relative(struct scan *scan, struct instruction instruction, const uint8_t *code)
 {
     struct program *program = scan->program;
-    uintptr_t address = (uintptr_t)code + instruction_distance(instruction, code);
+    uintptr_t address = program_target(program, instruction, code);
     uint32_t target = program_offset(program, address);
     if (instruction.operand == OPERAND_ADDRESS)
         note_address(scan, address);
@@ -157,7 +160,7 @@ static void note_operand(struct scan *scan, struct instruction instruction, cons
         note_number(scan, (uint32_t)read_int32(code + instruction.field));
     else if (uses_stack_limit(instruction, code))
         function_refuse(scan->function, REFUSAL_SPLIT_STACK);
-    else if (instruction.operand == OPERAND_SEGMENT)
+    else if (instruction.operand == OPERAND_SEGMENT && !program->is_on_demand)
         function_refuse(scan->function, REFUSAL_SEGMENT_IN_USE);
 }
 
@@ -184,7 +187,7 @@ static void note_kind(struct scan *scan, struct instruction instruction)
     scan->previous = instruction.kind;
 }
 
-static void scan_function(struct program *program, struct function *function)
+void scan_function(struct program *program, struct function *function)
 {
     struct scan scan = {
         .program = program, .function = function, .number = function_number(program, function)};
@@ -202,7 +205,7 @@ static void scan_function(struct program *program, struct function *function)
         program->marks[offset] |= MARK_INSTRUCTION;
         program->instructions.items[program->instructions.count++] = instruction;
         if (instruction.operand)
-            note_operand(&scan, instruction, program->base + offset);
+            note_operand(&scan, instruction, program->code + offset);
         note_kind(&scan, instruction);
         offset += instruction.size;
     }
@@ -214,16 +217,17 @@ static void scan_function(struct program *program, struct function *function)
 
 static void refuse_callees(struct program *program, const struct function *function, unsigned depth)
 {
+    program_reveal(program, function->start, function->end - function->start);
     for (uint32_t offset = function->start; offset < function->end && depth > 0;) {
-        const uint8_t *code = program->base + offset;
+        const uint8_t *code = program->code + offset;
         struct instruction instruction = program_decode(program, offset, function->end);
         if (!instruction.size)
             return;
         offset += instruction.size;
         if (instruction.operand != OPERAND_TARGET)
             continue;
-        struct function *callee = program_function_at(
-            program, program_offset(program, (uintptr_t)code + instruction_distance(instruction, code)));
+        struct function *callee =
+            program_function_at(program, program_offset(program, program_target(program, instruction, code)));
         if (callee && !callee->refusal) {
             callee->refusal = function->refusal;
             refuse_callees(program, callee, depth - 1);

@@ -101,7 +101,7 @@ static bool read_landing_pads(struct program *program, const struct function *fu
     return !calls.failed;
 }
 
-void unwind_table_read(struct program *program)
+void unwind_table_read_functions(struct program *program)
 {
     const struct loaded_module *module = program->module;
     struct eh_frame_index index = eh_frame_index_of(module);
@@ -113,15 +113,28 @@ void unwind_table_read(struct program *program)
     }
     if (!program->functions.count)
         program->refusal = REFUSAL_NO_UNWIND_TABLE;
+}
+
+struct function *unwind_table_link(struct program *program, struct function *function)
+{
+    const struct loaded_module *module = program->module;
+    struct unwind_entry entry;
+    if (read_entry(module, module->start + function->unwind_entry, &entry) && entry.exception_table &&
+        !read_landing_pads(program, function, &entry))
+        function_refuse(function, REFUSAL_UNWIND_TABLE);
+    /* gcc describes a cold part next. It may be reached only through a table of whole addresses. */
+    if (!read_entry(module, module->start + function->unwind_entry_end, &entry) || entry.is_unusual ||
+        function->is_split_part || entry.start >= module->start + function->start)
+        return NULL;
+    uint32_t part = program_offset(program, entry.start);
+    if (entry.starts_in_frame)
+        program_refer(program, function_number(program, function), part, REFERENCE_JUMP);
+    return program->is_on_demand ? program_function_at(program, part) : NULL;
+}
+
+void unwind_table_read(struct program *program)
+{
+    unwind_table_read_functions(program);
     FOR_EACH(function, program->functions)
-    {
-        if (read_entry(module, module->start + function->unwind_entry, &entry) && entry.exception_table &&
-            !read_landing_pads(program, function, &entry))
-            function_refuse(function, REFUSAL_UNWIND_TABLE);
-        /* gcc describes a cold part next. It may be reached only through a table of whole addresses. */
-        if (read_entry(module, module->start + function->unwind_entry_end, &entry) && entry.starts_in_frame &&
-            !entry.is_unusual && !function->is_split_part && entry.start < module->start + function->start)
-            program_refer(program, function_number(program, function), program_offset(program, entry.start),
-                          REFERENCE_JUMP);
-    }
+    unwind_table_link(program, function);
 }

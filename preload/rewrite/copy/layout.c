@@ -19,13 +19,6 @@ static void put(struct layout *layout, uint64_t value)
             (uint32_t)(put_varint(layout->bytes.items + layout->bytes.count, value) - layout->bytes.items);
 }
 
-static bool ends_in_call(const struct program *program, const struct block *block)
-{
-    if (block->last_kind == KIND_INDIRECT_JUMP)
-        return !function_owner(program, block_function(program, block))->has_cases;
-    return kind_is_call(block->last_kind) || (block->last_kind == KIND_JUMP && block->taken == NOWHERE);
-}
-
 /* A function can be refused after its blocks were cut. The layout omits those, so they do not count in the
  * distance to a cold part beyond them. */
 static void encode_edge(const struct encoder *encoder, const struct block *from, uint32_t to,
@@ -85,7 +78,7 @@ static void encode_blocks(const struct encoder *encoder, const struct function *
     {
         put(encoder->layout, (uint64_t)(block->end - block->start) << BLOCK_SIZE_SHIFT |
                                  (block->counter != NOWHERE ? BLOCK_ADDS_COUNTER : 0) |
-                                 (ends_in_call(encoder->program, block) ? BLOCK_ENDS_IN_CALL : 0) |
+                                 (block_ends_in_call(encoder->program, block) ? BLOCK_ENDS_IN_CALL : 0) |
                                  (block->start > end ? BLOCK_HAS_GAP : 0));
         if (block->start > end)
             put(encoder->layout, block->start - end);

@@ -155,7 +155,11 @@ static void describe_memory(struct instruction *instruction, const ZydisDecodedI
     bool is_accessed = memory->type != ZYDIS_MEMOP_TYPE_AGEN && instruction->kind != KIND_NOP;
     bool is_fixed = memory->index == ZYDIS_REGISTER_NONE &&
                     (memory->base == ZYDIS_REGISTER_RSP || memory->base == ZYDIS_REGISTER_RIP);
-    instruction->may_fault |= is_accessed && !is_fixed;
+    if (is_accessed && !is_fixed) {
+        instruction->faults_only_on_frame = !instruction->may_fault && memory->base == ZYDIS_REGISTER_RBP &&
+                                            memory->index == ZYDIS_REGISTER_NONE;
+        instruction->may_fault = true;
+    }
     if (memory->base == ZYDIS_REGISTER_EIP)
         instruction->kind = KIND_UNMOVABLE;
     else if (memory->segment == ZYDIS_REGISTER_GS && is_accessed)

@@ -49,9 +49,10 @@ struct instruction {
     uint32_t kind : 4;
     uint32_t operand : 3;
     uint32_t field : 4;
-    uint32_t reads : 2;     /* enum status_flags */
-    uint32_t kills : 2;     /* those that it always overwrites */
-    uint32_t may_fault : 1; /* on anything but the stack and static data */
+    uint32_t reads : 2;                /* enum status_flags */
+    uint32_t kills : 2;                /* those that it always overwrites */
+    uint32_t may_fault : 1;            /* on anything but the stack and static data */
+    uint32_t faults_only_on_frame : 1; /* ...if rbp is the frame pointer */
     /* The first two operands; REGISTER_STACK where one is no 64-bit register. */
     uint32_t first_register : 4;
     uint32_t second_register : 4;

@@ -10,35 +10,13 @@
 #include "preload/rewrite/plan/plan.h"
 #include "preload/rewrite/plan/punned_jump.h"
 
-enum { LARGEST_ALIGNMENT = 64, NEARBY = 32, LONGEST_FOREIGN_PATCH = 16 };
+enum { NEARBY = 32, LONGEST_FOREIGN_PATCH = 16 };
 
 static void set_free(struct program *program, uint32_t start, uint32_t end, bool is_free)
 {
     uint8_t *marks = program->marks, bit = is_free ? MARK_FREE : 0;
     for (size_t offset = start; offset < end; offset++)
         marks[offset] = (marks[offset] & ~MARK_FREE) | bit;
-}
-
-/* The end of the filling that follows a function and that nothing runs. */
-static uint32_t padding_end(struct program *program, const struct function *function)
-{
-    const struct block *last = &program->blocks.items[function->first_block + function->block_count - 1];
-    bool is_final = function_number(program, function) + 1 == program->functions.count;
-    if (kind_falls_through(last->last_kind) && !kind_is_call(last->last_kind))
-        return function->end;
-    uint32_t offset = function->end, limit = (uint32_t)round_up(offset, LARGEST_ALIGNMENT);
-    if (!is_final && function[1].start < limit)
-        limit = function[1].start;
-    while (limit > offset &&
-           !module_segment_of(program->module, (uintptr_t)program->base + offset - 1, limit - offset + 1))
-        limit--;
-    while (offset < limit && !(program->marks[offset] & (MARK_CALLED | MARK_REFERRED))) {
-        struct instruction instruction = program_decode(program, offset, limit);
-        if (instruction.kind != KIND_NOP && instruction.kind != KIND_BREAKPOINT)
-            break;
-        offset += instruction.size;
-    }
-    return offset;
 }
 
 /* Counted at its end, a block that faults would seem not to have run. */
@@ -71,7 +49,7 @@ static void place_call(struct program *program, struct block *block)
 static void find_sites(struct program *program, struct function *function)
 {
     function->has_made_way = false;
-    set_free(program, function->start, padding_end(program, function), true);
+    set_free(program, function->start, blocks_padding_end(program, function), true);
     FOR_EACH_BLOCK(block, program, function)
     {
         if (can_stay(program, block)) {

@@ -83,7 +83,7 @@ void selection_discount_since(uint64_t start_us)
 /* The kernel's count goes on through an exec, and starts again in a forked child. */
 static void discount_earlier_images(void)
 {
-    if (image_settings.recorded & (RECORDED_CALLS | RECORDED_COVERAGE))
+    if (image_settings.recorded & (RECORDED_CALLS | RECORDED_COVERAGE | RECORDED_HITS))
         discounted_us = selection_user_us();
 }
 

@@ -42,7 +42,7 @@ static inline int64_t cpu_add_in_thread(int64_t *word, int64_t change)
 /* In primitives.S. Returns the flags as they are afterwards. */
 __attribute__((visibility("hidden"))) uint64_t cpu_flip_flags(uint64_t flipped);
 
-enum { CPU_TRAP_FLAG = 0x100 };
+enum { CPU_TRAP_FLAG = 0x100, CPU_SYSTEM_CALL_SIZE = 2 };
 
 /* Whether this thread gets SIGTRAP after each instruction. */
 static inline bool cpu_is_stepping(void)

@@ -1,0 +1,45 @@
+/* `--record hits` on x86-64. The code stays where it is. Each block starts with a jump to a stub, which marks
+ * the block, puts the bytes back and goes on there, so code that has run once costs nothing.
+ *
+ * All of these keep errno, and may be called with signals open. */
+#ifndef PRELOAD_REWRITE_HITS_HITS_H
+#define PRELOAD_REWRITE_HITS_HITS_H
+
+#include "recorder/format/coverage_records.h"
+#include "recorder/stacks/frames.h"
+
+/* For a module that no thread is running yet. With a reason, it is only named in the recording. */
+void hits_add_module(struct loaded_module *module, enum refusal refusal);
+
+/* For one that threads may be running, or that hits_remove_all has left. All its functions are analysed at
+ * once. Other threads must be running or asleep in the kernel, as under ptrace. Call hits_arm after the last.
+ */
+void hits_add_running_module(struct loaded_module *module, enum refusal refusal);
+void hits_arm(void);
+
+/* Takes every probe out, from any thread. With a reason, reports say that hits are missing from here on. */
+void hits_remove_all(enum refusal refusal);
+
+/* The program is about to install a seccomp filter, which os_allows already obeys. Whether probes could still
+ * take themselves out under it. */
+bool hits_are_allowed(void);
+
+/* As in rewriter.h. */
+bool hits_hold(uintptr_t address);
+void hits_find_original(uintptr_t address, struct original_address *original);
+void hits_before_protect(uintptr_t address, size_t size, int protection);
+void hits_before_write(uintptr_t address, size_t size);
+
+/* For entry_patch: five bytes that every call of the function passes. NULL if its own are as they were built.
+ */
+uint8_t *hits_lend_entry(const uint8_t *function);
+
+/* The stack of a stub, for probe_entry.S. */
+struct stub_frame {
+    uintptr_t stub;
+    const uint8_t *resume;
+};
+
+void probe_fired(struct stub_frame *frame);
+
+#endif

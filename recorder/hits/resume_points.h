@@ -1,0 +1,17 @@
+/* Where the threads of this process may go on, other than where they run now. Block signals first. */
+#ifndef RECORDER_HITS_RESUME_POINTS_H
+#define RECORDER_HITS_RESUME_POINTS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+bool resume_points_is_alone(void);
+
+typedef void resume_point_visitor(uintptr_t address);
+
+/* Waits until each other thread has either run for a while or been seen asleep. Visits where each sleeper
+ * stands, and each word on its stack and on the caller's, as a signal may have left one there. False if some
+ * thread could not be told about. */
+bool resume_points_visit(resume_point_visitor *visit);
+
+#endif
