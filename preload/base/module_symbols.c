@@ -1,5 +1,6 @@
 #include "preload/base/module_symbols.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -7,6 +8,7 @@
 
 #include "recorder/elf/eh_frame.h"
 #include "recorder/os/os.h"
+#include "recorder/store/problems.h"
 
 struct mapped_file {
     const uint8_t *bytes;
@@ -24,6 +26,11 @@ static struct mapped_file map_file(const char *path)
     if (os_call(SYS_fstat, descriptor, &status) == 0 && S_ISREG(status.st_mode))
         address = os_call(SYS_mmap, NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     os_call(SYS_close, descriptor);
+    if (address == -ENOMEM)
+        problem_note(false,
+                     "there was no memory to read the symbols of %s, so an allocator or a script runtime "
+                     "inside it may have been missed",
+                     path);
     return address < 0 ? (struct mapped_file){0}
                        : (struct mapped_file){(const uint8_t *)address, (size_t)status.st_size};
 }

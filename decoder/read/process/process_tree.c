@@ -157,7 +157,8 @@ static bool may_be_starting(const struct run_image *image, const struct launch *
     if (now > launched + LAUNCH_PATIENCE_NS || was_waited_for(image, launch))
         return false;
     uint64_t pid = launch->origin == ORIGIN_EXEC ? image->process.pid : launch->pid;
-    if (run->is_snapshot || image->is_running || run->has_grown)
+    /* In a tree that runs, it may have filled its file and ended since the file was read. */
+    if (run->cut_ticks != UINT64_MAX || run->has_grown)
         return true;
     return pid > 0 && pid <= INT32_MAX && (kill((pid_t)pid, 0) == 0 || errno == EPERM);
 }
