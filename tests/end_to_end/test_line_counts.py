@@ -100,6 +100,7 @@ def test_report_says_when_the_build_is_optimised(work, source, compiler, plain, 
 
 def test_every_output_with_a_percentage_says_so(work):
     recording = record(work, "coverage/tally.c", "-O2")
+    assert report("coverage", recording, "--tag", "function")["totals"]["optimised"]
     for command in (["report"], ["coverage", "--by", "function"], ["diff", recording],
                     ["export", "--format", "lcov", "-o", work.path / "coverage.info"]):
         done = libtrace(*command, recording)

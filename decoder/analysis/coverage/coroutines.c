@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "decoder/symbols/names.h"
+
 /* Before any of the author's code, a ramp calls operator new, get_return_object and initial_suspend, and a
  * body the await_resume of that suspension. */
 enum { RAMP_SET_UP_CALLS = 3, BODY_SET_UP_CALLS = 1 };
@@ -23,12 +25,18 @@ static int is_same_position(const void *left, const void *right)
     return a->file == b->file && a->line == b->line && a->column == b->column;
 }
 
-static enum coroutine_role role_of(const char *symbol)
+/* Other languages have dots in their names. clang's parts have the function's name and a suffix; gcc's have a
+ * mangled name of their own. */
+static enum coroutine_role role_of(const struct unit *unit, const struct scope *scope, const char *symbol)
 {
-    if (g_str_has_suffix(symbol, ".resume") || g_str_has_suffix(symbol, ".actor"))
+    const char *suffix = strrchr(symbol, '.'), *name = scope->function->name;
+    if (!suffix ||
+        !(unit->is_gcc ? name_is_mangled(symbol)
+                       : name && g_str_has_prefix(symbol, name) && symbol + strlen(name) == suffix))
+        return 0;
+    if (strcmp(suffix, ".resume") == 0 || strcmp(suffix, ".actor") == 0)
         return COROUTINE_BODY;
-    bool is_helper = g_str_has_suffix(symbol, ".destroy") || g_str_has_suffix(symbol, ".cleanup");
-    return is_helper ? COROUTINE_HELPER : 0;
+    return strcmp(suffix, ".destroy") == 0 || strcmp(suffix, ".cleanup") == 0 ? COROUTINE_HELPER : 0;
 }
 
 static const struct line_row *first_row(const struct unit *unit, const struct scope *scope)
@@ -62,7 +70,9 @@ static uint64_t set_up_end(const struct module_counts *counts, uint64_t entry, u
 {
     for (size_t i = addresses_up_to(counts->blocks, entry - 1); i < counts->blocks->len; i++) {
         const struct counted_block *block = &g_array_index(counts->blocks, struct counted_block, i);
-        if (block->function != entry || (block->ends_in_call && --calls == 0))
+        if (block->function != entry)
+            break;
+        if (block->ends_in_call && --calls == 0)
             return block->address;
     }
     return entry;
@@ -75,7 +85,7 @@ static GHashTable *find_split_names(const struct unit *unit, const struct symbol
     for (size_t i = 0; i < unit->scopes->len && !unit->is_gcc; i++) {
         const struct scope *scope = &g_array_index(unit->scopes, struct scope, i);
         const char *symbol = scope->parent == NO_INDEX ? symbol_table_find(table, scope->entry) : NULL;
-        if (symbol && scope->function->name && role_of(symbol) == COROUTINE_BODY)
+        if (symbol && role_of(unit, scope, symbol) == COROUTINE_BODY)
             g_hash_table_add(names, (void *)scope->function->name);
     }
     return names;
@@ -107,7 +117,7 @@ struct coroutines *coroutines_find(const struct unit *unit, const struct symbol_
         if (!symbol)
             continue;
         const char *name = scope->function->name ? g_hash_table_lookup(names, scope->function->name) : NULL;
-        struct coroutine_part part = {.role = role_of(symbol)
+        struct coroutine_part part = {.role = role_of(unit, scope, symbol)
                                                   ?: name ? COROUTINE_RAMP
                                                           : 0,
                                       .coroutine = name};

@@ -32,6 +32,8 @@ static struct file_tally *file_of(struct counter *counter, const char *path)
     if (path && !g_hash_table_lookup_extended(counter->files, path, NULL, &file)) {
         file = coverage_tally_native_file(counter->tally, path, counter->module);
         g_hash_table_insert(counter->files, (void *)path, file);
+        if (file && counter->unit->is_optimised)
+            zero_proof_mark_optimised(file_tally_zero_proof(file));
     }
     return file;
 }

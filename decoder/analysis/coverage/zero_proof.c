@@ -6,7 +6,7 @@ enum { MAX_LINES_OF_TRIVIAL_FUNCTION = 3 };
 struct zero_proof {
     GHashTable *lines;          /* struct optimised_line by line */
     GHashTable *running_copies; /* their number, by heading */
-    bool has_run;
+    bool is_optimised, has_run;
     GMutex lock;
 };
 
@@ -40,6 +40,13 @@ static struct optimised_line *line_at(const struct zero_proof *proof, uint32_t l
 static uint32_t running_copies_at(const struct zero_proof *proof, uint32_t heading)
 {
     return GPOINTER_TO_UINT(g_hash_table_lookup(proof->running_copies, GUINT_TO_POINTER(heading)));
+}
+
+void zero_proof_mark_optimised(struct zero_proof *proof)
+{
+    g_mutex_lock(&proof->lock);
+    proof->is_optimised = true;
+    g_mutex_unlock(&proof->lock);
 }
 
 void zero_proof_add_line(struct zero_proof *proof, uint32_t line, struct optimised_line facts)
@@ -105,9 +112,9 @@ static bool is_proved(const struct zero_proof *proof, uint32_t line, struct func
 
 void zero_proof_apply(const struct zero_proof *proof, struct coverage_file *file)
 {
+    file->is_optimised = proof->is_optimised;
     if (g_hash_table_size(proof->lines) == 0)
         return;
-    file->is_optimised = true;
     g_autoptr(GHashTable) functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     struct coverage_line *lines = (struct coverage_line *)file->lines->data;
     for (size_t i = 0; i < file->lines->len; i++)

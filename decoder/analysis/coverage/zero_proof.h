@@ -19,6 +19,9 @@ struct optimised_line {
 struct zero_proof *zero_proof_new(void);
 void zero_proof_free(struct zero_proof *proof);
 
+/* Some of the file is in an optimised unit. */
+void zero_proof_mark_optimised(struct zero_proof *proof);
+
 void zero_proof_add_line(struct zero_proof *proof, uint32_t line, struct optimised_line facts);
 
 /* An optimised copy of the function that starts on this line ran. */
