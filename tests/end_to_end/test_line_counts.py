@@ -77,6 +77,7 @@ def test_merged_and_duplicated_paths(work, compiler, level):
     recording = record(work, source, level, compiler=compiler)
     assert wrong_lines(recording, source, exact=level == "-O0") == []
     assert (line_of(source, "long value = get"), 1000) in counted(file_report(recording, source))
+    assert level == "-O0" or (line_of(source, "never runs"), 1) not in counted(file_report(recording, source))
 
 
 @pytest.mark.parametrize("compiler", C_COMPILERS)

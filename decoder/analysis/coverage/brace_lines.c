@@ -89,6 +89,9 @@ static bool is_misleading(const struct source *source, size_t index)
 {
     const struct coverage_line *line = &source->lines[index];
     const char *text = text_at(source, line->line);
+    /* clang files the test of the left operand under the operator. At -O0, the branches show which ran. */
+    if (source->is_optimised && (g_str_has_prefix(text, "&&") || g_str_has_prefix(text, "||")))
+        return line->count > 0;
     if (line->count == 0 && *text == '}' && matches(source->closing_brace, text))
         return is_in_optimised_function_that_ran(source, line) || closes_block_that_ran(source, index);
     return disagrees_with_its_block(source, index);

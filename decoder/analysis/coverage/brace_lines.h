@@ -7,7 +7,8 @@
 #include "decoder/analysis/coverage/coverage_profile.h"
 
 /* Removes the 0 of a closing brace whose block ran, and the count of a `catch`, `else`, endless loop or label
- * that disagrees with the first line under it. Does nothing if the source cannot be read. */
+ * that disagrees with the first line under it. In optimised code, also that of a line that starts with && or
+ * ||. Does nothing if the source cannot be read. */
 void brace_lines_check(struct coverage_file *file);
 
 #endif

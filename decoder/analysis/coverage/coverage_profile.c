@@ -92,7 +92,8 @@ const struct coverage_file *coverage_profile_file(const struct coverage_profile 
 {
     if (!path || profile->files->len == 0)
         return NULL;
-    path = g_hash_table_lookup(profile->other_paths, path) ?: path;
+    if (profile->other_paths) /* a profile that is being built has none yet */
+        path = g_hash_table_lookup(profile->other_paths, path) ?: path;
     return bsearch(path, profile->files->data, profile->files->len, sizeof(struct coverage_file),
                    compare_path);
 }

@@ -52,6 +52,16 @@ OPAQUE long checked(int number)
 
 volatile long sink;
 
+OPAQUE void short_circuit(int number)
+{
+    int is_good;
+    /* clang-format off */
+    if (get(number, &is_good) < 0
+        && get(-number, &is_good) > 1) /* its operand never runs */
+        complain(number);
+    /* clang-format on */
+}
+
 int main(int count, char **arguments)
 {
     (void)arguments;
@@ -59,5 +69,6 @@ int main(int count, char **arguments)
     step(&state, (const unsigned char *)"\0 ");
     for (int i = 0; i < 1000; i++)
         sink = checked(i + count - 1);
+    short_circuit(count);
     return state.why != NULL;
 }
