@@ -1,14 +1,10 @@
 #include "decoder/analysis/recording_pack.h"
 
 #include "decoder/analysis/coverage/coverage_filter.h"
+#include "decoder/analysis/coverage/unrun_code.h"
 #include "decoder/base/terminal.h"
 #include "decoder/read/scripts/script_counts.h"
 #include "decoder/symbols/pack_checksums.h"
-
-static bool is_users_source(const char *path)
-{
-    return !path_is_system_source(path);
-}
 
 static bool pack_modules(struct pack *pack, struct recording *recording, struct error *error)
 {
@@ -43,10 +39,10 @@ bool recording_pack(struct pack *pack, struct recording *recording, struct symbo
 {
     if (recording->directories->len == 0)
         return error_set(error, "%s: only a recording's directory can be packed", recording->name);
-    pack_init(pack, symbols, recording->directories->pdata[0], with_sources ? is_users_source : NULL,
+    pack_init(pack, symbols, recording->directories->pdata[0], with_sources ? path_is_users_source : NULL,
               &recording->problems);
     if (pack_checksums_clear(pack->run_directory, error) && pack_modules(pack, recording, error) &&
-        (!with_sources || pack_scripts(pack, recording, error)) &&
+        unrun_code_pack(pack, recording, error) && (!with_sources || pack_scripts(pack, recording, error)) &&
         pack_checksums_write(pack->run_directory, error))
         return true;
     pack_deinit(pack);

@@ -62,6 +62,7 @@ struct recording {
     GArray *marks;            /* struct mark, in order of time */
     GPtrArray *directories;   /* char *: the run directories, where `pack` keeps its files */
     GPtrArray *projects;      /* const char *: each folder that LIBTRACE_PROJECT named, once */
+    bool has_part_of_project; /* other settings left some of it unmeasured */
     struct interned interned; /* a foreign file may add to them while it is streamed */
     struct problems problems; /* final only after the events have been streamed */
     bool damaged;             /* some of those losses are in the stored bytes, not in the run */

@@ -1,6 +1,7 @@
 #include "decoder/symbols/symbol_table.h"
 
 #include "decoder/base/cursor.h"
+#include "decoder/base/number_map.h"
 #include "decoder/symbols/ranges.h"
 
 struct symbol_table {
@@ -26,7 +27,8 @@ static uint32_t rank_of(const Elf64_Sym *symbol, const char *name)
     return rank << 8 | (255 - MIN(version ? (size_t)(version - name) : strlen(name), 255));
 }
 
-struct symbol_table *symbol_table_new(struct elf_file *file)
+/* Its ranges are in no order, and may overlap. */
+static struct symbol_table *read_symbols(struct elf_file *file)
 {
     struct symbol_table *table = g_new0(struct symbol_table, 1);
     table->ranges = ranges_new();
@@ -48,8 +50,28 @@ struct symbol_table *symbol_table_new(struct elf_file *file)
         uint64_t end = symbol.st_value + MAX(symbol.st_size, 1);
         ranges_add(table->ranges, (struct range){symbol.st_value, end, symbol.st_name, rank});
     }
+    return table;
+}
+
+struct symbol_table *symbol_table_new(struct elf_file *file)
+{
+    struct symbol_table *table = read_symbols(file);
     ranges_flatten(table->ranges);
     return table;
+}
+
+void symbol_table_add_names(struct elf_file *file, enum symbol_choice choice, GHashTable *names)
+{
+    struct symbol_table *table = read_symbols(file);
+    const struct range *ranges = (const struct range *)table->ranges->data;
+    struct number_map sharers = {0};
+    for (size_t i = 0; i < table->ranges->len; i++)
+        number_map_put(&sharers, ranges[i].start, number_map_get(&sharers, ranges[i].start) + 1);
+    for (size_t i = 0; i < table->ranges->len; i++)
+        if (choice == SYMBOLS_ALL || number_map_get(&sharers, ranges[i].start) > 1)
+            g_hash_table_add(names, (void *)symbol_table_name(table, &ranges[i]));
+    number_map_deinit(&sharers);
+    symbol_table_free(table);
 }
 
 void symbol_table_free(struct symbol_table *table)

@@ -19,4 +19,9 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t address
 const GArray *symbol_table_ranges(const struct symbol_table *table);
 const char *symbol_table_name(const struct symbol_table *table, const struct range *range);
 
+enum symbol_choice { SYMBOLS_ALL, SYMBOLS_THAT_SHARE_CODE };
+
+/* Adds to a set of strings, which last as long as the file. It may be NULL. */
+void symbol_table_add_names(struct elf_file *file, enum symbol_choice choice, GHashTable *names);
+
 #endif

@@ -116,6 +116,11 @@ struct module_symbols *symbols_module(struct symbols *symbols, const struct modu
     return entry;
 }
 
+struct names *symbols_names(struct symbols *symbols)
+{
+    return &symbols->names;
+}
+
 void symbols_require(struct symbols *symbols, const struct module *module, unsigned contents)
 {
     module_symbols_require(symbols_module(symbols, module, false), contents);

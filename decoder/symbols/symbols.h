@@ -13,6 +13,9 @@
 struct symbols *symbols_open(const struct symbols_options *options, struct problems *problems);
 void symbols_close(struct symbols *symbols);
 
+/* Where its strings are held. */
+struct names *symbols_names(struct symbols *symbols);
+
 /* A recorded process that still runs: it can hand over files that have been replaced on disk. */
 void symbols_add_process(struct symbols *symbols, uint32_t pid);
 

@@ -12,6 +12,7 @@ struct source_function {
     const char *name; /* mangled where the compiler gave it so */
     const char *file;
     uint32_t line;
+    bool is_inlined; /* somewhere, by the compiler's word */
     struct signature signature;
 };
 

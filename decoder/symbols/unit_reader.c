@@ -4,7 +4,7 @@
 
 #include "decoder/symbols/die.h"
 
-enum { MAX_NESTING = 1000 };
+enum { MAX_NESTING = 1000, DROPPED_TOP_BYTE = 0x40 };
 
 struct unit_reader {
     struct unit *unit;
@@ -12,7 +12,8 @@ struct unit_reader {
     Dwarf_Die *root;
     Dwarf_CU *functions_unit; /* its file numbers are those of the root's line table */
     uint64_t split_base;
-    bool wants_code; /* false once only containers are looked for */
+    bool wants_code;    /* false once only containers are looked for */
+    bool wants_dropped; /* and not the code that is there */
     const char *directory;
     GHashTable *paths;      /* by the address of libdw's name */
     GHashTable *containers; /* C++ only: the entry that each namespace, class or function is written in */
@@ -25,8 +26,14 @@ void line_section_move_dropped(uint8_t *bytes, size_t size)
     for (uint8_t *next = bytes, *end = bytes + size;
          (next = memmem(next, end - next, set_address_zero, sizeof set_address_zero));) {
         next += sizeof set_address_zero;
-        next[-1] = 0x40;
+        next[-1] = DROPPED_TOP_BYTE;
     }
+}
+
+bool line_section_has_dropped(const uint8_t *bytes, size_t size)
+{
+    static const uint8_t moved[] = {0, 1 + sizeof(uint64_t), DW_LNE_set_address, [10] = DROPPED_TOP_BYTE};
+    return size > 0 && memmem(bytes, size, moved, sizeof moved);
 }
 
 static const char *string_of(Dwarf_Die *die, unsigned name)
@@ -122,7 +129,7 @@ static void read_rows(struct unit_reader *reader)
         int number = 0, column = 0;
         bool is_statement = false, is_end = false;
         dwarf_lineaddr(line, &address);
-        if (address_is_dropped(address))
+        if (address_is_dropped(address) != reader->wants_dropped)
             continue;
         dwarf_lineno(line, &number);
         dwarf_linecol(line, &column);
@@ -155,9 +162,18 @@ static uint64_t add_ranges(struct unit_reader *reader, Dwarf_Die *die, uint32_t 
     return first && dwarf_formaddr(dwarf_attr(die, DW_AT_entry_pc, &attribute), &entry) == 0 ? entry : first;
 }
 
+/* 1 for a dropped function and for what is inlined in one, or else 0. */
+static uint64_t dropped_entry(Dwarf_Die *die, uint32_t parent)
+{
+    Dwarf_Addr base, start, end;
+    return parent != NO_INDEX || (dwarf_ranges(die, 0, &base, &start, &end) > 0 && address_is_dropped(start));
+}
+
 static uint32_t add_scope(struct unit_reader *reader, Dwarf_Die *die, uint32_t parent, uint32_t depth)
 {
-    struct scope scope = {.parent = parent, .entry = reader->wants_code ? add_ranges(reader, die, depth) : 0};
+    struct scope scope = {.parent = parent};
+    if (reader->wants_code)
+        scope.entry = reader->wants_dropped ? dropped_entry(die, parent) : add_ranges(reader, die, depth);
     if (!scope.entry)
         return NO_INDEX;
     Dwarf_Attribute attribute;
@@ -275,6 +291,9 @@ static struct source_function *read_function(struct unit_reader *reader, Dwarf_D
     Dwarf_Die class = *die;
     if (!function->line && reader->containers && move_to_container(reader, &class))
         read_position(reader, &class, function);
+    Dwarf_Attribute attribute;
+    uint32_t inlining = number_in(dwarf_attr(die, DW_AT_inline, &attribute));
+    function->is_inlined = inlining == DW_INL_inlined || inlining == DW_INL_declared_inlined;
     function->signature = signature_read(die);
     return function;
 }
@@ -332,7 +351,7 @@ static bool is_cxx(Dwarf_Die *root)
            language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
 }
 
-struct unit *unit_read(Dwarf_Die *root, Dwarf_Die *split_root, struct names *names)
+static struct unit *read_unit(Dwarf_Die *root, Dwarf_Die *split_root, struct names *names, bool wants_dropped)
 {
     struct unit *unit = g_new0(struct unit, 1);
     unit->rows = g_array_new(FALSE, FALSE, sizeof(struct line_row));
@@ -348,6 +367,7 @@ struct unit *unit_read(Dwarf_Die *root, Dwarf_Die *split_root, struct names *nam
                                  .names = names,
                                  .root = root,
                                  .wants_code = true,
+                                 .wants_dropped = wants_dropped,
                                  .functions_unit = functions_root->cu,
                                  .directory = own_string_of(root, DW_AT_comp_dir),
                                  .paths = paths,
@@ -362,4 +382,14 @@ struct unit *unit_read(Dwarf_Die *root, Dwarf_Die *split_root, struct names *nam
     ranges_flatten(unit->scope_ranges);
     judge_compiler(unit, own_string_of(functions_root, DW_AT_producer));
     return unit;
+}
+
+struct unit *unit_read(Dwarf_Die *root, Dwarf_Die *split_root, struct names *names)
+{
+    return read_unit(root, split_root, names, false);
+}
+
+struct unit *unit_read_dropped(Dwarf_Die *root, Dwarf_Die *split_root, struct names *names)
+{
+    return read_unit(root, split_root, names, true);
 }

@@ -9,7 +9,8 @@
  *   problem      := is-loss ticks string(text)
  *   thread end   := (nothing)                        in the thread's event block, after a time record
  *   unrecordable := launch                           its program is static, 32-bit or built for musl
- *   project      := string(folder)                   LIBTRACE_PROJECT, absolute
+ *   project      := is-partial string(folder)        LIBTRACE_PROJECT; other settings may leave some of it
+ * out
  *
  * Ticks are absolute. A forked image has no command record of its own only if it died before writing it.
  *

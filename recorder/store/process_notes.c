@@ -48,7 +48,8 @@ void process_note_command(void)
     definitions_write_extended(PROCESS_COMMAND, record, size, NULL, 0);
     const char *project = image_settings.text[SETTING_PROJECT];
     if (project)
-        definitions_write_text(PROCESS_PROJECT, NULL, 0, project);
+        DEFINITIONS_WRITE_FIELDS(PROCESS_PROJECT, project,
+                                 image_settings.text[SETTING_MODULES] || !image_settings.follow);
 }
 
 void process_note_clock(void)

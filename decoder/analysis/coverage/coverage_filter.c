@@ -16,6 +16,11 @@ bool path_is_system_source(const char *path)
     return false;
 }
 
+bool path_is_users_source(const char *path)
+{
+    return !path_is_system_source(path);
+}
+
 /* A glob may match the whole path or any run of its parts, so "tests" and "main.c" do what one expects. */
 static bool matches_parts(const char *glob, const char *path)
 {

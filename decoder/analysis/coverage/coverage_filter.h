@@ -27,5 +27,6 @@ char *coverage_map_path(const char *const *source_maps, const char *path);
 
 /* Whether the path is of a compiler's or the system's library, or of a package that a build tool fetched. */
 bool path_is_system_source(const char *path);
+bool path_is_users_source(const char *path);
 
 #endif

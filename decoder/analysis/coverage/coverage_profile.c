@@ -12,6 +12,7 @@ void coverage_profile_free(struct coverage_profile *profile)
     }
     g_array_unref(profile->files);
     g_array_unref(profile->unmeasured);
+    g_array_unref(profile->uncounted);
     g_hash_table_unref(profile->other_paths);
     g_free(profile->branches.counts);
     g_string_chunk_free(profile->strings);

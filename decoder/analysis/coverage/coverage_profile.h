@@ -72,11 +72,19 @@ struct profile_branches {
     uint64_t *counts; /* what the lines point into */
 };
 
+/* Code that was built and had no counters, and that cannot be counted as not run either. */
+struct uncounted_code {
+    const char *path, *reason; /* of an object or a program */
+    size_t functions, lines;   /* 0 where only the bytes are known */
+    uint64_t code_bytes;
+};
+
 struct coverage_profile {
     enum coverage_tag tag;
     bool has_only_hits; /* every count is 0 or 1 */
     GArray *files;      /* struct coverage_file, in order of path */
     GArray *unmeasured; /* struct unmeasured_function */
+    GArray *uncounted;  /* struct uncounted_code */
     size_t lines, lines_run, functions, functions_run;
     size_t system_files;     /* left out */
     size_t lines_excluded;   /* by markers */

@@ -2,6 +2,7 @@
 
 #include "decoder/analysis/coverage/coverage_hits.h"
 #include "decoder/analysis/coverage/coverage_unit.h"
+#include "decoder/analysis/coverage/unrun_code.h"
 #include "decoder/analysis/unmeasured/skipped_libraries.h"
 #include "decoder/analysis/unmeasured/unmeasured.h"
 #include "decoder/base/units.h"
@@ -187,6 +188,7 @@ struct coverage_profile *coverage_profile_build(struct recording *recording, str
     skipped_libraries_judge_counts(&counts, symbols, &recording->problems);
     for (size_t i = 0; i < counts.modules->len; i++)
         count_module(&tally, counts.modules->pdata[i]);
+    unrun_code_count(&tally, recording, &counts);
     note_other_builds(&recording->problems, &counts);
     counts_deinit(&counts);
 

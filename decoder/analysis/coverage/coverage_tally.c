@@ -30,7 +30,7 @@ struct file_tally {
     const struct catalogued_source *names;
     const struct module_symbols *module;
     GArray *lines, *functions;
-    struct number_map line_numbers;
+    struct number_map line_numbers, function_starts;
     GHashTable *function_numbers;
     struct zero_proof *zero_proof;
     GMutex lock;
@@ -49,6 +49,7 @@ static void file_tally_free(void *pointer)
     g_array_unref(file->lines);
     g_array_unref(file->functions);
     number_map_deinit(&file->line_numbers);
+    number_map_deinit(&file->function_starts);
     g_hash_table_unref(file->function_numbers);
     zero_proof_free(file->zero_proof);
     g_mutex_clear(&file->lock);
@@ -63,6 +64,7 @@ void coverage_tally_init(struct coverage_tally *tally, const struct coverage_opt
         .tag = options->tag,
         .files = g_array_new(FALSE, FALSE, sizeof(struct coverage_file)),
         .unmeasured = g_array_new(FALSE, FALSE, sizeof(struct unmeasured_function)),
+        .uncounted = g_array_new(FALSE, FALSE, sizeof(struct uncounted_code)),
         .strings = g_string_chunk_new(1 << 14),
     };
     *tally = (struct coverage_tally){.options = options,
@@ -131,6 +133,21 @@ struct zero_proof *file_tally_zero_proof(const struct file_tally *file)
     return file->zero_proof;
 }
 
+const char *file_tally_source(const struct file_tally *file)
+{
+    return file->names->source;
+}
+
+bool file_tally_has_functions(const struct file_tally *file)
+{
+    return file->functions->len > 0;
+}
+
+bool file_tally_has_function_at(const struct file_tally *file, uint32_t line)
+{
+    return number_map_get(&file->function_starts, line) != 0;
+}
+
 static void add_to(struct sum *sum, struct run_count runs)
 {
     sum->count += runs.count;
@@ -153,6 +170,7 @@ uint32_t file_tally_add_function(struct file_tally *file, const char *name, cons
         struct function_tally first = {g_strdup(name), NULL, line, file->functions->len, {0}};
         number = g_array_append_val(file->functions, first)->len;
         g_hash_table_insert(file->function_numbers, g_steal_pointer(&key), GUINT_TO_POINTER(number));
+        number_map_put(&file->function_starts, line, number);
     }
     struct function_tally *function = &g_array_index(file->functions, struct function_tally, number - 1);
     if (strcmp(function->name, name) != 0) {

@@ -46,5 +46,10 @@ void file_tally_add_line(struct file_tally *file, uint32_t line, uint32_t functi
 struct zero_proof *file_tally_zero_proof(const struct file_tally *file);
 
 const char *file_tally_path(const struct file_tally *file);
+const char *file_tally_source(const struct file_tally *file);
+
+/* Of those added so far, measured or not. Not while another thread adds. */
+bool file_tally_has_functions(const struct file_tally *file);
+bool file_tally_has_function_at(const struct file_tally *file, uint32_t line);
 
 #endif

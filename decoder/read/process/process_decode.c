@@ -171,8 +171,10 @@ static bool decode_project(struct block_decoder *decoder, struct cursor *fields,
 {
     (void)facts;
     const char *folder;
-    if (!read_text(decoder, fields, &folder) || *folder != '/')
+    uint64_t is_partial;
+    if (!cursor_read_varint(fields, &is_partial) || !read_text(decoder, fields, &folder) || *folder != '/')
         return false;
+    decoder->image->recording->has_part_of_project |= is_partial != 0;
     GPtrArray *projects = decoder->image->recording->projects;
     if (!g_ptr_array_find_with_equal_func(projects, folder, g_str_equal, NULL))
         g_ptr_array_add(projects, (void *)folder);
