@@ -1,4 +1,5 @@
 #include "decoder/analysis/coverage/branch_totals.h"
+#include "decoder/analysis/coverage/changed_lines.h"
 #include "decoder/analysis/coverage/coverage_profile_build.h"
 #include "decoder/base/units.h"
 #include "decoder/cli/coverage_flags.h"
@@ -6,12 +7,15 @@
 #include "decoder/cli/input.h"
 #include "decoder/report/caveats.h"
 #include "decoder/report/coverage/coverage_report.h"
+#include "decoder/report/coverage/who_ran_report.h"
 
 enum { TEXT_ROWS = 40 };
-enum grouping { BY_FILE, BY_FUNCTION };
+enum grouping { BY_FILE, BY_FUNCTION, BY_FOLDER };
 
 static const struct flag own_flags[] = {
-    {"by", FLAG_CHOICE, "file|function", "What a row is (default: file)", 0},
+    {"by", FLAG_CHOICE, "file|function|folder", "What a row is (default: file)", 0},
+    {"changed", FLAG_TEXT, "REV", "Only the lines that have changed since this git revision", 0},
+    {"who-ran", FLAG_TEXT, "FILE:LINE", "List the processes that ran this line", 0},
     {"listing", FLAG_SWITCH, NULL, "Print each source with its counts", 0},
     {"fail-under", FLAG_TEXT, "PERCENT", "Exit with status 1 if a smaller share of the lines ran", 0},
     {"fail-under-branches", FLAG_TEXT, "PERCENT",
@@ -49,9 +53,52 @@ static void show(const struct coverage_profile *profile, struct problems *proble
         coverage_print_listing(profile, problems);
     else if (by_function)
         coverage_print_functions(profile, limit);
+    else if (arguments_number(arguments, "by", BY_FILE) == BY_FOLDER)
+        coverage_print_folders(profile, limit);
     else
         coverage_print_summary(profile, limit);
     caveats_print(problems);
+}
+
+static bool show_who_ran(const struct coverage_profile *profile, const struct input *input,
+                         const struct coverage_options *options, const struct arguments *arguments,
+                         struct error *error)
+{
+    struct who_ran answer;
+    if (!who_ran_init(&answer, arguments_text(arguments, "who-ran", NULL), profile, input->recording,
+                      input->symbols, options, error))
+        return false;
+    size_t limit = input_row_limit(arguments, TEXT_ROWS);
+    if (arguments_has(arguments, "json")) {
+        struct json json = json_to(stdout);
+        json_begin_object(&json, NULL);
+        caveats_json(&json, &input->recording->problems);
+        who_ran_json(&json, &answer, limit);
+        json_end_object(&json);
+    } else {
+        who_ran_print(&answer, limit);
+        caveats_print(&input->recording->problems);
+    }
+    who_ran_deinit(&answer);
+    return true;
+}
+
+/* Prints what was asked for, and returns the profile that gates judge. NULL after a failure. */
+static struct coverage_profile *report(const struct input *input, const struct coverage_options *options,
+                                       const struct arguments *arguments, struct error *error)
+{
+    struct problems *problems = &input->recording->problems;
+    if (!recording_require(input->recording, CONTENT_COVERAGE, error))
+        return NULL;
+    struct coverage_profile *profile = coverage_profile_build(input->recording, input->symbols, options);
+    const char *revision = arguments_text(arguments, "changed", NULL);
+    bool is_about_a_line = arguments_has(arguments, "who-ran");
+    if ((is_about_a_line && !show_who_ran(profile, input, options, arguments, error)) ||
+        (revision && !changed_lines_keep(profile, options, revision, problems, error)))
+        g_clear_pointer(&profile, coverage_profile_free);
+    else if (!is_about_a_line)
+        show(profile, problems, arguments);
+    return profile;
 }
 
 static int check(const struct coverage_profile *profile, double least_percent, struct error *error)
@@ -92,9 +139,8 @@ static int run(const struct arguments *arguments, struct error *error)
         return STATUS_USAGE;
 
     int status = STATUS_USAGE;
-    if (recording_require(input.recording, CONTENT_COVERAGE, error)) {
-        struct coverage_profile *profile = coverage_profile_build(input.recording, input.symbols, &options);
-        show(profile, &input.recording->problems, arguments);
+    struct coverage_profile *profile = report(&input, &options, arguments, error);
+    if (profile) {
         status = check(profile, least_percent, error);
         bool gates_branches = arguments_has(arguments, "fail-under-branches");
         if (status == STATUS_DONE && gates_branches && !has_enough_branches(profile, least_branches, error))

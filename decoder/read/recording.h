@@ -66,7 +66,8 @@ struct recording {
     struct interned interned; /* a foreign file may add to them while it is streamed */
     struct problems problems; /* final only after the events have been streamed */
     bool damaged;             /* some of those losses are in the stored bytes, not in the run */
-    GPtrArray *sources;       /* struct source *, one for each path */
+    const struct process *collected_process; /* while it is set, recording_collect visits no other */
+    GPtrArray *sources;                      /* struct source *, one for each path */
 };
 
 struct recording_options {

@@ -37,6 +37,8 @@ void coverage_note_optimised(const struct coverage_profile *profile, struct prob
 
 double coverage_percent(const struct coverage_profile *profile)
 {
+    if (profile->changed_since && !profile->lines)
+        return 100;
     if (profile->lines)
         return 100.0 * profile->lines_run / profile->lines;
     return profile->functions ? 100.0 * profile->functions_run / profile->functions : 0;

@@ -86,17 +86,18 @@ struct coverage_profile {
     GArray *unmeasured; /* struct unmeasured_function */
     GArray *uncounted;  /* struct uncounted_code */
     size_t lines, lines_run, functions, functions_run;
-    size_t system_files;     /* left out */
-    size_t lines_excluded;   /* by markers */
-    const char *project;     /* its folder, or NULL */
-    GHashTable *other_paths; /* a file's `path` by each path that frames have for it */
+    size_t system_files;       /* left out */
+    size_t lines_excluded;     /* by markers */
+    const char *project;       /* its folder, or NULL */
+    const char *changed_since; /* the revision, where only the lines changed since are left; else NULL */
+    GHashTable *other_paths;   /* a file's `path` by each path that frames have for it */
     struct profile_branches branches;
     GStringChunk *strings;
 };
 
 void coverage_profile_free(struct coverage_profile *profile);
 
-/* Of the lines, or of the functions where there are no lines. */
+/* Of the lines, or of the functions where there are no lines. A change with no code is wholly covered. */
 double coverage_percent(const struct coverage_profile *profile);
 
 #define COVERAGE_OPTIMISED_WORDS                                                                           \

@@ -151,8 +151,11 @@ static void collect(struct source *source, enum kind_row kind, void *collection)
 {
     const struct run *run = (struct run *)source;
     for (unsigned index = 0; index < run->images->len; index++) {
-        if (image_is_selected(run_image_at(run, index)))
-            families_collect(&run_image_at(run, index)->image, kind, collection);
+        const struct run_image *image = run_image_at(run, index);
+        const struct process *only = source->recording->collected_process;
+        if (image_is_selected(image) &&
+            (!only || only == recording_process(source->recording, image->image.process)))
+            families_collect(&image->image, kind, collection);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "decoder/analysis/coverage/branch_totals.h"
 #include "decoder/analysis/unmeasured/reasons.h"
+#include "decoder/report/coverage/folder_report.h"
 
 static void branch_fields(struct json *json, const struct coverage_profile *profile,
                           struct branch_total total)
@@ -79,6 +80,22 @@ static void write_unmeasured(struct json *json, const struct unmeasured_function
     json_end_object(json);
 }
 
+static void write_uncounted(struct json *json, const GArray *list)
+{
+    json_begin_array(json, "not_counted");
+    for (size_t i = 0; i < list->len; i++) {
+        const struct uncounted_code *code = &g_array_index(list, struct uncounted_code, i);
+        json_begin_object(json, NULL);
+        json_string(json, "module", code->path);
+        json_string(json, "reason", code->reason);
+        json_unsigned_or_null(json, "functions", code->functions);
+        json_unsigned_or_null(json, "lines", code->lines);
+        json_unsigned_or_null(json, "code_bytes", code->code_bytes);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 void coverage_json_summary(struct json *json, const struct coverage_profile *profile, size_t limit)
 {
     g_auto(GStrv) tags = g_strsplit(COVERAGE_TAG_WORDS, "|", -1);
@@ -94,7 +111,12 @@ void coverage_json_summary(struct json *json, const struct coverage_profile *pro
     json_double(json, "percent", coverage_percent(profile));
     json_bool(json, "optimised", coverage_is_optimised(profile));
     json_unsigned(json, "system_files_left_out", profile->system_files);
+    json_unsigned(json, "lines_excluded", profile->lines_excluded);
     json_end_object(json);
+    json_string(json, "project", profile->project);
+    json_string(json, "changed_since", profile->changed_since);
+    folder_report_json(json, profile);
+    write_uncounted(json, profile->uncounted);
 
     g_autoptr(GArray) rows = coverage_ranked_files(profile);
     json_begin_array(json, "files");

@@ -9,6 +9,9 @@
 void coverage_print_summary(const struct coverage_profile *profile, size_t limit);
 void coverage_print_functions(const struct coverage_profile *profile, size_t limit);
 
+/* The totals, and up to `limit` folders. */
+void coverage_print_folders(const struct coverage_profile *profile, size_t limit);
+
 /* Each source whole, with the counts beside it. */
 void coverage_print_listing(const struct coverage_profile *profile, struct problems *problems);
 

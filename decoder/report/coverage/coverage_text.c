@@ -6,6 +6,7 @@
 #include "decoder/base/table.h"
 #include "decoder/base/units.h"
 #include "decoder/report/caveats.h"
+#include "decoder/report/coverage/folder_report.h"
 #include "decoder/report/source_text.h"
 #include "decoder/symbols/names.h"
 
@@ -47,8 +48,12 @@ static void print_branch_total(const struct coverage_profile *profile)
 static void print_totals(const struct coverage_profile *profile)
 {
     static const char *const nouns[] = {"lines", "lines with calls", "lines that start functions"};
+    if (profile->changed_since)
+        terminal_line(STYLE_HEADING, "%s changed since %s%s", profile->lines ? "Of the code" : "No code has",
+                      profile->changed_since, profile->lines ? ":" : ".");
     if (profile->lines == 0 && profile->functions == 0) {
-        terminal_line(STYLE_PLAIN, "No code to show: none was measured, or the filters left none.");
+        if (!profile->changed_since)
+            terminal_line(STYLE_PLAIN, "No code to show: none was measured, or the filters left none.");
         return;
     }
     terminal_print(STYLE_HEADING, "Ran ");
@@ -96,6 +101,9 @@ static void print_unmeasured(const struct coverage_profile *profile, size_t limi
 static void print_rest(const struct coverage_profile *profile, size_t rows, size_t limit, const char *noun)
 {
     caveats_print_left_out(rows, limit, noun, "coverage");
+    if (profile->lines_excluded && !profile->changed_since)
+        terminal_line(STYLE_DIM, "Markers leave out %s line%s; --ignore-markers counts them.",
+                      units_count(profile->lines_excluded).text, units_plural(profile->lines_excluded));
     print_unmeasured(profile, limit);
 }
 
@@ -147,6 +155,7 @@ static void add_branch_cell(struct table *table, struct branch_total total)
 void coverage_print_summary(const struct coverage_profile *profile, size_t limit)
 {
     print_totals(profile);
+    folder_report_print_brief(profile);
     g_autoptr(GArray) rows = coverage_ranked_files(profile);
     if (rows->len > 0) {
         terminal_newline();
@@ -171,6 +180,13 @@ void coverage_print_summary(const struct coverage_profile *profile, size_t limit
         table_print(table);
     }
     print_rest(profile, rows->len, limit, "file");
+}
+
+void coverage_print_folders(const struct coverage_profile *profile, size_t limit)
+{
+    print_totals(profile);
+    folder_report_print(profile, limit);
+    print_unmeasured(profile, limit);
 }
 
 void coverage_print_functions(const struct coverage_profile *profile, size_t limit)
