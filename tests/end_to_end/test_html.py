@@ -220,6 +220,7 @@ def test_page_leads_with_running_processes_and_breaks_their_size_down(work, page
         process.stdout.readline()
         rows = page.open(html(work, recording)).rows()
         pin = report("heap", recording, "--resident")["breakdown"]["pins"][0]
+    assert "still running" in page.one(".heading").text
     assert rows[0][0].startswith("worker: <b>bloated") and rows[0][2] == "30.0 MiB"
     assert ["shared memory", "32.0 MiB"] in [row[:2] for row in rows]
     assert any(f"shapes.c:{pin['frames'][0]['line']}" in row[0] and row[2] == f"{pin['blocks']:,}" for row in rows)

@@ -22,7 +22,7 @@ function heading() {
         run.hasTimes ? formatDuration(run.duration) : "",
         counted(run.processCount, "process", "processes"),
         counted(run.threadCount, "thread"),
-        run.processes.length ? `ended: ${endingText(run.processes[0])}` : "",
+        DATA.running ? "still running" : run.processes.length ? `ended: ${endingText(run.processes[0])}` : "",
         baseline ? `compared with ${baseline.name}` : "",
     ];
     document.title = `${command} · libtrace`;
