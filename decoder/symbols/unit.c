@@ -6,6 +6,7 @@ void unit_free(struct unit *unit)
         return;
     g_array_unref(unit->rows);
     g_array_unref(unit->scopes);
+    g_array_unref(unit->labels);
     g_array_unref(unit->scope_ranges);
     g_hash_table_unref(unit->functions);
     g_free(unit);

@@ -34,10 +34,16 @@ struct line_row {
     uint32_t is_statement : 1;
 };
 
+struct source_label {
+    const char *file; /* or NULL */
+    uint32_t line;
+};
+
 struct unit {
     GArray *rows;   /* struct line_row, in order of address */
     GArray *scopes; /* struct scope, parents first */
     GArray *scope_ranges;
+    GArray *labels; /* struct source_label: those of `goto`, once for each copy */
     GHashTable *functions;
     bool is_gcc, is_optimised;
     /* Each statement row stands for one copy of one statement's start, as in gcc's optimised output.

@@ -192,6 +192,14 @@ static uint32_t add_scope(struct unit_reader *reader, Dwarf_Die *die, uint32_t p
     return reader->unit->scopes->len - 1;
 }
 
+static void add_label(struct unit_reader *reader, Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    struct source_label label = {.file = file_in(reader, die_attribute(die, DW_AT_decl_file, &attribute))};
+    label.line = number_in(die_attribute(die, DW_AT_decl_line, &attribute));
+    g_array_append_val(reader->unit->labels, label);
+}
+
 static bool is_container(int tag)
 {
     return tag == DW_TAG_namespace || tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
@@ -219,6 +227,8 @@ static void read_scopes(struct unit_reader *reader, Dwarf_Die *parent, void *con
             read_scopes(reader, &die, container, inlined == NO_INDEX ? scope : inlined, depth + 1);
         } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
             read_scopes(reader, &die, container, scope, depth + 1);
+        } else if (tag == DW_TAG_label && scope != NO_INDEX) {
+            add_label(reader, &die);
         }
     } while (dwarf_siblingof(&die, &die) == 0);
 }
@@ -356,6 +366,7 @@ static struct unit *read_unit(Dwarf_Die *root, Dwarf_Die *split_root, struct nam
     struct unit *unit = g_new0(struct unit, 1);
     unit->rows = g_array_new(FALSE, FALSE, sizeof(struct line_row));
     unit->scopes = g_array_new(FALSE, FALSE, sizeof(struct scope));
+    unit->labels = g_array_new(FALSE, FALSE, sizeof(struct source_label));
     unit->scope_ranges = ranges_new();
     unit->functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 

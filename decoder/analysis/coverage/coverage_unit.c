@@ -339,15 +339,21 @@ static void find_calls(struct counter *counter)
 
 static void check_optimised_lines(struct counter *counter, GArray *lines)
 {
-    g_autoptr(GArray) headings = g_array_new(FALSE, FALSE, sizeof(struct heading));
+    g_autoptr(GArray) headings = g_array_new(FALSE, FALSE, sizeof(struct source_line));
     GHashTableIter iterator;
     const struct source_function *source;
     g_hash_table_iter_init(&iterator, counter->functions);
     while (g_hash_table_iter_next(&iterator, (void **)&source, NULL)) {
-        struct heading heading = {file_of(counter, source->file), source->line};
+        struct source_line heading = {file_of(counter, source->file), source->line};
         g_array_append_val(headings, heading);
     }
-    optimised_lines_check(lines, headings, counter->unit->marks_statements);
+    g_autoptr(GArray) labels = g_array_new(FALSE, FALSE, sizeof(struct source_line));
+    for (size_t i = 0; i < counter->unit->labels->len; i++) {
+        const struct source_label *label = &g_array_index(counter->unit->labels, struct source_label, i);
+        struct source_line place = {file_of(counter, label->file), label->line};
+        g_array_append_val(labels, place);
+    }
+    optimised_lines_check(lines, headings, labels, counter->unit->marks_statements);
 }
 
 static void count_lines(struct counter *counter)

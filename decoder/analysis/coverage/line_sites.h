@@ -37,7 +37,8 @@ struct unit_line {
     size_t site_count;
     uint32_t line, function;
     struct run_count runs;
-    bool has_start; /* else it has only SITE_REST */
+    bool has_start;     /* else it has only SITE_REST */
+    bool follows_label; /* set for optimised code only */
 };
 
 /* Sorts the sites, and returns their struct unit_line by file and line, which point into them. With

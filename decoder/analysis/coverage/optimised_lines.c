@@ -89,6 +89,8 @@ static bool is_run_proved(const struct statement *statement)
 static bool is_zero_proved(const struct statement *statement)
 {
     const struct statement *before = statement->before, *after = statement->after;
+    if (statement->line->follows_label && statement->has_code)
+        before = NULL; /* it has a way in of its own */
     if ((before && before->has_run) || (after && after->has_run) || statement->holds_one_that_ran)
         return false;
     return statement->has_code || !before || !before->is_doubted;
@@ -159,8 +161,8 @@ static void check_code(struct unit_line *lines, size_t count)
             }
         }
         /* The last line has the returns, of which one ran. */
-        bool may_be_merged =
-            !facts.has_call && facts.running_copies > 0 && (!follows_zero || line == lines + count - 1);
+        bool may_be_merged = !facts.has_call && facts.running_copies > 0 &&
+                             (!(follows_zero || line->follows_label) || line == lines + count - 1);
         bool is_under_zero = line > lines && follows_zero && line[-1].line + 1 == line->line;
         follows_zero = is_zero(line);
         if (is_zero(line) ? may_be_merged : is_under_zero && may_be_shared_end(line))
@@ -169,24 +171,36 @@ static void check_code(struct unit_line *lines, size_t count)
     }
 }
 
-static int compare_headings(const void *left, const void *right)
+static int compare_source_lines(const void *left, const void *right)
 {
-    const struct heading *a = left, *b = right;
+    const struct source_line *a = left, *b = right;
     if (a->file != b->file)
         return (uintptr_t)a->file < (uintptr_t)b->file ? -1 : 1;
     return (a->line > b->line) - (a->line < b->line);
 }
 
-static int compare_with_line(const struct heading *heading, const struct unit_line *line)
+static int compare_with_line(const struct source_line *other, const struct unit_line *line)
 {
-    return compare_headings(heading, &(struct heading){line->file, line->line});
+    return compare_source_lines(other, &(struct source_line){line->file, line->line});
+}
+
+static void mark_lines_after_labels(GArray *lines, GArray *labels)
+{
+    g_array_sort(labels, compare_source_lines);
+    const struct source_line *label = (const struct source_line *)labels->data;
+    for (size_t i = 0, passed = 0; i < lines->len; i++) {
+        struct unit_line *line = &g_array_index(lines, struct unit_line, i);
+        for (; passed < labels->len && compare_with_line(&label[passed], line) <= 0; passed++)
+            line->follows_label |= label[passed].file == line->file;
+    }
 }
 
 /* Takes the lines from one heading up to the next at a time. */
-void optimised_lines_check(GArray *lines, GArray *headings, bool marks_statements)
+void optimised_lines_check(GArray *lines, GArray *headings, GArray *labels, bool marks_statements)
 {
-    g_array_sort(headings, compare_headings);
-    const struct heading *heading = (const struct heading *)headings->data;
+    mark_lines_after_labels(lines, labels);
+    g_array_sort(headings, compare_source_lines);
+    const struct source_line *heading = (const struct source_line *)headings->data;
     for (size_t first = 0, passed = 0, count; first < lines->len; first += count) {
         struct unit_line *line = &g_array_index(lines, struct unit_line, first);
         while (passed < headings->len && compare_with_line(&heading[passed], line) <= 0)

@@ -5,14 +5,14 @@
 
 #include "decoder/analysis/coverage/line_sites.h"
 
-/* Where a function starts in the source. */
-struct heading {
+struct source_line {
     const struct file_tally *file;
     uint32_t line;
 };
 
-/* `lines` are as line_sites_add_up gives them; `headings` are the unit's, and get sorted. gcc
- * `marks_statements`, while LLVM's table has only the line of each instruction. */
-void optimised_lines_check(GArray *lines, GArray *headings, bool marks_statements);
+/* `lines` are as line_sites_add_up gives them. The unit's function `headings` and `labels`, of struct
+ * source_line, get sorted. gcc `marks_statements`, while LLVM's table has only the line of each instruction.
+ */
+void optimised_lines_check(GArray *lines, GArray *headings, GArray *labels, bool marks_statements);
 
 #endif
