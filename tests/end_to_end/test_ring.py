@@ -107,7 +107,7 @@ def test_calls_and_coverage_outlive_the_dropped_events(work, server):
     assert counts == {"main": (1, 0), "serve": (2, 0), "serve_request": (2 * rounds, 0)}
     assert rows["serve_request"]["self_ns"] <= rows["serve_request"]["total_ns"] <= rows["serve"]["total_ns"]
     (file,) = (file for file in report("coverage", recording)["files"] if file["file"].endswith(SERVER))
-    assert {"line": line_of(SERVER, "/* request */"), "count": 2 * rounds} in file["lines"]
+    assert {"line": line_of(SERVER, "/* request */"), "count": 2 * rounds, "branches": []} in file["lines"]
 
 
 def test_sampled_estimates_outlive_the_dropped_events(work, server):
