@@ -32,9 +32,10 @@ bool project_path_is_fetched(const char *relative)
 
 bool project_path_is_scaffolding(const char *path)
 {
-    static const char *const prefixes[] = {"CompilerIdC/",  "CompilerIdCXX/", "CMakeDetermineCompilerABI_",
-                                           "CMakeScratch/", "CMakeTmp/",      "meson-private/",
-                                           "build-script-", "build_script_",  "rustdoctest"};
+    static const char *const prefixes[] = {"CompilerIdC/",   "CompilerIdCXX/", "CMakeDetermineCompilerABI_",
+                                           "CMakeScratch/",  "CheckTypeSize/", "CMakeTmp/",
+                                           "meson-private/", "build-script-",  "build_script_",
+                                           "rustdoctest"};
     for (const char *part = path; part; part = next_part(part)) {
         for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
             if (starts_with(part, prefixes[i]))

@@ -1,5 +1,6 @@
 """`record --project`: which modules are measured, and what a report of a project counts."""
 import os
+import re
 import shutil
 import xml.etree.ElementTree as ElementTree
 
@@ -75,8 +76,8 @@ def functions(result):
 
 
 def measured(recording):
-    lines = libtrace("dump", recording).stdout
-    return lines.count(" counters")
+    """How many times a module was rewritten."""
+    return len(re.findall(r"layout \d+ of module", libtrace("dump", recording).stdout))
 
 
 def build_all(tree, *flags, compiler="gcc"):
@@ -212,7 +213,7 @@ def test_code_without_lines_is_named_with_its_size(tree):
     size = int(run(["size", "-A", "unlinked.o"], cwd=tree).stdout.split(".text")[1].split()[0])
     recording = record(tree, "./test")
     result = report("coverage", recording)
-    assert [(row["module"], row["code_bytes"]) for row in result["not_counted"]] == [("unlinked.o", size)]
+    assert [(row["path"], row["code_bytes"]) for row in result["not_counted"]] == [("unlinked.o", size)]
     assert f"Missing from the totals: {size} B of code in unlinked.o" in result["problems"][0]
     assert report("coverage", recording, "--exclude", "*.o")["problems"] == []
 
@@ -222,7 +223,7 @@ def test_code_that_may_have_run_unmeasured_is_never_called_not_run(tree):
     write(tree, {"fine.c": OUTSIDER})
     cc(tree, "-static", "fine.c", "-o", "static")
     result = report("coverage", record(tree, "sh", "-c", "./static && ./test"), complete=False)
-    assert "fine.c" not in counts(result) and [row["module"] for row in result["not_counted"]] == ["static"]
+    assert "fine.c" not in counts(result) and [row["path"] for row in result["not_counted"]] == ["static"]
     narrowed = record(tree, "sh", "-c", "./idle; ./test", flags=["--modules", "test"], name="narrowed")
     assert sorted(counts(report("coverage", narrowed))) == ["src/used.c", "tests/main.c"]
 
@@ -261,11 +262,14 @@ def test_pack_keeps_the_denominator_and_without_it_a_gate_fails(work, tree):
 
 def test_rust_library_counts_the_function_that_no_test_links(work):
     tree = write(work.path / "crate", {
-        "src/lib.rs": "pub fn used() -> u32 {\n    1\n}\npub fn spare() -> u32 {\n    2\n}\n",
+        "src/lib.rs": "pub fn used() -> u32 {\n    1\n}\npub fn spare() -> u32 {\n    2\n}\n"
+                      "/* fn no() { /* } */ */ pub trait Bare { fn none(a: [u8; 2]); }\n"
+                      "pub fn generic<'a, T>(_: &'a [T; 1]) -> (char, &'a str) {\n    ('}', r#\"\"}\"#)\n}\n",
         "tests/it.rs": "fn main() {\n    assert!(thing::used() == 1);\n}\n"})
     rustc = tool("rustc")
     recording = record(tree, "sh", "-c", f"{rustc} -g --crate-type lib --crate-name thing src/lib.rs && "
                                          f"{rustc} -g --extern thing=libthing.rlib tests/it.rs && ./it")
     result = report("coverage", recording, complete=None)
     assert functions(result) == {"thing::used": 1, "thing::spare": 0, "it::main": 1}
+    assert [(row["path"], row["functions"], row["lines"]) for row in result["not_counted"]] == [("src/lib.rs", 1, 3)]
     assert measured(recording) == 1

@@ -74,7 +74,7 @@ struct profile_branches {
 
 /* Code that was built and had no counters, and that cannot be counted as not run either. */
 struct uncounted_code {
-    const char *path, *reason; /* of an object or a program */
+    const char *path, *reason; /* of an object, a program or a source */
     size_t functions, lines;   /* 0 where only the bytes are known */
     uint64_t code_bytes;
 };

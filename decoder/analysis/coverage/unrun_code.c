@@ -2,11 +2,15 @@
 
 #include "decoder/analysis/coverage/coverage_filter.h"
 #include "decoder/analysis/coverage/project_survey.h"
+#include "decoder/analysis/coverage/rust_functions.h"
+#include "decoder/base/text.h"
 #include "decoder/base/units.h"
 #include "recorder/base/project_path.h"
 
 static const char no_line_table[] = "it has no line table";
 static const char hidden_copies[] = "the optimiser inlined it, and left no trace of where";
+static const char never_compiled[] =
+    "rustc made no code for it: it is generic or unused, or a cfg leaves it out";
 static const char ran_unmeasured[] = "it is in a program that may have run unmeasured";
 
 /* A function that will count as not run. */
@@ -185,6 +189,24 @@ static void tally_functions(struct unrun_code *code)
                           code->tally->options->tag == COVERAGE_CALLS ? "call sites" : "branches");
 }
 
+static void list_never_compiled(struct unrun_code *code, const struct file_tally *file)
+{
+    const char *path = file_tally_path(file);
+    if (!path || *path == '/' || !g_str_has_suffix(path, ".rs") || !file_tally_has_functions(file))
+        return;
+    struct error error;
+    g_autoptr(GPtrArray) text = text_read_lines(file_tally_source(file), &error);
+    g_autoptr(GArray) written = text ? rust_functions_find(text) : NULL;
+    for (size_t i = 0; written && i < written->len; i++) {
+        struct written_function function = g_array_index(written, struct written_function, i);
+        if (file_tally_has_function_at(file, function.first_line))
+            continue;
+        struct uncounted_code *uncounted = uncounted_in(code, path, never_compiled);
+        uncounted->functions++;
+        uncounted->lines += function.last_line - function.first_line + 1;
+    }
+}
+
 static int compare_uncounted(const void *left, const void *right)
 {
     const struct uncounted_code *a = left, *b = right;
@@ -257,6 +279,8 @@ void unrun_code_count(struct coverage_tally *tally, const struct recording *reco
     consider_surveyed(&code, &survey);
     list_undescribed(&code, &survey);
     tally_functions(&code);
+    for (size_t i = 0; tally->profile->project && i < tally->files->len; i++)
+        list_never_compiled(&code, tally->files->pdata[i]);
     note_uncounted(tally->problems, tally->profile->uncounted);
     project_survey_deinit(&survey);
 }

@@ -86,7 +86,7 @@ static void write_uncounted(struct json *json, const GArray *list)
     for (size_t i = 0; i < list->len; i++) {
         const struct uncounted_code *code = &g_array_index(list, struct uncounted_code, i);
         json_begin_object(json, NULL);
-        json_string(json, "module", code->path);
+        json_string(json, "path", code->path);
         json_string(json, "reason", code->reason);
         json_unsigned_or_null(json, "functions", code->functions);
         json_unsigned_or_null(json, "lines", code->lines);
