@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 #include "decoder/read/store/corrections.h"
 #include "decoder/read/store/counters.h"
 #include "decoder/read/store/run_file.h"
+#include "recorder/base/chunk_check.h"
 #include "recorder/base/control_change.h"
 #include "recorder/base/guarded_word.h"
 
@@ -233,6 +235,50 @@ static bool post_order(const struct session *session, enum control_action action
                      g_strerror(errno));
 }
 
+static bool is_under_ring(const struct run *run)
+{
+    for (unsigned index = 0; index < run->images->len; index++)
+        if (run_image_at(run, index)->image.identity.max_size)
+            return true;
+    return false;
+}
+
+/* Nothing from before the reset is missing any more, so all that were deleted count as whole. */
+static bool clear_deleted_counts(const struct session *session, int counter, struct error *error)
+{
+    struct ring_totals_header header = {0};
+    g_autofree char *path = g_build_filename(session->run.directory, RING_TOTALS_FILE, NULL);
+    if (pread(counter, &header.whole_files, sizeof header.whole_files, 0) < 0 || access(path, F_OK) != 0)
+        return true;
+    leading_checksum_store(&header, sizeof header);
+    g_autoptr(GByteArray) bytes = g_byte_array_append(g_byte_array_new(), (const uint8_t *)&header, sizeof header);
+    g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
+    return write_new_file(session, temporary, bytes, error) &&
+           (rename(temporary, path) == 0 || error_set(error, "%s: %s", path, g_strerror(errno)));
+}
+
+/* No file is deleted meanwhile, or its counts could come into the totals from before the reset. */
+static bool reset_with_deleted(struct session *session, unsigned *count, struct error *error)
+{
+    g_autofree char *path = g_build_filename(session->run.directory, RING_DELETED_FILE, NULL);
+    int counter = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+    if (counter < 0)
+        return error_set(error, "%s: %s", path, g_strerror(errno));
+    session_give_to_owner(session, counter);
+    flock(counter, LOCK_EX);
+    bool is_done = session_refresh(session, error) && act_in_rounds(session, 0, ACTION_RESET, count, error) &&
+                   clear_deleted_counts(session, counter, error);
+    close(counter);
+    return is_done;
+}
+
+static bool act(struct session *session, uint32_t pid, enum control_action action, unsigned *count, struct error *error)
+{
+    if (action == ACTION_RESET && !pid && is_under_ring(&session->run))
+        return reset_with_deleted(session, count, error);
+    return session_refresh(session, error) && act_in_rounds(session, pid, action, count, error);
+}
+
 bool control_act(const char *path, uint32_t pid, enum control_action action, unsigned *count,
                  struct error *error)
 {
@@ -241,7 +287,7 @@ bool control_act(const char *path, uint32_t pid, enum control_action action, uns
     bool is_order = !pid && action != ACTION_RESET;
     bool is_done = session_open(&session, path, error) && check_running(&session, pid, error) &&
                    (!is_order || post_order(&session, action, ORDER_PATIENCE_US, error)) &&
-                   session_refresh(&session, error) && act_in_rounds(&session, pid, action, count, error) &&
+                   act(&session, pid, action, count, error) &&
                    (!is_order || post_order(&session, action, 0, error));
     session_close(&session);
     return is_done;

@@ -7,8 +7,6 @@
 #include "recorder/base/guarded_word.h"
 #include "recorder/format/ring_records.h"
 
-typedef bool snapshot_step(struct snapshot *snapshot, uint64_t offset, const struct chunk_header *chunk);
-
 static uint64_t snapshot_word(struct snapshot *snapshot, enum snapshot_side side, uint64_t offset)
 {
     uint64_t word;
@@ -28,7 +26,7 @@ static uint64_t snapshot_skip_gap(struct snapshot *snapshot, uint64_t offset)
     return offset + at;
 }
 
-static bool snapshot_each_chunk(struct snapshot *snapshot, snapshot_step *step)
+bool snapshot_each_chunk(struct snapshot *snapshot, snapshot_step *step)
 {
     uint64_t end =
         guarded_value(snapshot_word(snapshot, SNAPSHOT_ORIGINAL, offsetof(struct file_header, committed)));

@@ -10,6 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "recorder/format/file.h"
+
 enum { SNAPSHOT_ATTEMPTS = 16 };
 
 enum snapshot_side { SNAPSHOT_ORIGINAL, SNAPSHOT_COPY };
@@ -28,5 +30,9 @@ struct snapshot {
 /* `ticks` is a moment before this call. Events are copied before the definitions that they refer to, and
  * counts before what they count. Counters cannot be cut at the moment, so they come as soon as they can. */
 bool snapshot_take(struct snapshot *snapshot, uint64_t ticks);
+
+/* Only reads the original: calls `step` for each of its chunks, until one gives false. */
+typedef bool snapshot_step(struct snapshot *snapshot, uint64_t offset, const struct chunk_header *chunk);
+bool snapshot_each_chunk(struct snapshot *snapshot, snapshot_step *step);
 
 #endif

@@ -15,6 +15,18 @@ static inline uint8_t *put_varint(uint8_t *next, uint64_t value)
     return next;
 }
 
+/* For the little that the library reads back. NULL if the bytes end first, and if `next` is NULL. */
+static inline const uint8_t *get_varint(const uint8_t *next, const uint8_t *end, uint64_t *value)
+{
+    *value = 0;
+    for (unsigned shift = 0; next && next < end && shift < 64; shift += 7) {
+        *value |= (uint64_t)(*next & 0x7f) << shift;
+        if (*next++ < 0x80)
+            return next;
+    }
+    return NULL;
+}
+
 static inline uint8_t *put_string(uint8_t *next, const void *bytes, size_t size)
 {
     next = put_varint(next, size);

@@ -20,6 +20,7 @@ enum {
     LARGEST_AREA = 64 << 20, /* of address space: room for the modules that are loaded later */
     SMALLEST_AREA = 4 << 20,
     MOST_BYTES = 256 << 20, /* of all threads' counters */
+    MOST_PACKED_EXECS = 64, /* enough for a search of PATH; each that fails costs new regions */
     SHARE_OF_RING = 4,
     SHARE_OF_ADDRESS_LIMIT = 8,
     AREAS_IN_ADDRESS_LIMIT = 32
@@ -28,13 +29,14 @@ enum {
 struct slot {
     uint32_t layout, count;
     uint32_t offset; /* of its region's first page */
+    uint64_t key;
 };
 
 struct area {
     uint8_t *base;
     int32_t thread;       /* 0: none */
     uint32_t slots_ready; /* those that are regions of this image */
-    bool is_sealed;       /* its regions have their checksums */
+    bool is_sealed;       /* its regions have their checksums, or are packed */
 };
 
 static struct os_lock lock;
@@ -44,6 +46,7 @@ static size_t area_size, used_size;
 static LIST(struct slot) slots;
 static int32_t process;
 static bool has_noted_sharing;
+static _Atomic uint32_t failed_execs;
 
 static __thread uint8_t is_attached;
 static __thread uint16_t own_area; /* from 1 */
@@ -65,16 +68,18 @@ static bool map_private(uint8_t *address, size_t size)
 }
 
 /* Where nothing is recorded any more, the code still needs somewhere to count. */
+static bool map_slot(const struct area *area, const struct slot *slot)
+{
+    uint8_t *address = area->base + slot->offset;
+    return (image_status() && region_map(REGION_COUNTERS, slot->layout, slot->key, slot->count * sizeof(uint64_t), address)) ||
+           map_private(address, slot_size(slot->count));
+}
+
 static bool map_slots(struct area *area)
 {
-    for (; area->slots_ready < slots.count; area->slots_ready++) {
-        const struct slot *slot = &slots.items[area->slots_ready];
-        uint8_t *address = area->base + slot->offset;
-        bool is_recorded = image_status() && region_map(REGION_COUNTERS, slot->layout, area - areas,
-                                                        slot->count * sizeof(uint64_t), address);
-        if (!is_recorded && !map_private(address, slot_size(slot->count)))
+    for (; area->slots_ready < slots.count; area->slots_ready++)
+        if (!map_slot(area, &slots.items[area->slots_ready]))
             return false;
-    }
     return true;
 }
 
@@ -96,18 +101,37 @@ static struct area *new_area(void)
     return area;
 }
 
-static void set_sealed(struct area *area, bool is_sealed)
+static uint8_t *counters_of(const struct area *area, const struct slot *slot)
 {
-    for (uint32_t i = 0; i < area->slots_ready && is_sealed != area->is_sealed; i++) {
-        uint8_t *data = area->base + slots.items[i].offset + REGION_DATA_OFFSET;
-        uint64_t contents =
-            is_sealed ? UINT64_C(1) << 32 |
-                            checksum_bytes(CHECKSUM_SEED, data, slots.items[i].count * sizeof(uint64_t))
-                      : 0;
-        region_header_of(data)->contents = guarded_pack(contents);
+    return area->base + slot->offset + REGION_DATA_OFFSET;
+}
+
+/* Counters keep their disk space while they are in use, or a full disk would raise SIGBUS in the target. */
+static void seal(struct area *area, bool packs)
+{
+    area->base[COUNTERS_PROCESS_FLAG_OFFSET] = 0;
+    for (const struct slot *slot = slots.items; slot < slots.items + area->slots_ready && !area->is_sealed; slot++) {
+        uint8_t *data = counters_of(area, slot);
+        if (packs && region_pack(data))
+            map_private(area->base + slot->offset, slot_size(slot->count));
+        else
+            region_header_of(data)->contents =
+                guarded_pack(UINT64_C(1) << 32 | checksum_bytes(CHECKSUM_SEED, data, slot->count * sizeof(uint64_t)));
     }
-    area->is_sealed = is_sealed;
-    area->base[COUNTERS_PROCESS_FLAG_OFFSET] = !is_sealed;
+    area->is_sealed = true;
+}
+
+/* What was packed stays so, and counting goes on from 0 in a new region. */
+static void unseal(struct area *area)
+{
+    for (const struct slot *slot = slots.items; slot < slots.items + area->slots_ready && area->is_sealed; slot++) {
+        if (region_move_packed(counters_of(area, slot)))
+            map_slot(area, slot);
+        else
+            region_header_of(counters_of(area, slot))->contents = guarded_pack(0);
+    }
+    area->is_sealed = false;
+    area->base[COUNTERS_PROCESS_FLAG_OFFSET] = 1;
 }
 
 /* A thread may run rewritten code after every hook for its end, so the kernel is asked whether it is gone. */
@@ -128,10 +152,20 @@ static struct area *find_area(void)
     return new_area();
 }
 
+/* A ring adds up only regions with a key, and counts a process that has any other as lost in part. */
+void counters_note_caveat(void)
+{
+    static _Atomic uint64_t noted_image;
+    if (image_settings.max_size && image_status() && atomic_exchange(&noted_image, image_id()) != image_id())
+        region_map(REGION_COUNTERS, 0, 0, sizeof(uint64_t), NULL);
+}
+
 static void note_sharing(void)
 {
-    if (!has_noted_sharing)
+    if (!has_noted_sharing) {
         definitions_write_extended(COVERAGE_SHARED, NULL, 0, NULL, 0);
+        counters_note_caveat();
+    }
     has_noted_sharing = true;
 }
 
@@ -148,7 +182,7 @@ static void attach(void)
     } else {
         return;
     }
-    set_sealed(area, false);
+    unseal(area);
     own_area = (uint16_t)(area - areas + 1);
     is_attached = area_register_set(area->base);
     if (!is_attached)
@@ -200,13 +234,13 @@ enum refusal counters_start(void)
     return is_attached ? REFUSAL_NONE : REFUSAL_NO_MEMORY;
 }
 
-static enum refusal add_slot(uint32_t layout, uint32_t count, uint32_t *offset)
+static enum refusal add_slot(uint32_t layout, uint64_t key, uint32_t count, uint32_t *offset)
 {
     if (slot_size(count) > area_size - used_size)
         return REFUSAL_TOO_LARGE;
     if (!LIST_RESERVE(slots, 1))
         return REFUSAL_NO_MEMORY;
-    LIST_ADD(slots, layout, count, (uint32_t)used_size);
+    LIST_ADD(slots, layout, count, (uint32_t)used_size, key);
     *offset = (uint32_t)used_size + REGION_DATA_OFFSET;
     used_size += slot_size(count);
     for (struct area *area = areas; area < areas + area_count; area++)
@@ -216,11 +250,11 @@ static enum refusal add_slot(uint32_t layout, uint32_t count, uint32_t *offset)
     return REFUSAL_NONE;
 }
 
-enum refusal counters_add(uint32_t layout, uint32_t count, uint32_t *offset)
+enum refusal counters_add(uint32_t layout, uint64_t key, uint32_t count, uint32_t *offset)
 {
     if (!os_lock_take(&lock))
         return REFUSAL_NO_MEMORY;
-    enum refusal refusal = add_slot(layout, count, offset);
+    enum refusal refusal = add_slot(layout, key, count, offset);
     os_lock_release(&lock);
     return refusal;
 }
@@ -233,6 +267,7 @@ static void start_in_child(void)
     memset(&lock, 0, sizeof lock);
     process = (int32_t)os_call(SYS_getpid);
     has_noted_sharing = false;
+    failed_execs = 0;
     for (struct area *area = areas; area < areas + area_count; area++)
         *area = (struct area){.base = area->base};
     is_attached = false;
@@ -243,17 +278,25 @@ static void start_in_child(void)
  * cleared, and takes the checksums away again. */
 static void seal_areas(enum image_ending ending)
 {
-    (void)ending;
+    bool packs = ending != ENDING_EXEC || failed_execs < MOST_PACKED_EXECS;
     if (!area_count || has_noted_sharing || !os_lock_take(&lock))
         return;
     for (struct area *area = areas; area < areas + area_count; area++)
         if (area - areas + 1 == own_area || is_abandoned(area))
-            set_sealed(area, true);
+            seal(area, packs);
     os_lock_release(&lock);
 }
 
 static void resume_counting(void)
 {
+    failed_execs++;
+    /* Those of ended threads too, as `control` reads them where they are mapped. */
+    if (area_count && os_lock_take(&lock)) {
+        for (struct area *area = areas; area < areas + area_count; area++)
+            if (area->is_sealed)
+                unseal(area);
+        os_lock_release(&lock);
+    }
     if (own_area)
         counters_attach();
 }

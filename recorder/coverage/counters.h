@@ -17,7 +17,10 @@ int64_t counters_thread_flag_offset(void);
 enum refusal counters_start(void);
 
 /* Reserves counters in every area, and gives the offset of the first from gs. Block signals first. */
-enum refusal counters_add(uint32_t layout, uint32_t count, uint32_t *offset);
+enum refusal counters_add(uint32_t layout, uint64_t key, uint32_t count, uint32_t *offset);
+
+/* Says that this image's counts mislead without one of its definitions, which a ring's totals do not keep. */
+void counters_note_caveat(void);
 
 /* Called by rewritten code that finds either flag at 0. The stub keeps all registers but the flags. */
 void counters_attach_stub(void);

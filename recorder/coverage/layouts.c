@@ -5,8 +5,10 @@
 #include <zstd.h>
 
 #include "recorder/base/checksum.h"
+#include "recorder/base/content_hash.h"
 #include "recorder/base/varint.h"
 #include "recorder/coverage/counters.h"
+#include "recorder/coverage/layout_file.h"
 #include "recorder/modules/modules.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
@@ -15,7 +17,7 @@
 #include "recorder/store/definitions.h"
 #include "recorder/store/problems.h"
 
-enum { MOST_FIELDS = 6, COMPRESSION_LEVEL = 1 };
+enum { MOST_FIELDS = 7, COMPRESSION_LEVEL = 1 };
 
 static struct layout *_Atomic published;
 static uint32_t layout_count;
@@ -70,15 +72,16 @@ struct layout *layouts_add(struct layout fresh, uint32_t counter_count, enum ref
     }
     *layout = fresh;
     layout->number = ++layout_count;
+    layout->key = content_hash_add((uint64_t)fresh.identity << 32 | fresh.identity, fresh.bytes.items, fresh.bytes.count);
     if (!*refusal && (layout->counter_count = counter_count))
-        *refusal = counters_add(layout->number, layout->counter_count, &layout->counters);
+        *refusal = counters_add(layout->number, layout->key, layout->counter_count, &layout->counters);
     return layout;
 }
 
 static void write_layout(const struct layout *layout)
 {
     uint8_t fields[MOST_FIELDS * VARINT_MAX_SIZE];
-    for (uint32_t offset = 0; offset < layout->bytes.count; offset += LAYOUT_PIECE_SIZE) {
+    for (uint32_t offset = 0; offset < layout->bytes.count && !layout->is_in_file; offset += LAYOUT_PIECE_SIZE) {
         uint32_t left = layout->bytes.count - offset;
         const uint8_t *end = put_varint(put_varint(fields, layout->number), offset);
         definitions_write_extended(COVERAGE_LAYOUT, fields, end - fields, layout->bytes.items + offset,
@@ -87,7 +90,7 @@ static void write_layout(const struct layout *layout)
     uint8_t *end = put_varint(put_varint(fields, layout->number), module_id(layout->module));
     end =
         put_varint(put_varint(put_varint(end, layout->refusal), layout->counter_count), layout->bytes.count);
-    end = put_varint(end, layout->section_count);
+    end = put_varint(put_varint(end, layout->section_count), layout->is_in_file ? layout->key : 0);
     definitions_write_extended(COVERAGE_MODULE, fields, end - fields, NULL, 0);
 }
 
@@ -110,6 +113,7 @@ void layouts_publish(struct layout *layout, enum refusal refusal)
     layout->refusal = refusal;
     if (layout->refusal)
         layout->bytes.count = 0;
+    layout->is_in_file = !refusal && layout->counter_count && layout_file_store(layout);
     layout->is_published = true;
     layout->next = published;
     published = layout;
@@ -123,6 +127,7 @@ void layouts_note_given_back(uint32_t layout_number, enum refusal refusal, uint6
     uint8_t *end = put_varint(put_varint(put_varint(fields, layout_number), refusal), address);
     end = put_varint(put_varint(end, size), is_split_part ? FUNCTION_IS_SPLIT_PART : 0);
     definitions_write_extended(COVERAGE_GIVEN_BACK, fields, end - fields, NULL, 0);
+    counters_note_caveat();
 }
 
 static void publish_in_child(void)
@@ -131,4 +136,12 @@ static void publish_in_child(void)
         write_layout(layout);
 }
 
-const struct observer layouts_observer = {.forked = publish_in_child};
+static bool add_to_snapshot(long directory)
+{
+    for (const struct layout *layout = published; layout; layout = layout->next)
+        if (layout->is_in_file && !layout_file_write(layout, directory))
+            return false;
+    return true;
+}
+
+const struct observer layouts_observer = {.forked = publish_in_child, .snapshot_taken = add_to_snapshot};

@@ -1,5 +1,5 @@
 /* Tells the recording what became of each module (recorder/format/coverage_records.h), again in each forked
- * child. One call runs at a time, with signals blocked. */
+ * child. The layout itself is stored once in a run. One call runs at a time, with signals blocked. */
 #ifndef RECORDER_COVERAGE_LAYOUTS_H
 #define RECORDER_COVERAGE_LAYOUTS_H
 
@@ -16,7 +16,9 @@ struct layout {
     enum refusal refusal;
     uint32_t counter_count;
     uint32_t counters; /* the first one's offset from gs */
+    uint64_t key; /* the same in every process that rewrites this build in this way */
     bool is_published;
+    bool is_in_file; /* of the run's directory; else each image stores it in pieces */
     LIST(uint8_t) bytes;
 };
 

@@ -1,6 +1,6 @@
 /* What the rewriter did to a module, and where its counters are. All records are definitions.
  *
- *   COVERAGE_MODULE := layout-number module-id reason counter-count layout-size [section-count]
+ *   COVERAGE_MODULE := layout-number module-id reason counter-count layout-size [section-count [key]]
  *   COVERAGE_LAYOUT := layout-number offset byte*          a piece of the stored layout
  *   COVERAGE_SHARED := (nothing)                           threads shared counters: counts are lower bounds
  *   COVERAGE_GLOB := has-matched byte*                     one glob of LIBTRACE_MODULES
@@ -15,14 +15,17 @@
  *   callee   := address << 1  |  role << 1 | 1
  *   edge     := zigzag(distance) << EDGE_DISTANCE_SHIFT | flags
  *
- * A layout is stored as one zstd frame of layout-size bytes, or as nothing if it is empty.
+ * A layout is stored as one zstd frame of layout-size bytes, or as nothing if it is empty. With a key
+ * above 0 the frame is not in pieces, but in a file of the run's directory that all processes of the build share:
+ *
+ *   file := checksum(4 bytes, of the rest) string(path) string(build-id) content-hash counter-count section-count frame
  *
  * A function's gap runs from the end of the previous one, or from address 0; a block's from the end of the
  * previous block, or from its function's start. `owner` is the zigzagged distance from a split part to its
  * function. `taken` and an edge's distance count blocks from this one, through the whole layout.
  *
  * Counters are numbered in the order in which the layout claims them. Each REGION_COUNTERS whose first label
- * is the layout's number holds one 64-bit value for each. */
+ * is the layout's number holds one 64-bit value for each. Its second label is the key. */
 #ifndef RECORDER_FORMAT_COVERAGE_RECORDS_H
 #define RECORDER_FORMAT_COVERAGE_RECORDS_H
 

@@ -23,6 +23,9 @@
 /* An image's file is "<pid>-<image id in hex>.trace". A later run in a used directory is "run-<n>/". */
 #define IMAGE_FILE_SUFFIX ".trace"
 #define LATER_RUN_PREFIX "run-"
+/* "<key in hex>.layout" says what the counters mean whose regions have that key as their second label. */
+#define LAYOUT_FILE_SUFFIX ".layout"
+#define LAYOUT_FILE_NAME "%016llx" LAYOUT_FILE_SUFFIX
 /* In a snapshot's directory: the rest of the tree was left out on purpose. */
 #define SNAPSHOT_PARTIAL_FILE "partial"
 
@@ -48,6 +51,7 @@ enum chunk_kind {
     CHUNK_RING = 5,
     CHUNK_CHECKPOINT = 6, /* within a ring's stream */
     CHUNK_SNAPSHOT = 7, /* a bare header, last in a copy; its image_id holds the ticks of the copy's moment */
+    CHUNK_PACKED_REGION = 8,
 };
 
 struct chunk_header {
@@ -167,6 +171,15 @@ struct region_header {
     uint32_t kind;
     uint64_t labels[2];    /* their meaning depends on the kind */
     guarded_word contents; /* 1 << 32 | the data's checksum after an orderly exit, else 0 */
+};
+
+/* Stands in for the region of the same number, which may be gone. Its `contents` has the checksum of all that
+ * follows it, and the values that are not 0 follow the structure:
+ *
+ *   runs := (values-skipped value)*      as varints */
+struct packed_region_header {
+    struct region_header region;
+    uint64_t value_count;
 };
 
 #endif

@@ -25,6 +25,21 @@
 /* In a run's directory. Eight bytes: how many ended processes' files have been deleted. */
 #define RING_DELETED_FILE "deleted-processes"
 
+/* In a run's directory: the counters of the deleted processes, added up by their regions' second label.
+ *
+ *   file := struct ring_totals_header image-id(8 bytes)* (key value-count string(runs))*
+ *
+ * It is written before those files are deleted, and replaced in one step, under the flock of RING_DELETED_FILE. The
+ * ids are of the latest images that it holds, whose files may still be there. */
+#define RING_TOTALS_FILE "deleted-counts"
+
+struct ring_totals_header {
+    uint32_t checksum; /* of the rest of the file */
+    uint32_t id_count;
+    uint64_t whole_files;   /* all of whose counts it holds */
+    uint64_t partial_files; /* that had counts which it does not hold */
+};
+
 enum { RING_SAMPLING = EXTENDED_RING, RING_MASK_POOL = 0x80, RING_MAX_EXTENTS = 32, RING_MAX_POINTS = 32 };
 
 enum ring_amount {

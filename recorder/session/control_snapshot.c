@@ -13,6 +13,7 @@
 #include "recorder/os/os.h"
 #include "recorder/session/control.h"
 #include "recorder/state/image.h"
+#include "recorder/state/observers.h"
 #include "recorder/state/recording.h"
 #include "recorder/store/file/output.h"
 
@@ -90,7 +91,11 @@ static bool fill_directory(struct own_snapshot *own)
     if (!create_copy(own, SNAPSHOT_PARTIAL_FILE))
         return false;
     os_call(SYS_close, own->copy);
-    return copy_image(own) && copy_corrections(own);
+    bool is_done = copy_image(own) && copy_corrections(own);
+    const struct observer *observer;
+    FOR_EACH_OBSERVER(observer)
+    is_done = is_done && (!observer->snapshot_taken || observer->snapshot_taken(own->directory));
+    return is_done;
 }
 
 bool control_snapshot(const char *directory)

@@ -22,6 +22,7 @@ void count_sums_init(struct count_sums *sums)
 void count_sums_deinit(struct count_sums *sums)
 {
     g_ptr_array_unref(sums->variants);
+    g_clear_pointer(&sums->layout_files, g_hash_table_unref);
     g_array_unref(sums->globs);
     g_ptr_array_unref(sums->skipped);
 }
@@ -31,7 +32,7 @@ struct variant *count_sums_variant(struct count_sums *sums, const struct variant
     for (guint i = sums->variants->len; i-- > 0;) {
         struct variant *variant = g_ptr_array_index(sums->variants, i);
         if (variant->module == wanted->module && variant->refusal == wanted->refusal &&
-            variant->counter_count == wanted->counter_count && g_bytes_equal(variant->stored, wanted->stored))
+            variant->counter_count == wanted->counter_count && (variant->stored == wanted->stored || g_bytes_equal(variant->stored, wanted->stored)))
             return variant;
     }
     g_autoptr(GBytes) unpacked = layout_unpack(wanted->stored);

@@ -6,7 +6,7 @@
 #include "decoder/read/coverage/image_coverage.h"
 #include "recorder/format/coverage_records.h"
 
-/* Every process of a forking server repeats the same layouts, so equal pieces are held once. */
+/* Without a layout's file, every process of a forking server repeats it, so equal pieces are held once. */
 static GHashTable *piece_users; /* GBytes * -> how many hold it */
 static GMutex piece_lock;
 
@@ -70,7 +70,8 @@ static bool decode_module(struct block_decoder *decoder, struct cursor *fields)
     if (!cursor_read_varint(fields, &read.number) || !cursor_read_varint(fields, &read.module_id) ||
         !cursor_read_varint(fields, &read.refusal) || !cursor_read_varint(fields, &read.counter_count) ||
         !cursor_read_varint(fields, &read.size) ||
-        (cursor_left(fields) > 0 && !cursor_read_varint(fields, &read.section_count)))
+        (cursor_left(fields) > 0 && !cursor_read_varint(fields, &read.section_count)) ||
+        (cursor_left(fields) > 0 && !cursor_read_varint(fields, &read.key)))
         return error_at(fields, "a rewritten module's record is cut short");
     if (read.size > LAYOUT_MAX_SIZE || read.counter_count > LAYOUT_MAX_SIZE)
         return error_at(fields, "layout %" PRIu64 " has an impossible size", read.number);
@@ -78,6 +79,8 @@ static bool decode_module(struct block_decoder *decoder, struct cursor *fields)
                    "layout %" PRIu64 " of module %" PRIu64 ": %" PRIu64 " bytes, %" PRIu64 " counters%s%s",
                    read.number, read.module_id, read.size, read.counter_count,
                    read.refusal ? "; not measured: " : "", read.refusal ? refusal_text(read.refusal) : "");
+    if (read.key)
+        BLOCK_DESCRIBE(decoder, "; in " LAYOUT_FILE_NAME, (unsigned long long)read.key);
     if (!decoder->description) {
         struct image_layout *layout = layout_numbered(decoder->image->families[FAMILY_COVERAGE], read.number);
         read.pieces = layout->pieces;
@@ -198,6 +201,7 @@ const struct family coverage_family = {
     .first_extended = EXTENDED_COVERAGE,
     .end_extended = EXTENDED_SCRIPT,
     .collect = coverage_collect,
+    .collect_deleted = coverage_collect_deleted,
     .image_state_size = sizeof(struct image_coverage),
     .decode_extended = decode_extended,
     .close = close_image,

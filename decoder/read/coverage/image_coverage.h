@@ -12,6 +12,7 @@ struct layout_piece {
 struct image_layout {
     uint64_t number;
     uint64_t section_count; /* 0 if unknown */
+    uint64_t key;           /* of its file; 0 if it is in `pieces` */
     bool is_defined;        /* its COVERAGE_MODULE record was seen */
     uint64_t module_id, refusal, counter_count, size;
     GArray *pieces;     /* struct layout_piece */

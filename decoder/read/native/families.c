@@ -48,12 +48,22 @@ void families_amend_events(struct image *image, struct event *events, size_t cou
     }
 }
 
-void families_collect(const struct image *image, enum kind_row kind, void *collection)
+static const struct family *family_of(enum kind_row kind)
 {
 #define INDEX(id, ...) [KIND_ROW_##id] = FAMILY_##id,
     static const enum family_index of_kind[] = {KINDS(INDEX)};
 #undef INDEX
-    const struct family *family = families[of_kind[kind]];
-    if (family->collect)
-        family->collect(image, collection);
+    return families[of_kind[kind]];
+}
+
+void families_collect(const struct image *image, enum kind_row kind, void *collection)
+{
+    if (family_of(kind)->collect)
+        family_of(kind)->collect(image, collection);
+}
+
+void families_collect_deleted(const struct run *run, enum kind_row kind, void *collection)
+{
+    if (family_of(kind)->collect_deleted)
+        family_of(kind)->collect_deleted(run, collection);
 }

@@ -15,5 +15,6 @@ void families_close(struct image *image);
 void families_finish_definitions(struct image *image);
 void families_amend_events(struct image *image, struct event *events, size_t count);
 void families_collect(const struct image *image, enum kind_row kind, void *collection);
+void families_collect_deleted(const struct run *run, enum kind_row kind, void *collection);
 
 #endif

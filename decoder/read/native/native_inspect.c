@@ -111,7 +111,7 @@ static void inspect_regions(struct inspector *inspector, const struct run_image 
         inspector->block(inspector, &(struct stored_block){
                                         .file = image->image.path,
                                         .offset = region->offset,
-                                        .stored_bytes = region->size,
+                                        .stored_bytes = region->packed_size ?: region->size,
                                         .record_bytes = region->size,
                                         .kind = "counters",
                                         .process = image->image.process,

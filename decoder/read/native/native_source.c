@@ -13,6 +13,7 @@
 #include "decoder/read/process/process_tree.h"
 #include "decoder/read/store/corrections.h"
 #include "decoder/read/store/counters.h"
+#include "decoder/read/store/deleted_counts.h"
 #include "decoder/read/store/ring_stream.h"
 #include "decoder/read/store/run.h"
 #include "decoder/read/store/run_open.h"
@@ -105,6 +106,26 @@ static void finish_processes(struct run *run)
     }
 }
 
+static void take_deleted_processes(struct run *run)
+{
+    struct recording *recording = run->source.recording;
+    if (!run->is_partial)
+        deleted_counts_load(run);
+    if (run->deleted_processes == 0)
+        return;
+    bool keeps_counts = run->deleted_counts && run->deleted_counts->is_whole;
+    g_autofree char *text = g_strdup_printf(
+        "the files of at least %s ended process%s were deleted to keep within LIBTRACE_MAX_SIZE%s",
+        units_count((double)run->deleted_processes).text, run->deleted_processes == 1 ? "" : "es",
+        keeps_counts ? "; their coverage is kept, as one total" : "");
+    if (!keeps_counts)
+        problems_add_loss(&recording->problems, "%s", text);
+    else if (recording->contents == CONTENT_COVERAGE)
+        problems_add_note(&recording->problems, "%s", text);
+    else
+        problems_add_loss_in(&recording->problems, CONTENT_ALL & ~CONTENT_COVERAGE, "%s", text);
+}
+
 static bool open_run(struct source *source, const struct recording_options *options, struct error *error)
 {
     struct run *run = (struct run *)source;
@@ -128,11 +149,8 @@ static bool open_run(struct source *source, const struct recording_options *opti
     /* What cannot be told must not be called "not recorded": the report is to show the damage instead. */
     if (run->has_unknown_image || run->images->len == 0)
         recording->contents |= CONTENT_ALL & ~(CONTENT_MAPPINGS | CONTENT_HITS);
-    if (run->deleted_processes > 0 && !options->pid && !options->only_running)
-        problems_add_loss(
-            &recording->problems,
-            "the files of at least %s ended process%s were deleted to keep within LIBTRACE_MAX_SIZE",
-            units_count((double)run->deleted_processes).text, run->deleted_processes == 1 ? "" : "es");
+    if (!options->pid && !options->only_running)
+        take_deleted_processes(run);
     source->start_wall_ns = run->timebase.start.wall_ns;
     source->has_times = true;
     return true;
@@ -157,6 +175,8 @@ static void collect(struct source *source, enum kind_row kind, void *collection)
             (!only || only == recording_process(source->recording, image->image.process)))
             families_collect(&image->image, kind, collection);
     }
+    if (run->deleted_counts && !source->recording->collected_process)
+        families_collect_deleted(run, kind, collection);
 }
 
 static void close_run(struct source *source)
@@ -166,6 +186,7 @@ static void close_run(struct source *source)
         families_close(&run_image_at(run, index)->image);
         g_clear_pointer(&run_image_at(run, index)->corrections, corrections_free);
     }
+    g_clear_pointer(&run->deleted_counts, deleted_counts_free);
     run_deinit(run);
 }
 

@@ -240,6 +240,11 @@ static void keep_open_and_check_counts(struct indexer *indexer, uint64_t buffer_
 static void index_regions(struct run_image *image, uint64_t region_count)
 {
     run_file_index_regions(image);
+    /* It may have ended, and packed its regions, while the file was being scanned. */
+    if (image->is_running && image->image.regions->len < region_count) {
+        run_file_rescan(image->file);
+        run_file_index_regions(image);
+    }
     uint64_t found = image->image.regions->len;
     if (found < region_count)
         image_add_missing(image, region_count - found, region_count, "regions", "their counts are left out");

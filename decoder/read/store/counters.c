@@ -7,28 +7,67 @@
 #include "decoder/read/store/run_file.h"
 #include "recorder/base/checksum.h"
 #include "recorder/base/guarded_word.h"
+#include "recorder/base/packed_values.h"
 
 enum { REREAD_ATTEMPTS = 200, REREAD_PAUSE_US = 5000 };
 
-uint64_t *counters_read_stored(const struct run_image *image, const struct region *region, bool *is_checked)
+static uint64_t *read_checked(const struct run_image *image, const struct region *region, bool *is_checked)
 {
     const struct storage *storage = &image->file->storage;
-    uint64_t word = 0, contents;
+    uint64_t word = 0, contents, size = region->packed_size ?: region->size;
     storage_read(storage, region->offset - sizeof word, &word, sizeof word);
-    uint64_t *counters = g_try_malloc(region->size + 1);
-    if (!counters && region->size <= image->file->size)
+    uint64_t *stored = g_try_malloc(size + 1);
+    if (!stored && size <= image->file->size)
         out_of_memory();
-    bool is_intact = counters &&
-                     storage_read(storage, region->offset, counters, region->size) == region->size &&
-                     guarded_unpack(word, &contents);
-    *is_checked = is_intact && contents != 0 && !image->is_running;
-    if (is_intact &&
-        (!*is_checked || (uint32_t)contents == checksum_bytes(CHECKSUM_SEED, counters, region->size)))
-        return counters;
-    image_add_damage(image, "the counters at offset %" PRIu64 " are damaged, and are left out",
-                     region->offset);
-    g_free(counters);
+    bool is_intact = stored && storage_read(storage, region->offset, stored, size) == size && guarded_unpack(word, &contents);
+    *is_checked = is_intact && (region->packed_size || (contents != 0 && !image->is_running));
+    if (is_intact && (!*is_checked || (uint32_t)contents == checksum_bytes(CHECKSUM_SEED, stored, size)))
+        return stored;
+    g_free(stored);
     return NULL;
+}
+
+static uint64_t *read_packed(const struct run_image *image, const struct region *region, bool *is_checked)
+{
+    g_autofree uint64_t *stored = read_checked(image, region, is_checked);
+    g_autofree uint64_t *values = stored ? g_malloc0(region->size + 1) : NULL;
+    if (!stored || !packed_values_add(values, region->size / sizeof *values, (const uint8_t *)(stored + 1), region->packed_size - sizeof *stored))
+        return NULL;
+    return g_steal_pointer(&values);
+}
+
+/* The image has ended since it was indexed, and what was read of the region may be a hole. */
+static bool was_packed_since(const struct run_image *image, const struct region *region)
+{
+    struct chunk_header chunk = {0};
+    storage_read(&image->file->storage, region->offset - sizeof(struct region_header) - sizeof chunk, &chunk, sizeof chunk);
+    return chunk.magic != CHUNK_MAGIC;
+}
+
+static uint64_t *read_packed_since(const struct run_image *image, const struct region *region, bool *is_checked)
+{
+    run_file_rescan(image->file);
+    struct run_image now = *image;
+    g_autoptr(GArray) regions = now.image.regions = g_array_new(FALSE, FALSE, sizeof(struct region));
+    run_file_index_regions(&now);
+    for (guint i = 0; i < regions->len; i++) {
+        const struct region *packed = &g_array_index(regions, struct region, i);
+        if (packed->number == region->number && packed->packed_size && packed->size == region->size)
+            return read_packed(image, packed, is_checked);
+    }
+    return NULL;
+}
+
+uint64_t *counters_read_stored(const struct run_image *image, const struct region *region, bool *is_checked)
+{
+    uint64_t *counters = region->packed_size ? read_packed(image, region, is_checked) : read_checked(image, region, is_checked);
+    if (!region->packed_size && image->is_running && was_packed_since(image, region)) {
+        g_free(counters);
+        counters = read_packed_since(image, region, is_checked);
+    }
+    if (!counters)
+        image_add_damage(image, "the counters at offset %" PRIu64 " are damaged, and are left out", region->offset);
+    return counters;
 }
 
 /* False while the target is changing them. */

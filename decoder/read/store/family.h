@@ -23,6 +23,8 @@ struct block_decoder {
     GString *description; /* NULL unless dumping */
 };
 
+struct run;
+
 struct family {
     size_t image_state_size, block_state_size;
     unsigned first_extended, end_extended; /* its range of extended records: see records.h */
@@ -38,6 +40,8 @@ struct family {
     void (*amend_events)(struct image *image, struct event *events, size_t count);
     /* Adds the image's part to what recording_collect gathers for this kind. */
     void (*collect)(const struct image *image, void *collection);
+    /* The same for what a ring has kept of the run's deleted processes. */
+    void (*collect_deleted)(const struct run *run, void *collection);
     void (*close)(struct image *image); /* releases what the image's state points to */
 };
 

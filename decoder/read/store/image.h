@@ -21,7 +21,8 @@ struct region {
     uint32_t number;
     uint32_t kind;
     uint64_t labels[2];
-    uint64_t offset, size; /* of its data in the file */
+    uint64_t offset, size; /* of its data in the file, or as they were before it was packed */
+    uint64_t packed_size;  /* above 0: the bytes at `offset`, which start with the number of its values */
 };
 
 struct image {

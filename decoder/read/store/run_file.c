@@ -11,7 +11,7 @@
 #include "recorder/base/guarded_word.h"
 #include "recorder/base/snapshot.h"
 
-enum { TORN_READ_ATTEMPTS = 4 };
+enum { TORN_READ_ATTEMPTS = 4, MOST_PACKED_VALUES = 1 << 24 };
 
 static uint32_t header_checksum(const struct file_header *header, uint32_t version)
 {
@@ -188,13 +188,34 @@ void run_file_rescan(struct run_file *file)
     scan(NULL, file);
 }
 
+static bool describe_packed(struct region *region, const struct storage *storage)
+{
+    uint64_t value_count = 0;
+    region->packed_size = region->size;
+    storage_read(storage, region->offset, &value_count, sizeof value_count);
+    region->size = value_count * sizeof value_count;
+    return region->packed_size >= sizeof value_count && value_count <= MOST_PACKED_VALUES;
+}
+
+/* A process that is killed while it packs a region leaves it both ways. */
+static void add_region(GArray *regions, struct number_map *indexes, const struct region *region)
+{
+    uint32_t known = number_map_get(indexes, region->number);
+    if (known && region->packed_size)
+        g_array_index(regions, struct region, known - 1) = *region;
+    else
+        number_map_put(indexes, region->number, g_array_append_vals(regions, region, 1)->len);
+}
+
 void run_file_index_regions(struct run_image *image)
 {
+    struct number_map indexes = {0};
     g_array_set_size(image->image.regions, 0);
     for (unsigned index = 0; index < image->chunks->len; index++) {
         const struct chunk *chunk = &g_array_index(image->chunks, struct chunk, index);
         const struct region_header *header = &chunk->region;
-        if (chunk->header.kind != CHUNK_REGION || chunk_body_size(chunk) < sizeof *header ||
+        bool is_packed = chunk->header.kind == CHUNK_PACKED_REGION;
+        if ((chunk->header.kind != CHUNK_REGION && !is_packed) || chunk_body_size(chunk) < sizeof *header ||
             !leading_checksum_holds(header, offsetof(struct region_header, contents)) ||
             chunk->position + chunk->header.size > image->file->size)
             continue;
@@ -205,8 +226,10 @@ void run_file_index_regions(struct run_image *image)
             .offset = chunk_body(chunk) + sizeof *header,
             .size = chunk_body_size(chunk) - sizeof *header,
         };
-        g_array_append_val(image->image.regions, region);
+        if (!is_packed || describe_packed(&region, &image->file->storage))
+            add_region(image->image.regions, &indexes, &region);
     }
+    number_map_deinit(&indexes);
 }
 
 static void check_name(struct recording *recording, struct run_file *file)

@@ -159,6 +159,21 @@ int output_reserve(uint64_t offset, uint64_t size)
     return output_write(offset, NULL, size);
 }
 
+/* What was set aside must stay reserved. */
+bool output_can_release(void)
+{
+    return !spare && os_allows(SYS_fallocate, descriptor_kept, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, os_page_size(), os_page_size());
+}
+
+void output_release(uint64_t offset, uint64_t size)
+{
+    int descriptor = descriptor_acquire();
+    if (descriptor < 0)
+        return;
+    os_call(SYS_fallocate, descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
+    descriptor_release(descriptor);
+}
+
 long output_read(uint64_t offset, void *data, size_t size)
 {
     int descriptor = descriptor_acquire();

@@ -50,6 +50,11 @@ int output_write(uint64_t offset, const void *data, size_t size);
 /* Makes sure that the disk has blocks for space that was taken, which then reads as zeros. */
 int output_reserve(uint64_t offset, uint64_t size);
 
+/* Gives the disk blocks of whole pages back, where the file system can. Writing to a mapping of them may then
+ * raise SIGBUS. The first says whether it is worth trying. */
+bool output_can_release(void);
+void output_release(uint64_t offset, uint64_t size);
+
 /* Reads the file back. Returns the number of bytes, or the error. */
 long output_read(uint64_t offset, void *data, size_t size);
 

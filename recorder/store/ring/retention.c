@@ -2,20 +2,20 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
-#include "recorder/format/control_word.h"
 #include "recorder/format/ring_records.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
 #include "recorder/state/image.h"
 #include "recorder/store/file/first_image.h"
 #include "recorder/store/file/output.h"
+#include "recorder/store/file/whole_file.h"
+#include "recorder/store/ring/deletion.h"
 #include "recorder/store/ring/stream.h"
 
 enum {
@@ -30,9 +30,18 @@ enum {
 struct sweep {
     struct timespec now;
     uint64_t bytes_by_age[AGES];
-    uint64_t directory_bytes;  /* of a run's own directory, until they are added to its first file */
     unsigned deleted_from_age; /* AGES in the first pass */
     uint64_t entries[2][512];  /* for the top directory and a run's */
+};
+
+/* Of one run's directory. */
+struct visit {
+    long directory;
+    bool is_top;
+    uint64_t files;
+    uint64_t shared_bytes; /* they count as part of its youngest file */
+    unsigned youngest;
+    struct deletion deletion;
 };
 
 /* 64 steps for each doubling of the nanoseconds. */
@@ -53,21 +62,6 @@ static bool has_ended(long file)
            os_call(SYS_fcntl, file, F_GETLK, &guests) == 0 && guests.l_type == F_UNLCK;
 }
 
-/* Two sweeps at once may lose a count, so reports say "at least". */
-static void count_deletion(long directory)
-{
-    uint64_t count = 0;
-    long file = os_call(SYS_openat, directory, RING_DELETED_FILE,
-                        O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
-    if (file < 0)
-        return;
-    os_call(SYS_pread64, file, &count, sizeof count, 0);
-    count++;
-    if (os_limit(RLIMIT_FSIZE) >= sizeof count)
-        os_call(SYS_pwrite64, file, &count, sizeof count, 0);
-    os_call(SYS_close, file);
-}
-
 /* The id of its first image if the file may be deleted, else 0. */
 static uint64_t deletable_image(long directory, const char *name)
 {
@@ -80,38 +74,88 @@ static uint64_t deletable_image(long directory, const char *name)
     return id && status.identity.max_size ? id : 0;
 }
 
-/* Returns whether it deleted the file. */
-static bool visit_file(struct sweep *sweep, long directory, const char *name)
+/* The space of packed counters has been given back, and leaves holes. */
+static uint64_t disk_bytes(const struct stat *status)
 {
-    struct stat status;
-    if (os_call(SYS_newfstatat, directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-        return false;
-    unsigned age = age_of(sweep, &status);
-    /* There may be thousands of the smallest, so they are added up unopened. */
-    if (sweep->deleted_from_age == AGES &&
-        (status.st_size <= SMALL_FILE_BYTES || deletable_image(directory, name))) {
-        sweep->bytes_by_age[age] +=
-            round_up((uint64_t)status.st_size, os_page_size()) + sweep->directory_bytes;
-        sweep->directory_bytes = 0;
-    }
-    uint64_t id = age >= sweep->deleted_from_age ? deletable_image(directory, name) : 0;
-    if (!id)
-        return false;
-    /* Counted first, so that a reader never misses a file without knowing why. */
-    count_deletion(directory);
-    if (os_call(SYS_unlinkat, directory, name, 0) != 0)
-        return false;
-    /* Last, or a reader could find a process without its corrections and take that for damage. */
-    char corrections[32];
-    snprintf(corrections, sizeof corrections, "%016lx" CORRECTIONS_FILE_SUFFIX, id);
-    os_call(SYS_unlinkat, directory, corrections, 0);
-    return true;
+    uint64_t size = round_up((uint64_t)status->st_size, os_page_size()), blocks = round_up((uint64_t)status->st_blocks * S_BLKSIZE, os_page_size());
+    return blocks && blocks < size ? blocks : size;
 }
 
-static bool is_image_file(const char *name)
+static void visit_image_file(struct sweep *sweep, struct visit *visit, const char *name, const struct stat *status)
 {
-    size_t size = strlen(name), suffix = strlen(IMAGE_FILE_SUFFIX);
-    return size > suffix && strcmp(name + size - suffix, IMAGE_FILE_SUFFIX) == 0;
+    unsigned age = age_of(sweep, status);
+    visit->files++;
+    /* There may be thousands of the smallest, so they are added up unopened. */
+    if (sweep->deleted_from_age == AGES &&
+        (disk_bytes(status) <= SMALL_FILE_BYTES || deletable_image(visit->directory, name))) {
+        sweep->bytes_by_age[age] += disk_bytes(status);
+        visit->youngest = age < visit->youngest ? age : visit->youngest;
+    }
+    uint64_t id = age >= sweep->deleted_from_age ? deletable_image(visit->directory, name) : 0;
+    if (id)
+        deletion_add(&visit->deletion, name, id);
+}
+
+static bool has_suffix(const char *name, const char *suffix)
+{
+    size_t size = strlen(name), suffix_size = strlen(suffix);
+    return size > suffix_size && strcmp(name + size - suffix_size, suffix) == 0;
+}
+
+/* What serves all the images of a run, and goes with the last. */
+static bool is_shared_file(const char *name)
+{
+    return has_suffix(name, LAYOUT_FILE_SUFFIX) || has_suffix(name, WHOLE_FILE_DRAFT_SUFFIX) || strcmp(name, RING_TOTALS_FILE) == 0;
+}
+
+static void visit_directory(struct sweep *sweep, long parent, const char *path, bool is_top);
+
+static void visit_entry(struct sweep *sweep, struct visit *visit, const char *name)
+{
+    struct stat status;
+    bool is_image = has_suffix(name, IMAGE_FILE_SUFFIX);
+    if (visit->is_top && strncmp(name, LATER_RUN_PREFIX, strlen(LATER_RUN_PREFIX)) == 0 && !is_image)
+        visit_directory(sweep, visit->directory, name, false);
+    else if (!(is_image || is_shared_file(name)) || os_call(SYS_newfstatat, visit->directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return;
+    else if (is_image)
+        visit_image_file(sweep, visit, name, &status);
+    else
+        visit->shared_bytes += disk_bytes(&status);
+}
+
+static void count_image_file(struct sweep *sweep, struct visit *visit, const char *name)
+{
+    (void)sweep;
+    visit->files += has_suffix(name, IMAGE_FILE_SUFFIX);
+}
+
+static void remove_shared_file(struct sweep *sweep, struct visit *visit, const char *name)
+{
+    (void)sweep;
+    if (is_shared_file(name) || strcmp(name, RING_DELETED_FILE) == 0)
+        os_call(SYS_unlinkat, visit->directory, name, 0);
+}
+
+static void for_each_entry(struct sweep *sweep, struct visit *visit, void (*step)(struct sweep *, struct visit *, const char *))
+{
+    uint64_t *entries = sweep->entries[visit->is_top];
+    os_call(SYS_lseek, visit->directory, 0, SEEK_SET);
+    for (long size; (size = os_call(SYS_getdents64, visit->directory, entries, sizeof sweep->entries[0])) > 0;) {
+        const struct dirent64 *entry;
+        for (long at = 0; at < size; at += entry->d_reclen) {
+            entry = (const struct dirent64 *)((const char *)entries + at);
+            step(sweep, visit, entry->d_name);
+        }
+    }
+}
+
+/* Looks again, as a process that has started meanwhile needs the run's layouts. */
+static bool has_no_image(struct sweep *sweep, struct visit *visit)
+{
+    visit->files = 0;
+    for_each_entry(sweep, visit, count_image_file);
+    return visit->files == 0;
 }
 
 static void visit_directory(struct sweep *sweep, long parent, const char *path, bool is_top)
@@ -120,24 +164,14 @@ static void visit_directory(struct sweep *sweep, long parent, const char *path, 
         os_call(SYS_openat, parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (is_top ? 0 : O_NOFOLLOW));
     if (directory < 0)
         return;
-    uint64_t files = 0, deleted = 0, *entries = sweep->entries[is_top];
-    for (long size; (size = os_call(SYS_getdents64, directory, entries, sizeof sweep->entries[0])) > 0;) {
-        const struct dirent64 *entry;
-        for (long at = 0; at < size; at += entry->d_reclen) {
-            entry = (const struct dirent64 *)((const char *)entries + at);
-            if (is_image_file(entry->d_name)) {
-                files++;
-                deleted += visit_file(sweep, directory, entry->d_name);
-            } else if (is_top && strncmp(entry->d_name, LATER_RUN_PREFIX, strlen(LATER_RUN_PREFIX)) == 0) {
-                sweep->directory_bytes = os_page_size();
-                visit_directory(sweep, directory, entry->d_name, false);
-                sweep->directory_bytes = 0;
-            }
-        }
-    }
-    bool is_emptied = deleted > 0 && deleted == files;
+    struct visit visit = {.directory = directory, .is_top = is_top, .youngest = AGES, .shared_bytes = is_top ? 0 : os_page_size(), .deletion.directory = directory};
+    for_each_entry(sweep, &visit, visit_entry);
+    if (visit.youngest < AGES)
+        sweep->bytes_by_age[visit.youngest] += visit.shared_bytes;
+    uint64_t deleted = deletion_finish(&visit.deletion);
+    bool is_emptied = deleted > 0 && deleted == visit.files && has_no_image(sweep, &visit);
     if (is_emptied)
-        os_call(SYS_unlinkat, directory, RING_DELETED_FILE, 0);
+        for_each_entry(sweep, &visit, remove_shared_file);
     os_call(SYS_close, directory);
     if (is_emptied && !is_top)
         os_call(SYS_unlinkat, parent, path, AT_REMOVEDIR);
