@@ -6,6 +6,7 @@
 #include "decoder/base/terminal.h"
 #include "decoder/cli/command.h"
 #include "decoder/cli/record_child.h"
+#include "decoder/control/gather.h"
 #include "recorder/base/settings.h"
 
 #define SETTING_FLAG(id, name, letter, value, help) \
@@ -132,6 +133,8 @@ static void finish(const struct launch *launch, const struct record_child *child
 {
     g_autofree char *directory = directory_for(launch, child->pid);
     record_child_note_signal(child, directory);
+    if (launch->settings.recorded & RECORDED_COVERAGE)
+        gather_ended_processes(directory, (uint32_t)child->pid);
     if (!isatty(STDERR_FILENO) || !g_file_test(directory, G_FILE_TEST_IS_DIR))
         return;
     g_autofree char *quoted = g_shell_quote(directory);

@@ -251,7 +251,8 @@ static bool clear_deleted_counts(const struct session *session, int counter, str
     if (pread(counter, &header.whole_files, sizeof header.whole_files, 0) < 0 || access(path, F_OK) != 0)
         return true;
     leading_checksum_store(&header, sizeof header);
-    g_autoptr(GByteArray) bytes = g_byte_array_append(g_byte_array_new(), (const uint8_t *)&header, sizeof header);
+    g_autoptr(GByteArray) bytes =
+        g_byte_array_append(g_byte_array_new(), (const uint8_t *)&header, sizeof header);
     g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
     return write_new_file(session, temporary, bytes, error) &&
            (rename(temporary, path) == 0 || error_set(error, "%s: %s", path, g_strerror(errno)));
@@ -272,7 +273,8 @@ static bool reset_with_deleted(struct session *session, unsigned *count, struct 
     return is_done;
 }
 
-static bool act(struct session *session, uint32_t pid, enum control_action action, unsigned *count, struct error *error)
+static bool act(struct session *session, uint32_t pid, enum control_action action, unsigned *count,
+                struct error *error)
 {
     if (action == ACTION_RESET && !pid && is_under_ring(&session->run))
         return reset_with_deleted(session, count, error);

@@ -40,7 +40,7 @@ static char *top_directory_of(const char *run_directory)
                                                                             : g_steal_pointer(&path);
 }
 
-bool session_open(struct session *session, const char *path, struct error *error)
+bool session_look(struct session *session, const char *path, struct error *error)
 {
     *session = (struct session){.lock = -1};
     interned_init(&session->recording.interned);
@@ -48,7 +48,12 @@ bool session_open(struct session *session, const char *path, struct error *error
     if (!g_file_test(path, G_FILE_TEST_IS_DIR))
         return error_set(error, "%s: %s", path,
                          errno == EACCES ? g_strerror(errno) : "not a recording's directory");
-    if (!find_images(session, path, error))
+    return find_images(session, path, error);
+}
+
+bool session_open(struct session *session, const char *path, struct error *error)
+{
+    if (!session_look(session, path, error))
         return false;
     bool is_running = false;
     for (unsigned index = 0; index < session->run.images->len; index++)

@@ -12,6 +12,8 @@ struct session {
 
 /* Close it whether or not this succeeds. */
 bool session_open(struct session *session, const char *path, struct error *error);
+/* The same without waiting for a turn: for a caller that changes no running process. */
+bool session_look(struct session *session, const char *path, struct error *error);
 void session_close(struct session *session);
 
 /* An empty file that root has just made in another user's recording must stay that user's to read. */

@@ -123,10 +123,12 @@ static bool copy_images(struct tree_copy *tree, const struct run_file *file, str
 
 static bool serves_the_run(const char *name)
 {
-    return strcmp(name, RING_DELETED_FILE) == 0 || strcmp(name, SNAPSHOT_PARTIAL_FILE) == 0 || g_str_has_suffix(name, LAYOUT_FILE_SUFFIX);
+    return strcmp(name, RING_DELETED_FILE) == 0 || strcmp(name, SNAPSHOT_PARTIAL_FILE) == 0 ||
+           g_str_has_suffix(name, LAYOUT_FILE_SUFFIX);
 }
 
-/* What else the run's directory holds: layouts, the count of deleted processes, and what `pack` has stored. */
+/* What else the run's directory holds: layouts, the count of deleted processes, and what `pack` has stored.
+ */
 static bool copy_others(const char *from, const char *to, bool is_top, struct error *error)
 {
     g_autoptr(GDir) directory = g_dir_open(from, 0, NULL);
@@ -135,8 +137,7 @@ static bool copy_others(const char *from, const char *to, bool is_top, struct er
                         *target = g_build_filename(to, name, NULL);
         bool is_directory =
             g_file_test(source, G_FILE_TEST_IS_DIR) && !g_file_test(source, G_FILE_TEST_IS_SYMLINK);
-        bool is_wanted = !is_top || (is_directory ? strcmp(name, PACK_FOLDER) == 0
-                                                  : serves_the_run(name));
+        bool is_wanted = !is_top || (is_directory ? strcmp(name, PACK_FOLDER) == 0 : serves_the_run(name));
         if (is_wanted && is_directory && g_mkdir(target, 0700) != 0)
             return error_set(error, "%s: %s", target, g_strerror(errno));
         if (is_wanted && !(is_directory ? copy_others(source, target, false, error)
@@ -172,7 +173,8 @@ static bool copy_tree(struct tree_copy *tree, struct error *error)
         return error_set(error, "cannot write %s", marker);
     /* Last, so that they hold every process that was deleted before it could be copied. */
     g_autofree char *totals = g_build_filename(run->directory, RING_TOTALS_FILE, NULL);
-    return copy_others(run->directory, tree->out, true, error) && (tree->pid || copy_into(tree, totals, 0, error));
+    return copy_others(run->directory, tree->out, true, error) &&
+           (tree->pid || copy_into(tree, totals, 0, error));
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)

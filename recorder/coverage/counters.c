@@ -71,7 +71,8 @@ static bool map_private(uint8_t *address, size_t size)
 static bool map_slot(const struct area *area, const struct slot *slot)
 {
     uint8_t *address = area->base + slot->offset;
-    return (image_status() && region_map(REGION_COUNTERS, slot->layout, slot->key, slot->count * sizeof(uint64_t), address)) ||
+    return (image_status() &&
+            region_map(REGION_COUNTERS, slot->layout, slot->key, slot->count * sizeof(uint64_t), address)) ||
            map_private(address, slot_size(slot->count));
 }
 
@@ -110,13 +111,14 @@ static uint8_t *counters_of(const struct area *area, const struct slot *slot)
 static void seal(struct area *area, bool packs)
 {
     area->base[COUNTERS_PROCESS_FLAG_OFFSET] = 0;
-    for (const struct slot *slot = slots.items; slot < slots.items + area->slots_ready && !area->is_sealed; slot++) {
+    for (const struct slot *slot = slots.items; slot < slots.items + area->slots_ready && !area->is_sealed;
+         slot++) {
         uint8_t *data = counters_of(area, slot);
         if (packs && region_pack(data))
             map_private(area->base + slot->offset, slot_size(slot->count));
         else
-            region_header_of(data)->contents =
-                guarded_pack(UINT64_C(1) << 32 | checksum_bytes(CHECKSUM_SEED, data, slot->count * sizeof(uint64_t)));
+            region_header_of(data)->contents = guarded_pack(
+                UINT64_C(1) << 32 | checksum_bytes(CHECKSUM_SEED, data, slot->count * sizeof(uint64_t)));
     }
     area->is_sealed = true;
 }
@@ -124,7 +126,8 @@ static void seal(struct area *area, bool packs)
 /* What was packed stays so, and counting goes on from 0 in a new region. */
 static void unseal(struct area *area)
 {
-    for (const struct slot *slot = slots.items; slot < slots.items + area->slots_ready && area->is_sealed; slot++) {
+    for (const struct slot *slot = slots.items; slot < slots.items + area->slots_ready && area->is_sealed;
+         slot++) {
         if (region_move_packed(counters_of(area, slot)))
             map_slot(area, slot);
         else

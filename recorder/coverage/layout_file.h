@@ -1,5 +1,5 @@
-/* The file in which all processes of a run share a layout (recorder/format/coverage_records.h). Several may write it
- * at once, as it comes out the same. Block signals first. */
+/* The file in which all processes of a run share a layout (recorder/format/coverage_records.h). Several may
+ * write it at once, as it comes out the same. Block signals first. */
 #ifndef RECORDER_COVERAGE_LAYOUT_FILE_H
 #define RECORDER_COVERAGE_LAYOUT_FILE_H
 

@@ -72,7 +72,8 @@ struct layout *layouts_add(struct layout fresh, uint32_t counter_count, enum ref
     }
     *layout = fresh;
     layout->number = ++layout_count;
-    layout->key = content_hash_add((uint64_t)fresh.identity << 32 | fresh.identity, fresh.bytes.items, fresh.bytes.count);
+    layout->key = content_hash_add((uint64_t)fresh.identity << 32 | fresh.identity, fresh.bytes.items,
+                                   fresh.bytes.count);
     if (!*refusal && (layout->counter_count = counter_count))
         *refusal = counters_add(layout->number, layout->key, layout->counter_count, &layout->counters);
     return layout;
@@ -81,7 +82,8 @@ struct layout *layouts_add(struct layout fresh, uint32_t counter_count, enum ref
 static void write_layout(const struct layout *layout)
 {
     uint8_t fields[MOST_FIELDS * VARINT_MAX_SIZE];
-    for (uint32_t offset = 0; offset < layout->bytes.count && !layout->is_in_file; offset += LAYOUT_PIECE_SIZE) {
+    for (uint32_t offset = 0; offset < layout->bytes.count && !layout->is_in_file;
+         offset += LAYOUT_PIECE_SIZE) {
         uint32_t left = layout->bytes.count - offset;
         const uint8_t *end = put_varint(put_varint(fields, layout->number), offset);
         definitions_write_extended(COVERAGE_LAYOUT, fields, end - fields, layout->bytes.items + offset,

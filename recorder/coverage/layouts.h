@@ -16,7 +16,7 @@ struct layout {
     enum refusal refusal;
     uint32_t counter_count;
     uint32_t counters; /* the first one's offset from gs */
-    uint64_t key; /* the same in every process that rewrites this build in this way */
+    uint64_t key;      /* the same in every process that rewrites this build in this way */
     bool is_published;
     bool is_in_file; /* of the run's directory; else each image stores it in pieces */
     LIST(uint8_t) bytes;

@@ -16,9 +16,11 @@
  *   edge     := zigzag(distance) << EDGE_DISTANCE_SHIFT | flags
  *
  * A layout is stored as one zstd frame of layout-size bytes, or as nothing if it is empty. With a key
- * above 0 the frame is not in pieces, but in a file of the run's directory that all processes of the build share:
+ * above 0 the frame is not in pieces, but in a file of the run's directory that all processes of the build
+ * share:
  *
- *   file := checksum(4 bytes, of the rest) string(path) string(build-id) content-hash counter-count section-count frame
+ *   file := checksum(4 bytes, of the rest) string(path) string(build-id) content-hash counter-count
+ * section-count frame
  *
  * A function's gap runs from the end of the previous one, or from address 0; a block's from the end of the
  * previous block, or from its function's start. `owner` is the zigzagged distance from a split part to its

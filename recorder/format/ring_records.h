@@ -29,8 +29,8 @@
  *
  *   file := struct ring_totals_header image-id(8 bytes)* (key value-count string(runs))*
  *
- * It is written before those files are deleted, and replaced in one step, under the flock of RING_DELETED_FILE. The
- * ids are of the latest images that it holds, whose files may still be there. */
+ * It is written before those files are deleted, and replaced in one step, under the flock of
+ * RING_DELETED_FILE. The ids are of the latest images that it holds, whose files may still be there. */
 #define RING_TOTALS_FILE "deleted-counts"
 
 struct ring_totals_header {

@@ -30,7 +30,8 @@ struct observer {
      */
     void (*ending)(enum image_ending ending);
     void (*exec_failed)(void);
-    /* The image's file has been copied into this open directory. Adds what else it refers to; false if it cannot. */
+    /* The image's file has been copied into this open directory. Adds what else it refers to; false if it
+     * cannot. */
     bool (*snapshot_taken)(long directory);
 
     /* Once for each module, after its relocation and, if it has an _init as nearly all do, before its

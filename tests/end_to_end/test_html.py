@@ -162,6 +162,15 @@ def test_calls_and_coverage_have_the_reports_figures(page, phases):
     assert row[0] == str(PROGRAMS / SOURCE) and row[2] == "1"
 
 
+def test_source_shows_the_branches_that_were_not_taken(work, page):
+    recording = work.record([work.build("coverage/choices.c"), 1], record="coverage")
+    (row,) = page.open(html(work, recording)).tab("Coverage").rows()
+    assert row[-2].startswith("50") and row[-1] == "6"
+    page.one("td button, td a").click()
+    (partly,) = page.texts(".partly")
+    assert "1 of 2" in partly and "one-armed" in partly
+
+
 def test_theme_changes(page, phases):
     body = page.open(phases).one("body")
     before = body.value_of_css_property("background-color")

@@ -32,7 +32,8 @@ struct variant *count_sums_variant(struct count_sums *sums, const struct variant
     for (guint i = sums->variants->len; i-- > 0;) {
         struct variant *variant = g_ptr_array_index(sums->variants, i);
         if (variant->module == wanted->module && variant->refusal == wanted->refusal &&
-            variant->counter_count == wanted->counter_count && (variant->stored == wanted->stored || g_bytes_equal(variant->stored, wanted->stored)))
+            variant->counter_count == wanted->counter_count &&
+            (variant->stored == wanted->stored || g_bytes_equal(variant->stored, wanted->stored)))
             return variant;
     }
     g_autoptr(GBytes) unpacked = layout_unpack(wanted->stored);

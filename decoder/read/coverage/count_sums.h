@@ -20,9 +20,9 @@ struct module_glob {
 };
 
 struct count_sums {
-    GPtrArray *variants; /* struct variant * */
-    GArray *globs;       /* struct module_glob, with repeats */
-    GPtrArray *skipped;  /* const char *, with repeats */
+    GPtrArray *variants;      /* struct variant * */
+    GArray *globs;            /* struct module_glob, with repeats */
+    GPtrArray *skipped;       /* const char *, with repeats */
     GHashTable *layout_files; /* those that have been read; may be NULL */
     bool has_shared_counters;
     uint64_t cpu_us;

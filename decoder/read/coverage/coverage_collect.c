@@ -23,7 +23,8 @@ static void add_layout(const struct image *image, const struct image_layout *lay
     g_array_append_vals(variant->given_back, layout->given_back->data, layout->given_back->len);
     for (guint i = 0; i < image->regions->len && variant->counter_count; i++) {
         const struct region *region = &g_array_index(image->regions, struct region, i);
-        if (region->kind != REGION_COUNTERS || region->labels[0] != layout->number || deleted_counts_hold(run_image_of(image), region))
+        if (region->kind != REGION_COUNTERS || region->labels[0] != layout->number ||
+            deleted_counts_hold(run_image_of(image), region))
             continue;
         if (region->size / sizeof(uint64_t) < variant->counter_count) {
             recording_add_damage(image->recording, "%s: its counts cannot be read: counters are missing",
@@ -53,7 +54,8 @@ static void add_layouts(struct count_sums *sums, const struct image *image)
         coverage->layouts ? g_list_sort(g_hash_table_get_values(coverage->layouts), compare_layouts) : NULL;
     for (const GList *node = layouts; node; node = node->next) {
         struct image_layout *layout = node->data;
-        const struct variant *file = layout->key ? layout_files_find(sums, run_image_of(image)->run, layout->key) : NULL;
+        const struct variant *file =
+            layout->key ? layout_files_find(sums, run_image_of(image)->run, layout->key) : NULL;
         if (!layout->is_defined || (layout->key && !file))
             continue;
         g_autoptr(GBytes) bytes = file ? g_bytes_ref(file->stored) : image_layout_join(layout);
@@ -96,7 +98,9 @@ void coverage_collect_deleted(const struct run *run, void *collection)
         const struct variant *file = layout_files_find(collection, run, total->key);
         struct variant *variant = file ? count_sums_variant(collection, file) : NULL;
         if (file && (!variant || variant->counter_count != total->value_count ||
-                     !packed_values_add(variant->counters, variant->counter_count, total->runs.next, cursor_left(&total->runs))))
-            recording_add_damage(run->source.recording, "%s: the counts of deleted processes cannot be read", file->module->path);
+                     !packed_values_add(variant->counters, variant->counter_count, total->runs.next,
+                                        cursor_left(&total->runs))))
+            recording_add_damage(run->source.recording, "%s: the counts of deleted processes cannot be read",
+                                 file->module->path);
     }
 }

@@ -4,7 +4,8 @@
 
 static struct variant *parse(GBytes *file, struct recording *recording)
 {
-    struct cursor cursor = cursor_over(g_bytes_get_data(file, NULL), g_bytes_get_size(file), NULL), path, build_id;
+    struct cursor cursor = cursor_over(g_bytes_get_data(file, NULL), g_bytes_get_size(file), NULL), path,
+                  build_id;
     struct module module = {0};
     uint64_t counter_count, section_count;
     if (!cursor_skip(&cursor, sizeof(uint32_t)) || !cursor_read_counted(&cursor, &path) ||
@@ -17,10 +18,12 @@ static struct variant *parse(GBytes *file, struct recording *recording)
     module.build_id_size = (uint8_t)cursor_left(&build_id);
     cursor_read(&build_id, module.build_id, module.build_id_size);
     struct variant *described = g_new(struct variant, 1);
-    *described = (struct variant){.module = interned_add_module(&recording->interned, &module),
-                                  .stored = g_bytes_new_from_bytes(file, g_bytes_get_size(file) - cursor_left(&cursor), cursor_left(&cursor)),
-                                  .section_count = section_count,
-                                  .counter_count = counter_count};
+    *described =
+        (struct variant){.module = interned_add_module(&recording->interned, &module),
+                         .stored = g_bytes_new_from_bytes(file, g_bytes_get_size(file) - cursor_left(&cursor),
+                                                          cursor_left(&cursor)),
+                         .section_count = section_count,
+                         .counter_count = counter_count};
     return described;
 }
 
@@ -44,7 +47,9 @@ const struct variant *layout_files_find(struct count_sums *sums, const struct ru
     described = file ? parse(file, run->source.recording) : NULL;
     if (!described)
         recording_add_damage(run->source.recording,
-                             "%s is missing or damaged, so the counts that it describes are left out. Copy a recording as a whole directory.", path);
+                             "%s is missing or damaged, so the counts that it describes are left out. Copy a "
+                             "recording as a whole directory.",
+                             path);
     g_hash_table_insert(sums->layout_files, g_steal_pointer(&path), described);
     return described;
 }

@@ -19,7 +19,8 @@ static uint64_t *read_checked(const struct run_image *image, const struct region
     uint64_t *stored = g_try_malloc(size + 1);
     if (!stored && size <= image->file->size)
         out_of_memory();
-    bool is_intact = stored && storage_read(storage, region->offset, stored, size) == size && guarded_unpack(word, &contents);
+    bool is_intact = stored && storage_read(storage, region->offset, stored, size) == size &&
+                     guarded_unpack(word, &contents);
     *is_checked = is_intact && (region->packed_size || (contents != 0 && !image->is_running));
     if (is_intact && (!*is_checked || (uint32_t)contents == checksum_bytes(CHECKSUM_SEED, stored, size)))
         return stored;
@@ -31,7 +32,8 @@ static uint64_t *read_packed(const struct run_image *image, const struct region 
 {
     g_autofree uint64_t *stored = read_checked(image, region, is_checked);
     g_autofree uint64_t *values = stored ? g_malloc0(region->size + 1) : NULL;
-    if (!stored || !packed_values_add(values, region->size / sizeof *values, (const uint8_t *)(stored + 1), region->packed_size - sizeof *stored))
+    if (!stored || !packed_values_add(values, region->size / sizeof *values, (const uint8_t *)(stored + 1),
+                                      region->packed_size - sizeof *stored))
         return NULL;
     return g_steal_pointer(&values);
 }
@@ -40,11 +42,13 @@ static uint64_t *read_packed(const struct run_image *image, const struct region 
 static bool was_packed_since(const struct run_image *image, const struct region *region)
 {
     struct chunk_header chunk = {0};
-    storage_read(&image->file->storage, region->offset - sizeof(struct region_header) - sizeof chunk, &chunk, sizeof chunk);
+    storage_read(&image->file->storage, region->offset - sizeof(struct region_header) - sizeof chunk, &chunk,
+                 sizeof chunk);
     return chunk.magic != CHUNK_MAGIC;
 }
 
-static uint64_t *read_packed_since(const struct run_image *image, const struct region *region, bool *is_checked)
+static uint64_t *read_packed_since(const struct run_image *image, const struct region *region,
+                                   bool *is_checked)
 {
     run_file_rescan(image->file);
     struct run_image now = *image;
@@ -60,13 +64,15 @@ static uint64_t *read_packed_since(const struct run_image *image, const struct r
 
 uint64_t *counters_read_stored(const struct run_image *image, const struct region *region, bool *is_checked)
 {
-    uint64_t *counters = region->packed_size ? read_packed(image, region, is_checked) : read_checked(image, region, is_checked);
+    uint64_t *counters = region->packed_size ? read_packed(image, region, is_checked)
+                                             : read_checked(image, region, is_checked);
     if (!region->packed_size && image->is_running && was_packed_since(image, region)) {
         g_free(counters);
         counters = read_packed_since(image, region, is_checked);
     }
     if (!counters)
-        image_add_damage(image, "the counters at offset %" PRIu64 " are damaged, and are left out", region->offset);
+        image_add_damage(image, "the counters at offset %" PRIu64 " are damaged, and are left out",
+                         region->offset);
     return counters;
 }
 

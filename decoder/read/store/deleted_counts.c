@@ -14,7 +14,8 @@ GBytes *run_read_whole_file(const struct run *run, const char *name)
 
 static bool parse(struct deleted_counts *counts, uint64_t deleted_files)
 {
-    struct cursor cursor = cursor_over(g_bytes_get_data(counts->file, NULL), g_bytes_get_size(counts->file), NULL);
+    struct cursor cursor =
+        cursor_over(g_bytes_get_data(counts->file, NULL), g_bytes_get_size(counts->file), NULL);
     struct ring_totals_header header;
     if (!cursor_read(&cursor, &header, sizeof header))
         return false;
@@ -43,7 +44,8 @@ void deleted_counts_load(struct run *run)
         run->deleted_counts = counts;
         return;
     }
-    recording_add_damage(run->source.recording, "%s is damaged, so the counts of deleted processes are left out", path);
+    recording_add_damage(run->source.recording,
+                         "%s is damaged, so the counts of deleted processes are left out", path);
     deleted_counts_free(counts);
 }
 

@@ -12,13 +12,14 @@ struct deleted_total {
 
 struct deleted_counts {
     GBytes *file;
-    GArray *totals;           /* struct deleted_total */
-    struct number_map images; /* by id: some of those that are in the totals, and all of them whose files are there */
-    bool is_whole;            /* no deleted process had counts that are missing here */
+    GArray *totals; /* struct deleted_total */
+    struct number_map
+        images;    /* by id: some of those that are in the totals, and all of them whose files are there */
+    bool is_whole; /* no deleted process had counts that are missing here */
 };
 
-/* Sets the run's `deleted_counts`, if it has any. Call it after the images and `deleted_processes` have been read: the
- * totals then hold whatever was gone by that time. */
+/* Sets the run's `deleted_counts`, if it has any. Call it after the images and `deleted_processes` have been
+ * read: the totals then hold whatever was gone by that time. */
 void deleted_counts_load(struct run *run);
 void deleted_counts_free(struct deleted_counts *counts);
 

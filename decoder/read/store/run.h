@@ -87,8 +87,8 @@ struct run {
     uint64_t cut_ticks;         /* if it runs, or is a snapshot: processes that started later are left out */
     uint64_t deleted_processes; /* by the ring's budget */
     struct deleted_counts *deleted_counts; /* NULL if there are none, or only some processes are wanted */
-    GPtrArray *files;           /* struct run_file * */
-    GPtrArray *images;          /* struct run_image *, parents first */
+    GPtrArray *files;                      /* struct run_file * */
+    GPtrArray *images;                     /* struct run_image *, parents first */
     struct timebase timebase;
     uint64_t held_bytes; /* of the blocks that lanes have loaded */
 };

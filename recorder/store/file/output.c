@@ -162,7 +162,8 @@ int output_reserve(uint64_t offset, uint64_t size)
 /* What was set aside must stay reserved. */
 bool output_can_release(void)
 {
-    return !spare && os_allows(SYS_fallocate, descriptor_kept, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, os_page_size(), os_page_size());
+    return !spare && os_allows(SYS_fallocate, descriptor_kept, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                               os_page_size(), os_page_size());
 }
 
 void output_release(uint64_t offset, uint64_t size)

@@ -65,14 +65,13 @@ enum { PACKED_RUNS_OFFSET = sizeof(struct chunk_header) + sizeof(struct packed_r
 /* The header comes last, so that a chunk which can be found is whole. */
 static bool write_packed(const struct region *region, uint8_t *chunk, size_t size)
 {
-    struct packed_region_header *header = (struct packed_region_header *)(chunk + sizeof(struct chunk_header));
-    memcpy(&header->region, region_header_of(region->data), sizeof header->region);
-    header->value_count = region->size / sizeof(uint64_t);
-    packed_values_put(chunk + PACKED_RUNS_OFFSET, region->data, header->value_count);
-    header->region.contents = guarded_pack(UINT64_C(1) << 32 | checksum_bytes(CHECKSUM_SEED, &header->value_count, size - REGION_DATA_OFFSET));
+    struct packed_region_header *header =
+        (struct packed_region_header *)(chunk + sizeof(struct chunk_header));
+    packed_region_fill(header, size - sizeof(struct chunk_header), region_header_of(region->data), region->data, region->size / sizeof(uint64_t));
     output_label_chunk((struct chunk_header *)chunk, CHUNK_PACKED_REGION, region->number, size);
     uint64_t offset = output_take(size, CHUNK_ALIGNMENT);
-    return output_write(offset + sizeof(struct chunk_header), header, size - sizeof(struct chunk_header)) == 0 &&
+    return output_write(offset + sizeof(struct chunk_header), header, size - sizeof(struct chunk_header)) ==
+               0 &&
            output_write(offset, chunk, sizeof(struct chunk_header)) == 0;
 }
 
@@ -107,7 +106,8 @@ bool region_move_packed(void *data)
     }
     memcpy(copy, region->packed, REGION_DATA_OFFSET);
     region->data = copy + REGION_DATA_OFFSET;
-    packed_values_add(region->data, region->size / sizeof(uint64_t), region->packed + PACKED_RUNS_OFFSET, region->packed_size - PACKED_RUNS_OFFSET);
+    packed_values_add(region->data, region->size / sizeof(uint64_t), region->packed + PACKED_RUNS_OFFSET,
+                      region->packed_size - PACKED_RUNS_OFFSET);
     return true;
 }
 

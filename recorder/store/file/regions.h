@@ -29,12 +29,13 @@ static inline struct region_header *region_header_of(void *data)
     return (struct region_header *)data - 1;
 }
 
-/* For counters that nothing changes any more: stores those that are not 0, and gives the region's disk space back.
- * If it returns true, the caller must map something else at the region's address. Block signals first. */
+/* For counters that nothing changes any more: stores those that are not 0, and gives the region's disk space
+ * back. If it returns true, the caller must map something else at the region's address. Block signals first.
+ */
 bool region_pack(void *data);
 
-/* Moves the values of a packed region, which `control` may still ask for, out of the way of a new region at that
- * address. False if the region is not packed. */
+/* Moves the values of a packed region, which `control` may still ask for, out of the way of a new region at
+ * that address. False if the region is not packed. */
 bool region_move_packed(void *data);
 
 /* In a forked child. */

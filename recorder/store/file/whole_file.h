@@ -12,8 +12,8 @@
 /* The file appears, or replaces the one that was there, whole or not at all. */
 bool whole_file_write(long directory, const char *name, const void *bytes, size_t size);
 
-/* The contents, for memory_free, if their first four bytes are the checksum of the rest. Else NULL, and `*size` is 0
- * only if there is no such file. */
+/* The contents, for memory_free, if their first four bytes are the checksum of the rest. Else NULL, and
+ * `*size` is 0 only if there is no such file. */
 uint8_t *whole_file_read(long directory, const char *name, size_t *size);
 
 #endif

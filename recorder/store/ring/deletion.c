@@ -50,8 +50,8 @@ static void count_deletion(long counter)
         os_call(SYS_pwrite64, counter, &count, sizeof count, 0);
 }
 
-/* The totals and the count come first, so that a reader never misses a file without knowing why. The corrections go
- * last, or a reader could find a process without them and take that for damage. */
+/* The totals and the count come first, so that a reader never misses a file without knowing why. The
+ * corrections go last, or a reader could find a process without them and take that for damage. */
 static void delete_batch(struct deletion *deletion)
 {
     struct deletion_batch *batch = deletion->batch;

@@ -1,5 +1,6 @@
-/* Deletes the files of ended processes from one run's directory, once their counters are in the run's totals. Only
- * one process does so at a time: the others, which find it at work, delete nothing. Block signals first. */
+/* Deletes the files of ended processes from one run's directory, once their counters are in the run's totals.
+ * Only one process does so at a time: the others, which find it at work, delete nothing. Block signals first.
+ */
 #ifndef RECORDER_STORE_RING_DELETION_H
 #define RECORDER_STORE_RING_DELETION_H
 

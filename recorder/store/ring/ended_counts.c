@@ -44,7 +44,8 @@ struct values {
     size_t count;
 };
 
-static void read_file(struct snapshot *reader, enum snapshot_side side, uint64_t offset, void *data, size_t size)
+static void read_file(struct snapshot *reader, enum snapshot_side side, uint64_t offset, void *data,
+                      size_t size)
 {
     (void)side;
     long done = os_call(SYS_pread64, ((struct ended_file *)reader)->file, data, size, offset);
@@ -57,7 +58,8 @@ static void note_image(struct ended_file *file, uint64_t body, const struct chun
     struct image_status status;
     read_file(&file->reader, SNAPSHOT_ORIGINAL, body, &status, sizeof status);
     if (status.identity.recorded & RECORDED_COVERAGE)
-        LIST_ADD(file->images, chunk->image_id, guarded_value(status.control), guarded_value(status.corrections), guarded_value(status.region_count),
+        LIST_ADD(file->images, chunk->image_id, guarded_value(status.control),
+                 guarded_value(status.corrections), guarded_value(status.region_count),
                  !guarded_value(status.stop) && !guarded_value(status.forks_unrecorded));
 }
 
@@ -66,10 +68,17 @@ static void note_region(struct ended_file *file, uint64_t body, const struct chu
     struct region_header header;
     read_file(&file->reader, SNAPSHOT_ORIGINAL, body, &header, sizeof header);
     uint64_t size = chunk->size - sizeof *chunk - sizeof header;
-    if (size < sizeof(uint64_t) || size > LARGEST_REGION || !leading_checksum_holds(&header, offsetof(struct region_header, contents)))
+    if (size < sizeof(uint64_t) || size > LARGEST_REGION ||
+        !leading_checksum_holds(&header, offsetof(struct region_header, contents)))
         return;
-    struct found_region found = {chunk->image_id, body + sizeof header, size, {header.labels[0], header.labels[1]},
-                                 guarded_value(header.contents), chunk->number, header.kind, chunk->kind == CHUNK_PACKED_REGION};
+    struct found_region found = {chunk->image_id,
+                                 body + sizeof header,
+                                 size,
+                                 {header.labels[0], header.labels[1]},
+                                 guarded_value(header.contents),
+                                 chunk->number,
+                                 header.kind,
+                                 chunk->kind == CHUNK_PACKED_REGION};
     FOR_EACH(region, file->regions)
     {
         if (region->image_id == found.image_id && region->number == found.number) {
@@ -99,7 +108,8 @@ static struct values unpack(const uint64_t *stored, size_t size)
 {
     struct values values = {.count = stored[0] <= LARGEST_REGION / sizeof *stored ? stored[0] : 0};
     values.items = values.count ? memory_allocate(values.count * sizeof *stored) : NULL;
-    if (values.items && packed_values_add(values.items, values.count, (const uint8_t *)(stored + 1), size - sizeof *stored))
+    if (values.items &&
+        packed_values_add(values.items, values.count, (const uint8_t *)(stored + 1), size - sizeof *stored))
         return values;
     free_values(values);
     return (struct values){0};
@@ -108,9 +118,13 @@ static struct values unpack(const uint64_t *stored, size_t size)
 /* Without items if they cannot be read. */
 static struct values read_values(const struct ended_file *file, const struct found_region *region)
 {
-    uint64_t *stored = region->is_packed || region->size % sizeof *stored == 0 ? memory_allocate(region->size) : NULL;
-    bool is_intact = stored && os_call(SYS_pread64, file->file, stored, region->size, region->offset) == (long)region->size &&
-                     (!region->contents || (uint32_t)region->contents == checksum_bytes(CHECKSUM_SEED, stored, region->size));
+    uint64_t *stored =
+        region->is_packed || region->size % sizeof *stored == 0 ? memory_allocate(region->size) : NULL;
+    bool is_intact =
+        stored &&
+        os_call(SYS_pread64, file->file, stored, region->size, region->offset) == (long)region->size &&
+        (!region->contents ||
+         (uint32_t)region->contents == checksum_bytes(CHECKSUM_SEED, stored, region->size));
     if (is_intact && !region->is_packed)
         return (struct values){stored, region->size / sizeof *stored};
     struct values values = is_intact ? unpack(stored, region->size) : (struct values){0};
@@ -118,15 +132,18 @@ static struct values read_values(const struct ended_file *file, const struct fou
     return values;
 }
 
-static bool correct_from_inside(const struct ended_file *file, const struct found_image *image, uint32_t number, struct values values)
+static bool correct_from_inside(const struct ended_file *file, const struct found_image *image,
+                                uint32_t number, struct values values)
 {
     FOR_EACH(region, file->regions)
     {
-        if (region->image_id != image->id || region->kind != REGION_CORRECTIONS || region->labels[0] != number)
+        if (region->image_id != image->id || region->kind != REGION_CORRECTIONS ||
+            region->labels[0] != number)
             continue;
         struct values stored = read_values(file, region);
         bool is_known = stored.count == values.count + 1 && stored.items[0] != CORRECTIONS_CHANGING;
-        for (size_t i = 0; is_known && stored.items[0] == control_resets_of(image->control) && i < values.count; i++)
+        for (size_t i = 0;
+             is_known && stored.items[0] == control_resets_of(image->control) && i < values.count; i++)
             values.items[i] += stored.items[i + 1];
         free_values(stored);
         return is_known;
@@ -137,13 +154,15 @@ static bool correct_from_inside(const struct ended_file *file, const struct foun
 static void add_corrections(struct values values, const uint8_t *next, const uint8_t *end)
 {
     uint64_t skipped, correction;
-    for (size_t index = 0; (next = get_varint(get_varint(next, end, &skipped), end, &correction)) && skipped < values.count - index;) {
+    for (size_t index = 0; (next = get_varint(get_varint(next, end, &skipped), end, &correction)) &&
+                           skipped < values.count - index;) {
         index += skipped;
         values.items[index++] += (uint64_t)zigzag_decode(correction);
     }
 }
 
-static bool correct_from_outside(const struct ended_file *file, const struct found_image *image, uint32_t number, struct values values)
+static bool correct_from_outside(const struct ended_file *file, const struct found_image *image,
+                                 uint32_t number, struct values values)
 {
     char name[32];
     snprintf(name, sizeof name, "%016lx" CORRECTIONS_FILE_SUFFIX, image->id);
@@ -153,10 +172,13 @@ static bool correct_from_outside(const struct ended_file *file, const struct fou
         return false;
     const uint8_t *end = bytes + size;
     uint64_t id, serial, resets, region, length;
-    const uint8_t *next = get_varint(get_varint(get_varint(bytes + sizeof(uint32_t), end, &id), end, &serial), end, &resets);
+    const uint8_t *next =
+        get_varint(get_varint(get_varint(bytes + sizeof(uint32_t), end, &id), end, &serial), end, &resets);
     bool is_known = next && id == image->id && serial == image->corrections;
-    for (; is_known && resets == control_resets_of(image->control) &&
-           (next = get_varint(get_varint(next, end, &region), end, &length)) && length <= (size_t)(end - next); next += length)
+    for (;
+         is_known && resets == control_resets_of(image->control) &&
+         (next = get_varint(get_varint(next, end, &region), end, &length)) && length <= (size_t)(end - next);
+         next += length)
         if (region == number)
             add_corrections(values, next, next + length);
     memory_free(bytes, size);
@@ -171,7 +193,8 @@ static bool has_layout_file(const struct ended_file *file, uint64_t key)
     return os_call(SYS_newfstatat, file->directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-static bool add_region(struct run_totals *totals, const struct ended_file *file, const struct found_image *image, const struct found_region *region)
+static bool add_region(struct run_totals *totals, const struct ended_file *file,
+                       const struct found_image *image, const struct found_region *region)
 {
     if (region->kind != REGION_COUNTERS || !has_layout_file(file, region->labels[1]))
         return region->kind == REGION_CORRECTIONS;
@@ -189,7 +212,8 @@ static bool add_region(struct run_totals *totals, const struct ended_file *file,
 }
 
 /* Whether all of its counts were added. */
-static bool add_image(struct run_totals *totals, const struct ended_file *file, const struct found_image *image)
+static bool add_image(struct run_totals *totals, const struct ended_file *file,
+                      const struct found_image *image)
 {
     bool is_whole = image->is_whole;
     uint64_t found = 0;
@@ -226,7 +250,10 @@ bool ended_counts_add(struct run_totals *totals, long directory, const char *nam
     if (descriptor < 0)
         return false;
     struct image_status first;
-    struct ended_file *file = first_image_read(descriptor, &first) && first.identity.recorded & RECORDED_COVERAGE ? memory_allocate(sizeof *file) : NULL;
+    struct ended_file *file =
+        first_image_read(descriptor, &first) && first.identity.recorded & RECORDED_COVERAGE
+            ? memory_allocate(sizeof *file)
+            : NULL;
     if (file) {
         file->reader.read = read_file;
         file->directory = directory;

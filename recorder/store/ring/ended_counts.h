@@ -1,4 +1,5 @@
-/* Reads the counters of a file whose processes have ended, as a report would show them, into a run's totals. */
+/* Reads the counters of a file whose processes have ended, as a report would show them, into a run's totals.
+ */
 #ifndef RECORDER_STORE_RING_ENDED_COUNTS_H
 #define RECORDER_STORE_RING_ENDED_COUNTS_H
 

@@ -77,11 +77,13 @@ static uint64_t deletable_image(long directory, const char *name)
 /* The space of packed counters has been given back, and leaves holes. */
 static uint64_t disk_bytes(const struct stat *status)
 {
-    uint64_t size = round_up((uint64_t)status->st_size, os_page_size()), blocks = round_up((uint64_t)status->st_blocks * S_BLKSIZE, os_page_size());
+    uint64_t size = round_up((uint64_t)status->st_size, os_page_size()),
+             blocks = round_up((uint64_t)status->st_blocks * S_BLKSIZE, os_page_size());
     return blocks && blocks < size ? blocks : size;
 }
 
-static void visit_image_file(struct sweep *sweep, struct visit *visit, const char *name, const struct stat *status)
+static void visit_image_file(struct sweep *sweep, struct visit *visit, const char *name,
+                             const struct stat *status)
 {
     unsigned age = age_of(sweep, status);
     visit->files++;
@@ -105,7 +107,8 @@ static bool has_suffix(const char *name, const char *suffix)
 /* What serves all the images of a run, and goes with the last. */
 static bool is_shared_file(const char *name)
 {
-    return has_suffix(name, LAYOUT_FILE_SUFFIX) || has_suffix(name, WHOLE_FILE_DRAFT_SUFFIX) || strcmp(name, RING_TOTALS_FILE) == 0;
+    return has_suffix(name, LAYOUT_FILE_SUFFIX) || has_suffix(name, WHOLE_FILE_DRAFT_SUFFIX) ||
+           strcmp(name, RING_TOTALS_FILE) == 0;
 }
 
 static void visit_directory(struct sweep *sweep, long parent, const char *path, bool is_top);
@@ -116,7 +119,8 @@ static void visit_entry(struct sweep *sweep, struct visit *visit, const char *na
     bool is_image = has_suffix(name, IMAGE_FILE_SUFFIX);
     if (visit->is_top && strncmp(name, LATER_RUN_PREFIX, strlen(LATER_RUN_PREFIX)) == 0 && !is_image)
         visit_directory(sweep, visit->directory, name, false);
-    else if (!(is_image || is_shared_file(name)) || os_call(SYS_newfstatat, visit->directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+    else if (!(is_image || is_shared_file(name)) ||
+             os_call(SYS_newfstatat, visit->directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return;
     else if (is_image)
         visit_image_file(sweep, visit, name, &status);
@@ -137,11 +141,13 @@ static void remove_shared_file(struct sweep *sweep, struct visit *visit, const c
         os_call(SYS_unlinkat, visit->directory, name, 0);
 }
 
-static void for_each_entry(struct sweep *sweep, struct visit *visit, void (*step)(struct sweep *, struct visit *, const char *))
+static void for_each_entry(struct sweep *sweep, struct visit *visit,
+                           void (*step)(struct sweep *, struct visit *, const char *))
 {
     uint64_t *entries = sweep->entries[visit->is_top];
     os_call(SYS_lseek, visit->directory, 0, SEEK_SET);
-    for (long size; (size = os_call(SYS_getdents64, visit->directory, entries, sizeof sweep->entries[0])) > 0;) {
+    for (long size;
+         (size = os_call(SYS_getdents64, visit->directory, entries, sizeof sweep->entries[0])) > 0;) {
         const struct dirent64 *entry;
         for (long at = 0; at < size; at += entry->d_reclen) {
             entry = (const struct dirent64 *)((const char *)entries + at);
@@ -164,7 +170,11 @@ static void visit_directory(struct sweep *sweep, long parent, const char *path, 
         os_call(SYS_openat, parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (is_top ? 0 : O_NOFOLLOW));
     if (directory < 0)
         return;
-    struct visit visit = {.directory = directory, .is_top = is_top, .youngest = AGES, .shared_bytes = is_top ? 0 : os_page_size(), .deletion.directory = directory};
+    struct visit visit = {.directory = directory,
+                          .is_top = is_top,
+                          .youngest = AGES,
+                          .shared_bytes = is_top ? 0 : os_page_size(),
+                          .deletion.directory = directory};
     for_each_entry(sweep, &visit, visit_entry);
     if (visit.youngest < AGES)
         sweep->bytes_by_age[visit.youngest] += visit.shared_bytes;

@@ -16,7 +16,9 @@ uint64_t *run_totals_of(struct run_totals *totals, uint64_t key, uint64_t count)
     FOR_EACH(total, totals->totals)
     if (total->key == key)
         return total->count == count ? total->values : NULL;
-    uint64_t *values = count && count <= MOST_VALUES && LIST_RESERVE(totals->totals, 1) ? memory_allocate(count * sizeof *values) : NULL;
+    uint64_t *values = count && count <= MOST_VALUES && LIST_RESERVE(totals->totals, 1)
+                           ? memory_allocate(count * sizeof *values)
+                           : NULL;
     if (values)
         LIST_ADD(totals->totals, key, count, values);
     return values;
@@ -29,7 +31,8 @@ static bool parse(struct run_totals *totals, const uint8_t *next, const uint8_t 
         return false;
     memcpy(&header, next, sizeof header);
     next += sizeof header;
-    if (header.id_count > (size_t)(end - next) / sizeof(uint64_t) || !LIST_RESERVE(totals->ids, header.id_count + 1))
+    if (header.id_count > (size_t)(end - next) / sizeof(uint64_t) ||
+        !LIST_RESERVE(totals->ids, header.id_count + 1))
         return false;
     totals->whole_files = header.whole_files;
     totals->partial_files = header.partial_files;
@@ -38,7 +41,8 @@ static bool parse(struct run_totals *totals, const uint8_t *next, const uint8_t 
     for (next += header.id_count * sizeof(uint64_t); next < end;) {
         uint64_t key, count, size, *values;
         next = get_varint(get_varint(get_varint(next, end, &key), end, &count), end, &size);
-        if (!next || size > (size_t)(end - next) || !(values = run_totals_of(totals, key, count)) || !packed_values_add(values, count, next, size))
+        if (!next || size > (size_t)(end - next) || !(values = run_totals_of(totals, key, count)) ||
+            !packed_values_add(values, count, next, size))
             return false;
         next += size;
     }
@@ -55,7 +59,8 @@ void run_totals_load(struct run_totals *totals, long directory)
 
 void run_totals_store(const struct run_totals *totals, long directory)
 {
-    struct ring_totals_header header = {.id_count = totals->ids.count < MOST_IDS ? totals->ids.count : MOST_IDS,
+    struct ring_totals_header header = {.id_count =
+                                            totals->ids.count < MOST_IDS ? totals->ids.count : MOST_IDS,
                                         .whole_files = totals->whole_files,
                                         .partial_files = totals->partial_files};
     size_t capacity = sizeof header + header.id_count * sizeof(uint64_t);
@@ -65,10 +70,12 @@ void run_totals_store(const struct run_totals *totals, long directory)
     if (!bytes)
         return;
     uint8_t *end = mempcpy(bytes, &header, sizeof header);
-    end = mempcpy(end, totals->ids.items + totals->ids.count - header.id_count, header.id_count * sizeof(uint64_t));
+    end = mempcpy(end, totals->ids.items + totals->ids.count - header.id_count,
+                  header.id_count * sizeof(uint64_t));
     FOR_EACH(total, totals->totals)
     {
-        end = put_varint(put_varint(put_varint(end, total->key), total->count), packed_values_size(total->values, total->count));
+        end = put_varint(put_varint(put_varint(end, total->key), total->count),
+                         packed_values_size(total->values, total->count));
         end = packed_values_put(end, total->values, total->count);
     }
     leading_checksum_store(bytes, (size_t)(end - bytes));

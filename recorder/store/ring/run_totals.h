@@ -22,7 +22,8 @@ void run_totals_load(struct run_totals *totals, long directory);
 void run_totals_store(const struct run_totals *totals, long directory);
 void run_totals_free(struct run_totals *totals);
 
-/* The `count` values of a key, all 0 if it is new. NULL if there is no memory, or the key has another count. */
+/* The `count` values of a key, all 0 if it is new. NULL if there is no memory, or the key has another count.
+ */
 uint64_t *run_totals_of(struct run_totals *totals, uint64_t key, uint64_t count);
 
 #endif
