@@ -24,13 +24,15 @@ static void append_chunk(GByteArray *out, struct chunk_header header, const void
 }
 
 /* The counters of a process that was killed. */
-static bool append_packed(GByteArray *out, const struct run_image *image, const struct chunk *chunk, const struct region *region)
+static bool append_packed(GByteArray *out, const struct run_image *image, const struct chunk *chunk,
+                          const struct region *region)
 {
     bool is_checked;
     g_autofree uint64_t *values = counters_read_stored(image, region, &is_checked);
     if (!values)
         return false;
-    size_t count = region->size / sizeof *values, size = sizeof(struct packed_region_header) + packed_values_size(values, count);
+    size_t count = region->size / sizeof *values,
+           size = sizeof(struct packed_region_header) + packed_values_size(values, count);
     g_autofree struct packed_region_header *packed = g_malloc(size);
     packed_region_fill(packed, size, &chunk->region, values, count);
     struct chunk_header header = chunk->header;
@@ -50,12 +52,14 @@ static const struct region *region_numbered(const struct run_image *image, uint3
 static bool copy_chunk(GByteArray *out, const struct run_image *image, const struct chunk *chunk)
 {
     const struct storage *storage = &image->file->storage;
-    const struct region *region = chunk->header.kind == CHUNK_REGION ? region_numbered(image, chunk->header.number) : NULL;
+    const struct region *region =
+        chunk->header.kind == CHUNK_REGION ? region_numbered(image, chunk->header.number) : NULL;
     if (region && region->kind == REGION_COUNTERS)
         return region->packed_size || append_packed(out, image, chunk, region);
     uint64_t size = chunk_body_size(chunk);
     struct buffer_header buffer;
-    if (chunk->header.kind == CHUNK_BUFFER && storage_read(storage, chunk_body(chunk), &buffer, sizeof buffer) == sizeof buffer)
+    if (chunk->header.kind == CHUNK_BUFFER &&
+        storage_read(storage, chunk_body(chunk), &buffer, sizeof buffer) == sizeof buffer)
         size = MIN(size, sizeof buffer + (uint32_t)buffer.fill);
     g_autofree uint8_t *body = size <= image->file->size ? g_malloc(size + 1) : NULL;
     if (!body || storage_read(storage, chunk_body(chunk), body, size) != size)
@@ -97,12 +101,14 @@ static bool write_file(FILE *out, const GPtrArray *files)
 {
     struct file_header header;
     const struct run_file *first = files->pdata[0];
-    bool is_written = storage_read(&first->storage, 0, &header, sizeof header) == sizeof header && fseek(out, sizeof header, SEEK_SET) == 0;
+    bool is_written = storage_read(&first->storage, 0, &header, sizeof header) == sizeof header &&
+                      fseek(out, sizeof header, SEEK_SET) == 0;
     for (guint i = 0; is_written && i < files->len; i++)
         is_written = write_images(out, files->pdata[i]);
     header.allocated = header.committed = guarded_pack((uint64_t)ftell(out));
     /* On disk before the only other copies go. */
-    return is_written && fseek(out, 0, SEEK_SET) == 0 && fwrite(&header, sizeof header, 1, out) == 1 && fflush(out) == 0 && fdatasync(fileno(out)) == 0;
+    return is_written && fseek(out, 0, SEEK_SET) == 0 && fwrite(&header, sizeof header, 1, out) == 1 &&
+           fflush(out) == 0 && fdatasync(fileno(out)) == 0;
 }
 
 /* A reader takes a process that is in two files once. */
@@ -129,7 +135,8 @@ static bool is_ours_and_over(const struct session *session, uint32_t first_pid)
     bool is_ours = false;
     for (guint i = 0; i < session->run.images->len; i++) {
         const struct run_image *image = run_image_at(&session->run, i);
-        if (image->is_running || !image->status_offset || !image->image.identity.pid || image->image.identity.max_size)
+        if (image->is_running || !image->status_offset || !image->image.identity.pid ||
+            image->image.identity.max_size)
             return false;
         is_ours |= image->image.identity.origin == ORIGIN_FIRST && image->image.identity.pid == first_pid;
     }

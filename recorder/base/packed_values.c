@@ -45,10 +45,12 @@ bool packed_values_add(uint64_t *values, size_t count, const uint8_t *runs, size
     return true;
 }
 
-void packed_region_fill(struct packed_region_header *body, size_t size, const struct region_header *region, const uint64_t *values, size_t count)
+void packed_region_fill(struct packed_region_header *body, size_t size, const struct region_header *region,
+                        const uint64_t *values, size_t count)
 {
     memcpy(&body->region, region, sizeof body->region);
     body->value_count = count;
     packed_values_put((uint8_t *)(body + 1), values, count);
-    body->region.contents = guarded_pack(UINT64_C(1) << 32 | checksum_bytes(CHECKSUM_SEED, &body->value_count, size - sizeof body->region));
+    body->region.contents = guarded_pack(
+        UINT64_C(1) << 32 | checksum_bytes(CHECKSUM_SEED, &body->value_count, size - sizeof body->region));
 }

@@ -17,6 +17,7 @@ uint8_t *packed_values_put(uint8_t *next, const uint64_t *values, size_t count);
 bool packed_values_add(uint64_t *values, size_t count, const uint8_t *runs, size_t size);
 
 /* Writes the body of a CHUNK_PACKED_REGION, whose `size` is the header's and packed_values_size together. */
-void packed_region_fill(struct packed_region_header *body, size_t size, const struct region_header *region, const uint64_t *values, size_t count);
+void packed_region_fill(struct packed_region_header *body, size_t size, const struct region_header *region,
+                        const uint64_t *values, size_t count);
 
 #endif

@@ -67,7 +67,8 @@ static bool write_packed(const struct region *region, uint8_t *chunk, size_t siz
 {
     struct packed_region_header *header =
         (struct packed_region_header *)(chunk + sizeof(struct chunk_header));
-    packed_region_fill(header, size - sizeof(struct chunk_header), region_header_of(region->data), region->data, region->size / sizeof(uint64_t));
+    packed_region_fill(header, size - sizeof(struct chunk_header), region_header_of(region->data),
+                       region->data, region->size / sizeof(uint64_t));
     output_label_chunk((struct chunk_header *)chunk, CHUNK_PACKED_REGION, region->number, size);
     uint64_t offset = output_take(size, CHUNK_ALIGNMENT);
     return output_write(offset + sizeof(struct chunk_header), header, size - sizeof(struct chunk_header)) ==

@@ -57,5 +57,5 @@ int main(int count, char **arguments)
     }
     while (wait(NULL) > 0)
         continue;
-    return count > 3 && libtrace_snapshot(arguments[3]) != 0;
+    return count > 3 && !libtrace_snapshot(arguments[3]);
 }
