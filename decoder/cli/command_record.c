@@ -133,7 +133,7 @@ static void finish(const struct launch *launch, const struct record_child *child
 {
     g_autofree char *directory = directory_for(launch, child->pid);
     record_child_note_signal(child, directory);
-    if (launch->settings.recorded & RECORDED_COVERAGE)
+    if (launch->settings.recorded & (RECORDED_COVERAGE | RECORDED_HITS))
         gather_ended_processes(directory, (uint32_t)child->pid);
     if (!isatty(STDERR_FILENO) || !g_file_test(directory, G_FILE_TEST_IS_DIR))
         return;

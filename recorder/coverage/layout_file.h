@@ -3,7 +3,7 @@
 #ifndef RECORDER_COVERAGE_LAYOUT_FILE_H
 #define RECORDER_COVERAGE_LAYOUT_FILE_H
 
-#include "recorder/coverage/layouts.h"
+#include "recorder/coverage/layout.h"
 
 /* Whether the run's directory has it, or has it now. False if this process cannot reach that directory. */
 bool layout_file_store(const struct layout *layout);

@@ -138,6 +138,10 @@ def test_recording_of_version_1_has_none():
     assert_has_no_branches(FIXTURES / "version-1/all", "libtrace 1.0")
 
 
+def test_hits_have_none(work):
+    assert_has_no_branches(work.record([work.build(CHOICES), 1], record="hits"), "hits")
+
+
 def test_function_that_also_ran_optimised_has_none(work):
     (work.path / "both.h").write_text("static int sign(volatile int x)\n{\n    if (x < 0)\n        x = 0;\n    return x;\n}\n")
     (work.path / "fast.c").write_text('#include "both.h"\nint fast(int x) { return sign(x); }\n')

@@ -167,7 +167,7 @@ def test_source_shows_the_branches_that_were_not_taken(work, page):
     (row,) = page.open(html(work, recording)).tab("Coverage").rows()
     assert row[-2].startswith("50") and row[-1] == "6"
     page.one("td button, td a").click()
-    (partly,) = page.texts(".partly")
+    partly = page.one(".partly").get_attribute("textContent")
     assert "1 of 2" in partly and "one-armed" in partly
 
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "decoder/analysis/coverage/brace_lines.h"
-#include "decoder/analysis/coverage/branches/branch_tally.h"
+#include "decoder/analysis/coverage/branch_tally.h"
 #include "decoder/analysis/coverage/coverage_narrow.h"
 #include "decoder/analysis/coverage/exclusion_markers.h"
 #include "decoder/analysis/coverage/zero_proof.h"
@@ -73,7 +73,7 @@ void coverage_tally_init(struct coverage_tally *tally, const struct coverage_opt
                                      .profile = profile,
                                      .files = g_ptr_array_new_with_free_func(file_tally_free)};
     source_catalogue_init(&tally->sources, options, recording, symbols, profile);
-    tally->branches = branch_tally_new(tally);
+    tally->branches = branch_tally_new(file_tally_path);
     g_mutex_init(&tally->lock);
 }
 

@@ -1,6 +1,6 @@
 #include "decoder/analysis/coverage/coverage_unit.h"
 
-#include "decoder/analysis/coverage/branches/branch_tally.h"
+#include "decoder/analysis/coverage/branch_unit.h"
 #include "decoder/analysis/coverage/coroutines.h"
 #include "decoder/analysis/coverage/optimised_lines.h"
 #include "decoder/analysis/coverage/zero_proof.h"
@@ -395,6 +395,6 @@ void coverage_count_unit(struct coverage_tally *tally, const struct module_count
         find_running_copies(&counter);
     count_lines(&counter);
     coroutines_free(coroutines);
-    branch_tally_add_unit(tally->branches, counts, module, unit, unit_index);
+    branch_count_unit(tally, counts, module, unit, unit_index);
     unit_free(unit);
 }

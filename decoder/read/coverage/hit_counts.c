@@ -53,6 +53,7 @@ static struct module_counts *counts_of(const struct hit_sum *sum, struct problem
     const struct counted_block *blocks = (const void *)sum->counts->blocks->data;
     struct module_counts *counts = module_counts_new(sum->counts->module);
     counts->section_count = sum->counts->section_count;
+    counts->lacks_flow = true;
     if (functions->len == 0)
         counts->not_measured = sum->withdrawal;
     else if (sum->withdrawal)
