@@ -25,6 +25,8 @@ static int close_part(unsigned first, unsigned last, int flags)
 
 static long pass_on_fork(long number, const long *arguments, uint64_t flags, uint64_t stack)
 {
+    if (flags & CLONE_VM)
+        rewriter_before_thread();
     if (flags & (CLONE_VM | CLONE_SETTLS) || stack)
         return pass_on(number, arguments);
     session_before_fork();

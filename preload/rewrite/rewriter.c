@@ -2,6 +2,7 @@
 
 #include "preload/rewrite/give_back/give_back.h"
 #include "preload/rewrite/hits/hits.h"
+#include "preload/rewrite/hits/memory_file.h"
 #include "preload/rewrite/installed/copies.h"
 #include "preload/rewrite/installed/synthetic_fde.h"
 #include "preload/rewrite/rewrite_module.h"
@@ -39,6 +40,21 @@ void rewriter_before_write(uintptr_t address, size_t size)
 {
     give_back_range(address, size, REFUSAL_PATCHED);
     hits_before_write(address, size);
+}
+
+void rewriter_before_thread(void)
+{
+    memory_file_note_thread();
+}
+
+void rewriter_vacate(int descriptor)
+{
+    memory_file_vacate(descriptor);
+}
+
+void rewriter_before_filter(void)
+{
+    hits_before_filter();
 }
 
 bool rewriter_can_go_on(void)

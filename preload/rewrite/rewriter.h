@@ -21,6 +21,12 @@ const void *rewriter_unwind_table(struct original_address address);
 void rewriter_before_protect(uintptr_t address, size_t size, int protection);
 void rewriter_before_write(uintptr_t address, size_t size);
 
+/* Probes write code through a descriptor. The program is about to start a thread that libc will not know of,
+ * to use this number, or to install a seccomp filter. */
+void rewriter_before_thread(void);
+void rewriter_vacate(int descriptor);
+void rewriter_before_filter(void);
+
 /* Probes need to write code for as long as they are in. The first tells whether the seccomp filters allow
  * that; the second takes them out before the program forbids it. */
 bool rewriter_can_go_on(void);

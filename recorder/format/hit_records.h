@@ -52,6 +52,7 @@ enum hit_probe_state {
 
 struct hit_probe {
     uint32_t offset; /* from the sheet's base */
+    uint32_t resume; /* where a thread that has fired it goes on */
     uint8_t state;   /* enum hit_probe_state */
     uint8_t size;    /* of the two arrays */
     uint8_t step;    /* the size of the first instruction that it covers */

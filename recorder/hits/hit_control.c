@@ -24,7 +24,7 @@ void hit_control_begin(uint64_t before, uint64_t after)
     {
         if (!sheet->marks)
             continue;
-        hit_sheet_unseal(sheet);
+        hit_marks_unseal(hit_sheet_marks(sheet));
         if (hit_change_clears(before, after))
             *hit_sheet_marks(sheet) = (struct hit_marks){.resets = control_resets_of(after)};
     }

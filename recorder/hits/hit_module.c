@@ -142,13 +142,14 @@ void hit_module_close(struct hit_module *hits)
         hit_module_probe(hits, mark)->state = PROBE_ABSENT;
 }
 
+/* In a forked child, where the parent's were. */
 static void map_marks(const struct hit_module *hits, uint32_t number)
 {
     struct hit_sheet *sheet = hits->sheets[number];
     struct hit_marks *marks =
         image_status() && image_is_writable()
             ? region_map((enum region_kind)REGION_HITS, (uint64_t)hits->number << 32 | number,
-                         (uintptr_t)sheet, sizeof *marks, NULL)
+                         (uintptr_t)sheet, sizeof *marks, (void *)os_page_of(sheet->marks))
             : NULL;
     if (marks)
         marks->resets = control_resets_of(guarded_value(image_status()->control));
@@ -231,29 +232,27 @@ void hit_module_withdraw(struct hit_module *hits, enum refusal refusal)
     hits->is_withdrawn = true;
 }
 
-void hit_sheet_unseal(const struct hit_sheet *sheet)
+void hit_marks_unseal(struct hit_marks *marks)
 {
-    region_header_of(hit_sheet_marks(sheet))->contents = guarded_pack(0);
+    region_header_of(marks)->contents = guarded_pack(0);
 }
 
+/* Signals may be open, and a handler may fork: what is read here stays mapped in the child. */
 void hit_module_mark(const struct hit_module *hits, uint32_t mark, enum hit_mark bit)
 {
-    const struct hit_sheet *sheet = hits->sheets[mark / HIT_SHEET_SIZE];
-    if (!sheet->marks || control_state_of(guarded_value(image_status()->control)) != CONTROL_RECORDING)
+    const struct image_status *status = image_status();
+    struct hit_marks *marks = hit_sheet_marks(hits->sheets[mark / HIT_SHEET_SIZE]);
+    if (!status || !marks || control_state_of(guarded_value(status->control)) != CONTROL_RECORDING)
         return;
-    hit_sheet_unseal(sheet);
-    hit_sheet_marks(sheet)->marks[mark % HIT_SHEET_SIZE] |= bit;
+    hit_marks_unseal(marks);
+    marks->marks[mark % HIT_SHEET_SIZE] |= bit;
 }
 
 /* Probes that have fired in the parent are not put back: a child would pay for them all again. */
 static void publish_in_child(const struct hit_module *hits)
 {
-    for (uint32_t number = 0; hits->sheets[number]; number++) {
-        uintptr_t inherited = hits->sheets[number]->marks;
-        if (inherited)
-            os_unmap((void *)os_page_of(inherited), REGION_DATA_OFFSET + sizeof(struct hit_marks));
+    for (uint32_t number = 0; hits->sheets[number]; number++)
         map_marks(hits, number);
-    }
     if (!image_status() || !hits->is_published)
         return;
     for (uint32_t mark = 0; mark < hits->mark_count; mark++)

@@ -84,7 +84,7 @@ static inline struct hit_marks *hit_sheet_marks(const struct hit_sheet *sheet)
     return (struct hit_marks *)(uintptr_t)sheet->marks;
 }
 
-/* Comes before any change to its marks. */
-void hit_sheet_unseal(const struct hit_sheet *sheet);
+/* Comes before any change to them. */
+void hit_marks_unseal(struct hit_marks *marks);
 
 #endif

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "preload/hooks/table/hook.h"
+#include "preload/rewrite/rewriter.h"
 #include "recorder/session/session.h"
 
 struct clone_start {
@@ -47,6 +48,8 @@ EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument
     void *thread_pointer = va_arg(rest, void *);
     pid_t *child_tid = va_arg(rest, pid_t *);
     va_end(rest);
+    if ((flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
+        rewriter_before_thread();
     if (!function || flags & (CLONE_VM | CLONE_SETTLS))
         return NEXT(clone)(function, stack, flags, argument, parent_tid, thread_pointer, child_tid);
     struct clone_start start = {function, argument};

@@ -12,6 +12,7 @@
 
 #include "preload/hooks/sandbox/sandbox_hooks.h"
 #include "preload/hooks/table/hook.h"
+#include "preload/rewrite/rewriter.h"
 #include "recorder/heap/proc_files.h"
 #include "recorder/os/os.h"
 #include "recorder/state/image.h"
@@ -28,6 +29,7 @@ static bool is_ours(int descriptor)
 
 bool descriptor_hooks_refuse(int descriptor)
 {
+    rewriter_vacate(descriptor);
     if (!is_ours(descriptor))
         return false;
     errno = EBADF;

@@ -24,6 +24,7 @@ static struct seccomp_filter *obey(const struct sock_fprog *program, bool reache
         !os_may_be_read(program->filter, program->len * sizeof *program->filter))
         return NULL;
     image_ensure_started();
+    rewriter_before_filter();
     bool may_sleep = os_allows(SYS_nanosleep, program, NULL);
     struct seccomp_filter *filter = seccomp_add(program->filter, program->len);
     if (!rewriter_can_go_on()) {

@@ -4,6 +4,7 @@
 
 #include "call_stubs.h"
 #include "preload/rewrite/hits/live_code.h"
+#include "preload/rewrite/hits/memory_file.h"
 #include "preload/rewrite/hits/probes.h"
 #include "preload/rewrite/hits/rearm.h"
 #include "recorder/hits/hit_control.h"
@@ -73,8 +74,20 @@ static void start_image(void *unused)
     image_ensure_started();
 }
 
+static bool serve_alone(struct stub_frame *frame)
+{
+    if (!memory_file_is_alone() || recording_peek(RECORDED_HITS) < RECORDING_HIDDEN)
+        return false;
+    struct probed_module *probed = probed_module_of_stub(frame->stub);
+    uint32_t number = probed_stub_number(probed, frame->stub),
+             trigger_count = probed->analysis.program.functions.count;
+    return number >= trigger_count && (frame->resume = probes_fire_alone(probed, number - trigger_count));
+}
+
 void probe_fired(struct stub_frame *frame)
 {
+    if (serve_alone(frame))
+        return;
     uint64_t signals = os_block_signals();
     /* After a fork that no hook saw. */
     if (!recording_gate.has_tried)
@@ -147,6 +160,17 @@ void hits_remove_all(enum refusal refusal)
         return;
     struct section section = enter();
     withdraw_all(refusal);
+    live_code_close();
+    memory_file_give_up();
+    leave(section);
+}
+
+void hits_before_filter(void)
+{
+    if (!probed_modules_first())
+        return;
+    struct section section = enter();
+    memory_file_give_up();
     leave(section);
 }
 

@@ -20,6 +20,9 @@ void hits_arm(void);
 /* Takes every probe out, from any thread. With a reason, reports say that hits are missing from here on. */
 void hits_remove_all(enum refusal refusal);
 
+/* Gives up what a sandbox must not be left with. */
+void hits_before_filter(void);
+
 /* The program is about to install a seccomp filter, which os_allows already obeys. Whether probes could still
  * take themselves out under it. */
 bool hits_are_allowed(void);

@@ -1,15 +1,16 @@
 #include "preload/rewrite/hits/live_code.h"
 
-#include <fcntl.h>
 #include <linux/membarrier.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/single_threaded.h>
+
+#include "preload/rewrite/hits/memory_file.h"
+#include "preload/rewrite/instructions/assembler.h"
 
 enum {
     MOST_OPEN_RANGES = 8,
-    FETCH_SIZE = 16,      /* processors fetch code in aligned pieces of at least this size */
-    SETTLING_PAUSES = 200 /* some microseconds, which is longer than an instruction stays in flight */
+    SETTLING_PAUSES = 200, /* some microseconds, which is longer than an instruction stays in flight */
+    DRAFT_SIZE = 4 * CPU_LEAST_PAGE_SIZE
 };
 
 static const uint8_t parking_loop[] = {0xeb, 0xfe};
@@ -20,11 +21,17 @@ static struct open_range {
 } ranges[MOST_OPEN_RANGES];
 static _Atomic unsigned range_count;
 
-/* Where mprotect has failed, as it does at the limit of mappings or of data. A probe must come out all the
- * same.
- */
-static long memory_file = -1;
+/* Also where mprotect has failed, as it does at the limit of mappings or of data: a probe must come out. */
+static bool uses_file;
 
+/* Neighbouring writes to that file, which are made as one. */
+static struct {
+    uint8_t *start;
+    size_t size;
+    uint8_t bytes[DRAFT_SIZE];
+} draft;
+
+/* The write that is under way, for a child that another thread forks meanwhile. */
 static struct {
     uint8_t *address;
     _Atomic size_t size;
@@ -34,7 +41,7 @@ static struct {
 bool live_code_is_allowed(const uint8_t *address)
 {
     uintptr_t page = os_page_of((uintptr_t)address);
-    uint64_t signals;
+    uint64_t signals = 0;
     return os_allows(SYS_mprotect, page, os_page_size(), CODE_PROTECTION | PROT_WRITE) &&
            os_allows(SYS_mprotect, page, os_page_size(), CODE_PROTECTION) &&
            os_allows(SYS_rt_sigprocmask, SIG_SETMASK, &signals, &signals, sizeof signals);
@@ -50,36 +57,44 @@ static bool open_range(uintptr_t start, uintptr_t end, int protection)
     if (os_call(SYS_mprotect, start, end - start, protection | PROT_READ | PROT_WRITE) == 0)
         return true;
     range_count--;
-    if (memory_file < 0 && os_is_readable((const void *)start))
-        memory_file = os_call(SYS_openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
-    return memory_file >= 0;
+    return uses_file = os_is_readable((const void *)start) && memory_file_open((const uint8_t *)start, true);
 }
 
 bool live_code_open(const uint8_t *start, size_t size, int first_protection, int last_protection)
 {
     uintptr_t first = os_page_of((uintptr_t)start), end = round_up((uintptr_t)start + size, os_page_size());
+    bool is_long = end - first > 2 * os_page_size();
+    if (uses_file || (!is_long && !range_count && (uses_file = memory_file_open(start, false))))
+        return true;
     if (range_count + 2 > MOST_OPEN_RANGES)
         live_code_close();
-    if (end - first > 2 * os_page_size())
+    if (is_long)
         return open_range(first, end, first_protection);
     return open_range(first, first + os_page_size(), first_protection) &&
            open_range(end - os_page_size(), end, last_protection);
 }
 
+void live_code_flush(void)
+{
+    if (draft.size)
+        memory_file_write(draft.start, draft.bytes, draft.size);
+    draft.size = 0;
+}
+
 void live_code_close(void)
 {
+    live_code_flush();
     for (; range_count; range_count--) {
         const struct open_range *range = &ranges[range_count - 1];
         os_call(SYS_mprotect, range->start, range->end - range->start, range->protection);
     }
-    if (memory_file >= 0)
-        os_call(SYS_close, memory_file);
-    memory_file = -1;
+    uses_file = false;
+    memory_file_settle();
 }
 
 void live_code_synchronise(void)
 {
-    if (__libc_single_threaded)
+    if (memory_file_is_alone())
         return;
     /* A forked child has to register again. */
     if (os_call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE) == 0 ||
@@ -91,10 +106,25 @@ void live_code_synchronise(void)
         __builtin_ia32_pause();
 }
 
+static void add_to_draft(uint8_t *address, const uint8_t *bytes, size_t size)
+{
+    size_t offset = (uintptr_t)address - (uintptr_t)draft.start;
+    if (!draft.size || offset > sizeof draft.bytes - size || offset >= draft.size + CPU_LEAST_PAGE_SIZE) {
+        live_code_flush();
+        draft.start = address;
+        offset = 0;
+    }
+    if (offset > draft.size)
+        memcpy(draft.bytes + draft.size, draft.start + draft.size, offset - draft.size);
+    memcpy(draft.bytes + offset, bytes, size);
+    if (offset + size > draft.size)
+        draft.size = offset + size;
+}
+
 static void store(uint8_t *address, const uint8_t *bytes, size_t size)
 {
-    if (memory_file >= 0)
-        os_call(SYS_pwrite64, memory_file, bytes, size, address);
+    if (uses_file)
+        memory_file_write(address, bytes, size);
     else
         memcpy(address, bytes, size);
 }
@@ -102,13 +132,12 @@ static void store(uint8_t *address, const uint8_t *bytes, size_t size)
 /* The bytes lie within one cache line. */
 static void store_at_once(uint8_t *address, const uint8_t *bytes, size_t size)
 {
-    uintptr_t last = ((uintptr_t)address + size - 1) | (FETCH_SIZE - 1);
-    uint8_t *start =
-        (uintptr_t)address + sizeof(uint64_t) - 1 <= last ? address : (uint8_t *)last + 1 - sizeof(uint64_t);
+    uint8_t *end = (uint8_t *)round_up((uintptr_t)address + size, CODE_FETCH_SIZE);
+    uint8_t *start = address + sizeof(uint64_t) <= end ? address : end - sizeof(uint64_t);
     uint64_t word;
     memcpy(&word, start, sizeof word);
     memcpy((uint8_t *)&word + (address - start), bytes, size);
-    if (memory_file >= 0)
+    if (uses_file)
         store(address, bytes, size);
     else
         __asm__ volatile("movq %1, (%0)" : : "r"(start), "r"(word) : "memory");
@@ -118,15 +147,25 @@ static void begin_write(uint8_t *address, const uint8_t *bytes, size_t size)
 {
     pending.address = address;
     memcpy(pending.bytes, bytes, size);
-    pending.size = size;
+    atomic_store_explicit(&pending.size, size, memory_order_release);
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static void end_write(void)
+{
+    atomic_store_explicit(&pending.size, 0, memory_order_release);
 }
 
 void live_code_put(uint8_t *address, const uint8_t *bytes, size_t size)
 {
+    if (size && uses_file && memory_file_is_alone()) {
+        add_to_draft(address, bytes, size);
+        return;
+    }
     if (size <= sizeof pending.bytes)
         begin_write(address, bytes, size);
     store(address, bytes, size);
-    pending.size = 0;
+    end_write();
 }
 
 void live_code_park(uint8_t *address)
@@ -142,10 +181,15 @@ bool live_code_is_parked(const uint8_t *address)
 void live_code_replace(uint8_t *address, const uint8_t *bytes, size_t size)
 {
     const size_t head = sizeof parking_loop;
+    if (memory_file_is_alone()) {
+        live_code_put(address, bytes, size);
+        return;
+    }
     begin_write(address, bytes, size);
-    if ((uintptr_t)(address + 1) % FETCH_SIZE == 0 && address[0] == bytes[0]) {
+    if (size > head && (uintptr_t)(address + 1) % CODE_FETCH_SIZE == 0 && address[0] == bytes[0]) {
         store_at_once(address + 1, bytes + 1, size - 1);
-    } else if (size <= head || ((uintptr_t)address % FETCH_SIZE + size <= FETCH_SIZE && memory_file < 0)) {
+    } else if (size != LONG_JUMP_SIZE ||
+               ((uintptr_t)address % CODE_FETCH_SIZE + size <= CODE_FETCH_SIZE && !uses_file)) {
         store_at_once(address, bytes, size);
     } else {
         live_code_park(address);
@@ -154,22 +198,18 @@ void live_code_replace(uint8_t *address, const uint8_t *bytes, size_t size)
         live_code_synchronise();
         store_at_once(address, bytes, head);
     }
-    pending.size = 0;
+    end_write();
 }
 
 void live_code_recover(void)
 {
-    /* It leads to the parent's memory. */
-    if (memory_file >= 0) {
-        os_call(SYS_close, memory_file);
-        memory_file = os_call(SYS_openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
-    }
+    memory_file_close();
     /* Its thread may have written on after the pages' protection was copied. */
     for (unsigned i = 0; i < range_count; i++)
         os_call(SYS_mprotect, ranges[i].start, ranges[i].end - ranges[i].start,
                 ranges[i].protection | PROT_READ | PROT_WRITE);
-    if (pending.size && (range_count || memory_file >= 0))
+    if (pending.size && (uses_file ? memory_file_open(pending.address, true) : range_count > 0))
         store(pending.address, pending.bytes, pending.size);
-    pending.size = 0;
+    end_write();
     live_code_close();
 }

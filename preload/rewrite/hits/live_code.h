@@ -7,7 +7,12 @@
 
 #include "recorder/os/os.h"
 
-enum { CODE_PROTECTION = PROT_READ | PROT_EXEC, LIVE_CODE_MAX_WRITE = 16, CACHE_LINE_SIZE = 64 };
+enum {
+    CODE_PROTECTION = PROT_READ | PROT_EXEC,
+    LIVE_CODE_MAX_WRITE = 16,
+    CACHE_LINE_SIZE = 64,
+    CODE_FETCH_SIZE = 16 /* processors fetch code in aligned pieces of at least this size */
+};
 
 /* The first and the last page get these protections back. It may close what was opened earlier. */
 bool live_code_open(const uint8_t *start, size_t size, int first_protection, int last_protection);
@@ -16,11 +21,15 @@ void live_code_close(void);
 /* Whether the program's seccomp filters let pages be opened and closed. */
 bool live_code_is_allowed(const uint8_t *address);
 
+/* Writes may be held back until this, or until live_code_close. */
+void live_code_flush(void);
+
 /* For bytes that no thread can be running. */
 void live_code_put(uint8_t *address, const uint8_t *bytes, size_t size);
 
-/* For up to five bytes, at whose start threads may arrive: each runs all of the old bytes or all of the new.
- * No thread may be within them. Unless the first byte stays, the first two must share a cache line. */
+/* For a jump at which threads may arrive: each runs all of the old bytes or all of the new. No thread may be
+ * within them. Unless the first byte stays, the first two must share a cache line. Also for a jump's operand,
+ * which must lie in one piece of CODE_FETCH_SIZE. */
 void live_code_replace(uint8_t *address, const uint8_t *bytes, size_t size);
 
 /* Makes arriving threads spin there, until the next live_code_replace. */

@@ -3,13 +3,14 @@
 #include "preload/rewrite/hits/live_code.h"
 #include "preload/rewrite/instructions/assembler.h"
 
-enum { HOST_SIZE = 2 * LONG_JUMP_SIZE };
+enum { HOST_SIZE = 2 * LONG_JUMP_SIZE, FUNCTION_ALIGNMENT = 16 };
 
 struct planner {
     struct probe_plan *plan;
     struct program *program;
     const struct function *function;
     bool has_frame_pointer;
+    bool may_take_host;
 };
 
 static struct planned_probe *probe_of(const struct planner *planner, const struct block *block)
@@ -137,25 +138,68 @@ static bool find_host_in(const struct planner *planner, const struct block *bloc
 }
 
 /* A host costs two jumps each time that it runs. So the best is before a call that does not return, and the
- * next best before any call, which costs more itself. */
-static unsigned rank_as_host(const struct block *block)
+ * next best before any call, which costs more itself. An optimised loop is left alone. */
+static unsigned rank_as_host(const struct planner *planner, const struct block *block)
 {
-    return kind_is_call(block->last_kind) ? 2 + !block->has_next : 1;
+    if (kind_is_call(block->last_kind))
+        return 2 + !block->has_next;
+    bool is_built_for_speed =
+        !planner->has_frame_pointer && planner->function->start % FUNCTION_ALIGNMENT == 0;
+    return !is_built_for_speed || !probe_of(planner, block)->is_in_loop;
 }
 
-static bool find_host(const struct planner *planner, const struct block *own)
+/* `own` is the block that holds the site. */
+static bool find_host(const struct planner *planner, const struct block *own, struct planned_probe *probe)
 {
-    struct planned_probe *probe = probe_of(planner, own);
     const struct block *first = planner->program->blocks.items + planner->function->first_block;
     const struct block *end = first + planner->function->block_count, *block = own;
     while (block > first && block[-1].end + -INT8_MIN > probe->site)
         block--;
     for (unsigned best = 0; block < end && block->start < probe->site + INT8_MAX; block++)
-        if (rank_as_host(block) > best && find_host_in(planner, block, probe))
-            best = rank_as_host(block);
+        if (rank_as_host(planner, block) > best && find_host_in(planner, block, probe))
+            best = rank_as_host(planner, block);
     if (probe->host_size)
         probe_plan_reserve(planner->program, probe->island - LONG_JUMP_SIZE, probe->host_size);
     return probe->host_size;
+}
+
+static bool find_island(const struct planner *planner, const struct block *own, struct planned_probe *probe)
+{
+    return probe->has_island = find_padding(planner->program, probe) ||
+                               (planner->may_take_host && find_host(planner, own, probe));
+}
+
+static const struct block *only_jump_to(const struct planner *planner, const struct block *block)
+{
+    const struct program *program = planner->program;
+    if (block->predecessors != 1 || block_is_resumed(program, block) ||
+        block->start == planner->function->start)
+        return NULL;
+    FOR_EACH_BLOCK(from, program, planner->function)
+    if (from->taken == (uint32_t)(block - program->blocks.items))
+        return from;
+    return NULL;
+}
+
+static uint32_t end_of_own_jump(const struct planned_probe *probe)
+{
+    if (probe->form == FORM_LONG_JUMP || probe->form == FORM_CALL)
+        return probe->site + LONG_JUMP_SIZE;
+    return probe->form == FORM_SHORT_JUMP ? probe->site + SHORT_JUMP_SIZE : 0;
+}
+
+static struct planned_probe plan_edge(const struct planner *planner, const struct block *block)
+{
+    const struct block *from = only_jump_to(planner, block);
+    struct planned_probe none = {.site = NOWHERE};
+    if (!from)
+        return none;
+    uint32_t size = from->last_size < LONG_JUMP_SIZE ? 1 : sizeof(int32_t), operand = from->end - size;
+    if (end_of_own_jump(probe_of(planner, from)) > operand ||
+        (uintptr_t)(planner->program->base + operand) % CODE_FETCH_SIZE + size > CODE_FETCH_SIZE)
+        return none;
+    struct planned_probe probe = {.site = operand - 1, .form = FORM_EDGE};
+    return size > 1 || find_island(planner, from, &probe) ? probe : none;
 }
 
 static bool tells_of(const struct planner *planner, const struct block *block, const struct block *from)
@@ -189,12 +233,25 @@ static unsigned inferred_terms(const struct planner *planner, const struct block
     return BLOCK_ADDS_TAKEN | (goes_on ? BLOCK_ADDS_NEXT : 0);
 }
 
+/* False, and nothing has changed, if it finds no place. */
+static bool place(const struct planner *planner, const struct block *block, struct planned_probe *probe)
+{
+    if (probe->form && (probe->form != FORM_SHORT_JUMP || find_island(planner, block, probe)))
+        return true;
+    struct planned_probe edge = plan_edge(planner, block);
+    edge.is_in_loop = probe->is_in_loop;
+    if (edge.form)
+        *probe = edge;
+    return edge.form;
+}
+
 static void plan_block(const struct planner *planner, const struct block *block)
 {
     struct planned_probe *probe = probe_of(planner, block);
     unsigned terms = inferred_terms(planner, block);
-    if (terms || (probe->form == FORM_SHORT_JUMP && !find_padding(planner->program, probe) &&
-                  !(planner->plan->may_move_code && find_host(planner, block))))
+    struct planner with_hosts = *planner;
+    with_hosts.may_take_host = planner->plan->may_move_code;
+    if (terms || !(place(planner, block, probe) || place(&with_hosts, block, probe)))
         probe->form = FORM_NONE;
     *record_of(planner, block) = (struct hit_block){
         .start = block->start,
@@ -204,14 +261,26 @@ static void plan_block(const struct planner *planner, const struct block *block)
                  (block_ends_in_call(planner->program, block) ? BLOCK_ENDS_IN_CALL : 0)};
 }
 
+static void find_loops(const struct planner *planner)
+{
+    const struct function *function = planner->function;
+    uint32_t earliest = NOWHERE; /* that a block from this one on jumps to */
+    for (uint32_t i = function->first_block + function->block_count; i-- > function->first_block;) {
+        uint32_t taken = planner->program->blocks.items[i].taken;
+        earliest = taken < earliest && taken >= function->first_block ? taken : earliest;
+        planner->plan->probes.items[i].is_in_loop = earliest <= i;
+    }
+}
+
 static void plan_function(struct probe_plan *plan, struct program *program, const struct function *function)
 {
-    struct planner planner = {plan, program, function, has_frame_pointer(program, function)};
+    struct planner planner = {plan, program, function, has_frame_pointer(program, function), false};
     const struct block *first = &program->blocks.items[function->first_block];
     const struct block *last = first + function->block_count - 1;
     uint32_t padding_end = blocks_padding_end(program, function);
     for (const struct block *block = first; block <= last; block++)
         choose_site(&planner, block, block < last ? block[1].start : padding_end);
+    find_loops(&planner);
     for (uint32_t i = function->block_count; i-- > 0;)
         plan_block(&planner, first + i);
     set_free(program, function->start, padding_end, false);

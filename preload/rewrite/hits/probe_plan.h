@@ -5,6 +5,7 @@
  *   a short jump   to an island in padding
  *   a short jump   to an island in a *host*: ten bytes or more nearby, which run from a trampoline from then
  * on
+ *   an edge        the only jump to the block leads to the stub, or to such an island
  *
  * Code that has not run yet would be cheaper room for islands. But it has to be put back one day, and a
  * thread that was preempted on the island would then wake up in it. */
@@ -19,12 +20,15 @@ enum probe_form {
     FORM_LONG_JUMP,
     FORM_CALL, /* a call across two cache lines: only its operand can be changed at once */
     FORM_SHORT_JUMP,
+    FORM_EDGE, /* `site` is the byte before the operand of the one jump that leads to the block */
 };
 
 struct planned_probe {
     uint32_t site;
     uint32_t island;
     uint8_t form;
+    bool has_island;
+    bool is_in_loop;   /* its block is */
     uint8_t host_size; /* 0 if the island is in padding; else the host starts a long jump before it */
 };
 

@@ -305,7 +305,7 @@ static uint32_t site_of_stub(const struct probed_module *probed, uintptr_t addre
     if (number < program->functions.count)
         return program->functions.items[number].start;
     uint32_t mark = number - program->functions.count;
-    return mark < probed->hits->mark_count ? hit_module_probe(probed->hits, mark)->offset : NOWHERE;
+    return mark < probed->hits->mark_count ? hit_module_probe(probed->hits, mark)->resume : NOWHERE;
 }
 
 static struct original_address find_beside(const struct probed_module *probed, uintptr_t address)

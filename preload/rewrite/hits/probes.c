@@ -1,6 +1,7 @@
 #include "preload/rewrite/hits/probes.h"
 
 #include "preload/rewrite/hits/live_code.h"
+#include "preload/rewrite/hits/memory_file.h"
 #include "preload/rewrite/hits/probe_plan.h"
 
 /* What is asked of the function whose analysis is begun. */
@@ -65,8 +66,10 @@ static bool replace(struct probed_module *probed, uint32_t offset, const uint8_t
     uint8_t *address = program_of(probed)->base + offset;
     if (!probed_module_open(probed, offset, size))
         return false;
+    live_code_flush();
     if (memcmp(address, expected, size) == 0)
         live_code_replace(address, bytes, size);
+    live_code_flush();
     return true;
 }
 
@@ -166,10 +169,19 @@ static bool write_island(struct probed_module *probed, const struct function *fu
     return trampoline && write_beneath(probed, function, host, bytes, sizeof bytes);
 }
 
-static bool fill_in_probe(struct probed_module *probed, const struct function *function,
-                          const struct planned_probe *planned, uint32_t mark)
+/* An edge's probe is the operand of the jump that would stand at its site. */
+static void keep_operand(struct hit_probe *probe, const struct hit_block *block)
+{
+    memmove(probe->armed, probe->armed + 1, --probe->size);
+    probe->offset++;
+    probe->resume = block->start;
+}
+
+static bool fill_in_probe(struct probed_module *probed, const struct function *function, uint32_t block,
+                          uint32_t mark)
 {
     struct program *program = program_of(probed);
+    const struct planned_probe *planned = &plan.probes.items[block];
     struct hit_probe *probe = hit_module_probe(probed->hits, mark);
     const uint8_t *target = probed_mark_stub(probed, mark);
     if (planned->form == FORM_CALL) {
@@ -178,20 +190,24 @@ static bool fill_in_probe(struct probed_module *probed, const struct function *f
             return false;
         target = trampoline->code;
     }
-    *probe = (struct hit_probe){.offset = planned->site, .size = LONG_JUMP_SIZE};
+    *probe = (struct hit_probe){.offset = planned->site, .resume = planned->site, .size = LONG_JUMP_SIZE};
     probed_module_jump(probed, planned->site, target, probe->armed);
     if (planned->form == FORM_CALL) {
         probe->armed[0] = program->code[planned->site];
-    } else if (planned->form == FORM_SHORT_JUMP) {
+    } else if (planned->has_island) {
         probe->size = SHORT_JUMP_SIZE;
         probe->armed[0] = OPCODE_SHORT_JUMP;
         probe->armed[1] = (uint8_t)(planned->island - planned->site - SHORT_JUMP_SIZE);
     }
-    read_beneath(probed, function, planned->site, probe->original, probe->size);
-    struct instruction first = program_decode(program, planned->site, function->end);
-    /* Nothing comes to the padding after a jump or a return. */
-    bool covers_one = probe->original[0] == OPCODE_LONG_JUMP || !kind_falls_through(first.kind);
-    probe->step = covers_one ? probe->size : first.size;
+    if (planned->form == FORM_EDGE)
+        keep_operand(probe, &plan.blocks.items[block]);
+    read_beneath(probed, function, probe->offset, probe->original, probe->size);
+    probe->step = probe->size;
+    if (planned->form != FORM_EDGE && probe->original[0] != OPCODE_LONG_JUMP) {
+        /* Nothing comes to the padding after a jump or a return. */
+        struct instruction first = program_decode(program, planned->site, function->end);
+        probe->step = kind_falls_through(first.kind) ? first.size : probe->size;
+    }
     probe->state = PROBE_SPENT;
     return true;
 }
@@ -207,12 +223,13 @@ static bool arm_function(struct probed_module *probed, const struct function *fu
         return false;
     /* Hosts first: a probe may stand on one. */
     for (uint32_t i = 0; i < function->block_count; i++)
-        if (planned[i].form == FORM_SHORT_JUMP &&
+        if (planned[i].has_island &&
             !write_island(probed, function, &planned[i], probed_mark_stub(probed, first + i)))
             return false;
+    live_code_flush();
     for (uint32_t i = 0; i < function->block_count; i++) {
         struct hit_probe *probe = hit_module_probe(probed->hits, first + i);
-        if (planned[i].form && !fill_in_probe(probed, function, &planned[i], first + i))
+        if (planned[i].form && !fill_in_probe(probed, function, function->first_block + i, first + i))
             return false;
         if (i == 0 && occasion == OCCASION_ENTERED) {
             hit_module_mark(probed->hits, first, HIT_RAN);
@@ -409,7 +426,26 @@ const uint8_t *probes_fire(struct probed_module *probed, uint32_t mark)
     if ((memcmp(site, probe->armed, probe->size) != 0 || remove_probe(probed, probe)) &&
         probe->state == PROBE_ARMED)
         probe->state = PROBE_SPENT;
-    return site;
+    return program_of(probed)->base + probe->resume;
+}
+
+/* A handler may do anything between two of these steps. Each can be done twice, and a reset finds the probe
+ * either not yet spent, or put back after its bytes were. */
+const uint8_t *probes_fire_alone(struct probed_module *probed, uint32_t mark)
+{
+    struct hit_probe *probe = hit_module_probe(probed->hits, mark);
+    uint8_t *site = program_of(probed)->base + probe->offset;
+    if (probe->state != PROBE_ARMED || memcmp(site, probe->armed, probe->size) != 0 ||
+        !memory_file_is_ready())
+        return NULL;
+    hit_module_mark(probed->hits, mark, HIT_RAN);
+    if (!memory_file_write(site, probe->original, probe->size) ||
+        memcmp(site, probe->original, probe->size) != 0)
+        return NULL;
+    probe->state = PROBE_SPENT;
+    atomic_signal_fence(memory_order_seq_cst);
+    hit_module_mark(probed->hits, mark, HIT_RAN);
+    return program_of(probed)->base + probe->resume;
 }
 
 uint8_t *probes_lend_entry(struct probed_module *probed, uint32_t offset)

@@ -15,6 +15,9 @@ void probes_start_spent(struct probed_module *probed);
 const uint8_t *probes_fire_trigger(struct probed_module *probed, uint32_t function);
 const uint8_t *probes_fire(struct probed_module *probed, uint32_t mark);
 
+/* The same with no lock, and signals open, in a process of one thread. NULL if it cannot be done so. */
+const uint8_t *probes_fire_alone(struct probed_module *probed, uint32_t mark);
+
 /* Five bytes that all callers of a function pass, and that are the caller's to change. If there are none, the
  * function loses its probes, and the result is NULL. */
 uint8_t *probes_lend_entry(struct probed_module *probed, uint32_t offset);
