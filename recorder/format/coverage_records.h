@@ -48,8 +48,9 @@ enum { LAYOUT_PIECE_SIZE = 4000, LAYOUT_MAX_SIZE = 1 << 29 };
 enum layout_function_flag {
     FUNCTION_IS_SPLIT_PART = 1 << 0, /* `owner` follows */
     FUNCTION_HAS_ENTRY_COUNTER =
-        1 << 1,                 /* it claims a counter; else it has as many entries as its first block */
-    FUNCTION_HAS_FLOW = 1 << 2, /* each of its blocks has a `flow` */
+        1 << 1,                     /* it claims a counter; else it has as many entries as its first block */
+    FUNCTION_HAS_FLOW = 1 << 2,     /* each of its blocks has a `flow` */
+    FUNCTION_IS_OPTIMISED = 1 << 3, /* it has no flow, as its code shows that no branches would be reported */
 };
 
 /* A block's count is the sum of the terms that its flags name. */

@@ -83,14 +83,36 @@ static bool is_measured(const struct module_counts *counts, const struct scope *
     return addresses_up_to(counts->blocks, scope->entry) > addresses_up_to(counts->blocks, scope->entry - 1);
 }
 
-static enum branch_code code_of(const struct unit *unit, const struct module_counts *counts,
+static bool shows_optimisation(const struct module_counts *counts, const struct scope *function)
+{
+    for (guint i = 0; i < counts->flows->len; i++) {
+        const struct flow_graph *graph = counts->flows->pdata[i];
+        size_t count = addresses_up_to(graph->nodes, function->entry);
+        if (count && flow_node_at(graph, count - 1)->address == function->entry &&
+            flow_node_at(graph, count - 1)->is_optimised)
+            return true;
+    }
+    return false;
+}
+
+/* LLVM's debug information does not always say. gcc's does, but for a function with an `optimize` attribute.
+ */
+static bool is_optimised_throughout(const struct unit *unit, const struct module_counts *counts)
+{
+    for (guint i = 0; i < unit->scopes->len && !unit->is_optimised && !unit->is_gcc; i++)
+        if (shows_optimisation(counts, &g_array_index(unit->scopes, struct scope, i)))
+            return true;
+    return unit->is_optimised;
+}
+
+static enum branch_code code_of(bool is_optimised, const struct module_counts *counts,
                                 const struct scope *function)
 {
     if (counts->lacks_flow)
         return CODE_WITHOUT_FLOW;
-    return unit->is_optimised              ? CODE_OPTIMISED
-           : is_measured(counts, function) ? CODE_PLAIN
-                                           : CODE_NOT_MEASURED;
+    if (is_optimised || shows_optimisation(counts, function))
+        return CODE_OPTIMISED;
+    return is_measured(counts, function) ? CODE_PLAIN : CODE_NOT_MEASURED;
 }
 
 void branch_count_unit(struct coverage_tally *tally, const struct module_counts *counts,
@@ -98,6 +120,7 @@ void branch_count_unit(struct coverage_tally *tally, const struct module_counts 
 {
     struct unit_work work = {.tally = tally, .module = module, .unit = unit};
     struct number_map entries = {0};
+    bool is_optimised = is_optimised_throughout(unit, counts);
     g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < unit->scopes->len; i++) {
         const struct scope *scope = &g_array_index(unit->scopes, struct scope, i);
@@ -109,7 +132,7 @@ void branch_count_unit(struct coverage_tally *tally, const struct module_counts 
             continue;
         /* A function that is shown may be inlined into one that is not. */
         const struct scope *outermost = unit_outermost_scope(unit, scope);
-        enum branch_code code = code_of(unit, counts, outermost);
+        enum branch_code code = code_of(is_optimised, counts, outermost);
         branch_tally_add_code(tally->branches, function_key(scope->function), code,
                               may_have_run(counts, scope));
         if (code != CODE_PLAIN || number_map_get(&entries, outermost->entry))

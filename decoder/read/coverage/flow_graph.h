@@ -26,6 +26,7 @@ struct flow_node {
     uint8_t way, shape; /* enum flow_way, enum flow_shape */
     uint8_t role;       /* enum callee_role, of a callee in another module */
     bool ends_in_call : 1, is_landing : 1;
+    bool is_optimised : 1; /* as the rewriter saw it; it then has no edges */
     bool adds_edges_in : 1, adds_edges_out : 1;
 };
 

@@ -81,8 +81,8 @@ static bool read_flow(struct layout_reader *reader, struct flow_node *node)
     return true;
 }
 
-static bool read_block(struct layout_reader *reader, uint64_t owner, bool has_flow, uint64_t *address,
-                       uint64_t end)
+static bool read_block(struct layout_reader *reader, uint64_t owner, uint64_t function_flags,
+                       uint64_t *address, uint64_t end)
 {
     uint64_t head = 0, gap = 0;
     struct block_sum sum = {.block = reader->counts->blocks->len};
@@ -105,10 +105,12 @@ static bool read_block(struct layout_reader *reader, uint64_t owner, bool has_fl
                              .size = block.size,
                              .first_edge = reader->graph->edges->len,
                              .ends_in_call = block.ends_in_call};
+    bool has_flow = function_flags & FUNCTION_HAS_FLOW;
+    node.is_optimised = function_flags & FUNCTION_IS_OPTIMISED;
     if (has_flow && !read_flow(reader, &node))
         return false;
     g_array_append_val(reader->graph->nodes, node);
-    reader->counts->lacks_flow |= !has_flow;
+    reader->counts->lacks_flow |= !has_flow && !node.is_optimised;
     sum.adds_next = head & BLOCK_ADDS_NEXT;
     if (sum.adds_next || sum.taken)
         g_array_append_val(reader->sums, sum);
@@ -140,8 +142,7 @@ static bool read_function(struct layout_reader *reader, uint64_t *end)
     g_array_append_val(reader->counts->functions, function);
     *end = function.address + size;
     for (uint64_t address = function.address; block_count > 0; block_count--)
-        if (!read_block(reader, function.address + (uint64_t)zigzag_decode(owner), flags & FUNCTION_HAS_FLOW,
-                        &address, *end))
+        if (!read_block(reader, function.address + (uint64_t)zigzag_decode(owner), flags, &address, *end))
             return false;
     return true;
 }

@@ -48,6 +48,7 @@ struct function {
     bool jumps_indirectly : 1;
     bool has_cases : 1; /* labels or jump tables */
     bool has_table : 1;
+    bool is_optimised : 1; /* for certain; its edges are not counted */
     bool has_made_way : 1; /* in this attempt at placing the sites */
     bool takes_label : 1;  /* its code computes the address of a label */
 };

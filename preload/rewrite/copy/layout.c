@@ -21,17 +21,18 @@ static void put(struct layout *layout, uint64_t value)
 
 /* A function can be refused after its blocks were cut. The layout omits those, so they do not count in the
  * distance to a cold part beyond them. */
+static int64_t distance_to(const struct encoder *encoder, const struct block *from, uint32_t to)
+{
+    const struct block *target = &encoder->program->blocks.items[to];
+    return target - from - ((int64_t)encoder->omitted[target->function] - encoder->omitted[from->function]);
+}
+
 static void encode_edge(const struct encoder *encoder, const struct block *from, uint32_t to,
                         bool has_counter)
 {
-    uint64_t flags = has_counter ? EDGE_HAS_COUNTER : 0;
-    if (to == NOWHERE) {
-        put(encoder->layout, flags | EDGE_LEAVES);
-        return;
-    }
-    const struct block *target = &encoder->program->blocks.items[to];
-    int64_t omitted = (int64_t)encoder->omitted[target->function] - encoder->omitted[from->function];
-    put(encoder->layout, zigzag_encode(target - from - omitted) << EDGE_DISTANCE_SHIFT | flags);
+    put(encoder->layout,
+        (to == NOWHERE ? EDGE_LEAVES : zigzag_encode(distance_to(encoder, from, to)) << EDGE_DISTANCE_SHIFT) |
+            (has_counter ? EDGE_HAS_COUNTER : 0));
 }
 
 static void encode_edges(const struct encoder *encoder, const struct block *block)
@@ -71,18 +72,29 @@ static void encode_flow(const struct encoder *encoder, const struct block *block
     encode_edges(encoder, block);
 }
 
+static unsigned terms_of(const struct block *block, bool has_flow)
+{
+    if (has_flow || !block->adds_edges_out)
+        return block->counter != NOWHERE ? BLOCK_ADDS_COUNTER : 0;
+    return BLOCK_ADDS_TAKEN | (block->counts_next ? BLOCK_ADDS_COUNTER : BLOCK_ADDS_NEXT);
+}
+
 static void encode_blocks(const struct encoder *encoder, const struct function *function)
 {
     uint32_t end = function->start;
+    bool has_flow = !function_owner(encoder->program, function)->is_optimised;
     FOR_EACH_BLOCK(block, encoder->program, function)
     {
         put(encoder->layout, (uint64_t)(block->end - block->start) << BLOCK_SIZE_SHIFT |
-                                 (block->counter != NOWHERE ? BLOCK_ADDS_COUNTER : 0) |
+                                 terms_of(block, has_flow) |
                                  (block_ends_in_call(encoder->program, block) ? BLOCK_ENDS_IN_CALL : 0) |
                                  (block->start > end ? BLOCK_HAS_GAP : 0));
         if (block->start > end)
             put(encoder->layout, block->start - end);
-        encode_flow(encoder, block);
+        if (has_flow)
+            encode_flow(encoder, block);
+        else if (block->adds_edges_out)
+            put(encoder->layout, (uint64_t)distance_to(encoder, block, block->taken));
         end = block->end;
     }
 }
@@ -102,7 +114,9 @@ static void encode_functions(const struct encoder *encoder)
         put(layout, function->end - function->start);
         put(layout, (function->is_split_part ? FUNCTION_IS_SPLIT_PART : 0) |
                         (function->entry_counter != NOWHERE ? FUNCTION_HAS_ENTRY_COUNTER : 0) |
-                        (owner->refusal ? 0 : FUNCTION_HAS_FLOW));
+                        (owner->refusal        ? 0
+                         : owner->is_optimised ? FUNCTION_IS_OPTIMISED
+                                               : FUNCTION_HAS_FLOW));
         put(layout, owner->refusal);
         if (function->is_split_part)
             put(layout, zigzag_encode((int64_t)owner->start - function->start));

@@ -6,10 +6,23 @@
  *       a();     The edge that skips a() needs a counter. It jumps past the counter of b(), whose count is
  *   b();         the sum of the two, so a pass costs no more increments than it would without edges.
  *
- * A test that cannot fault needs no counter either: it ran as often as its two edges together. */
+ * A test that cannot fault needs no counter either: it ran as often as its two edges together.
+ *
+ * Optimised code has no branches in a report. Where it can be told, only its blocks are counted. */
 #include "preload/rewrite/plan/plan.h"
 
-enum { MOST_CASE_TESTS = 64 };
+enum { MOST_CASE_TESTS = 64, LEAST_ALIGNMENT = 8 };
+
+/* Only an optimiser aligns a block, with a long nop that nothing runs. */
+static bool follows_alignment(struct program *program, const struct block *block)
+{
+    const struct block *previous = block - 1;
+    if (block->start % LEAST_ALIGNMENT || block->start == block_function(program, block)->start ||
+        previous->end == block->start)
+        return false;
+    struct instruction filling = program_decode(program, previous->end, block->start);
+    return filling.kind == KIND_NOP && filling.size > 1;
+}
 
 static bool has_one_way_in(const struct program *program, const struct block *block)
 {
@@ -54,6 +67,18 @@ static void note_way_in(struct block *block, bool is_counted)
 {
     block->has_counted_way_in |= is_counted;
     block->has_other_way_in |= !is_counted;
+}
+
+/* The one counter that the test would have goes on the way to the next block, if it is needed at all. */
+static void choose_block_terms(const struct program *program, struct block *block)
+{
+    const struct block *taken = block->taken == NOWHERE ? NULL : &program->blocks.items[block->taken];
+    if (block->may_fault || block->last_kind != KIND_BRANCH || !block->has_next ||
+        block_is_entry(program, block) || !taken || taken <= block || !has_one_way_in(program, taken))
+        return;
+    bool knows_next = has_one_way_in(program, block + 1);
+    block->adds_edges_out = knows_next || !(block[1].live & FLAGS_OTHERS);
+    block->counts_next = block->adds_edges_out && !knows_next;
 }
 
 static void choose_edges(struct program *program, struct block *block)
@@ -101,8 +126,17 @@ static void number_counters(struct program *program, struct block *block)
 void counter_plan_make(struct program *program)
 {
     FOR_EACH(block, program->blocks)
-    if (function_is_rewritten(program, block_function(program, block)))
-        choose_edges(program, block);
+    if (follows_alignment(program, block))
+        function_owner(program, block_function(program, block))->is_optimised = true;
+    switches_find(program);
+    FOR_EACH(block, program->blocks)
+    {
+        const struct function *owner = function_owner(program, block_function(program, block));
+        if (!owner->refusal && owner->is_optimised)
+            choose_block_terms(program, block);
+        else if (!owner->refusal)
+            choose_edges(program, block);
+    }
     FOR_EACH(function, program->functions)
     {
         if (!function_is_rewritten(program, function))

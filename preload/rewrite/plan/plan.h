@@ -11,7 +11,7 @@ bool plan_make(struct program *program);
  * that. */
 void placement_plan(struct program *program);
 
-/* Lists the cases of each jump whose own block names its table. */
+/* Lists the cases of each jump whose own block names its table, for counter_plan_make. */
 void switches_find(struct program *program);
 
 /* Decides which blocks and edges need a counter, and numbers the counters. */

@@ -129,7 +129,8 @@ void switches_find(struct program *program)
         while (search.first_table < program->tables.count &&
                program->tables.items[search.first_table].function < function_number(program, function))
             search.first_table++;
-        if (!function_is_rewritten(program, function) || !function_owner(program, function)->has_cases)
+        if (!function_is_rewritten(program, function) || !function_owner(program, function)->has_cases ||
+            function_owner(program, function)->is_optimised)
             continue;
         search.jumps.count = 0;
         FOR_EACH_BLOCK(block, program, function)
