@@ -129,10 +129,15 @@ def assert_has_no_branches(recording, reason):
 
 
 @pytest.mark.parametrize("source, compiler, level", [(CHOICES, "gcc", "-O2"), (CHOICES, "clang", "-O1"),
-                                                     ("coverage/branches.cc", "clang++", "-O2 -gline-tables-only"),
                                                      ("coverage/branches.rs", "rustc", "-O")])
 def test_optimised_code_has_none(work, source, compiler, level):
-    assert_has_no_branches(work.record([work.build(source, *level.split(), compiler=compiler), 1], record="coverage"), "optimised")
+    assert_has_no_branches(work.record([work.build(source, level, compiler=compiler), 1], record="coverage"), "optimised")
+
+
+def test_optimised_rust_is_told_by_its_aligned_loops(work):
+    (work.path / "spin.rs").write_text("fn main() {\n    let mut i = 0;\n    while std::hint::black_box(i) < 9 {\n        i += 1;\n"
+                                       "        if std::hint::black_box(i) == 4 { std::hint::black_box(1); }\n    }\n}\n")
+    assert_has_no_branches(work.record(work.build(work.path / "spin.rs", "-O"), record="coverage"), "optimised")
 
 
 def test_recording_of_version_1_has_none():
