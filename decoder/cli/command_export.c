@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "decoder/analysis/coverage/branch_totals.h"
 #include "decoder/analysis/coverage/coverage_profile_build.h"
 #include "decoder/base/output_file.h"
 #include "decoder/cli/calls_input.h"
@@ -179,8 +180,10 @@ static bool write_coverage(struct job *job, struct error *error)
         return false;
     struct coverage_profile *profile = coverage_profile_build(recording, job->input.symbols, &options);
     coverage_note_optimised(profile, &recording->problems);
+    if (profile->branches.were_not_recorded)
+        problems_add_note(&recording->problems, "%s", branch_caveat(profile));
     if (job->format == LCOV)
-        coverage_write_lcov(job->out, profile);
+        coverage_write_lcov(job->out, profile, &recording->problems);
     else
         coverage_write_cobertura(job->out, profile, recording->start_wall_ns);
     coverage_profile_free(profile);

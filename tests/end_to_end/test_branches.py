@@ -109,6 +109,15 @@ def test_lcov_has_the_branches(work, runs):
     assert "Branches" in index and re.search(r"50\.0(&nbsp;| )%", index)
 
 
+def test_lcov_leaves_out_a_condition_that_was_never_decided(work):
+    source = "coverage/killed_branches.c"
+    recording = work.record([work.build(source), "fault"], record="coverage", status=-signal.SIGSEGV)
+    done = libtrace("export", recording, "--format", "lcov", "-o", work.path / "coverage.info")
+    text, line = (work.path / "coverage.info").read_text(), line_of(source, "if (*nowhere)")
+    assert f"\nDA:{line},1\n" in text and f"BRDA:{line}," not in text and "2 branches are left out" in done.stderr
+    run([tool("genhtml"), "-q", "--branch-coverage", "-o", work.path / "html", work.path / "coverage.info"])
+
+
 def test_cobertura_has_the_branches(runs):
     root = ElementTree.fromstring(libtrace("export", runs[0], "--format", "cobertura", "-o", "-").stdout)
     assert [root.get(name) for name in ("branches-covered", "branches-valid", "branch-rate")] == ["3", "6", "0.500000"]

@@ -6,7 +6,7 @@
 
 #include "decoder/analysis/coverage/coverage_profile.h"
 
-void coverage_write_lcov(FILE *out, const struct coverage_profile *profile);
+void coverage_write_lcov(FILE *out, const struct coverage_profile *profile, struct problems *problems);
 void coverage_write_cobertura(FILE *out, const struct coverage_profile *profile, uint64_t start_wall_ns);
 
 #endif

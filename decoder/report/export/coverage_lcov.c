@@ -52,23 +52,33 @@ static void write_functions(FILE *out, const struct coverage_file *file, const u
     fprintf(out, "FNF:%zu\nFNH:%zu\n", found, run);
 }
 
-/* "-" says that the condition was never reached. */
-static void write_branches(FILE *out, const struct coverage_file *file)
+/* lcov 2 rejects the whole file for a line that ran and took no branch, as when a call in its condition
+ * throws. */
+static bool contradicts_its_line(const struct coverage_line *line)
 {
+    return line->branch_count > 0 && (line->count > 0) != (branch_total_of_line(line).taken > 0);
+}
+
+/* "-" says that the condition was never reached. Returns how many branches were left out. */
+static size_t write_branches(FILE *out, const struct coverage_file *file)
+{
+    struct branch_total total = {0};
     for (size_t i = 0; i < file->lines->len; i++) {
         const struct coverage_line *line = &g_array_index(file->lines, struct coverage_line, i);
-        bool was_reached = branch_total_of_line(line).taken > 0;
+        if (contradicts_its_line(line))
+            continue;
+        branch_total_add(&total, branch_total_of_line(line));
         for (uint32_t k = 0; k < line->branch_count; k++) {
             fprintf(out, "BRDA:%" PRIu32 ",0,%" PRIu32 ",", line->line, k);
-            if (was_reached)
+            if (line->count > 0)
                 fprintf(out, "%" PRIu64 "\n", line->branches[k]);
             else
                 fputs("-\n", out);
         }
     }
-    struct branch_total total = branch_total_of_file(file);
     if (total.all > 0)
         fprintf(out, "BRF:%zu\nBRH:%zu\n", total.all, total.taken);
+    return branch_total_of_file(file).all - total.all;
 }
 
 static void write_lines(FILE *out, const GArray *lines)
@@ -82,8 +92,9 @@ static void write_lines(FILE *out, const GArray *lines)
     fprintf(out, "LF:%u\nLH:%zu\n", lines->len, run);
 }
 
-void coverage_write_lcov(FILE *out, const struct coverage_profile *profile)
+void coverage_write_lcov(FILE *out, const struct coverage_profile *profile, struct problems *problems)
 {
+    size_t left_out = 0;
     for (size_t i = 0; i < profile->files->len; i++) {
         const struct coverage_file *file = &g_array_index(profile->files, struct coverage_file, i);
         if (!file->path)
@@ -93,9 +104,14 @@ void coverage_write_lcov(FILE *out, const struct coverage_profile *profile)
         struct lcov_layout layout;
         lcov_layout_init(&layout, file);
         write_functions(out, file, layout.starts);
-        write_branches(out, file);
+        left_out += write_branches(out, file);
         write_lines(out, layout.lines);
         lcov_layout_deinit(&layout);
         fputs("end_of_record\n", out);
     }
+    if (left_out > 0)
+        problems_add_note(
+            problems,
+            "%zu branches are left out, as lcov 2 rejects a line that ran but took none of its branches.",
+            left_out);
 }
