@@ -4,6 +4,7 @@
 
 #include "preload/base/lookup.h"
 #include "preload/base/rebind.h"
+#include "recorder/modules/modules.h"
 #include "recorder/os/memory.h"
 
 /* An executable's own definition comes before ours, so the runtime is given both. */
@@ -26,6 +27,7 @@ static void join_options(struct loaded_module *module)
     if (!symbol || !lookup_next("__asan_init"))
         return;
     programs_options = (void *)(module->bias + symbol->st_value);
+    module_id(module);
     rebind(module, &(struct rebinding){symbol, (uintptr_t)programs_options, joined_options}, 1);
 }
 

@@ -10,6 +10,7 @@
 #include "recorder/modules/module_identity.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
+#include "recorder/state/image.h"
 #include "recorder/state/observers.h"
 #include "recorder/store/definitions.h"
 #include "recorder/store/file/output.h"
@@ -194,8 +195,10 @@ static void tell_observers(struct loaded_module *first, bool initialising)
         is_fresh = is_fresh || (initialising && dynamic_of_module(module).has_init);
         module->is_fresh = is_fresh;
         module->is_plugin = !is_first_batch;
-        /* Before an observer changes anything that the hash covers. */
-        if (!module->build_id_size && !module->content_hash)
+        /* Before an observer changes anything that the hash covers. Lines need it only of the modules that
+         * are measured, which module_id hashes: a compiler's library would take longer than the compiler. */
+        if (!module->build_id_size && !module->content_hash &&
+            image_settings.recorded & ~(RECORDED_COVERAGE | RECORDED_HITS))
             module->content_hash = module_hash_contents(module);
         OBSERVERS_CALL(module_loaded, module);
     }
