@@ -90,6 +90,7 @@ enum flow_shape {
     SHAPE_PASSES_FLAG,       /* only copies a byte between stack slots, and perhaps tests a third */
     SHAPE_JUMPS_IF_FLAG,     /* only reloads a byte from the stack, and jumps if it is 1 */
     SHAPE_JUMPS_UNLESS_FLAG, /* likewise, if it is 0 */
+    SHAPE_TESTS_RESULT,      /* only tests the byte register in which a function returns */
 };
 
 /* What a function of a language's runtime is called for. */

@@ -65,6 +65,8 @@ enum flow_shape shape_of_block(struct program *program, const struct block *bloc
         return reload;
     if (tests_kept_register(program->base + block->start, lead))
         return SHAPE_TESTS_KEPT_FLAG;
+    if (lead == 2 && memcmp(program->base + block->start, "\x84\xc0", lead) == 0) /* test %al, %al */
+        return SHAPE_TESTS_RESULT;
     bool leads_to_reload = block->taken != NOWHERE &&
                            shape_of_reload(program, &program->blocks.items[block->taken]) != SHAPE_OTHER;
     return leads_to_reload && sets_true(program, block) ? SHAPE_SPILLS_TRUE : SHAPE_OTHER;

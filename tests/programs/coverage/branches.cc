@@ -23,6 +23,8 @@ static Thrower global(3);
 
 static bool is_long(const std::string &text) { return text.size() > 1; }
 
+static bool is_odd(int x) { return x & 1; }
+
 template <class T> static T twice(T value)
 {
     if (value > 2) // takes 14 6
@@ -85,6 +87,11 @@ static void conditions(int x, double real)
         sink = i;
     if (x > 6 && is_long(std::string("abc"))) // takes 3 7 3 0
         sink = 2;
+    if (x > 7 && is_odd(x)) // takes 2 8 1 1
+        sink = 3;
+    if (x < 4 // takes 4 6
+        && x != 2) // takes 3 1
+        sink = 4;
     if (real == 1.0) // takes 1 9
         sink = 1;
     assert(x < 100); // takes 0 10

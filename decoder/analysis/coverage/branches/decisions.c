@@ -1,6 +1,6 @@
 #include "decoder/analysis/coverage/branches/decisions.h"
 
-enum { MOST_HOPS = 8, MOST_CLEANUP_HOPS = 64 };
+enum { MOST_HOPS = 8, MOST_CLEANUP_HOPS = 64, LEAST_CONSTANT_SIZE = 5, SHORT_JUMP_SIZE = 2 };
 
 struct outcome {
     uint32_t node;
@@ -65,10 +65,28 @@ static bool guards_runtime_call(const struct function_flow *flow, const struct l
     return role == ROLE_FAILED_CHECK || role == ROLE_STATIC_GUARD;
 }
 
+static bool has_size_of_constant(const struct flow_node *node, uint32_t jump_size)
+{
+    return node->way == WAY_ONWARD && !node->ends_in_call &&
+           node->size - jump_size - LEAST_CONSTANT_SIZE <= 1;
+}
+
+/* For `if (a && f())` g++ jumps on each operand, to a block that sets 1 or one that sets 0, and then tests
+ * that again. */
+static bool tests_settled_flag(const struct function_flow *flow, uint32_t index)
+{
+    const struct flow_node *node = node_at(flow, index);
+    return flow->unit->is_gcc &&
+           (node->shape == SHAPE_TESTS_RESULT || node->shape == SHAPE_TESTS_KEPT_FLAG) &&
+           index >= flow->first + 2 && function_flow_facts(flow, index)->ways_in == 2 &&
+           has_size_of_constant(node - 1, 0) && has_size_of_constant(node - 2, SHORT_JUMP_SIZE) &&
+           only_successor(flow, index - 2) == index;
+}
+
 static bool is_compilers_own(const struct function_flow *flow, uint32_t index)
 {
     const struct flow_node *node = node_at(flow, index);
-    if (!function_flow_facts(flow, index)->is_ordinary ||
+    if (!function_flow_facts(flow, index)->is_ordinary || tests_settled_flag(flow, index) ||
         (index > flow->first && function_flow_role(flow, index - 1) == ROLE_STATIC_GUARD))
         return true;
     const struct line_row *row = function_flow_last_row(flow, index);
@@ -248,6 +266,11 @@ static uint32_t start_of_operand(const struct function_flow *flow, uint32_t inde
     return index;
 }
 
+static bool is_later(const struct line_row *a, const struct line_row *b)
+{
+    return a->line != b->line ? a->line > b->line : a->column > b->column;
+}
+
 static const struct line_row *row_of_operand(const struct function_flow *flow, uint32_t index,
                                              const struct line_row *jump)
 {
@@ -255,13 +278,11 @@ static const struct line_row *row_of_operand(const struct function_flow *flow, u
     const struct line_row *row = jump;
     while (row && (!row->line || rows_share_position(row, jump)) && row->address > start)
         row = unit_row(flow->unit, row->address - 1);
-    bool is_later = row && row->file == jump->file &&
-                    (row->line != jump->line ? row->line > jump->line : row->column > jump->column);
-    return is_later && !flow->is_rust &&
-                   unit_innermost_scope(flow->unit, row->address) ==
-                       unit_innermost_scope(flow->unit, jump->address)
-               ? row
-               : jump;
+    bool is_beside =
+        row && row->line && row->file == jump->file && !flow->is_rust &&
+        unit_innermost_scope(flow->unit, row->address) == unit_innermost_scope(flow->unit, jump->address);
+    /* gcc's row for a jump holds the code of a simple operand too, so an earlier one is another operand's. */
+    return is_beside && (is_later(row, jump) || !flow->unit->is_gcc) ? row : jump;
 }
 
 static bool read_decision(struct finder *finder, uint32_t index, struct decision *decision)
@@ -285,7 +306,8 @@ static bool read_decision(struct finder *finder, uint32_t index, struct decision
                           .outcome_count = finder->counts->len,
                           .tests_kept_flag = flow->unit->is_gcc && node->shape == SHAPE_TESTS_KEPT_FLAG};
     /* clang gives the jump of a do-while loop, the only one that leads backward, to the loop's body. */
-    if (!flow->unit->is_gcc && node->way == WAY_CONDITION && flow_edge_of(flow->graph, node, 1)->to <= index)
+    if (!flow->unit->is_gcc && node->way == WAY_CONDITION &&
+        flow_edge_of(flow->graph, node, 1)->to <= index && is_later(decision->operand, row))
         decision->row = decision->operand;
     return decision->outcome_count > 1;
 }

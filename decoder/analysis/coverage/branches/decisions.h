@@ -9,7 +9,7 @@
 struct decision {
     const struct line_row *row;
     /* In `a && b`, the jump on b has the position of the `&&` or the `if`. This is the row of the code before
-     * the jump if that comes later in the source, else `row`. */
+     * the jump if that may be the operand's, else `row`. */
     const struct line_row *operand;
     uint64_t address;
     const uint64_t *counts; /* by the address that each outcome leads to */

@@ -167,16 +167,16 @@ unsigned source_conditions_at(const struct source_conditions *conditions, uint32
 }
 
 bool source_conditions_reach(const struct source_conditions *conditions, uint32_t line, uint32_t column,
-                             uint32_t later_line)
+                             uint32_t other_line)
 {
     size_t at = conditions
                     ? addresses_up_to(conditions->stretches, (uint64_t)line << 32 | (column ?: UINT32_MAX))
                     : 0;
     if (at == 0)
-        return true;
+        return other_line > line;
     const struct stretch *stretches = (const struct stretch *)conditions->stretches->data;
-    for (size_t i = addresses_up_to(conditions->stretches, (uint64_t)later_line << 32);
-         i < conditions->stretches->len && stretches[i].position >> 32 == later_line; i++)
+    for (size_t i = addresses_up_to(conditions->stretches, (uint64_t)other_line << 32);
+         i < conditions->stretches->len && stretches[i].position >> 32 == other_line; i++)
         if (stretches[i].clause == stretches[at - 1].clause)
             return true;
     return false;

@@ -20,8 +20,8 @@ void source_conditions_free(void *conditions);
 /* A set of enum source_condition. `conditions` may be NULL, for text that is not known, and `column` 0. */
 unsigned source_conditions_at(const struct source_conditions *conditions, uint32_t line, uint32_t column);
 
-/* Whether the clause at a position reaches that later line. True in doubt. */
+/* Whether the clause at a position reaches that other line. In doubt, true for a later one. */
 bool source_conditions_reach(const struct source_conditions *conditions, uint32_t line, uint32_t column,
-                             uint32_t later_line);
+                             uint32_t other_line);
 
 #endif
