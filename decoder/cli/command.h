@@ -43,6 +43,7 @@ struct command {
     const char *summary;
     const char *description;
     const struct flag *flags[COMMAND_MAX_FLAG_TABLES];
+    bool always_scans;       /* the running processes, for leaks, as others do with --scan */
     bool operands_end_flags; /* the first operand starts another program's command line */
     /* Returns the exit status. A message left in `error` is printed as one line. */
     int (*run)(const struct arguments *arguments, struct error *error);

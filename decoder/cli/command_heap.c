@@ -1,7 +1,7 @@
-#include "decoder/analysis/limit.h"
 #include "decoder/base/terminal.h"
 #include "decoder/base/units.h"
 #include "decoder/cli/gate.h"
+#include "decoder/cli/heap_gate.h"
 #include "decoder/cli/heap_input.h"
 #include "decoder/report/caveats.h"
 #include "decoder/report/heap/heap_chart.h"
@@ -29,51 +29,6 @@ static const struct flag view_flags[] = {
     {0},
 };
 
-static const char *const limit_fields[] = {"live_bytes",  "leaked_bytes",  "peak_bytes",  "bytes",
-                                           "allocations", "reallocations", "live_blocks", "temporary",
-                                           "growth",      "growth_bytes",  NULL};
-
-static double limited_value(const struct heap_rows *rows, const struct limit *limit)
-{
-    const struct heap_cost *totals = &rows->profile->totals;
-    struct heap_growth growth = heap_rows_growth(rows);
-    const double values[] = {totals->live_bytes,  heap_cost_leaked(totals), totals->peak_bytes,
-                             totals->bytes,       totals->allocations,      totals->reallocations,
-                             totals->live_blocks, totals->temporary,        growth.per_second,
-                             growth.bytes};
-    G_STATIC_ASSERT(G_N_ELEMENTS(values) + 1 == G_N_ELEMENTS(limit_fields));
-    return values[limit->field];
-}
-
-static bool needs_temporaries(const struct heap_profile *profile, struct error *error)
-{
-    return heap_profile_has_temporaries(profile) ||
-           error_set(error, "a sampled recording cannot tell temporaries. Record without LIBTRACE_SAMPLE.");
-}
-
-/* Without rows, it only checks how the conditions are written. */
-static int check_limits(const struct arguments *arguments, const struct heap_rows *rows, struct error *error)
-{
-    for (const char *const *text = arguments_list(arguments, "fail-if"); *text; text++) {
-        struct limit limit;
-        if (!limit_parse(&limit, *text, limit_fields, error))
-            return STATUS_USAGE;
-        if (limit.is_percent) {
-            error_set(error, "--fail-if: a percentage needs two recordings. Use `libtrace diff`.");
-            return STATUS_USAGE;
-        }
-        const char *field = limit_fields[limit.field];
-        if (rows && strcmp(field, "temporary") == 0 && !needs_temporaries(rows->profile, error))
-            return STATUS_USAGE;
-        if (rows && limit_is_passed(&limit, limited_value(rows, &limit))) {
-            error_set(error, "%s holds: %s is %s", *text, field,
-                      units_count(limited_value(rows, &limit)).text);
-            return STATUS_CHECK_FAILED;
-        }
-    }
-    return STATUS_DONE;
-}
-
 static bool wants_tree(const struct arguments *arguments)
 {
     return arguments_has(arguments, "tree") || arguments_has(arguments, "bottom-up");
@@ -100,7 +55,7 @@ static bool flags_agree(const struct arguments *arguments, struct error *error)
                              partial_views[index]);
     if (wants_tree(arguments) && arguments_number(arguments, "by", HEAP_BY_LINE) != HEAP_BY_LINE)
         return error_set(error, "a tree is made of lines: leave out --by");
-    return check_limits(arguments, NULL, error) == STATUS_DONE;
+    return heap_gate_check(arguments, NULL, error) == STATUS_DONE;
 }
 
 static void print_json(const struct arguments *arguments, const struct heap_rows *rows,
@@ -188,16 +143,15 @@ static int report_on(const struct input *input, const struct arguments *argument
     enum heap_sort sort = arguments_number(
         arguments, "sort", arguments_has(arguments, "from") ? HEAP_SORT_LIVE : HEAP_SORT_PEAK);
     struct heap_options options = {
-        .split = grouping == HEAP_BY_THREAD    ? HEAP_SPLIT_THREAD
-                 : grouping == HEAP_BY_PROCESS ? HEAP_SPLIT_PROCESS
-                                               : HEAP_SPLIT_NONE,
+        .split = heap_split_for(grouping),
+        .scans = heap_gate_needs_scan(arguments) ? SCANS_REQUIRED : SCANS_UNWANTED,
         .track_releases = wants_memprof(arguments),
         .survey = arguments_has(arguments, "resident") ? HEAP_SURVEY_PAGES : HEAP_SURVEY_PROCESSES,
     };
     if (options.survey == HEAP_SURVEY_PAGES && !recording_require(input->recording, CONTENT_HEAP, error))
         return STATUS_USAGE;
     struct heap_profile *profile = input_heap_profile(input, arguments, &options, error);
-    if (!profile || (sort == HEAP_SORT_TEMPORARY && !needs_temporaries(profile, error))) {
+    if (!profile || (sort == HEAP_SORT_TEMPORARY && !heap_gate_needs_temporaries(profile, error))) {
         heap_profile_free(profile);
         return STATUS_USAGE;
     }
@@ -205,10 +159,7 @@ static int report_on(const struct input *input, const struct arguments *argument
     struct heap_rows *rows = heap_rows_new(profile, folding, grouping);
     heap_rows_sort(rows, sort);
     print_view(arguments, rows);
-    int status = check_limits(arguments, rows, error);
-    if (status != STATUS_USAGE && arguments_has(arguments, "fail-if") &&
-        !gate_trusts(input->recording, CONTENT_HEAP, arguments, error))
-        status = STATUS_CHECK_FAILED;
+    int status = heap_gate_check(arguments, rows, error);
     heap_rows_free(rows);
     heap_folding_free(folding);
     heap_profile_free(profile);

@@ -20,8 +20,9 @@ static bool analyse(struct analysed *analysed, unsigned wanted, const struct arg
                     struct error *error)
 {
     struct profiles *profiles = &analysed->profiles;
-    struct profile_options options = {
-        .wanted = wanted, .heap.survey = HEAP_SURVEY_PAGES, .calls.with_tree = true};
+    struct profile_options options = {.wanted = wanted,
+                                      .heap = {.survey = HEAP_SURVEY_PAGES, .scans = SCANS_WANTED},
+                                      .calls.with_tree = true};
     if (!coverage_flags_read(arguments, &options.coverage, error) ||
         !profiles_init(profiles, &analysed->input, arguments, &options, error))
         return false;
@@ -118,6 +119,6 @@ const struct command command_html = {
     .description =
         "Writes one file that opens offline, with a view of each kind that was recorded. Given an older "
         "recording too, its flame graphs show what changed. The page holds command lines and source text.",
-    .flags = {flags, window_flags, heap_flags, heap_fold_flags, coverage_flags, input_flags},
+    .flags = {flags, scan_flags, window_flags, heap_flags, heap_fold_flags, coverage_flags, input_flags},
     .run = run,
 };

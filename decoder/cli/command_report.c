@@ -11,7 +11,8 @@ static bool add_heap(struct heap_results *heap, enum recording_content content, 
 {
     if (!(input->recording->contents & content))
         return true;
-    struct heap_options options = {.mappings = content == CONTENT_MAPPINGS, .survey = HEAP_SURVEY_PAGES};
+    struct heap_options options = {
+        .mappings = content == CONTENT_MAPPINGS, .survey = HEAP_SURVEY_PAGES, .scans = SCANS_WANTED};
     if (!(heap->profile = input_heap_profile(input, arguments, &options, error)))
         return false;
     heap->folding = input_heap_folding(heap->profile, arguments);
@@ -50,7 +51,7 @@ const struct command command_report = {
     .summary = "Say on one screen what ran, how it ended and what to look at",
     .description =
         "Shows the top findings of each kind that was recorded, and the commands to try next. It leads with "
-        "memory that keeps growing when there is any.",
-    .flags = {json_flags, report_flags, heap_fold_flags, input_flags},
+        "memory that is lost or keeps growing, when there is any.",
+    .flags = {json_flags, scan_flags, report_flags, heap_fold_flags, input_flags},
     .run = run,
 };

@@ -95,12 +95,28 @@ struct heap_profile *input_heap_profile(const struct input *input, const struct 
     suppressions_init(&suppressions);
     options.suppressions = &suppressions;
     bool is_ready = input_window(input, arguments, &options.from, &options.to, error);
+    /* Only the scan's moment can judge a block, so the replay must go on to it. */
+    if (arguments->command->always_scans) {
+        options.allocated_until = options.to;
+        options.to = 0;
+    }
     for (const char *const *path = arguments_list(arguments, "suppress"); is_ready && *path; path++)
         is_ready = suppressions_read(&suppressions, *path, error);
     struct heap_profile *profile =
         is_ready ? heap_profile_build(input->recording, input->symbols, &options, error) : NULL;
     suppressions_deinit(&suppressions);
     return profile;
+}
+
+bool input_require_scan(const struct heap_profile *profile, struct error *error)
+{
+    if (heap_profile_is_scanned(profile))
+        return true;
+    if (profile->reach && profile->reach->first_failure)
+        return error_set(error, "%s", profile->reach->first_failure);
+    return recording_require(profile->recording, CONTENT_LEAKS, error) &&
+           error_set(error, "%s has no scan for leaks of these processes, in this time",
+                     profile->recording->name);
 }
 
 struct heap_folding *input_heap_folding(const struct heap_profile *profile, const struct arguments *arguments)

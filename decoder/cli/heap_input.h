@@ -22,6 +22,9 @@ bool input_window(const struct input *input, const struct arguments *arguments, 
 struct heap_profile *input_heap_profile(const struct input *input, const struct arguments *arguments,
                                         const struct heap_options *wanted, struct error *error);
 
+/* Fails, with the reason, unless the profile has a scan for leaks. */
+bool input_require_scan(const struct heap_profile *profile, struct error *error);
+
 struct heap_folding *input_heap_folding(const struct heap_profile *profile,
                                         const struct arguments *arguments);
 

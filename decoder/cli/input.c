@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "decoder/read/open/recording_open.h"
+#include "decoder/cli/scan_input.h"
 #include "decoder/symbols/pack_checksums.h"
 #include "decoder/symbols/symbols.h"
 #include "recorder/format/file.h"
@@ -13,6 +13,11 @@ const struct flag input_flags[] = {
     {"running", FLAG_SWITCH, NULL, "Only the processes that are still running", 0},
     {"symbols", FLAG_LIST, "PATH", "Also find binaries and debug files here: a directory or a file", 0},
     {"sysroot", FLAG_TEXT, "DIR", "The recorded system's root, such as a container's", 0},
+    {0},
+};
+
+const struct flag scan_flags[] = {
+    {"scan", FLAG_SWITCH, NULL, "Scan the running processes for leaks, which stops each for a moment", 0},
     {0},
 };
 
@@ -103,10 +108,13 @@ bool input_open_paths(struct input *input, const char *const *paths, size_t path
         .pid = (uint32_t)arguments_number(arguments, "pid", 0),
         .wants_all_runs = arguments_has(arguments, "all-runs"),
         .only_running = arguments_has(arguments, "running"),
+        .with_fork_parents = arguments->command->always_scans,
         .symbol_paths = symbols_options.symbol_paths,
     };
+    bool scans = arguments->command->always_scans || arguments_has(arguments, "scan");
     if (!check_symbol_paths(&symbols_options, error) ||
-        !(input->recording = recording_open(paths, path_count, &recording_options, error)))
+        !(input->recording =
+              (scans ? scan_input_open : recording_open)(paths, path_count, &recording_options, error)))
         return false;
 
     const GPtrArray *directories = input->recording->directories;

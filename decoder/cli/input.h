@@ -6,6 +6,7 @@
 #include "decoder/read/recording.h"
 
 extern const struct flag input_flags[]; /* --pid, --all-runs, --symbols, --sysroot */
+extern const struct flag scan_flags[];  /* --scan */
 extern const struct flag json_flags[];  /* --json */
 extern const struct flag top_flags[];   /* --top */
 

@@ -25,6 +25,16 @@ long proc_status_number(pid_t pid, const char *field, long otherwise)
     return value ? strtol(value, NULL, 10) : otherwise;
 }
 
+pid_t proc_innermost_pid(pid_t pid)
+{
+    g_autofree char *status = read_file(pid, "status");
+    char *ids = (char *)find_field(status, "NSpid");
+    long id = 0;
+    while (ids && (*ids == '\t' || g_ascii_isdigit(*ids)))
+        id = strtol(ids, &ids, 10);
+    return (pid_t)id;
+}
+
 bool proc_has_ended(pid_t pid)
 {
     g_autofree char *status = read_file(pid, "status");

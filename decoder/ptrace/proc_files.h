@@ -17,6 +17,9 @@ struct proc_mapping {
 /* The first number after "<field>:" in the status file, or `otherwise`. */
 long proc_status_number(pid_t pid, const char *field, long otherwise);
 
+/* The id that the process has in its own PID namespace, or 0. */
+pid_t proc_innermost_pid(pid_t pid);
+
 /* It is gone, or a zombie. */
 bool proc_has_ended(pid_t pid);
 

@@ -3,15 +3,14 @@
 #include <errno.h>
 #include <sched.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "decoder/ptrace/proc_files.h"
 #include "decoder/ptrace/refusal.h"
+#include "traced_thread.h"
 
 enum {
-    ERESTARTNOHAND = 514, /* the kernel's own: start again, unless a handler runs */
-    EAGER_POLLS = 20,     /* most stops come within microseconds */
+    EAGER_POLLS = 20, /* most stops come within microseconds */
     POLL_US = 50,
     POLLS_BETWEEN_CHECKS = 100,
 };
@@ -54,17 +53,6 @@ bool tracee_await_status(struct tracee *tracee, int64_t deadline, int *status)
     return false;
 }
 
-/* After a stop, epoll_wait, sigtimedwait and calls on sockets with a timeout fail although no handler ran.
- * close has done its work even when it fails. */
-static void undo_interruption(struct tracee *tracee)
-{
-    long number = registers_syscall_number(&tracee->registers);
-    if (number < 0 || number == SYS_close || registers_syscall_result(&tracee->registers) != -EINTR)
-        return;
-    registers_set_syscall_result(&tracee->registers, -ERESTARTNOHAND);
-    registers_set(tracee->tid, &tracee->registers);
-}
-
 bool tracee_await_stop(struct tracee *tracee, int64_t deadline)
 {
     for (int status; tracee_await_status(tracee, deadline, &status);) {
@@ -72,8 +60,8 @@ bool tracee_await_stop(struct tracee *tracee, int64_t deadline)
         if (event == PTRACE_EVENT_STOP && registers_get(tracee->tid, &tracee->registers)) {
             tracee->state = TRACEE_STOPPED;
             tracee->is_job_stopped = WSTOPSIG(status) != SIGTRAP;
-            if (!tracee->is_job_stopped)
-                undo_interruption(tracee);
+            if (!tracee->is_job_stopped && traced_undo_interruption(&tracee->registers.general))
+                registers_set(tracee->tid, &tracee->registers);
         } else {
             /* Any stop cancels our request, so it is made again before the signal is passed on. */
             tracee_interrupt(tracee);

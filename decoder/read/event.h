@@ -44,6 +44,8 @@ enum event_kind {
     EVENT_THREAD_END,
     /* What the image still holds stays live in reports, and no longer adds to the tree's peak. */
     EVENT_PROCESS_END,
+    /* Its memory was scanned for leaks: after all its events up to here, and before any other. */
+    EVENT_SCAN,
 
     EVENT_KIND_COUNT
 };

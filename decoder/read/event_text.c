@@ -37,6 +37,7 @@ static const struct {
     [EVENT_GAP] = {"gap", 0},
     [EVENT_THREAD_END] = {"thread end", 0},
     [EVENT_PROCESS_END] = {"process end", 0},
+    [EVENT_SCAN] = {"scan", 0},
 };
 
 static void describe_flags(const struct event *event, GString *text)

@@ -31,6 +31,7 @@ struct process {
     int status;            /* the exit status or the signal */
     bool daemonised;       /* it left at once after a fork, and its child went on */
     bool is_forked;        /* it began with a copy of its parent's memory */
+    bool is_background;    /* not asked for: it is there for what its forked children have from it */
     bool misses_events;    /* its recording was paused, reset or stopped, or lost some */
     const char *open_file; /* the file that it is writing; NULL if it has ended, or this is a snapshot */
     uint64_t start_time, end_time, daemon_fork_time;
@@ -73,6 +74,7 @@ struct recording {
 struct recording_options {
     uint32_t pid;                    /* above 0: only the images with this pid */
     bool wants_all_runs;             /* of a directory, and not only its newest */
+    bool with_fork_parents;          /* of the processes that these options select */
     bool only_running;               /* leaves out the processes that have ended */
     const char *const *symbol_paths; /* NULL-terminated; an XRay log finds its binary here */
 };

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "decoder/base/cursor.h"
+#include "decoder/symbols/variable_types.h"
 
 struct module_symbols *module_symbols_new(const struct module *module, struct search *search,
                                           struct names *names)
@@ -15,6 +16,9 @@ struct module_symbols *module_symbols_new(const struct module *module, struct se
 
 void module_symbols_free(struct module_symbols *symbols)
 {
+    variable_types_free(symbols->variable_types);
+    symbol_table_free(symbols->variables[0]);
+    symbol_table_free(symbols->variables[1]);
     debug_info_free(symbols->debug);
     symbol_table_free(symbols->table);
     module_files_deinit(&symbols->files);

@@ -16,6 +16,8 @@ struct module_symbols {
     struct symbol_table *table; /* NULL until it is loaded */
     struct debug_info *debug;   /* NULL until it is loaded, or if there is none */
     GArray *function_starts;
+    struct symbol_table *variables[2];     /* ordinary and thread-local; NULL until they are needed */
+    struct variable_types *variable_types; /* likewise */
 };
 
 struct module_symbols *module_symbols_new(const struct module *module, struct search *search,

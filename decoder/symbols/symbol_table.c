@@ -30,6 +30,11 @@ static uint32_t rank_of(const Elf64_Sym *symbol, const char *name)
 /* Its ranges are in no order, and may overlap. */
 static struct symbol_table *read_symbols(struct elf_file *file)
 {
+    return symbol_table_of_type(file, STT_FUNC);
+}
+
+struct symbol_table *symbol_table_of_type(struct elf_file *file, unsigned wanted)
+{
     struct symbol_table *table = g_new0(struct symbol_table, 1);
     table->ranges = ranges_new();
     const char *const *sections = symbol_table_sections(file);
@@ -43,7 +48,7 @@ static struct symbol_table *read_symbols(struct elf_file *file)
     struct cursor cursor = cursor_over(symbols.bytes, symbols.size, NULL);
     for (Elf64_Sym symbol; cursor_read(&cursor, &symbol, sizeof symbol);) {
         unsigned type = ELF64_ST_TYPE(symbol.st_info);
-        if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF ||
+        if ((type == STT_GNU_IFUNC ? STT_FUNC : type) != wanted || symbol.st_shndx == SHN_UNDEF ||
             symbol.st_name >= strings.size || !strings.bytes[symbol.st_name])
             continue;
         uint32_t rank = rank_of(&symbol, (const char *)strings.bytes + symbol.st_name);

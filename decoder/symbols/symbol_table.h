@@ -1,4 +1,4 @@
-/* The function symbols of an ELF file, by address. */
+/* The symbols of an ELF file, by address. */
 #ifndef DECODER_SYMBOLS_SYMBOL_TABLE_H
 #define DECODER_SYMBOLS_SYMBOL_TABLE_H
 
@@ -8,8 +8,9 @@
 /* The names of the sections that hold the file's fullest table; empty if it has none. Ends with NULL. */
 const char *const *symbol_table_sections(const struct elf_file *file);
 
-/* The file may be NULL, and must outlast the table. */
+/* Of its functions, or of one STT_ type. The file may be NULL, and must outlast the table. */
 struct symbol_table *symbol_table_new(struct elf_file *file);
+struct symbol_table *symbol_table_of_type(struct elf_file *file, unsigned wanted);
 void symbol_table_free(struct symbol_table *table);
 
 /* The symbol whose extent holds the address, or NULL: the nearest one before it would often be wrong. */

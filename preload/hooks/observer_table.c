@@ -6,6 +6,7 @@
     X(child_environment)     \
     X(asan_options)          \
     X(allocator)             \
+    X(scan_hints)            \
     X(cxx)                   \
     X(limit)                 \
     X(loader)                \

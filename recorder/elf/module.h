@@ -19,6 +19,7 @@ struct loaded_module {
     unsigned segment_count;
     const Elf64_Dyn *dynamic;
     const uint8_t *unwind_index; /* .eh_frame_hdr, or NULL */
+    size_t tls_id;               /* when announced: its place in each thread's DTV, or 0 */
     bool is_executable;
     bool is_recorder; /* libtrace.so */
     bool is_plugin;   /* when announced: it came after those that the process started with */

@@ -12,6 +12,7 @@ enum recorded_kind {
     RECORDED_MAPPINGS = 1 << 4,
     RECORDED_INSTRUMENTED_CALLS = 1 << 5,
     RECORDED_HITS = 1 << 7,
+    RECORDED_LEAKS = 1 << 8,
 };
 
 /* X(id, its word in LIBTRACE_RECORD and its folder, the bits that the word sets, whether `all` includes it).
@@ -22,7 +23,8 @@ enum recorded_kind {
     X(COVERAGE, coverage, RECORDED_COVERAGE, true)                      \
     X(SCRIPTS, scripts, RECORDED_SCRIPTS, true)                         \
     X(MAPPINGS, mappings, RECORDED_MAPPINGS, true)                      \
-    X(HITS, hits, RECORDED_HITS, false)
+    X(HITS, hits, RECORDED_HITS, false)                                 \
+    X(LEAKS, leaks, RECORDED_LEAKS | RECORDED_HEAP, true)
 
 enum kind_row {
 #define KIND_ID(id, ...) KIND_ROW_##id,

@@ -32,6 +32,7 @@ enum extended_family {
     EXTENDED_SCRIPT = 88,   /* script_records.h */
     EXTENDED_HITS = 104,    /* hit_records.h */
     EXTENDED_RING = 112,    /* ring_records.h */
+    EXTENDED_LEAKS = 128,   /* leak_records.h */
 };
 
 enum { VARINT_MAX_SIZE = 10 };

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "recorder/format/leak_records.h"
 #include "recorder/heap/heap_order.h"
 #include "recorder/heap/heap_summary.h"
 #include "recorder/heap/heap_writer.h"
@@ -11,6 +12,15 @@
 
 /* The steps are shared by every way in, and each way is compiled whole, with its constants. */
 #define STEP static ALWAYS_INLINE
+
+_Atomic uint32_t heap_scan_flags;
+__thread uint32_t heap_resizing;
+
+STEP void note_kind_of_block(enum scan_flag flag)
+{
+    if (unlikely(!(atomic_load_explicit(&heap_scan_flags, memory_order_relaxed) & flag)))
+        heap_scan_flags |= flag;
+}
 
 STEP bool is_picked(size_t size)
 {
@@ -50,6 +60,7 @@ void heap_record_allocation(struct caller caller, uintptr_t address, size_t size
 
 void heap_pool_allocated(struct caller caller, const void *address, size_t size)
 {
+    note_kind_of_block(SCAN_HAS_POOLS);
     struct buffer *buffer = address && !sampling_skips(size) && is_picked(size) ? buffer_enter() : NULL;
     if (buffer)
         finish_allocation(buffer, HEAP_PLAIN_POOL | HEAP_ALLOCATE, stack_memo_capture(buffer, caller),
@@ -58,6 +69,7 @@ void heap_pool_allocated(struct caller caller, const void *address, size_t size)
 
 void heap_allocated_by(stack_finder *finder, void *context, const void *address, size_t size)
 {
+    note_kind_of_block(SCAN_HAS_SCRIPT_HEAP);
     struct buffer *buffer = address && !sampling_skips(size) && is_picked(size) ? buffer_enter() : NULL;
     if (buffer)
         finish_allocation(buffer, HEAP_ALLOCATE, finder(buffer, context), (uintptr_t)address, size);
@@ -128,6 +140,8 @@ void heap_freeing_by(stack_finder *finder, void *context, const void *address)
 
 void heap_resize_begin(struct heap_resize *resize, const void *old, size_t size)
 {
+    heap_resizing++;
+    atomic_signal_fence(memory_order_seq_cst);
     resize->old = (uintptr_t)old;
     resize->has_stack = false;
     resize->is_picked = (size || !old) && !sampling_skips(size) && is_picked(size);
@@ -163,11 +177,10 @@ STEP void write_old_block(const struct heap_resize *resize, enum heap_action act
                     has_stack ? resize->stack : 0, resize->old);
 }
 
-void heap_resize_end(struct heap_resize *resize, struct caller caller, const void *address, size_t size)
+STEP void write_resize(const struct heap_resize *resize, struct caller caller, const void *address,
+                       size_t size)
 {
     struct buffer *buffer = resize->buffer;
-    if (!buffer)
-        return;
     bool frees = resize->old_is_recorded && (address || !size);
     uint32_t stack = STACK_OF_ALLOCATOR;
     if (address && resize->is_picked)
@@ -184,4 +197,11 @@ void heap_resize_end(struct heap_resize *resize, struct caller caller, const voi
     if (allocates)
         heap_summary_allocated(buffer, kind, stack, (uintptr_t)address, size);
     buffer_leave(buffer);
+}
+
+void heap_resize_end(struct heap_resize *resize, struct caller caller, const void *address, size_t size)
+{
+    if (resize->buffer)
+        write_resize(resize, caller, address, size);
+    heap_resizing--;
 }

@@ -10,6 +10,11 @@
 #include "recorder/heap/sampling.h"
 #include "recorder/stacks/stacks.h"
 
+/* For a scan for leaks: which kinds of block there have been (enum scan_flag), and how many reallocs this
+ * thread is in. */
+extern INTERNAL _Atomic uint32_t heap_scan_flags;
+extern INTERNAL __thread uint32_t heap_resizing;
+
 void heap_record_allocation(struct caller caller, uintptr_t address, size_t size);
 void heap_record_free(uintptr_t return_address, uintptr_t address);
 

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "recorder/format/scan_anchor.h"
+
 /* What is remembered of a live block. Its free record repeats it, as the allocation's may be gone. */
 struct live_block {
     uint64_t size;
@@ -17,6 +19,9 @@ struct live_block {
 
 /* Takes at most `bytes`, and only as it is used. Forgets an earlier table. False if there is no memory. */
 bool live_table_start(uint64_t bytes);
+
+/* For a scan for leaks. */
+const struct live_buckets *live_table_buckets(void);
 
 /* How many blocks it holds with ease. */
 uint64_t live_table_capacity(void);

@@ -179,6 +179,7 @@ static int gather_new(struct dl_phdr_info *info, size_t size, void *context)
     gathered->are_all_found &= module != NULL;
     if (module && !atomic_exchange(&module->is_announced, true)) {
         module->next_new = NULL;
+        module->tls_id = info->dlpi_tls_modid;
         *gathered->last = module;
         gathered->last = &module->next_new;
     }

@@ -27,6 +27,7 @@ enum { LOCK_FREE, LOCK_HELD, LOCK_AWAITED };
 extern INTERNAL const char os_kernel_return[];
 
 _Atomic size_t os_known_page_size;
+struct range_table os_own_ranges;
 char os_built_in_pages[OS_BUILT_IN_SIZE] __attribute__((aligned(CPU_LARGEST_PAGE_SIZE)));
 
 size_t os_read_page_size(void)
@@ -61,6 +62,7 @@ void *os_map_from_system(size_t size)
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (address < 0)
         return NULL;
+    range_table_add(&os_own_ranges, (void *)address, size);
     if (size >= HUGE_PAGES_FROM)
         os_avoid_huge_pages((void *)address, size);
     return (void *)address;
@@ -68,6 +70,7 @@ void *os_map_from_system(size_t size)
 
 void os_unmap(void *address, size_t size)
 {
+    range_table_remove(&os_own_ranges, address, size);
     if (os_is_built_in(address))
         os_call(SYS_mmap, address, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     else

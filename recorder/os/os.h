@@ -12,6 +12,7 @@
 
 #include "cpu.h"
 #include "recorder/base/compiler.h"
+#include "recorder/os/range_table.h"
 
 extern INTERNAL _Atomic size_t os_known_page_size;
 size_t os_read_page_size(void);
@@ -44,6 +45,9 @@ long os_enter_kernel(long a, long b, long c, long d, long e, long f, long number
 /* Zeroed private pages, which cost nothing until touched; NULL if the system gives none. */
 void *os_map_from_system(size_t size);
 void os_unmap(void *address, size_t size);
+
+/* What those two have mapped, which a scan for leaks leaves out. Whoever moves such pages keeps this true. */
+extern INTERNAL struct range_table os_own_ranges;
 
 /* Address space that the target sees from its start, and so allows for when it limits itself. It is part of
  * the library, so os_unmap leaves no hole in it: a plugin loaded there would pass for the library's own code.

@@ -209,3 +209,15 @@ bool unwind_registers_reach(uintptr_t address)
     }
     return false;
 }
+
+void unwind_registers_past(frame_test *is_passed, void *context, struct registers *registers)
+{
+    struct frame frame = {0};
+    struct stack_window window;
+    capture_own_frame(&frame);
+    stack_window_open(&window, frame.registers.values[DWARF_STACK_POINTER]);
+    do
+        *registers = frame.registers;
+    while (is_passed(context, modules_find(registers->values[DWARF_PROGRAM_COUNTER] - 1)) &&
+           step(&window, &frame) && !frame.is_exact);
+}

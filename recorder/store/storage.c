@@ -36,6 +36,7 @@ enum { SIZE_COUNT = sizeof sizes / sizeof sizes[0] };
 
 static struct pool {
     struct os_lock lock;
+    struct listed_buffer *all;
     struct storage *free[SIZE_COUNT];
     uint32_t count;
     uint64_t bytes;
@@ -91,6 +92,8 @@ static int make(size_t size, struct storage **made)
     storage->header->sealed_count = guarded_pack(0);
     output_label_chunk(chunk, CHUNK_BUFFER, storage->number, size);
     image_status()->buffer_count = guarded_pack(pool.count);
+    storage->listed = (struct listed_buffer){pool.all, chunk};
+    __atomic_store_n(&pool.all, &storage->listed, __ATOMIC_RELEASE);
     pool.bytes += size;
     *made = storage;
     return 0;
@@ -131,6 +134,11 @@ struct storage *storage_for(struct storage *present, size_t record_size, uint64_
         return storage;
     output_fail(error);
     return NULL;
+}
+
+struct listed_buffer *const *storage_list(void)
+{
+    return &pool.all;
 }
 
 void storage_forget_all(void)

@@ -328,7 +328,7 @@ static inline bool belongs_to_process(const struct event *event)
 {
     const unsigned kinds = 1 << EVENT_PROCESS_END | 1 << EVENT_CALL_SUMMARY | 1 << EVENT_HEAP_SUMMARY |
                            1 << EVENT_RESIDENT | 1 << EVENT_MEMORY_MAP | 1 << EVENT_SAMPLING |
-                           1 << EVENT_MARK;
+                           1 << EVENT_MARK | 1 << EVENT_SCAN;
     return kinds >> event->kind & 1;
 }
 

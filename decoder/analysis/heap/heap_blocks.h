@@ -18,7 +18,10 @@ struct heap_block {
     uint64_t is_counted : 1; /* false: allocated before the time asked for */
     uint64_t is_used : 1;
     uint32_t site;
-    uint32_t thread;
+    union {
+        uint32_t thread;
+        uint32_t stack; /* where it has no site */
+    };
 };
 
 struct heap_blocks {

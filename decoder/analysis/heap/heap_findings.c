@@ -2,6 +2,7 @@
 
 #include "decoder/analysis/heap/heap_resident.h"
 #include "decoder/analysis/heap/heap_runtime.h"
+#include "decoder/analysis/heap/leak_rows.h"
 #include "decoder/base/units.h"
 
 enum { MAX_OF_A_KIND = 3, MIN_CHURN = 1000, MAX_FRAMES_SEARCHED = 32 };
@@ -28,6 +29,7 @@ static struct finding *add_finding(const struct finder *finder, enum finding_kin
         const char *name, *flags, *mapping_flags;
         bool is_warning;
     } kinds[] = {
+        [FINDING_LOST] = {"lost", "", "", true},
         [FINDING_GROWTH] = {"growth", "--sort growth", "--mappings --sort growth", true},
         [FINDING_UNFREED] = {"unfreed", "--sort live", "--mappings --sort live", false},
         [FINDING_RESIDENT] = {"resident", "--resident", "--chart", true},
@@ -103,6 +105,34 @@ static bool is_named_already(const struct finder *finder, const struct heap_row 
     return false;
 }
 
+static void find_lost(const struct finder *finder)
+{
+    g_autoptr(GPtrArray) lost = leak_rows_lost(finder->rows);
+    for (unsigned index = 0; index < MIN(lost->len, MAX_OF_A_KIND); index++) {
+        const struct heap_row *row = g_ptr_array_index(lost, index);
+        g_autofree char *amount = leak_lost_text(finder->rows, row),
+                        *freed = leak_freed_text(finder->rows, row);
+        add_row_finding(finder, FINDING_LOST, row, HEAP_SORT_LOST,
+                        sentence("Lost: %s.%s%s", amount, freed ? " " : "", freed ? freed : ""));
+    }
+}
+
+static GString *append_holder(const struct finder *finder, const struct heap_row *row, GString *text)
+{
+    const struct site_reach *holder =
+        heap_profile_is_scanned(finder->profile) ? leak_row_holder(finder->rows, row) : NULL;
+    g_autofree char *path = holder ? leak_holder_text(finder->rows, holder) : NULL;
+    if (path)
+        g_string_append_printf(text, " Held by %s.", path);
+    return text;
+}
+
+/* The scan has said more of it than its growth would. */
+static bool is_mostly_lost(const struct heap_row *row)
+{
+    return heap_cost_weight(&row->cost, HEAP_SORT_LOST) > MAX(row->cost.held_bytes, row->growth.bytes / 2);
+}
+
 static GString *describe_growth(const struct finder *finder, const struct heap_row *row)
 {
     static const char *const endings[] = {
@@ -122,7 +152,7 @@ static GString *describe_growth(const struct finder *finder, const struct heap_r
     if (finder->profile->recording->has_times)
         g_string_append_printf(text, " since %s, at %s/s", units_duration((double)growth->since).text,
                                units_size(growth->per_second).text);
-    return g_string_append(text, endings[growth->doubt]);
+    return append_holder(finder, row, g_string_append(text, endings[growth->doubt]));
 }
 
 /* Warnings, or if there are none the fastest rise that may be harmless. */
@@ -132,12 +162,12 @@ static void find_growth(const struct finder *finder)
     heap_rows_sort(rows, HEAP_SORT_GROWTH);
     bool warns = false;
     for (const struct heap_row *row = rows->items; row < rows->items + rows->count; row++)
-        warns |= heap_growth_is_warning(row->growth);
+        warns |= heap_growth_is_warning(row->growth) && !is_mostly_lost(row);
     size_t quota = warns ? MAX_OF_A_KIND : 1;
     double least = 0;
     for (const struct heap_row *row = rows->items; quota > 0 && row < rows->items + rows->count; row++) {
         if (row->growth.bytes < GROWTH_MIN_WARNING_BYTES || row->growth.per_second < least ||
-            heap_growth_is_warning(row->growth) != warns)
+            heap_growth_is_warning(row->growth) != warns || is_mostly_lost(row))
             continue;
         least = MAX(least, WORTH_A_LINE * row->growth.per_second);
         quota--;
@@ -246,17 +276,20 @@ GArray *heap_findings(struct heap_rows *rows)
         .block = profile->is_mappings ? "mapping" : "block",
     };
     g_array_set_clear_func(finder.findings, finding_clear);
+    bool is_scanned = heap_profile_is_scanned(profile);
+    if (is_scanned)
+        find_lost(&finder);
     find_growth(&finder);
     /* What ended processes left is gone, and would hide what a server holds. */
     bool is_server = running_processes_are_tree(profile->running);
     if (is_server)
         add_resident_finding(&finder, FINDING_LIVE, heap_resident_largest_process(profile));
-    else
+    else if (!is_scanned)
         find_unfreed(&finder);
     add_resident_finding(&finder, FINDING_RESIDENT, heap_resident_finding(profile, rows->folding));
     if (rows->count > 0) {
         find_largest(&finder, FINDING_PEAK, HEAP_SORT_PEAK, "at the peak");
-        if (!is_server)
+        if (!is_server && !is_scanned)
             find_largest(&finder, FINDING_LIVE, HEAP_SORT_LIVE, "at the end");
         find_churn(&finder);
     }

@@ -6,6 +6,7 @@
 #include "decoder/analysis/heap/heap_rows.h"
 
 enum finding_kind {
+    FINDING_LOST, /* by a scan */
     FINDING_GROWTH,
     FINDING_UNFREED,  /* live when a process exited */
     FINDING_RESIDENT, /* resident memory that the live heap does not explain */
@@ -21,7 +22,7 @@ struct finding {
     const char *name;  /* the kind as a word: "growth" */
     bool is_warning;   /* likely a fault, not only a fact */
     char *text;        /* one sentence, without the position */
-    const char *flags; /* of the `heap` command that shows more */
+    const char *flags; /* of the command that shows more: `leaks` for what is lost, else `heap` */
     /* The line to look at, then its callers on the stack that weighs most. */
     const struct frame *frames[FINDING_MAX_FRAMES];
     size_t frame_count;

@@ -17,6 +17,14 @@ void heap_cost_add(struct heap_cost *sum, const struct heap_cost *part)
     sum->at_exit_bytes += part->at_exit_bytes;
     sum->running_bytes += part->running_bytes;
     sum->suppressed_bytes += part->suppressed_bytes;
+    sum->lost_bytes += part->lost_bytes;
+    sum->lost_blocks += part->lost_blocks;
+    sum->indirect_bytes += part->indirect_bytes;
+    sum->indirect_blocks += part->indirect_blocks;
+    sum->held_bytes += part->held_bytes;
+    sum->held_blocks += part->held_blocks;
+    sum->cycle_blocks += part->cycle_blocks;
+    sum->suppressed_lost_bytes += part->suppressed_lost_bytes;
     sum->allocations_variance += part->allocations_variance;
     sum->bytes_variance += part->bytes_variance;
     sum->live_bytes_variance += part->live_bytes_variance;
@@ -55,6 +63,7 @@ void heap_profile_free(struct heap_profile *profile)
     g_array_unref(profile->sites);
     g_array_unref(profile->releases);
     g_free(profile->frames);
+    heap_reach_free(profile->reach);
     running_processes_free(profile->running);
     g_clear_pointer(&profile->breakdowns, g_array_unref);
     heap_timeline_deinit(&profile->timeline);

@@ -4,6 +4,7 @@
 #ifndef DECODER_ANALYSIS_HEAP_HEAP_PROFILE_H
 #define DECODER_ANALYSIS_HEAP_HEAP_PROFILE_H
 
+#include "decoder/analysis/heap/heap_reach.h"
 #include "decoder/analysis/heap/heap_timeline.h"
 #include "decoder/analysis/resident/breakdown.h"
 #include "decoder/analysis/resident/running_processes.h"
@@ -19,6 +20,9 @@ enum heap_split { HEAP_SPLIT_NONE, HEAP_SPLIT_THREAD, HEAP_SPLIT_PROCESS };
 /* What to ask the kernel: nothing, the running processes' titles and sizes, or also what is in each page. */
 enum heap_survey { HEAP_SURVEY_NONE, HEAP_SURVEY_PROCESSES, HEAP_SURVEY_PAGES };
 
+/* Whether to judge blocks by the scans for leaks, and whether it is a loss if a process has none. */
+enum heap_scans { SCANS_UNWANTED, SCANS_WANTED, SCANS_REQUIRED };
+
 /* All zero is the whole heap. The lists end with NULL, and may be NULL. */
 struct heap_options {
     uint64_t from, to;          /* count what was allocated between these times; `to` 0: until the end */
@@ -30,6 +34,8 @@ struct heap_options {
     enum heap_split split; /* a site for each stack and owner */
     bool track_releases;
     enum heap_survey survey;
+    enum heap_scans scans;
+    uint64_t allocated_until; /* above 0: leaves out later blocks, but not later frees */
 };
 
 struct heap_cost {
@@ -43,6 +49,10 @@ struct heap_cost {
     double at_exit_bytes; /* the part of live_bytes that processes left when they exited, less those two */
     double running_bytes; /* the part of live_bytes that running processes hold */
     double suppressed_bytes;
+    /* By the scans for leaks, at their moments. */
+    double lost_bytes, lost_blocks, indirect_bytes, indirect_blocks, held_bytes, held_blocks;
+    double cycle_blocks;          /* the part of lost_blocks that point to each other */
+    double suppressed_lost_bytes; /* in none of those */
     /* Of the estimates; 0 where every allocation was recorded. */
     double allocations_variance, bytes_variance, live_bytes_variance;
 };
@@ -104,6 +114,7 @@ struct heap_profile {
     /* These two are NULL unless a survey was asked for, of the whole heap. */
     struct running_processes *running; /* also NULL if none runs */
     GArray *breakdowns;                /* struct breakdown */
+    struct heap_reach *reach;          /* NULL unless scans were wanted and recorded */
     struct heap_timeline timeline;
     struct heap_timeline by_work; /* work too brief to slice by time, in slices of equal work; else empty */
     struct heap_bucket sizes[HEAP_BUCKET_COUNT];
@@ -132,6 +143,11 @@ double heap_peak_margin(const struct heap_profile *profile, double peak_bytes);
 static inline bool heap_profile_has_temporaries(const struct heap_profile *profile)
 {
     return !profile->sample_interval;
+}
+
+static inline bool heap_profile_is_scanned(const struct heap_profile *profile)
+{
+    return profile->reach && profile->reach->exit_scans + profile->reach->live_scans > 0;
 }
 
 /* The timeline that shows the run's shape best. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "decoder/analysis/heap/heap_reach_tally.h"
 #include "decoder/analysis/heap/heap_replay.h"
 #include "decoder/analysis/heap/heap_resident.h"
 #include "decoder/analysis/heap/leak_classification.h"
@@ -83,6 +84,7 @@ static void add_up(struct heap_profile *profile, const struct heap_options *opti
     for (uint32_t site = 0; site < profile->sites->len; site++)
         clamp_live_figures(&heap_profile_site(profile, site)->cost);
     leak_classification_apply(profile, options->suppressions);
+    heap_reach_finish(profile);
 
     double peak_bytes = profile->totals.peak_bytes;
     for (uint32_t index = 0; index < profile->sites->len; index++) {
@@ -154,6 +156,8 @@ struct heap_profile *heap_profile_build(struct recording *recording, struct symb
         return NULL;
     }
     profile->is_narrowed = options->thread || options->min_size || (options->filters && options->filters[0]);
+    if (options->scans && !options->mappings && recording->contents & CONTENT_LEAKS)
+        profile->reach = heap_reach_new();
     heap_resident_begin(profile, options);
     set_span(profile, options);
     slice_by_work(profile, &selection, heap_replay(profile, &selection, false));

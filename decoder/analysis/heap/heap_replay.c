@@ -3,6 +3,7 @@
 #include "decoder/analysis/heap/heap_replay_process.h"
 #include "decoder/analysis/heap/heap_replay_resident.h"
 #include "decoder/analysis/heap/heap_replay_ring.h"
+#include "decoder/analysis/heap/heap_replay_scan.h"
 #include "decoder/analysis/heap/heap_replay_state.h"
 #include "decoder/read/reader.h"
 
@@ -76,6 +77,7 @@ static inline void on_allocation(struct replay *replay, const struct event *even
 
 static void free_unseen(struct replay *replay, const struct event *event)
 {
+    replay_free_inherited(replay, event);
     if (event->flags & EVENT_KNOWS_BLOCK)
         replay_free_summarised(replay, event);
     else if (event->size && event->size >= replay->options->min_size &&
@@ -94,7 +96,7 @@ static inline void on_free(struct replay *replay, const struct event *event)
     if (block->site != NO_SITE) {
         struct estimate estimate = count_free(replay, block, event);
         count_lifetime(replay, block, estimate);
-        if (replay->options->track_releases)
+        if (replay->tracks_releases)
             replay_track_release(replay, event, block->site, estimate);
     } else {
         replay_count_others(replay, 0, estimate_block(replay, block->size, block->interval).blocks);
@@ -125,6 +127,10 @@ static void on_rare_event(struct replay *replay, const struct event *event)
     case EVENT_PROCESS_END:
         replay_survey_process(replay, event);
         replay_process_end(replay, event);
+        replay_judge_scan(replay, event);
+        break;
+    case EVENT_SCAN:
+        replay_scan(replay, event);
         break;
     default:
         break;
@@ -154,6 +160,8 @@ static void on_events(void *context, const struct event *events, size_t count)
         if (events + count - event > PREFETCH_DISTANCE && is_heap_event(event + PREFETCH_DISTANCE))
             heap_blocks_prefetch(blocks_of(replay, event + PREFETCH_DISTANCE),
                                  event[PREFETCH_DISTANCE].address);
+        if (G_UNLIKELY(event->time >= replay->next_inheritance))
+            replay_inherit_until(replay, event->time);
         if (!replay->is_counting && event->time >= replay->options->from)
             start_counting(replay);
         uint64_t position = replay->by_work ? replay->work : event->time;
@@ -189,13 +197,16 @@ uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *select
         .known_weights = g_new0(struct known_weight, 1 << KNOWN_WEIGHT_BITS),
         .stack_sites = g_array_new(false, true, sizeof(uint32_t)),
         .by_work = by_work,
+        .tracks_releases = selection->options->track_releases || profile->reach,
     };
     g_array_set_clear_func(replay.processes, process_state_clear);
     g_array_set_size(replay.intervals, 1);
     heap_ledger_init(&replay.ledger, profile);
     meet_processes(&replay);
 
+    replay_scans_begin(&replay);
     recording_stream(profile->recording, on_events, &replay);
+    replay_scans_end(&replay);
 
     if (!replay.is_counting)
         start_counting(&replay);

@@ -10,7 +10,7 @@ uint32_t replay_new_site(struct replay *replay, uint32_t stack, uint32_t owner, 
 void replay_track_release(struct replay *replay, const struct event *event, uint32_t site,
                           struct estimate estimate)
 {
-    if (!replay->options->track_releases || !replay->is_counting)
+    if (!replay->tracks_releases || !replay->is_counting)
         return;
     GArray *releases = replay->profile->releases;
     struct heap_release release = {event->stack, site, event->flags & EVENT_REALLOCATION, 0, 0};

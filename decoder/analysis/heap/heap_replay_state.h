@@ -61,6 +61,9 @@ struct replay {
     uint64_t work; /* events that allocated or mapped, since counting began */
     GArray *forks; /* uint32_t: the processes that are yet to be forked, the latest first */
     uint64_t next_fork_time;
+    struct scan_replay *scans; /* these two: heap_replay_scan.h */
+    uint64_t next_inheritance;
+    bool tracks_releases;
 };
 
 /* What a recorded block stands for. Dividing by the chance that it was picked leaves no bias. */
@@ -130,8 +133,9 @@ static inline void add_to_bucket(struct heap_bucket *buckets, uint64_t value, st
 static inline struct heap_block block_of(struct replay *replay, const struct event *event, unsigned interval)
 {
     const struct heap_options *options = replay->options;
-    bool is_selected = event->size >= options->min_size &&
+    bool is_selected = event->size >= options->min_size && event->time <= options->allocated_until - 1 &&
                        (!options->thread || heap_selection_has_thread(replay->selection, event->thread));
+    uint32_t site = is_selected ? site_of(replay, event, event->stack, event->thread) : NO_SITE;
     return (struct heap_block){
         .address = event->address,
         .time = event->time,
@@ -139,8 +143,8 @@ static inline struct heap_block block_of(struct replay *replay, const struct eve
         .interval = interval,
         .is_counted = replay->is_counting,
         .is_used = true,
-        .site = is_selected ? site_of(replay, event, event->stack, event->thread) : NO_SITE,
-        .thread = event->thread,
+        .site = site,
+        .thread = site == NO_SITE ? event->stack : event->thread,
     };
 }
 

@@ -133,9 +133,14 @@ void heap_rows_free(struct heap_rows *rows)
 double heap_cost_weight(const struct heap_cost *cost, enum heap_sort sort)
 {
     const double weights[] = {
-        [HEAP_SORT_PEAK] = cost->peak_bytes,     [HEAP_SORT_LIVE] = cost->live_bytes,
-        [HEAP_SORT_BYTES] = cost->bytes,         [HEAP_SORT_ALLOCATIONS] = cost->allocations,
-        [HEAP_SORT_TEMPORARY] = cost->temporary, [HEAP_SORT_GROWTH] = 0,
+        [HEAP_SORT_PEAK] = cost->peak_bytes,
+        [HEAP_SORT_LIVE] = cost->live_bytes,
+        [HEAP_SORT_BYTES] = cost->bytes,
+        [HEAP_SORT_ALLOCATIONS] = cost->allocations,
+        [HEAP_SORT_TEMPORARY] = cost->temporary,
+        [HEAP_SORT_GROWTH] = 0,
+        [HEAP_SORT_LOST] = cost->lost_bytes + cost->indirect_bytes,
+        [HEAP_SORT_HELD] = cost->held_bytes,
     };
     return weights[sort];
 }

@@ -16,13 +16,16 @@ enum heap_grouping {
 };
 
 #define HEAP_SORT_WORDS "peak|live|bytes|allocations|temporary|growth"
+#define SCAN_SORT_WORDS "|lost|held" /* follow those, where there is a scan */
 enum heap_sort {
     HEAP_SORT_PEAK,
     HEAP_SORT_LIVE,
     HEAP_SORT_BYTES,
     HEAP_SORT_ALLOCATIONS,
     HEAP_SORT_TEMPORARY,
-    HEAP_SORT_GROWTH
+    HEAP_SORT_GROWTH,
+    HEAP_SORT_LOST, /* with what is indirect */
+    HEAP_SORT_HELD
 };
 
 struct heap_row {
@@ -44,6 +47,14 @@ struct heap_rows {
     size_t count;
     uint32_t *sites;
 };
+
+/* What a profile needs for these rows. */
+static inline enum heap_split heap_split_for(enum heap_grouping grouping)
+{
+    return grouping == HEAP_BY_THREAD    ? HEAP_SPLIT_THREAD
+           : grouping == HEAP_BY_PROCESS ? HEAP_SPLIT_PROCESS
+                                         : HEAP_SPLIT_NONE;
+}
 
 /* Ranked by peak. */
 struct heap_rows *heap_rows_new(const struct heap_profile *profile, const struct heap_folding *folding,

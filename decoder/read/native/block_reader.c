@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "decoder/read/heap/heap_decode.h"
+#include "decoder/read/leaks/leak_decode.h"
 #include "decoder/read/native/families.h"
 #include "decoder/read/stacks/stack_decode.h"
 #include "decoder/read/store/block_index.h"
@@ -136,7 +137,7 @@ static size_t finish_events(struct block_reader *reader, struct event *events)
     return count;
 }
 
-size_t block_reader_read(struct block_reader *reader, struct event *events, size_t capacity)
+static void decode_batch(struct block_reader *reader, struct event *events, size_t capacity)
 {
     struct block_decoder *decoder = &reader->decoder;
     decoder->next = events;
@@ -146,6 +147,33 @@ size_t block_reader_read(struct block_reader *reader, struct event *events, size
         if (!decode_records(decoder))
             fail(reader, "has a bad record at its ", reader->error->message);
     }
+}
+
+/* Most events take the time of an earlier one, so times cannot tell on which side of a scan they are. The
+ * scan knows how far each buffer was written, and the times are made to agree with that. */
+static size_t read_beside_scan(struct block_reader *reader, const struct memory_scan *scan,
+                               struct event *events, size_t capacity)
+{
+    struct cursor *cursor = &reader->decoder.cursor;
+    const uint8_t *end = cursor->end, *moment = cursor->start + memory_scan_bytes_before(scan, reader->block);
+    bool is_before = cursor->next < moment;
+    cursor->end = is_before ? moment : end;
+    decode_batch(reader, events, capacity);
+    cursor->end = end;
+    cursor->next = reader->has_failed ? end : cursor->next;
+    size_t count = finish_events(reader, events);
+    uint64_t time = leaks_scan_time(reader->decoder.image);
+    for (struct event *event = events; event < events + count; event++)
+        event->time = is_before ? MIN(event->time, time - 1) : MAX(event->time, time + 1);
+    return count;
+}
+
+size_t block_reader_read(struct block_reader *reader, struct event *events, size_t capacity)
+{
+    const struct memory_scan *scan = leaks_scan_of(reader->decoder.image);
+    if (scan && reader->decoder.channel == CHANNEL_EVENTS)
+        return read_beside_scan(reader, scan, events, capacity);
+    decode_batch(reader, events, capacity);
     return finish_events(reader, events);
 }
 

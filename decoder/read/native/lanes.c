@@ -1,5 +1,6 @@
 #include "decoder/read/native/lanes.h"
 
+#include "decoder/read/leaks/leak_decode.h"
 #include "decoder/read/native/block_reader.h"
 #include "decoder/read/native/ring_summary.h"
 #include "decoder/read/store/ring_stream.h"
@@ -125,6 +126,10 @@ static GArray *gather_process_events(const struct run_image *image)
             event_of(image, EVENT_MARK, image->first_thread, image_time(&image->image, mark->ticks));
         event.payload = (const uint8_t *)mark->name;
         event.size = strlen(mark->name);
+        g_array_append_val(events, event);
+    }
+    if (leaks_scan_of(&image->image)) {
+        struct event event = event_of(image, EVENT_SCAN, image->first_thread, leaks_scan_time(&image->image));
         g_array_append_val(events, event);
     }
     g_array_sort(events, compare_times);

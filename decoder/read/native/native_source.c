@@ -91,6 +91,27 @@ static void select_image(struct run_image *image)
     process_tree_check(image);
 }
 
+static bool is_asked_for(const struct process *process, const struct recording_options *options)
+{
+    return (!options->pid || process->pid == options->pid) &&
+           (!options->only_running || process->ended == ENDED_RUNNING);
+}
+
+static void select_images(struct run *run, const struct recording_options *options)
+{
+    for (unsigned index = run->images->len; options->with_fork_parents && index-- > 0;) {
+        const struct run_image *image = run_image_at(run, index);
+        if (image->parent && image->process.is_forked &&
+            (image->process.is_background || is_asked_for(&image->process, options)))
+            image->parent->process.is_background = !is_asked_for(&image->parent->process, options);
+    }
+    for (unsigned index = 0; index < run->images->len; index++) {
+        struct run_image *image = run_image_at(run, index);
+        if (image->process.is_background || is_asked_for(&image->process, options))
+            select_image(image);
+    }
+}
+
 static void finish_processes(struct run *run)
 {
     struct recording *recording = run->source.recording;
@@ -137,18 +158,13 @@ static bool open_run(struct source *source, const struct recording_options *opti
     for (unsigned index = 0; index < run->images->len; index++)
         read_definitions(run_image_at(run, index));
     process_tree_build(run);
-    for (unsigned index = 0; index < run->images->len; index++) {
-        const struct process *process = &run_image_at(run, index)->process;
-        if ((!options->pid || process->pid == options->pid) &&
-            (!options->only_running || process->ended == ENDED_RUNNING))
-            select_image(run_image_at(run, index));
-    }
+    select_images(run, options);
     finish_processes(run);
     image_report_problems(run);
 
     /* What cannot be told must not be called "not recorded": the report is to show the damage instead. */
     if (run->has_unknown_image || run->images->len == 0)
-        recording->contents |= CONTENT_ALL & ~(CONTENT_MAPPINGS | CONTENT_HITS);
+        recording->contents |= CONTENT_ALL & ~(CONTENT_MAPPINGS | CONTENT_HITS | CONTENT_LEAKS);
     if (!options->pid && !options->only_running)
         take_deleted_processes(run);
     source->start_wall_ns = run->timebase.start.wall_ns;

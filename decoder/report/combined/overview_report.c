@@ -7,6 +7,7 @@
 #include "decoder/report/heap/heap_json.h"
 #include "decoder/report/heap/heap_text.h"
 #include "decoder/report/info_report.h"
+#include "decoder/report/leaks/leaks_report.h"
 #include "decoder/report/running_report.h"
 #include "decoder/report/scripts/jit_report.h"
 
@@ -107,9 +108,9 @@ static const struct finding *finding_at(const struct heap_results *heap, size_t 
                : NULL;
 }
 
-static bool leads_with_growth(const struct heap_results *heap)
+static bool leads_with_leak(const struct heap_results *heap)
 {
-    return finding_at(heap, 0) && finding_at(heap, 0)->kind == FINDING_GROWTH;
+    return finding_at(heap, 0) && finding_at(heap, 0)->kind <= FINDING_GROWTH;
 }
 
 static void print_heap(const struct heap_results *heap, size_t limit)
@@ -118,11 +119,13 @@ static void print_heap(const struct heap_results *heap, size_t limit)
         return;
     size_t index = 0;
     for (const struct finding *finding;
-         (finding = finding_at(heap, index)) && finding->kind == FINDING_GROWTH; index++) {
+         (finding = finding_at(heap, index)) && finding->kind <= FINDING_GROWTH; index++) {
         terminal_newline();
         heap_print_finding(heap->profile, finding);
     }
     terminal_newline();
+    if (heap_profile_is_scanned(heap->profile))
+        leaks_print_summary(heap->profile);
     heap_print_summary(heap->profile);
     if (finding_at(heap, index) && limit > TOP_ROWS)
         terminal_newline();
@@ -150,7 +153,9 @@ static void add_heap_step(struct steps *steps, const struct finding *finding)
         [FINDING_RESIDENT] = "what is resident",        [FINDING_PEAK] = "what made the peak",
         [FINDING_LIVE] = "all that is held at the end", [FINDING_CHURN] = "what allocates most often",
     };
-    if (finding)
+    if (finding && finding->kind == FINDING_LOST)
+        add_step(steps, "leaks", "", "all that is lost, and who holds the rest");
+    else if (finding)
         add_step(steps, "heap", finding->flags, purposes[finding->kind]);
 }
 
@@ -161,6 +166,9 @@ static struct steps next_steps(const struct profiles *profiles)
     for (size_t index = 1; finding_at(&profiles->heap, index); index++)
         if (finding_at(&profiles->heap, index)->kind == FINDING_RESIDENT)
             add_heap_step(&steps, finding_at(&profiles->heap, index));
+    const struct heap_profile *heap = profiles->heap.profile;
+    if (heap && leads_with_leak(&profiles->heap) && (heap->running || heap_profile_is_scanned(heap)))
+        add_step(&steps, "leaks", "", "what is lost, and who holds the rest");
     add_heap_step(&steps, finding_at(&profiles->mappings, 0));
 #define ADD_STEP(name, ...) \
     if (profiles->name)     \
@@ -225,7 +233,7 @@ void overview_print(const struct profiles *profiles, const char *const *operands
 #define OR_HAS(name, ...) || profiles->name
     bool has_others = (profiles->heap.profile && profiles->mappings.profile) PROFILES(OR_HAS);
 #undef OR_HAS
-    bool mappings_first = leads_with_growth(&profiles->mappings) && !leads_with_growth(&profiles->heap);
+    bool mappings_first = leads_with_leak(&profiles->mappings) && !leads_with_leak(&profiles->heap);
     size_t limit = has_others ? FINDINGS_AMONG_OTHERS : FINDINGS_ALONE;
     print_heap(mappings_first ? &profiles->mappings : &profiles->heap, limit);
     print_heap(mappings_first ? &profiles->heap : &profiles->mappings, limit);

@@ -8,6 +8,29 @@ static void json_figure(struct json *json, const char *key, double value)
                   value < 0x1p64 ? (uint64_t)(MAX(value, 0) + (value < 0x1p52 ? 0.5 : 0)) : UINT64_MAX);
 }
 
+void heap_json_reach(struct json *json, const struct heap_cost *cost)
+{
+    json_figure(json, "lost_bytes", cost->lost_bytes);
+    json_figure(json, "lost_blocks", cost->lost_blocks);
+    json_figure(json, "indirect_bytes", cost->indirect_bytes);
+    json_figure(json, "indirect_blocks", cost->indirect_blocks);
+    json_figure(json, "held_bytes", cost->held_bytes);
+    json_figure(json, "held_blocks", cost->held_blocks);
+    json_figure(json, "cycle_blocks", cost->cycle_blocks);
+    json_figure(json, "suppressed_lost_bytes", cost->suppressed_lost_bytes);
+}
+
+void heap_json_scans(struct json *json, const struct heap_reach *reach)
+{
+    json_begin_object(json, "scans");
+    json_unsigned(json, "at_exit", reach->exit_scans);
+    json_unsigned(json, "running", reach->live_scans);
+    json_unsigned(json, "missing", reach->unscanned);
+    json_bool(json, "lower_bound", reach->is_lower_bound);
+    json_unsigned_or_null(json, "longest_pause_ns", reach->longest_pause_ns);
+    json_end_object(json);
+}
+
 void heap_json_cost(struct json *json, const struct heap_profile *profile, const struct heap_cost *cost)
 {
     json_figure(json, "allocations", cost->allocations);
@@ -25,6 +48,8 @@ void heap_json_cost(struct json *json, const struct heap_profile *profile, const
     json_figure(json, "handed_over_bytes", cost->handed_over_bytes);
     json_figure(json, "running_bytes", cost->running_bytes);
     json_figure(json, "suppressed_bytes", cost->suppressed_bytes);
+    if (heap_profile_is_scanned(profile))
+        heap_json_reach(json, cost);
     if (!profile->sample_interval)
         return;
     json_begin_object(json, "margins");
@@ -67,6 +92,8 @@ void heap_json_totals(struct json *json, const struct heap_rows *rows)
         json_null(json, "peak_time_ns");
     json_end_object(json);
 
+    if (profile->reach)
+        heap_json_scans(json, profile->reach);
     json_bool(json, "mappings", profile->is_mappings);
     json_bool(json, "estimated", profile->sample_interval > 0);
     json_unsigned_or_null(json, "sample_interval", profile->sample_interval);
@@ -118,6 +145,12 @@ static void json_owner(struct json *json, const struct heap_rows *rows, uint32_t
     }
 }
 
+void heap_json_row_name(struct json *json, const struct heap_rows *rows, const struct heap_row *row)
+{
+    json_row_frames(json, rows, row);
+    json_owner(json, rows, row->owner);
+}
+
 static void json_folded(struct json *json, const struct heap_folding *folding)
 {
     static const char *const reasons[] = {[FOLD_ASKED] = "asked",
@@ -142,8 +175,7 @@ void heap_json_rows(struct json *json, const struct heap_rows *rows, size_t limi
     json_begin_array(json, "rows");
     for (const struct heap_row *row = rows->items; row < rows->items + count; row++) {
         json_begin_object(json, NULL);
-        json_row_frames(json, rows, row);
-        json_owner(json, rows, row->owner);
+        heap_json_row_name(json, rows, row);
         heap_json_cost(json, rows->profile, &row->cost);
         json_growth(json, rows->profile, row->growth);
         /* Every word of --sort is a field. */

@@ -16,6 +16,13 @@ void heap_json_cost(struct json *json, const struct heap_profile *profile, const
 /* `breakdown`, of the resident size. `rows` are by line. */
 void heap_json_breakdown(struct json *json, const struct heap_rows *rows, size_t limit);
 
+/* `frames`, and the thread or process that the row is of. */
+void heap_json_row_name(struct json *json, const struct heap_rows *rows, const struct heap_row *row);
+
+/* The figures that scans for leaks give, and `scans`. */
+void heap_json_reach(struct json *json, const struct heap_cost *cost);
+void heap_json_scans(struct json *json, const struct heap_reach *reach);
+
 /* `sizes` and `lifetimes`. */
 void heap_json_histograms(struct json *json, const struct heap_profile *profile);
 

@@ -41,8 +41,11 @@ static void print_live(const struct heap_profile *profile)
         g_string_append_printf(
             text, ", %s of it kept by the runtime until exit",
             totals->runtime_bytes < totals->live_bytes ? units_size(totals->runtime_bytes).text : "all");
-    if (totals->at_exit_bytes > 0 && !profile->is_mappings && profile->recording->directories->len > 0)
-        g_string_append(text, ". --record leaks tells whether any is lost");
+    if (totals->at_exit_bytes > 0 && !profile->is_mappings && profile->recording->directories->len > 0 &&
+        !profile->reach)
+        g_string_append(text, profile->recording->contents & CONTENT_LEAKS
+                                  ? ". `libtrace leaks` tells whether any is lost"
+                                  : ". --record leaks tells whether any is lost");
     /* For a tree that runs, the sum would mix what it holds with what ended processes once did. */
     bool is_server = running_processes_are_tree(profile->running);
     if (!is_server)
@@ -103,7 +106,7 @@ void heap_print_finding(const struct heap_profile *profile, const struct finding
             ? heap_sparkline(finding->series, finding->series_count, FINDING_SPARKLINE_WIDTH)
             : NULL;
     size_t shown =
-        finding->kind == FINDING_GROWTH || (finding->frame_count > 0 && !finding->frames[0]->is_named)
+        finding->kind <= FINDING_GROWTH || (finding->frame_count > 0 && !finding->frames[0]->is_named)
             ? finding->frame_count
             : MIN(finding->frame_count, 2);
     for (size_t index = 0; index < shown; index++)

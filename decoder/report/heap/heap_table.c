@@ -12,6 +12,7 @@ static const char *const headings[] = {
     [HEAP_SORT_PEAK] = "peak",           [HEAP_SORT_LIVE] = "live",
     [HEAP_SORT_BYTES] = "bytes",         [HEAP_SORT_ALLOCATIONS] = "allocations",
     [HEAP_SORT_TEMPORARY] = "temporary", [HEAP_SORT_GROWTH] = "growth",
+    [HEAP_SORT_LOST] = "lost",           [HEAP_SORT_HELD] = "held",
 };
 
 struct figures {
@@ -221,7 +222,7 @@ static void print_stack_heading(const struct heap_rows *rows, const struct heap_
     terminal_line(STYLE_DIM, "  %s%s", sparkline, remark_on(rows, row));
 }
 
-static void print_stack(const struct heap_profile *profile, uint32_t stack)
+void heap_print_stack(const struct heap_profile *profile, uint32_t stack)
 {
     struct table *table = table_new();
     table_add_column(table, "", COLUMN_NUMBER);
@@ -251,7 +252,7 @@ void heap_print_rows(const struct heap_rows *rows, size_t limit)
         if (index > 0)
             terminal_newline();
         print_stack_heading(rows, &rows->items[index]);
-        print_stack(rows->profile, heap_profile_site(rows->profile, rows->items[index].sites[0])->stack);
+        heap_print_stack(rows->profile, heap_profile_site(rows->profile, rows->items[index].sites[0])->stack);
     }
 }
 

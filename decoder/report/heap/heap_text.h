@@ -12,6 +12,7 @@ void heap_print_summary(const struct heap_profile *profile);
 void heap_print_finding(const struct heap_profile *profile, const struct finding *finding);
 
 void heap_print_rows(const struct heap_rows *rows, size_t limit);
+void heap_print_stack(const struct heap_profile *profile, uint32_t stack);
 void heap_print_tree(const struct heap_profile *profile, const struct heap_tree *tree, size_t limit);
 
 /* Under a ranking by growth, that there is none; under any other, where there is some. Needs a row. */

@@ -6,6 +6,7 @@
 
 #include "preload/hooks/process/child_environment.h"
 #include "preload/hooks/table/hook.h"
+#include "recorder/leaks/exit_scan.h"
 #include "recorder/os/clock.h"
 #include "recorder/session/session.h"
 
@@ -17,17 +18,23 @@ void session_prepare_library(void)
     child_environment_locate_library();
 }
 
+static void end_for_good(int status)
+{
+    session_end(ENDING_EXIT, status);
+    exit_scan();
+}
+
 static void note_exit(int status, void *unused)
 {
     (void)unused;
-    session_end(ENDING_EXIT, status);
+    end_for_good(status);
 }
 
 static int quick_exit_status;
 
 static void note_quick_exit(void)
 {
-    session_end(ENDING_EXIT, quick_exit_status);
+    end_for_good(quick_exit_status);
 }
 
 /* The exit handlers are registered before the program's and the loader's, so they run after every destructor.
@@ -42,7 +49,7 @@ __attribute__((constructor)) static void start_library(void)
 
 EXPORT void _exit(int status)
 {
-    session_end(ENDING_EXIT, status);
+    end_for_good(status);
     NEXT(_exit)(status);
     __builtin_unreachable();
 }

@@ -14,7 +14,7 @@
 /* clang-format off */
 #define HEAP_HOOKS(EXPORTED) MALLOC_FAMILY(EXPORTED, )
 #define MAPPING_HOOKS(EXPORTED) \
-    EXPORTED(mmap) EXPORTED(mmap64) EXPORTED(mremap) EXPORTED(munmap)
+    EXPORTED(mmap) EXPORTED(mmap64) EXPORTED(mremap) EXPORTED(munmap) EXPORTED(brk) EXPORTED(sbrk)
 #define CALL_HOOKS(EXPORTED) \
     EXPORTED(__cyg_profile_func_enter) EXPORTED(__cyg_profile_func_exit) EXPORTED(longjmp) \
     EXPORTED(_longjmp) EXPORTED(siglongjmp) EXPORTED(__longjmp_chk)

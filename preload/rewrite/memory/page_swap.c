@@ -31,6 +31,7 @@ bool page_swap_begin(struct page_swap *swap, uintptr_t start, uintptr_t end, con
 
 bool page_swap_commit(struct page_swap *swap, int protection)
 {
+    range_table_remove(&os_own_ranges, swap->draft, swap->size);
     if (os_call(SYS_mprotect, swap->draft, swap->size, protection) == 0 &&
         os_call(SYS_mremap, swap->draft, swap->size, swap->size, MREMAP_MAYMOVE | MREMAP_FIXED, swap->start) >
             0)

@@ -1,0 +1,174 @@
+#include "decoder/analysis/heap/heap_reach_tally.h"
+
+#include "decoder/analysis/leaks/held_blocks.h"
+#include "decoder/analysis/leaks/lost_blocks.h"
+#include "decoder/analysis/leaks/unknown_blocks.h"
+
+/* The held blocks of one site that took one path. */
+struct path_share {
+    uint32_t path, site;
+    double bytes, blocks;
+};
+
+struct tally {
+    struct replay *replay;
+    struct block_graph graph;
+    struct verdicts verdicts;
+    GArray *paths, *path_shares;
+    struct number_map path_numbers, indirect_numbers;
+};
+
+static void *share_of(GArray *shares, struct number_map *numbers, uint32_t first, uint32_t site,
+                      const void *empty)
+{
+    uint64_t key = (uint64_t)first << 32 | site;
+    uint32_t number = number_map_get(numbers, key);
+    if (!number)
+        number_map_put(numbers, key, number = g_array_append_vals(shares, empty, 1)->len);
+    return shares->data + (size_t)(number - 1) * g_array_get_element_size(shares);
+}
+
+static void tally_block(struct tally *tally, uint32_t index)
+{
+    const struct set_block *blocks = tally->graph.set->blocks, *block = &blocks[index];
+    struct heap_profile *profile = tally->replay->profile;
+    struct heap_cost *cost = &heap_profile_site(profile, block->site)->cost;
+    struct estimate estimate = estimate_block(tally->replay, block->size, block->interval);
+    enum block_verdict verdict = tally->verdicts.kinds[index];
+    if (verdict == BLOCK_HELD) {
+        struct path_share empty = {tally->verdicts.details[index], block->site, 0, 0};
+        struct path_share *share =
+            share_of(tally->path_shares, &tally->path_numbers, empty.path, empty.site, &empty);
+        share->bytes += estimate.bytes;
+        share->blocks += estimate.blocks;
+        cost->held_bytes += estimate.bytes;
+        cost->held_blocks += estimate.blocks;
+    } else if (verdict == BLOCK_INDIRECT) {
+        struct indirect_share empty = {blocks[tally->verdicts.details[index]].site, block->site, 0, 0};
+        struct indirect_share *share =
+            share_of(profile->reach->shares, &tally->indirect_numbers, empty.owner, empty.site, &empty);
+        share->bytes += estimate.bytes;
+        share->blocks += estimate.blocks;
+    } else {
+        cost->lost_bytes += estimate.bytes;
+        cost->lost_blocks += estimate.blocks;
+        cost->cycle_blocks += verdict == BLOCK_LOST_IN_CYCLE ? estimate.blocks : 0;
+    }
+}
+
+/* An inherited block has no site of its own, but its stack may have one. */
+static struct holder_step step_of(const struct tally *tally, const struct set_block *block)
+{
+    uint32_t known = g_array_index(tally->replay->stack_sites, uint32_t, block->stack);
+    bool takes_known = block->site == NO_SITE && block->origin != BLOCK_UNKNOWN && known >= 2;
+    return (struct holder_step){block->stack, takes_known ? known - 2 : block->site, false};
+}
+
+static void keep_path(const struct tally *tally, const struct path_share *share, struct site_reach *site)
+{
+    const struct holder_path *path = &g_array_index(tally->paths, struct holder_path, share->path);
+    site->holder_bytes = share->bytes;
+    site->holder_blocks = share->blocks;
+    site->root = g_array_index(tally->graph.roots, struct leak_root, path->root);
+    site->root.offset += path->offset;
+    g_clear_pointer(&site->steps, g_array_unref);
+    site->steps = g_array_new(false, false, sizeof(struct holder_step));
+    for (bool has_gap = path->skips_blocks; path->parent != NO_INDEX; has_gap = false) {
+        path = &g_array_index(tally->paths, struct holder_path, path->parent);
+        struct holder_step step = step_of(tally, &tally->graph.set->blocks[path->block]);
+        step.precedes_gap = has_gap;
+        g_array_prepend_val(site->steps, step);
+    }
+}
+
+static void keep_best_paths(const struct tally *tally)
+{
+    for (unsigned index = 0; index < tally->path_shares->len; index++) {
+        const struct path_share *share = &g_array_index(tally->path_shares, struct path_share, index);
+        struct site_reach *site = heap_reach_site(tally->replay->profile->reach, share->site);
+        if (!site->steps || share->bytes > site->holder_bytes)
+            keep_path(tally, share, site);
+    }
+}
+
+void heap_reach_tally(struct replay *replay, struct block_set *set, const struct scanned_memory *memory,
+                      enum unknown_blocks unknown)
+{
+    const struct heap_profile *profile = replay->profile;
+    if (unknown)
+        unknown_blocks_add(set, memory);
+    g_autofree uint8_t *kinds = g_new0(uint8_t, set->count);
+    g_autofree uint32_t *details = g_new(uint32_t, set->count);
+    struct tally tally = {
+        .replay = replay,
+        .graph = {set, memory, &profile->recording->interned, profile->symbols, unknown == UNKNOWN_MANY},
+        .verdicts = {kinds, details},
+        .path_shares = g_array_new(false, false, sizeof(struct path_share)),
+    };
+    block_graph_build(&tally.graph);
+    tally.paths = held_blocks_find(&tally.graph, &tally.verdicts, unknown);
+    lost_blocks_find(&tally.graph, &tally.verdicts);
+    for (uint32_t index = 0; index < set->count; index++)
+        if (set->blocks[index].site != NO_SITE && set->blocks[index].is_counted)
+            tally_block(&tally, index);
+    keep_best_paths(&tally);
+    number_map_deinit(&tally.path_numbers);
+    number_map_deinit(&tally.indirect_numbers);
+    g_array_unref(tally.path_shares);
+    g_array_unref(tally.paths);
+    block_graph_deinit(&tally.graph);
+}
+
+static void add_share(struct heap_profile *profile, const struct indirect_share *share)
+{
+    struct heap_site *site = heap_profile_site(profile, share->site);
+    if (site->is_suppressed ||
+        (share->owner != NO_SITE && heap_profile_site(profile, share->owner)->is_suppressed)) {
+        site->cost.suppressed_lost_bytes += share->bytes;
+        return;
+    }
+    site->cost.indirect_bytes += share->bytes;
+    site->cost.indirect_blocks += share->blocks;
+    if (share->owner == NO_SITE)
+        return;
+    heap_reach_site(profile->reach, share->owner)->owned_bytes += share->bytes;
+    struct site_reach *reach = heap_reach_site(profile->reach, share->site);
+    if (!reach->owner || share->bytes > reach->owner_bytes) {
+        reach->owner = share->owner + 1;
+        reach->owner_bytes = share->bytes;
+    }
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+    const struct heap_release *first = a, *second = b;
+    return (first->site > second->site) - (first->site < second->site);
+}
+
+static void index_releases(struct heap_profile *profile)
+{
+    GArray *releases = profile->reach->releases = g_array_copy(profile->releases);
+    g_array_sort(releases, compare_sites);
+    for (uint32_t index = 0; index < releases->len; index++) {
+        uint32_t site = g_array_index(releases, struct heap_release, index).site;
+        if (site != NO_SITE && heap_reach_site(profile->reach, site)->release_count++ == 0)
+            heap_reach_site(profile->reach, site)->first_release = index;
+    }
+}
+
+void heap_reach_finish(struct heap_profile *profile)
+{
+    if (!profile->reach)
+        return;
+    for (unsigned index = 0; index < profile->reach->shares->len; index++)
+        add_share(profile, &g_array_index(profile->reach->shares, struct indirect_share, index));
+    for (uint32_t index = 0; index < profile->sites->len; index++) {
+        struct heap_cost *cost = &heap_profile_site(profile, index)->cost;
+        if (!heap_profile_site(profile, index)->is_suppressed)
+            continue;
+        cost->suppressed_lost_bytes += cost->lost_bytes;
+        cost->lost_bytes = cost->lost_blocks = cost->cycle_blocks = 0;
+    }
+    index_releases(profile);
+    g_array_set_size(profile->reach->sites, profile->sites->len);
+}

@@ -1,0 +1,38 @@
+/* Who points to whom: the edges between blocks, and the pointers to them from roots. */
+#ifndef DECODER_ANALYSIS_LEAKS_BLOCK_GRAPH_H
+#define DECODER_ANALYSIS_LEAKS_BLOCK_GRAPH_H
+
+#include "decoder/analysis/leaks/block_set.h"
+#include "decoder/analysis/leaks/leak_root.h"
+#include "decoder/analysis/leaks/scanned_memory.h"
+#include "decoder/symbols/symbols.h"
+
+struct root_edge {
+    uint32_t root, block;
+    uint64_t offset; /* in a variable: of this pointer from its first */
+};
+
+struct block_graph {
+    /* The caller sets these five. */
+    const struct block_set *set;
+    const struct scanned_memory *memory;
+    const struct interned *interned;
+    struct symbols *symbols;
+    bool libc_holds_unknown_blocks; /* else its pointers to unknown pieces are taken for its free lists */
+
+    size_t *first_edges; /* for each block and one more */
+    uint32_t *edges;     /* blocks, or NO_BLOCK. One that lies in another has an edge to that. */
+    GArray *roots;       /* struct leak_root: a variable is one, however many pointers it has */
+    GArray *root_edges[ROOT_KIND_COUNT];
+};
+
+void block_graph_build(struct block_graph *graph);
+void block_graph_deinit(struct block_graph *graph);
+
+#define FOR_EACH_EDGE(graph, block, edge)                                                 \
+    for (const uint32_t *edge = (graph)->edges + (graph)->first_edges[block],             \
+                        *edge##_end = (graph)->edges + (graph)->first_edges[(block) + 1]; \
+         edge < edge##_end; edge++)                                                       \
+        if (*edge != NO_BLOCK)
+
+#endif

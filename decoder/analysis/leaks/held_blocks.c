@@ -1,0 +1,183 @@
+#include "decoder/analysis/leaks/held_blocks.h"
+
+enum { PREFETCH_DISTANCE = 16, UNKNOWN_STACK = 0x7fffffff };
+
+/* No path, root or stack has a number this high. */
+#define MARK (UINT32_C(1) << 31)
+
+struct walk {
+    struct block_graph *graph;
+    struct verdicts *verdicts;
+    GArray *paths;
+    struct number_map steps; /* (path or root, stack) -> path, from 1 */
+    uint32_t *queue;
+    uint32_t done, queued;
+};
+
+static struct holder_path *path_at(const struct walk *walk, uint32_t path)
+{
+    return &g_array_index(walk->paths, struct holder_path, path);
+}
+
+static uint32_t stack_of(const struct walk *walk, uint32_t index)
+{
+    const struct set_block *block = &walk->graph->set->blocks[index];
+    return block->origin == BLOCK_UNKNOWN ? UNKNOWN_STACK : block->stack;
+}
+
+static uint32_t add_path(struct walk *walk, struct holder_path path)
+{
+    return g_array_append_val(walk->paths, path)->len - 1;
+}
+
+static uint32_t extend_path(struct walk *walk, uint32_t from, uint32_t block)
+{
+    for (uint32_t earlier = from; earlier != NO_INDEX; earlier = path_at(walk, earlier)->parent)
+        if (stack_of(walk, path_at(walk, earlier)->block) == stack_of(walk, block))
+            return earlier;
+    struct holder_path path = *path_at(walk, from);
+    path.block = block;
+    path.skips_blocks = path.depth == PATH_MAX_DEPTH;
+    if (!path.skips_blocks) {
+        path.parent = from;
+        path.depth++;
+        return add_path(walk, path);
+    }
+    /* All that lie too deep under one path share a step, or a long chain could make a path for each block. */
+    uint64_t key = (uint64_t)path.parent << 32 | MARK | stack_of(walk, block);
+    if (!number_map_get(&walk->steps, key))
+        number_map_put(&walk->steps, key, add_path(walk, path) + 1);
+    return number_map_get(&walk->steps, key) - 1;
+}
+
+static uint32_t path_from_block(struct walk *walk, uint32_t from, uint32_t block)
+{
+    uint64_t key = (uint64_t)from << 32 | stack_of(walk, block);
+    uint32_t number = number_map_get(&walk->steps, key);
+    if (!number)
+        number_map_put(&walk->steps, key, number = extend_path(walk, from, block) + 1);
+    return number - 1;
+}
+
+static void hold_from_root(struct walk *walk, struct root_edge edge)
+{
+    if (walk->verdicts->kinds[edge.block] == BLOCK_HELD)
+        return;
+    uint64_t key = (uint64_t)(edge.root | MARK) << 32 | stack_of(walk, edge.block);
+    uint32_t number = number_map_get(&walk->steps, key);
+    if (!number) {
+        struct holder_path path = {NO_INDEX, edge.block, .depth = 1, .root = edge.root,
+                                   .offset = edge.offset};
+        number_map_put(&walk->steps, key, number = add_path(walk, path) + 1);
+    }
+    walk->verdicts->kinds[edge.block] = BLOCK_HELD;
+    walk->verdicts->details[edge.block] = number - 1;
+    walk->queue[walk->queued++] = edge.block;
+}
+
+/* Until its turn comes, a block in the queue has MARK and the path that led to it. Its own stack is then
+ * read from memory that was fetched ahead. */
+static void follow_edges(struct walk *walk)
+{
+    const struct block_graph *graph = walk->graph;
+    struct verdicts *verdicts = walk->verdicts;
+    for (; walk->done < walk->queued; walk->done++) {
+        if (walk->queued - walk->done > PREFETCH_DISTANCE) {
+            uint32_t later = walk->queue[walk->done + PREFETCH_DISTANCE];
+            __builtin_prefetch(&graph->first_edges[later]);
+            __builtin_prefetch(&graph->set->blocks[later].stack);
+            __builtin_prefetch(&verdicts->details[later]);
+            __builtin_prefetch(
+                &graph->edges[graph->first_edges[walk->queue[walk->done + PREFETCH_DISTANCE / 2]]]);
+        }
+        uint32_t block = walk->queue[walk->done], *path = &verdicts->details[block];
+        if (*path & MARK)
+            *path = path_from_block(walk, *path & ~MARK, block);
+        FOR_EACH_EDGE(graph, block, edge)
+        {
+            if (verdicts->kinds[*edge] == BLOCK_HELD)
+                continue;
+            verdicts->kinds[*edge] = BLOCK_HELD;
+            verdicts->details[*edge] = *path | MARK;
+            walk->queue[walk->queued++] = *edge;
+        }
+    }
+}
+
+static uint32_t add_root(struct walk *walk, enum root_kind kind, const char *name)
+{
+    struct leak_root root = {.kind = kind, .name = name};
+    return g_array_append_val(walk->graph->roots, root)->len - 1;
+}
+
+/* The loader keeps some of its blocks where no scan looks: for threads that have ended, and behind blocks
+ * that it made for the recorder. */
+static void hold_loaders_blocks(struct walk *walk)
+{
+    const struct block_graph *graph = walk->graph;
+    const GArray *modules = graph->memory->facts.modules;
+    const struct module *loader = NULL;
+    for (unsigned index = 0; index < modules->len; index++)
+        if (g_array_index(modules, struct scanned_module, index).role == ROLE_LOADER)
+            loader = g_array_index(modules, struct scanned_module, index).module;
+    uint32_t root = add_root(walk, ROOT_GLOBAL, "the dynamic loader");
+    for (uint32_t block = 0; loader && block < graph->set->count; block++) {
+        if (walk->verdicts->kinds[block] == BLOCK_HELD)
+            continue;
+        uint32_t location = interned_stack(graph->interned, graph->set->blocks[block].stack).location;
+        if (interned_location(graph->interned, location)->module == loader)
+            hold_from_root(walk, (struct root_edge){root, block, 0});
+    }
+    follow_edges(walk);
+}
+
+/* Whether the block may be part of a larger one that is unknown. */
+static bool may_be_fragment(const struct block_set *set, uint32_t block)
+{
+    return set->blocks[block].origin == BLOCK_UNKNOWN || set->blocks[block].is_pool;
+}
+
+/* The next unknown piece in the same gap, upwards or downwards. */
+static uint32_t neighbour_of(const struct block_set *set, uint32_t block, int direction)
+{
+    for (uint32_t next = block + direction; next < set->count && may_be_fragment(set, next);
+         next += direction)
+        if (set->blocks[next].origin == BLOCK_UNKNOWN)
+            return next;
+    return NO_BLOCK;
+}
+
+/* Last, so that a path which is known is preferred to this guess. */
+static void hold_rest_of_gaps(struct walk *walk)
+{
+    const struct block_set *set = walk->graph->set;
+    uint32_t root = add_root(walk, ROOT_MAPPING, "a block that was not recorded");
+    for (uint32_t at = 0; at < walk->queued; at++) {
+        uint32_t block = walk->queue[at];
+        if (set->blocks[block].origin != BLOCK_UNKNOWN)
+            continue;
+        for (int direction = -1; direction <= 1; direction += 2) {
+            uint32_t neighbour = neighbour_of(set, block, direction);
+            if (neighbour != NO_BLOCK)
+                hold_from_root(walk, (struct root_edge){root, neighbour, 0});
+        }
+        follow_edges(walk);
+    }
+}
+
+GArray *held_blocks_find(struct block_graph *graph, struct verdicts *verdicts, bool has_unknown_blocks)
+{
+    g_autofree uint32_t *queue = g_new(uint32_t, graph->set->count);
+    struct walk walk = {graph, verdicts, g_array_new(false, false, sizeof(struct holder_path)),
+                        .queue = queue};
+    for (size_t kind = 0; kind < ROOT_KIND_COUNT; kind++) {
+        for (unsigned index = 0; index < graph->root_edges[kind]->len; index++)
+            hold_from_root(&walk, g_array_index(graph->root_edges[kind], struct root_edge, index));
+        follow_edges(&walk);
+    }
+    hold_loaders_blocks(&walk);
+    if (has_unknown_blocks)
+        hold_rest_of_gaps(&walk);
+    number_map_deinit(&walk.steps);
+    return walk.paths;
+}

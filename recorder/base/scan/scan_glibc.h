@@ -1,0 +1,24 @@
+/* For the scanner's parts: what glibc keeps in memory without telling anyone. Each thing is known by marks
+ * that other data would not have, and whatever is not recognised stays a root. */
+#ifndef RECORDER_BASE_SCAN_SCAN_GLIBC_H
+#define RECORDER_BASE_SCAN_SCAN_GLIBC_H
+
+#include "recorder/base/scan/scanner.h"
+
+/* The heaps of threads' arenas have this size, and start at multiples of it. */
+#define GLIBC_HEAP_SIZE (UINT64_C(64) << 20)
+
+/* Writes the area if one of those starts with these words. */
+void scan_note_arena(struct scanner *scanner, uint64_t address, const uint64_t *words);
+
+/* The stack that glibc mapped for a thread. Empty for the main thread, and for one that was given its own. */
+struct scan_range scan_stack_of(struct scanner *scanner, uint64_t thread_pointer);
+
+/* For a word that points to itself: writes the dead stack, if this is the record of a thread that has ended.
+ */
+void scan_note_ended_thread(struct scanner *scanner, uint64_t address);
+
+/* A thread's copy of a module's variables, or 0 if it has none yet. */
+uint64_t scan_thread_locals_of(struct scanner *scanner, uint64_t thread_pointer, uint64_t tls_id);
+
+#endif
