@@ -65,6 +65,12 @@ static bool read_sort(struct diff *diff, const char *word, struct error *error)
     return diff->sort || error_set(error, "--sort %s: the fields are %s", word, names);
 }
 
+static unsigned content_of(struct kind_field limited)
+{
+    bool needs_scan = limited.kind == COMPARE_HEAP && limited.field >= COMPARISON_FIRST_SCAN_FIELD;
+    return contents[limited.kind] | (needs_scan ? CONTENT_LEAKS : 0);
+}
+
 static bool read_flags(struct diff *diff, struct error *error)
 {
     const struct arguments *arguments = diff->arguments;
@@ -77,7 +83,7 @@ static bool read_flags(struct diff *diff, struct error *error)
         struct limit limit;
         if (!limit_parse(&limit, *text, diff->field_names, error))
             return false;
-        diff->required |= contents[diff->fields[limit.field].kind];
+        diff->required |= content_of(diff->fields[limit.field]);
         g_array_append_val(diff->limits, limit);
     }
     return !arguments_has(arguments, "sort") || read_sort(diff, arguments_text(arguments, "sort", ""), error);
@@ -93,6 +99,9 @@ static bool choose_kinds(const struct diff *diff, unsigned *wanted, struct error
             return false;
         *wanted |= old->contents & new->contents &contents[kind];
     }
+    if (diff->required & CONTENT_LEAKS &&
+        (!recording_require(old, CONTENT_LEAKS, error) || !recording_require(new, CONTENT_LEAKS, error)))
+        return false;
     if (arguments_has(diff->arguments, "kind"))
         *wanted = diff->required;
     return *wanted ||
@@ -100,10 +109,12 @@ static bool choose_kinds(const struct diff *diff, unsigned *wanted, struct error
                      old->name, new->name);
 }
 
-static bool analyse(struct side *side, const struct arguments *arguments, unsigned wanted,
-                    struct error *error)
+static bool analyse(struct side *side, const struct diff *diff, unsigned wanted, struct error *error)
 {
+    const struct arguments *arguments = diff->arguments;
     struct profile_options options = {.wanted = wanted};
+    if (diff->old.input.recording->contents & diff->new.input.recording->contents &CONTENT_LEAKS)
+        options.heap.scans = diff->required & CONTENT_LEAKS ? SCANS_REQUIRED : SCANS_WANTED;
     if (!coverage_flags_read(arguments, &options.coverage, error) ||
         !profiles_init(&side->profiles, &side->input, arguments, &options, error))
         return false;
@@ -133,8 +144,8 @@ static bool compare(struct diff *diff, struct error *error)
     unsigned wanted;
     if (!input_open_paths(&old->input, &arguments->operands[0], 1, arguments, error) ||
         !input_open_paths(&new->input, &arguments->operands[1], 1, arguments, error) ||
-        !choose_kinds(diff, &wanted, error) || !analyse(old, arguments, wanted, error) ||
-        !analyse(new, arguments, wanted, error) || !check_temporaries(diff, error))
+        !choose_kinds(diff, &wanted, error) || !analyse(old, diff, wanted, error) ||
+        !analyse(new, diff, wanted, error) || !check_temporaries(diff, error))
         return false;
     if (wanted & CONTENT_HEAP)
         diff->comparisons[COMPARE_HEAP] = compare_heap(old->profiles.heap.rows, new->profiles.heap.rows);
@@ -206,12 +217,14 @@ static int check_limits(const struct diff *diff, struct error *error)
     for (size_t i = 0; i < diff->limits->len; i++) {
         const struct limit *limit = &g_array_index(diff->limits, struct limit, i);
         struct kind_field limited = diff->fields[limit->field];
-        checked |= contents[limited.kind];
+        checked |= content_of(limited);
         const struct comparison_field *field = &comparison_types[limited.kind].fields[limited.field];
         struct comparison_row totals = comparison_totals(diff->comparisons[limited.kind]);
         if (limited.field >= diff->comparisons[limited.kind]->field_count) {
-            terminal_complain("%s: both recordings need branches; `libtrace coverage` says why one has none",
-                              arguments_list(diff->arguments, "fail-if")[i]);
+            terminal_complain("%s: both recordings need %s says why one has none",
+                              arguments_list(diff->arguments, "fail-if")[i],
+                              limited.kind == COMPARE_HEAP ? "a scan; `libtrace leaks`"
+                                                           : "branches; `libtrace coverage`");
             status = STATUS_CHECK_FAILED;
             continue;
         }

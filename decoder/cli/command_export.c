@@ -15,7 +15,7 @@ enum format { PPROF, FOLDED, PERFETTO, MASSIF, XRAY, LCOV, COBERTURA, FORMAT_COU
 
 enum kind { KIND_HEAP, KIND_CALLS, KIND_ANY };
 
-#define WEIGHT_WORDS "peak|live|bytes|allocations|temporary|self|total|calls|aborted"
+#define WEIGHT_WORDS "peak|live|bytes|allocations|temporary|self|total|calls|aborted|lost|held"
 static const struct {
     enum kind kind;
     unsigned order; /* an enum heap_sort or an enum call_order */
@@ -23,7 +23,8 @@ static const struct {
     {KIND_HEAP, HEAP_SORT_PEAK},        {KIND_HEAP, HEAP_SORT_LIVE},      {KIND_HEAP, HEAP_SORT_BYTES},
     {KIND_HEAP, HEAP_SORT_ALLOCATIONS}, {KIND_HEAP, HEAP_SORT_TEMPORARY}, {KIND_CALLS, CALL_ORDER_SELF},
     {KIND_CALLS, CALL_ORDER_SELF}, /* a flame graph adds the totals up itself */
-    {KIND_CALLS, CALL_ORDER_CALLS},     {KIND_CALLS, CALL_ORDER_ABORTED},
+    {KIND_CALLS, CALL_ORDER_CALLS},     {KIND_CALLS, CALL_ORDER_ABORTED}, {KIND_HEAP, HEAP_SORT_LOST},
+    {KIND_HEAP, HEAP_SORT_HELD},
 };
 
 static const struct flag export_flags[] = {
@@ -104,10 +105,16 @@ static bool write_stacks(struct job *job, struct error *error)
          wants_calls = kind == KIND_CALLS || (kind == KIND_ANY && job->format == PPROF);
     struct heap_profile *heap = NULL;
     struct call_profile *calls = NULL;
-    bool is_ready = (!wants_heap || (heap = input_heap_profile(&job->input, job->arguments, NULL, error))) &&
-                    (!wants_calls || (calls = call_tree_of(job, error)));
     bool is_sorted = arguments_has(job->arguments, "sort");
     unsigned order = weights[arguments_number(job->arguments, "sort", 0)].order;
+    bool needs_scan = kind == KIND_HEAP && order >= HEAP_SORT_LOST;
+    struct heap_options options = {.scans = needs_scan             ? SCANS_REQUIRED
+                                            : job->format == PPROF ? SCANS_WANTED
+                                                                   : SCANS_UNWANTED};
+    bool is_ready =
+        (!wants_heap || (heap = input_heap_profile(&job->input, job->arguments, &options, error))) &&
+        (!needs_scan || input_require_scan(heap, error)) &&
+        (!wants_calls || (calls = call_tree_of(job, error)));
     if (is_ready && job->format == PPROF)
         export_pprof(job->out, heap, calls);
     else if (is_ready && heap)
@@ -273,6 +280,6 @@ const struct command command_export = {
         "pprof has the heap and calls; folded, stacks for flame graphs; perfetto, a timeline of calls, "
         "marks, events and the heap; massif, the heap over time; xray, calls and events as an FDR log; "
         "lcov and cobertura, coverage. Filters work as in the reports, and the totals are the same.",
-    .flags = {export_flags, format_flags, window_flags, heap_flags, coverage_flags, input_flags},
+    .flags = {export_flags, format_flags, scan_flags, window_flags, heap_flags, coverage_flags, input_flags},
     .run = run,
 };

@@ -4,13 +4,16 @@
 
 const struct comparison_type comparison_types[] = {
     [COMPARE_HEAP] = {"heap",
-                      6,
+                      9,
                       {{"live_bytes", "live", UNIT_BYTES, 1, true},
                        {"peak_bytes", "peak", UNIT_BYTES, 1, true},
                        {"bytes", "allocated", UNIT_BYTES, 1, true},
                        {"allocations", "allocations", UNIT_COUNT, 1, true},
                        {"temporary", "temporary", UNIT_COUNT, 1, false},
-                       {"leaked_bytes", "leaked", UNIT_BYTES, 1, false}}},
+                       {"leaked_bytes", "leaked", UNIT_BYTES, 1, false},
+                       {"lost_bytes", "lost", UNIT_BYTES, 1, true},
+                       {"indirect_bytes", "indirect", UNIT_BYTES, 1, false},
+                       {"held_bytes", "held", UNIT_BYTES, 1, false}}},
     [COMPARE_CALLS] = {"calls",
                        4,
                        {{"self_ns", "self time", UNIT_NANOSECONDS, 1, true},

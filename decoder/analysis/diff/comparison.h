@@ -7,7 +7,11 @@
 #define COMPARISON_KIND_WORDS "heap|calls|coverage"
 enum comparison_kind { COMPARE_HEAP, COMPARE_CALLS, COMPARE_COVERAGE, COMPARISON_KIND_COUNT };
 
-enum { COMPARISON_MAX_FIELDS = 9 };
+enum {
+    COMPARISON_MAX_FIELDS = 9,
+    COMPARISON_FIRST_SCAN_FIELD =
+        6 /* of the heap's: from here on, they need a scan for leaks on both sides */
+};
 
 enum field_unit { UNIT_COUNT, UNIT_BYTES, UNIT_NANOSECONDS, UNIT_PERCENT };
 

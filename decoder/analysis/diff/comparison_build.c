@@ -20,7 +20,8 @@ static struct compared_item heap_item(const struct frame *frame, const struct he
 {
     return (struct compared_item){.frame = frame ? *frame : (struct frame){.function = "(unknown)"},
                                   .values = {cost->live_bytes, cost->peak_bytes, cost->bytes,
-                                             cost->allocations, cost->temporary, heap_cost_leaked(cost)}};
+                                             cost->allocations, cost->temporary, heap_cost_leaked(cost),
+                                             cost->lost_bytes, cost->indirect_bytes, cost->held_bytes}};
 }
 
 static void add_heap_items(GArray *items, struct compared_item *totals, const struct heap_rows *rows)
@@ -73,7 +74,10 @@ struct comparison *compare_heap(const struct heap_rows *old, const struct heap_r
     add_heap_items(comparison->new_items, &comparison->new_totals, new);
     g_autoptr(GHashTable) unchanged = unchanged_modules(old->profile->recording, new->profile->recording);
     comparison_match(comparison, line_likeness, unchanged);
-    comparison_sort(comparison, 0);
+    bool are_scanned = heap_profile_is_scanned(old->profile) && heap_profile_is_scanned(new->profile);
+    if (!are_scanned)
+        comparison->field_count = COMPARISON_FIRST_SCAN_FIELD;
+    comparison_sort(comparison, are_scanned ? COMPARISON_FIRST_SCAN_FIELD : 0);
     return comparison;
 }
 

@@ -8,7 +8,8 @@
 #include "pprof.pb-c.h"
 
 enum {
-    HEAP_MEASURES = 4,
+    HEAP_MEASURES = 10,
+    SCAN_MEASURES = 6, /* the last of those */
     CALL_MEASURES = 2,
     CHUNK_SIZE = 1 << 16,
     GZIP_WINDOW = MAX_WBITS + 16,
@@ -167,13 +168,16 @@ static void write_heap(struct writer *writer, const struct heap_profile *heap)
     struct stack_ends ends;
     export_stack_ends_init(&ends, heap);
     double remainders[HEAP_MEASURES] = {0};
+    size_t count = HEAP_MEASURES - (heap_profile_is_scanned(heap) ? 0 : SCAN_MEASURES);
     for (uint32_t index = 0; index < heap->sites->len; index++) {
         const struct heap_site *site = heap_profile_site(heap, index);
         const struct heap_cost *cost = &site->cost;
-        const double values[HEAP_MEASURES] = {cost->allocations, cost->bytes, cost->live_blocks,
-                                              cost->live_bytes};
+        const double values[HEAP_MEASURES] = {cost->allocations,     cost->bytes,          cost->live_blocks,
+                                              cost->live_bytes,      cost->lost_blocks,    cost->lost_bytes,
+                                              cost->indirect_blocks, cost->indirect_bytes, cost->held_blocks,
+                                              cost->held_bytes};
         bool any = false;
-        for (size_t measure = 0; measure < HEAP_MEASURES; measure++)
+        for (size_t measure = 0; measure < count; measure++)
             any |= (writer->values[measure] = export_round(values[measure], &remainders[measure])) != 0;
         if (!any)
             continue;
@@ -203,14 +207,22 @@ static void write_calls(struct writer *writer, const struct call_profile *calls)
     }
 }
 
-static void write_measures(struct writer *writer, bool has_heap, bool has_calls)
+static void write_measures(struct writer *writer, const struct heap_profile *heap, bool has_calls)
 {
     text_index(writer, "");
-    if (has_heap) {
+    if (heap) {
         write_measure(writer, "alloc_objects", "count");
         write_measure(writer, "alloc_space", "bytes");
         write_measure(writer, "inuse_objects", "count");
         write_measure(writer, "inuse_space", "bytes");
+    }
+    if (heap && heap_profile_is_scanned(heap)) {
+        write_measure(writer, "lost_objects", "count");
+        write_measure(writer, "lost_space", "bytes");
+        write_measure(writer, "indirect_objects", "count");
+        write_measure(writer, "indirect_space", "bytes");
+        write_measure(writer, "held_objects", "count");
+        write_measure(writer, "held_space", "bytes");
     }
     if (has_calls) {
         write_measure(writer, "calls", "count");

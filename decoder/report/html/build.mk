@@ -5,7 +5,7 @@ NOTICES ?= /usr/share/doc/libjs-dygraphs/copyright /usr/share/doc/node-d3-hierar
 
 PAGE := decoder/report/html/page
 PAGE_SCRIPTS := $(addprefix $(PAGE)/,elements.js units.js source.js table.js flame.js timeline.js resident.js \
-                  overview.js heap.js code.js main.js)
+                  overview.js heap.js leaks.js code.js main.js)
 
 $(BUILD)/generated/page.js: $(DYGRAPHS)/dygraph.min.js $(D3_HIERARCHY)/d3-hierarchy.min.js $(PAGE_SCRIPTS)
 $(BUILD)/generated/page.css: $(DYGRAPHS)/dygraph.min.css $(PAGE)/page.css

@@ -48,6 +48,7 @@ static void write_data(const struct page_contents *contents, FILE *out)
     page_frames_init(&page.frames, contents->profiles->symbols);
     json_begin_object(&page.json, NULL);
     page_write_heap(&page);
+    page_write_leaks(&page);
     running_json(&page.json, profiles_running(contents->profiles));
     page_write_calls(&page);
     page_write_jit(&page);

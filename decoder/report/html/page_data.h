@@ -18,6 +18,7 @@ struct page {
 void page_note_pruned(struct page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 void page_write_heap(struct page *page);
+void page_write_leaks(struct page *page);
 void page_write_calls(struct page *page);
 void page_write_coverage(struct page *page);
 void page_write_jit(struct page *page);

@@ -145,8 +145,7 @@ static void print_held_row(const struct heap_rows *rows, const struct heap_row *
     g_string_append_printf(text, " -> %s block%s %s %s", units_count(row->cost.held_blocks).text,
                            units_plural(row->cost.held_blocks), row->owner == NO_OWNER ? "from" : "of", name);
     if (holder->holder_bytes < row->cost.held_bytes / 2)
-        g_string_append_printf(text, " (%s of them by this very path)",
-                               units_count(holder->holder_blocks).text);
+        g_string_append_printf(text, " (this path leads to %s)", units_count(holder->holder_blocks).text);
     if (heap_growth_is_warning(row->growth))
         g_string_append(text, " [growing]");
     terminal_print(STYLE_HEADING, "%10s  ", units_size(row->cost.held_bytes).text);

@@ -104,6 +104,28 @@ interface Heap {
     inverted: Tree & Changing;
 }
 
+/** These and `scans` are as `--json` has them. */
+interface Reach {
+    lost_bytes: number;
+    lost_blocks: number;
+    indirect_bytes: number;
+    held_bytes: number;
+    held_blocks: number;
+    cycle_blocks: number;
+}
+
+interface LeakRow extends Reach {
+    frame: number;
+    holder: string | null;
+    freed: string | null;
+}
+
+interface Leaks extends Reach {
+    scans: { missing: number; lower_bound: boolean };
+    lost: LeakRow[];
+    held: LeakRow[];
+}
+
 interface CallFigures {
     calls: number;
     aborted: number;
@@ -174,6 +196,7 @@ interface PageData {
     run: Run;
     baseline?: Run;
     heap: Heap | null;
+    leaks: Leaks | null;
     running: Running | null;
     calls: Calls | null;
     coverage: Coverage | null;

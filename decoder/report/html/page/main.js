@@ -35,10 +35,11 @@ function heading() {
  * @type {() => [string, () => HTMLElement][]}
  */
 function recordedViews() {
-    const { heap, calls, coverage, jit } = DATA;
+    const { heap, leaks, calls, coverage, jit } = DATA;
     /** @type {[string, () => HTMLElement][]} */
     const views = [["Overview", overview]];
     if (heap) views.push(["Heap", () => heapView(heap)]);
+    if (leaks) views.push(["Leaks", () => leaksView(leaks)]);
     if (calls) views.push(["Calls", () => callsView(calls)]);
     if (coverage) views.push(["Coverage", () => coverageView(coverage)]);
     if (jit) views.push(["JIT", () => jitView(jit)]);

@@ -2,6 +2,7 @@
 
 /** @type {Record<string, string>} */
 const FINDING_TITLES = {
+    lost: "Lost",
     growth: "Growth",
     unfreed: "Left at exit",
     resident: "Resident memory",
@@ -81,7 +82,7 @@ function heapTiles({ totals, baselineTotals, sampleInterval, liveMargin, bytesMa
 /** @type {() => HTMLElement} */
 function allTiles() {
     const { heap, calls, coverage } = DATA;
-    return box("tiles", ...(heap ? heapTiles(heap) : []),
+    return box("tiles", ...(DATA.leaks ? leakTiles(DATA.leaks) : []), ...(heap ? heapTiles(heap) : []),
         calls && tile("Calls", formatCount(calls.calls), `${formatCount(calls.aborted)} never returned`),
         coverage && (coverage.lines
             ? tile("Lines run", formatPercent(coverage.linesRun, coverage.lines),
