@@ -310,3 +310,14 @@ def test_sanitizers_run_as_they_do_alone(work, build):
     compiler, sanitizer = build.split()
     program = work.build("rewriter/control_flow.c", f"-fsanitize={sanitizer}", compiler=compiler)
     assert_hits(work.record_unharmed(program, record="heap,hits"), "control_flow.c")
+
+
+def test_a_project_selects_the_modules_and_names_who_ran_a_line(work, obedient):
+    recording = work.new_recording()
+    libtrace("record", "--record", "hits", "--project", PROGRAMS, "-o", recording, "--", "sh", "-c",
+             f"echo usual child | {obedient}; echo rare | {obedient}")
+    (file,) = report("coverage", recording, "--include", "obedient.c")["files"]
+    assert file["file"] == OBEDIENT
+    assert libtrace("dump", recording).stdout.count(": of module") == 3
+    rare = line_of(OBEDIENT, "/* rare */")
+    assert len(report("coverage", recording, "--who-ran", f"{OBEDIENT}:{rare}")["processes"]) == 1

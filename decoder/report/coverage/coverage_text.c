@@ -63,6 +63,8 @@ static void print_totals(const struct coverage_profile *profile)
     }
     print_share(profile->functions_run, profile->functions, "functions");
     terminal_newline();
+    if (profile->has_only_hits)
+        terminal_paragraph(STYLE_PLAIN, "Hits: a count of 1 means that the code ran, however often.");
     if (coverage_is_optimised(profile))
         terminal_paragraph(STYLE_PLAIN, "%s", COVERAGE_OPTIMISED_WORDS);
     print_branch_total(profile);

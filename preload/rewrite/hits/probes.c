@@ -335,7 +335,8 @@ static void analyse(struct probed_module *probed, struct function *function, enu
 
 static bool has_room_for_trigger(const struct program *program, const struct function *function)
 {
-    for (uint32_t i = 1; i <= LONG_JUMP_SIZE && function->start + i <= function->end; i++)
+    for (uint32_t i = 1;
+         program->probe_points.count && i <= LONG_JUMP_SIZE && function->start + i <= function->end; i++)
         if (program->marks[function->start + i] & MARK_LABEL) /* after a USDT probe point */
             return false;
     return function->end - function->start >= LONG_JUMP_SIZE &&
@@ -354,36 +355,46 @@ static void publish(struct probed_module *probed)
     hit_module_publish(probed->hits, REFUSAL_NONE);
 }
 
+static bool arm_trigger(struct probed_module *probed, const struct function *function)
+{
+    struct program *program = program_of(probed);
+    struct trigger *trigger = trigger_of(probed, function);
+    uint8_t jump[LONG_JUMP_SIZE];
+    if (!probed_module_open(probed, function->start, sizeof jump))
+        return false;
+    probed_module_jump(probed, function->start,
+                       probed_trigger_stub(probed, function_number(program, function)), jump);
+    memcpy(trigger->beneath, program->base + function->start, sizeof jump);
+    trigger->is_armed = true;
+    live_code_put(program->base + function->start, jump, sizeof jump);
+    return true;
+}
+
+/* At once, where the functions share a segment: a large program has many thousands of pages. */
+static void open_all_code(struct probed_module *probed)
+{
+    const struct program *program = program_of(probed);
+    uint32_t start = program->functions.items[0].start;
+    uint32_t size = program->functions.items[program->functions.count - 1].end - start;
+    uintptr_t address = (uintptr_t)program->base + start;
+    live_code_close();
+    if (program_has_code(program, start, size) && probed_module_open(probed, start, size))
+        os_call(SYS_madvise, os_page_of(address), address + size - os_page_of(address), MADV_POPULATE_WRITE);
+}
+
 void probes_start(struct probed_module *probed)
 {
     struct program *program = program_of(probed);
     publish(probed);
-    /* At once, where they share a segment: a large program has many thousands of pages. */
-    uint32_t start = program->functions.items[0].start;
-    uint32_t size = program->functions.items[program->functions.count - 1].end - start;
-    bool is_open = program_has_code(program, start, size);
     FOR_EACH(function, program->functions)
-    {
-        if (is_open)
-            probed_module_open(probed, start, size);
-        if (on_demand_is_urgent(&probed->analysis, function) ||
-            (!function->is_split_part && !has_room_for_trigger(program, function)))
-            analyse(probed, function, OCCASION_EARLY);
-        struct trigger *trigger = trigger_of(probed, function);
-        uint8_t jump[LONG_JUMP_SIZE];
-        if (function->progress != FUNCTION_WAITING || probed->is_withdrawn ||
-            !has_room_for_trigger(program, function))
-            continue;
-        if (!probed_module_open(probed, function->start, sizeof jump)) {
-            probes_withdraw(probed, REFUSAL_NO_EXECUTABLE_MEMORY);
-            return;
-        }
-        probed_module_jump(probed, function->start,
-                           probed_trigger_stub(probed, function_number(program, function)), jump);
-        memcpy(trigger->beneath, program->base + function->start, sizeof jump);
-        trigger->is_armed = true;
-        live_code_put(program->base + function->start, jump, sizeof jump);
-    }
+    if (on_demand_is_urgent(&probed->analysis, function) ||
+        (!function->is_split_part && !has_room_for_trigger(program, function)))
+        analyse(probed, function, OCCASION_EARLY);
+    open_all_code(probed);
+    FOR_EACH(function, program->functions)
+    if (function->progress == FUNCTION_WAITING && !probed->is_withdrawn &&
+        has_room_for_trigger(program, function) && !arm_trigger(probed, function))
+        probes_withdraw(probed, REFUSAL_NO_EXECUTABLE_MEMORY);
 }
 
 void probes_start_spent(struct probed_module *probed)
