@@ -118,7 +118,10 @@ struct hit_module *hit_module_open(struct loaded_module *module, uint32_t functi
         .sheets = memory_allocate((mark_limit / HIT_SHEET_SIZE + 2) * sizeof(struct hit_sheet *)),
         .functions = memory_allocate((function_count + 1) * sizeof *hits->functions),
         .function_count = function_count};
-    return hits->sheets && hits->functions ? modules = hits : NULL;
+    if (!hits->sheets || !hits->functions)
+        return NULL;
+    modules = hits;
+    return hits;
 }
 
 void hit_module_publish(struct hit_module *hits, enum refusal refusal)

@@ -42,7 +42,7 @@ def on_redis(bench: Bench) -> Iterator[Row]:
     job = Job(["redis-server", "--port", "0", "--unixsocket", "redis.socket", "--save", ""])
     print("measuring redis", file=sys.stderr)
     rounds = [(serve(bench, job)[0], serve(bench, bench.recorded(job, record="hits"))[0]) for _ in range(bench.runs)]
-    native, ours = map(max, zip(*rounds))
+    native, ours = (max(rates) for rates in zip(*rounds))
     yield Row("Hits, requests a second: redis", f"{ours:,.0f}", f"native {native:,.0f}", f"{ours / native:.2f}x",
               f"{LEAST_THROUGHPUT}x", ours >= LEAST_THROUGHPUT * native)
 

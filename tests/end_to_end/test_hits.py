@@ -163,7 +163,8 @@ def test_hits_outlast_a_kill_and_reach_every_report(work, obedient):
     assert served(recording) == [1, 1, 0, 0, 0]
     assert report("coverage", recording)["counted"] is False
     usual, rare = (line_of(OBEDIENT, f"/* {marker} */") for marker in ("usual", "rare"))
-    assert {f"DA:{usual},1", f"DA:{rare},0"} <= set(libtrace("export", "--format", "lcov", "-o", "-", recording).stdout.split())
+    lcov = libtrace("export", "--format", "lcov", "-o", "-", recording).stdout
+    assert {f"DA:{usual},1", f"DA:{rare},0"} <= set(lcov.split())
     assert f'number="{usual}" hits="1"' in libtrace("export", "--format", "cobertura", "-o", "-", recording).stdout
     assert re.search(r"\b1\b.*/\* usual \*/", libtrace("annotate", recording, PROGRAMS / OBEDIENT).stdout)
     libtrace("html", recording, "-o", work.path / "page.html")

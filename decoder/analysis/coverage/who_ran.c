@@ -195,6 +195,8 @@ static void find_runners(struct inquiry *inquiry, GArray *runners)
         recording->collected_process = recording_process(recording, index);
         struct line_runner runner = {recording->collected_process,
                                      count_in_native_code(inquiry) + count_in_scripts(inquiry)};
+        if (recording->contents & CONTENT_HITS)
+            runner.count = runner.count > 0;
         if (runner.count > 0)
             g_array_append_val(runners, runner);
     }
