@@ -106,7 +106,7 @@ def test_build_out_of_the_tree_is_measured_and_a_tool_in_the_tree_is_not(work, t
 
 @pytest.mark.parametrize("kind", ["coverage", "hits"])
 def test_library_that_a_system_interpreter_loads_is_measured(work, tree, kind):
-    cc(tree, "-shared", "-fPIC", "src/used.c", "-o", work.path / "installed.so")
+    cc(tree, "-shared", "-fPIC", "-Wl,--build-id=none", "src/used.c", "-o", work.path / "installed.so")
     script = f"import ctypes; ctypes.CDLL('{work.path}/installed.so').twice(2)"
     result = report("coverage", record(tree, "/usr/bin/python3", "-c", script, kind=kind))
     assert functions(result) == {"twice": 1, "spare": 0} and result["problems"] == []
