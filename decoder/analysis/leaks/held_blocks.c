@@ -110,9 +110,9 @@ static uint32_t add_root(struct walk *walk, enum root_kind kind, const char *nam
     return g_array_append_val(walk->graph->roots, root)->len - 1;
 }
 
-/* The loader keeps some of its blocks where no scan looks: for threads that have ended, and behind blocks
- * that it made for the recorder. */
-static void hold_loaders_blocks(struct walk *walk)
+/* Two owners hold blocks in ways that no scan sees. The loader has some for threads that have ended, and
+ * behind blocks that it made for the recorder. LuaJIT's compiler points to a place far below its buffer. */
+static void hold_runtimes_blocks(struct walk *walk)
 {
     const struct block_graph *graph = walk->graph;
     const GArray *modules = graph->memory->facts.modules;
@@ -120,13 +120,17 @@ static void hold_loaders_blocks(struct walk *walk)
     for (unsigned index = 0; index < modules->len; index++)
         if (g_array_index(modules, struct scanned_module, index).role == ROLE_LOADER)
             loader = g_array_index(modules, struct scanned_module, index).module;
-    uint32_t root = add_root(walk, ROOT_GLOBAL, "the dynamic loader");
-    for (uint32_t block = 0; loader && block < graph->set->count; block++) {
+    uint32_t of_loader = add_root(walk, ROOT_GLOBAL, "the dynamic loader");
+    uint32_t of_compiler = add_root(walk, ROOT_GLOBAL, "the trace compiler");
+    for (uint32_t block = 0; block < graph->set->count; block++) {
         if (walk->verdicts->kinds[block] == BLOCK_HELD)
             continue;
-        uint32_t location = interned_stack(graph->interned, graph->set->blocks[block].stack).location;
-        if (interned_location(graph->interned, location)->module == loader)
-            hold_from_root(walk, (struct root_edge){root, block, 0});
+        const struct location *location = interned_location(
+            graph->interned, interned_stack(graph->interned, graph->set->blocks[block].stack).location);
+        if (loader && location->module == loader)
+            hold_from_root(walk, (struct root_edge){of_loader, block, 0});
+        else if (location->kind == LOCATION_INTERNAL && g_strcmp0(location->function, "trace compiler") == 0)
+            hold_from_root(walk, (struct root_edge){of_compiler, block, 0});
     }
     follow_edges(walk);
 }
@@ -175,7 +179,7 @@ GArray *held_blocks_find(struct block_graph *graph, struct verdicts *verdicts, b
             hold_from_root(&walk, g_array_index(graph->root_edges[kind], struct root_edge, index));
         follow_edges(&walk);
     }
-    hold_loaders_blocks(&walk);
+    hold_runtimes_blocks(&walk);
     if (has_unknown_blocks)
         hold_rest_of_gaps(&walk);
     number_map_deinit(&walk.steps);

@@ -1,0 +1,43 @@
+"""Scans for leaks: of a large process that runs, and at exit."""
+import json
+import os
+import subprocess
+import sys
+from typing import Iterator
+
+from benchmark.measure import Bench, Job, remove
+from benchmark.results import Row, megabytes, multiple, seconds
+
+LOST_BLOCKS = 5000  # of large_heap.c
+
+
+def running(bench: Bench) -> Iterator[Row]:
+    job = bench.recorded(Job([bench.compile("large_heap", bench.sources / "large_heap.c")]))
+    recording = bench.scratch / "recording"
+    remove(recording)
+    with subprocess.Popen(job.command, env=os.environ | job.environment, stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout and process.stdout.readline() == "ready\n"
+        heap, scan = bench.best("a scan of ten million blocks", Job([bench.libtrace, "heap", recording]),
+                                Job([bench.libtrace, "leaks", "--json", recording]))
+        lost = json.loads(bench.last_output())["totals"]["lost_blocks"]
+        pause = float(process.communicate()[0])
+    if not LOST_BLOCKS * 0.99 <= lost <= LOST_BLOCKS:
+        sys.exit(f"the scan found {lost} lost blocks of {LOST_BLOCKS}")
+    yield Row("Scan of 10 million blocks: longest pause", seconds(pause), target="50 ms", met=pause <= 0.05)
+    yield multiple("Scan of 10 million blocks: time", scan.wall, "heap", heap.wall, 5)
+    yield Row("Scan of 10 million blocks: memory", megabytes(scan.memory), f"heap {megabytes(heap.memory)}",
+              target="1200 MB", met=scan.memory <= 1.2e9)
+
+
+def at_exit(bench: Bench) -> Iterator[Row]:
+    jobs = {"10 million blocks": Job([bench.compile("large_heap", bench.sources / "large_heap.c")]),
+            "python": Job(["/usr/bin/python3", "-c", "import json"])}
+    for name, job in jobs.items():
+        heap, leaks = bench.best(f"a scan at exit: {name}", bench.recorded(job), bench.recorded(job, record="leaks"))
+        yield multiple(f"Scan at exit, CPU: {name}", leaks.cpu, "heap alone", heap.cpu, None)
+
+
+def scans(bench: Bench) -> Iterator[Row]:
+    yield from running(bench)
+    yield from at_exit(bench)
