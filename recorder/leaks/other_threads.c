@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -162,6 +163,8 @@ static void run_task(void *context)
 {
     struct stopper *stopper = context;
     os_call(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+    /* An unseen seccomp filter may kill this task. A limit of 1 also keeps its core from a pipe. */
+    os_call(SYS_prlimit64, 0, RLIMIT_CORE, &((struct rlimit){1, 1}), NULL);
     /* After unshare(CLONE_NEWPID), the threads' ids mean nothing here. */
     if (os_call(SYS_getppid) != stopper->pid)
         return;

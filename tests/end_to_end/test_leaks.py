@@ -152,7 +152,7 @@ def test_a_process_that_is_traced_already_is_refused(work, program):
     assert f"process {tracer.pid} already does" in done.stderr
 
 
-def test_an_undumpable_process_scans_itself(work, program):
+def test_a_process_that_may_not_open_its_own_memory_scans_itself(work, program):
     assert losses(report("leaks", work.record([program, "undumpable"], record="leaks"))) == PLAIN
 
 
@@ -173,6 +173,12 @@ def test_a_missing_or_partial_scan_says_why_and_fails_a_gate(work, program, case
     recording = work.record_unharmed([program, case], record="leaks", **settings)
     assert reason in libtrace("leaks", recording, "--fail-if", "lost_bytes>1G", status=1).stderr
     assert reason in " ".join(report("report", recording, complete=None)["problems"])
+
+
+def test_a_scan_at_exit_keeps_within_the_ring(work, program):
+    recording = work.record([program, "dense"], record="leaks", max_size="256K")
+    assert "did not fit within LIBTRACE_MAX_SIZE" in libtrace("leaks", recording, status=2).stderr
+    assert sum(file.stat().st_size for file in recording.iterdir()) <= 256 << 10
 
 
 def test_without_a_scan_the_flag_is_named(work, program):

@@ -49,6 +49,18 @@ bool scan_read(struct scanner *scanner, const volatile void *address, void *byte
     return !scanner->refusal;
 }
 
+/* systemd's usual filter kills for mincore. */
+static bool may_be_filtered(struct scanner *scanner)
+{
+    static const char unfiltered[] = "\nSeccomp:\t0";
+    long file = scan_open_file(scanner, "status");
+    if (file < 0)
+        return true;
+    long size = scan_call(scanner, SYS_read, file, scanner->words, sizeof scanner->words);
+    scan_call(scanner, SYS_close, file);
+    return size <= 0 || !memmem(scanner->words, (size_t)size, unfiltered, sizeof unfiltered - 1);
+}
+
 void scanner_open(struct scanner *scanner, const char *directory, int pid, uint64_t anchor)
 {
     scanner->pid = pid;
@@ -61,6 +73,7 @@ void scanner_open(struct scanner *scanner, const char *directory, int pid, uint6
     }
     scanner->memory = scan_open_file(scanner, "mem");
     scanner->pagemap = scan_open_file(scanner, "pagemap");
+    scanner->avoids_mincore = scanner->pagemap < 0 && may_be_filtered(scanner);
     if (!scan_read(scanner, (const void *)anchor, &scanner->anchor, sizeof scanner->anchor))
         return;
     if (scanner->anchor.version != SCAN_ANCHOR_VERSION)
@@ -93,7 +106,7 @@ static void find_written_pages(struct scanner *scanner, uint64_t address, size_t
         return;
     }
     uint8_t *resident = (uint8_t *)scanner->words;
-    bool is_known = !scanner->has_swapped &&
+    bool is_known = !scanner->avoids_mincore &&
                     scan_call(scanner, SYS_mincore, address, count * scanner->page_size, resident) == 0;
     for (size_t i = 0; i < count; i++)
         scanner->pages[i] = !is_known || resident[i] & 1;

@@ -116,7 +116,7 @@ static void read_usage_line(struct scanner *scanner, struct entry *entry, const 
     } else if (*next_field(line) != '0') {
         bool is_swap = starts_with(line, "Swap:");
         bool is_private = is_swap || starts_with(line, "Anonymous:") || strstr(line, "_Hugetlb:");
-        scanner->has_swapped |= is_swap;
+        scanner->avoids_mincore |= is_swap;
         entry->has_private_pages |= is_private;
         entry->has_pages |= is_private || starts_with(line, "Rss:");
     }

@@ -57,7 +57,7 @@ struct scanner {
 
     int pid;
     long directory, memory, pagemap; /* descriptors, or negative */
-    bool has_swapped;
+    bool avoids_mincore;
     const struct scan_thread *threads;
     size_t thread_count, mapping_count, hole_count, target_count;
     struct scan_range last_target;

@@ -76,6 +76,15 @@ static void nothing(void)
     kept = calloc(1, 32);
 }
 
+/* Pointers that cannot be compressed. */
+static void dense(void)
+{
+    enum { COUNT = 300000 };
+    void **table = kept = calloc(COUNT, sizeof *table);
+    for (size_t i = 0; i < COUNT; i++)
+        table[i] = table + random() % COUNT;
+}
+
 static void cycle(void)
 {
     void **first = calloc(1, 32);             /* first of cycle */
@@ -218,6 +227,8 @@ static void killed_child(void)
 
 static void undumpable(void)
 {
+    if (getuid() == 0)
+        CHECK(setuid(65534) == 0);
     prctl(PR_SET_DUMPABLE, 0);
     plain();
 }
@@ -231,10 +242,21 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {CASE(plain),        CASE(more),         CASE(many),       CASE(nothing),
-                 CASE(cycle),        CASE(pool),         CASE(odd_places), CASE(coroutine),
-                 CASE(forked),       CASE(busy_threads), CASE(no_clone),   CASE(no_clone_with_thread),
-                 CASE(killed_child), CASE(undumpable)};
+    } cases[] = {CASE(plain),
+                 CASE(more),
+                 CASE(many),
+                 CASE(nothing),
+                 CASE(dense),
+                 CASE(cycle),
+                 CASE(pool),
+                 CASE(odd_places),
+                 CASE(coroutine),
+                 CASE(forked),
+                 CASE(busy_threads),
+                 CASE(no_clone),
+                 CASE(no_clone_with_thread),
+                 CASE(killed_child),
+                 CASE(undumpable)};
     for (size_t i = 0; count > 1 && i < sizeof cases / sizeof *cases; i++)
         if (strcmp(arguments[1], cases[i].name) == 0)
             cases[i].run();
