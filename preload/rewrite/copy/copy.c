@@ -3,49 +3,11 @@
 #include <string.h>
 
 #include "preload/rewrite/analysis/analysis.h"
+#include "preload/rewrite/copy/edges.h"
 #include "preload/rewrite/copy/leaving_test.h"
 #include "preload/rewrite/copy/probes.h"
 
-enum {
-    FUNCTION_ALIGNMENT = 16,
-    LONG_BRANCH_SIZE = 6,
-    CASE_TEST_SIZE = 9,
-    CONDITION_NOT_EQUAL = 5,
-    ALWAYS = -1 /* in place of a condition code */
-};
-
-enum arrival {
-    ARRIVAL_PLAIN,
-    ARRIVAL_CALL,    /* at the function's entry, not just its first block */
-    ARRIVAL_COUNTED, /* by an edge whose counter may stand in for the block's own */
-};
-
-/* A jump to code that is not written yet. */
-struct forward_jump {
-    uint32_t end; /* of the instruction */
-    uint32_t block : 29;
-    uint32_t is_short : 1;
-    uint32_t arrival : 2;
-};
-
-/* A branch whose edge is counted after the function's last block, out of the way of the other edge. */
-struct counted_branch {
-    uint32_t end; /* of the instruction */
-    const struct block *block;
-};
-
-struct writer {
-    struct program *program;
-    struct assembler *assembler;
-    size_t size;
-    uint32_t counters;
-    const struct block *block;
-    const struct function *function;
-    uint32_t last;  /* the offset of the block's last instruction */
-    uint32_t limit; /* the block's copy ends here at the latest */
-    LIST(struct forward_jump) forward_jumps;
-    LIST(struct counted_branch) counted_branches;
-};
+enum { FUNCTION_ALIGNMENT = 16, LONG_BRANCH_SIZE = 6 };
 
 static bool has_hooks(const struct program *program, const struct function *function)
 {
@@ -70,34 +32,6 @@ static uint32_t measure_ending(const struct program *program, const struct block
     if (block->last_kind != KIND_INDIRECT_JUMP || !hook || !owner->has_cases)
         return hook;
     return hook + leaving_test_size(program, owner);
-}
-
-static uint32_t measure_edge(const struct block *target)
-{
-    return (target && target->live & FLAGS_OTHERS ? PROBE_COUNT_SAVING_SIZE : PROBE_COUNT_SIZE) +
-           LONG_JUMP_SIZE;
-}
-
-static const struct block *taken_block(const struct program *program, const struct block *block)
-{
-    return block->taken == NOWHERE ? NULL : &program->blocks.items[block->taken];
-}
-
-/* A branch forward is mostly not taken, and one backward mostly is. */
-static bool counts_taken_apart(const struct program *program, const struct block *block)
-{
-    return block->counts_taken && block->taken != NOWHERE && taken_block(program, block) > block;
-}
-
-static uint32_t measure_edges(const struct program *program, const struct block *block)
-{
-    uint32_t size = block->counts_next ? measure_edge(block + 1) : 0;
-    if (block->counts_taken && !counts_taken_apart(program, block))
-        size += measure_edge(taken_block(program, block));
-    FOR_EACH_CASE(edge, program, block)
-    if (edge->counter != NOWHERE)
-        size += CASE_TEST_SIZE + measure_edge(&program->blocks.items[edge->to]);
-    return size;
 }
 
 static uint32_t measure_block(const struct program *program, const struct block *block)
@@ -139,53 +73,11 @@ const struct block *copy_find_block(const struct program *program, int64_t offse
     return block && function_is_rewritten(program, block_function(program, block)) ? block : NULL;
 }
 
-static uint32_t copy_offset(const struct program *program, const struct block *block, enum arrival arrival)
-{
-    if (arrival == ARRIVAL_COUNTED && block->adds_edges_in && block->counter != NOWHERE)
-        return block->copy + PROBE_COUNT_SIZE;
-    return arrival == ARRIVAL_CALL && block_is_entry(program, block) ? block_function(program, block)->copy
-                                                                     : block->copy;
-}
-
 const uint8_t *copy_destination(const struct program *program, const uint8_t *copy, int64_t offset)
 {
     const struct block *block = copy_find_block(program, offset);
     return block ? copy + copy_offset(program, block, ARRIVAL_CALL)
                  : (const uint8_t *)((uintptr_t)program->base + offset);
-}
-
-static void write_opcode(struct assembler *assembler, int condition, bool is_short)
-{
-    if (condition == ALWAYS)
-        ASSEMBLE(assembler, is_short ? OPCODE_SHORT_JUMP : OPCODE_LONG_JUMP);
-    else if (is_short)
-        ASSEMBLE(assembler, OPCODE_SHORT_BRANCH | condition);
-    else
-        ASSEMBLE(assembler, 0x0f, 0x80 | condition);
-}
-
-static void write_jump_to_block(struct writer *writer, int condition, const struct block *target,
-                                enum arrival arrival)
-{
-    struct assembler *assembler = writer->assembler;
-    if (target <= writer->block) {
-        const uint8_t *address = assembler->start + copy_offset(writer->program, target, arrival);
-        ptrdiff_t distance = address - (assembler->next + SHORT_JUMP_SIZE);
-        write_opcode(assembler, condition, distance >= INT8_MIN);
-        if (distance >= INT8_MIN)
-            ASSEMBLE(assembler, (uint8_t)distance);
-        else
-            assemble_distance(assembler, address);
-        return;
-    }
-    bool is_short = target->function == writer->block->function &&
-                    writer->limit - assembler_offset(assembler) +
-                            copy_offset(writer->program, target, arrival) - writer->block[1].copy <=
-                        INT8_MAX;
-    write_opcode(assembler, condition, is_short);
-    assembler->next += is_short ? 1 : 4;
-    LIST_ADD(writer->forward_jumps, assembler_offset(assembler),
-             (uint32_t)(target - writer->program->blocks.items), is_short, arrival);
 }
 
 static void write_jump_out(struct writer *writer, int condition, int64_t offset)
@@ -210,85 +102,6 @@ static void write_exit_hook(struct writer *writer)
     if (is_hooked)
         probe_hook(writer->assembler, function->start, STUB_EXIT, writer->program->base + function->start);
     assembler_stand_at(writer->assembler, is_hooked ? function->start : writer->last, 0);
-}
-
-static uint32_t counter_offset(const struct writer *writer, uint32_t counter)
-{
-    return writer->counters + counter * (uint32_t)sizeof(uint64_t);
-}
-
-static void write_edge_count(struct writer *writer, const struct block *target, uint32_t counter)
-{
-    if (target->live & FLAGS_OTHERS)
-        probe_count_saving_flags(writer->assembler, target->start, counter_offset(writer, counter));
-    else
-        probe_count(writer->assembler, target->start, counter_offset(writer, counter));
-}
-
-static void write_counted_edge(struct writer *writer, const struct block *target, uint32_t counter)
-{
-    write_edge_count(writer, target, counter);
-    assembler_stand_at(writer->assembler, target->start, 0);
-    write_jump_to_block(writer, ALWAYS, target, ARRIVAL_COUNTED);
-}
-
-static uint32_t taken_counter(const struct block *block)
-{
-    return block->edge_counter + block->counts_next;
-}
-
-static void write_next_edge(struct writer *writer)
-{
-    const struct block *next = writer->block + 1;
-    if (next->adds_edges_in && next->counter != NOWHERE)
-        write_counted_edge(writer, next, writer->block->edge_counter);
-    else
-        write_edge_count(writer, next, writer->block->edge_counter);
-}
-
-static void write_counted_branches(struct writer *writer)
-{
-    FOR_EACH(branch, writer->counted_branches)
-    {
-        assemble_distance(
-            &(struct assembler){.next = writer->assembler->start + branch->end - sizeof(int32_t)},
-            writer->assembler->next);
-        write_counted_edge(writer, taken_block(writer->program, branch->block), taken_counter(branch->block));
-    }
-    writer->counted_branches.count = 0;
-}
-
-/* A table of whole addresses leads to the original, where a case that follows a call cannot tell the jump
- * from the call's return. So the cases that need a counter are picked out before the jump. */
-static void write_case_tests(struct writer *writer, unsigned target_register)
-{
-    struct assembler *assembler = writer->assembler;
-    FOR_EACH_CASE(edge, writer->program, writer->block)
-    {
-        const struct block *target = &writer->program->blocks.items[edge->to];
-        if (edge->counter == NOWHERE || edge->table != NOWHERE)
-            continue;
-        assembler_stand_at(assembler, writer->last, 0);
-        ASSEMBLE(assembler, 0x48 | target_register >> 3, 0x81, 0xf8 | (target_register & 7)); /* cmp */
-        assemble_int32(assembler, (int64_t)(uintptr_t)(writer->program->base + target->start));
-        assembler_stand_at(assembler, writer->last, 0);
-        write_opcode(assembler, CONDITION_NOT_EQUAL, true);
-        uint8_t *other = assembler->next++;
-        write_counted_edge(writer, target, edge->counter);
-        *other = (uint8_t)(assembler->next - other - 1);
-    }
-}
-
-/* patches_apply has the table lead to these. */
-static void write_counted_cases(struct writer *writer)
-{
-    FOR_EACH_CASE(edge, writer->program, writer->block)
-    {
-        if (edge->counter == NOWHERE || edge->table == NOWHERE)
-            continue;
-        edge->copy = assembler_offset(writer->assembler);
-        write_counted_edge(writer, &writer->program->blocks.items[edge->to], edge->counter);
-    }
 }
 
 static void write_taken_jump(struct writer *writer, int condition)

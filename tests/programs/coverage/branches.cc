@@ -1,4 +1,5 @@
 // A comment "takes" lists a line's outcomes, in any order. Every other line has none.
+// clang-format off
 #include <cassert>
 #include <cstdarg>
 #include <string>

@@ -10,13 +10,24 @@
 static volatile int sink;
 
 /* Code that never runs, for 4,000 counters. */
+// clang-format off
 #define TEST if (sink == __COUNTER__) sink++;
 #define TEN(x) x x x x x x x x x x
 void large(void) { TEN(TEN(TEN(TEST))) TEN(TEN(TEN(TEST))) }
+// clang-format on
 
-static void rare(void) { sink++; }
-static void each(void) { sink++; }
-static void unwanted(void) { sink++; }
+static void rare(void)
+{
+    sink++;
+}
+static void each(void)
+{
+    sink++;
+}
+static void unwanted(void)
+{
+    sink++;
+}
 
 static void child(const char *how, int number)
 {
@@ -47,7 +58,9 @@ int main(int count, char **arguments)
     if (count < 3)
         child("fork", 1);
     const char *how = arguments[1];
-    for (int line = 0; line == 0 || (strcmp(how, "serve") == 0 && puts("done") >= 0 && !fflush(stdout) && getchar() == '\n'); line++) {
+    for (int line = 0; line == 0 || (strcmp(how, "serve") == 0 && puts("done") >= 0 && !fflush(stdout) &&
+                                     getchar() == '\n');
+         line++) {
         for (int i = 0; i < atoi(arguments[2]); i++) {
             if (fork() == 0)
                 child(how, line + i);

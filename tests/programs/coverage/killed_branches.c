@@ -1,4 +1,4 @@
-/* A comment "takes" lists a line's outcomes, in any order. With an argument it dies by a fault in a condition. */
+/* A comment "takes" lists a line's outcomes, in any order. With an argument it dies by a fault. */
 #include <pthread.h>
 #include <signal.h>
 
