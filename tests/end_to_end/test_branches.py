@@ -79,7 +79,7 @@ def test_table_listing_and_json_agree(runs):
         "choose": (1, 2), "unused": (0, 2), "main": (2, 2)}
     table = libtrace("coverage", runs[0]).stdout
     assert "of branches (3 of 6)" in table and " 3/6 " in table
-    assert re.search(r"one-armed \*/  <- 1 of 2 branches: 2 0$", libtrace("coverage", runs[0], "--listing").stdout, re.M)
+    assert "one-armed */  <- 1 of 2 branches: 2 0\n" in libtrace("coverage", runs[0], "--listing").stdout
 
 
 def test_recordings_add_up(runs):
@@ -140,12 +140,14 @@ def assert_has_no_branches(recording, reason):
 @pytest.mark.parametrize("source, compiler, level", [(CHOICES, "gcc", "-O2"), (CHOICES, "clang", "-O1"),
                                                      ("coverage/branches.rs", "rustc", "-O")])
 def test_optimised_code_has_none(work, source, compiler, level):
-    assert_has_no_branches(work.record([work.build(source, level, compiler=compiler), 1], record="coverage"), "optimised")
+    program = work.build(source, level, compiler=compiler)
+    assert_has_no_branches(work.record([program, 1], record="coverage"), "optimised")
 
 
 def test_optimised_rust_is_told_by_its_aligned_loops(work):
-    (work.path / "spin.rs").write_text("fn main() {\n    let mut i = 0;\n    while std::hint::black_box(i) < 9 {\n        i += 1;\n"
-                                       "        if std::hint::black_box(i) == 4 { std::hint::black_box(1); }\n    }\n}\n")
+    (work.path / "spin.rs").write_text(
+        "fn main() {\n    let mut i = 0;\n    while std::hint::black_box(i) < 9 {\n        i += 1;\n"
+        "        if std::hint::black_box(i) == 4 { std::hint::black_box(1); }\n    }\n}\n")
     assert_has_no_branches(work.record(work.build(work.path / "spin.rs", "-O"), record="coverage"), "optimised")
 
 
@@ -158,7 +160,8 @@ def test_hits_have_none(work):
 
 
 def test_function_that_also_ran_optimised_has_none(work):
-    (work.path / "both.h").write_text("static int sign(volatile int x)\n{\n    if (x < 0)\n        x = 0;\n    return x;\n}\n")
+    (work.path / "both.h").write_text(
+        "static int sign(volatile int x)\n{\n    if (x < 0)\n        x = 0;\n    return x;\n}\n")
     (work.path / "fast.c").write_text('#include "both.h"\nint fast(int x) { return sign(x); }\n')
     (work.path / "main.c").write_text('#include "both.h"\nint fast(int);\n'
                                       "int main(void) { if (sign(1)) return fast(-1); return 1; }\n")

@@ -78,7 +78,8 @@ def test_file_that_is_also_in_the_totals_counts_once(work, program):
     """As after a kill between adding a file up and deleting it."""
     recording = work.new_recording()
     with serving(program, recording, 40) as server:
-        ended = {path: path.read_bytes() for path in recording.glob("*.trace") if not path.name.startswith(f"{server.pid}-")}
+        ended = {path: path.read_bytes() for path in recording.glob("*.trace")
+                 if not path.name.startswith(f"{server.pid}-")}
         for _ in range(7):
             serve_again(server)
         assert not any(path.exists() for path in ended)
@@ -89,7 +90,8 @@ def test_file_that_is_also_in_the_totals_counts_once(work, program):
 
 def serving(program, recording, count):
     variables = environment(recording_environment(recording, record="coverage", max_size="1M"))
-    server = subprocess.Popen([program, "serve", str(count)], env=variables, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    server = subprocess.Popen([program, "serve", str(count)], env=variables, text=True,
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert server.stdout.readline() == "done\n"
     return server
 
