@@ -12,6 +12,7 @@ NEVER, FOREVER = 0, 1 << 60
 # Rounds of the program's last loop, and settings.
 PLAIN = (10, {"record": "all"})
 RING = (60000, {"record": "heap,calls", "max_size": "256K"})
+HITS = (10, {"record": "hits"})
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,8 @@ def coverage_figures(result):
 VIEWS = [("heap", (heap_figures, "heap", "--by", "stack", "--top", "0", "--no-fold")),
          ("mappings", (heap_figures, "heap", "--mappings", "--top", "0", "--no-fold")),
          ("calls", (call_figures, "calls", "--top", "0")),
-         ("coverage", (coverage_figures, "coverage"))]
+         ("coverage", (coverage_figures, "coverage")),
+         ("hits", (coverage_figures, "coverage"))]
 
 
 class Trial:
@@ -54,7 +56,8 @@ class Trial:
         self.done = run([*command, rounds], env=variables, status=None, cwd=work.path)
         self.allocations = int.from_bytes(counter.read_bytes(), "little")
 
-        self.views = [view for kind, view in VIEWS if settings["record"] == "all" or kind in settings["record"]]
+        self.views = [view for kind, view in VIEWS if kind in settings["record"]
+                      or (settings["record"] == "all" and kind != "hits")]
 
     def report(self, *arguments):
         return json.loads(libtrace(*arguments, self.recording, "--json").stdout)
@@ -82,8 +85,8 @@ def faults_of(trial, native, whole):
 
 
 @pytest.mark.parametrize("part", range(PARTS))
-@pytest.mark.parametrize("mode, recovers", [(PLAIN, True), (PLAIN, False), (RING, True)],
-                         ids=["once", "for_good", "in_a_ring"])
+@pytest.mark.parametrize("mode, recovers", [(PLAIN, True), (PLAIN, False), (RING, True), (HITS, True)],
+                         ids=["once", "for_good", "in_a_ring", "hits"])
 def test_failed_allocation_spares_the_target_and_is_never_hidden(work, command, mode, recovers, part):
     native = run([*command, mode[0]], status=7)
     reference = Trial(work, command, mode, NEVER, NEVER)
