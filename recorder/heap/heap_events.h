@@ -9,6 +9,7 @@
 #include "recorder/heap/live_table.h"
 #include "recorder/heap/sampling.h"
 #include "recorder/stacks/stacks.h"
+#include "recorder/state/recording.h"
 
 /* For a scan for leaks: which kinds of block there have been (enum scan_flag), and how many reallocs this
  * thread is in. */
@@ -18,16 +19,23 @@ extern INTERNAL __thread uint32_t heap_resizing;
 void heap_record_allocation(struct caller caller, uintptr_t address, size_t size);
 void heap_record_free(uintptr_t return_address, uintptr_t address);
 
+/* Spares the call where only other kinds are recorded. The kinds are set before `has_tried`. */
+static inline bool heap_may_be_recorded(void)
+{
+    return !atomic_load_explicit(&recording_gate.has_tried, memory_order_acquire) ||
+           atomic_load_explicit(&recording_gate.kinds, memory_order_relaxed) & RECORDED_HEAP;
+}
+
 /* A null address is ignored. */
 static inline void heap_allocated(struct caller caller, const void *address, size_t size)
 {
-    if (address && !sampling_skips(size))
+    if (address && !sampling_skips(size) && heap_may_be_recorded())
         heap_record_allocation(caller, (uintptr_t)address, size);
 }
 
 static inline void heap_freeing(uintptr_t return_address, const void *address)
 {
-    if (!sampling_skips_free((uintptr_t)address) && address)
+    if (!sampling_skips_free((uintptr_t)address) && address && heap_may_be_recorded())
         heap_record_free(return_address, (uintptr_t)address);
 }
 

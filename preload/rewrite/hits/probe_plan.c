@@ -138,14 +138,12 @@ static bool find_host_in(const struct planner *planner, const struct block *bloc
 }
 
 /* A host costs two jumps each time that it runs. So the best is before a call that does not return, and the
- * next best before any call, which costs more itself. An optimised loop is left alone. */
+ * next best before any call, which costs more itself. Code that looks built for speed has no other. */
 static unsigned rank_as_host(const struct planner *planner, const struct block *block)
 {
     if (kind_is_call(block->last_kind))
         return 2 + !block->has_next;
-    bool is_built_for_speed =
-        !planner->has_frame_pointer && planner->function->start % FUNCTION_ALIGNMENT == 0;
-    return !is_built_for_speed || !probe_of(planner, block)->is_in_loop;
+    return planner->has_frame_pointer || planner->function->start % FUNCTION_ALIGNMENT != 0;
 }
 
 /* `own` is the block that holds the site. */
@@ -239,7 +237,6 @@ static bool place(const struct planner *planner, const struct block *block, stru
     if (probe->form && (probe->form != FORM_SHORT_JUMP || find_island(planner, block, probe)))
         return true;
     struct planned_probe edge = plan_edge(planner, block);
-    edge.is_in_loop = probe->is_in_loop;
     if (edge.form)
         *probe = edge;
     return edge.form;
@@ -261,17 +258,6 @@ static void plan_block(const struct planner *planner, const struct block *block)
                  (block_ends_in_call(planner->program, block) ? BLOCK_ENDS_IN_CALL : 0)};
 }
 
-static void find_loops(const struct planner *planner)
-{
-    const struct function *function = planner->function;
-    uint32_t earliest = NOWHERE; /* that a block from this one on jumps to */
-    for (uint32_t i = function->first_block + function->block_count; i-- > function->first_block;) {
-        uint32_t taken = planner->program->blocks.items[i].taken;
-        earliest = taken < earliest && taken >= function->first_block ? taken : earliest;
-        planner->plan->probes.items[i].is_in_loop = earliest <= i;
-    }
-}
-
 static void plan_function(struct probe_plan *plan, struct program *program, const struct function *function)
 {
     struct planner planner = {plan, program, function, has_frame_pointer(program, function), false};
@@ -280,7 +266,6 @@ static void plan_function(struct probe_plan *plan, struct program *program, cons
     uint32_t padding_end = blocks_padding_end(program, function);
     for (const struct block *block = first; block <= last; block++)
         choose_site(&planner, block, block < last ? block[1].start : padding_end);
-    find_loops(&planner);
     for (uint32_t i = function->block_count; i-- > 0;)
         plan_block(&planner, first + i);
     set_free(program, function->start, padding_end, false);

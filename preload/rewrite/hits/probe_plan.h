@@ -28,7 +28,6 @@ struct planned_probe {
     uint32_t island;
     uint8_t form;
     bool has_island;
-    bool is_in_loop;   /* its block is */
     uint8_t host_size; /* 0 if the island is in padding; else the host starts a long jump before it */
 };
 
