@@ -288,4 +288,5 @@ static void seal_marks(enum image_ending ending)
     hits_unlock();
 }
 
-const struct observer hits_observer = {.forked = start_in_child, .ending = seal_marks};
+const struct observer hits_observer = {
+    .forked = start_in_child, .forked_unrecorded = start_in_child, .ending = seal_marks};

@@ -258,8 +258,10 @@ static void start_forked_image(void)
     buffer_forget_all();
     regions_forget_all();
     output_forget_parent();
-    if (!parent)
+    if (!parent) {
+        OBSERVERS_CALL(forked_unrecorded);
         return;
+    }
     bool is_wanted = image_settings.follow && state != CONTROL_DETACHED && !run.has_given_up;
     bool is_recorded = is_wanted && create_forked_image(&inherited, state);
     if (is_wanted)

@@ -24,6 +24,8 @@ struct observer {
      * were. The parent's regions are private zeroed memory now: os_unmap them when nothing points there. Also
      * called when the child is not recorded. */
     void (*forked)(void);
+    /* In place of that where the parent was not recorded either, for what goes on all the same. */
+    void (*forked_unrecorded)(void);
     /* In the thread itself, after its other destructors. It may still run hooks afterwards. */
     void (*thread_ended)(void);
     /* At exit after all destructors, at _exit, and before an exec, which may yet fail. Other threads run on.

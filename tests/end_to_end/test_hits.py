@@ -154,6 +154,11 @@ def test_a_child_adds_its_hits_until_a_reset(work, obedient):
         assert served(recording) == [0, 0, 0, 0, 0]
 
 
+def test_descendants_that_are_not_recorded_write_only_their_own_code(work):
+    recording = work.record_unharmed(work.build("hits/generations.c"), record="hits", follow="0")
+    assert hits_of(recording, "hits/generations.c", "first", "descendant") == [1, 0]
+
+
 def test_hits_outlast_a_kill_and_reach_every_report(work, obedient):
     recording = work.new_recording()
     with started(obedient, recording, record="hits") as process:

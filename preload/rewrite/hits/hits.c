@@ -263,4 +263,5 @@ static void recover_in_child(void)
     live_code_close();
 }
 
-const struct observer probes_observer = {.forked = recover_in_child, .module_unloaded = forget_module};
+const struct observer probes_observer = {
+    .forked = recover_in_child, .forked_unrecorded = recover_in_child, .module_unloaded = forget_module};

@@ -120,6 +120,13 @@ static enum refusal map_stubs(struct probed_module *probed, struct loaded_module
     return probed->hits && probed_module_write_stubs(probed) ? REFUSAL_NONE : REFUSAL_NO_MEMORY;
 }
 
+/* Lookups may be walking past it. */
+static void clear(struct probed_module *probed)
+{
+    size_t kept = offsetof(struct probed_module, hits);
+    memset((char *)probed + kept, 0, sizeof *probed - kept);
+}
+
 static void release(struct probed_module *probed)
 {
     struct program *program = &probed->analysis.program;
@@ -131,7 +138,7 @@ static void release(struct probed_module *probed)
     memory_free(probed->revealed, page_count(program));
     memory_free(probed->protections, page_count(program));
     on_demand_deinit(&probed->analysis);
-    *probed = (struct probed_module){.next = probed->next};
+    clear(probed);
 }
 
 enum refusal probed_module_make(struct loaded_module *module, struct probed_module **made)
@@ -140,7 +147,7 @@ enum refusal probed_module_make(struct loaded_module *module, struct probed_modu
     if (!probed)
         return REFUSAL_NO_MEMORY;
     /* A fork may have cut another thread's attempt short. */
-    *probed = (struct probed_module){.next = probed->next};
+    clear(probed);
     struct program *program = &probed->analysis.program;
     program_init(program, module);
     if (!program->refusal && !map_originals(probed))
