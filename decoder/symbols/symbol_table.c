@@ -28,12 +28,7 @@ static uint32_t rank_of(const Elf64_Sym *symbol, const char *name)
 }
 
 /* Its ranges are in no order, and may overlap. */
-static struct symbol_table *read_symbols(struct elf_file *file)
-{
-    return symbol_table_of_type(file, STT_FUNC);
-}
-
-struct symbol_table *symbol_table_of_type(struct elf_file *file, unsigned wanted)
+static struct symbol_table *read_symbols(struct elf_file *file, unsigned wanted)
 {
     struct symbol_table *table = g_new0(struct symbol_table, 1);
     table->ranges = ranges_new();
@@ -58,16 +53,21 @@ struct symbol_table *symbol_table_of_type(struct elf_file *file, unsigned wanted
     return table;
 }
 
-struct symbol_table *symbol_table_new(struct elf_file *file)
+struct symbol_table *symbol_table_of_type(struct elf_file *file, unsigned wanted)
 {
-    struct symbol_table *table = read_symbols(file);
+    struct symbol_table *table = read_symbols(file, wanted);
     ranges_flatten(table->ranges);
     return table;
 }
 
+struct symbol_table *symbol_table_new(struct elf_file *file)
+{
+    return symbol_table_of_type(file, STT_FUNC);
+}
+
 void symbol_table_add_names(struct elf_file *file, enum symbol_choice choice, GHashTable *names)
 {
-    struct symbol_table *table = read_symbols(file);
+    struct symbol_table *table = read_symbols(file, STT_FUNC);
     const struct range *ranges = (const struct range *)table->ranges->data;
     struct number_map sharers = {0};
     for (size_t i = 0; i < table->ranges->len; i++)

@@ -53,12 +53,35 @@ static int compare_places(const void *a, const void *b)
     return (first->blocks < second->blocks) - (first->blocks > second->blocks);
 }
 
+static const struct frame *line_of_site(const struct heap_rows *rows, uint32_t site)
+{
+    return frame_walk_frame(rows->profile, rows->folding->charged[site]);
+}
+
+static bool has_loss(const struct heap_cost *cost)
+{
+    return cost->lost_blocks + cost->indirect_blocks > 0;
+}
+
+/* The lines that the row's lost blocks were allocated on. A row of a whole function, module or process has
+ * other lines too, and where their blocks are freed says nothing of the missing free. */
+static GHashTable *losing_lines(const struct heap_rows *rows, const struct heap_row *row)
+{
+    GHashTable *lines = g_hash_table_new(frame_line_hash, frame_line_equal);
+    for (uint32_t index = 0; index < row->site_count; index++)
+        if (has_loss(&heap_profile_site(rows->profile, row->sites[index])->cost))
+            g_hash_table_add(lines, (void *)line_of_site(rows, row->sites[index]));
+    return lines;
+}
+
 GArray *leak_row_freed_at(const struct heap_rows *rows, const struct heap_row *row)
 {
     const struct heap_profile *profile = rows->profile;
     GArray *places = g_array_new(false, false, sizeof(struct free_place));
-    for (uint32_t index = 0; row->cost.lost_blocks + row->cost.indirect_blocks > 0 && index < row->site_count;
-         index++) {
+    g_autoptr(GHashTable) lines = losing_lines(rows, row);
+    for (uint32_t index = 0; index < row->site_count; index++) {
+        if (!g_hash_table_contains(lines, line_of_site(rows, row->sites[index])))
+            continue;
         const struct site_reach *site = reach_of(rows, row, index);
         for (uint32_t at = site->first_release; at < site->first_release + site->release_count; at++) {
             const struct heap_release *release =
@@ -80,7 +103,7 @@ const struct frame *leak_row_owner(const struct heap_rows *rows, const struct he
         if (site->owner && (!best || site->owner_bytes > best->owner_bytes))
             best = site;
     }
-    return best ? frame_walk_frame(rows->profile, rows->folding->charged[best->owner - 1]) : NULL;
+    return best ? line_of_site(rows, best->owner - 1) : NULL;
 }
 
 double leak_row_owned_bytes(const struct heap_rows *rows, const struct heap_row *row)

@@ -1,0 +1,22 @@
+"""What a scan's report says of its blocks: the names of roots, and where siblings are freed."""
+import pytest
+from support import line_of, report
+
+SOURCE = "leaks/variables.c"
+
+
+@pytest.fixture(scope="module")
+def recording(module_work):
+    return module_work.record([module_work.build(SOURCE)], record="leaks")
+
+
+def test_every_variable_is_named(recording):
+    rows = report("leaks", recording, "--no-fold", "--filter", "fill")["rows"]
+    names = ["sessions", "routes", "users", "cache", "queue", "scratch", "context"]
+    assert {row["held_bytes"]: row["held_by"][0]["name"] for row in rows} == dict(enumerate(names, 100))
+
+
+@pytest.mark.parametrize("grouping", ["line", "function", "module", "thread", "process"])
+def test_only_the_frees_of_a_line_that_loses_blocks_are_named(recording, grouping):
+    (row,) = (row for row in report("leaks", recording, "--no-fold", "--by", grouping)["rows"] if row["lost_blocks"])
+    assert [(place["line"], place["blocks"]) for place in row["freed_at"]] == [(line_of(SOURCE, "/* sibling */"), 1)]
