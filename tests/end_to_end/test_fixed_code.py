@@ -49,6 +49,28 @@ def test_a_tracer_still_hits_usdt_probes(work):
     assert "USDT" in reasons(recording)["with_probe_after_call"]
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_function_with_its_own_breakpoints_is_measured(work, compiler, level):
+    program = work.build("rewriter/own_breakpoints.c", level, compiler=compiler)
+    for kinds in "calls,coverage", "hits":
+        recording = work.record_unharmed(program, record=kinds)
+        assert work.last.stdout == "13 traps, 40 steps\n"
+        assert reasons(recording) == {}
+        if level == "-O0" and kinds != "hits":
+            assert_lines(recording, "own_breakpoints.c")
+        elif level == "-O0":
+            line = line_of("rewriter/own_breakpoints.c", "if (traps < 0)")
+            counts = line_counts(recording, "own_breakpoints.c")
+            assert (counts[line], counts[line + 1]) == (1, 0)
+
+
+def test_a_function_with_a_breakpoint_that_its_file_lacks_stays(work):
+    recording = work.record_unharmed(work.build("rewriter/own_breakpoints.c", "-DDEBUGGER"), record="coverage")
+    assert reasons(recording)["debugged"] == "it holds a breakpoint"
+    assert "in_assertion" not in reasons(recording)
+
+
 def test_slow_paths_and_inline_arguments_stay(work):
     recording = work.record_unharmed(work.build("rewriter/fixed_places.c"), record="calls,coverage")
     assert work.last.stdout == "11 1144\n"

@@ -82,7 +82,8 @@ static bool may_be_awaited(struct program *program, const struct reference *refe
     struct instruction instruction =
         program_decode(program, reference->target, program->functions.items[reference->to].end);
     return program->may_handle_faults &&
-           (instruction.may_fault || instruction.kind == KIND_TRAP || instruction.kind == KIND_SYSTEM_CALL);
+           (instruction.may_fault || instruction.kind == KIND_TRAP || instruction.kind == KIND_SYSTEM_CALL ||
+            instruction.kind == KIND_BREAKPOINT);
 }
 
 /* An address inside a function is understood only as the label of a computed goto or a switch. */

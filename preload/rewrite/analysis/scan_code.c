@@ -1,5 +1,8 @@
 /* The first pass over the instructions: where they start, and what they refer to. */
+#include <fcntl.h>
+
 #include "preload/rewrite/analysis/analysis.h"
+#include "preload/rewrite/instructions/assembler.h"
 
 enum {
     SPLIT_STACK_LIMIT = 0x70, /* from fs. __morestack resumes such a function past its return address. */
@@ -177,14 +180,49 @@ static void note_kind(struct scan *scan, struct instruction instruction)
                 1U << instruction.first_register | 1U << scan->added[instruction.first_register];
     } else if (instruction.kind == KIND_UNMOVABLE) {
         function_refuse(function, REFUSAL_INSTRUCTION);
-    } else if (instruction.kind == KIND_BREAKPOINT && kind_falls_through(scan->previous) &&
-               !kind_is_call(scan->previous)) {
-        /* Not filling: a debugger or a uprobe may have put it over an instruction. */
-        function_refuse(function, REFUSAL_BREAKPOINT);
     }
     if (!kind_falls_through(instruction.kind) || kind_is_call(instruction.kind))
         scan->sums = 0;
     scan->previous = instruction.kind;
+}
+
+/* Nothing leads to filling, but for a call that does not return. */
+static bool is_filling(const struct scan *scan, uint32_t offset)
+{
+    if (scan->program->marks[offset] & MARK_LEADER)
+        return false;
+    if (kind_is_call(scan->previous))
+        return offset + 1 == scan->function->end || scan->program->code[offset + 1] == OPCODE_BREAKPOINT;
+    return !kind_falls_through(scan->previous);
+}
+
+static bool file_has_breakpoint(const struct program *program, uint32_t offset)
+{
+    uintptr_t address = (uintptr_t)program->base + offset;
+    const Elf64_Phdr *segment = module_segment_of(program->module, address, 1);
+    long file = os_call(SYS_openat, AT_FDCWD, program->module->file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return false;
+    uint8_t byte = 0;
+    if (segment)
+        os_call(SYS_pread64, file, &byte, 1,
+                address - program->module->bias - segment->p_vaddr + segment->p_offset);
+    os_call(SYS_close, file);
+    return byte == OPCODE_BREAKPOINT;
+}
+
+/* The assertions of test frameworks have an int3, after which the program may go on. One that the file lacks
+ * is a debugger's or a uprobe's, and hides an instruction. */
+static void judge_breakpoint(const struct scan *scan, struct instruction *instruction, uint32_t offset)
+{
+    if (scan->function->refusal == REFUSAL_BREAKPOINT || is_filling(scan, offset))
+        return;
+    if (file_has_breakpoint(scan->program, offset)) {
+        instruction->kind = KIND_OWN_BREAKPOINT;
+        instruction->may_fault = true;
+    } else {
+        function_refuse(scan->function, REFUSAL_BREAKPOINT);
+    }
 }
 
 void scan_function(struct program *program, struct function *function)
@@ -202,6 +240,8 @@ void scan_function(struct program *program, struct function *function)
             function->refusal = REFUSAL_UNDECODABLE;
             return;
         }
+        if (instruction.kind == KIND_BREAKPOINT)
+            judge_breakpoint(&scan, &instruction, offset);
         program->marks[offset] |= MARK_INSTRUCTION;
         program->instructions.items[program->instructions.count++] = instruction;
         if (instruction.operand)

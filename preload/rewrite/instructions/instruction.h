@@ -17,6 +17,7 @@ enum instruction_kind {
     KIND_ADD,      /* of two 64-bit registers */
     KIND_UNMOVABLE,
     KIND_SYSTEM_CALL,
+    KIND_OWN_BREAKPOINT, /* an int3 that the scan found to be part of the program */
     KIND_CALL,
     KIND_INDIRECT_CALL,
     KIND_BRANCH,
