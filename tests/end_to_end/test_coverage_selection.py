@@ -105,7 +105,8 @@ def test_change_is_judged_on_its_own_lines(work, saved, name):
     result = report("coverage", recording, "--changed", "main")
     assert lines(result) == {3: 1, 4: 1, 8: 0}
     assert result["problems"] == ["unbuilt.c has changed, but no code from it was found."]
-    libtrace("coverage", recording, "--changed", "main", "--fail-under", "66")
+    (work.path / "untracked.c").write_text("int c;\n")
+    assert "untracked.c" in libtrace("coverage", recording, "--changed", "main", "--fail-under", "66").stdout
     assert "2 of 3 lines" in libtrace("coverage", recording, "--changed", "main", "--fail-under", "67", status=1).stderr
 
 
