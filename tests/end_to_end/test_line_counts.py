@@ -80,6 +80,12 @@ def test_merged_and_duplicated_paths(work, compiler, level):
     assert level == "-O0" or (line_of(source, "never runs"), 1) not in counted(file_report(recording, source))
 
 
+@pytest.mark.parametrize("flag", ["-flto", "-flto=thin"])
+def test_arms_that_link_time_optimisation_merged(work, flag):
+    source = "coverage/optimised.c"
+    assert wrong_lines(record(work, source, "-O2", flag, compiler="clang"), source, exact=False) == []
+
+
 @pytest.mark.parametrize("compiler", C_COMPILERS)
 def test_unoptimised_copy_that_never_ran_gives_no_zero_to_what_ran_optimised(work, compiler):
     source = "coverage/mixed.h"

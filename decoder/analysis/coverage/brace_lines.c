@@ -12,6 +12,7 @@ enum { TAB_WIDTH = 8, MAX_PATTERN_LINE = 400 };
     "^(\\}?\\s*(catch\\s*\\([^{}]*\\)|else|for\\s*\\(\\s*;\\s*;\\s*\\)|while\\s*\\(\\s*(1|true)\\s*\\))\\s*" \
     "\\{?"                                                                                                   \
     "|\\w+\\s*:)" LINE_END
+#define ARM_OPENER "^\\}?\\s*(if|else|switch)\\b"
 
 struct source {
     const GPtrArray *text;
@@ -19,7 +20,7 @@ struct source {
     size_t count;
     const struct coverage_function *functions;
     bool is_optimised;
-    GRegex *closing_brace, *block_opener;
+    GRegex *closing_brace, *block_opener, *arm_opener;
 };
 
 /* Without its indentation. */
@@ -85,6 +86,21 @@ static bool is_in_optimised_function_that_ran(const struct source *source, const
            source->functions[line->function].count > 0;
 }
 
+/* Where constants decide every condition of a function, one arm is left, with the line of any arm that was
+ * merged into it. */
+static bool is_arm_of_folded_condition(const struct source *source, size_t index)
+{
+    const struct coverage_line *line = &source->lines[index];
+    if (index == 0 || line->function == COVERAGE_NO_FUNCTION || line[-1].function != line->function ||
+        (index > 1 && line[-2].function == line->function) || line->line > source->text->len)
+        return false;
+    for (uint32_t above = line->line - 1; above > line[-1].line; above--)
+        if (matches(source->arm_opener, text_at(source, above)) &&
+            indentation(source, above) < indentation(source, line->line))
+            return true;
+    return false;
+}
+
 static bool is_misleading(const struct source *source, size_t index)
 {
     const struct coverage_line *line = &source->lines[index];
@@ -92,6 +108,8 @@ static bool is_misleading(const struct source *source, size_t index)
     /* clang files the test of the left operand under the operator. At -O0, the branches show which ran. */
     if (source->is_optimised && (g_str_has_prefix(text, "&&") || g_str_has_prefix(text, "||")))
         return line->count > 0;
+    if (source->is_optimised && line->count > 0 && is_arm_of_folded_condition(source, index))
+        return true;
     if (line->count == 0 && *text == '}' && matches(source->closing_brace, text))
         return is_in_optimised_function_that_ran(source, line) || closes_block_that_ran(source, index);
     return disagrees_with_its_block(source, index);
@@ -105,6 +123,7 @@ void brace_lines_check(struct coverage_file *file)
         return;
     g_autoptr(GRegex) closing_brace = g_regex_new(CLOSING_BRACE, G_REGEX_RAW, 0, NULL);
     g_autoptr(GRegex) block_opener = g_regex_new(BLOCK_OPENER, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) arm_opener = g_regex_new(ARM_OPENER, G_REGEX_RAW, 0, NULL);
     g_autoptr(GArray) all = g_array_copy(file->lines);
     struct source source = {.text = text,
                             .lines = (const struct coverage_line *)all->data,
@@ -112,7 +131,8 @@ void brace_lines_check(struct coverage_file *file)
                             .functions = (const struct coverage_function *)file->functions->data,
                             .is_optimised = file->is_optimised,
                             .closing_brace = closing_brace,
-                            .block_opener = block_opener};
+                            .block_opener = block_opener,
+                            .arm_opener = arm_opener};
     g_array_set_size(file->lines, 0);
     for (size_t i = 0; i < source.count; i++)
         if (!is_misleading(&source, i))
