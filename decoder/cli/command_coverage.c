@@ -121,7 +121,8 @@ static bool has_enough_branches(const struct coverage_profile *profile, double l
         return error_set(
             error, "--fail-under-branches has nothing to judge. %s",
             branch_caveat(profile)
-                ?: "Branches are counted for the statements of native code that was built with -g.");
+                ?: "Branches are counted for the statements of native code that was built with -g, and "
+                   "that a process loaded.");
     return 100.0 * total.taken >= least_percent * total.all ||
            error_set(error, "%s of %s branches were taken, which is under %g%%",
                      units_count(total.taken).text, units_count(total.all).text, least_percent);

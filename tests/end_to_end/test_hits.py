@@ -142,6 +142,16 @@ def test_a_start_up_that_was_not_recorded_leaves_no_hits(work, obedient):
     assert served(recording) == [1, 1, 0, 0, 0]
 
 
+def test_a_function_that_was_entered_before_a_reset_and_goes_on_has_run(work, obedient):
+    recording = work.new_recording()
+    with started(obedient, recording, record="hits") as process:
+        tell(process, "clean", "reset", "usual")
+        result = report("coverage", recording, "--include", "obedient.c")
+    counts = {row["function"]: row["count"] for row in result["files"][0]["functions"]}
+    assert (counts["main"], counts["serve"], counts["clean_up"]) == (1, 1, 0)
+    assert result["totals"]["functions_run"] == sum(counts.values())
+
+
 def test_a_child_adds_its_hits_until_a_reset(work, obedient):
     recording = work.new_recording()
     with started(obedient, recording, record="hits", max_size="1M") as process:

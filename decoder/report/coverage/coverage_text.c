@@ -198,7 +198,7 @@ void coverage_print_functions(const struct coverage_profile *profile, size_t lim
     if (rows->len > 0) {
         terminal_newline();
         struct table *table = table_new();
-        table_add_column(table, "calls", COLUMN_NUMBER);
+        table_add_column(table, profile->has_only_hits ? "hit" : "calls", COLUMN_NUMBER);
         if (profile->lines)
             add_line_columns(table);
         if (profile->branches.are_known)
