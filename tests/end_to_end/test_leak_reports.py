@@ -1,6 +1,6 @@
-"""What a scan's report says of its blocks: the names of roots, and where siblings are freed."""
+"""What a scan's report says of its blocks: roots, paths, callers, and where siblings are freed."""
 import pytest
-from support import line_of, report
+from support import libtrace, line_of, report
 
 SOURCE = "leaks/variables.c"
 
@@ -20,3 +20,18 @@ def test_every_variable_is_named(recording):
 def test_only_the_frees_of_a_line_that_loses_blocks_are_named(recording, grouping):
     (row,) = (row for row in report("leaks", recording, "--no-fold", "--by", grouping)["rows"] if row["lost_blocks"])
     assert [(place["line"], place["blocks"]) for place in row["freed_at"]] == [(line_of(SOURCE, "/* sibling */"), 1)]
+
+
+@pytest.fixture(scope="module")
+def workers(module_work):
+    return module_work.record([module_work.build("leaks/workers.cc")], record="leaks")
+
+
+def test_a_path_counts_its_blocks_in_every_process_and_from_every_caller(workers):
+    (line,) = (line for line in libtrace("leaks", workers, "--no-fold").stdout.splitlines() if "in remember" in line)
+    assert "table -> " in line and "120 blocks" in line and "this path leads to" not in line
+
+
+def test_the_callers_of_a_loss_are_the_programs_own(workers):
+    lines = libtrace("leaks", workers, "--no-fold").stdout.splitlines()
+    assert [line.split()[-1] for line in lines if line.startswith("      from ")] == ["work", "main"]

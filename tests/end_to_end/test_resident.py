@@ -231,6 +231,15 @@ def test_what_sampling_or_a_ring_hides_is_called_unknown(work, shapes, settings,
         assert parts["unknown"] == pytest.approx(30 + 56, abs=8) and parts["static"] == pytest.approx(42, abs=1)
 
 
+def test_the_error_of_sampling_is_not_called_untouched_memory(work, shapes):
+    for _ in range(8):
+        with waiting(work, [shapes, "fill", "wait"], sample="8M") as (recording, _):
+            assert breakdown(recording)["absent_live_bytes"] == 0
+    with waiting(work, [shapes, "untouched", "wait"], sample="64K") as (recording, _):
+        assert breakdown(recording)["absent_live_bytes"] == pytest.approx(200 * MIB, rel=0.02)
+        assert " live now" in libtrace("heap", recording).stdout
+
+
 def test_filter_that_kills_for_mincore_does_no_harm(work, shapes):
     recording = work.new_recording()
     variables = [f"{name}={value}" for name, value in recording_environment(recording).items()]

@@ -14,7 +14,7 @@ struct holder_step {
 };
 
 struct site_reach {
-    /* The path that leads to the most of its held bytes, in any one process. */
+    /* The path that leads to the most of its held bytes in one process, with what it leads to in others. */
     double holder_bytes, holder_blocks; /* both 0: there is none */
     struct leak_root root;
     GArray *steps; /* struct holder_step, without the site's own block; NULL without a path */

@@ -64,31 +64,66 @@ static struct holder_step step_of(const struct tally *tally, const struct set_bl
     return (struct holder_step){block->stack, takes_known ? known - 2 : block->site, false};
 }
 
-static void keep_path(const struct tally *tally, const struct path_share *share, struct site_reach *site)
+static GArray *steps_of(const struct tally *tally, const struct holder_path *path)
 {
-    const struct holder_path *path = &g_array_index(tally->paths, struct holder_path, share->path);
-    site->holder_bytes = share->bytes;
-    site->holder_blocks = share->blocks;
-    site->root = g_array_index(tally->graph.roots, struct leak_root, path->root);
-    site->root.offset += path->offset;
-    g_clear_pointer(&site->steps, g_array_unref);
-    site->steps = g_array_new(false, false, sizeof(struct holder_step));
+    GArray *steps = g_array_new(false, false, sizeof(struct holder_step));
     for (bool has_gap = path->skips_blocks; path->parent != NO_INDEX; has_gap = false) {
         path = &g_array_index(tally->paths, struct holder_path, path->parent);
         struct holder_step step = step_of(tally, &tally->graph.set->blocks[path->block]);
         step.precedes_gap = has_gap;
-        g_array_prepend_val(site->steps, step);
+        g_array_prepend_val(steps, step);
     }
+    return steps;
+}
+
+static bool has_path(const struct site_reach *site, const struct leak_root *root, const GArray *steps)
+{
+    if (!site->steps || site->steps->len != steps->len || site->root.kind != root->kind ||
+        site->root.module != root->module || site->root.tid != root->tid ||
+        (root->module ? site->root.offset != root->offset : g_strcmp0(site->root.name, root->name) != 0))
+        return false;
+    for (unsigned index = 0; index < steps->len; index++)
+        if (g_array_index(site->steps, struct holder_step, index).stack !=
+            g_array_index(steps, struct holder_step, index).stack)
+            return false;
+    return true;
+}
+
+/* The workers of a server hold their blocks by the same path, so its shares add up over processes. */
+static void offer_path(const struct tally *tally, const struct path_share *share)
+{
+    struct site_reach *site = heap_reach_site(tally->replay->profile->reach, share->site);
+    const struct holder_path *path = &g_array_index(tally->paths, struct holder_path, share->path);
+    struct leak_root root = g_array_index(tally->graph.roots, struct leak_root, path->root);
+    root.offset += path->offset;
+    g_autoptr(GArray) steps = steps_of(tally, path);
+    if (has_path(site, &root, steps)) {
+        site->holder_bytes += share->bytes;
+        site->holder_blocks += share->blocks;
+    } else if (!site->steps || share->bytes > site->holder_bytes) {
+        site->holder_bytes = share->bytes;
+        site->holder_blocks = share->blocks;
+        site->root = root;
+        g_clear_pointer(&site->steps, g_array_unref);
+        site->steps = g_steal_pointer(&steps);
+    }
+}
+
+static int compare_path_shares(const void *a, const void *b)
+{
+    const struct path_share *first = a, *second = b;
+    if (first->site != second->site)
+        return first->site < second->site ? -1 : 1;
+    return (first->bytes < second->bytes) - (first->bytes > second->bytes);
 }
 
 static void keep_best_paths(const struct tally *tally)
 {
-    for (unsigned index = 0; index < tally->path_shares->len; index++) {
-        const struct path_share *share = &g_array_index(tally->path_shares, struct path_share, index);
-        struct site_reach *site = heap_reach_site(tally->replay->profile->reach, share->site);
-        if (!site->steps || share->bytes > site->holder_bytes)
-            keep_path(tally, share, site);
-    }
+    g_array_sort(tally->path_shares, compare_path_shares);
+    const struct path_share *shares = (const struct path_share *)tally->path_shares->data;
+    for (unsigned index = 0; index < tally->path_shares->len; index++)
+        if (index == 0 || shares[index].site != shares[index - 1].site)
+            offer_path(tally, &shares[index]);
 }
 
 void heap_reach_tally(struct replay *replay, struct block_set *set, const struct scanned_memory *memory,

@@ -20,10 +20,19 @@ void heap_resident_begin(struct heap_profile *profile, const struct heap_options
     g_array_set_clear_func(profile->breakdowns, breakdown_clear);
 }
 
+static void finish_breakdown(const struct heap_profile *profile, struct breakdown *breakdown)
+{
+    breakdown_finish(breakdown);
+    /* A sampled total that is too high by chance also leaves bytes for which no page is resident. */
+    double live_bytes = breakdown->parts[PART_LIVE] + breakdown->absent_live_bytes;
+    if (breakdown->absent_live_bytes < 2 * heap_peak_margin(profile, live_bytes))
+        breakdown->absent_live_bytes = 0;
+}
+
 void heap_resident_finish(struct heap_profile *profile)
 {
     for (guint index = 0; profile->breakdowns && index < profile->breakdowns->len; index++)
-        breakdown_finish(&g_array_index(profile->breakdowns, struct breakdown, index));
+        finish_breakdown(profile, &g_array_index(profile->breakdowns, struct breakdown, index));
     struct running_processes *running = profile->running;
     if (!running)
         return;

@@ -24,6 +24,21 @@ const struct site_reach *leak_row_holder(const struct heap_rows *rows, const str
     return best;
 }
 
+struct path_reach leak_row_path_reach(const struct heap_rows *rows, const struct heap_row *row,
+                                      const char *path)
+{
+    struct path_reach sum = {0};
+    for (uint32_t index = 0; index < row->site_count; index++) {
+        const struct site_reach *site = reach_of(rows, row, index);
+        g_autofree char *text = site->steps ? leak_holder_text(rows, site) : NULL;
+        if (g_strcmp0(text, path) == 0) {
+            sum.bytes += site->holder_bytes;
+            sum.blocks += site->holder_blocks;
+        }
+    }
+    return sum;
+}
+
 /* The first frame that is not the language's own, as an inlined destructor of std::unique_ptr is. */
 static struct frame_walk past_runtime(const struct heap_profile *profile, uint32_t stack)
 {

@@ -13,6 +13,14 @@ struct free_place {
 /* Of the row's sites, the one whose path leads to the most bytes; NULL if nothing is held. */
 const struct site_reach *leak_row_holder(const struct heap_rows *rows, const struct heap_row *row);
 
+struct path_reach {
+    double bytes, blocks;
+};
+
+/* How much of the row is held by the path with this leak_holder_text, over all of its stacks. */
+struct path_reach leak_row_path_reach(const struct heap_rows *rows, const struct heap_row *row,
+                                      const char *path);
+
 /* struct free_place, the commonest first. Empty unless the row has lost something. The caller unrefs it. */
 GArray *leak_row_freed_at(const struct heap_rows *rows, const struct heap_row *row);
 

@@ -36,7 +36,9 @@ static void print_live(const struct heap_profile *profile)
     g_autoptr(GString) text = g_string_new(units_size(totals->live_bytes).text);
     append_margin(text, profile, heap_margin(totals->live_bytes_variance), totals->live_bytes);
     bool is_a_sum = totals->live_bytes > totals->peak_bytes && profile->recording->processes->len > 1;
-    g_string_append(text, is_a_sum ? " live at the end of each process, added up" : " live at the end");
+    g_string_append(text, is_a_sum           ? " live at the end of each process, added up"
+                          : profile->running ? " live now"
+                                             : " live at the end");
     if (totals->runtime_bytes > 0)
         g_string_append_printf(
             text, ", %s of it kept by the runtime until exit",

@@ -1,3 +1,4 @@
+#include "decoder/analysis/heap/heap_runtime.h"
 #include "decoder/base/table.h"
 #include "decoder/base/units.h"
 #include "decoder/report/caveats.h"
@@ -44,7 +45,8 @@ void leaks_print_summary(const struct heap_profile *profile)
         g_string_append(text, is_partial ? "No block is known to be lost" : "No block is lost");
     if (totals->indirect_blocks > 0)
         append_amount(text, ", and indirectly ", totals->indirect_bytes, totals->indirect_blocks);
-    append_amount(text, ". Held: ", totals->held_bytes, totals->held_blocks);
+    append_amount(text, profile->sample_interval ? ". Held: about " : ". Held: ", totals->held_bytes,
+                  totals->held_blocks);
     append_scans(g_string_append_c(text, '.'), reach);
     terminal_paragraph(has_lost ? STYLE_HEADING : is_partial ? STYLE_WARNING : STYLE_GOOD, "%s", text->str);
     if (totals->suppressed_lost_bytes > 0)
@@ -74,13 +76,16 @@ static void print_callers(const struct heap_rows *rows, const struct heap_row *r
 {
     const struct heap_profile *profile = rows->profile;
     struct frame_walk walk = rows->folding->charged[heap_row_main_site(rows, row, HEAP_SORT_LOST)];
-    for (unsigned shown = 0; shown < CALLERS_SHOWN && walk.stack; shown++) {
+    for (unsigned shown = 0; shown < CALLERS_SHOWN && walk.stack;) {
         walk = frame_walk_next(profile, walk);
         if (!walk.stack || heap_frames_is_entry(profile, walk.stack))
             return;
-        g_autofree char *position =
-            heap_position_with_function(profile->symbols, frame_walk_frame(profile, walk));
+        const struct frame *frame = frame_walk_frame(profile, walk);
+        if (runtime_is_standard(profile->symbols, frame))
+            continue;
+        g_autofree char *position = heap_position_with_function(profile->symbols, frame);
         terminal_line(STYLE_DIM, "      from %s", position);
+        shown++;
     }
 }
 
@@ -144,8 +149,9 @@ static void print_held_row(const struct heap_rows *rows, const struct heap_row *
     g_autoptr(GString) text = g_string_new(path);
     g_string_append_printf(text, " -> %s block%s %s %s", units_count(row->cost.held_blocks).text,
                            units_plural(row->cost.held_blocks), row->owner == NO_OWNER ? "from" : "of", name);
-    if (holder->holder_bytes < row->cost.held_bytes / 2)
-        g_string_append_printf(text, " (this path leads to %s)", units_count(holder->holder_blocks).text);
+    struct path_reach reach = leak_row_path_reach(rows, row, path);
+    if (reach.bytes < row->cost.held_bytes / 2)
+        g_string_append_printf(text, " (this path leads to %s)", units_count(reach.blocks).text);
     if (heap_growth_is_warning(row->growth))
         g_string_append(text, " [growing]");
     terminal_print(STYLE_HEADING, "%10s  ", units_size(row->cost.held_bytes).text);
