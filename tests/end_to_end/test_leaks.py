@@ -107,8 +107,9 @@ def test_a_pointer_in_an_odd_place_holds_its_block(work, program):
     assert (running["scans"]["running"], running["scans"]["at_exit"]) == (1, 0)
 
 
-def test_the_main_stack_lives_while_a_coroutine_exits(work, program):
-    result = report("leaks", work.record([program, "coroutine"], record="leaks"), "--no-fold")
+@pytest.mark.parametrize("case", ["coroutine", "coroutine_in_frame"])
+def test_the_main_stack_lives_while_a_coroutine_exits(work, program, case):
+    result = report("leaks", work.record([program, case], record="leaks"), "--no-fold")
     assert row_at(result, "on main stack")["held_by"][0]["kind"] == "stack"
 
 

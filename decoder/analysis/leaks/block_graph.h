@@ -29,10 +29,10 @@ struct block_graph {
 void block_graph_build(struct block_graph *graph);
 void block_graph_deinit(struct block_graph *graph);
 
-#define FOR_EACH_EDGE(graph, block, edge)                                                 \
-    for (const uint32_t *edge = (graph)->edges + (graph)->first_edges[block],             \
-                        *edge##_end = (graph)->edges + (graph)->first_edges[(block) + 1]; \
-         edge < edge##_end; edge++)                                                       \
-        if (*edge != NO_BLOCK)
+/* A block's edges end where the next one's begin. */
+static inline const uint32_t *block_graph_edges(const struct block_graph *graph, uint32_t block)
+{
+    return graph->edges + graph->first_edges[block];
+}
 
 #endif

@@ -93,9 +93,9 @@ static void follow_edges(struct walk *walk)
         uint32_t block = walk->queue[walk->done], *path = &verdicts->details[block];
         if (*path & MARK)
             *path = path_from_block(walk, *path & ~MARK, block);
-        FOR_EACH_EDGE(graph, block, edge)
-        {
-            if (verdicts->kinds[*edge] == BLOCK_HELD)
+        const uint32_t *end = block_graph_edges(graph, block + 1);
+        for (const uint32_t *edge = block_graph_edges(graph, block); edge < end; edge++) {
+            if (*edge == NO_BLOCK || verdicts->kinds[*edge] == BLOCK_HELD)
                 continue;
             verdicts->kinds[*edge] = BLOCK_HELD;
             verdicts->details[*edge] = *path | MARK;

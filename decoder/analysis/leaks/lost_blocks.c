@@ -81,8 +81,8 @@ static void find_indirect(struct search *search)
     for (unsigned index = search->closed->len; index-- > 0;) {
         uint32_t block = g_array_index(search->closed, uint32_t, index), component = verdicts->details[block];
         uint32_t owner = search->lows[component] == CLOSED ? block : search->lows[component];
-        FOR_EACH_EDGE(search->graph, block, edge)
-        {
+        const uint32_t *end = block_graph_edges(search->graph, block + 1);
+        for (const uint32_t *edge = block_graph_edges(search->graph, block); edge < end; edge++) {
             if (is_unheld(search, *edge) && verdicts->details[*edge] != component)
                 search->lows[verdicts->details[*edge]] = owner;
         }

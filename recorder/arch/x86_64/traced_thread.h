@@ -6,15 +6,22 @@
 #include <elf.h>
 #include <errno.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
+#include <ucontext.h>
 
 enum {
     TRACED_RED_ZONE = 128,
     TRACED_ADDRESS_BITS = 47, /* runtimes keep tags above them */
     TRACED_VECTOR_SET = NT_X86_XSTATE,
     TRACED_VECTOR_WORDS = 2688 / 8, /* up to the last register of AVX-512 */
+
+    /* swapcontext stores a pointer to a later part of the context, and before that the stack pointer. */
+    TRACED_CONTEXT_MARK = offsetof(ucontext_t, __fpregs_mem) - offsetof(ucontext_t, uc_mcontext.fpregs),
+    TRACED_CONTEXT_STACK_BEFORE =
+        offsetof(ucontext_t, uc_mcontext.fpregs) - offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP]),
 
     /* In words from the thread pointer. The first and the third point to the thread's record itself. */
     TRACED_DTV_WORD = 1,

@@ -30,8 +30,10 @@ static void write_stack(struct scanner *scanner, const struct scan_thread *threa
         stack = main_stack(scanner);
     scan_write_area(scanner, SCAN_AREA_STACK, stack, thread->tid, "");
     if (holds(stack, thread->stack_pointer))
-        scan_write_area(scanner, SCAN_AREA_DEAD_STACK,
-                        (struct scan_range){stack.start, thread->stack_pointer}, thread->tid, "");
+        scan_write_area(
+            scanner, SCAN_AREA_DEAD_STACK,
+            (struct scan_range){stack.start, scan_lowest_in_use(scanner, stack, thread->stack_pointer)},
+            thread->tid, "");
 }
 
 static void write_thread(struct scanner *scanner, const struct scan_thread *thread)

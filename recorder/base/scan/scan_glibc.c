@@ -3,7 +3,12 @@
 #include "recorder/base/scan/scan_io.h"
 #include "traced_thread.h"
 
-enum { WORD = sizeof(uint64_t), LARGEST_HEAP_HEADER = 64, DTV_ENTRY_SIZE = 2 * WORD };
+enum {
+    WORD = sizeof(uint64_t),
+    LARGEST_HEAP_HEADER = 64,
+    LARGEST_STACK = 64 << 20,
+    DTV_ENTRY_SIZE = 2 * WORD
+};
 
 /* struct heap_info. An arena lies just after the header of its first heap. */
 void scan_note_arena(struct scanner *scanner, uint64_t address, const uint64_t *words)
@@ -66,6 +71,28 @@ void scan_note_ended_thread(struct scanner *scanner, uint64_t address)
     if (stack.end && !is_collected(scanner, address, record))
         stack.end = address;
     scan_write_area(scanner, SCAN_AREA_DEAD_STACK, stack, 0, "");
+}
+
+void scan_note_context(struct scanner *scanner, uint64_t address)
+{
+    uint64_t saved;
+    if (!scan_peek(scanner, address - TRACED_CONTEXT_STACK_BEFORE, &saved, WORD))
+        return;
+    bool may_matter = false;
+    for (size_t i = 0; i < scanner->thread_count; i++)
+        may_matter |= scanner->threads[i].stack_pointer - saved < LARGEST_STACK;
+    if (may_matter && scanner->context_count++ < SCAN_MAX_CONTEXTS)
+        scanner->contexts[scanner->context_count - 1] = saved;
+}
+
+uint64_t scan_lowest_in_use(const struct scanner *scanner, struct scan_range stack, uint64_t stack_pointer)
+{
+    if (scanner->context_count > SCAN_MAX_CONTEXTS)
+        return stack.start;
+    for (size_t i = 0; i < scanner->context_count; i++)
+        if (scanner->contexts[i] >= stack.start && scanner->contexts[i] < stack_pointer)
+            stack_pointer = scanner->contexts[i];
+    return stack_pointer;
 }
 
 /* The entry before the table holds its length. */

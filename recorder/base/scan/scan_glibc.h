@@ -18,6 +18,13 @@ struct scan_range scan_stack_of(struct scanner *scanner, uint64_t thread_pointer
  */
 void scan_note_ended_thread(struct scanner *scanner, uint64_t address);
 
+/* For a word that may be the mark of a saved context: keeps its stack pointer. */
+void scan_note_context(struct scanner *scanner, uint64_t address);
+
+/* The lowest address in a thread's own stack that is in use. A coroutine's stack may be an array there, and
+ * the frames that switched to it then lie below the stack pointer. */
+uint64_t scan_lowest_in_use(const struct scanner *scanner, struct scan_range stack, uint64_t stack_pointer);
+
 /* A thread's copy of a module's variables, or 0 if it has none yet. */
 uint64_t scan_thread_locals_of(struct scanner *scanner, uint64_t thread_pointer, uint64_t tls_id);
 

@@ -153,6 +153,8 @@ static void read_run(struct scanner *scanner, uint64_t start, size_t count)
         if (words[i] == start + i * WORD && words[i + TRACED_SELF_WORD] == words[i])
             scan_note_ended_thread(scanner, words[i]);
     for (size_t i = 0; i < count; i++) {
+        if (unlikely(words[i] == start + i * WORD + TRACED_CONTEXT_MARK))
+            scan_note_context(scanner, start + i * WORD);
         uint64_t value = words[i] ? pointer_in(scanner, words[i]) : 0;
         if (value)
             write_pointer(scanner, start + i * WORD, value);

@@ -17,6 +17,7 @@ enum {
     SCAN_READ_WORDS = (128 << 10) / 8,
     SCAN_PAGEMAP_ENTRIES = 4096,
     SCAN_OUTPUT_SIZE = 8 << 10,
+    SCAN_MAX_CONTEXTS = 1024,
     SCAN_FILTER_WORDS = 1024
 };
 
@@ -60,11 +61,13 @@ struct scanner {
     bool avoids_mincore;
     const struct scan_thread *threads;
     size_t thread_count, mapping_count, hole_count, target_count;
+    size_t context_count; /* may exceed what is kept */
     struct scan_range last_target;
     uint64_t last_pointer, last_block;
     size_t output_sizes[SCAN_SECTION_COUNT];
 
     uint8_t outputs[SCAN_SECTION_COUNT][SCAN_OUTPUT_SIZE];
+    uint64_t contexts[SCAN_MAX_CONTEXTS]; /* stack pointers that swapcontext has saved */
     uint64_t filter[SCAN_FILTER_WORDS];
     uint64_t pages[SCAN_PAGEMAP_ENTRIES];
     uint64_t words[SCAN_READ_WORDS];

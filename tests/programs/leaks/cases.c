@@ -144,16 +144,27 @@ static void exit_at_once(void)
     exit(0);
 }
 
-static void coroutine(void)
+static void exit_on(stack_t stack)
 {
     static ucontext_t outer, inner;
-    static char stack[64 << 10];
     char *volatile local = calloc(1, 32); /* on main stack */
     getcontext(&inner);
-    inner.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    inner.uc_stack = stack;
     makecontext(&inner, exit_at_once, 0);
     swapcontext(&outer, &inner);
     free(local);
+}
+
+static void coroutine(void)
+{
+    static char stack[64 << 10];
+    exit_on((stack_t){.ss_sp = stack, .ss_size = sizeof stack});
+}
+
+static void coroutine_in_frame(void)
+{
+    char stack[64 << 10] = {0};
+    exit_on((stack_t){.ss_sp = stack, .ss_size = sizeof stack});
 }
 
 /* Its freed blocks, and its parent's, still point to what it loses. */
@@ -242,21 +253,14 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {CASE(plain),
-                 CASE(more),
-                 CASE(many),
-                 CASE(nothing),
-                 CASE(dense),
-                 CASE(cycle),
-                 CASE(pool),
-                 CASE(odd_places),
-                 CASE(coroutine),
-                 CASE(forked),
-                 CASE(busy_threads),
-                 CASE(no_clone),
-                 CASE(no_clone_with_thread),
-                 CASE(killed_child),
-                 CASE(undumpable)};
+    } cases[] = {CASE(plain),        CASE(more),
+                 CASE(many),         CASE(nothing),
+                 CASE(dense),        CASE(cycle),
+                 CASE(pool),         CASE(odd_places),
+                 CASE(coroutine),    CASE(coroutine_in_frame),
+                 CASE(forked),       CASE(busy_threads),
+                 CASE(no_clone),     CASE(no_clone_with_thread),
+                 CASE(killed_child), CASE(undumpable)};
     for (size_t i = 0; count > 1 && i < sizeof cases / sizeof *cases; i++)
         if (strcmp(arguments[1], cases[i].name) == 0)
             cases[i].run();
