@@ -1,5 +1,7 @@
 #include <string.h>
 
+#include "decoder/attach/detach.h"
+#include "decoder/attach/worker.h"
 #include "decoder/base/terminal.h"
 #include "decoder/base/text.h"
 #include "decoder/cli/command.h"
@@ -42,6 +44,31 @@ static bool parse_action(const struct arguments *arguments, size_t *action, stru
            error_set(error, "unexpected '%s'", arguments->operands[wanted]);
 }
 
+static void announce(size_t action, unsigned count)
+{
+    terminal_line(STYLE_PLAIN, "%s %u process%s", outcomes[action], count, count == 1 ? "" : "es");
+}
+
+struct detach_job {
+    const char *path;
+    uint32_t pid;
+};
+
+/* It also finishes a detach that was cut short, for which control_act finds nothing to do. */
+static bool detach_attached(void *context, struct error *error)
+{
+    const struct detach_job *job = context;
+    unsigned stopped, released;
+    struct error failure;
+    bool has_acted = control_act(job->path, job->pid, ACTION_DETACH, &stopped, &failure);
+    if (!detach_run(job->path, job->pid, &released, error))
+        return false;
+    if (!has_acted && !released)
+        return error_set(error, "%s", failure.message);
+    announce(ACTION_DETACH, MAX(stopped, released));
+    return true;
+}
+
 static int run(const struct arguments *arguments, struct error *error)
 {
     size_t action = 0;
@@ -49,6 +76,10 @@ static int run(const struct arguments *arguments, struct error *error)
         return STATUS_USAGE;
     const char *const *operands = arguments->operands;
     uint32_t pid = (uint32_t)MIN(arguments_number(arguments, "pid", 0), UINT32_MAX);
+    if (action == ACTION_DETACH && detach_is_needed(operands[0]))
+        return worker_run(detach_attached, &(struct detach_job){operands[0], pid}, false, error)
+                   ? STATUS_DONE
+                   : STATUS_USAGE;
     unsigned count;
     enum snapshot_outcome outcome = SNAPSHOT_INTACT;
     if (action == SNAPSHOT)
@@ -57,7 +88,7 @@ static int run(const struct arguments *arguments, struct error *error)
         return STATUS_USAGE;
     if (outcome != SNAPSHOT_INTACT)
         return outcome == SNAPSHOT_DAMAGED ? STATUS_CHECK_FAILED : STATUS_USAGE;
-    terminal_line(STYLE_PLAIN, "%s %u process%s", outcomes[action], count, count == 1 ? "" : "es");
+    announce(action, count);
     return STATUS_DONE;
 }
 

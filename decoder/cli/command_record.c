@@ -1,18 +1,12 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "cpu.h"
 #include "decoder/base/preload_obstacle.h"
 #include "decoder/base/terminal.h"
 #include "decoder/cli/command.h"
 #include "decoder/cli/record_child.h"
+#include "decoder/cli/record_settings.h"
 #include "decoder/control/gather.h"
-#include "recorder/base/settings.h"
-
-#define SETTING_FLAG(id, name, letter, value, help) \
-    {name, FLAG_TEXT, value, help " (" SETTING_PREFIX #id ")", letter},
-
-static const struct flag flags[] = {SETTINGS(SETTING_FLAG){0}};
 
 struct launch {
     struct settings settings;
@@ -21,20 +15,6 @@ struct launch {
     char *link_folder; /* temporary */
     char *project;     /* absolute, or NULL */
 };
-
-static bool read_settings(const struct arguments *arguments, struct settings *settings, struct error *error)
-{
-    *settings = settings_default();
-    for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
-        const char *name = flags[setting].name, *variable = setting_variable(setting);
-        const char *value = arguments_text(arguments, name, g_getenv(variable));
-        char complaint[SETTING_COMPLAINT_SIZE];
-        if (value && !settings_set(settings, setting, value, complaint))
-            return arguments_has(arguments, name) ? error_set(error, "--%s: %s", name, complaint)
-                                                  : error_set(error, "%s: %s", variable, complaint);
-    }
-    return true;
-}
 
 static bool locate_project(struct launch *launch, struct error *error)
 {
@@ -48,33 +28,10 @@ static bool locate_project(struct launch *launch, struct error *error)
            error_set(error, "--project %s: not a folder; give the one that holds the sources", given);
 }
 
-static char *directory_for(const struct launch *launch, pid_t pid)
-{
-    if (launch->settings.text[SETTING_DIR])
-        return g_strdup(launch->settings.text[SETTING_DIR]);
-    g_autofree char *name = g_path_get_basename(launch->program);
-    return g_strdup_printf("libtrace.%.100s.%d", name, pid);
-}
-
-static char *find_library(struct error *error)
-{
-    static const char *const folders[] = {".", "../lib", ("../lib/" CPU_MULTIARCH), "../lib64"};
-    g_autofree char *command = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *home = command ? g_path_get_dirname(command) : NULL;
-    for (size_t i = 0; home && i < G_N_ELEMENTS(folders); i++) {
-        g_autofree char *path = g_build_filename(home, folders[i], "libtrace.so", NULL);
-        if (access(path, R_OK) == 0)
-            return g_canonicalize_filename(path, NULL);
-    }
-    error_set(error, "cannot find libtrace.so in %s or in ../lib from there; install the two together",
-              home ? home : "this command's folder");
-    return NULL;
-}
-
 /* LD_PRELOAD has no way to quote a blank or a colon, so such a path goes through a link. */
 static bool choose_preload(struct launch *launch, struct error *error)
 {
-    g_autofree char *library = find_library(error);
+    g_autofree char *library = record_find_library(error);
     if (!library || !strpbrk(library, " :"))
         return (launch->preload = g_steal_pointer(&library)) != NULL;
     char folder[] = "/tmp/libtrace-XXXXXX";
@@ -104,7 +61,7 @@ static void set_environment(void *context)
     const struct launch *launch = context;
     if (!launch->preload)
         return;
-    g_autofree char *given = directory_for(launch, getpid());
+    g_autofree char *given = record_settings_directory(&launch->settings, launch->program, getpid());
     g_autofree char *here = g_get_current_dir();
     g_autofree char *directory =
         g_path_is_absolute(given) ? g_strdup(given) : g_build_filename(here, given, NULL);
@@ -131,15 +88,14 @@ static bool prepare(struct launch *launch, struct error *error)
 
 static void finish(const struct launch *launch, const struct record_child *child)
 {
-    g_autofree char *directory = directory_for(launch, child->pid);
+    g_autofree char *directory = record_settings_directory(&launch->settings, launch->program, child->pid);
     record_child_note_signal(child, directory);
     if (launch->settings.recorded & (RECORDED_COVERAGE | RECORDED_HITS))
         gather_ended_processes(directory, (uint32_t)child->pid);
     if (!isatty(STDERR_FILENO) || !g_file_test(directory, G_FILE_TEST_IS_DIR))
         return;
-    g_autofree char *quoted = g_shell_quote(directory);
-    terminal_complain("next: libtrace report %s",
-                      strpbrk(directory, " \t'\"$&;|<>()*?#\\`") ? quoted : directory);
+    g_autofree char *quoted = record_quote_directory(directory);
+    terminal_complain("next: libtrace report %s", quoted);
 }
 
 static int run(const struct arguments *arguments, struct error *error)
@@ -151,8 +107,9 @@ static int run(const struct arguments *arguments, struct error *error)
     struct launch launch = {.program = arguments->operands[0]};
     struct record_child child = {
         .command = arguments->operands, .prepare = set_environment, .context = &launch};
-    bool has_run = read_settings(arguments, &launch.settings, error) && locate_project(&launch, error) &&
-                   prepare(&launch, error) && record_child_run(&child, error);
+    bool has_run = record_settings_read(arguments, &launch.settings, error) &&
+                   locate_project(&launch, error) && prepare(&launch, error) &&
+                   record_child_run(&child, error);
     if (has_run)
         finish(&launch, &child);
     launch_deinit(&launch);
@@ -166,7 +123,7 @@ const struct command command_record = {
     .description =
         "Runs the program with libtrace.so preloaded, passes signals on to it, and ends as it does. "
         "Its children are recorded too. Each flag sets the variable that its help names.",
-    .flags = {flags},
+    .flags = {setting_flags},
     .operands_end_flags = true,
     .run = run,
 };

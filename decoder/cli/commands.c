@@ -2,15 +2,16 @@
 
 #include "decoder/base/text.h"
 
-extern const struct command command_record, command_report, command_heap, command_leaks, command_calls,
-    command_coverage, command_annotate, command_jit, command_diff, command_top, command_control, command_html,
-    command_export, command_pack, command_info, command_verify, command_dump, command_help;
+extern const struct command command_record, command_attach, command_report, command_heap, command_leaks,
+    command_calls, command_coverage, command_annotate, command_jit, command_diff, command_top,
+    command_control, command_html, command_export, command_pack, command_info, command_verify, command_dump,
+    command_help;
 
 const struct command *const commands[] = {
-    &command_record,   &command_report,   &command_heap,   &command_leaks, &command_calls,
-    &command_coverage, &command_annotate, &command_jit,    &command_diff,  &command_top,
-    &command_control,  &command_html,     &command_export, &command_pack,  &command_info,
-    &command_verify,   &command_dump,     &command_help,   NULL,
+    &command_record, &command_attach,   &command_report,   &command_heap,   &command_leaks,
+    &command_calls,  &command_coverage, &command_annotate, &command_jit,    &command_diff,
+    &command_top,    &command_control,  &command_html,     &command_export, &command_pack,
+    &command_info,   &command_verify,   &command_dump,     &command_help,   NULL,
 };
 
 const struct command *commands_find(const char *name, struct error *error)

@@ -94,8 +94,10 @@ bool borrow_begin(struct borrowed_thread *thread, struct tracee *tracee, const s
     if (!vectors || ptrace(PTRACE_GETSIGMASK, tracee->tid, sizeof thread->signal_mask, &thread->signal_mask))
         return error_set(error, "process %d has ended", tracee->pid);
     abort_restartable_sequence(tracee);
-    g_autoptr(GBytes) frame = registers_signal_frame(&tracee->registers, vectors, thread->signal_mask,
-                                                     code->sigreturn, &thread->frame);
+    struct thread_registers way_back = tracee->registers;
+    registers_recall_restarted_syscall(tracee->tid, &way_back);
+    g_autoptr(GBytes) frame =
+        registers_signal_frame(&way_back, vectors, thread->signal_mask, code->sigreturn, &thread->frame);
     thread->overwritten = g_byte_array_new();
     if (write_stack(thread, thread->frame, g_bytes_get_data(frame, NULL), g_bytes_get_size(frame)))
         return true;

@@ -42,16 +42,34 @@ bool proc_has_ended(pid_t pid)
     return !state || *state == 'Z' || *state == 'X';
 }
 
-GArray *proc_threads(pid_t pid)
+static GArray *list_ids(const char *path)
 {
-    GArray *threads = g_array_new(false, false, sizeof(pid_t));
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    GArray *ids = g_array_new(false, false, sizeof(pid_t));
     g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
     for (const char *name; directory && (name = g_dir_read_name(directory));) {
-        pid_t tid = (pid_t)strtol(name, NULL, 10);
-        g_array_append_val(threads, tid);
+        pid_t id = (pid_t)strtol(name, NULL, 10);
+        if (id > 0)
+            g_array_append_val(ids, id);
     }
-    return threads;
+    return ids;
+}
+
+GArray *proc_threads(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    return list_ids(path);
+}
+
+GArray *proc_processes(void)
+{
+    return list_ids("/proc");
+}
+
+char proc_state(pid_t pid)
+{
+    g_autofree char *status = read_file(pid, "status");
+    const char *state = find_field(status, "State");
+    return (char)(state ? *state : 0);
 }
 
 static void clear_mapping(void *mapping)

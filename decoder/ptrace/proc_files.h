@@ -26,6 +26,12 @@ bool proc_has_ended(pid_t pid);
 /* Of pid_t. Empty if the process is gone. */
 GArray *proc_threads(pid_t pid);
 
+/* Of pid_t. */
+GArray *proc_processes(void);
+
+/* Its letter, such as R, S or T; 0 if it is gone. */
+char proc_state(pid_t pid);
+
 /* Of struct proc_mapping, by address. Empty if they cannot be read. */
 GArray *proc_mappings(pid_t pid);
 

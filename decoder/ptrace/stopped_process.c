@@ -38,9 +38,10 @@ static bool stop_from(struct stopped_process *process, unsigned first, struct er
 }
 
 /* A thread may start another just before it stops, so it takes a round that finds none. */
-static bool stop_all(struct stopped_process *process, struct error *error)
+static bool stop_all(struct stopped_process *process, pid_t spared, struct error *error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(seen, GINT_TO_POINTER(spared));
     for (unsigned stopped = 0;; stopped = process->threads->len) {
         if (!seize_new_threads(process, seen, error))
             return false;
@@ -53,17 +54,27 @@ static bool stop_all(struct stopped_process *process, struct error *error)
         if (process_thread(process, i)->state == TRACEE_GONE)
             g_array_remove_index(process->threads, i);
     }
-    return process->threads->len > 0 || error_set(error, "there is no process %d", process->pid);
+    return spared || process->threads->len > 0 || error_set(error, "there is no process %d", process->pid);
+}
+
+static bool stop_all_but(struct stopped_process *process, pid_t pid, pid_t spared, struct error *error)
+{
+    *process =
+        (struct stopped_process){.pid = pid, .threads = g_array_new(false, false, sizeof(struct tracee))};
+    if (stop_all(process, spared, error))
+        return true;
+    process_release(process);
+    return false;
 }
 
 bool process_stop(struct stopped_process *process, pid_t pid, struct error *error)
 {
-    *process =
-        (struct stopped_process){.pid = pid, .threads = g_array_new(false, false, sizeof(struct tracee))};
-    if (stop_all(process, error))
-        return true;
-    process_release(process);
-    return false;
+    return stop_all_but(process, pid, 0, error);
+}
+
+bool process_stop_others(struct stopped_process *process, const struct tracee *own, struct error *error)
+{
+    return stop_all_but(process, own->pid, own->tid, error);
 }
 
 int64_t process_release(struct stopped_process *process)

@@ -13,6 +13,9 @@ struct stopped_process {
 /* Also stops the threads that start meanwhile. On failure the process runs on, and needs no release. */
 bool process_stop(struct stopped_process *process, pid_t pid, struct error *error);
 
+/* The same for all but one that is our tracee already. There may be none. */
+bool process_stop_others(struct stopped_process *process, const struct tracee *own, struct error *error);
+
 /* Returns for how many microseconds it was stopped. */
 int64_t process_release(struct stopped_process *process);
 

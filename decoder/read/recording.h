@@ -33,10 +33,12 @@ struct process {
     bool is_forked;        /* it began with a copy of its parent's memory */
     bool is_background;    /* not asked for: it is there for what its forked children have from it */
     bool misses_events;    /* its recording was paused, reset or stopped, or lost some */
+    bool began_late;       /* it was attached to, or forked from one that was */
     const char *open_file; /* the file that it is writing; NULL if it has ended, or this is a snapshot */
     uint64_t start_time, end_time, daemon_fork_time;
-    uint64_t sample_interval; /* at its start; 0 if it had every allocation */
-    uint64_t events_from;     /* above 0: a ring has only summaries before this time */
+    uint64_t sample_interval;           /* at its start; 0 if it had every allocation */
+    uint64_t earlier_ns, earlier_bytes; /* if it was attached to itself: its age then, and its own memory */
+    uint64_t events_from;               /* above 0: a ring has only summaries before this time */
     /* The most live bytes before `events_from`, which the summaries are too coarse to show. */
     uint64_t earlier_peak_bytes, earlier_peak_time;
 };

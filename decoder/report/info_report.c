@@ -72,6 +72,9 @@ void info_json_ending(struct json *json, const struct process *process)
     else
         json_null(json, "exit_status");
     json_unsigned_or_null(json, "signal", process->ended == ENDED_SIGNAL ? (uint64_t)process->status : 0);
+    json_bool(json, "began_late", process->began_late);
+    json_unsigned_or_null(json, "earlier_ns", process->earlier_ns);
+    json_unsigned_or_null(json, "earlier_bytes", process->earlier_bytes);
 }
 
 struct family_links {

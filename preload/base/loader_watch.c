@@ -39,7 +39,7 @@ static void look_a_last_time(enum image_ending ending)
 /* An executable built with -pg has a __gmon_start__ of its own. */
 static void announce_first_modules(void)
 {
-    if (!image_status())
+    if (!image_status() || image_library_is_late)
         return;
     modules_announce(false);
     if (lookup_earlier_c_library())

@@ -4,7 +4,9 @@
 
 #include "preload/base/lookup.h"
 #include "recorder/elf/dynamic.h"
+#include "recorder/os/memory.h"
 #include "recorder/os/os.h"
+#include "recorder/state/image.h"
 #include "relocations.h"
 
 /* The page that is writable for the moment. */
@@ -14,8 +16,8 @@ struct open_page {
 };
 
 struct job {
-    const struct loaded_module *provider;
     const struct rebinding *rebindings, *end;
+    uintptr_t lowest, highest; /* of the originals */
     struct open_page page;
     bool is_whole;
 };
@@ -60,7 +62,7 @@ static void rebind_by_target(struct job *job, const struct loaded_module *module
 {
     uintptr_t slot = module->bias + entry->r_offset;
     uintptr_t target = slot % sizeof target ? 0 : *(const uintptr_t *)slot;
-    if (target < job->provider->start || target >= job->provider->end)
+    if (target < job->lowest || target > job->highest)
         return;
     for (const struct rebinding *rebinding = job->rebindings; rebinding < job->end; rebinding++) {
         if (rebinding->original == target) {
@@ -90,22 +92,55 @@ static void rebind_module(struct job *job, const struct loaded_module *module)
 static struct job change_symbols(const struct loaded_module *provider, const struct rebinding *rebindings,
                                  size_t count)
 {
-    struct job job = {provider, rebindings, rebindings + count, .is_whole = true};
-    for (const struct rebinding *rebinding = rebindings; rebinding < job.end; rebinding++)
+    struct job job = {rebindings, rebindings + count, .lowest = UINTPTR_MAX, .is_whole = true};
+    for (const struct rebinding *rebinding = rebindings; rebinding < job.end; rebinding++) {
+        job.lowest = rebinding->original < job.lowest ? rebinding->original : job.lowest;
+        job.highest = rebinding->original > job.highest ? rebinding->original : job.highest;
         if (ELF64_ST_TYPE(rebinding->symbol->st_info) == STT_FUNC)
             write_word(&job, provider, (uintptr_t)&rebinding->symbol->st_value,
                        (uintptr_t)rebinding->replacement - provider->bias);
+    }
     return job;
+}
+
+/* What a late library has rebound, so that it can take it back. */
+struct batch {
+    struct batch *next;
+    const struct loaded_module *provider;
+    size_t count;
+    struct rebinding rebindings[]; /* and then as many for the way back */
+};
+
+static struct batch *batches;
+
+static size_t batch_size(size_t count)
+{
+    return sizeof(struct batch) + 2 * count * sizeof(struct rebinding);
+}
+
+static void remember(const struct loaded_module *provider, const struct rebinding *rebindings, size_t count)
+{
+    struct batch *batch = image_library_is_late && count ? memory_allocate(batch_size(count)) : NULL;
+    if (!batch)
+        return;
+    *batch = (struct batch){batches, provider, count};
+    for (size_t i = 0; i < count; i++) {
+        batch->rebindings[i] = rebindings[i];
+        batch->rebindings[count + i] = (struct rebinding){
+            rebindings[i].symbol, (uintptr_t)rebindings[i].replacement, (void *)rebindings[i].original};
+    }
+    batches = batch;
 }
 
 bool rebind_symbols(const struct loaded_module *provider, const struct rebinding *rebindings, size_t count)
 {
+    remember(provider, rebindings, count);
     struct job job = change_symbols(provider, rebindings, count);
     close_page(&job.page);
     return job.is_whole;
 }
 
-bool rebind(const struct loaded_module *provider, const struct rebinding *rebindings, size_t count)
+static bool change_all(const struct loaded_module *provider, const struct rebinding *rebindings, size_t count)
 {
     struct job job = change_symbols(provider, rebindings, count);
     for (const struct loaded_module *module = modules_first(); module && count; module = module->next)
@@ -113,6 +148,36 @@ bool rebind(const struct loaded_module *provider, const struct rebinding *rebind
             rebind_module(&job, module);
     close_page(&job.page);
     return job.is_whole;
+}
+
+bool rebind(const struct loaded_module *provider, const struct rebinding *rebindings, size_t count)
+{
+    remember(provider, rebindings, count);
+    return change_all(provider, rebindings, count);
+}
+
+void rebind_undo_all(void)
+{
+    for (const struct batch *batch = batches; batch; batch = batch->next)
+        change_all(batch->provider, batch->rebindings + batch->count, batch->count);
+}
+
+void rebind_redo_all(void)
+{
+    for (const struct batch *batch = batches; batch; batch = batch->next)
+        change_all(batch->provider, batch->rebindings, batch->count);
+}
+
+void rebind_forget(struct loaded_module *module)
+{
+    for (struct batch **link = &batches, *batch; (batch = *link);) {
+        if (batch->provider == module) {
+            *link = batch->next;
+            memory_free(batch, batch_size(batch->count));
+        } else {
+            link = &batch->next;
+        }
+    }
 }
 
 bool rebind_is_needed(const char *const *names)

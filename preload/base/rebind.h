@@ -25,4 +25,10 @@ bool rebind_symbols(const struct loaded_module *provider, const struct rebinding
  * programs, rebind_symbols is enough, and spares the slow search of every module's references. */
 bool rebind_is_needed(const char *const *names);
 
+/* For a library that `libtrace attach` has loaded: takes back every rebinding so far, makes them all again,
+ * or drops those of a provider that is gone. Hold the loader's main lock. */
+void rebind_undo_all(void);
+void rebind_redo_all(void);
+void rebind_forget(struct loaded_module *module);
+
 #endif

@@ -22,6 +22,7 @@
     X(probes)                \
     X(line_counts)           \
     X(probe)                 \
+    X(attach)                \
     X(runtimes)
 
 #define DECLARE(name) extern INTERNAL const struct observer name##_observer;

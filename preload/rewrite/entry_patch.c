@@ -9,6 +9,7 @@
 #include "preload/rewrite/memory/code_memory.h"
 #include "preload/rewrite/rewrite_module.h"
 #include "recorder/os/os.h"
+#include "recorder/state/image.h"
 #include "recorder/state/observers.h"
 
 enum {
@@ -22,6 +23,7 @@ struct patch {
     uint8_t *entry;
     size_t size;  /* of the function, as far as it is known */
     size_t moved; /* the bytes of the instructions that the jump overwrites */
+    struct patch_site site;
 };
 
 struct trampoline {
@@ -30,6 +32,9 @@ struct trampoline {
 };
 
 static LIST(struct trampoline) trampolines;
+static LIST(struct patch_site) sites; /* one for each trampoline */
+
+_Static_assert((int)PATCH_SIZE == (int)LONG_JUMP_SIZE, "a patch is one jump");
 
 static struct instruction decode_at(struct patch *patch, size_t offset, size_t end)
 {
@@ -102,6 +107,7 @@ static bool write_trampoline(struct patch *patch, uint8_t *page, const void *rep
     bool is_movable = true;
     while (is_movable && patch->moved < LONG_JUMP_SIZE && patch->moved < patch->size) {
         struct instruction instruction = decode_at(patch, patch->moved, patch->size);
+        patch->site.moved_to[patch->moved] = (uintptr_t)assembler.next;
         is_movable =
             instruction.size && move_instruction(&assembler, instruction, patch->entry + patch->moved);
         patch->moved += instruction.size;
@@ -120,16 +126,21 @@ static bool protect_entry(const struct patch *patch, int extra)
 
 static const char *divert(struct patch *patch, uint8_t *page, void *replacement, void **original)
 {
-    uint8_t jump[LONG_JUMP_SIZE] = {OPCODE_LONG_JUMP};
+    uint8_t *jump = patch->site.jump;
     int64_t distance = (int64_t)((uintptr_t)page - (uintptr_t)patch->entry) - LONG_JUMP_SIZE;
     if (!write_trampoline(patch, page, replacement) || distance != (int32_t)distance)
         return refusal_text(REFUSAL_INSTRUCTION);
-    if (!code_memory_seal(page, os_page_size()) || !protect_entry(patch, PROT_WRITE))
+    if (!code_memory_seal(page, os_page_size()) || !(image_is_attaching || protect_entry(patch, PROT_WRITE)))
         return refusal_text(REFUSAL_NO_EXECUTABLE_MEMORY);
     *original = page + TRAMPOLINE_OFFSET;
+    patch->site.entry = (uintptr_t)patch->entry;
+    memcpy(patch->site.original, patch->entry, LONG_JUMP_SIZE);
+    jump[0] = OPCODE_LONG_JUMP;
     memcpy(jump + 1, &distance, sizeof(int32_t));
-    memcpy(patch->entry, jump, sizeof jump);
-    protect_entry(patch, 0);
+    if (!image_is_attaching) {
+        memcpy(patch->entry, jump, LONG_JUMP_SIZE);
+        protect_entry(patch, 0);
+    }
     return NULL;
 }
 
@@ -154,21 +165,35 @@ const char *entry_patch(void *function, void *replacement, void **original)
     struct loaded_module *module = modules_find((uintptr_t)function);
     if (!module)
         return "it is in no module";
+    FOR_EACH(site, sites)
+    {
+        if (image_is_attaching && site->entry == (uintptr_t)function)
+            return NULL;
+    }
     if (!instruction_load_decoder())
         return refusal_text(REFUSAL_NO_DECODER);
     module_id(module);
     struct patch patch = {0};
     const char *reason = find_entry(&patch, module, function);
-    uint8_t *page =
-        reason || !LIST_RESERVE(trampolines, 1) ? NULL : code_memory_map_near(module, os_page_size());
+    uint8_t *page = reason || !LIST_RESERVE(trampolines, 1) || !LIST_RESERVE(sites, 1)
+                        ? NULL
+                        : code_memory_map_near(module, os_page_size());
     if (!reason)
         reason = page ? divert(&patch, page, replacement, original) : refusal_text(REFUSAL_NO_MEMORY);
     if (reason && page)
         os_unmap(page, os_page_size());
-    if (!reason)
+    if (!reason) {
         LIST_ADD(trampolines, module, page);
+        sites.items[sites.count++] = patch.site;
+    }
     LIST_FREE(patch.cache.entries);
     return reason;
+}
+
+const struct patch_site *entry_patch_sites(uint32_t *count)
+{
+    *count = sites.count;
+    return sites.items;
 }
 
 static void release_trampolines(struct loaded_module *module)
@@ -177,6 +202,7 @@ static void release_trampolines(struct loaded_module *module)
         if (trampolines.items[i].module == module) {
             os_unmap(trampolines.items[i].page, os_page_size());
             trampolines.items[i] = trampolines.items[--trampolines.count];
+            sites.items[i] = sites.items[--sites.count];
         }
     }
 }

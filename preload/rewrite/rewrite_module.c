@@ -49,7 +49,7 @@ static enum refusal check_module(const struct loaded_module *module)
         return REFUSAL_RUNTIME;
     if (!module->is_executable && sanitizer_runtime_in(module).code.start)
         return REFUSAL_SANITIZER;
-    if (!module->is_fresh && !__libc_single_threaded)
+    if (!module->is_fresh && !__libc_single_threaded && !image_is_attaching)
         return REFUSAL_ALREADY_RUNNING;
     if (has_shadow_stack())
         return REFUSAL_SHADOW_STACK;
@@ -137,7 +137,8 @@ static void take_turn(struct loaded_module *module)
 void rewrite_module(struct loaded_module *module)
 {
     image_ensure_started();
-    if (recording_of(REWRITTEN_KINDS) == RECORDING_OFF || module->is_recorder || copies_of(module))
+    if (recording_of(REWRITTEN_KINDS) == RECORDING_OFF || module->is_recorder || copies_of(module) ||
+        image_is_attaching)
         return;
     int saved_errno = errno;
     uint64_t signals = os_block_signals();
@@ -146,6 +147,24 @@ void rewrite_module(struct loaded_module *module)
     recording_hide_end();
     os_restore_signals(signals);
     errno = saved_errno;
+}
+
+void rewrite_running_modules(bool (*is_patched)(const struct loaded_module *module))
+{
+    if (recording_of(RECORDED_HITS) == RECORDING_OFF)
+        return;
+    recording_hide_begin();
+    for (struct loaded_module *module = modules_first(); module; module = module->next) {
+        if (!module->map || module->is_recorder ||
+            !selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable))
+            continue;
+        if (copies_of(module) || copies_add(module))
+            hits_add_running_module(module, is_patched(module) ? REFUSAL_PATCHED : check_module(module));
+        else
+            output_fail(-ENOMEM);
+    }
+    hits_arm();
+    recording_hide_end();
 }
 
 static void name_if_selected(const struct loaded_module *module)

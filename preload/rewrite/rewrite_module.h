@@ -13,4 +13,8 @@ void rewrite_module(struct loaded_module *module);
  * it before they may go. Takes the loader's lock. */
 void rewrite_name_unseen(void);
 
+/* For `libtrace attach`: arms the selected modules, if hits are recorded. A probe and a patch could want the
+ * same bytes, so a module with patches is only named. */
+void rewrite_running_modules(bool (*is_patched)(const struct loaded_module *module));
+
 #endif

@@ -28,6 +28,8 @@
 #define LAYOUT_FILE_NAME "%016llx" LAYOUT_FILE_SUFFIX
 /* In a snapshot's directory: the rest of the tree was left out on purpose. */
 #define SNAPSHOT_PARTIAL_FILE "partial"
+/* In a run that `libtrace attach` began: detaching also takes the hooks out of its processes. */
+#define ATTACHED_FILE "attached"
 
 enum { CHUNK_ALIGNMENT = 8, BLOCK_MAX_RECORD_BYTES = 16 << 20 };
 
@@ -90,7 +92,8 @@ enum image_ending {
     ENDING_NONE,
     ENDING_EXIT,
     ENDING_EXEC,
-    ENDING_SIGNAL /* stored by `libtrace record` */
+    ENDING_SIGNAL,  /* stored by `libtrace record` */
+    ENDING_DETACHED /* the process went on, and let go of the file */
 };
 
 enum stop_reason {

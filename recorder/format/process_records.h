@@ -9,6 +9,7 @@
  *   problem      := is-loss ticks string(text)
  *   thread end   := (nothing)                        in the thread's event block, after a time record
  *   unrecordable := launch                           its program is static, 32-bit or built for musl
+ *   attached     := age-ns resident-bytes            of the process and its own memory, when recording began
  *   project      := is-partial string(folder)        LIBTRACE_PROJECT; other settings may leave some of it
  * out
  *
@@ -35,6 +36,7 @@ enum process_record {
     PROCESS_THREAD_END,
     PROCESS_LAUNCH_UNRECORDABLE,
     PROCESS_PROJECT,
+    PROCESS_ATTACHED,
 };
 
 #endif

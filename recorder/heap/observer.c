@@ -10,6 +10,7 @@
 #include "recorder/os/memory.h"
 #include "recorder/state/image.h"
 #include "recorder/state/observers.h"
+#include "recorder/store/ring/tally.h"
 
 static void start(void)
 {
@@ -44,11 +45,21 @@ static void begin_block(struct buffer *buffer)
         memset(coder, 0, sizeof *coder);
 }
 
+static void release_buffer(struct buffer *buffer)
+{
+    struct heap_state *state = heap_state(buffer);
+    if (state->tally)
+        totals_deinit(&state->tally->totals);
+    memory_free(state->tally, sizeof *state->tally);
+    memory_free(state->coder, sizeof *state->coder);
+}
+
 const struct observer heap_observer = {
     .started = start,
     .forked = start_in_child,
     .ending = resident_record_last,
     .buffer_taken = take_buffer,
     .block_began = begin_block,
+    .buffer_released = release_buffer,
     .summary = &heap_summary,
 };

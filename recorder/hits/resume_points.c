@@ -119,8 +119,9 @@ bool resume_points_visit(resume_point_visitor *visit)
     bool is_listed = list_others(&threads) || __libc_single_threaded;
     uint32_t left = is_listed ? threads.count : 0;
     for (unsigned round = 0; left && round < MOST_ROUNDS; round++) {
+        /* nanosleep would make the kernel forget the sleep that a borrowed thread is to go on with. */
         if (round)
-            os_call(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+            os_call(SYS_ppoll, NULL, 0, &(struct timespec){.tv_nsec = PAUSE_NS});
         FOR_EACH(thread, threads)
         {
             if (thread->id && account_for(thread, visit)) {

@@ -253,6 +253,41 @@ void modules_sweep(void)
     }
 }
 
+/* Another module may have been given the same link_map and the same addresses. */
+static bool is_replaced(const struct loaded_module *module)
+{
+    struct dl_find_object object;
+    struct loaded_module *present = memory_allocate(sizeof *present);
+    bool is_other = !present || _dl_find_object((void *)module->dynamic, &object) != 0 ||
+                    !module_identify(present, &object) || present->start != module->start ||
+                    present->end != module->end ||
+                    memcmp(present->build_id, module->build_id, sizeof module->build_id) != 0 ||
+                    (!module->is_executable && strcmp(basename(present->path), basename(module->path)) != 0);
+    if (present)
+        discard(present);
+    return is_other;
+}
+
+void modules_verify(void)
+{
+    modules_sweep();
+    for (struct loaded_module *module = modules; module; module = module->next)
+        if (module->map && module->dynamic && is_replaced(module))
+            unload(module);
+}
+
+/* They are found first, so that the lock of dl_iterate_phdr is held briefly: a fork would inherit it. */
+void modules_announce_again(void)
+{
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+        struct loaded_module *module = find((uintptr_t)map->l_ld, true);
+        if (module)
+            module->is_announced = false;
+    }
+    announced_loads = 0;
+    modules_announce(false);
+}
+
 static void forget_ids(void)
 {
     for (struct loaded_module *module = modules; module; module = module->next)

@@ -33,4 +33,9 @@ void modules_sweep(void);
 /* Every module so far, loaded or not, linked by `next`. */
 struct loaded_module *modules_first(void);
 
+/* For `libtrace attach`, with the loader's main lock held. The first forgets the modules that went or were
+ * replaced while no hook was watching. The second announces every loaded one, also for a second time. */
+void modules_verify(void);
+void modules_announce_again(void);
+
 #endif

@@ -17,8 +17,9 @@ void clock_use(clock_reader *reader)
 
 void clock_choose(enum clock_choice choice)
 {
-    if (choice == CLOCK_CHOICE_KERNEL || (choice == CLOCK_CHOICE_AUTO && !time_stamp_is_invariant()))
-        clock_kernel_reader = read_clock;
+    bool asks_kernel =
+        choice == CLOCK_CHOICE_KERNEL || (choice == CLOCK_CHOICE_AUTO && !time_stamp_is_invariant());
+    clock_kernel_reader = asks_kernel ? read_clock : NULL;
 }
 
 /* The vDSO is built without vector registers, as all of the kernel is. */

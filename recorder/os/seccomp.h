@@ -4,7 +4,7 @@
 #ifndef RECORDER_OS_SECCOMP_H
 #define RECORDER_OS_SECCOMP_H
 
-#include "recorder/os/bpf.h"
+#include "recorder/base/bpf.h"
 
 struct seccomp_filter {
     struct seccomp_filter *next;

@@ -11,12 +11,16 @@
 #include <sys/stat.h>
 
 #include "recorder/base/guarded_word.h"
+#include "recorder/format/process_records.h"
+#include "recorder/heap/proc_files.h"
+#include "recorder/leaks/anchor.h"
 #include "recorder/os/clock.h"
 #include "recorder/os/environment.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
 #include "recorder/os/seccomp_copies.h"
 #include "recorder/session/control.h"
+#include "recorder/stacks/stack_bounds.h"
 #include "recorder/state/image.h"
 #include "recorder/state/notice.h"
 #include "recorder/state/observers.h"
@@ -42,6 +46,7 @@ static struct {
     bool has_begun; /* in this process or the one that it was forked from */
     bool gate_is_wiped;
     bool has_given_up;
+    bool has_had_image; /* the observers have started */
     uint32_t number;
     uint64_t id;
 } run;
@@ -216,6 +221,8 @@ static void start_first_image(void)
     char *const *environment = environment_variables();
     run.gate_is_wiped = os_call(SYS_madvise, &recording_gate, sizeof recording_gate, MADV_WIPEONFORK) == 0;
     take_new_identity();
+    if (image_library_is_late)
+        return;
     /* Whoever starts a setuid program must not choose where it writes. */
     if (getauxval(AT_SECURE) || !create_first_image(environment, complaint))
         return;
@@ -224,6 +231,7 @@ static void start_first_image(void)
     else if (notice_goes_to_terminal())
         notice_print("recording to %s", image_directory);
     begin_records();
+    run.has_had_image = true;
     OBSERVERS_CALL(started);
     control_catch_up();
     open_gate();
@@ -240,6 +248,15 @@ static bool create_forked_image(const struct inherited_run *inherited, enum cont
     return true;
 }
 
+static void forget_store(void)
+{
+    thread_forget_all();
+    definitions_forget_all();
+    buffer_forget_all();
+    regions_forget_all();
+    output_forget_parent();
+}
+
 static void start_forked_image(void)
 {
     struct image_status *parent = image_status();
@@ -253,11 +270,7 @@ static void start_forked_image(void)
     forking = (struct forking){0};
     notice_forbid();
     take_new_identity();
-    thread_forget_all();
-    definitions_forget_all();
-    buffer_forget_all();
-    regions_forget_all();
-    output_forget_parent();
+    forget_store();
     if (!parent) {
         OBSERVERS_CALL(forked_unrecorded);
         return;
@@ -403,4 +416,83 @@ void session_set_aside(void)
     output_set_aside(image_settings.max_size);
     memory_set_aside(SPARE_MEMORY);
     os_restore_signals(signals);
+}
+
+static bool read_attached_settings(const char *text, char *complaint)
+{
+    char *entries[SETTING_COUNT + 1] = {0};
+    for (size_t count = 0; *text && count < SETTING_COUNT; text += strlen(text) + 1)
+        entries[count++] = (char *)text;
+    if (!inherited_settings_read(entries, &image_settings, complaint))
+        return false;
+    image_settings.recorded &= ~RECORDED_INSTRUMENTED_CALLS;
+    clock_choose(image_settings.clock);
+    return true;
+}
+
+static int create_attached_image(const struct attach_request *request, int lock, int descriptor)
+{
+    struct inherited_run inherited = {.origin = request->parent_image_id ? ORIGIN_SPAWN : ORIGIN_FIRST,
+                                      .parent_image_id = request->parent_image_id};
+    run.id = request->run_id;
+    run.number = request->run_number;
+    int error = image_file_adopt(lock, descriptor, request->path, run.id);
+    if (!error && !(error = choose_top_directory()))
+        error = directory_of_run(image_top_directory, run.number, image_directory);
+    return error ? error : create_status(&inherited, starting_state());
+}
+
+const char *session_attach(const struct attach_request *request, int lock, int descriptor)
+{
+    static char complaint[INHERITED_COMPLAINT_SIZE];
+    if (run.has_given_up || !read_attached_settings(request->settings, complaint)) {
+        os_call(SYS_close, lock);
+        os_call(SYS_close, descriptor);
+        return run.has_given_up ? "it has forbidden itself to read the clock" : complaint;
+    }
+    notice_forbid();
+    image_reset(request->image_id, image_pid());
+    forget_store();
+    int error = create_attached_image(request, lock, descriptor);
+    if (error) {
+        session_release();
+        snprintf(complaint, sizeof complaint, "it cannot write its recording: %s", notice_error_text(-error));
+        return complaint;
+    }
+    begin_records();
+    DEFINITIONS_WRITE_FIELDS(PROCESS_ATTACHED, NULL, request->age_ns, request->resident_bytes);
+    if (run.has_had_image) {
+        OBSERVERS_CALL(forked);
+    } else {
+        OBSERVERS_CALL(started);
+        stack_bounds_start(request->main_thread_pointer);
+        OBSERVERS_CALL(loaded);
+    }
+    anchor_add_flag(SCAN_BEGAN_LATE);
+    run.has_had_image = true;
+    open_gate();
+    return NULL;
+}
+
+void session_withdraw(void)
+{
+    control_apply(ACTION_DETACH);
+    session_end(ENDING_DETACHED, 0);
+    image_close();
+}
+
+void session_release(void)
+{
+    static const guarded_word detached = CONTROL_DETACHED;
+    recording_gate.control = &detached;
+    image_file_unlock();
+    image_reset(0, image_pid());
+    ring_start(0);
+    thread_free_all();
+    forget_store();
+    mapping_disown(MAPPING_OF_BUFFERS);
+    mapping_disown(MAPPING_OF_REGION);
+    mapping_disown(MAPPING_OF_FILE);
+    image_file_abandon();
+    proc_files_start();
 }

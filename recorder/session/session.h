@@ -2,6 +2,7 @@
 #ifndef RECORDER_SESSION_SESSION_H
 #define RECORDER_SESSION_SESSION_H
 
+#include "recorder/format/attach_protocol.h"
 #include "recorder/session/inherited_environment.h"
 #include "recorder/state/observers.h"
 
@@ -36,5 +37,11 @@ void session_set_aside(void);
 
 /* The target is about to forbid reading the clock, to itself and its children. */
 void session_give_up(void);
+
+/* These three are the steps of format/attach_protocol.h, and need signals blocked. The first starts an image
+ * in a process that has none, closes both descriptors, and returns NULL or what went wrong. */
+const char *session_attach(const struct attach_request *request, int lock, int descriptor);
+void session_withdraw(void);
+void session_release(void);
 
 #endif

@@ -161,6 +161,8 @@ static void forget(uintptr_t start, uintptr_t end, const struct loaded_module *r
 
 void frames_set_role(uintptr_t start, uintptr_t end, enum code_role role)
 {
+    if (role_of(start) == role && role_of(end - 1) == role)
+        return;
     struct role_range *range = role_ranges;
     while (range < role_ranges + ROLE_RANGE_MAX && range->end)
         range++;

@@ -1,4 +1,5 @@
 /* When frames and stacks start or are forgotten. */
+#include "recorder/os/memory.h"
 #include "recorder/stacks/frames.h"
 #include "recorder/stacks/stack_memo.h"
 #include "recorder/stacks/stack_state.h"
@@ -7,7 +8,7 @@
 
 static void start(void)
 {
-    stack_bounds_start();
+    stack_bounds_start((uintptr_t)__builtin_thread_pointer());
     stack_memo_start();
 }
 
@@ -28,6 +29,12 @@ static void forget_walks(struct buffer *buffer)
     scratch_clear(&stack_state(buffer)->walker);
 }
 
+static void release_walks(struct buffer *buffer)
+{
+    memory_free(stack_state(buffer)->memo.memory, stack_state(buffer)->memo.size);
+    memory_free(stack_state(buffer)->walker.memory, stack_state(buffer)->walker.size);
+}
+
 const struct observer stacks_observer = {
     .started = start,
     .forked = forget_parent,
@@ -35,4 +42,5 @@ const struct observer stacks_observer = {
     .module_unloaded = frame_cache_forget_module,
     .block_began = begin_block,
     .buffer_abandoned = forget_walks,
+    .buffer_released = release_walks,
 };

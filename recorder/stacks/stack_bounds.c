@@ -111,7 +111,7 @@ bool stack_window_move(struct stack_window *window, uintptr_t address)
     return true;
 }
 
-void stack_bounds_start(void)
+void stack_bounds_start(uintptr_t main_thread_pointer)
 {
-    first_thread = (uintptr_t)__builtin_thread_pointer();
+    first_thread = main_thread_pointer;
 }

@@ -33,7 +33,7 @@ static inline bool stack_window_read(struct stack_window *window, uintptr_t addr
 }
 
 /* In the first thread. */
-void stack_bounds_start(void);
+void stack_bounds_start(uintptr_t main_thread_pointer);
 /* For code with no unwind rules: whether the frame pointer's register seems to hold one. */
 static inline bool stack_may_be_frame(uintptr_t frame_pointer, uintptr_t stack_pointer)
 {

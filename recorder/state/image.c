@@ -10,6 +10,9 @@
 struct settings image_settings;
 char image_directory[PATH_MAX], image_top_directory[PATH_MAX];
 
+bool image_library_is_late;
+__thread bool image_is_attaching;
+
 static struct current_image {
     uint64_t id;
     uint32_t pid;
@@ -100,4 +103,10 @@ void image_stop(enum stop_reason reason, int error)
     uint64_t signals = os_block_signals();
     notice_print("recording stopped: %s", describe_stop(reason, error));
     os_restore_signals(signals);
+}
+
+void image_close(void)
+{
+    recording_gate.kinds = 0;
+    current.is_running = false;
 }

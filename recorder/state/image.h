@@ -16,6 +16,12 @@ extern INTERNAL char image_directory[PATH_MAX]; /* the run's, absolute */
 extern INTERNAL char
     image_top_directory[PATH_MAX]; /* LIBTRACE_DIR: the same, or its parent for a later run */
 
+/* The library was loaded by `libtrace attach`, so no name of ours comes before the C library's. */
+extern INTERNAL bool image_library_is_late;
+
+/* In the thread that `libtrace attach` has borrowed. Other threads are running, in any module. */
+extern INTERNAL __thread bool image_is_attaching;
+
 /* Takes a new id, and is not recorded until image_set_status. */
 void image_reset(uint64_t id, uint32_t pid);
 void image_set_status(struct image_status *status);
@@ -40,5 +46,8 @@ void image_note_lost_event(void);
 
 /* Ends recording for good; the reports say from when and why. `error` is an errno or 0. */
 void image_stop(enum stop_reason reason, int error);
+
+/* Ends it with nothing to report. */
+void image_close(void);
 
 #endif

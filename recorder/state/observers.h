@@ -22,7 +22,8 @@ struct observer {
     void (*loaded)(void);
     /* In a forked child, in place of `started`, before its first event. Other threads vanished wherever they
      * were. The parent's regions are private zeroed memory now: os_unmap them when nothing points there. Also
-     * called when the child is not recorded. */
+     * called when the child is not recorded, and when a process that has had an image is attached to: with
+     * image_is_attaching, the other threads live on, outside the recorder. */
     void (*forked)(void);
     /* In place of that where the parent was not recorded either, for what goes on all the same. */
     void (*forked_unrecorded)(void);
@@ -51,6 +52,8 @@ struct observer {
     void (*block_began)(struct buffer *buffer);
     /* Its user was cut off at an unknown point, or is gone. Signals may be open. */
     void (*buffer_abandoned)(struct buffer *buffer);
+    /* Its image has been detached and no thread is left in it: frees what hangs from it. */
+    void (*buffer_released)(struct buffer *buffer);
 
     /* What stands in for this kind's events when a ring drops them (store/ring/summary.h). */
     const struct summary *summary;

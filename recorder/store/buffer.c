@@ -174,3 +174,10 @@ void buffer_forget_all(void)
     storage_forget_all();
     sealer_forget_users();
 }
+
+void buffer_free(struct buffer *buffer)
+{
+    if (buffer)
+        OBSERVERS_CALL(buffer_released, buffer);
+    memory_free(buffer, sizeof *buffer);
+}

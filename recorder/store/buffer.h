@@ -69,6 +69,9 @@ struct buffer *buffer_new(uint8_t level);
 bool buffer_take(struct buffer *buffer, uint32_t thread_number, uint32_t tid);
 void buffer_forget_all(void); /* in a forked child */
 
+/* Once no thread can reach it. NULL is ignored. */
+void buffer_free(struct buffer *buffer);
+
 /* Its user was cut off at an unknown point: only what was committed counts. */
 void buffer_recover(struct buffer *buffer);
 

@@ -300,3 +300,25 @@ void thread_forget_all(void)
     self = NULL;
     buffer_of_thread = &no_buffer;
 }
+
+static void free_threads(struct thread *thread)
+{
+    for (struct thread *next; thread; thread = next) {
+        next = thread->next;
+        for (size_t level = 0; level < THREAD_LEVEL_COUNT; level++)
+            buffer_free(thread->buffers[level]);
+        memory_free(thread, sizeof *thread);
+    }
+}
+
+void thread_free_all(void)
+{
+    free_threads(registry.in_use);
+    free_threads(registry.free);
+    thread_forget_all();
+}
+
+struct thread_variables thread_variables(void)
+{
+    return (struct thread_variables){(const void *)&self, &no_buffer};
+}

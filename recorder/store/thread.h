@@ -68,4 +68,14 @@ uint32_t thread_library_id(void);
 /* In a forked child. */
 void thread_forget_all(void);
 
+/* The same after a detach, once every thread's `self` is NULL and its buffer_of_thread is `no_buffer`. */
+void thread_free_all(void);
+
+struct thread_variables {
+    const void *self; /* where this thread has it */
+    const struct buffer *no_buffer;
+};
+
+struct thread_variables thread_variables(void);
+
 #endif

@@ -2,14 +2,21 @@
 
 #include <cpuid.h>
 #include <elf.h>
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <ucontext.h>
 
+#include "decoder/ptrace/proc_files.h"
+
 enum {
     SYSCALL_SIZE = 2,
+    LOAD_OF_EAX = 0xb8,
+    LOAD_OF_EAX_SIZE = 5,
+    FLAGS_THAT_CALLS_CLEAR = 1 << 8 | 1 << 10 | 1 << 18, /* trap, direction and alignment check */
     /* The kernel's own error numbers that mean "start again", from ERESTARTSYS to ERESTART_RESTARTBLOCK. */
     FIRST_RESTART_ERROR = 512,
     LAST_RESTART_ERROR = 516,
@@ -81,6 +88,16 @@ void registers_set_syscall_result(struct thread_registers *registers, long resul
     registers->general.rax = (uint64_t)result;
 }
 
+static void set_arguments(struct user_regs_struct *general, const struct syscall_request *request)
+{
+    general->rdi = request->arguments[0];
+    general->rsi = request->arguments[1];
+    general->rdx = request->arguments[2];
+    general->r10 = request->arguments[3];
+    general->r8 = request->arguments[4];
+    general->r9 = request->arguments[5];
+}
+
 void registers_prepare_syscall(struct thread_registers *registers, uint64_t pc, uint64_t stack_pointer,
                                const struct syscall_request *request)
 {
@@ -89,12 +106,66 @@ void registers_prepare_syscall(struct thread_registers *registers, uint64_t pc, 
     general->rsp = stack_pointer;
     general->orig_rax = UINT64_MAX; /* or the kernel would restart the call that was interrupted */
     general->rax = (uint64_t)request->number;
-    general->rdi = request->arguments[0];
-    general->rsi = request->arguments[1];
-    general->rdx = request->arguments[2];
-    general->r10 = request->arguments[3];
-    general->r8 = request->arguments[4];
-    general->r9 = request->arguments[5];
+    set_arguments(general, request);
+}
+
+void registers_replace_syscall(struct thread_registers *registers, const struct syscall_request *request)
+{
+    registers->general.orig_rax = (uint64_t)request->number;
+    set_arguments(&registers->general, request);
+}
+
+void registers_prepare_call(struct thread_registers *registers, uint64_t function, uint64_t stack_pointer,
+                            const uint64_t arguments[3])
+{
+    struct syscall_request same_registers = {0, {arguments[0], arguments[1], arguments[2]}};
+    registers_prepare_syscall(registers, function, stack_pointer, &same_registers);
+    registers->general.eflags &= ~(uint64_t)FLAGS_THAT_CALLS_CLEAR;
+}
+
+uint64_t registers_plain_return(uint64_t syscall_and_return)
+{
+    return syscall_and_return + SYSCALL_SIZE;
+}
+
+bool registers_syscall_was_interrupted(const struct thread_registers *registers)
+{
+    long error = -registers_syscall_result(registers);
+    return registers_syscall_number(registers) >= 0 &&
+           (error == EINTR || (error >= FIRST_RESTART_ERROR && error <= LAST_RESTART_ERROR));
+}
+
+uint64_t registers_syscall_argument(const struct thread_registers *registers, unsigned index)
+{
+    const struct user_regs_struct *general = &registers->general;
+    return (const uint64_t[]){general->rdi, general->rsi, general->rdx,
+                              general->r10, general->r8,  general->r9}[index];
+}
+
+bool registers_set_vectors(pid_t tid, GBytes *vectors)
+{
+    struct iovec part = {(void *)g_bytes_get_data(vectors, NULL), g_bytes_get_size(vectors)};
+    return ptrace(PTRACE_SETREGSET, tid, part.iov_len < XSAVE_MIN_SIZE ? NT_PRFPREG : NT_X86_XSTATE, &part) ==
+           0;
+}
+
+int64_t registers_thread_variable_offset(uint64_t block_offset, uint64_t symbol_value)
+{
+    return (int64_t)(symbol_value - block_offset);
+}
+
+void registers_recall_restarted_syscall(pid_t tid, struct thread_registers *registers)
+{
+    static const uint8_t timed_waits[] = {SYS_poll, SYS_nanosleep, SYS_futex, SYS_clock_nanosleep};
+    uint8_t code[32];
+    if (registers_syscall_number(registers) != SYS_restart_syscall ||
+        !proc_read(tid, registers->general.rip - sizeof code, code, sizeof code))
+        return;
+    for (size_t at = 0; at + LOAD_OF_EAX_SIZE <= sizeof code; at++)
+        for (size_t i = 0; i < sizeof timed_waits; i++)
+            if (memcmp(code + at, (uint8_t[LOAD_OF_EAX_SIZE]){LOAD_OF_EAX, timed_waits[i]},
+                       LOAD_OF_EAX_SIZE) == 0)
+                registers->general.orig_rax = timed_waits[i];
 }
 
 static struct sigcontext context_of(const struct thread_registers *registers)

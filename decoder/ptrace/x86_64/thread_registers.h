@@ -54,4 +54,28 @@ void registers_prepare_syscall(struct thread_registers *registers, uint64_t pc, 
 GBytes *registers_signal_frame(const struct thread_registers *registers, GBytes *vectors,
                                uint64_t signal_mask, uint64_t sigreturn, uint64_t *address);
 
+/* Whether the stop has cut a system call short, which was therefore waiting. */
+bool registers_syscall_was_interrupted(const struct thread_registers *registers);
+uint64_t registers_syscall_argument(const struct thread_registers *registers, unsigned index);
+
+/* At the entry of a system call: makes it another. */
+void registers_replace_syscall(struct thread_registers *registers, const struct syscall_request *request);
+
+/* Sets them up for a function whose return address is at `stack_pointer`. */
+void registers_prepare_call(struct thread_registers *registers, uint64_t function, uint64_t stack_pointer,
+                            const uint64_t arguments[3]);
+
+/* The return within syscall_and_return_code. */
+uint64_t registers_plain_return(uint64_t syscall_and_return);
+
+bool registers_set_vectors(pid_t tid, GBytes *vectors);
+
+/* From the thread pointer, for a variable of a module whose block is at `block_offset` in the loader's terms.
+ */
+int64_t registers_thread_variable_offset(uint64_t block_offset, uint64_t symbol_value);
+
+/* A timed wait that an earlier stop has cut short goes on as restart_syscall, which fails with EINTR after a
+ * sigreturn. This finds the first call's number in the code, where it can, so that the wait starts again. */
+void registers_recall_restarted_syscall(pid_t tid, struct thread_registers *registers);
+
 #endif

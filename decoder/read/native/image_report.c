@@ -117,6 +117,12 @@ static void remark_on_ring(struct remarks *remarks, const struct run_image *imag
 static void remark_on_image(struct remarks *remarks, const struct run_image *image)
 {
     remarks->image = image;
+    if (process_facts_of(image)->was_attached)
+        add(remarks, false,
+            "recording began %s after its start; the %s that it had in memory by then is in no figure of the "
+            "heap",
+            units_duration((double)image->process.earlier_ns).text,
+            units_size((double)image->process.earlier_bytes).text);
     remark_on_stop(remarks, image);
     double lost = (double)image->state.lost_events;
     if (lost > 0)

@@ -182,6 +182,16 @@ static bool decode_project(struct block_decoder *decoder, struct cursor *fields,
     return true;
 }
 
+static bool decode_attached(struct block_decoder *decoder, struct cursor *fields, struct process_facts *facts)
+{
+    if (!cursor_read_varint(fields, &facts->earlier_ns) || !cursor_read_varint(fields, &facts->earlier_bytes))
+        return false;
+    facts->was_attached = true;
+    BLOCK_DESCRIBE(decoder, "attached after %" PRIu64 " ns, with %" PRIu64 " bytes resident",
+                   facts->earlier_ns, facts->earlier_bytes);
+    return true;
+}
+
 static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct cursor *fields)
 {
     static bool (*const definitions[])(struct block_decoder *, struct cursor *, struct process_facts *) = {
@@ -189,7 +199,7 @@ static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct
         [PROCESS_LAUNCH] = decode_launch,           [PROCESS_LAUNCH_FAILED] = decode_launch_failed,
         [PROCESS_CHILD_ENDED] = decode_child_ended, [PROCESS_CLOCK_ANCHOR] = decode_anchor,
         [PROCESS_PROBLEM] = decode_problem,         [PROCESS_LAUNCH_UNRECORDABLE] = decode_unrecordable,
-        [PROCESS_PROJECT] = decode_project,
+        [PROCESS_PROJECT] = decode_project,         [PROCESS_ATTACHED] = decode_attached,
     };
     if (kind == PROCESS_THREAD_END)
         block_emit(decoder, EVENT_THREAD_END);

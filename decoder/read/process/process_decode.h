@@ -28,6 +28,8 @@ struct process_facts {
     GArray *child_endings;    /* struct child_ending */
     GArray *problems;         /* struct noted_problem */
     uint64_t last_anchor_ticks;
+    bool was_attached;
+    uint64_t earlier_ns, earlier_bytes; /* its age and its own memory at that time */
 };
 
 static inline struct process_facts *process_facts_of(const struct run_image *image)

@@ -38,13 +38,20 @@ static void describe(struct run_image *image)
                                    : "",
         .is_forked = identity->origin == ORIGIN_FORK,
         .misses_events = state->control || state->stop || state->lost_events,
+        .began_late = facts->was_attached ||
+                      (identity->origin == ORIGIN_FORK && image->parent && image->parent->process.began_late),
+        .earlier_ns = facts->earlier_ns,
+        .earlier_bytes = facts->earlier_bytes,
         .open_file = image->is_running ? image->image.path : NULL,
         .status = (int)(state->ending >> 8 & 0xff),
         .start_time = image_time(&image->image, identity->start.ticks),
         .sample_interval = identity->sample_interval,
     };
-    static const enum process_ending endings[] = {
-        [ENDING_EXIT] = ENDED_EXIT, [ENDING_EXEC] = ENDED_EXEC, [ENDING_SIGNAL] = ENDED_SIGNAL};
+    process->misses_events |= process->began_late;
+    static const enum process_ending endings[] = {[ENDING_EXIT] = ENDED_EXIT,
+                                                  [ENDING_EXEC] = ENDED_EXEC,
+                                                  [ENDING_SIGNAL] = ENDED_SIGNAL,
+                                                  [ENDING_DETACHED] = ENDED_RUNNING};
     if ((state->ending & 0xff) < G_N_ELEMENTS(endings))
         process->ended = endings[state->ending & 0xff];
     process->end_time = MAX(process->start_time, image_time(&image->image, facts->last_anchor_ticks));

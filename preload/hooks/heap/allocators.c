@@ -3,6 +3,7 @@
 #include "preload/hooks/heap/private_allocator.h"
 #include "preload/hooks/heap/shared_allocator.h"
 #include "recorder/stacks/frames.h"
+#include "recorder/state/image.h"
 #include "recorder/state/observers.h"
 #include "recorder/state/recording.h"
 #include "recorder/store/problems.h"
@@ -14,11 +15,28 @@ static bool exports_allocator(const struct loaded_module *module)
            module_defines(module, "je_malloc") || prefixes.is_mimalloc || prefixes.is_tcmalloc;
 }
 
+/* Programs keep and compare pointers to malloc, so once they run only the functions themselves can be
+ * changed. The first module to define a name is the one that is bound. */
+static void patch_running_allocator(const struct loaded_module *module)
+{
+    if (module->is_executable)
+        allocator_patch_executable(module);
+    else if (lookup_is_c_library(module->map))
+        allocator_patch_library(module, FIRST_OF_C_LIBRARY, ENTRY_COUNT);
+    else if (!module->is_recorder && exports_allocator(module))
+        allocator_patch_library(module, 0, FIRST_OF_C_LIBRARY);
+}
+
 /* Modules come in the order in which symbols are looked up. */
 static void divert_allocator(struct loaded_module *module)
 {
     static bool follows_recorder, follows_c_library;
     follows_recorder |= module->is_recorder;
+    if (image_is_attaching) {
+        follows_c_library = true;
+        patch_running_allocator(module);
+        return;
+    }
     if (module->is_recorder || recording_of(RECORDED_HEAP) == RECORDING_OFF)
         return;
     struct sanitizer_runtime sanitizer = sanitizer_runtime_in(module);

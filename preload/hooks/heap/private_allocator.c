@@ -60,16 +60,21 @@ static bool holds_known_allocator(const struct loaded_module *module, const stru
            found->addresses[INDEX__rjem_mallocx] || sanitizer_runtime_in(module).allocator;
 }
 
-static void patch_functions(const struct loaded_module *module, struct found_functions *found, size_t end)
+static void patch_functions(const struct loaded_module *module, struct found_functions *found, size_t first,
+                            size_t end)
 {
     const char *name = entry_names;
     for (size_t index = 0; index < end; index++, name = entry_name_after(name)) {
-        if (!found->addresses[index])
-            found->addresses[index] = lookup_address(module->map, name, &found->sizes[index]);
-        if (!allocator_means(name, found->prefixes) || allocator_reports_itself(module, index, name))
+        /* Some of the C library's have no second name. */
+        const char *symbol = index < FIRST_OF_C_LIBRARY ? name : name + strlen("__libc_");
+        if (index >= first && !found->addresses[index])
+            found->addresses[index] = lookup_address(module->map, symbol, &found->sizes[index]);
+        if (index < first || (entry_providers[index] && entry_providers[index] != module) ||
+            !allocator_means(name, found->prefixes) || allocator_reports_itself(module, index, name))
             found->addresses[index] = NULL;
     }
-    bool has_complained = false, is_known = holds_known_allocator(module, found);
+    bool has_complained = false,
+         is_known = first == FIRST_OF_C_LIBRARY || holds_known_allocator(module, found);
     name = entry_names;
     for (size_t index = 0; index < end; index++, name = entry_name_after(name)) {
         if (!found->addresses[index] || is_alias(found, index))
@@ -93,7 +98,15 @@ void allocator_patch_executable(const struct loaded_module *module)
     if (!allocator_has_standard_name(module) && !holds_known_allocator(module, &found))
         return;
     frames_set_role(module->start, module->end, CODE_ALLOCATOR);
-    patch_functions(module, &found, FIRST_OF_C_LIBRARY);
+    patch_functions(module, &found, 0, FIRST_OF_C_LIBRARY);
+}
+
+void allocator_patch_library(const struct loaded_module *module, size_t first, size_t end)
+{
+    static struct found_functions found;
+    found = (struct found_functions){.prefixes = allocator_prefixes_of(module)};
+    frames_set_role(module->start, module->end, CODE_ALLOCATOR);
+    patch_functions(module, &found, first, end);
 }
 
 static void note_standard_name(void *context, const struct module_symbol *symbol)
@@ -142,5 +155,5 @@ void allocator_patch_private(const struct loaded_module *module)
     }
     if (!is_exported)
         frames_set_role(module->start, module->end, CODE_ALLOCATOR);
-    patch_functions(module, &found, FIRST_UNEXPORTED);
+    patch_functions(module, &found, 0, FIRST_UNEXPORTED);
 }

@@ -8,4 +8,7 @@
 void allocator_patch_executable(const struct loaded_module *module);
 void allocator_patch_private(const struct loaded_module *module);
 
+/* For `libtrace attach`: a library's exported entries with these indexes, where no other module has them. */
+void allocator_patch_library(const struct loaded_module *module, size_t first, size_t end);
+
 #endif

@@ -52,6 +52,7 @@ void child_environment_locate_library(void)
 {
     const struct link_map *own = lookup_own_module();
     const char *name = own ? own->l_name : "";
+    name += image_library_is_late ? strlen(ATTACH_PATH_START) - 1 : 0;
     if (directory_make_absolute(name, library_path) != 0 || strpbrk(library_path, PRELOAD_SEPARATORS))
         snprintf(library_path, sizeof library_path, "%s", name);
 }

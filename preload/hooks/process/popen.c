@@ -8,6 +8,7 @@
 
 #include "preload/hooks/process/child_environment.h"
 #include "preload/hooks/table/hook.h"
+#include "recorder/state/image.h"
 #include "recorder/state/observers.h"
 #include "recorder/store/process_notes.h"
 #include "recorder/store/thread.h"
@@ -67,7 +68,8 @@ EXPORT int wordexp(const char *words, wordexp_t *result, int flags)
 
 static void unlock_in_child(void)
 {
-    lending = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    if (!image_is_attaching)
+        lending = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
 const struct observer popen_observer = {.forked = unlock_in_child};

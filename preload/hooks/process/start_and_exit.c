@@ -9,12 +9,16 @@
 #include "recorder/leaks/exit_scan.h"
 #include "recorder/os/clock.h"
 #include "recorder/session/session.h"
+#include "recorder/state/image.h"
 
 void session_prepare_library(void)
 {
     for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next)
         if (strcmp(module->l_name, "linux-vdso.so.1") == 0)
             clock_use((clock_reader *)lookup_address(module, "__vdso_clock_gettime", NULL));
+    const struct link_map *own = lookup_own_module();
+    image_library_is_late = lookup_earlier_c_library() && own &&
+                            strncmp(own->l_name, ATTACH_PATH_START, strlen(ATTACH_PATH_START)) == 0;
     child_environment_locate_library();
 }
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "preload/hooks/table/hook.h"
+#include "recorder/state/image.h"
 #include "recorder/state/observers.h"
 
 enum { STATUS_NOT_RUN = 127 };
@@ -111,7 +112,8 @@ EXPORT int system(const char *command)
 
 static void unlock_in_child(void)
 {
-    state.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    if (!image_is_attaching)
+        state.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
 const struct observer system_observer = {.forked = unlock_in_child};

@@ -36,10 +36,17 @@
     EXPORTED(__fxstat) EXPORTED(__fxstat64) EXPORTED(readdir) EXPORTED(readdir64) EXPORTED(prctl) \
     EXPORTED(prlimit) EXPORTED(prlimit64) EXPORTED(setrlimit) EXPORTED(setrlimit64)
 
+#define ATTACH_ENTRIES(EXPORTED) EXPORTED(libtrace_attach_mailbox) EXPORTED(libtrace_attach_step)
+
+/* Those that `libtrace attach` rebinds, where the C library or one before it has them. It patches the heap's. */
+#define LATE_HOOKS(EXPORTED) \
+    MAPPING_HOOKS(EXPORTED) CALL_HOOKS(EXPORTED) CODE_HOOKS(EXPORTED) PROCESS_HOOKS(EXPORTED) \
+    SANDBOX_HOOKS(EXPORTED) EXPORTED(dlclose) EXPORTED(syscall)
+
 #define HOOK_TABLE(EXPORTED, REBOUND) \
     HEAP_HOOKS(EXPORTED) MAPPING_HOOKS(EXPORTED) CALL_HOOKS(EXPORTED) CODE_HOOKS(EXPORTED) \
     LOADER_HOOKS(EXPORTED) PROCESS_HOOKS(EXPORTED) SANDBOX_HOOKS(EXPORTED) \
-    EXPORTED(syscall) EXPORTED(libtrace_request_v1) \
+    EXPORTED(syscall) EXPORTED(libtrace_request_v1) ATTACH_ENTRIES(EXPORTED) \
     REBOUND(hook_new, "_Znwm", HOOKS_OF_OPERATOR_NEW) \
     REBOUND(hook_aligned_new, "_ZnwmSt11align_val_t", HOOKS_OF_OPERATOR_NEW) \
     REBOUND(hook_pidfd_spawn, "pidfd_spawn", HOOKS_OF_PIDFD_SPAWN) \

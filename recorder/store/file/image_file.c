@@ -11,6 +11,7 @@
 #include "recorder/base/checksum.h"
 #include "recorder/base/guarded_word.h"
 #include "recorder/os/os.h"
+#include "recorder/state/image.h"
 #include "recorder/store/file/descriptor.h"
 #include "recorder/store/file/output.h"
 
@@ -19,7 +20,20 @@
 
 static char path[PATH_MAX], unpublished_path[PATH_MAX];
 
+static struct {
+    long address;
+    uint64_t image_id;
+} lock_holder;
+
 /* The lock belongs to a mapping that children do not inherit, so it lasts exactly as long as this image. */
+static void hold_lock(int descriptor)
+{
+    lock_holder.address = os_call(SYS_mmap, 0, os_page_size(), PROT_NONE, MAP_SHARED, descriptor, 0);
+    lock_holder.image_id = image_id();
+    if (lock_holder.address > 0)
+        os_call(SYS_madvise, lock_holder.address, os_page_size(), MADV_DONTFORK);
+}
+
 static int create_locked(void)
 {
     int descriptor = (int)os_call(SYS_openat, AT_FDCWD, unpublished_path,
@@ -27,11 +41,8 @@ static int create_locked(void)
     if (descriptor < 0)
         return descriptor;
     os_call(SYS_fchmod, descriptor, OUTPUT_FILE_MODE);
-    if (os_call(SYS_flock, descriptor, LOCK_EX | LOCK_NB) == 0) {
-        long holder = os_call(SYS_mmap, 0, os_page_size(), PROT_NONE, MAP_SHARED, descriptor, 0);
-        if (holder > 0)
-            os_call(SYS_madvise, holder, os_page_size(), MADV_DONTFORK);
-    }
+    if (os_call(SYS_flock, descriptor, LOCK_EX | LOCK_NB) == 0)
+        hold_lock(descriptor);
     int error = output_write_zeros(descriptor, 0, os_page_size());
     os_call(SYS_close, descriptor);
     return error ? error
@@ -50,7 +61,7 @@ static void begin_file(struct file_header *first, uint64_t run_id)
 }
 
 /* The first page is mapped twice, as a forked child may keep the header and must let go of the buffers. */
-static int use_new_file(int descriptor, uint64_t run_id)
+static int use_new_file(int descriptor, const char *known_path, uint64_t run_id)
 {
     long first = mapping_add(descriptor, 0, os_page_size(), NULL, MAPPING_OF_FILE);
     long buffers = first < 0 ? first : mapping_add(descriptor, 0, os_page_size(), NULL, MAPPING_OF_BUFFERS);
@@ -58,7 +69,7 @@ static int use_new_file(int descriptor, uint64_t run_id)
         os_call(SYS_close, descriptor);
         return (int)buffers;
     }
-    int error = descriptor_keep(descriptor, path);
+    int error = descriptor_keep(descriptor, known_path);
     if (error)
         return error;
     begin_file((struct file_header *)first, run_id);
@@ -83,7 +94,7 @@ int image_file_create(const char *directory, uint64_t run_id, uint32_t pid, uint
     size_t length = (size_t)snprintf(unpublished_path, sizeof unpublished_path,
                                      "%s/%u-%016lx" IMAGE_FILE_SUFFIX UNPUBLISHED_SUFFIX, directory, pid, id);
     int descriptor = length < sizeof unpublished_path ? create_locked() : -ENAMETOOLONG;
-    error = descriptor < 0 ? descriptor : use_new_file(descriptor, run_id);
+    error = descriptor < 0 ? descriptor : use_new_file(descriptor, path, run_id);
     if (error) {
         remove_unpublished();
         return error;
@@ -125,4 +136,24 @@ void image_file_abandon(void)
     remove_unpublished();
     descriptor_close();
     output_use_file(NULL, NULL);
+}
+
+int image_file_adopt(int lock, int descriptor, const char *known_path, uint64_t run_id)
+{
+    hold_lock(lock);
+    os_call(SYS_close, lock);
+    int error = output_check_size_limit(os_page_size());
+    if (error || (error = output_write_zeros(descriptor, 0, os_page_size()))) {
+        os_call(SYS_close, descriptor);
+        return error;
+    }
+    snprintf(path, sizeof path, "%s", known_path);
+    return use_new_file(descriptor, *path ? path : NULL, run_id);
+}
+
+void image_file_unlock(void)
+{
+    if (lock_holder.address > 0 && lock_holder.image_id == image_id())
+        os_call(SYS_munmap, lock_holder.address, os_page_size());
+    lock_holder.address = 0;
 }

@@ -17,4 +17,11 @@ int image_file_publish(uint64_t offset);
 /* Removes a file that was never published, and lets go of the descriptor. */
 void image_file_abandon(void);
 
+/* Uses an empty file that the command has made, and closes both descriptors. `lock` holds its flock.
+ * `known_path` is empty if this process cannot see the file. */
+int image_file_adopt(int lock, int descriptor, const char *known_path, uint64_t run_id);
+
+/* Readers then take the image for ended. */
+void image_file_unlock(void);
+
 #endif

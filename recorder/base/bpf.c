@@ -1,4 +1,4 @@
-#include "recorder/os/bpf.h"
+#include "recorder/base/bpf.h"
 
 #include <stdint.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Runs a seccomp filter, which is a classic BPF program, as the kernel would. */
-#ifndef RECORDER_OS_BPF_H
-#define RECORDER_OS_BPF_H
+#ifndef RECORDER_BASE_BPF_H
+#define RECORDER_BASE_BPF_H
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -1,0 +1,158 @@
+#include "decoder/attach/attach.h"
+
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "decoder/attach/detach.h"
+#include "decoder/attach/library_load.h"
+#include "decoder/attach/sandbox.h"
+#include "decoder/attach/step.h"
+#include "decoder/attach/visit.h"
+#include "decoder/attach/worker.h"
+#include "decoder/base/terminal.h"
+
+/* For a process that cannot see the recording's directory: no file can be made below this. */
+#define NO_DIRECTORY "/dev/null"
+
+enum { START_TIME_FIELD = 19 /* of /proc/PID/stat, counted from 0 after the name */ };
+
+struct job {
+    const struct attach_order *order;
+    struct attach_outcome *outcome;
+    struct run_files run;
+    bool has_run;
+};
+
+static uint64_t age_of(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid), *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL) || !strrchr(text, ')'))
+        return 0;
+    g_auto(GStrv) fields = g_strsplit(strrchr(text, ')') + 2, " ", 0);
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    double start =
+        g_strv_length(fields) > START_TIME_FIELD ? g_ascii_strtod(fields[START_TIME_FIELD], NULL) : 0;
+    double seconds = (double)now.tv_sec + (double)now.tv_nsec / 1e9 - start / (double)sysconf(_SC_CLK_TCK);
+    return (uint64_t)(MAX(seconds, 0) * 1e9);
+}
+
+/* The one stop that a refusal can cost: the kernel shows filters only to the tracer of a stopped thread. */
+static bool examine(struct target *target, struct attach_request *request, struct error *error)
+{
+    struct tracee tracee;
+    if (target_is_recorded(target))
+        return error_set(error,
+                         "process %d is being recorded already; end that with `libtrace control DIR detach`",
+                         target->pid);
+    if (!sandbox_check_threads(target, error))
+        return false;
+    if (!visit_stop_thread(target, target->tid, &tracee, error))
+        return !error->message[0] &&
+               error_set(error,
+                         "process %d has ended, or does not stop as it waits for a disk; try again later",
+                         target->pid);
+    request->main_thread_pointer =
+        target->tid == target->pid ? registers_thread_pointer(&tracee.registers) : 0;
+    bool is_allowed = sandbox_check(target, &tracee, request, error);
+    tracee_release(&tracee);
+    request->age_ns = age_of(target->pid);
+    request->resident_bytes = (uint64_t)proc_status_number(target->tid, "RssAnon", 0) << 10;
+    return is_allowed;
+}
+
+static bool describe_run(const struct job *job, const struct target *target, const struct handed_file *file,
+                         struct attach_request *request, struct error *error)
+{
+    bool is_visible = target_sees(target, job->run.directory);
+    g_autoptr(GString) settings = g_string_new(NULL);
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
+        const char *value = setting != SETTING_DIR ? job->order->settings.text[setting]
+                            : is_visible           ? job->run.top
+                                                   : NO_DIRECTORY;
+        if (value)
+            g_string_append_printf(settings, "%s=%s%c", setting_variable(setting), value, 0);
+    }
+    if (settings->len >= sizeof request->settings || strlen(file->path) >= sizeof request->path)
+        return error_set(error, "the directory's path or the other settings are too long");
+    memcpy(request->settings, settings->str, settings->len);
+    g_strlcpy(request->path, is_visible ? file->path : "", sizeof request->path);
+    request->run_id = job->run.id;
+    request->run_number = job->run.number;
+    request->image_id = file->image_id;
+    return true;
+}
+
+static bool bring_in(const struct job *job, struct target *target, const struct attach_request *request,
+                     struct handed_file *file, struct error *error)
+{
+    if (!(target->mailbox ? detach_target(target, error) : library_load(target, job->order->library, error)))
+        return false;
+    if (worker_is_abandoned())
+        return error_set(error, "interrupted");
+    if (step_take(target, request, file, error))
+        return true;
+    struct error ignored;
+    if (!target_is_recorded(target))
+        detach_target(target, &ignored);
+    return false;
+}
+
+static bool attach_target(struct job *job, struct target *target, uint64_t parent_image_id,
+                          struct error *error)
+{
+    g_autofree struct attach_request *request = g_new0(struct attach_request, 1);
+    request->step = STEP_ATTACH;
+    request->parent_image_id = parent_image_id;
+    if (!examine(target, request, error))
+        return false;
+    if (!job->has_run) {
+        job->has_run = true;
+        if (!run_files_open(&job->run, job->order->settings.text[SETTING_DIR], target, error))
+            return false;
+    }
+    struct handed_file file;
+    bool is_attached = handed_file_open(&file, &job->run, target, error) &&
+                       describe_run(job, target, &file, request, error) &&
+                       bring_in(job, target, request, &file, error);
+    handed_file_close(&file, is_attached);
+    job->outcome->count += is_attached;
+    job->outcome->longest_pause_us = MAX(job->outcome->longest_pause_us, target->longest_pause_us);
+    return is_attached;
+}
+
+/* Parents come first, so a child is either in this list or has been recorded since its fork. */
+static void attach_children(struct job *job, pid_t parent, uint64_t parent_image_id)
+{
+    g_autoptr(GArray) pids = proc_processes();
+    for (unsigned i = 0; i < pids->len && !worker_is_abandoned(); i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        if (proc_status_number(pid, "PPid", 0) != parent || pid == getppid())
+            continue;
+        struct target target;
+        struct error error;
+        bool is_open = target_open(&target, pid, &error);
+        bool is_recorded = is_open && target_is_recorded(&target);
+        bool is_attached = is_open && !is_recorded && attach_target(job, &target, parent_image_id, &error);
+        uint64_t image_id = is_attached ? target_image_id(&target) : parent_image_id;
+        target_close(&target);
+        if (!is_attached && !is_recorded && !proc_has_ended(pid))
+            terminal_complain("left out: %s", error.message);
+        attach_children(job, pid, image_id);
+    }
+}
+
+bool attach_start(const struct attach_order *order, struct attach_outcome *outcome, struct error *error)
+{
+    struct job job = {.order = order, .outcome = outcome};
+    struct target target;
+    *outcome = (struct attach_outcome){0};
+    bool is_attached = target_open(&target, order->pid, error) && attach_target(&job, &target, 0, error);
+    if (is_attached && order->takes_tree)
+        attach_children(&job, target.pid, target_image_id(&target));
+    target_close(&target);
+    if (job.has_run)
+        run_files_close(&job.run);
+    return is_attached;
+}

@@ -1,0 +1,151 @@
+#include "decoder/attach/detach.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "decoder/attach/rest.h"
+#include "decoder/attach/step.h"
+#include "decoder/attach/visit.h"
+#include "decoder/control/session.h"
+#include "decoder/read/store/run_file.h"
+#include "recorder/format/control_word.h"
+
+enum { DRAIN_PAUSE_US = 200 };
+
+static void reset_thread_words(const struct tracee *tracee, const struct attach_mailbox *mailbox)
+{
+    /* A thread that the C library did not make has no control block that points to itself. */
+    uint64_t thread = registers_thread_pointer(&tracee->registers), self = 0;
+    proc_read(tracee->tid, thread, &self, sizeof self);
+    for (size_t i = 0; thread && self == thread && i < ATTACH_THREAD_WORDS; i++)
+        proc_write(tracee->tid, thread + (uint64_t)mailbox->thread_words[i].offset,
+                   &mailbox->thread_words[i].value, sizeof(uint64_t));
+}
+
+static bool has_left(struct target *target, pid_t tid, const struct attach_mailbox *mailbox)
+{
+    struct tracee tracee;
+    struct error ignored;
+    if (!visit_stop_thread(target, tid, &tracee, &ignored))
+        return proc_has_ended(tid);
+    int64_t start = g_get_monotonic_time();
+    bool is_outside = !registers_stack_pointer(&tracee.registers) || !rest_of(target, &tracee).is_in_recorder;
+    if (is_outside)
+        reset_thread_words(&tracee, mailbox);
+    tracee_release(&tracee);
+    target_note_pause(target, start);
+    return is_outside;
+}
+
+/* A thread that has been seen outside stays clear of the recorder's state, so they are looked at one by one.
+ */
+static bool drain(struct target *target, const struct attach_mailbox *mailbox, struct error *error)
+{
+    g_autoptr(GArray) threads = proc_threads(target->pid);
+    rest_prepare(target);
+    for (int64_t deadline = g_get_monotonic_time() + VISIT_PATIENCE_US;; g_usleep(DRAIN_PAUSE_US)) {
+        for (unsigned i = threads->len; i-- > 0;)
+            if (has_left(target, g_array_index(threads, pid_t, i), mailbox))
+                g_array_remove_index_fast(threads, i);
+        if (threads->len == 0)
+            return true;
+        if (g_get_monotonic_time() > deadline)
+            return error_set(error, "thread %d of process %d stays inside libtrace.so; try again later",
+                             g_array_index(threads, pid_t, 0), target->pid);
+    }
+}
+
+static bool take(struct target *target, enum attach_step step, struct error *error)
+{
+    g_autofree struct attach_request *request = g_new0(struct attach_request, 1);
+    request->step = step;
+    return step_take(target, request, NULL, error);
+}
+
+bool detach_target(struct target *target, struct error *error)
+{
+    struct attach_mailbox mailbox;
+    if (!target_read_mailbox(target, &mailbox) || mailbox.phase <= PHASE_IDLE)
+        return true;
+    return (mailbox.phase == PHASE_WITHDRAWN || take(target, STEP_WITHDRAW, error)) &&
+           drain(target, &mailbox, error) && take(target, STEP_RELEASE, error);
+}
+
+/* Its id in the recording is the one that it has in its own PID namespace. */
+static GArray *candidates_for(pid_t recorded, bool looks_everywhere)
+{
+    GArray *pids = looks_everywhere ? proc_processes() : g_array_new(false, false, sizeof(pid_t));
+    for (unsigned i = pids->len; i-- > 0;)
+        if (g_array_index(pids, pid_t, i) == recorded ||
+            proc_innermost_pid(g_array_index(pids, pid_t, i)) != recorded)
+            g_array_remove_index_fast(pids, i);
+    return looks_everywhere ? pids : g_array_append_val(pids, recorded);
+}
+
+static bool find_and_detach(const struct run_image *image, struct error *error)
+{
+    pid_t recorded = (pid_t)image->image.identity.pid;
+    error_set(error, "process %d cannot be found from here", recorded);
+    for (int looks_everywhere = 0; looks_everywhere <= 1; looks_everywhere++) {
+        g_autoptr(GArray) pids = candidates_for(recorded, looks_everywhere);
+        for (unsigned i = 0; i < pids->len; i++) {
+            struct target target;
+            bool is_found = target_open(&target, g_array_index(pids, pid_t, i), error) &&
+                            target_image_id(&target) == image->id;
+            bool is_done = is_found && (target_is_recorded(&target) || detach_target(&target, error));
+            target_close(&target);
+            if (is_found)
+                return is_done;
+        }
+    }
+    return false;
+}
+
+static bool began_with_attach(const struct session *session)
+{
+    g_autofree char *marker = g_build_filename(session->run.directory, ATTACHED_FILE, NULL);
+    return g_file_test(marker, G_FILE_TEST_EXISTS);
+}
+
+bool detach_is_needed(const char *path)
+{
+    struct session session;
+    struct error ignored;
+    bool is_needed = session_open(&session, path, &ignored) && began_with_attach(&session);
+    session_close(&session);
+    return is_needed;
+}
+
+bool detach_has_running_process(const char *path)
+{
+    struct session session;
+    struct error ignored;
+    bool is_open = session_open(&session, path, &ignored), is_running = false;
+    for (unsigned index = 0; is_open && index < session.run.images->len; index++)
+        is_running |= run_image_at(&session.run, index)->is_running;
+    session_close(&session);
+    return is_running;
+}
+
+bool detach_run(const char *path, uint32_t pid, unsigned *count, struct error *error)
+{
+    struct session session;
+    bool is_open = session_open(&session, path, error), is_done = is_open;
+    *count = 0;
+    for (unsigned index = 0; is_open && index < session.run.images->len; index++) {
+        struct run_image *image = run_image_at(&session.run, index);
+        if (!image->status_offset || !image->is_running || (pid && image->image.identity.pid != pid))
+            continue;
+        run_file_read_state(image);
+        if (control_state_of(image->state.control) != CONTROL_DETACHED)
+            continue;
+        struct error failure;
+        ++*count;
+        /* One that has ended or started another program meanwhile is rid of us too. */
+        if (!find_and_detach(image, &failure) && run_file_is_running(image))
+            is_done = error_set(error, "recording has ended, but its hooks are still in place: %s",
+                                failure.message);
+    }
+    session_close(&session);
+    return is_done;
+}

@@ -1,0 +1,136 @@
+#include "decoder/attach/run_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { DIRECTORY_MODE = 0700, FILE_MODE = 0600 };
+
+static uint64_t new_id(void)
+{
+    return (uint64_t)g_random_int() << 32 | g_random_int() | 1;
+}
+
+static bool cannot_write(const char *path, struct error *error)
+{
+    return error_set(error, "cannot write to %s: %s; choose another directory with -o", path,
+                     g_strerror(errno));
+}
+
+/* Its children can then make files of their own. If this fails, they share its file. */
+static bool give_to_user_of(const struct target *target, const char *path)
+{
+    return geteuid() == 0 && lchown(path, (uid_t)proc_status_number(target->tid, "Uid", 0),
+                                    (gid_t)proc_status_number(target->tid, "Gid", 0)) == 0;
+}
+
+/* 0 if the directory holds no run yet. */
+static uint32_t next_run_number(const char *top)
+{
+    g_autoptr(GDir) directory = g_dir_open(top, 0, NULL);
+    uint64_t last = 0, number;
+    for (const char *name; directory && (name = g_dir_read_name(directory));) {
+        if (g_str_has_suffix(name, IMAGE_FILE_SUFFIX))
+            last = MAX(last, 1);
+        else if (g_str_has_prefix(name, LATER_RUN_PREFIX) &&
+                 g_ascii_string_to_unsigned(name + strlen(LATER_RUN_PREFIX), 10, 1, INT_MAX - 1, &number,
+                                            NULL))
+            last = MAX(last, number);
+    }
+    return last ? (uint32_t)last + 1 : 0;
+}
+
+static char *marker_of(const struct run_files *run)
+{
+    return g_build_filename(run->directory, ATTACHED_FILE, NULL);
+}
+
+bool run_files_open(struct run_files *run, const char *top, const struct target *first, struct error *error)
+{
+    *run = (struct run_files){.top = g_canonicalize_filename(top, NULL), .id = new_id(), .lock = -1};
+    bool is_new = !g_file_test(run->top, G_FILE_TEST_EXISTS);
+    if (g_mkdir_with_parents(run->top, DIRECTORY_MODE) != 0)
+        return cannot_write(top, error);
+    run->has_made_top = is_new;
+    if ((run->lock = open(run->top, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+        return cannot_write(top, error);
+    flock(run->lock, LOCK_EX);
+    run->number = next_run_number(run->top);
+    run->directory = run->number ? g_strdup_printf("%s/" LATER_RUN_PREFIX "%u", run->top, run->number)
+                                 : g_strdup(run->top);
+    if (run->number && mkdir(run->directory, DIRECTORY_MODE) != 0)
+        return cannot_write(top, error);
+    g_autofree char *marker = marker_of(run);
+    if (mknod(marker, S_IFREG | FILE_MODE, 0) != 0 && errno != EEXIST)
+        return cannot_write(top, error);
+    if (is_new || run->number)
+        give_to_user_of(first, run->directory);
+    return true;
+}
+
+static void unlock(struct run_files *run)
+{
+    if (run->lock >= 0)
+        close(run->lock);
+    run->lock = -1;
+}
+
+void run_files_close(struct run_files *run)
+{
+    if (!run->has_image && run->directory) {
+        g_autofree char *marker = marker_of(run);
+        unlink(marker);
+        if (run->number)
+            rmdir(run->directory);
+    }
+    if (!run->has_image && run->has_made_top)
+        rmdir(run->top);
+    unlock(run);
+    g_free(run->top);
+    g_free(run->directory);
+}
+
+bool handed_file_open(struct handed_file *file, struct run_files *run, const struct target *target,
+                      struct error *error)
+{
+    *file = (struct handed_file){.run = run, .image_id = new_id(), .descriptors = {-1, -1}};
+    file->path = g_strdup_printf("%s/%d-%016" PRIx64 IMAGE_FILE_SUFFIX, run->directory,
+                                 proc_innermost_pid(target->pid), file->image_id);
+    file->unpublished_path = g_strconcat(file->path, ".new", NULL);
+    int first = file->descriptors[0] =
+        open(file->unpublished_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+    /* Not by its name again, which the directory's owner could have turned to another file by now. */
+    g_autofree char *again = g_strdup_printf("/proc/self/fd/%d", first);
+    struct stat directory;
+    if (first < 0 || flock(first, LOCK_EX) != 0 ||
+        (file->descriptors[1] = open(again, O_RDWR | O_CLOEXEC)) < 0 || stat(run->directory, &directory) != 0)
+        return cannot_write(run->directory, error);
+    return geteuid() != 0 || directory.st_uid == 0 ||
+           fchown(first, directory.st_uid, directory.st_gid) == 0 || cannot_write(run->directory, error);
+}
+
+bool handed_file_publish(struct handed_file *file, struct error *error)
+{
+    file->is_published = rename(file->unpublished_path, file->path) == 0;
+    return file->is_published || cannot_write(file->run->directory, error);
+}
+
+void handed_file_close(struct handed_file *file, bool is_kept)
+{
+    if (is_kept) {
+        file->run->has_image = true;
+        unlock(file->run);
+    } else if (file->descriptors[0] >= 0) {
+        unlink(file->is_published ? file->path : file->unpublished_path);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(file->descriptors); i++)
+        if (file->descriptors[i] >= 0)
+            close(file->descriptors[i]);
+    g_free(file->path);
+    g_free(file->unpublished_path);
+}

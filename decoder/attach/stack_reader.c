@@ -1,0 +1,120 @@
+#include "decoder/attach/stack_reader.h"
+
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "decoder/attach/remote_modules.h"
+
+struct stack_reader {
+    pid_t tid;
+    Dwfl *dwfl;
+    GArray *mappings;
+    bool is_attached;
+};
+
+static int open_if_mapped(const char *path, const struct proc_mapping *mapping)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_ino != mapping->inode)
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+/* The path is from our root or from the process's, and may lead to a newer file. libdw reads one that it
+ * takes for deleted from the process's memory. */
+static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base, char **file,
+                    Elf **elf)
+{
+    const struct stack_reader *reader = *data;
+    const struct proc_mapping *mapping = remote_mapping_at(reader->mappings, base);
+    if (name[0] != '/' || !mapping)
+        return name[0] == '/' ? -1 : dwfl_linux_proc_find_elf(module, data, name, base, file, elf);
+    g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", reader->tid, name);
+    int descriptor = open_if_mapped(name, mapping);
+    if (descriptor >= 0 || (descriptor = open_if_mapped(inside, mapping)) >= 0)
+        return descriptor;
+    return dwfl_linux_proc_find_elf(module, data, "/proc/self/none (deleted)", base, file, elf);
+}
+
+static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                              const char *file, const char *link, GElf_Word checksum, char **debug_file)
+{
+    (void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)checksum,
+        (void)debug_file;
+    return -1;
+}
+
+struct stack_reader *stack_reader_new(pid_t tid)
+{
+    static const Dwfl_Callbacks callbacks = {.find_elf = find_elf, .find_debuginfo = find_no_debug_file};
+    struct stack_reader *reader = g_new0(struct stack_reader, 1);
+    reader->tid = tid;
+    reader->dwfl = dwfl_begin(&callbacks);
+    stack_reader_refresh(reader);
+    return reader;
+}
+
+void stack_reader_free(struct stack_reader *reader)
+{
+    dwfl_end(reader->dwfl);
+    g_array_unref(reader->mappings);
+    g_free(reader);
+}
+
+static int give_reader(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr start, void *reader)
+{
+    (void)module, (void)name, (void)start;
+    *data = reader;
+    return DWARF_CB_OK;
+}
+
+const GArray *stack_reader_refresh(struct stack_reader *reader)
+{
+    g_clear_pointer(&reader->mappings, g_array_unref);
+    reader->mappings = proc_mappings(reader->tid);
+    dwfl_report_begin(reader->dwfl);
+    dwfl_linux_proc_report(reader->dwfl, reader->tid);
+    dwfl_report_end(reader->dwfl, NULL, NULL);
+    dwfl_getmodules(reader->dwfl, give_reader, reader, 0);
+    reader->is_attached = reader->is_attached || dwfl_linux_proc_attach(reader->dwfl, reader->tid, true) == 0;
+    return reader->mappings;
+}
+
+const GArray *stack_reader_mappings(const struct stack_reader *reader)
+{
+    return reader->mappings;
+}
+
+uint64_t stack_reader_module_at(const struct stack_reader *reader, uint64_t address)
+{
+    Dwfl_Module *module = address ? dwfl_addrmodule(reader->dwfl, address) : NULL;
+    Dwarf_Addr start = 0, end = 0;
+    if (module)
+        dwfl_module_info(module, NULL, &start, &end, NULL, NULL, NULL, NULL);
+    return address >= start && address < end ? start : 0;
+}
+
+struct walk {
+    const struct stack_reader *reader;
+    struct read_stack *stack;
+};
+
+static int take_frame(Dwfl_Frame *frame, void *context)
+{
+    const struct walk *walk = context;
+    Dwarf_Addr pc;
+    bool is_interrupted;
+    if (!dwfl_frame_pc(frame, &pc, &is_interrupted))
+        return DWARF_CB_ABORT;
+    walk->stack->frames[walk->stack->count++] =
+        (struct read_frame){stack_reader_module_at(walk->reader, pc - !is_interrupted), is_interrupted};
+    return walk->stack->count < STACK_READER_MOST_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+void stack_reader_read(struct stack_reader *reader, pid_t tid, struct read_stack *stack)
+{
+    stack->count = 0;
+    dwfl_getthread_frames(reader->dwfl, tid, take_frame, &(struct walk){reader, stack});
+}

@@ -1,0 +1,50 @@
+/* What the command knows of a process that it attaches to or detaches from. Learning it changes nothing. */
+#ifndef DECODER_ATTACH_TARGET_H
+#define DECODER_ATTACH_TARGET_H
+
+#include "decoder/attach/remote_modules.h"
+#include "decoder/ptrace/borrowed_thread.h"
+#include "recorder/format/attach_protocol.h"
+
+/* Addresses in the process, and offsets from a thread's pointer. */
+struct c_library {
+    uint64_t dlopen, dlsym, dladdr, bcopy;
+    uint64_t syscall_start, syscall_end;
+    int64_t errno_offset, dlerror_offset;
+    struct borrowed_code code;
+};
+
+struct target {
+    pid_t pid, tid; /* `tid` is of a thread that lives: the main one, unless that has ended */
+    struct c_library libc;
+    /* An address within each of these modules. */
+    uint64_t in_c_library, in_loader, in_recorder;
+    GArray *in_allocators; /* uint64_t: the libraries that define malloc */
+    bool executable_has_allocator;
+    uint64_t mailbox; /* 0 until the library is loaded */
+
+    int64_t longest_pause_us;
+    struct stack_reader *stacks; /* rest.h makes it at its first use */
+};
+
+/* Fails with the cause and the cure if this cannot work. Close it in either case. */
+bool target_open(struct target *target, pid_t pid, struct error *error);
+void target_close(struct target *target);
+
+/* Looks again for the library. */
+void target_find_library(struct target *target);
+
+/* False if there is no library, or the process has ended. */
+bool target_read_mailbox(const struct target *target, struct attach_mailbox *mailbox);
+
+/* The id of the image that it has or had last; 0 if none. */
+uint64_t target_image_id(const struct target *target);
+bool target_is_recorded(const struct target *target);
+
+/* Whether this path leads the process to the same file as it does us. */
+bool target_sees(const struct target *target, const char *path);
+
+/* For a pause that began at `start`, by g_get_monotonic_time, and ends now. */
+void target_note_pause(struct target *target, int64_t start);
+
+#endif

@@ -1,0 +1,137 @@
+#include <unistd.h>
+
+#include "decoder/attach/attach.h"
+#include "decoder/attach/detach.h"
+#include "decoder/attach/worker.h"
+#include "decoder/base/terminal.h"
+#include "decoder/base/units.h"
+#include "decoder/cli/arguments.h"
+#include "decoder/cli/commands.h"
+#include "decoder/cli/record_settings.h"
+#include "decoder/control/control.h"
+#include "decoder/ptrace/proc_files.h"
+
+enum { WAIT_STEP_US = 20000 };
+
+static const struct flag attach_flags[] = {
+    {"duration", FLAG_DURATION, "TIME",
+     "Record for this long or until Ctrl-C, then detach and print the report", 0},
+    {"tree", FLAG_SWITCH, NULL, "Also attach to the children that it has already, and to theirs", 0},
+    {0},
+};
+
+struct attach_job {
+    struct attach_order order;
+    bool has_duration;
+    uint64_t duration_ns;
+};
+
+static bool read_pid(const struct arguments *arguments, pid_t *pid, struct error *error)
+{
+    uint64_t number;
+    if (arguments->operand_count != 1)
+        return error_set(error, "name one process by its id, such as: libtrace attach 1234%s",
+                         arguments->operand_count ? "; --tree takes its children too" : "");
+    if (!g_ascii_string_to_unsigned(arguments->operands[0], 10, 1, INT_MAX, &number, NULL))
+        return error_set(error, "'%s' is not a process's id; pgrep finds one by name",
+                         arguments->operands[0]);
+    *pid = (pid_t)number;
+    return true;
+}
+
+static bool check_kinds(const struct settings *settings, struct error *error)
+{
+    const char *kind = settings->recorded & RECORDED_CALLS      ? "calls"
+                       : settings->recorded & RECORDED_COVERAGE ? "coverage"
+                       : settings->recorded & RECORDED_SCRIPTS  ? "scripts"
+                                                                : NULL;
+    if (kind)
+        return error_set(
+            error,
+            "%s can only be recorded from a program's start, with `libtrace record`; attach records "
+            "heap, leaks, mappings and hits",
+            kind);
+    return !settings->text[SETTING_PROJECT] ||
+           error_set(
+               error,
+               "--project counts the code that never ran, which takes a whole run: use `libtrace record`");
+}
+
+static void announce(const struct attach_job *job, const struct attach_outcome *outcome)
+{
+    g_autofree char *directory = record_quote_directory(job->order.settings.text[SETTING_DIR]);
+    g_autofree char *text = g_strdup_printf("recording %u process%s to %s; the longest pause was %s",
+                                            outcome->count, outcome->count == 1 ? "" : "es", directory,
+                                            units_duration((double)outcome->longest_pause_us * 1000).text);
+    if (!job->has_duration) {
+        terminal_line(STYLE_PLAIN, "%s", text);
+        terminal_line(STYLE_DIM, "next: libtrace top %s; libtrace control %s detach", directory, directory);
+    } else if (isatty(STDERR_FILENO)) {
+        terminal_complain("%s", text);
+    }
+}
+
+/* The worker waits and detaches, so that recording ends even if the command is killed. */
+static bool attach_and_wait(void *context, struct error *error)
+{
+    const struct attach_job *job = context;
+    struct attach_outcome outcome;
+    if (!attach_start(&job->order, &outcome, error))
+        return false;
+    announce(job, &outcome);
+    if (!job->has_duration)
+        return true;
+    const char *directory = job->order.settings.text[SETTING_DIR];
+    int64_t end = g_get_monotonic_time() + (int64_t)(job->duration_ns / 1000), left;
+    while ((left = end - g_get_monotonic_time()) > 0 && !worker_is_abandoned() &&
+           (!proc_has_ended(job->order.pid) || detach_has_running_process(directory)))
+        g_usleep((unsigned long)MIN(left, WAIT_STEP_US));
+    unsigned count;
+    return (control_act(directory, 0, ACTION_DETACH, &count, error) ||
+            !detach_has_running_process(directory)) &&
+           detach_run(directory, 0, &count, error);
+}
+
+static int print_report(const char *directory, struct error *error)
+{
+    const struct command *report = commands_find("report", error);
+    struct arguments arguments;
+    const char *const words[] = {"--", directory, NULL};
+    int status =
+        arguments_parse(&arguments, report, words, error) ? report->run(&arguments, error) : STATUS_USAGE;
+    arguments_deinit(&arguments);
+    return status;
+}
+
+static int run(const struct arguments *arguments, struct error *error)
+{
+    struct attach_job job = {.order.takes_tree = arguments_has(arguments, "tree"),
+                             .has_duration = arguments_has(arguments, "duration"),
+                             .duration_ns = arguments_number(arguments, "duration", 0)};
+    struct settings *settings = &job.order.settings;
+    g_autofree char *library = NULL;
+    if (!read_pid(arguments, &job.order.pid, error) || !record_settings_read(arguments, settings, error) ||
+        !check_kinds(settings, error) || !(job.order.library = library = record_find_library(error)))
+        return STATUS_USAGE;
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", job.order.pid),
+                    *program = g_file_read_link(link, NULL);
+    if (program && g_str_has_suffix(program, " (deleted)"))
+        *strrchr(program, ' ') = 0;
+    g_autofree char *directory =
+        record_settings_directory(settings, program ? program : "program", job.order.pid);
+    settings->text[SETTING_DIR] = directory;
+    if (!worker_run(attach_and_wait, &job, job.has_duration, error))
+        return STATUS_USAGE;
+    return job.has_duration ? print_report(directory, error) : STATUS_DONE;
+}
+
+const struct command command_attach = {
+    .name = "attach",
+    .operands = "PID",
+    .summary = "Start recording a process that is already running",
+    .description =
+        "Loads libtrace.so into the process, and returns once recording has begun. Children that it "
+        "starts from then on are recorded too. libtrace control DIR detach takes the hooks out again.",
+    .flags = {attach_flags, setting_flags},
+    .run = run,
+};
