@@ -57,10 +57,11 @@ static bool is_waiting(const struct target *target, const struct thread_register
 /* Calls that a busy server makes all the time, and that the allocator and the loader never make. */
 static bool is_serving(const struct thread_registers *registers)
 {
-    static const long calls[] = {SYS_ppoll,  SYS_pselect6, SYS_epoll_pwait, SYS_recvfrom, SYS_recvmsg,
-                                 SYS_sendto, SYS_sendmsg,  SYS_accept4,     SYS_readv,    SYS_pwrite64,
+    static const long calls[] = {SYS_ppoll,   SYS_pselect6, SYS_epoll_pwait, SYS_recvfrom,
+                                 SYS_recvmsg, SYS_sendto,   SYS_sendmsg,     SYS_accept4,
+                                 SYS_readv,   SYS_pwrite64, SYS_write,       SYS_writev,
 #ifdef SYS_poll
-                                 SYS_poll,   SYS_select,   SYS_epoll_wait
+                                 SYS_poll,    SYS_select,   SYS_epoll_wait
 #endif
     };
     for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
@@ -116,5 +117,8 @@ struct thread_rest rest_of(const struct target *target, const struct tracee *tra
     rest.is_at_rest = stack.count > 0 && !is_at_work && !is_in_callback(target, &stack, first) &&
                       (is_between_calls || (first == 0 && !target->executable_has_allocator));
     rest.is_in_recorder = !stack.count || (has_hook && !rest.is_at_rest);
+    /* One that has not reached its function yet holds nothing either. */
+    rest.is_waiting |=
+        first == stack.count && first <= STARTING_FRAMES && registers_syscall_number(registers) != SYS_futex;
     return rest;
 }
