@@ -156,7 +156,8 @@ void rewrite_running_modules(bool (*is_patched)(const struct loaded_module *modu
     recording_hide_begin();
     for (struct loaded_module *module = modules_first(); module; module = module->next) {
         if (!module->map || module->is_recorder ||
-            !selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable))
+            !(copies_of(module) ||
+              selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable)))
             continue;
         if (copies_of(module) || copies_add(module))
             hits_add_running_module(module, is_patched(module) ? REFUSAL_PATCHED : check_module(module));

@@ -150,7 +150,7 @@ static void map_marks(const struct hit_module *hits, uint32_t number)
 {
     struct hit_sheet *sheet = hits->sheets[number];
     struct hit_marks *marks =
-        image_status() && image_is_writable()
+        image_status() && image_is_writable() && image_settings.recorded & RECORDED_HITS
             ? region_map((enum region_kind)REGION_HITS, (uint64_t)hits->number << 32 | number,
                          (uintptr_t)sheet, sizeof *marks, (void *)os_page_of(sheet->marks))
             : NULL;
@@ -256,9 +256,10 @@ static void publish_in_child(const struct hit_module *hits)
 {
     for (uint32_t number = 0; hits->sheets[number]; number++)
         map_marks(hits, number);
-    if (!image_status() || !hits->is_published)
+    if (!image_status() || !hits->is_published || !(image_settings.recorded & RECORDED_HITS))
         return;
-    for (uint32_t mark = 0; mark < hits->mark_count; mark++)
+    /* An attach puts them all back. */
+    for (uint32_t mark = 0; !image_is_attaching && mark < hits->mark_count; mark++)
         if (hit_module_probe(hits, mark)->state == PROBE_SPENT)
             hit_module_mark(hits, mark, HIT_UNWATCHED);
     for (const struct kept_record *record = hits->records; record; record = record->next)
