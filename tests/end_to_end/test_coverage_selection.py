@@ -1,4 +1,6 @@
 """Which lines `coverage` reports, and of which runs: markers, --changed, --who-ran, --all-runs and links."""
+import os
+import time
 import pytest
 from support import libtrace, report, run
 
@@ -108,6 +110,18 @@ def test_change_is_judged_on_its_own_lines(work, saved, name):
     (work.path / "untracked.c").write_text("int c;\n")
     assert "untracked.c" in libtrace("coverage", recording, "--changed", "main", "--fail-under", "66").stdout
     assert "2 of 3 lines" in libtrace("coverage", recording, "--changed", "main", "--fail-under", "67", status=1).stderr
+
+
+def test_change_that_was_edited_after_the_build_fails_the_gate(work):
+    git(work, "init", "-q")
+    commit(work, {"notes": "a\n"})
+    program = build(work, PROGRAM.encode())
+    gate = ["coverage", work.record(program, record="coverage", project="."), "--changed", "HEAD", "--fail-under", "1"]
+    libtrace(*gate)
+    (work.path / "app.c").write_text("\n" + PROGRAM)
+    os.utime(work.path / "app.c", (time.time() + 60,) * 2)
+    assert "edited after it was built" in libtrace(*gate, status=1).stderr
+    libtrace(*gate, "--allow-incomplete")
 
 
 def test_new_file_counts_whole_and_a_change_without_code_passes(work):

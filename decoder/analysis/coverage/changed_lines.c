@@ -73,6 +73,11 @@ static bool narrow(struct coverage_profile *profile, const struct git_changes *c
         struct coverage_file *file = &g_array_index(profile->files, struct coverage_file, i);
         char *path = path_in_repository(changes, file);
         const struct changed_file *changed = path ? g_hash_table_lookup(changes->files, path) : NULL;
+        if (changed && file->was_edited)
+            problems_add_loss_in(problems, CONTENT_COVERAGE,
+                                 "%s was edited after it was built, so git's lines may not be the ones that "
+                                 "were counted. Build and record again.",
+                                 file->path);
         coverage_file_narrow(file, is_changed, NULL, changed);
         if (path)
             g_hash_table_add(with_code, path);

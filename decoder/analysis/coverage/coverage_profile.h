@@ -58,6 +58,7 @@ struct coverage_file {
     GArray *lines;          /* struct coverage_line, in order */
     GArray *functions;      /* struct coverage_function, in order of line */
     size_t lines_run, functions_run;
+    bool was_edited;   /* since it was built */
     bool is_optimised; /* in some unit; its share of lines that ran is then too high */
 };
 

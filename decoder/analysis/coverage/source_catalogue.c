@@ -145,7 +145,7 @@ static void check_texts(const struct source_catalogue *catalogue, const GPtrArra
     g_autoptr(GPtrArray) differing = g_ptr_array_new();
     const GArray *files = catalogue->profile->files;
     for (size_t i = 0; i < files->len; i++) {
-        const struct coverage_file *file = &g_array_index(files, struct coverage_file, i);
+        struct coverage_file *file = &g_array_index(files, struct coverage_file, i);
         if (!file->source)
             continue;
         if (!g_file_test(file->source, G_FILE_TEST_IS_REGULAR))
@@ -153,8 +153,10 @@ static void check_texts(const struct source_catalogue *catalogue, const GPtrArra
         else if (*file->path != '/' && source_paths_differ(&catalogue->paths, file->path))
             g_ptr_array_add(differing, (void *)file->path);
         /* Which is newer says nothing of a source and a binary from different checkouts. */
-        else if (catalogue->paths.checkouts->len <= 1 &&
-                 symbols_source_changed(catalogue->paths.symbols, modules->pdata[i], file->source))
+        else if (catalogue->paths.checkouts->len <= 1)
+            file->was_edited =
+                symbols_source_changed(catalogue->paths.symbols, modules->pdata[i], file->source);
+        if (file->was_edited)
             g_ptr_array_add(changed, (void *)file->path);
     }
     sources_add_note(problems, missing, "was not found", " Say where sources are with --source-map OLD=NEW.");

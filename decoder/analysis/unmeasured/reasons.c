@@ -8,6 +8,10 @@
     "Build with -fasynchronous-unwind-tables; in assembly, add .cfi_startproc and .cfi_endproc."
 #define CURE_REBUILD "To measure such code, build it with gcc's --coverage or -finstrument-functions."
 
+#define CURE_TOO_LARGE                                                                                     \
+    "Modules share the address space for counters: name it alone with --modules, and lift any ulimit -v. " \
+    "If that is not enough, record calls without coverage, or split it."
+
 static const char *const cures[REFUSAL_COUNT] = {
     [REFUSAL_BREAKPOINT] = "If a debugger or a uprobe set the breakpoint, record without it.",
     [REFUSAL_NO_UNWIND_TABLE] = "Build with -fasynchronous-unwind-tables, and link with -Wl,--eh-frame-hdr.",
@@ -18,8 +22,7 @@ static const char *const cures[REFUSAL_COUNT] = {
     [REFUSAL_RUNTIME] = "Leave it out of --modules; its time counts in its callers.",
     [REFUSAL_SEGMENT_IN_USE] = "Record calls without coverage.",
     [REFUSAL_SHADOW_STACK] = "Record with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK.",
-    [REFUSAL_TOO_LARGE] = "Modules share the room for counters: name it alone with --modules, and lift any "
-                          "ulimit -v. If that is not enough, record calls without coverage, or split it.",
+    [REFUSAL_TOO_LARGE] = CURE_TOO_LARGE,
 };
 
 const char *reason_cure(const char *reason)
