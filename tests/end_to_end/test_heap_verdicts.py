@@ -3,6 +3,7 @@ import re
 import subprocess
 
 import pytest
+from running import started
 from support import ROOT, environment, libtrace, line_of, recording_environment, report, run, words
 
 TRENDS = "reports/trends.c"
@@ -58,6 +59,13 @@ def test_a_filter_hides_no_growth(work, trends):
                                              ("build", None)])
 def test_batches_and_results_get_no_warning(work, trends, shape, max_size):
     assert not warnings(work.record([trends, shape], max_size=max_size))
+
+
+def test_what_short_children_leave_at_their_exit_does_not_grow(work):
+    recording = work.new_recording()
+    with started([work.build("reports/short_children.c")], recording) as process:
+        assert process.stdout.readline() == "ready\n"
+        assert not growing(recording)
 
 
 def test_what_a_running_program_has_freed_does_not_grow(work, trends):

@@ -48,6 +48,8 @@ static void slice_by_work(struct heap_profile *profile, struct heap_selection *s
         return;
     struct heap_profile *again = heap_profile_new(profile->recording, profile->symbols, profile->is_mappings);
     heap_timeline_init(&again->timeline, 0, work);
+    /* Its timeline starts at 0, and the run's length decides which processes lived long. */
+    again->end_time = profile->end_time - profile->timeline.start_time;
     heap_replay(again, selection, true);
     if (again->sites->len == profile->sites->len) {
         profile->by_work = again->timeline;
