@@ -1,5 +1,6 @@
 """What a scan's report says of its blocks: roots, paths, callers, and where siblings are freed."""
 import pytest
+from running import started
 from support import libtrace, line_of, report
 
 SOURCE = "leaks/variables.c"
@@ -35,3 +36,12 @@ def test_a_path_counts_its_blocks_in_every_process_and_from_every_caller(workers
 def test_the_callers_of_a_loss_are_the_programs_own(workers):
     lines = libtrace("leaks", workers, "--no-fold").stdout.splitlines()
     assert [line.split()[-1] for line in lines if line.startswith("      from ")] == ["work", "main"]
+
+
+def test_a_running_tree_says_that_ended_processes_count_too(work):
+    recording = work.new_recording()
+    script = f"{work.build(SOURCE)}; echo ready; read line"
+    with started(["sh", "-c", script], recording, record="leaks") as process:
+        assert process.stdout.readline() == "ready\n"
+        assert "include 1 that ended; --running" in libtrace("leaks", recording).stdout
+        assert libtrace("leaks", recording, "--running").stdout.startswith("No block is lost")

@@ -26,6 +26,9 @@ static void append_scans(GString *text, const struct heap_reach *reach)
                                units_duration((double)reach->longest_pause_ns).text);
     else
         g_string_append(text, "at exit.");
+    if (reach->live_scans && reach->exit_scans)
+        g_string_append_printf(text, " The figures include %s that ended; --running has only the rest.",
+                               units_count(reach->exit_scans).text);
 }
 
 void leaks_print_summary(const struct heap_profile *profile)
