@@ -68,6 +68,12 @@ def test_what_short_children_leave_at_their_exit_does_not_grow(work):
         assert not growing(recording)
 
 
+def test_a_rise_keeps_its_shape_after_a_ring_began_to_sample(work):
+    recording = work.record([work.build("reports/outgrows_ring.c")], max_size="1M")
+    text = libtrace("heap", recording, "--sort", "growth", "--min-size", 1000).stdout
+    assert "was sampled from" in text and len(set(re.search("[▁-█]+", text)[0])) >= 4
+
+
 def test_what_a_running_program_has_freed_does_not_grow(work, trends):
     recording = work.new_recording()
     with subprocess.Popen(words([trends, "freed", "wait"]), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
@@ -137,7 +143,7 @@ def allocated(module_work, request):
 
 
 def suppressed(recording, text):
-    result = report("heap", recording, "--filter", "main", "--suppress", "/dev/stdin", input=text.encode())
+    result = report("heap", recording, "--suppress", "/dev/stdin", input=text.encode())
     return result["totals"]["suppressed_bytes"], " ".join(result["problems"])
 
 

@@ -44,7 +44,10 @@ static bool work_is_crowded(const struct heap_timeline *timeline)
 
 static void slice_by_work(struct heap_profile *profile, struct heap_selection *selection, uint64_t work)
 {
-    if (work < MIN_WORK_TO_SLICE || profile->events_from || !work_is_crowded(&profile->timeline))
+    /* Work is counted in events, which are too few where a ring dropped them or began to sample. */
+    bool is_uneven = profile->events_from ||
+                     (profile->sample_interval && profile->sampled_from > profile->timeline.start_time);
+    if (work < MIN_WORK_TO_SLICE || is_uneven || !work_is_crowded(&profile->timeline))
         return;
     struct heap_profile *again = heap_profile_new(profile->recording, profile->symbols, profile->is_mappings);
     heap_timeline_init(&again->timeline, 0, work);
