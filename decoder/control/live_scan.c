@@ -197,15 +197,16 @@ static void scan_undisturbed(struct job *job)
 static bool run_job(struct job *job)
 {
     g_autofree struct scanner *scanner = job->scanner = g_new0(struct scanner, 1);
-    g_autoptr(GArray) threads = job->threads = g_array_new(false, false, sizeof(struct scan_thread));
-    g_autoptr(GPtrArray) registers = job->registers =
-        g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
+    job->threads = g_array_new(false, false, sizeof(struct scan_thread));
+    job->registers = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
     scanner->system_call = call_system;
     scanner->store = store;
     scanner->context = job->scan;
     scanner->page_size = (uint64_t)getpagesize();
     scan_undisturbed(job);
     scanner_close(scanner);
+    g_array_unref(job->threads);
+    g_ptr_array_unref(job->registers);
     job->scan->flags = scanner->flags;
     if (scanner->refusal && !job->scan->failure)
         memory_scan_refuse(job->scan, scanner->refusal, (uint64_t)scanner->error);

@@ -136,7 +136,11 @@ void heap_reach_tally(struct replay *replay, struct block_set *set, const struct
     g_autofree uint32_t *details = g_new(uint32_t, set->count);
     struct tally tally = {
         .replay = replay,
-        .graph = {set, memory, &profile->recording->interned, profile->symbols, unknown == UNKNOWN_MANY},
+        .graph = {.set = set,
+                  .memory = memory,
+                  .interned = &profile->recording->interned,
+                  .symbols = profile->symbols,
+                  .libc_holds_unknown_blocks = unknown == UNKNOWN_MANY},
         .verdicts = {kinds, details},
         .path_shares = g_array_new(false, false, sizeof(struct path_share)),
     };
