@@ -63,8 +63,8 @@ static void sort_by_address(struct block_set *set)
 /* An address is in the set at most twice: as the allocator's, and as a pool's. The outer one goes first. */
 static void order_equal_addresses(struct block_set *set)
 {
-    for (struct set_block *block = set->blocks; block + 1 < set->blocks + set->count; block++) {
-        struct set_block first = block[0];
+    for (uint32_t i = 1; i < set->count; i++) {
+        struct set_block *block = &set->blocks[i - 1], first = block[0];
         if (first.address == block[1].address && first.is_pool && block[1].size >= first.size) {
             block[0] = block[1];
             block[1] = first;
