@@ -143,7 +143,7 @@ def allocated(module_work, request):
 
 
 def suppressed(recording, text):
-    result = report("heap", recording, "--suppress", "/dev/stdin", input=text.encode())
+    result = report("heap", recording, "--filter", "main", "--suppress", "/dev/stdin", input=text.encode())
     return result["totals"]["suppressed_bytes"], " ".join(result["problems"])
 
 
