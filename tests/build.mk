@@ -27,7 +27,7 @@ $(BUILD)/unit/round_trip/%: $(BUILD)/objects/tests/unit/round_trip/%.o $(call un
 	$(CC) $(CFLAGS) $(SANITIZERS) -o $@ $(filter %.o,$^) $(filter %.a,$^) -lcmocka $(DECODER_LIBS) $(TEST_LIBS) $(LDFLAGS)
 
 # The library's own objects and link command, with its allocations going through failing_allocator.c.
-FAILING_ALLOCATOR := $(call objects_of,tests/programs/own_allocations/failing_allocator.c)
+FAILING_ALLOCATOR := $(call objects_of,tests/fault_injection/failing_allocator.c)
 FAILING_FUNCTIONS := memory_allocate memory_map_pages memory_copy_text os_map_from_system os_system_call
 $(FAILING_ALLOCATOR): SIDE_FLAGS = $(LIBRARY_FLAGS)
 unit: $(BUILD)/libtrace-failing.so

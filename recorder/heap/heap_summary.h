@@ -19,6 +19,7 @@ void heap_summary_count_free(struct buffer *buffer, const struct live_block *blo
 /* Before the real free. False for a block that the summary never counted, whose free is then not recorded. */
 static ALWAYS_INLINE bool heap_summary_freeing(uint64_t address, bool is_pool, struct live_block *block)
 {
+    *block = (struct live_block){0};
     return !summaries_are_kept() || heap_summary_forget_block(address, is_pool, block);
 }
 

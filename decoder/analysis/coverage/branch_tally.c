@@ -27,7 +27,7 @@ struct branch_tally *branch_tally_new(const char *(*path_of)(const struct file_t
 
 void branch_tally_add(struct branch_tally *branches, struct tallied_decision decision, const uint64_t *counts)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&branches->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&branches->lock);
     decision.first_count = branches->counts->len;
     g_array_append_vals(branches->counts, counts, decision.outcome_count);
     g_array_append_val(branches->decisions, decision);
@@ -36,7 +36,7 @@ void branch_tally_add(struct branch_tally *branches, struct tallied_decision dec
 void branch_tally_add_code(struct branch_tally *branches, uint64_t function, enum branch_code code,
                            bool may_have_run)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&branches->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&branches->lock);
     branches->has_plain_code |= code == CODE_PLAIN;
     branches->has_optimised_code |= code == CODE_OPTIMISED;
     branches->lacks_flow |= code == CODE_WITHOUT_FLOW;

@@ -105,21 +105,21 @@ static struct file_tally *tally_of(struct coverage_tally *tally, struct catalogu
 struct file_tally *coverage_tally_native_file(struct coverage_tally *tally, const char *path,
                                               const struct module_symbols *module)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tally->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&tally->lock);
     return tally_of(tally, source_catalogue_add(&tally->sources, path, NULL), module);
 }
 
 struct file_tally *coverage_tally_script_file(struct coverage_tally *tally, const char *name,
                                               const char *full_path)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tally->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&tally->lock);
     return tally_of(tally, source_catalogue_add(&tally->sources, full_path, name), NULL);
 }
 
 struct file_tally *coverage_tally_bare_module(struct coverage_tally *tally,
                                               const struct module_symbols *module)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tally->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&tally->lock);
     return tally_of(tally, source_catalogue_add_bare(&tally->sources, module->module->path), module);
 }
 

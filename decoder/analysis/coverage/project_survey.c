@@ -116,7 +116,7 @@ static void survey_product(void *context, size_t index)
     int64_t built_ns = time_of(path);
     bool is_missed = undescribed.code_bytes && !is_expected_to_lack_lines(job->checkout, path);
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&job->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&job->lock);
     const char *source = NULL;
     bool is_wanted = false, is_stale = false;
     for (size_t i = 0; i < functions->len; i++) {

@@ -37,6 +37,7 @@ void own_recording_seal(void);
 uint64_t random_below(uint64_t limit);
 uint64_t random_of_bits(unsigned most_bits);
 
-#define UNUSED_STATE void **state __attribute__((unused))
+typedef void **cmocka_state;
+#define UNUSED_STATE cmocka_state state __attribute__((unused))
 
 #endif
