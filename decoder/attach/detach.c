@@ -1,12 +1,14 @@
 #include "decoder/attach/detach.h"
 
-#include <errno.h>
-#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "decoder/attach/rest.h"
 #include "decoder/attach/step.h"
 #include "decoder/attach/visit.h"
 #include "decoder/control/session.h"
+#include "decoder/read/memory/process_finder.h"
 #include "decoder/read/store/run_file.h"
 #include "recorder/format/control_word.h"
 
@@ -71,34 +73,61 @@ bool detach_target(struct target *target, struct error *error)
            drain(target, &mailbox, error) && take(target, STEP_RELEASE, error);
 }
 
-/* Its id in the recording is the one that it has in its own PID namespace. */
-static GArray *candidates_for(pid_t recorded, bool looks_everywhere)
+/* Its id in the recording is the one that it has in its own PID namespace. 0 on failure. */
+static pid_t find_process(const struct run_image *image, struct error *error)
 {
-    GArray *pids = looks_everywhere ? proc_processes() : g_array_new(false, false, sizeof(pid_t));
-    for (unsigned i = pids->len; i-- > 0;)
-        if (g_array_index(pids, pid_t, i) == recorded ||
-            proc_innermost_pid(g_array_index(pids, pid_t, i)) != recorded)
-            g_array_remove_index_fast(pids, i);
-    return looks_everywhere ? pids : g_array_append_val(pids, recorded);
+    struct process process = {.pid = image->image.identity.pid, .open_file = image->image.path};
+    struct process_finder finder = {0};
+    struct found_process found;
+    const char *reason = process_finder_find(&finder, &process, &found);
+    process_finder_deinit(&finder);
+    if (reason)
+        return error_set(error, "process %u cannot be reached: %s", process.pid, reason);
+    close(found.directory);
+    return (pid_t)found.pid;
 }
 
 static bool find_and_detach(const struct run_image *image, struct error *error)
 {
-    pid_t recorded = (pid_t)image->image.identity.pid;
-    error_set(error, "process %d cannot be found from here", recorded);
-    for (int looks_everywhere = 0; looks_everywhere <= 1; looks_everywhere++) {
-        g_autoptr(GArray) pids = candidates_for(recorded, looks_everywhere);
-        for (unsigned i = 0; i < pids->len; i++) {
-            struct target target;
-            bool is_found = target_open(&target, g_array_index(pids, pid_t, i), error) &&
-                            target_image_id(&target) == image->id;
-            bool is_done = is_found && (target_is_recorded(&target) || detach_target(&target, error));
-            target_close(&target);
-            if (is_found)
-                return is_done;
-        }
+    pid_t pid = find_process(image, error);
+    if (!pid)
+        return false;
+    struct target target;
+    bool is_done = target_open(&target, pid, error) &&
+                   (target_image_id(&target) != image->id || detach_target(&target, error));
+    target_close(&target);
+    return is_done;
+}
+
+static bool maps_hidden_binary(pid_t pid)
+{
+    g_autoptr(GArray) mappings = proc_mappings(pid);
+    for (unsigned i = 0; i < mappings->len; i++) {
+        const struct proc_mapping *mapping = &g_array_index(mappings, struct proc_mapping, i);
+        struct stat file;
+        if (mapping->is_executable && !mapping->is_shared && mapping->path[0] == '/' &&
+            !g_str_has_prefix(mapping->path, "/memfd:") &&
+            (stat(mapping->path, &file) != 0 || file.st_ino != mapping->inode))
+            return true;
     }
-    return false;
+    /* The recording has the paths as the process sees them. */
+    g_autofree char *its_root = g_strdup_printf("/proc/%d/root", pid),
+                    *path = g_file_read_link(its_root, NULL);
+    return path && strcmp(path, "/") != 0;
+}
+
+bool detach_hides_binaries(const char *path)
+{
+    struct session session;
+    struct error ignored;
+    bool is_open = session_open(&session, path, &ignored), hides = false;
+    for (unsigned index = 0; is_open && !hides && index < session.run.images->len; index++) {
+        const struct run_image *image = run_image_at(&session.run, index);
+        pid_t pid = image->is_running ? find_process(image, &ignored) : 0;
+        hides = pid && maps_hidden_binary(pid);
+    }
+    session_close(&session);
+    return hides;
 }
 
 static bool began_with_attach(const struct session *session)

@@ -13,6 +13,10 @@ bool detach_is_needed(const char *path);
 
 bool detach_has_running_process(const char *path);
 
+/* Whether a process runs binaries that cannot be found by their paths: they are in a container, or replaced.
+ */
+bool detach_hides_binaries(const char *path);
+
 /* Each such process of that run, or only `pid` if that is above 0. Goes on after a failure. */
 bool detach_run(const char *path, uint32_t pid, unsigned *count, struct error *error);
 

@@ -50,7 +50,7 @@ static bool is_waiting(const struct target *target, const struct thread_register
     uint64_t pc = registers_pc(registers);
     return registers_syscall_number(registers) != SYS_futex ||
            (registers_syscall_argument(registers, 1) & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET ||
-           (pc >= target->libc.syscall_start && pc < target->libc.syscall_end) ||
+           code_span_holds(target->libc.syscall, pc) ||
            owner_of(target, stack_reader_module_at(target->stacks, pc)) != OWNER_C_LIBRARY;
 }
 
@@ -81,8 +81,26 @@ static bool has_own_stack(const struct target *target, const struct thread_regis
             (control_block > pointer && control_block < mapping->end));
 }
 
-/* Whether the C library has called back into other code, as for a signal, an exit handler or a fork's. Its
- * frames at the bottom, with at most _start below them, do not count. */
+/* The first frame from `first` on that is not the C library's, or is the return from a signal's handler. */
+static unsigned skip_c_library(const struct target *target, const struct read_stack *stack, unsigned first)
+{
+    while (first < stack->count && owner_of(target, stack->frames[first].module) == OWNER_C_LIBRARY &&
+           stack->frames[first].pc != target->libc.code.sigreturn)
+        first++;
+    return first;
+}
+
+static bool is_in_plain_call(const struct target *target, uint64_t pc)
+{
+    for (size_t i = 0; i < PLAIN_CALL_COUNT; i++)
+        if (code_span_holds(target->libc.plain_calls[i], pc))
+            return true;
+    return false;
+}
+
+/* Whether the C library has called back into other code, as for an exit handler or a fork's. Its frames at
+ * the bottom, with at most _start below them, do not count. Nor does a signal that interrupted nothing of
+ * consequence: PostgreSQL forks in a handler, which its children never leave. */
 static bool is_in_callback(const struct target *target, const struct read_stack *stack, unsigned first)
 {
     unsigned end = stack->count;
@@ -90,9 +108,16 @@ static bool is_in_callback(const struct target *target, const struct read_stack 
         end--;
     for (unsigned i = 0; i < STARTING_FRAMES && end > first; i++)
         end -= owner_of(target, stack->frames[end - 1].module) == OWNER_C_LIBRARY;
-    for (unsigned i = first; i < end; i++)
-        if (owner_of(target, stack->frames[i].module) == OWNER_C_LIBRARY)
+    for (unsigned i = first; i < end; i++) {
+        if (owner_of(target, stack->frames[i].module) != OWNER_C_LIBRARY)
+            continue;
+        if (stack->frames[i].pc != target->libc.code.sigreturn)
             return true;
+        unsigned last = skip_c_library(target, stack, i + 1) - 1;
+        if (last == i ? target->executable_has_allocator : !is_in_plain_call(target, stack->frames[last].pc))
+            return true;
+        i = last;
+    }
     return false;
 }
 
@@ -103,9 +128,7 @@ struct thread_rest rest_of(const struct target *target, const struct tracee *tra
     stack_reader_read(target->stacks, tracee->tid, &stack);
     struct thread_rest rest = {.is_waiting = is_waiting(target, registers),
                                .has_own_stack = has_own_stack(target, registers)};
-    unsigned first = 0;
-    while (first < stack.count && owner_of(target, stack.frames[first].module) == OWNER_C_LIBRARY)
-        first++;
+    unsigned first = skip_c_library(target, &stack, 0);
     bool is_between_calls = rest.is_waiting || is_serving(registers), is_at_work = false, has_hook = false;
     for (unsigned i = first; i < stack.count; i++) {
         enum frame_owner owner = owner_of(target, stack.frames[i].module);

@@ -70,6 +70,19 @@ static int give_reader(Dwfl_Module *module, void **data, const char *name, Dwarf
     return DWARF_CB_OK;
 }
 
+/* Now, and not while a thread is stopped. Mapped files that hold no code are left alone. */
+static int open_rules(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr start, void *context)
+{
+    (void)data, (void)name;
+    const struct stack_reader *reader = context;
+    const struct proc_mapping *mapping = remote_mapping_at(reader->mappings, start);
+    const struct proc_mapping *next = mapping ? remote_mapping_at(reader->mappings, mapping->end) : NULL;
+    Dwarf_Addr bias;
+    if (mapping && (mapping->is_executable || (next && next->is_executable && next->inode == mapping->inode)))
+        dwfl_module_eh_cfi(module, &bias);
+    return DWARF_CB_OK;
+}
+
 const GArray *stack_reader_refresh(struct stack_reader *reader)
 {
     g_clear_pointer(&reader->mappings, g_array_unref);
@@ -79,6 +92,7 @@ const GArray *stack_reader_refresh(struct stack_reader *reader)
     dwfl_report_end(reader->dwfl, NULL, NULL);
     dwfl_getmodules(reader->dwfl, give_reader, reader, 0);
     reader->is_attached = reader->is_attached || dwfl_linux_proc_attach(reader->dwfl, reader->tid, true) == 0;
+    dwfl_getmodules(reader->dwfl, open_rules, reader, 0);
     return reader->mappings;
 }
 
@@ -109,7 +123,7 @@ static int take_frame(Dwfl_Frame *frame, void *context)
     if (!dwfl_frame_pc(frame, &pc, &is_interrupted))
         return DWARF_CB_ABORT;
     walk->stack->frames[walk->stack->count++] =
-        (struct read_frame){stack_reader_module_at(walk->reader, pc - !is_interrupted), is_interrupted};
+        (struct read_frame){pc, stack_reader_module_at(walk->reader, pc - !is_interrupted), is_interrupted};
     return walk->stack->count < STACK_READER_MOST_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 

@@ -7,6 +7,7 @@
 enum { STACK_READER_MOST_FRAMES = 512 };
 
 struct read_frame {
+    uint64_t pc;
     uint64_t module;     /* where its module starts; 0 if it is in none */
     bool is_interrupted; /* the innermost, or the one below a signal's handler */
 };

@@ -89,19 +89,25 @@ static bool find_thread_variables(struct target *target, const struct remote_mod
     return block != 0;
 }
 
+static struct code_span span_of(pid_t tid, const struct remote_module *module, const char *name)
+{
+    Elf64_Sym symbol;
+    return remote_symbol_find(tid, module, name, &symbol)
+               ? (struct code_span){module->bias + symbol.st_value, symbol.st_size}
+               : (struct code_span){0};
+}
+
 static bool find_c_library(struct target *target, const GArray *modules, struct error *error)
 {
     pid_t tid = target->tid;
     const struct remote_module *libc = module_with(target, modules, "gnu_get_libc_version");
     const struct remote_module *loader = module_with(target, modules, "__rseq_size");
     struct c_library *found = &target->libc;
-    Elf64_Sym syscall;
     if (!libc)
         return error_set(error, "process %d does not use glibc, which libtrace needs", target->pid);
     /* An executable can hold a copy of that variable. */
     loader = loader ? module_with(target, modules, "__tls_get_addr") : NULL;
-    if (!loader || !find_thread_variables(target, libc) ||
-        !remote_symbol_find(tid, libc, "syscall", &syscall))
+    if (!loader || !find_thread_variables(target, libc))
         return error_set(error,
                          "process %d has a glibc before 2.35, which is too old; run it on a newer system",
                          target->pid);
@@ -109,8 +115,10 @@ static bool find_c_library(struct target *target, const GArray *modules, struct 
     found->dlsym = remote_symbol_address(tid, libc, "dlsym");
     found->dladdr = remote_symbol_address(tid, libc, "dladdr");
     found->bcopy = remote_symbol_address(tid, libc, "bcopy");
-    found->syscall_start = libc->bias + syscall.st_value;
-    found->syscall_end = found->syscall_start + syscall.st_size;
+    found->syscall = span_of(tid, libc, "syscall");
+    static const char *const plain_calls[] = {PLAIN_CALLS};
+    for (size_t i = 0; i < PLAIN_CALL_COUNT; i++)
+        found->plain_calls[i] = span_of(tid, libc, plain_calls[i]);
     target->in_c_library = libc->dynamic;
     target->in_loader = loader->dynamic;
     return borrowed_code_find(tid, &found->code, error);

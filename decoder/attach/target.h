@@ -6,10 +6,28 @@
 #include "decoder/ptrace/borrowed_thread.h"
 #include "recorder/format/attach_protocol.h"
 
+/* Functions of the C library in which signals commonly arrive, and that hold no lock. */
+#define PLAIN_CALLS                                                                                      \
+    "select", "pselect", "poll", "ppoll", "epoll_wait", "epoll_pwait", "sigprocmask", "pthread_sigmask", \
+        "sigsuspend", "pause", "kill", "raise", "read", "accept", "accept4", "wait4", "nanosleep",       \
+        "clock_nanosleep", "sleep", "usleep"
+
+enum { PLAIN_CALL_COUNT = G_N_ELEMENTS(((const char *[]){PLAIN_CALLS})) };
+
+struct code_span {
+    uint64_t start, size;
+};
+
+static inline bool code_span_holds(struct code_span span, uint64_t address)
+{
+    return address - span.start < span.size;
+}
+
 /* Addresses in the process, and offsets from a thread's pointer. */
 struct c_library {
     uint64_t dlopen, dlsym, dladdr, bcopy;
-    uint64_t syscall_start, syscall_end;
+    struct code_span syscall;
+    struct code_span plain_calls[PLAIN_CALL_COUNT];
     int64_t errno_offset, dlerror_offset;
     struct borrowed_code code;
 };

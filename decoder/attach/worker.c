@@ -5,9 +5,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "decoder/ptrace/tracee.h"
 
 static struct shared {
     pid_t command;
@@ -30,8 +31,7 @@ static void note_interrupt(int number)
 static G_NORETURN void work(worker_job *job, void *context)
 {
     setsid();
-    /* A borrowed thread waits out each of our short sleeps. */
-    prctl(PR_SET_TIMERSLACK, 1);
+    tracee_wake_at_stops();
     struct error error = {{0}};
     shared->is_done = job(context, &error);
     shared->error = error;

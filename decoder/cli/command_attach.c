@@ -6,9 +6,9 @@
 #include "decoder/base/terminal.h"
 #include "decoder/base/units.h"
 #include "decoder/cli/arguments.h"
+#include "decoder/cli/attached_run.h"
 #include "decoder/cli/commands.h"
 #include "decoder/cli/record_settings.h"
-#include "decoder/control/control.h"
 #include "decoder/ptrace/proc_files.h"
 
 enum { WAIT_STEP_US = 20000 };
@@ -21,6 +21,7 @@ static const struct flag attach_flags[] = {
 };
 
 struct attach_job {
+    const struct arguments *arguments;
     struct attach_order order;
     bool has_duration;
     uint64_t duration_ns;
@@ -41,16 +42,15 @@ static bool read_pid(const struct arguments *arguments, pid_t *pid, struct error
 
 static bool check_kinds(const struct settings *settings, struct error *error)
 {
-    const char *kind = settings->recorded & RECORDED_CALLS      ? "calls"
-                       : settings->recorded & RECORDED_COVERAGE ? "coverage"
-                       : settings->recorded & RECORDED_SCRIPTS  ? "scripts"
-                                                                : NULL;
-    if (kind)
-        return error_set(
-            error,
-            "%s can only be recorded from a program's start, with `libtrace record`; attach records "
-            "heap, leaks, mappings and hits",
-            kind);
+    const char *reason =
+        settings->recorded & RECORDED_CALLS      ? "calls need code that is rewritten before it runs"
+        : settings->recorded & RECORDED_COVERAGE ? "coverage needs code that is rewritten before it runs"
+        : settings->recorded & RECORDED_SCRIPTS
+            ? "scripts need a runtime that is joined before it makes its state"
+            : NULL;
+    if (reason)
+        return error_set(error, "%s: use `libtrace record`; attach records heap, leaks, mappings and hits",
+                         reason);
     return !settings->text[SETTING_PROJECT] ||
            error_set(
                error,
@@ -87,9 +87,8 @@ static bool attach_and_wait(void *context, struct error *error)
            (!proc_has_ended(job->order.pid) || detach_has_running_process(directory)))
         g_usleep((unsigned long)MIN(left, WAIT_STEP_US));
     unsigned count;
-    return (control_act(directory, 0, ACTION_DETACH, &count, error) ||
-            !detach_has_running_process(directory)) &&
-           detach_run(directory, 0, &count, error);
+    return attached_run_detach(directory, 0, job->arguments, &count, error) ||
+           !detach_has_running_process(directory);
 }
 
 static int print_report(const char *directory, struct error *error)
@@ -105,7 +104,8 @@ static int print_report(const char *directory, struct error *error)
 
 static int run(const struct arguments *arguments, struct error *error)
 {
-    struct attach_job job = {.order.takes_tree = arguments_has(arguments, "tree"),
+    struct attach_job job = {.arguments = arguments,
+                             .order.takes_tree = arguments_has(arguments, "tree"),
                              .has_duration = arguments_has(arguments, "duration"),
                              .duration_ns = arguments_number(arguments, "duration", 0)};
     struct settings *settings = &job.order.settings;

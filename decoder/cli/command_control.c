@@ -4,7 +4,7 @@
 #include "decoder/attach/worker.h"
 #include "decoder/base/terminal.h"
 #include "decoder/base/text.h"
-#include "decoder/cli/command.h"
+#include "decoder/cli/attached_run.h"
 #include "decoder/control/control.h"
 
 enum { SNAPSHOT = ACTION_DETACH + 1 };
@@ -50,22 +50,17 @@ static void announce(size_t action, unsigned count)
 }
 
 struct detach_job {
-    const char *path;
+    const struct arguments *arguments;
     uint32_t pid;
 };
 
-/* It also finishes a detach that was cut short, for which control_act finds nothing to do. */
 static bool detach_attached(void *context, struct error *error)
 {
     const struct detach_job *job = context;
-    unsigned stopped, released;
-    struct error failure;
-    bool has_acted = control_act(job->path, job->pid, ACTION_DETACH, &stopped, &failure);
-    if (!detach_run(job->path, job->pid, &released, error))
+    unsigned count;
+    if (!attached_run_detach(job->arguments->operands[0], job->pid, job->arguments, &count, error))
         return false;
-    if (!has_acted && !released)
-        return error_set(error, "%s", failure.message);
-    announce(ACTION_DETACH, MAX(stopped, released));
+    announce(ACTION_DETACH, count);
     return true;
 }
 
@@ -77,9 +72,8 @@ static int run(const struct arguments *arguments, struct error *error)
     const char *const *operands = arguments->operands;
     uint32_t pid = (uint32_t)MIN(arguments_number(arguments, "pid", 0), UINT32_MAX);
     if (action == ACTION_DETACH && detach_is_needed(operands[0]))
-        return worker_run(detach_attached, &(struct detach_job){operands[0], pid}, false, error)
-                   ? STATUS_DONE
-                   : STATUS_USAGE;
+        return worker_run(detach_attached, &(struct detach_job){arguments, pid}, false, error) ? STATUS_DONE
+                                                                                               : STATUS_USAGE;
     unsigned count;
     enum snapshot_outcome outcome = SNAPSHOT_INTACT;
     if (action == SNAPSHOT)

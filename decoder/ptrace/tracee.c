@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -12,6 +13,7 @@
 enum {
     EAGER_POLLS = 20, /* most stops come within microseconds */
     POLL_US = 50,
+    SIGNAL_WAIT_NS = 1000000,
     POLLS_BETWEEN_CHECKS = 100,
 };
 
@@ -34,6 +36,27 @@ void tracee_interrupt(const struct tracee *tracee)
         ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
 }
 
+static bool hears_of_stops;
+
+void tracee_wake_at_stops(void)
+{
+    signal(SIGCHLD, SIG_DFL);
+    hears_of_stops = true;
+}
+
+static void pause_between_polls(unsigned polls)
+{
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    if (hears_of_stops)
+        sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = SIGNAL_WAIT_NS});
+    else if (polls <= EAGER_POLLS)
+        sched_yield();
+    else
+        g_usleep(POLL_US);
+}
+
 bool tracee_await_status(struct tracee *tracee, int64_t deadline, int *status)
 {
     for (unsigned polls = 1; tracee->state == TRACEE_RUNNING; polls++) {
@@ -45,10 +68,8 @@ bool tracee_await_status(struct tracee *tracee, int64_t deadline, int *status)
             tracee->state = TRACEE_GONE;
         else if (g_get_monotonic_time() > deadline)
             break;
-        else if (polls <= EAGER_POLLS)
-            sched_yield();
         else
-            g_usleep(POLL_US);
+            pause_between_polls(polls);
     }
     return false;
 }

@@ -20,6 +20,10 @@ struct tracee {
     struct thread_registers registers; /* while it is stopped: those that it will go on with */
 };
 
+/* For a process with one thread and SIGCHLD blocked. It then sleeps until a tracee stops, where polling would
+ * give the processor away for a whole turn on a busy machine. */
+void tracee_wake_at_stops(void);
+
 /* Does not stop it. A thread that has ended is no error: its state is TRACEE_GONE. */
 bool tracee_seize(struct tracee *tracee, pid_t pid, pid_t tid, struct error *error);
 

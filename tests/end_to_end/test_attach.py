@@ -206,6 +206,22 @@ def test_stripped_program_that_has_been_deleted(work):
     assert report("heap", recording, complete=None)["totals"]["allocations"] == BLOCKS
 
 
+def test_lines_of_a_program_that_an_upgrade_has_replaced_outlast_the_detach(work):
+    program = work.build(SOURCE)
+    with serving(program) as process:
+        program.unlink()
+        work.build(SOURCE, "-O1")
+        recording = record_orders(work, process, "work")
+    assert cached(recording) == BLOCKS
+
+
+def test_leaks_are_scanned_for_when_it_exits(work, server):
+    with serving(server, "old", "sleeper") as process:
+        recording = attach(work, process.pid, "--record", "leaks")
+        tell(process, "lose", "work")
+    assert 45 <= report("leaks", recording, complete=False)["totals"]["lost_blocks"] <= 50
+
+
 def test_stopped_process_stays_stopped(work, server):
     with serving(server, "sleeper") as process:
         wait_until(lambda: all(status_field(tid, "State") == "S" for tid in footprint(process.pid)[0]))
@@ -217,6 +233,11 @@ def test_stopped_process_stays_stopped(work, server):
         tell(process, "work")
         libtrace("control", recording, "detach")
     assert cached(recording) == BLOCKS
+
+
+def test_process_that_never_leaves_a_signal_handler(work, server):
+    with serving(server, "in-handler") as process:
+        assert cached(record_orders(work, process, "work")) == BLOCKS
 
 
 def test_message_of_a_failed_dlopen_is_kept(work, server):

@@ -103,6 +103,8 @@ static const char *attach(struct conversation *conversation)
     mailbox->phase = PHASE_DIVERTED;
     if (image_library_is_late)
         divert();
+    else
+        modules_announce(false);
     rewrite_running_modules(is_patched);
     if (image_is_writable() && switch_patches(conversation))
         return NULL;

@@ -15,6 +15,15 @@ static bool exports_allocator(const struct loaded_module *module)
            module_defines(module, "je_malloc") || prefixes.is_mimalloc || prefixes.is_tcmalloc;
 }
 
+static void note_own_heap(const struct loaded_module *module)
+{
+    if (module_defines(module, "_cgo_topofstack"))
+        problem_note(false,
+                     "%s is written in Go, whose own heap is not recorded: only what its C code "
+                     "allocates is. Use pprof for the rest.",
+                     module->path);
+}
+
 /* Programs keep and compare pointers to malloc, so once they run only the functions themselves can be
  * changed. The first module to define a name is the one that is bound. */
 static void patch_running_allocator(const struct loaded_module *module)
@@ -35,6 +44,7 @@ static void divert_allocator(struct loaded_module *module)
     if (image_is_attaching) {
         follows_c_library = true;
         patch_running_allocator(module);
+        note_own_heap(module);
         return;
     }
     if (module->is_recorder || recording_of(RECORDED_HEAP) == RECORDING_OFF)
@@ -54,11 +64,7 @@ static void divert_allocator(struct loaded_module *module)
     if (follows_c_library && follows_recorder && !sanitizer.allocator)
         allocator_patch_private(module);
     follows_c_library |= lookup_is_c_library(module->map);
-    if (module_defines(module, "_cgo_topofstack"))
-        problem_note(false,
-                     "%s is written in Go, whose own heap is not recorded: only what its C code "
-                     "allocates is. Use pprof for the rest.",
-                     module->path);
+    note_own_heap(module);
 }
 
 static void forget_allocator(struct loaded_module *module)

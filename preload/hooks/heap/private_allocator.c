@@ -93,8 +93,12 @@ static void patch_functions(const struct loaded_module *module, struct found_fun
 void allocator_patch_executable(const struct loaded_module *module)
 {
     static struct found_functions found;
-    found.prefixes = allocator_prefixes_of(module);
-    module_symbols_visit(module, note_unexported, &found);
+    static bool has_searched; /* at an earlier attach */
+    if (!has_searched) {
+        found.prefixes = allocator_prefixes_of(module);
+        module_symbols_visit(module, note_unexported, &found);
+    }
+    has_searched = true;
     if (!allocator_has_standard_name(module) && !holds_known_allocator(module, &found))
         return;
     frames_set_role(module->start, module->end, CODE_ALLOCATOR);

@@ -19,6 +19,7 @@ enum { BLOCKS = 1000, NOBODY = 65534, OLD_BYTES = 32 << 20 };
 
 static void *volatile cache[BLOCKS];
 static void *volatile old_block;
+static int serves_in_handler;
 static pid_t worker;
 static int worker_orders[2], worker_answers[2];
 
@@ -106,6 +107,8 @@ static void set_up(char *word)
         start_thread(sleep_for_ever, NULL);
     else if (strcmp(word, "old") == 0)
         old_block = memset(malloc(OLD_BYTES), 1, OLD_BYTES);
+    else if (strcmp(word, "in-handler") == 0)
+        serves_in_handler = 1;
     else if (strcmp(word, "worker") == 0)
         start_worker();
     else if (strcmp(word, "nobody") == 0)
@@ -171,6 +174,18 @@ static long obey(const char *order, const char *program)
     return 0;
 }
 
+static const char *own_name;
+
+static void serve(int number)
+{
+    (void)number;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    puts("0");
+    for (char order[32]; fgets(order, sizeof order, stdin);)
+        printf("%ld\n", obey(order, own_name));
+    exit(ferror(stdin));
+}
+
 int main(int count, char **arguments)
 {
     if (count == 2 && strcmp(arguments[1], "once") == 0) {
@@ -179,9 +194,9 @@ int main(int count, char **arguments)
     }
     for (int i = 1; i < count; i++)
         set_up(arguments[i]);
-    setvbuf(stdout, NULL, _IOLBF, 0);
-    puts("0");
-    for (char order[32]; fgets(order, sizeof order, stdin);)
-        printf("%ld\n", obey(order, arguments[0]));
-    return ferror(stdin);
+    own_name = arguments[0];
+    signal(SIGUSR1, serve);
+    if (serves_in_handler)
+        kill(getpid(), SIGUSR1);
+    serve(0);
 }
