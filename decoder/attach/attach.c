@@ -1,11 +1,14 @@
 #include "decoder/attach/attach.h"
 
+#include <errno.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "decoder/attach/detach.h"
 #include "decoder/attach/library_load.h"
+#include "decoder/attach/long_writes.h"
+#include "decoder/attach/rest.h"
 #include "decoder/attach/sandbox.h"
 #include "decoder/attach/step.h"
 #include "decoder/attach/visit.h"
@@ -48,11 +51,19 @@ static bool examine(struct target *target, struct attach_request *request, struc
                          target->pid);
     if (!sandbox_check_threads(target, error))
         return false;
-    if (!visit_stop_thread(target, target->tid, &tracee, error))
-        return !error->message[0] &&
-               error_set(error,
-                         "process %d has ended, or does not stop as it waits for a disk; try again later",
-                         target->pid);
+    rest_prepare(target);
+    for (int64_t deadline = g_get_monotonic_time() + VISIT_PATIENCE_US;;) {
+        if (!long_writes_await_none(target->pid, VISIT_PATIENCE_US, error))
+            return false;
+        if (visit_stop_thread(target, target->tid, &tracee, error))
+            break;
+        if (error->message[0])
+            return false;
+        if (proc_has_ended(target->tid) || g_get_monotonic_time() > deadline)
+            return error_set(error,
+                             "process %d has ended, or does not stop as it waits for a disk; try again later",
+                             target->pid);
+    }
     request->main_thread_pointer =
         target->tid == target->pid ? registers_thread_pointer(&tracee.registers) : 0;
     bool is_allowed = sandbox_check(target, &tracee, request, error);
@@ -122,6 +133,13 @@ static bool attach_target(struct job *job, struct target *target, uint64_t paren
     return is_attached;
 }
 
+/* A process lets go of its program some time before it is a zombie. */
+static bool is_ending(pid_t pid)
+{
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+    return access(link, F_OK) != 0 && (errno == ENOENT || errno == ESRCH);
+}
+
 /* Parents come first, so a child is either in this list or has been recorded since its fork. */
 static void attach_children(struct job *job, pid_t parent, uint64_t parent_image_id)
 {
@@ -137,8 +155,10 @@ static void attach_children(struct job *job, pid_t parent, uint64_t parent_image
         bool is_attached = is_open && !is_recorded && attach_target(job, &target, parent_image_id, &error);
         uint64_t image_id = is_attached ? target_image_id(&target) : parent_image_id;
         target_close(&target);
-        if (!is_attached && !is_recorded && !proc_has_ended(pid))
+        if (!is_attached && !is_recorded && !is_ending(pid)) {
             terminal_complain("left out: %s", error.message);
+            run_files_note_left_out(&job->run, error.message);
+        }
         attach_children(job, pid, image_id);
     }
 }

@@ -12,7 +12,7 @@
 #include "decoder/read/store/run_file.h"
 #include "recorder/format/control_word.h"
 
-enum { DRAIN_PAUSE_US = 200 };
+enum { DRAIN_PAUSE_US = 200, ENDING_US = 500000 };
 
 static void reset_thread_words(const struct tracee *tracee, const struct attach_mailbox *mailbox)
 {
@@ -156,6 +156,16 @@ bool detach_has_running_process(const char *path)
     return is_running;
 }
 
+/* A process that is ending holds its file a little longer than it can be traced. */
+static bool keeps_running(const struct run_image *image)
+{
+    for (int64_t deadline = g_get_monotonic_time() + ENDING_US; run_file_is_running(image);
+         g_usleep(DRAIN_PAUSE_US))
+        if (g_get_monotonic_time() > deadline)
+            return true;
+    return false;
+}
+
 bool detach_run(const char *path, uint32_t pid, unsigned *count, struct error *error)
 {
     struct session session;
@@ -171,7 +181,7 @@ bool detach_run(const char *path, uint32_t pid, unsigned *count, struct error *e
         struct error failure;
         ++*count;
         /* One that has ended or started another program meanwhile is rid of us too. */
-        if (!find_and_detach(image, &failure) && run_file_is_running(image))
+        if (!find_and_detach(image, &failure) && keeps_running(image))
             is_done = error_set(error, "recording has ended, but its hooks are still in place: %s",
                                 failure.message);
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/ptrace.h>
 
+#include "decoder/attach/long_writes.h"
 #include "decoder/ptrace/stopped_process.h"
 
 enum { MOST_SITES = 1 << 12, SEARCHED_WORDS = (64 << 10) / sizeof(uint64_t) };
@@ -84,6 +85,18 @@ static bool select_sites(struct sites *sites, const struct visit *visit, bool ar
     return true;
 }
 
+static void hold_back_writers(struct visit *visit, struct stopped_process *others)
+{
+    for (unsigned i = others->threads->len; i-- > 0;) {
+        if (!long_write_was_cut(visit->target, process_thread(others, i)))
+            continue;
+        if (!visit->writers)
+            visit->writers = g_array_new(false, false, sizeof(struct tracee));
+        g_array_append_vals(visit->writers, process_thread(others, i), 1);
+        g_array_remove_index_fast(others->threads, i);
+    }
+}
+
 bool patches_switch(struct visit *visit, const struct attach_reply *reply, bool are_wanted,
                     struct error *error)
 {
@@ -107,6 +120,7 @@ bool patches_switch(struct visit *visit, const struct attach_reply *reply, bool 
         is_written = write_site(tid, site->entry, are_wanted ? site->jump : site->original) ||
                      error_set(error, "the code of process %d cannot be written: %s", visit->target->pid,
                                g_strerror(errno));
+    hold_back_writers(visit, &others);
     process_release(&others);
     return is_written;
 }

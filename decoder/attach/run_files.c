@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { DIRECTORY_MODE = 0700, FILE_MODE = 0600 };
+enum { DIRECTORY_MODE = 0700, FILE_MODE = 0600, MARKER_MODE = 0644 };
 
 static uint64_t new_id(void)
 {
@@ -52,7 +52,8 @@ static char *marker_of(const struct run_files *run)
 
 bool run_files_open(struct run_files *run, const char *top, const struct target *first, struct error *error)
 {
-    *run = (struct run_files){.top = g_canonicalize_filename(top, NULL), .id = new_id(), .lock = -1};
+    *run = (struct run_files){
+        .top = g_canonicalize_filename(top, NULL), .id = new_id(), .lock = -1, .marker = -1};
     bool is_new = !g_file_test(run->top, G_FILE_TEST_EXISTS);
     if (g_mkdir_with_parents(run->top, DIRECTORY_MODE) != 0)
         return cannot_write(top, error);
@@ -66,11 +67,17 @@ bool run_files_open(struct run_files *run, const char *top, const struct target 
     if (run->number && mkdir(run->directory, DIRECTORY_MODE) != 0)
         return cannot_write(top, error);
     g_autofree char *marker = marker_of(run);
-    if (mknod(marker, S_IFREG | FILE_MODE, 0) != 0 && errno != EEXIST)
+    unlink(marker);
+    if ((run->marker = open(marker, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, MARKER_MODE)) < 0)
         return cannot_write(top, error);
     if (is_new || run->number)
         give_to_user_of(first, run->directory);
     return true;
+}
+
+void run_files_note_left_out(const struct run_files *run, const char *reason)
+{
+    dprintf(run->marker, "%s\n", reason);
 }
 
 static void unlock(struct run_files *run)
@@ -90,6 +97,8 @@ void run_files_close(struct run_files *run)
     }
     if (!run->has_image && run->has_made_top)
         rmdir(run->top);
+    if (run->marker >= 0)
+        close(run->marker);
     unlock(run);
     g_free(run->top);
     g_free(run->directory);

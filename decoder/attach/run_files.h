@@ -10,7 +10,8 @@ struct run_files {
     char *top, *directory; /* absolute; they differ for a later run */
     uint32_t number;
     uint64_t id;
-    int lock; /* keeps other new runs waiting until this one has a file */
+    int lock;   /* keeps other new runs waiting until this one has a file */
+    int marker; /* ATTACHED_FILE */
     bool has_made_top, has_image;
 };
 
@@ -25,6 +26,9 @@ struct handed_file {
 /* Close each whether or not it opens. That removes what was never used. */
 bool run_files_open(struct run_files *run, const char *top, const struct target *first, struct error *error);
 void run_files_close(struct run_files *run);
+
+/* Makes reports say that a descendant is missing. */
+void run_files_note_left_out(const struct run_files *run, const char *reason);
 
 bool handed_file_open(struct handed_file *file, struct run_files *run, const struct target *target,
                       struct error *error);

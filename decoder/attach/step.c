@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cpu.h"
+#include "decoder/attach/long_writes.h"
 #include "decoder/attach/patches.h"
 #include "decoder/attach/worker.h"
 
@@ -113,7 +114,8 @@ bool step_take(struct target *target, const struct attach_request *request, stru
                struct error *error)
 {
     struct step step = {.socket = -1};
-    if (!visit_begin(&step.visit, target, error))
+    if (!long_writes_await_none(target->pid, VISIT_PATIENCE_US, error) ||
+        !visit_begin(&step.visit, target, error))
         return false;
     step.call = visit_new_call(&step.visit);
     /* The library searches its own stack for where threads may go on, and puts no probe across that. */

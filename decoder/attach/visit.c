@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "decoder/attach/long_writes.h"
 #include "decoder/attach/rest.h"
 
 enum {
@@ -19,13 +20,14 @@ enum attempt { ATTEMPT_MADE, ATTEMPT_BUSY, ATTEMPT_LOCKED, ATTEMPT_FAILED };
 bool visit_stop_thread(const struct target *target, pid_t tid, struct tracee *tracee, struct error *error)
 {
     error->message[0] = 0;
-    if (!tracee_seize(tracee, target->pid, tid, error))
+    if (long_write_holds(tid) || !tracee_seize(tracee, target->pid, tid, error))
         return false;
     tracee_interrupt(tracee);
-    if (tracee_await_stop(tracee, g_get_monotonic_time() + STOP_PATIENCE_US))
-        return true;
-    tracee_release(tracee);
-    return false;
+    if (!tracee_await_stop(tracee, g_get_monotonic_time() + STOP_PATIENCE_US))
+        tracee_release(tracee);
+    else if (long_write_was_cut(target, tracee))
+        long_write_finish(target, tracee);
+    return tracee->state == TRACEE_STOPPED;
 }
 
 struct borrowed_call visit_new_call(struct visit *visit)
@@ -168,4 +170,7 @@ void visit_end(struct visit *visit)
     g_clear_pointer(&visit->thread.overwritten, g_byte_array_unref);
     tracee_release(&visit->tracee);
     target_note_pause(visit->target, visit->began);
+    for (unsigned i = 0; visit->writers && i < visit->writers->len; i++)
+        long_write_finish(visit->target, &g_array_index(visit->writers, struct tracee, i));
+    g_clear_pointer(&visit->writers, g_array_unref);
 }

@@ -14,6 +14,7 @@ struct visit {
     struct borrowed_thread thread;
     uint64_t stack; /* mapped for our calls, as the thread's own may be nearly full */
     int64_t began;
+    GArray *writers; /* struct tracee: those whose long writes visit_end finishes; NULL if none */
 };
 
 /* Gives up after VISIT_PATIENCE_US. On failure the process is as it was, and there is nothing to end. */
@@ -24,7 +25,8 @@ struct borrowed_call visit_new_call(struct visit *visit);
 
 void visit_end(struct visit *visit);
 
-/* Stops one thread. False if it has ended or is slow to stop, and with a message if that is not allowed. */
+/* Stops one thread, after rest_prepare. False if it has ended, is slow to stop or is in a long write, and
+ * with a message if that is not allowed. */
 bool visit_stop_thread(const struct target *target, pid_t tid, struct tracee *tracee, struct error *error);
 
 #endif

@@ -112,13 +112,16 @@ uint64_t borrow_push(struct borrowed_thread *thread, const void *bytes, size_t s
 }
 
 /* Runs it to the entry or the exit of a system call. Of signals, only SIGSTOP can come between. */
-static bool run_to_syscall_stop(struct tracee *tracee, struct tracee *child)
+static bool run_to_syscall_stop(struct tracee *tracee, struct tracee *child, int64_t deadline)
 {
     for (int status, signal = 0;; signal = status >> 16 ? 0 : WSTOPSIG(status)) {
         ptrace(PTRACE_SYSCALL, tracee->tid, NULL, (long)signal);
         tracee->state = TRACEE_RUNNING;
-        if (!tracee_await_status(tracee, INT64_MAX, &status))
-            return false;
+        if (!tracee_await_status(tracee, deadline ? deadline : INT64_MAX, &status)) {
+            tracee_interrupt(tracee);
+            if (!tracee_await_status(tracee, INT64_MAX, &status))
+                return false;
+        }
         tracee->state = TRACEE_STOPPED;
         if (WSTOPSIG(status) == SYSCALL_STOP)
             return true;
@@ -143,7 +146,8 @@ bool borrow_syscall(struct borrowed_thread *thread, const struct syscall_request
     /* In this order, the frame undoes whatever has been done by the time that we die. */
     bool has_run = registers_set(tracee->tid, &registers) &&
                    ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof all_signals, &all_signals) == 0 &&
-                   run_to_syscall_stop(tracee, NULL) && run_to_syscall_stop(tracee, child) &&
+                   run_to_syscall_stop(tracee, NULL, 0) &&
+                   run_to_syscall_stop(tracee, child, thread->deadline) &&
                    registers_get(tracee->tid, &registers);
     if (child)
         ptrace(PTRACE_SETOPTIONS, tracee->tid, NULL, PTRACE_O_TRACESYSGOOD);

@@ -19,6 +19,7 @@ struct borrowed_thread {
     uint64_t signal_mask;
     uint64_t frame;          /* the stack pointer of each call */
     uint64_t stack_low;      /* the lowest byte that we have written */
+    int64_t deadline;        /* if not 0, a call that still waits then is interrupted */
     GByteArray *overwritten; /* what stood there and above */
 };
 

@@ -240,6 +240,31 @@ def test_process_that_never_leaves_a_signal_handler(work, server):
         assert cached(record_orders(work, process, "work")) == BLOCKS
 
 
+def test_waits_for_a_write_that_a_stop_would_cut_short(work, server):
+    with serving(server, "writer") as process:
+        wait_until(lambda: all(status_field(tid, "State") == "S" for tid in footprint(process.pid)[0]))
+        with subprocess.Popen(words([COMMAND, "attach", "-o", work.path / "run", process.pid]), env=environment(),
+                              stdout=subprocess.DEVNULL) as waiting:
+            time.sleep(0.5)
+            assert not has_library(process)
+            tell(process, "drain")
+        assert waiting.returncode == 0 and tell(process, "rare") == 7
+
+
+def test_writes_that_are_under_way_are_never_cut_short(work, server):
+    with serving(server, "stream", "reader") as process:
+        for _ in range(8):
+            assert cached(record_orders(work, process, "work")) == BLOCKS
+
+
+def test_child_that_tree_leaves_out_makes_reports_incomplete(work):
+    static = work.build(SOURCE, "-static")
+    with serving("sh", "-c", f"{static}; exit $?") as process:
+        recording = attach(work, process.pid, "--tree")
+        libtrace("control", recording, "detach")
+    assert "linked statically" in report("heap", recording, complete=False)["problems"][0]
+
+
 def test_message_of_a_failed_dlopen_is_kept(work, server):
     with serving(server, "failed-dlopen") as process:
         record_orders(work, process, "work")

@@ -136,8 +136,25 @@ static void remark_on_image(struct remarks *remarks, const struct run_image *ima
     remark_on_ring(remarks, image);
 }
 
+enum { LEFT_OUT_MAX_SIZE = 1 << 16 };
+
+static void report_left_out(const struct run *run)
+{
+    g_autofree char *path = run->directory ? g_build_filename(run->directory, ATTACHED_FILE, NULL) : NULL;
+    g_autoptr(GMappedFile) file =
+        path && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new(path, false, NULL) : NULL;
+    if (!file || g_mapped_file_get_length(file) == 0)
+        return;
+    g_autofree char *text =
+        g_strndup(g_mapped_file_get_contents(file), MIN(g_mapped_file_get_length(file), LEFT_OUT_MAX_SIZE));
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", 0);
+    for (char **line = lines; *line; line++)
+        problems_add_loss(&run->source.recording->problems, "attach left out a child: %s", *line);
+}
+
 void image_report_problems(const struct run *run)
 {
+    report_left_out(run);
     g_autoptr(GPtrArray) in_order = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_topic = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct remarks remarks = {in_order, by_topic, NULL};

@@ -51,7 +51,7 @@ static __attribute__((noinline)) void free_each_block(size_t index, uintptr_t re
 }
 
 /* words[0] is 1, and stands for a count that the entry does not have. */
-static ALLOCATION_HOOK void *serve(size_t index, struct caller caller, const uintptr_t *words)
+static ALWAYS_INLINE void *serve_inline(size_t index, struct caller caller, const uintptr_t *words)
 {
     struct entry entry = entries[index];
     size_t size = hook_array_size(words[entry.count], words[entry.size]);
@@ -71,12 +71,25 @@ static ALLOCATION_HOOK void *serve(size_t index, struct caller caller, const uin
     return result;
 }
 
+static ALLOCATION_HOOK void *serve(size_t index, struct caller caller, const uintptr_t *words)
+{
+    return serve_inline(index, caller, words);
+}
+
+/* After an attach nearly every call comes through these, so each is compiled with its row's constants. */
+static ALWAYS_INLINE bool is_frequent(size_t index)
+{
+    return index == INDEX_malloc || index == INDEX_free || index == INDEX_calloc ||
+           index == INDEX___libc_malloc || index == INDEX___libc_free || index == INDEX___libc_calloc;
+}
+
 #define ENTRY_HOOK(name, ...)                                                                    \
     static ALLOCATION_HOOK void *hook_##name(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, \
                                              uintptr_t e, uintptr_t f)                           \
     {                                                                                            \
         const uintptr_t words[] = {1, a, b, c, d, e, f};                                         \
-        return serve(INDEX_##name, CALLER(), words);                                             \
+        return is_frequent(INDEX_##name) ? serve_inline(INDEX_##name, CALLER(), words)           \
+                                         : serve(INDEX_##name, CALLER(), words);                 \
     }
 ALLOCATOR_ENTRIES(ENTRY_HOOK)
 

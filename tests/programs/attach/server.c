@@ -11,17 +11,18 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { BLOCKS = 1000, NOBODY = 65534, OLD_BYTES = 32 << 20 };
+enum { BLOCKS = 1000, NOBODY = 65534, OLD_BYTES = 32 << 20, LONG_WRITE_SIZE = 4 << 20 };
 
 static void *volatile cache[BLOCKS];
 static void *volatile old_block;
 static int serves_in_handler;
 static pid_t worker;
-static int worker_orders[2], worker_answers[2];
+static int worker_orders[2], worker_answers[2], long_write[2];
 
 static void require(int holds)
 {
@@ -67,6 +68,38 @@ static void *sleep_for_ever(void *unused)
     return unused;
 }
 
+/* It is asleep in the write, with part of it done, until the order "drain". */
+static void *write_much(void *unused)
+{
+    static char bytes[LONG_WRITE_SIZE];
+    require(write(long_write[1], bytes, sizeof bytes) == sizeof bytes);
+    return unused;
+}
+
+static void drain(void)
+{
+    char bytes[4096];
+    for (long left = LONG_WRITE_SIZE; left > 0;)
+        left -= read(long_write[0], bytes, sizeof bytes);
+}
+
+static void *stream(void *unused)
+{
+    static char bytes[1 << 18];
+    const struct iovec halves[] = {{bytes, sizeof bytes / 2}, {bytes, sizeof bytes / 2}};
+    for (;;)
+        require(write(long_write[1], bytes, sizeof bytes) == sizeof bytes &&
+                writev(long_write[1], halves, 2) == sizeof bytes);
+    return unused;
+}
+
+static void *drain_for_ever(void *unused)
+{
+    for (;;)
+        drain();
+    return unused;
+}
+
 static void *load(void *path)
 {
     return dlopen(path, RTLD_NOW);
@@ -109,6 +142,12 @@ static void set_up(char *word)
         old_block = memset(malloc(OLD_BYTES), 1, OLD_BYTES);
     else if (strcmp(word, "in-handler") == 0)
         serves_in_handler = 1;
+    else if (strcmp(word, "writer") == 0)
+        start_thread(write_much, NULL);
+    else if (strcmp(word, "stream") == 0)
+        start_thread(stream, NULL);
+    else if (strcmp(word, "reader") == 0)
+        start_thread(drain_for_ever, NULL);
     else if (strcmp(word, "worker") == 0)
         start_worker();
     else if (strcmp(word, "nobody") == 0)
@@ -157,6 +196,8 @@ static long obey(const char *order, const char *program)
         work();
     else if (strcmp(order, "lose\n") == 0)
         lose();
+    else if (strcmp(order, "drain\n") == 0)
+        drain();
     else if (strcmp(order, "rare\n") == 0)
         return rare();
     else if (strcmp(order, "map\n") == 0)
@@ -192,6 +233,7 @@ int main(int count, char **arguments)
         work();
         return 0;
     }
+    require(pipe(long_write) == 0);
     for (int i = 1; i < count; i++)
         set_up(arguments[i]);
     own_name = arguments[0];
