@@ -53,8 +53,9 @@ bool ptrace_explain_refusal(pid_t pid, int number, const struct ptrace_rights *r
         return error_set(error, "there is no process %d", pid);
     if (rights->tracer)
         return error_set(error,
-                         "cannot trace process %d: process %d already does. Detach that debugger first", pid,
-                         rights->tracer);
+                         "cannot trace process %d: process %d already does. Detach that debugger first, or "
+                         "let that scan end",
+                         pid, rights->tracer);
     return error_set(error, "cannot trace process %d: %s", pid,
                      number == EPERM || number == EACCES ? reason_of(rights) : g_strerror(number));
 }

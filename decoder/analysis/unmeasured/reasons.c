@@ -8,9 +8,8 @@
     "Build with -fasynchronous-unwind-tables; in assembly, add .cfi_startproc and .cfi_endproc."
 #define CURE_REBUILD "To measure such code, build it with gcc's --coverage or -finstrument-functions."
 
-#define CURE_TOO_LARGE                                                                                     \
-    "Modules share the address space for counters: name it alone with --modules, and lift any ulimit -v. " \
-    "If that is not enough, record calls without coverage, or split it."
+#define CURE_TOO_LARGE \
+    "Name it alone with --modules and lift any ulimit -v; else record only calls, or split it."
 
 static const char *const cures[REFUSAL_COUNT] = {
     [REFUSAL_BREAKPOINT] = "If a debugger or a uprobe set the breakpoint, record without it.",
