@@ -111,8 +111,9 @@ static int run(const struct arguments *arguments, struct error *error)
     struct settings *settings = &job.order.settings;
     g_autofree char *library = NULL;
     if (!read_pid(arguments, &job.order.pid, error) || !record_settings_read(arguments, settings, error) ||
-        !check_kinds(settings, error) || !(job.order.library = library = record_find_library(error)))
+        !check_kinds(settings, error) || !(library = record_find_library(error)))
         return STATUS_USAGE;
+    job.order.library = library;
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", job.order.pid),
                     *program = g_file_read_link(link, NULL);
     if (program && g_str_has_suffix(program, " (deleted)"))

@@ -46,7 +46,7 @@ def cpu_of(bench: Bench, job: Job, script: str, attaches: bool) -> float:
     _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode != 0:
         sys.exit(f"{job.command} failed")
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def attach(bench: Bench) -> Iterator[Row]:

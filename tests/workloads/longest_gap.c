@@ -1,5 +1,5 @@
-/* Allocates and reads the clock without pause, beside a number of sleeping threads. Each line of input asks for
- * the longest gap since the last, in nanoseconds. */
+/* Allocates and reads the clock without pause, beside a number of sleeping threads. Each line of input asks
+ * for the longest gap since the last, in nanoseconds. */
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
