@@ -39,7 +39,7 @@ const char *process_ending_name(enum process_ending ending)
 {
     static const char *const names[] = {
         [ENDED_UNKNOWN] = "unknown", [ENDED_RUNNING] = "running", [ENDED_EXIT] = "exit",
-        [ENDED_EXEC] = "exec",       [ENDED_SIGNAL] = "signal",
+        [ENDED_EXEC] = "exec",       [ENDED_SIGNAL] = "signal",   [ENDED_DETACHED] = "detached",
     };
     return names[ending];
 }

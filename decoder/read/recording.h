@@ -20,7 +20,13 @@ enum recording_content {
 
 enum { CONTENT_ALL = (1 << KIND_ROW_COUNT) - 1 };
 
-enum process_ending { ENDED_UNKNOWN, ENDED_RUNNING, ENDED_EXIT, ENDED_EXEC, ENDED_SIGNAL };
+enum process_ending { ENDED_UNKNOWN, ENDED_RUNNING, ENDED_EXIT, ENDED_EXEC, ENDED_SIGNAL, ENDED_DETACHED };
+
+/* Whether the process was running at the recording's end. One that was detached may have ended since. */
+static inline bool process_outlives_recording(enum process_ending ending)
+{
+    return ending == ENDED_RUNNING || ending == ENDED_DETACHED;
+}
 
 /* One process image: exec starts another, with the same pid. */
 struct process {

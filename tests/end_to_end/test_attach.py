@@ -95,6 +95,7 @@ def test_reports_say_that_recording_began_late_and_what_was_there(work, server):
     assert info["began_late"] and 32 << 20 <= info["earlier_bytes"] < 40 << 20 and info["earlier_ns"] > 0
     for command in ("report", "heap"):
         assert any("recording began" in problem for problem in report(command, recording)["problems"])
+    assert info["ended"] == "detached" and "and detached" in libtrace("report", recording).stdout
     libtrace("verify", recording)
 
 

@@ -293,11 +293,10 @@ static void close_lane(struct walk *walk, struct call_lane *lane, enum call_endi
 
 static void close_process(struct walk *walk, uint32_t index)
 {
-    static const enum call_ending endings[] = {[ENDED_UNKNOWN] = CALL_PROCESS_DEATH,
-                                               [ENDED_RUNNING] = CALL_UNSEEN,
-                                               [ENDED_EXIT] = CALL_PROCESS_EXIT,
-                                               [ENDED_EXEC] = CALL_EXEC,
-                                               [ENDED_SIGNAL] = CALL_SIGNAL};
+    static const enum call_ending endings[] = {
+        [ENDED_UNKNOWN] = CALL_PROCESS_DEATH, [ENDED_RUNNING] = CALL_UNSEEN,
+        [ENDED_EXIT] = CALL_PROCESS_EXIT,     [ENDED_EXEC] = CALL_EXEC,
+        [ENDED_SIGNAL] = CALL_SIGNAL,         [ENDED_DETACHED] = CALL_UNSEEN};
     struct walked_process *process = walk->processes[index];
     if (!process)
         return;

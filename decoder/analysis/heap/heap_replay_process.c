@@ -76,7 +76,7 @@ static void depart(const struct departure *departure, uint32_t site, double held
         cost->handed_over_bytes += counted;
     else if (departure->process->ended == ENDED_EXIT)
         cost->at_exit_bytes += counted;
-    else if (departure->process->ended == ENDED_RUNNING)
+    else if (process_outlives_recording(departure->process->ended))
         cost->running_bytes += counted;
 }
 

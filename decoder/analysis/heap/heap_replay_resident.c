@@ -172,7 +172,8 @@ void replay_survey_process(struct replay *replay, const struct event *event)
         replay_forks_until(replay, event->time);
     struct running_process *running = running_processes_get(profile->running, event->process);
     if (!running) {
-        if (profile->running && recording_process(profile->recording, event->process)->ended != ENDED_EXEC)
+        if (profile->running && recording_process(profile->recording, event->process)->ended != ENDED_EXEC &&
+            recording_process(profile->recording, event->process)->ended != ENDED_DETACHED)
             visit_holdings(replay, process_of(replay, event), add_to_total,
                            &profile->running->ended_live_bytes);
         return;

@@ -82,6 +82,8 @@ static const char *why_unscanned(const struct recording *recording, const struct
         return process->is_background ? NULL : subject->scan->failure;
     if (process->ended == ENDED_RUNNING)
         return "it was still running. `libtrace leaks` scans a running process, and so does --scan";
+    if (process->ended == ENDED_DETACHED)
+        return "it has been detached. Run `libtrace leaks` before `control detach`";
     if (process->ended == ENDED_EXEC || !subject->was_to_be_scanned ||
         (process->ended == ENDED_EXIT && !subject->image->state.stop &&
          has_forked(recording, subject->process)))

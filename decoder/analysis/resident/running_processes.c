@@ -43,7 +43,7 @@ struct running_processes *running_processes_find(const struct recording *recordi
     struct process_finder finder = {0};
     for (uint32_t index = 0; index < recording->processes->len; index++) {
         enum process_ending ended = recording_process(recording, index)->ended;
-        running->ended_count += ended != ENDED_RUNNING && ended != ENDED_EXEC;
+        running->ended_count += !process_outlives_recording(ended) && ended != ENDED_EXEC;
         if (ended != ENDED_RUNNING)
             continue;
         struct running_process process = look_at(&finder, recording, index, in_detail);

@@ -110,8 +110,7 @@ const char *process_finder_find(struct process_finder *finder, const struct proc
                                 struct found_process *found)
 {
     if (!process->open_file)
-        return process->began_late ? "it is detached or this is a snapshot, and it may have changed since"
-                                   : "this is a snapshot, and the process may have changed since";
+        return "this is a snapshot, and the process may have changed since";
     enum proof best = try_pid(process->pid, process, found);
     if (best != PROOF_GIVEN && !finder->nested)
         finder->nested = list_nested();

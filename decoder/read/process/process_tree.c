@@ -51,7 +51,7 @@ static void describe(struct run_image *image)
     static const enum process_ending endings[] = {[ENDING_EXIT] = ENDED_EXIT,
                                                   [ENDING_EXEC] = ENDED_EXEC,
                                                   [ENDING_SIGNAL] = ENDED_SIGNAL,
-                                                  [ENDING_DETACHED] = ENDED_RUNNING};
+                                                  [ENDING_DETACHED] = ENDED_DETACHED};
     if ((state->ending & 0xff) < G_N_ELEMENTS(endings))
         process->ended = endings[state->ending & 0xff];
     process->end_time = MAX(process->start_time, image_time(&image->image, facts->last_anchor_ticks));
@@ -82,7 +82,7 @@ static void apply_wait(struct run_image *child, const struct child_ending *endin
 {
     struct process *process = &child->process;
     int status = (int)ending->wait_status;
-    if (process->ended == ENDED_EXEC || process->ended == ENDED_RUNNING ||
+    if (process->ended == ENDED_EXEC || process_outlives_recording(process->ended) ||
         (!WIFSIGNALED(status) && !WIFEXITED(status)))
         return;
     if (process->ended == ENDED_UNKNOWN)
@@ -277,7 +277,7 @@ void process_tree_find_daemons(struct run *run)
         /* A child that runs another program takes nothing over from its parent. */
         if (!image->parent || image->image.identity.origin != ORIGIN_FORK || process->ended == ENDED_EXEC)
             continue;
-        bool end_is_known = process->ended != ENDED_UNKNOWN && process->ended != ENDED_RUNNING;
+        bool end_is_known = process->ended != ENDED_UNKNOWN && !process_outlives_recording(process->ended);
         image->tree_end_time = MAX(image->tree_end_time, end_is_known ? process->end_time : UINT64_MAX);
         struct process *parent = &image->parent->process;
         image->parent->tree_end_time = MAX(image->parent->tree_end_time, image->tree_end_time);

@@ -51,6 +51,8 @@ static void append_ending(GString *text, const struct recording *recording, cons
     struct short_text duration = units_duration((double)recording->duration_ns);
     if (process->ended == ENDED_RUNNING)
         g_string_append_printf(text, "Still running after %s", duration.text);
+    else if (process->ended == ENDED_DETACHED)
+        g_string_append_printf(text, "Recorded for %s and detached", duration.text);
     else if (process->ended == ENDED_SIGNAL)
         g_string_append_printf(text, "Ran for %s and was ended by %s", duration.text,
                                info_ending(process).text);

@@ -239,6 +239,10 @@ static void bring_into_run(struct child_environment *child, const char *program,
     child->launch = process_new_launch();
     bool may_load = child_may_load_library();
     enum program_kind kind = may_load && program ? foreign_program_kind(program) : PROGRAM_ORDINARY;
+    if (!may_load && image_library_is_late)
+        problem_note(false,
+                     "the programs that it executes cannot read %s; copy it there to have them recorded",
+                     library_path);
     if (kind != PROGRAM_ORDINARY)
         process_note_launch_unrecordable(child->launch);
     /* The loader would complain on the child's stderr, as after a chroot or a change of user. So would
