@@ -6,12 +6,10 @@
 #include <unistd.h>
 
 #include "decoder/attach/detach.h"
+#include "decoder/attach/hidden_allocator.h"
 #include "decoder/attach/library_load.h"
-#include "decoder/attach/long_writes.h"
-#include "decoder/attach/rest.h"
 #include "decoder/attach/sandbox.h"
 #include "decoder/attach/step.h"
-#include "decoder/attach/visit.h"
 #include "decoder/attach/worker.h"
 #include "decoder/base/terminal.h"
 
@@ -41,36 +39,18 @@ static uint64_t age_of(pid_t pid)
     return (uint64_t)(MAX(seconds, 0) * 1e9);
 }
 
-/* The one stop that a refusal can cost: the kernel shows filters only to the tracer of a stopped thread. */
 static bool examine(struct target *target, struct attach_request *request, struct error *error)
 {
-    struct tracee tracee;
     if (target_is_recorded(target))
         return error_set(error,
                          "process %d is being recorded already; end that with `libtrace control DIR detach`",
                          target->pid);
-    if (!sandbox_check_threads(target, error))
+    if (!sandbox_check(target, request, error))
         return false;
-    rest_prepare(target);
-    for (int64_t deadline = g_get_monotonic_time() + VISIT_PATIENCE_US;;) {
-        if (!long_writes_await_none(target->pid, VISIT_PATIENCE_US, error))
-            return false;
-        if (visit_stop_thread(target, target->tid, &tracee, error))
-            break;
-        if (error->message[0])
-            return false;
-        if (proc_has_ended(target->tid) || g_get_monotonic_time() > deadline)
-            return error_set(error,
-                             "process %d has ended, or does not stop as it waits for a disk; try again later",
-                             target->pid);
-    }
-    request->main_thread_pointer =
-        target->tid == target->pid ? registers_thread_pointer(&tracee.registers) : 0;
-    bool is_allowed = sandbox_check(target, &tracee, request, error);
-    tracee_release(&tracee);
+    request->lacks_allocator_signs = hidden_allocator_is_ruled_out(target->tid);
     request->age_ns = age_of(target->pid);
     request->resident_bytes = (uint64_t)proc_status_number(target->tid, "RssAnon", 0) << 10;
-    return is_allowed;
+    return true;
 }
 
 static bool describe_run(const struct job *job, const struct target *target, const struct handed_file *file,

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "decoder/attach/rest.h"
+#include "decoder/attach/sandbox.h"
 #include "decoder/attach/step.h"
 #include "decoder/attach/visit.h"
 #include "decoder/control/session.h"
@@ -69,7 +70,10 @@ bool detach_target(struct target *target, struct error *error)
     struct attach_mailbox mailbox;
     if (!target_read_mailbox(target, &mailbox) || mailbox.phase <= PHASE_IDLE)
         return true;
-    return (mailbox.phase == PHASE_WITHDRAWN || take(target, STEP_WITHDRAW, error)) &&
+    /* It may have installed a filter since the attach. */
+    g_autofree struct attach_request *unused = g_new0(struct attach_request, 1);
+    return sandbox_check(target, unused, error) &&
+           (mailbox.phase == PHASE_WITHDRAWN || take(target, STEP_WITHDRAW, error)) &&
            drain(target, &mailbox, error) && take(target, STEP_RELEASE, error);
 }
 

@@ -10,6 +10,9 @@
 #include <sys/syscall.h>
 
 #include "cpu.h"
+#include "decoder/attach/long_writes.h"
+#include "decoder/attach/rest.h"
+#include "decoder/attach/visit.h"
 #include "recorder/base/bpf.h"
 
 #define CURE "; start it with `libtrace record`"
@@ -90,7 +93,7 @@ static bool threads_are_alike(const struct target *target)
     return true;
 }
 
-bool sandbox_check_threads(const struct target *target, struct error *error)
+static bool check_threads(const struct target *target, struct error *error)
 {
     if (proc_status_number(target->tid, "Seccomp", 0) == SECCOMP_MODE_STRICT)
         return error_set(error, "process %d is in strict seccomp mode, which would kill it" CURE,
@@ -101,8 +104,8 @@ bool sandbox_check_threads(const struct target *target, struct error *error)
                      target->pid);
 }
 
-bool sandbox_check(const struct target *target, const struct tracee *tracee, struct attach_request *request,
-                   struct error *error)
+static bool check_filters(const struct target *target, const struct tracee *tracee,
+                          struct attach_request *request, struct error *error)
 {
     if (proc_status_number(tracee->tid, "Seccomp", 0) == 0)
         return true;
@@ -126,4 +129,33 @@ bool sandbox_check(const struct target *target, const struct tracee *tracee, str
                "process %d has a seccomp filter, which might kill it, and reading that takes CAP_SYS_ADMIN "
                "outside any container. Run this command with sudo",
                target->pid);
+}
+
+static bool stop_main_thread(struct target *target, struct tracee *tracee, struct error *error)
+{
+    rest_prepare(target);
+    for (int64_t deadline = g_get_monotonic_time() + VISIT_PATIENCE_US;;) {
+        if (!long_writes_await_none(target->pid, VISIT_PATIENCE_US, error))
+            return false;
+        if (visit_stop_thread(target, target->tid, tracee, error))
+            return true;
+        if (error->message[0])
+            return false;
+        if (proc_has_ended(target->tid) || g_get_monotonic_time() > deadline)
+            return error_set(error,
+                             "process %d has ended, or does not stop as it waits for a disk; try again later",
+                             target->pid);
+    }
+}
+
+bool sandbox_check(struct target *target, struct attach_request *request, struct error *error)
+{
+    struct tracee tracee;
+    if (!check_threads(target, error) || !stop_main_thread(target, &tracee, error))
+        return false;
+    request->main_thread_pointer =
+        target->tid == target->pid ? registers_thread_pointer(&tracee.registers) : 0;
+    bool is_allowed = check_filters(target, &tracee, request, error);
+    tracee_release(&tracee);
+    return is_allowed;
 }

@@ -4,11 +4,8 @@
 
 #include "decoder/attach/target.h"
 
-/* What can be told while it runs. */
-bool sandbox_check_threads(const struct target *target, struct error *error);
-
-/* `tracee` is stopped. Copies the filters into the request, for the library to obey. */
-bool sandbox_check(const struct target *target, const struct tracee *tracee, struct attach_request *request,
-                   struct error *error);
+/* Stops the main thread for a moment, as the kernel shows filters only then. Puts them into the request, for
+ * the library to obey, and that thread's pointer too. */
+bool sandbox_check(struct target *target, struct attach_request *request, struct error *error);
 
 #endif

@@ -24,8 +24,13 @@
 /* A library whose path starts so waits for the command, and does not record by itself. */
 #define ATTACH_PATH_START "///"
 
+/* An executable with none of these within its symbols' names holds no allocator but by exporting malloc. */
+#define ATTACH_ALLOCATOR_SIGNS                                                            \
+    "mallocx", "je_malloc", "_rjem_malloc", "_mi_malloc_generic", "mi_heap_malloc_small", \
+        "tc_malloc_skip_new_handler"
+
 enum {
-    ATTACH_VERSION = 1,
+    ATTACH_VERSION = 2,
     ATTACH_SETTINGS_SIZE = 4 * PATH_MAX,
     ATTACH_FILTER_WORDS = 2 * BPF_MAXINSNS,
     ATTACH_THREAD_WORDS = 3,
@@ -69,6 +74,7 @@ struct attach_request {
     uint64_t parent_image_id;     /* for a child that --tree has found; else 0 */
     uint64_t main_thread_pointer; /* 0 if that thread has ended */
     uint64_t age_ns, resident_bytes;
+    uint64_t lacks_allocator_signs;
     char path[PATH_MAX];                 /* of the file; empty if the target cannot see it */
     char settings[ATTACH_SETTINGS_SIZE]; /* "LIBTRACE_NAME=value", each ended by a 0 */
     /* Its seccomp filters. Each follows a word whose `k` is its length, and a length of 0 ends them. */

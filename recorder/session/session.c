@@ -353,6 +353,9 @@ void session_before_fork(void)
 
 void session_notice_fork(void)
 {
+    /* After a detach no hook sees the filters that it installs, so no system call is safe. */
+    if (image_library_is_late && !image_status() && run.gate_is_wiped)
+        return;
     if (!run.gate_is_wiped && !image_is_this_process())
         memset(&recording_gate, 0, sizeof recording_gate);
     session_start();

@@ -15,6 +15,10 @@ from support import COMMAND, LIBRARY, environment, libtrace, line_of, report, ru
 SOURCE = "attach/server.c"
 BLOCKS = 1000
 NOBODY = 65534
+HIDDEN_ALLOCATOR = """static char pool[1 << 20], *next = pool;
+void *je_malloc(unsigned long size) { return (next += size) - size; }
+void je_free(void *block) { *pool = block != 0; }
+"""
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="changes its user, its root or its namespaces")
 
 
@@ -187,8 +191,9 @@ def test_hits_tell_which_lines_run_now_each_time(work, server):
         return counts[line_of(SOURCE, "/* rare */")], counts[line_of(SOURCE, "/* cached */")]
 
     with serving(server, "busy", "sleeper") as process:
-        tell(process, "rare", "work")
+        before = footprint(process.pid), tell(process, "rare", "work", "fingerprint")
         assert [rare_line_ran("work"), rare_line_ran("rare"), rare_line_ran("rare", "work")] == [(0, 1), (1, 0), (1, 1)]
+        assert (footprint(process.pid), tell(process, "fingerprint")) == before
         assert cached(record_orders(work, process, "work")) == BLOCKS
 
 
@@ -196,6 +201,13 @@ def test_hits_tell_which_lines_run_now_each_time(work, server):
                                    ["-O2", "-fno-builtin", "-fno-pie", "-no-pie"]], ids=lambda flags: flags[0])
 def test_other_allocators_and_builds(work, flags):
     with serving(work.build(SOURCE, *flags), "busy") as process:
+        assert [cached(record_orders(work, process, "work")) for _ in range(2)] == [BLOCKS, BLOCKS]
+
+
+def test_allocator_that_the_executable_does_not_export(work):
+    hidden = work.path / "hidden.c"
+    hidden.write_text(HIDDEN_ALLOCATOR)
+    with serving(work.build(SOURCE, "-Dmalloc=je_malloc", "-Dfree=je_free", hidden)) as process:
         assert [cached(record_orders(work, process, "work")) for _ in range(2)] == [BLOCKS, BLOCKS]
 
 
@@ -297,6 +309,21 @@ def test_other_user_container_or_filter(work, server, setup):
 def test_filter_that_would_kill_it_is_refused(work, server):
     with serving(server, "no-socketpair") as process:
         assert "seccomp filter" in refusal(work, process.pid) and not has_library(process)
+
+
+def test_filter_that_came_during_the_recording_does_not_kill_it_at_the_detach(work, server):
+    with serving(server) as process:
+        recording = attach(work, process.pid)
+        tell(process, "forbid-getpid", "work")
+        assert "seccomp filter" in libtrace("control", recording, "detach", status=2).stderr
+        tell(process, "work")
+    assert cached(recording) == BLOCKS
+
+
+def test_filter_that_comes_after_the_detach_meets_no_call_of_ours(work, server):
+    with serving(server) as process:
+        record_orders(work, process, "work")
+        assert tell(process, "forbid-getpid", "work", "fork") == 0
 
 
 def test_static_program_is_refused(work):

@@ -4,6 +4,7 @@
 
 #include "preload/hooks/attach/conversation.h"
 #include "preload/hooks/attach/exported_hooks.h"
+#include "preload/hooks/heap/private_allocator.h"
 #include "preload/hooks/table/hook.h"
 #include "preload/rewrite/entry_patch.h"
 #include "preload/rewrite/hits/hits.h"
@@ -94,6 +95,8 @@ static const char *attach(struct conversation *conversation)
     if (conversation->file < 0)
         return "it has no descriptor free. Raise its limit with prlimit --nofile";
     obey_filters(conversation->request->filters);
+    if (conversation->request->lacks_allocator_signs)
+        allocator_rule_out_hidden();
     modules_verify();
     const char *complaint = session_attach(conversation->request, conversation->lock, conversation->file);
     conversation->lock = conversation->file = -1;

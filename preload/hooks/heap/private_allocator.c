@@ -52,6 +52,7 @@ static bool is_alias(const struct found_functions *found, size_t index)
     return false;
 }
 
+/* A name that is added here belongs in ATTACH_ALLOCATOR_SIGNS too. */
 static bool holds_known_allocator(const struct loaded_module *module, const struct found_functions *found)
 {
     return module_defines(module, "je_malloc") || module_defines(module, "mallocx") ||
@@ -90,10 +91,19 @@ static void patch_functions(const struct loaded_module *module, struct found_fun
     }
 }
 
+static bool executable_lacks_signs;
+
+void allocator_rule_out_hidden(void)
+{
+    executable_lacks_signs = true;
+}
+
 void allocator_patch_executable(const struct loaded_module *module)
 {
     static struct found_functions found;
     static bool has_searched; /* at an earlier attach */
+    if (executable_lacks_signs && !allocator_has_standard_name(module))
+        return;
     if (!has_searched) {
         found.prefixes = allocator_prefixes_of(module);
         module_symbols_visit(module, note_unexported, &found);

@@ -11,4 +11,7 @@ void allocator_patch_private(const struct loaded_module *module);
 /* For `libtrace attach`: a library's exported entries with these indexes, where no other module has them. */
 void allocator_patch_library(const struct loaded_module *module, size_t first, size_t end);
 
+/* The command has found none of ATTACH_ALLOCATOR_SIGNS in the executable, which spares the search. */
+void allocator_rule_out_hidden(void);
+
 #endif

@@ -198,6 +198,8 @@ static long obey(const char *order, const char *program)
         lose();
     else if (strcmp(order, "drain\n") == 0)
         drain();
+    else if (strcmp(order, "forbid-getpid\n") == 0)
+        forbid(SYS_getpid);
     else if (strcmp(order, "rare\n") == 0)
         return rare();
     else if (strcmp(order, "map\n") == 0)
