@@ -11,6 +11,7 @@
 #include "decoder/read/store/run_file.h"
 #include "recorder/base/control_change.h"
 #include "recorder/base/hit_change.h"
+#include "recorder/base/word_search.h"
 
 enum {
     PAUSE_US = 500,
@@ -86,7 +87,7 @@ static bool open_memory(struct held_probes *held, struct error *error)
 static bool stop(struct held_probes *held, struct run_image *image, struct error *error)
 {
     pid_t pid = (pid_t)image->image.identity.pid;
-    *held = (struct held_probes){0};
+    *held = (struct held_probes){.search_quota = held->search_quota};
     for (int64_t deadline = g_get_monotonic_time() + PATIENCE_US; run_file_is_running(image);
          g_usleep(PAUSE_US)) {
         bool is_late = g_get_monotonic_time() > deadline;
@@ -122,7 +123,7 @@ static void let_go(struct held_probes *held)
 bool hit_probes_hold(struct held_probes *held, struct run_image *image, enum control_action action,
                      struct error *error)
 {
-    *held = (struct held_probes){0};
+    *held = (struct held_probes){.search_quota = WORD_SEARCH_QUOTA};
     /* Beside calls, counters serve. */
     if ((image->image.identity.recorded & (RECORDED_HITS | RECORDED_CALLS)) != RECORDED_HITS ||
         (action != ACTION_START && action != ACTION_RESET) ||
@@ -133,30 +134,67 @@ bool hit_probes_hold(struct held_probes *held, struct run_image *image, enum con
            error_set(error, "cannot put the probes of hits back: %s", cause.message);
 }
 
-static void add_stack(GHashTable *points, const struct tracee *thread, uint64_t *words)
+struct held_memory {
+    pid_t thread;
+    int pagemap;
+    GHashTable *points;
+};
+
+static bool read_pagemap(void *context, uint64_t offset, void *bytes, size_t size)
 {
-    uint64_t start = registers_stack_pointer(&thread->registers) & -sizeof *words;
-    size_t size = proc_read_some(thread->tid, start, words, HIT_STACK_SEARCH_SIZE);
-    for (size_t i = 0; i < size / sizeof *words; i++)
-        if (words[i])
-            g_hash_table_add(points, GSIZE_TO_POINTER(words[i]));
+    return pread(((const struct held_memory *)context)->pagemap, bytes, size, (off_t)offset) == (ssize_t)size;
 }
 
-/* Where threads may go on: where they stand, and any word on their stacks, as a signal may have left one
- * there. */
-static GHashTable *find_resume_points(const struct held_probes *held)
+/* The sheets were read in the same way, so only a device's page fails. */
+static bool read_memory(void *context, uint64_t address, void *bytes, size_t size)
 {
-    GHashTable *points = g_hash_table_new(NULL, NULL);
-    g_autofree uint64_t *words = g_malloc(HIT_STACK_SEARCH_SIZE);
+    proc_read_some(((const struct held_memory *)context)->thread, address, bytes, size);
+    return true;
+}
+
+static void add_point(void *context, uint64_t word)
+{
+    g_hash_table_add(((struct held_memory *)context)->points, GSIZE_TO_POINTER(word));
+}
+
+static bool add_memory(struct held_probes *held, GHashTable *points, uint64_t low, uint64_t high)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/pagemap", any_thread(held));
+    struct held_memory memory = {any_thread(held), open(path, O_RDONLY | O_CLOEXEC), points};
+    if (memory.pagemap < 0)
+        return false;
+    struct word_search search = {.read_pagemap = read_pagemap,
+                                 .read_memory = read_memory,
+                                 .visit = add_point,
+                                 .context = &memory,
+                                 .low = low,
+                                 .high = high,
+                                 .page_size = (uint64_t)sysconf(_SC_PAGESIZE),
+                                 .quota = held->search_quota};
+    g_autoptr(GArray) mappings = proc_mappings(memory.thread);
+    bool is_whole = mappings->len > 0;
+    for (guint i = 0; is_whole && i < mappings->len; i++) {
+        const struct proc_mapping *mapping = &g_array_index(mappings, struct proc_mapping, i);
+        is_whole = !mapping->is_writable || word_search_mapping(&search, mapping->start, mapping->end);
+    }
+    held->search_quota = search.quota;
+    close(memory.pagemap);
+    return is_whole;
+}
+
+/* Where threads may go on: where they stand, and any word in memory, as a signal may have left one there.
+ * NULL if the memory could not be searched. */
+static GHashTable *find_resume_points(struct held_probes *held, uint64_t low, uint64_t high)
+{
+    g_autoptr(GHashTable) points = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < held->process.threads->len; i++) {
         const struct tracee *thread = process_thread(&held->process, i);
         uint64_t pc = registers_pc(&thread->registers);
         g_hash_table_add(points, GSIZE_TO_POINTER(pc));
         if (registers_syscall_number(&thread->registers) >= 0)
             g_hash_table_add(points, GSIZE_TO_POINTER(pc - CPU_SYSTEM_CALL_SIZE));
-        add_stack(points, thread, words);
     }
-    return points;
+    return add_memory(held, points, low, high) ? g_steal_pointer(&points) : NULL;
 }
 
 static bool is_occupied(GHashTable *points, const struct due_probe *due)
@@ -211,7 +249,9 @@ static void arm_run(struct held_probes *held, GHashTable *points, const struct d
     bool is_read = pread(held->memory, code, size, (off_t)run->address) == size;
     for (size_t i = 0; i < count && is_read; i++) {
         uint8_t *bytes = code + (run[i].address - run->address);
-        if (is_occupied(points, &run[i]))
+        if (!points && hit_probe_covers_several(run[i].probe))
+            continue;
+        if (points && is_occupied(points, &run[i]))
             held->occupied++;
         else if (memcmp(bytes, run[i].probe->original, run[i].probe->size) == 0)
             memcpy(bytes, run[i].probe->armed, run[i].probe->size);
@@ -232,8 +272,11 @@ static void arm_due(struct held_probes *held, const GPtrArray *copies)
     for (guint i = 0; i < copies->len; i++)
         list_due(all, copies->pdata[i]);
     g_array_sort(all, compare_due);
-    g_autoptr(GHashTable) points = find_resume_points(held);
+    if (all->len == 0)
+        return;
     const struct due_probe *due = (const void *)all->data;
+    g_autoptr(GHashTable) points =
+        find_resume_points(held, due->address, due[all->len - 1].address + HIT_PROBE_MAX_SIZE);
     for (guint first = 0, end = 0; first < all->len; first = end) {
         do
             end++;

@@ -10,7 +10,8 @@ struct held_probes {
     struct run_image *image; /* NULL if nothing is held */
     struct stopped_process process;
     int memory;
-    unsigned occupied; /* probes that a thread stood in the way of */
+    unsigned occupied;     /* probes that a thread stood in the way of */
+    uint64_t search_quota; /* what is left of it, for all rounds */
 };
 
 /* Stops the process while it is changing no probe, if the action needs that. On failure nothing has changed.

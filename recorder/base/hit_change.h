@@ -24,6 +24,12 @@ static inline bool hit_probe_is_due(const struct hit_probe *probe, uint8_t mark)
     return probe->state == PROBE_SPENT && !(mark & HIT_RAN);
 }
 
+/* If not, no thread can go on within it, so it can be put back at any time. */
+static inline bool hit_probe_covers_several(const struct hit_probe *probe)
+{
+    return probe->step < probe->size;
+}
+
 /* Whether a thread that goes on at this offset would run part of the armed probe as an instruction. */
 static inline bool hit_probe_would_split(const struct hit_probe *probe, uint64_t offset)
 {

@@ -137,7 +137,10 @@ enum layout_edge_flag {
     X(LOOKED_UP, "a signal handler may know its instructions by their addresses")                     \
     X(PROBE_POINT, "it holds a USDT probe point, which a tracer may patch")                           \
     X(PATCHED, "the program made its code, or code beside it, writable")                              \
-    X(UNWATCHED, "no probe could be put there")
+    X(UNWATCHED, "no probe could be put there")                                                       \
+    X(INLINE_SYSTEM_CALL, "an inline system call of the program may change its right to write code")  \
+    X(TRACED, "a debugger or tracer is attached, whose breakpoints could land in probes")             \
+    X(NO_PROC, "the process cannot read /proc, which probes need")
 
 enum refusal {
     REFUSAL_NONE,

@@ -39,10 +39,7 @@ struct hit_marks {
 
 /* The rest is in the process's memory, where `libtrace control` reads it to put probes back. */
 
-enum {
-    HIT_PROBE_MAX_SIZE = 5,
-    HIT_STACK_SEARCH_SIZE = 1 << 20 /* of a stack, for the frames of signals that interrupted it */
-};
+enum { HIT_PROBE_MAX_SIZE = 5 };
 
 enum hit_probe_state {
     PROBE_ABSENT, /* the block has none, or none any more */

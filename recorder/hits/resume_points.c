@@ -9,11 +9,11 @@
 #include <sys/uio.h>
 #include <time.h>
 
-#include "recorder/format/hit_records.h"
+#include "recorder/base/word_search.h"
 #include "recorder/os/list.h"
 
 enum {
-    PROGRESS_NS = 2000000, /* of CPU time: far more than a few instructions and the usual handler take */
+    PROGRESS_NS = 2000000, /* of CPU time: far more than a few instructions take */
     PAUSE_NS = 1000000,
     MOST_ROUNDS = 2000,
     THREAD_CLOCK = 6, /* the low bits of the id of a thread's CPU clock */
@@ -74,24 +74,82 @@ bool resume_points_is_alone(void)
     return is_alone;
 }
 
-/* Another thread's stack may be unmapped at any moment, so the kernel reads it. */
-static bool visit_stack(uintptr_t address, bool is_own, resume_point_visitor *visit)
+struct own_memory {
+    long process, pagemap;
+    resume_point_visitor *visit;
+};
+
+static bool read_pagemap(void *context, uint64_t offset, void *bytes, size_t size)
 {
-    long process = os_call(SYS_getpid);
-    for (uintptr_t end = address + HIT_STACK_SEARCH_SIZE; address < end;) {
-        address &= -sizeof *buffer;
-        size_t size = sizeof buffer - address % sizeof buffer;
-        struct iovec into = {buffer, size}, from = {(void *)address, size};
-        long result = os_call(SYS_process_vm_readv, process, &into, 1, &from, 1, 0);
-        if (result < 0 && result != -EFAULT && is_own && os_is_readable(from.iov_base))
-            memcpy(buffer, from.iov_base, size);
-        else if (result < 0)
-            return result == -EFAULT || is_own;
-        for (size_t i = 0; i < size / sizeof *buffer; i++)
-            visit(buffer[i]);
-        address += size;
+    const struct own_memory *own = context;
+    return os_call(SYS_pread64, own->pagemap, bytes, size, offset) == (long)size;
+}
+
+/* Another thread may unmap it at any moment, so the kernel reads it. */
+static bool read_memory(void *context, uint64_t address, void *bytes, size_t size)
+{
+    const struct own_memory *own = context;
+    struct iovec into = {bytes, size}, from = {(void *)address, size};
+    long result = os_call(SYS_process_vm_readv, own->process, &into, 1, &from, 1, 0);
+    return result >= 0 || result == -EFAULT;
+}
+
+static void visit_word(void *context, uint64_t word)
+{
+    ((const struct own_memory *)context)->visit(word);
+}
+
+/* The line starts as in "7f00-7f80 rw-p". */
+static bool search_if_writable(struct word_search *search, const char *line)
+{
+    const char *end = strchr(line, '-'), *rights = strchr(line, ' ');
+    return end && rights &&
+           (rights[2] != 'w' ||
+            word_search_mapping(search, parse_number(line, 16), parse_number(end + 1, 16)));
+}
+
+static bool search_mappings(struct word_search *search, long maps)
+{
+    char line[sizeof "ffffffffffffffff-ffffffffffffffff rw-p"] = "";
+    size_t used = 0;
+    long size;
+    while ((size = os_call(SYS_read, maps, buffer, sizeof buffer)) > 0) {
+        for (const char *next = (const char *)buffer; size > 0; size--, next++) {
+            if (used < sizeof line - 1)
+                line[used++] = *next;
+            if (*next != '\n')
+                continue;
+            if (!search_if_writable(search, line))
+                return false;
+            used = 0;
+        }
     }
-    return true;
+    return size == 0;
+}
+
+static bool visit_memory(uintptr_t low, uintptr_t high, resume_point_visitor *visit)
+{
+    static struct word_search search;
+    long maps = os_call(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    if (maps < 0)
+        return false;
+    struct own_memory own = {os_call(SYS_gettid),
+                             os_call(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC),
+                             visit};
+    search = (struct word_search){.read_pagemap = read_pagemap,
+                                  .read_memory = read_memory,
+                                  .visit = visit_word,
+                                  .context = &own,
+                                  .low = low,
+                                  .high = high,
+                                  .page_size = os_page_size(),
+                                  .quota = WORD_SEARCH_QUOTA};
+    bool is_whole = own.pagemap >= 0 && search_mappings(&search, maps);
+    search.context = NULL;
+    if (own.pagemap >= 0)
+        os_call(SYS_close, own.pagemap);
+    os_call(SYS_close, maps);
+    return is_whole;
 }
 
 /* The kernel's line is "running", or ends in a sleeper's stack pointer and instruction pointer. */
@@ -106,14 +164,13 @@ static bool account_for(const struct watched_thread *thread, resume_point_visito
     if (!last)
         return cpu_ns_of(thread->id) > thread->first_cpu_ns + PROGRESS_NS;
     uintptr_t address = parse_number(last + 1, 16);
-    *last = 0;
     visit(address);
     /* A system call that is started again. */
     visit(address - CPU_SYSTEM_CALL_SIZE);
-    return (last = strrchr(line, 'x')) && visit_stack(parse_number(last + 1, 16), false, visit);
+    return true;
 }
 
-bool resume_points_visit(resume_point_visitor *visit)
+bool resume_points_visit(uintptr_t low, uintptr_t high, resume_point_visitor *visit)
 {
     thread_list threads = {0};
     bool is_listed = list_others(&threads) || __libc_single_threaded;
@@ -131,5 +188,6 @@ bool resume_points_visit(resume_point_visitor *visit)
         }
     }
     LIST_FREE(threads);
-    return is_listed && !left && visit_stack((uintptr_t)__builtin_frame_address(0), true, visit);
+    /* Last: a thread that has run may have done so in a handler, whose frame stays until it has gone on. */
+    return is_listed && !left && visit_memory(low, high, visit);
 }

@@ -6,11 +6,12 @@ import signal
 
 import pytest
 from running import started, tell
-from support import PROGRAMS, libtrace, line_of, report, run, tool
+from support import PROGRAMS, libtrace, line_of, recording_environment, report, run, tool
 from test_fixed_code import reasons
 from test_rewriter import FOLDER, call_counts, line_counts, marked, problems
 
 OBEDIENT = "hits/obedient.c"
+UNHOOKED = "hits/unhooked.c"
 
 
 def assert_hits(recording, source, **options):
@@ -131,6 +132,24 @@ def test_stop_start_and_reset_put_probes_back(work, obedient, side, threads):
         libtrace("control", recording, "detach")
         tell(process, "clean")
         assert served(recording) == [1, 1, 1, 0, 0]
+
+
+@pytest.fixture(scope="module")
+def interrupted(module_work):
+    return module_work.build("hits/interrupted.c")
+
+
+@pytest.mark.parametrize("memory", [[], ["vast"]], ids=["small", "vast"])
+@pytest.mark.parametrize("side", ["control", "api"])
+@pytest.mark.parametrize("handler", ["coroutine", "thread"])
+def test_no_probe_is_put_back_where_a_signal_handler_will_return(work, interrupted, handler, side, memory):
+    recording = work.new_recording()
+    with started([interrupted, handler, side, *memory], recording, record="hits") as process:
+        if side == "control":
+            process.stdout.readline()
+            libtrace("control", recording, "reset")
+        assert process.communicate("\n")[0] == "42\n"
+    assert "no probe could be put there" in reasons(recording)["load_and_add"]
 
 
 def test_a_start_up_that_was_not_recorded_leaves_no_hits(work, obedient):
@@ -279,6 +298,54 @@ def test_probes_come_out_where_mprotect_fails(work, sandboxed):
     assert before == 1 and after != 0
 
 
+@pytest.fixture(scope="module")
+def inline_calls(module_work):
+    return module_work.build("hits/inline_calls.c", "-shared", "-fPIC")
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_probes_are_taken_out_before_an_inline_system_call_that_may_affect_them(work, level):
+    program = work.build(UNHOOKED, PROGRAMS / "hits/inline_calls.c", level)
+    for call in ("errno", "kill", "mprotect"):
+        recording = work.record_unharmed([program, call], record="hits")
+        assert hits_of(recording, UNHOOKED, "after", "never", complete=False) == [None, None]
+        assert "inline system call" in "".join(report("coverage", recording, complete=False)["problems"])
+    harmless = work.record_unharmed([program, "getpid"], record="hits")
+    rows = report("coverage", harmless, "--by", "function", "--top", "0")["rows"]
+    assert [row["count"] for row in rows if row["function"] == "inline_getpid"] == [1]
+
+
+def test_code_stays_writable_after_an_inline_mprotect_in_a_library_without_probes(work, inline_calls):
+    program = work.build(UNHOOKED, inline_calls)
+    recording = work.record_unharmed([program, "mprotect"], record="hits", modules="unhooked")
+    assert hits_of(recording, UNHOOKED, "before", "after", "never") == [1, 1, 0]
+
+
+def test_a_program_under_a_debugger_gets_no_probes(work):
+    program, recording = work.build(UNHOOKED, PROGRAMS / "hits/inline_calls.c"), work.new_recording()
+    settings = [f"-ex=set environment {name}={value}"
+                for name, value in recording_environment(recording, record="hits").items()]
+    # Four bytes into the function, where its trigger would be.
+    output = run([tool("gdb"), "-nx", "-batch", "-ex=set startup-with-shell off", *settings, "-ex=break *cold+4",
+                  "-ex=run", "-ex=continue", "--args", program, "getpid"]).stdout
+    assert output.count("Breakpoint 1, ") == 1 and "exited normally" in output
+    assert "a debugger or tracer is attached" in problems(recording)
+
+
+def test_a_process_that_cannot_read_proc_gets_no_probes(work, inline_calls):
+    program = work.build(UNHOOKED, inline_calls)
+    recording = work.new_recording()
+    settings = [f"{name}={value}" for name, value in
+                recording_environment(recording, record="hits", modules="unhooked").items()]
+    isolated = [tool("unshare"), "--map-root-user", "--mount"]
+    if run([*isolated, "true"], status=None).returncode:
+        pytest.skip("no user namespaces")
+    result = run([*isolated, "sh", "-c", 'mount -t tmpfs none /proc && exec env "$@"', "sh", *settings, program,
+                  "errno"])
+    assert result.stdout == "done\n"
+    assert "cannot read /proc" in "".join(report("coverage", recording, complete=None)["problems"])
+
+
 def test_a_ban_from_the_start_is_reported(work, obedient):
     recording = work.record_unharmed([work.build("rewriter/no_new_code.c"), obedient], record="hits",
                                      modules="obedient")
@@ -305,12 +372,13 @@ def test_code_that_others_enter_or_read_is_given_back_in_time(work):
     assert line_of("rewriter/shapes.S", "add $100") not in line_counts(recording, "shapes.S")
 
 
-def test_a_tracer_still_hits_usdt_probes(work):
-    program = work.build("rewriter/probe_points.c")
+def test_a_tracer_still_hits_usdt_probes(work, inline_calls):
+    program = work.build("rewriter/probe_points.c", "-DFROM_LIBRARY", inline_calls)
     rows = map(str.split, run([tool("nm"), "--defined-only", program]).stdout.splitlines())
     addresses = {name: int(address, 16) for address, _, name in rows}
     distances = [addresses[name] - addresses["main"] for name in ("probe_inside", "probe_after_call")]
-    assert_hits(work.record_unharmed([program, *distances], record="hits"), "probe_points.c")
+    assert_hits(work.record_unharmed([program, *distances], record="hits", modules="probe_points"),
+                "probe_points.c")
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "call_stubs.h"
+#include "preload/rewrite/hits/hazards.h"
 #include "preload/rewrite/hits/live_code.h"
 #include "preload/rewrite/hits/memory_file.h"
 #include "preload/rewrite/hits/probes.h"
@@ -130,7 +131,7 @@ static struct probed_module *add(struct loaded_module *module, enum refusal refu
 void hits_add_module(struct loaded_module *module, enum refusal refusal)
 {
     struct section section = enter();
-    struct probed_module *probed = add(module, refusal);
+    struct probed_module *probed = add(module, refusal ? refusal : hazards_of_process());
     if (probed)
         probes_start(probed);
     leave(section);
@@ -142,6 +143,8 @@ void hits_add_running_module(struct loaded_module *module, enum refusal refusal)
     struct probed_module *probed = find(module);
     if (probed || (probed = add(module, refusal)))
         probes_start_spent(probed);
+    if (hazards_have_system_call())
+        withdraw_all(REFUSAL_INLINE_SYSTEM_CALL);
     leave(section);
 }
 

@@ -1,5 +1,6 @@
 #include "preload/rewrite/hits/live_code.h"
 
+#include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <signal.h>
 #include <string.h>
@@ -47,11 +48,21 @@ bool live_code_is_allowed(const uint8_t *address)
            os_allows(SYS_rt_sigprocmask, SIG_SETMASK, &signals, &signals, sizeof signals);
 }
 
+/* The kernel adds 0 to the page's first word, or fails where a store would fault. */
+static bool is_writable(uintptr_t page)
+{
+    return os_call(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
+                   FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+}
+
 static bool open_range(uintptr_t start, uintptr_t end, int protection)
 {
     for (unsigned i = 0; i < range_count; i++)
         if (ranges[i].start <= start && end <= ranges[i].end)
             return true;
+    /* The program may have made it so by a system call that no hook saw. */
+    if (end - start == os_page_size() && is_writable(start))
+        protection |= PROT_WRITE;
     ranges[range_count] = (struct open_range){start, end, protection};
     range_count++;
     if (os_call(SYS_mprotect, start, end - start, protection | PROT_READ | PROT_WRITE) == 0)

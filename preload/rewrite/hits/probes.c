@@ -1,5 +1,6 @@
 #include "preload/rewrite/hits/probes.h"
 
+#include "preload/rewrite/hits/hazards.h"
 #include "preload/rewrite/hits/live_code.h"
 #include "preload/rewrite/hits/memory_file.h"
 #include "preload/rewrite/hits/probe_plan.h"
@@ -316,6 +317,15 @@ static void analyse(struct probed_module *probed, struct function *function, enu
     /* It may jump into any other function, for all that is known of it. */
     if (!is_analysed) {
         probes_withdraw(probed, REFUSAL_NO_MEMORY);
+        return;
+    }
+    /* No hook will see that call, and afterwards it may be too late to take a probe out. */
+    if (hazards_find_system_call(program)) {
+        FOR_EACH_PROBED_MODULE(any)
+        {
+            probes_withdraw(any, REFUSAL_INLINE_SYSTEM_CALL);
+        }
+        finish_functions(probed, REFUSAL_INLINE_SYSTEM_CALL);
         return;
     }
     if (occasion == OCCASION_DIVERTED)

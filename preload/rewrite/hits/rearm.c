@@ -38,6 +38,19 @@ static void note_resume_point(uintptr_t address)
     *mark |= MARK_RESUME_POINT;
 }
 
+static bool find_resume_points(void)
+{
+    uintptr_t low = UINTPTR_MAX, high = 0;
+    FOR_EACH(item, due)
+    {
+        uintptr_t address = (uintptr_t)item->address;
+        low = address < low ? address : low;
+        high = address > high ? address : high;
+    }
+    return due.count && resume_points_visit(low, high + HIT_PROBE_MAX_SIZE, note_resume_point) &&
+           !noted_marks.memory.failed;
+}
+
 static void forget_resume_points(void)
 {
     FOR_EACH(mark, noted_marks)
@@ -54,15 +67,10 @@ static bool is_occupied(const struct due_probe *item)
     return false;
 }
 
-static bool covers_several(const struct hit_probe *probe)
-{
-    return probe->step < probe->size;
-}
-
 /* The parking loop takes two bytes, so it cannot go on an instruction of one. */
 static bool must_park(const struct hit_probe *probe)
 {
-    return covers_several(probe) && probe->step > 1;
+    return hit_probe_covers_several(probe) && probe->step > 1;
 }
 
 static bool open_probe(const struct due_probe *item)
@@ -108,12 +116,12 @@ void rearm_due_probes(void)
     bool is_alone = resume_points_is_alone();
     park_arrivals(is_alone);
     live_code_close();
-    bool is_known = resume_points_visit(note_resume_point) && !noted_marks.memory.failed;
+    bool is_known = find_resume_points();
     FOR_EACH(item, due)
     {
         if (!open_probe(item))
             continue;
-        if (!covers_several(item->probe) ||
+        if (!hit_probe_covers_several(item->probe) ||
             (is_known && (is_alone || must_park(item->probe)) && !is_occupied(item)))
             arm(item);
         else if (has_parked && must_park(item->probe))

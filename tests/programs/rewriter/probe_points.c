@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "hits/inline_calls.h"
+
 /* The note is the one that <sys/sdt.h> writes. */
 #define PROBE(label)                                                                                    \
     __asm__ volatile(label                                                                              \
@@ -39,12 +41,16 @@ static void with_probe_after_call(void)
 /* By an inline system call, as the recorder sees nothing of a tracer. */
 static void set_breakpoint(uintptr_t address)
 {
+#ifdef FROM_LIBRARY /* a real tracer's call is not in the measured code either */
+    inline_mprotect(address & -(uintptr_t)PAGE, 1, PROT_READ | PROT_WRITE | PROT_EXEC);
+#else
     long result = SYS_mprotect;
     __asm__ volatile("syscall"
                      : "+a"(result)
                      : "D"(address & -(uintptr_t)PAGE), "S"(1L),
                        "d"((long)(PROT_READ | PROT_WRITE | PROT_EXEC))
                      : "rcx", "r11", "memory");
+#endif
     *(volatile uint8_t *)address = OPCODE_BREAKPOINT;
 }
 

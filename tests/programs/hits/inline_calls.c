@@ -1,0 +1,27 @@
+/* System calls that no hook sees, for unhooked.c. */
+#include "hits/inline_calls.h"
+
+#include <sys/syscall.h>
+
+long inline_call(long number, long first, long second, long third)
+{
+    __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third) : "rcx", "r11", "memory");
+    return number;
+}
+
+long inline_mprotect(long address, long size, long protection)
+{
+    long result;
+    __asm__ volatile("syscall"
+                     : "=a"(result)
+                     : "a"(SYS_mprotect), "D"(address), "S"(size), "d"(protection)
+                     : "rcx", "r11", "memory");
+    return result;
+}
+
+long inline_getpid(void)
+{
+    long result;
+    __asm__ volatile("syscall" : "=a"(result) : "a"(SYS_getpid) : "rcx", "r11", "memory");
+    return result;
+}
