@@ -332,6 +332,17 @@ def test_a_program_under_a_debugger_gets_no_probes(work):
     assert "a debugger or tracer is attached" in problems(recording)
 
 
+def test_a_trigger_that_a_debugger_has_written_back_is_lifted(work, obedient):
+    recording = work.new_recording()
+    with started(obedient, recording, record="hits") as process:
+        tell(process, "usual")
+        output = run([tool("gdb"), "-nx", "-batch", "-p", process.pid, "-ex=break *clean_up",
+                      f"-ex=shell echo clean > /proc/{process.pid}/fd/0", "-ex=continue", "-ex=continue"]).stdout
+        assert "Breakpoint 1, " in output
+        assert process.communicate(timeout=10)[0] == "0\n"
+    assert served(recording) == [1, 1, 0, 1, 0]
+
+
 def test_a_process_that_cannot_read_proc_gets_no_probes(work, inline_calls):
     program = work.build(UNHOOKED, inline_calls)
     recording = work.new_recording()

@@ -425,8 +425,12 @@ const uint8_t *probes_fire_trigger(struct probed_module *probed, uint32_t number
     const uint8_t *start = program->base + function->start;
     analyse(probed, function, OCCASION_ENTERED);
     lift_trigger(probed, function);
-    if (!function->is_given_back)
+    if (!function->is_given_back) {
+        /* A debugger's breakpoint may have hidden the trigger when it was to be lifted. */
+        if (*start == OPCODE_LONG_JUMP)
+            replace_trigger(probed, function, trigger->beneath);
         return start;
+    }
     /* A patcher may have saved the trigger as the function's first bytes. It writes them back when it is
      * done, and meanwhile may run them elsewhere, to get past its own patch. */
     replace_trigger(probed, function, program->code + function->start);
