@@ -132,6 +132,10 @@ static const char *divert(struct patch *patch, uint8_t *page, void *replacement,
         return refusal_text(REFUSAL_INSTRUCTION);
     if (!code_memory_seal(page, os_page_size()) || !(image_is_attaching || protect_entry(patch, PROT_WRITE)))
         return refusal_text(REFUSAL_NO_EXECUTABLE_MEMORY);
+    /* After an attach every allocation comes this way, and the library is usually within reach. */
+    int64_t direct = (int64_t)((uintptr_t)replacement - (uintptr_t)patch->entry) - LONG_JUMP_SIZE;
+    if (image_is_attaching && direct == (int32_t)direct)
+        distance = direct;
     *original = page + TRAMPOLINE_OFFSET;
     patch->site.entry = (uintptr_t)patch->entry;
     memcpy(patch->site.original, patch->entry, LONG_JUMP_SIZE);

@@ -146,11 +146,17 @@ void hit_module_close(struct hit_module *hits)
 }
 
 /* In a forked child, where the parent's were. */
+/* The modules stay from one attach to the next, which may be for other kinds. */
+static bool is_of_earlier_attach(void)
+{
+    return image_library_is_late && !(image_settings.recorded & RECORDED_HITS);
+}
+
 static void map_marks(const struct hit_module *hits, uint32_t number)
 {
     struct hit_sheet *sheet = hits->sheets[number];
     struct hit_marks *marks =
-        image_status() && image_is_writable() && image_settings.recorded & RECORDED_HITS
+        image_status() && image_is_writable() && !is_of_earlier_attach()
             ? region_map((enum region_kind)REGION_HITS, (uint64_t)hits->number << 32 | number,
                          (uintptr_t)sheet, sizeof *marks, (void *)os_page_of(sheet->marks))
             : NULL;
@@ -256,7 +262,7 @@ static void publish_in_child(const struct hit_module *hits)
 {
     for (uint32_t number = 0; hits->sheets[number]; number++)
         map_marks(hits, number);
-    if (!image_status() || !hits->is_published || !(image_settings.recorded & RECORDED_HITS))
+    if (!image_status() || !hits->is_published || is_of_earlier_attach())
         return;
     /* An attach puts them all back. */
     for (uint32_t mark = 0; !image_is_attaching && mark < hits->mark_count; mark++)

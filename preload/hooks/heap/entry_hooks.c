@@ -83,13 +83,24 @@ static ALWAYS_INLINE bool is_frequent(size_t index)
            index == INDEX___libc_malloc || index == INDEX___libc_free || index == INDEX___libc_calloc;
 }
 
+/* They have two arguments at most. realloc jumps to malloc for a null block, which needs no walk to tell. */
+static ALWAYS_INLINE void *serve_frequent(size_t index, struct caller caller, uintptr_t first,
+                                          uintptr_t second)
+{
+    const uintptr_t words[] = {1, first, entries[index].count ? second : 0, 0, 0, 0, 0};
+    if (entries[index].shape == RETURNS && unlikely(hook_is_allocation_hook(caller_address(caller))))
+        return call_original(index, words);
+    return serve_inline(index, caller, words);
+}
+
 #define ENTRY_HOOK(name, ...)                                                                    \
     static ALLOCATION_HOOK void *hook_##name(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, \
                                              uintptr_t e, uintptr_t f)                           \
     {                                                                                            \
+        if (is_frequent(INDEX_##name))                                                           \
+            return serve_frequent(INDEX_##name, CALLER(), a, b);                                 \
         const uintptr_t words[] = {1, a, b, c, d, e, f};                                         \
-        return is_frequent(INDEX_##name) ? serve_inline(INDEX_##name, CALLER(), words)           \
-                                         : serve(INDEX_##name, CALLER(), words);                 \
+        return serve(INDEX_##name, CALLER(), words);                                             \
     }
 ALLOCATOR_ENTRIES(ENTRY_HOOK)
 
