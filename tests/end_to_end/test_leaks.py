@@ -77,7 +77,7 @@ def test_a_cycle_is_named(work, program):
     assert "in a cycle" in libtrace("leaks", recording).stdout
 
 
-@pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libmimalloc.so.2", "libtcmalloc_minimal.so.4"])
+@pytest.mark.parametrize("allocator", ["libjemalloc.so", "libmimalloc.so", "libtcmalloc_minimal.so"])
 def test_other_allocators_give_the_same_verdicts(work, program, allocator):
     recording = work.record([program, "plain"], record="leaks", env={"LD_PRELOAD": f"{LIBRARY} {allocator}"})
     assert work.last.stderr == ""

@@ -80,7 +80,9 @@ def test_dropped_function_does_not_lend_its_lines(work):
     program = work.build(SOURCE, "-include", work.path / "dropped.h", "-ffunction-sections", "-Wl,--gc-sections")
     recording = work.record(program, record="heap,coverage")
     assert_right(recording)
-    assert [file["file"] for file in report("coverage", recording)["files"]] == [str(PROGRAMS / SOURCE)]
+    files = {file["file"]: file for file in report("coverage", recording)["files"]}
+    assert set(files) == {str(PROGRAMS / SOURCE), str(work.path / "dropped.h")}
+    assert [line["count"] for line in files[str(work.path / "dropped.h")]["lines"]] == [0] * 3002
 
 
 @pytest.mark.parametrize("compiler, flags", [("g++", []), ("g++", ["-flto"]), ("clang++", [])])
