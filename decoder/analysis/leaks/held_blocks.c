@@ -110,8 +110,17 @@ static uint32_t add_root(struct walk *walk, enum root_kind kind, const char *nam
     return g_array_append_val(walk->graph->roots, root)->len - 1;
 }
 
-/* Two owners hold blocks in ways that no scan sees. The loader has some for threads that have ended, and
- * behind blocks that it made for the recorder. LuaJIT's compiler points to a place far below its buffer. */
+/* The shared unwinder is known without its symbols; one that is linked in, only by them. */
+static bool is_in_unwinder(struct symbols *symbols, const struct location *location)
+{
+    return location->kind == LOCATION_NATIVE && location->module &&
+           (strstr(location->module->path, "/libgcc_s.so") ||
+            g_str_has_prefix(symbols_name(symbols, location), "__register_frame"));
+}
+
+/* Three owners hold blocks in ways that no scan sees. The loader has some for threads that have ended, and
+ * behind blocks that it made for the recorder. LuaJIT's compiler points to a place far below its buffer.
+ * The unwinder of GCC 13 and later frees its index of a JIT's unwind tables at exit, but not the entries. */
 static void hold_runtimes_blocks(struct walk *walk)
 {
     const struct block_graph *graph = walk->graph;
@@ -122,6 +131,7 @@ static void hold_runtimes_blocks(struct walk *walk)
             loader = g_array_index(modules, struct scanned_module, index).module;
     uint32_t of_loader = add_root(walk, ROOT_GLOBAL, "the dynamic loader");
     uint32_t of_compiler = add_root(walk, ROOT_GLOBAL, "the trace compiler");
+    uint32_t of_unwinder = add_root(walk, ROOT_GLOBAL, "the unwinder");
     for (uint32_t block = 0; block < graph->set->count; block++) {
         if (walk->verdicts->kinds[block] == BLOCK_HELD)
             continue;
@@ -131,6 +141,8 @@ static void hold_runtimes_blocks(struct walk *walk)
             hold_from_root(walk, (struct root_edge){of_loader, block, 0});
         else if (location->kind == LOCATION_INTERNAL && g_strcmp0(location->function, "trace compiler") == 0)
             hold_from_root(walk, (struct root_edge){of_compiler, block, 0});
+        else if (is_in_unwinder(graph->symbols, location))
+            hold_from_root(walk, (struct root_edge){of_unwinder, block, 0});
     }
     follow_edges(walk);
 }
