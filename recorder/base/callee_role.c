@@ -45,14 +45,14 @@ static enum callee_role rust_role(const char *path)
     return starts_with(path, "3ptr") && strstr(path, "drop_in_place") ? ROLE_CLEANUP : ROLE_NONE;
 }
 
-/* "_ZN1AD1Ev", or with libc++'s tag "_ZN1AD1B8ne190107Ev". */
+/* "_ZN1AD1Ev", or with libc++'s tag "_ZN1AD1B8ne190107Ev". In debug information gcc writes D4. */
 static bool is_destructor(const char *symbol)
 {
     const char *end = symbol + strlen(symbol);
     if (!starts_with(symbol, "_Z") || end[-2] != 'E' || end[-1] != 'v')
         return false;
     for (const char *next = symbol; (next = strchr(next, 'D')); next++)
-        if (next[1] >= '0' && next[1] <= '2' && (next + 4 == end || next[2] == 'B'))
+        if (((next[1] >= '0' && next[1] <= '2') || next[1] == '4') && (next + 4 == end || next[2] == 'B'))
             return true;
     return false;
 }

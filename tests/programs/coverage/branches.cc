@@ -129,6 +129,40 @@ static void made_by_the_compiler(Both *both, unsigned long size)
     }
 }
 
+struct Inlined {
+    __attribute__((always_inline)) ~Inlined() { rest(); }
+};
+
+namespace {
+struct Local {
+    __attribute__((always_inline)) ~Local() { sink = 0; }
+};
+}
+
+template <class T> static int use(const T &) { return 1; }
+
+static int drop(Thrower *one, Thrower *other = nullptr)
+{
+    delete one;
+    delete other;
+    return 1;
+}
+
+static void cleanups(int x)
+{
+    sink = x > 2 ? use(Inlined()) : 0; // takes 7 3
+    sink = x > 3 ? use(Local()) : 0; // takes 6 4
+    if (drop(new Thrower(x))) // takes 10 0
+        sink = 1;
+    sink = x > 5 ? drop(new Thrower(1), new Thrower(2)) : 0; // takes 4 6
+    Inlined plain;
+    if (x > 7) // takes 2 8
+        plain.~Inlined();
+    void *memory = x > 0 ? operator new(1) : nullptr; // takes 9 1
+    if (x > 0 && memory) // takes 9 1 9 0
+        operator delete(memory);
+}
+
 int main()
 {
     Both both;
@@ -136,6 +170,7 @@ int main()
         switches(i);
         conditions(i, i);
         made_by_the_compiler(&both, i);
+        cleanups(i);
         twice(i);
         twice(1.0 * i);
         returned_in_place(i);

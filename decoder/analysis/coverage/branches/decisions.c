@@ -1,6 +1,16 @@
 #include "decoder/analysis/coverage/branches/decisions.h"
 
-enum { MOST_HOPS = 8, MOST_CLEANUP_HOPS = 64, LEAST_CONSTANT_SIZE = 5, SHORT_JUMP_SIZE = 2 };
+#include <string.h>
+
+#include "recorder/base/callee_role.h"
+
+enum {
+    MOST_HOPS = 8,
+    MOST_CLEANUP_HOPS = 64,
+    MOST_BLOCKS_OF_NEW = 1024,
+    LEAST_CONSTANT_SIZE = 5,
+    SHORT_JUMP_SIZE = 2
+};
 
 struct outcome {
     uint32_t node;
@@ -65,6 +75,63 @@ static bool guards_runtime_call(const struct function_flow *flow, const struct l
     return role == ROLE_FAILED_CHECK || role == ROLE_STATIC_GUARD;
 }
 
+/* gcc gives no mangled name to the members of a class that is local to a file. */
+static bool is_destructor(const struct source_function *function)
+{
+    const char *name = function->name ?: "", *last = strrchr(name, ':');
+    return *(last ? last + 1 : name) == '~' || callee_role_of(name) == ROLE_CLEANUP;
+}
+
+/* A destructor may be inlined even at -O0, as std::allocator's is. Its test has the position of that call. */
+static bool guards_inlined_destructor(const struct function_flow *flow, uint32_t index, uint32_t arm,
+                                      uint32_t other_arm)
+{
+    const struct flow_node *node = node_at(flow, index);
+    const struct line_row *row = function_flow_last_row(flow, index);
+    const struct scope *caller = unit_innermost_scope(flow->unit, node->address + node->size - 1),
+                       *call = function_flow_inlined_call(flow, arm, caller);
+    if (!row || !call || call->call_line != row->line || call->call_column != row->column ||
+        function_flow_facts(flow, arm)->ways_in != 1 || !is_destructor(call->function))
+        return false;
+    while (function_flow_inlined_call(flow, arm + 1, caller) == call)
+        arm++;
+    return leads_straight_to(flow, arm, other_arm);
+}
+
+static uint32_t arm_of(const struct function_flow *flow, uint32_t index, uint32_t edge)
+{
+    return past_jumps(flow, flow_edge_of(flow->graph, node_at(flow, index), edge)->to);
+}
+
+/* g++ 14 frees the memory of a `new` under a flag that says that its constructor threw. The call of operator
+ * delete has the position of the earlier call of operator new, and the test that of the expression around. */
+static bool guards_undoing_of_new(const struct function_flow *flow, uint32_t index)
+{
+    uint32_t arm = index + 1;
+    if (!function_flow_has(flow, arm) || function_flow_role(flow, arm) != ROLE_CLEANUP ||
+        function_flow_facts(flow, arm)->ways_in != 1 || !leads_straight_to(flow, arm, arm_of(flow, index, 1)))
+        return false;
+    const struct line_row *call = function_flow_last_row(flow, arm);
+    if (rows_share_position(call, function_flow_last_row(flow, index)))
+        return false;
+    for (uint32_t i = index - MIN(index - flow->first, MOST_BLOCKS_OF_NEW); i < index; i++)
+        if (node_at(flow, i)->ends_in_call && rows_share_position(call, function_flow_last_row(flow, i)) &&
+            function_flow_role(flow, i) == ROLE_NONE)
+            return true;
+    return false;
+}
+
+/* Within `?:`, `&&` or `||`, a test of whether the `new` was reached comes first. */
+static bool tests_flag_of_new(const struct function_flow *flow, uint32_t index)
+{
+    uint32_t next = index + 1;
+    bool is_first_of_two =
+        function_flow_has(flow, next) && node_at(flow, next)->way == WAY_CONDITION &&
+        function_flow_facts(flow, next)->ways_in == 1 && arm_of(flow, index, 1) == arm_of(flow, next, 1) &&
+        rows_share_position(function_flow_last_row(flow, index), function_flow_last_row(flow, next));
+    return guards_undoing_of_new(flow, is_first_of_two ? next : index);
+}
+
 static bool has_size_of_constant(const struct flow_node *node, uint32_t jump_size)
 {
     return node->way == WAY_ONWARD && !node->ends_in_call &&
@@ -95,9 +162,11 @@ static bool is_compilers_own(const struct function_flow *flow, uint32_t index)
         return true;
     if (node->way != WAY_CONDITION)
         return false;
-    uint32_t next = past_jumps(flow, flow_edge_of(flow->graph, node, 0)->to),
-             taken = past_jumps(flow, flow_edge_of(flow->graph, node, 1)->to);
-    return guards_runtime_call(flow, row, next, taken) || guards_runtime_call(flow, row, taken, next);
+    uint32_t next = arm_of(flow, index, 0), taken = arm_of(flow, index, 1);
+    return guards_runtime_call(flow, row, next, taken) || guards_runtime_call(flow, row, taken, next) ||
+           guards_inlined_destructor(flow, index, next, taken) ||
+           guards_inlined_destructor(flow, index, taken, next) ||
+           (flow->unit->is_gcc && tests_flag_of_new(flow, index));
 }
 
 /* gcc starts a row at each block of the program as it was written. The blocks that it makes later, for a

@@ -27,6 +27,18 @@ const struct line_row *function_flow_last_row(const struct function_flow *flow, 
     return row;
 }
 
+const struct scope *function_flow_inlined_call(const struct function_flow *flow, uint32_t index,
+                                               const struct scope *caller)
+{
+    if (!caller || !function_flow_has(flow, index))
+        return NULL;
+    const struct flow_node *node = flow_node_at(flow->graph, index);
+    const struct scope *scope = unit_innermost_scope(flow->unit, node->address + node->size - 1);
+    while (scope && unit_parent_scope(flow->unit, scope) != caller)
+        scope = unit_parent_scope(flow->unit, scope);
+    return scope;
+}
+
 /* The edge after a call that never returns leads to whatever was placed next. */
 static bool is_real_edge(const struct function_flow *flow, uint32_t from, uint32_t to)
 {

@@ -44,6 +44,10 @@ enum callee_role function_flow_role(const struct function_flow *flow, uint32_t n
  * NULL. */
 const struct line_row *function_flow_last_row(const struct function_flow *flow, uint32_t node);
 
+/* The function that was inlined into `caller` and holds the node's last instruction, or NULL. */
+const struct scope *function_flow_inlined_call(const struct function_flow *flow, uint32_t node,
+                                               const struct scope *caller);
+
 static inline bool rows_share_position(const struct line_row *a, const struct line_row *b)
 {
     return a && b && a->file == b->file && a->line == b->line && a->column == b->column;
