@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/ptrace.h>
 
-#include "decoder/attach/long_writes.h"
+#include "decoder/ptrace/long_writes.h"
 #include "decoder/ptrace/stopped_process.h"
 
 enum { MOST_SITES = 1 << 12, SEARCHED_WORDS = (64 << 10) / sizeof(uint64_t) };
@@ -88,7 +88,7 @@ static bool select_sites(struct sites *sites, const struct visit *visit, bool ar
 static void hold_back_writers(struct visit *visit, struct stopped_process *others)
 {
     for (unsigned i = others->threads->len; i-- > 0;) {
-        if (!long_write_was_cut(visit->target, process_thread(others, i)))
+        if (!long_write_was_cut(process_thread(others, i)))
             continue;
         if (!visit->writers)
             visit->writers = g_array_new(false, false, sizeof(struct tracee));

@@ -106,20 +106,6 @@ char *remote_text(pid_t tid, uint64_t address)
     return g_strndup(text, proc_read_some(tid, address, text, sizeof text));
 }
 
-const struct proc_mapping *remote_mapping_at(const GArray *mappings, uint64_t address)
-{
-    for (unsigned low = 0, high = mappings->len; low < high;) {
-        const struct proc_mapping *mapping = &g_array_index(mappings, struct proc_mapping, (low + high) / 2);
-        if (address < mapping->start)
-            high = (low + high) / 2;
-        else if (address >= mapping->end)
-            low = (low + high) / 2 + 1;
-        else
-            return mapping;
-    }
-    return NULL;
-}
-
 /* The first link_map, if the loader starts at `base`. */
 static uint64_t first_map_of(pid_t tid, uint64_t base)
 {

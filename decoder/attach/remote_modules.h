@@ -25,7 +25,4 @@ uint64_t remote_symbol_address(pid_t tid, const struct remote_module *module, co
 /* Cut short if it is very long or cannot be read. The caller frees it. */
 char *remote_text(pid_t tid, uint64_t address);
 
-/* NULL if no mapping holds the address. */
-const struct proc_mapping *remote_mapping_at(const GArray *mappings, uint64_t address);
-
 #endif

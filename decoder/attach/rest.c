@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "decoder/attach/stack_reader.h"
+#include "decoder/ptrace/borrowed_thread.h"
 
 enum {
     STARTING_FRAMES = 2, /* the C library's, below main or a thread's function */
@@ -70,17 +71,6 @@ static bool is_serving(const struct thread_registers *registers)
     return false;
 }
 
-/* A thread's control block lies at the top of its stack. */
-static bool has_own_stack(const struct target *target, const struct thread_registers *registers)
-{
-    uint64_t pointer = registers_stack_pointer(registers),
-             control_block = registers_thread_pointer(registers);
-    const struct proc_mapping *mapping = remote_mapping_at(stack_reader_mappings(target->stacks), pointer);
-    return mapping && pointer - mapping->start >= STACK_ROOM &&
-           (strcmp(mapping->path, "[stack]") == 0 ||
-            (control_block > pointer && control_block < mapping->end));
-}
-
 /* The first frame from `first` on that is not the C library's, or is the return from a signal's handler. */
 static unsigned skip_c_library(const struct target *target, const struct read_stack *stack, unsigned first)
 {
@@ -127,7 +117,8 @@ struct thread_rest rest_of(const struct target *target, const struct tracee *tra
     struct read_stack stack;
     stack_reader_read(target->stacks, tracee->tid, &stack);
     struct thread_rest rest = {.is_waiting = is_waiting(target, registers),
-                               .has_own_stack = has_own_stack(target, registers)};
+                               .has_own_stack =
+                                   borrow_has_own_stack(stack_reader_mappings(target->stacks), registers)};
     unsigned first = skip_c_library(target, &stack, 0);
     bool is_between_calls = rest.is_waiting || is_serving(registers), is_at_work = false, has_hook = false;
     for (unsigned i = first; i < stack.count; i++) {

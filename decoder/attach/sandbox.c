@@ -10,9 +10,9 @@
 #include <sys/syscall.h>
 
 #include "cpu.h"
-#include "decoder/attach/long_writes.h"
 #include "decoder/attach/rest.h"
 #include "decoder/attach/visit.h"
+#include "decoder/ptrace/long_writes.h"
 #include "recorder/base/bpf.h"
 
 #define CURE "; start it with `libtrace record`"

@@ -28,7 +28,7 @@ static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Ad
                     Elf **elf)
 {
     const struct stack_reader *reader = *data;
-    const struct proc_mapping *mapping = remote_mapping_at(reader->mappings, base);
+    const struct proc_mapping *mapping = proc_mapping_at(reader->mappings, base);
     if (name[0] != '/' || !mapping)
         return name[0] == '/' ? -1 : dwfl_linux_proc_find_elf(module, data, name, base, file, elf);
     g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", reader->tid, name);
@@ -75,8 +75,8 @@ static int open_rules(Dwfl_Module *module, void **data, const char *name, Dwarf_
 {
     (void)data, (void)name;
     const struct stack_reader *reader = context;
-    const struct proc_mapping *mapping = remote_mapping_at(reader->mappings, start);
-    const struct proc_mapping *next = mapping ? remote_mapping_at(reader->mappings, mapping->end) : NULL;
+    const struct proc_mapping *mapping = proc_mapping_at(reader->mappings, start);
+    const struct proc_mapping *next = mapping ? proc_mapping_at(reader->mappings, mapping->end) : NULL;
     Dwarf_Addr bias;
     if (mapping && (mapping->is_executable || (next && next->is_executable && next->inode == mapping->inode)))
         dwfl_module_eh_cfi(module, &bias);

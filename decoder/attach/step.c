@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "cpu.h"
-#include "decoder/attach/long_writes.h"
 #include "decoder/attach/patches.h"
 #include "decoder/attach/worker.h"
+#include "decoder/ptrace/long_writes.h"
 
 /* The analysis for hits takes as long as the program is large. */
 enum { POLL_MS = 2, WORK_PATIENCE_US = 120 * G_USEC_PER_SEC, PIDFD_OF_THREAD = O_EXCL };

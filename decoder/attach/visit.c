@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "decoder/attach/long_writes.h"
 #include "decoder/attach/rest.h"
+#include "decoder/ptrace/long_writes.h"
 
 enum {
     CALL_STACK_SIZE = 256 << 10,
@@ -25,8 +25,8 @@ bool visit_stop_thread(const struct target *target, pid_t tid, struct tracee *tr
     tracee_interrupt(tracee);
     if (!tracee_await_stop(tracee, g_get_monotonic_time() + STOP_PATIENCE_US))
         tracee_release(tracee);
-    else if (long_write_was_cut(target, tracee))
-        long_write_finish(target, tracee);
+    else if (long_write_was_cut(tracee))
+        long_write_finish(tracee);
     return tracee->state == TRACEE_STOPPED;
 }
 
@@ -171,6 +171,6 @@ void visit_end(struct visit *visit)
     tracee_release(&visit->tracee);
     target_note_pause(visit->target, visit->began);
     for (unsigned i = 0; visit->writers && i < visit->writers->len; i++)
-        long_write_finish(visit->target, &g_array_index(visit->writers, struct tracee, i));
+        long_write_finish(&g_array_index(visit->writers, struct tracee, i));
     g_clear_pointer(&visit->writers, g_array_unref);
 }

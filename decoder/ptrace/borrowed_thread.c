@@ -9,7 +9,7 @@
 
 #include "decoder/ptrace/proc_files.h"
 
-enum { SYSCALL_STOP = SIGTRAP | 0x80, STACK_ALIGNMENT = 16 };
+enum { SYSCALL_STOP = SIGTRAP | 0x80, STACK_ALIGNMENT = 16, LEAST_FREE_STACK = 16 << 10 };
 
 static uint64_t find_in(const void *text, size_t size, uint64_t address, struct span code)
 {
@@ -41,6 +41,17 @@ static bool shares_our_namespace(pid_t tid, const char *kind)
     g_autofree char *its_path = g_strdup_printf("/proc/%d/ns/%s", tid, kind);
     g_autofree char *own = g_file_read_link(own_path, NULL), *its = g_file_read_link(its_path, NULL);
     return own && g_strcmp0(own, its) == 0;
+}
+
+/* A thread's control block lies at the top of its stack. */
+bool borrow_has_own_stack(const GArray *mappings, const struct thread_registers *registers)
+{
+    uint64_t pointer = registers_stack_pointer(registers),
+             control_block = registers_thread_pointer(registers);
+    const struct proc_mapping *mapping = proc_mapping_at(mappings, pointer);
+    return mapping && pointer - mapping->start >= LEAST_FREE_STACK &&
+           (strcmp(mapping->path, "[stack]") == 0 ||
+            (control_block > pointer && control_block < mapping->end));
 }
 
 bool borrow_may_be_fatal(pid_t tid)

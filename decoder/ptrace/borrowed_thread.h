@@ -45,4 +45,7 @@ bool borrow_syscall(struct borrowed_thread *thread, const struct syscall_request
 /* Leaves the tracee stopped as it was, unless it has ended. */
 void borrow_end(struct borrowed_thread *thread);
 
+/* Whether it can be borrowed while the others run: a coroutine's small stack may lie beside another's. */
+bool borrow_has_own_stack(const GArray *mappings, const struct thread_registers *registers);
+
 #endif

@@ -122,3 +122,17 @@ bool proc_write(pid_t pid, uint64_t address, const void *bytes, size_t size)
     struct iovec here = {(void *)bytes, size}, there = {(void *)(uintptr_t)address, size};
     return process_vm_writev(pid, &here, 1, &there, 1, 0) == (ssize_t)size;
 }
+
+const struct proc_mapping *proc_mapping_at(const GArray *mappings, uint64_t address)
+{
+    for (unsigned low = 0, high = mappings->len; low < high;) {
+        const struct proc_mapping *mapping = &g_array_index(mappings, struct proc_mapping, (low + high) / 2);
+        if (address < mapping->start)
+            high = (low + high) / 2;
+        else if (address >= mapping->end)
+            low = (low + high) / 2 + 1;
+        else
+            return mapping;
+    }
+    return NULL;
+}

@@ -40,4 +40,7 @@ size_t proc_read_some(pid_t pid, uint64_t address, void *bytes, size_t size);
 bool proc_read(pid_t pid, uint64_t address, void *bytes, size_t size);
 bool proc_write(pid_t pid, uint64_t address, const void *bytes, size_t size);
 
+/* NULL if no mapping holds the address. */
+const struct proc_mapping *proc_mapping_at(const GArray *mappings, uint64_t address);
+
 #endif

@@ -1,5 +1,6 @@
 #include "decoder/ptrace/stopped_process.h"
 
+#include "decoder/ptrace/long_writes.h"
 #include "decoder/ptrace/proc_files.h"
 
 /* `seen` has the ids that earlier rounds met. */
@@ -69,7 +70,7 @@ static bool stop_all_but(struct stopped_process *process, pid_t pid, pid_t spare
 
 bool process_stop(struct stopped_process *process, pid_t pid, struct error *error)
 {
-    return stop_all_but(process, pid, 0, error);
+    return long_writes_await_none(pid, TRACEE_PATIENCE_US, error) && stop_all_but(process, pid, 0, error);
 }
 
 bool process_stop_others(struct stopped_process *process, const struct tracee *own, struct error *error)
@@ -79,14 +80,18 @@ bool process_stop_others(struct stopped_process *process, const struct tracee *o
 
 int64_t process_release(struct stopped_process *process)
 {
-    /* Those that are stopped go first, so that they do not wait for one that is not. */
+    /* Those that are stopped go first, so that they do not wait for one that is not. A writer that was cut
+     * short goes last, as its reader must run. */
     for (unsigned i = 0; i < process->threads->len; i++) {
-        if (process_thread(process, i)->state == TRACEE_STOPPED)
+        if (process_thread(process, i)->state == TRACEE_STOPPED &&
+            !long_write_was_cut(process_thread(process, i)))
             tracee_release(process_thread(process, i));
     }
     int64_t pause = g_get_monotonic_time() - process->stopped_at;
-    for (unsigned i = 0; i < process->threads->len; i++)
-        tracee_release(process_thread(process, i));
+    for (unsigned i = 0; i < process->threads->len; i++) {
+        struct tracee *tracee = process_thread(process, i);
+        (tracee->state == TRACEE_STOPPED ? long_write_finish : tracee_release)(tracee);
+    }
     g_clear_pointer(&process->threads, g_array_unref);
     return pause;
 }

@@ -270,6 +270,20 @@ def test_writes_that_are_under_way_are_never_cut_short(work, server):
             assert cached(record_orders(work, process, "work")) == BLOCKS
 
 
+def test_scan_for_leaks_cuts_no_write_short(work, server):
+    with serving(server, "stream", "reader") as process:
+        recording = attach(work, process.pid)
+        for _ in range(15):
+            assert report("leaks", recording, complete=False)["scans"]["running"] == 1
+        assert tell(process, "rare") == 7
+    with started([server, "writer"], work.path / "stalled") as process:
+        assert process.stdout.readline() == "0\n"
+        wait_until(lambda: all(status_field(tid, "State") == "S" for tid in footprint(process.pid)[0]))
+        done = libtrace("leaks", work.path / "stalled", status=None)
+        assert "would cut short" in done.stdout + done.stderr
+        assert tell(process, "drain", "rare") == 7
+
+
 def test_child_that_tree_leaves_out_makes_reports_incomplete(work):
     static = work.build(SOURCE, "-static")
     with serving("sh", "-c", f"{static}; exit $?") as process:

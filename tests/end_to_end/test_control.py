@@ -200,6 +200,7 @@ def test_missing_corrections_are_damage_and_not_wrong_counts(work, program):
 def test_snapshot_of_a_damaged_recording_is_kept_and_fails(work, program):
     recording = work.new_recording()
     with started(program, recording, record="heap,coverage") as target:
+        tell(target, "keep 1")
         libtrace("control", recording, "reset")
         tell(target, "keep 10")
     next(recording.glob("*.counts")).unlink()

@@ -1,4 +1,4 @@
-#include "decoder/attach/long_writes.h"
+#include "decoder/ptrace/long_writes.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -8,8 +8,9 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "decoder/attach/rest.h"
 #include "decoder/base/terminal.h"
+#include "decoder/ptrace/borrowed_thread.h"
+#include "decoder/ptrace/proc_files.h"
 
 enum { PAUSE_US = 1000, FINISH_PATIENCE_US = 10 * G_USEC_PER_SEC };
 
@@ -109,12 +110,14 @@ static bool waits_for_reader(pid_t tid, int descriptor)
            !S_ISREG(file.st_mode);
 }
 
-bool long_write_was_cut(const struct target *target, const struct tracee *tracee)
+bool long_write_was_cut(const struct tracee *tracee)
 {
     struct remainder rest;
-    return !tracee->is_job_stopped && find_remainder(tracee, &rest) &&
-           waits_for_reader(tracee->tid, (int)rest.request.arguments[0]) &&
-           rest_of(target, tracee).has_own_stack;
+    if (tracee->is_job_stopped || !find_remainder(tracee, &rest) ||
+        !waits_for_reader(tracee->tid, (int)rest.request.arguments[0]))
+        return false;
+    g_autoptr(GArray) mappings = proc_mappings(tracee->tid);
+    return borrow_has_own_stack(mappings, &tracee->registers);
 }
 
 static void aim_at_remainder(struct borrowed_thread *thread, struct remainder *rest)
@@ -132,12 +135,14 @@ static void aim_at_remainder(struct borrowed_thread *thread, struct remainder *r
         arguments[1] = borrow_push(thread, &message, sizeof message);
 }
 
-void long_write_finish(const struct target *target, struct tracee *tracee)
+void long_write_finish(struct tracee *tracee)
 {
     struct remainder rest;
     struct borrowed_thread thread;
+    struct borrowed_code code;
     struct error ignored;
-    if (find_remainder(tracee, &rest) && borrow_begin(&thread, tracee, &target->libc.code, &ignored)) {
+    if (find_remainder(tracee, &rest) && borrowed_code_find(tracee->tid, &code, &ignored) &&
+        borrow_begin(&thread, tracee, &code, &ignored)) {
         long more = 0;
         aim_at_remainder(&thread, &rest);
         thread.deadline = g_get_monotonic_time() + FINISH_PATIENCE_US;
@@ -148,7 +153,7 @@ void long_write_finish(const struct target *target, struct tracee *tracee)
         if (more < rest.size && g_get_monotonic_time() > thread.deadline)
             terminal_complain(
                 "a write of process %d returned short, as its reader stalled while we stopped it",
-                target->pid);
+                tracee->pid);
     }
     tracee_release(tracee);
 }
