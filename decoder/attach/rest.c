@@ -8,8 +8,7 @@
 #include "decoder/ptrace/borrowed_thread.h"
 
 enum {
-    STARTING_FRAMES = 2, /* the C library's, below main or a thread's function */
-    STACK_ROOM = 16 << 10
+    STARTING_FRAMES = 2 /* the C library's, below main or a thread's function */
 };
 
 enum frame_owner {

@@ -145,13 +145,13 @@ void hit_module_close(struct hit_module *hits)
         hit_module_probe(hits, mark)->state = PROBE_ABSENT;
 }
 
-/* In a forked child, where the parent's were. */
 /* The modules stay from one attach to the next, which may be for other kinds. */
 static bool is_of_earlier_attach(void)
 {
     return image_library_is_late && !(image_settings.recorded & RECORDED_HITS);
 }
 
+/* In a forked child, where the parent's were. */
 static void map_marks(const struct hit_module *hits, uint32_t number)
 {
     struct hit_sheet *sheet = hits->sheets[number];
