@@ -12,7 +12,8 @@ enum {
     STOP_PATIENCE_US = 200000,
     ROUND_PAUSE_US = 100,
     LOCKED_PAUSE_US = 20000,
-    ROUNDS_BETWEEN_REFRESHES = 32
+    ROUNDS_BETWEEN_REFRESHES = 32,
+    CHOOSY_ROUNDS = 32
 };
 
 enum attempt { ATTEMPT_MADE, ATTEMPT_BUSY, ATTEMPT_LOCKED, ATTEMPT_FAILED };
@@ -86,13 +87,22 @@ static enum attempt borrow(struct visit *visit, struct error *error)
     return ATTEMPT_FAILED;
 }
 
+/* If we die, sigreturn ends a restart_syscall with EINTR. From glibc 2.41 on, the code does not show which
+ * call to start in its place. */
+static bool needs_us_to_resume(const struct tracee *tracee)
+{
+    struct thread_registers registers = tracee->registers;
+    registers_recall_restarted_syscall(tracee->tid, &registers);
+    return registers_syscall_number(&registers) == SYS_restart_syscall;
+}
+
 static enum attempt try_thread(struct visit *visit, pid_t tid, struct error *error)
 {
     if (!visit_stop_thread(visit->target, tid, &visit->tracee, error))
         return error->message[0] ? ATTEMPT_FAILED : ATTEMPT_BUSY;
     visit->began = g_get_monotonic_time();
     struct thread_rest rest = rest_of(visit->target, &visit->tracee);
-    if (rest.is_at_rest && rest.has_own_stack)
+    if (rest.is_at_rest && rest.has_own_stack && !(visit->is_choosy && needs_us_to_resume(&visit->tracee)))
         return borrow(visit, error);
     tracee_release(&visit->tracee);
     target_note_pause(visit->target, visit->began);
@@ -147,6 +157,7 @@ bool visit_begin(struct visit *visit, struct target *target, struct error *error
             rest_prepare(target);
         if (proc_state(target->tid) == 'T' && !may_borrow_while_stopped(target, error))
             return false;
+        visit->is_choosy = round < CHOOSY_ROUNDS;
         enum attempt attempt = try_each_thread(visit, round == 0, error);
         if (attempt == ATTEMPT_MADE || attempt == ATTEMPT_FAILED)
             return attempt == ATTEMPT_MADE;

@@ -237,7 +237,7 @@ def test_the_error_of_sampling_is_not_called_untouched_memory(work, shapes):
             assert breakdown(recording)["absent_live_bytes"] == 0
     with waiting(work, [shapes, "untouched", "wait"], sample="64K") as (recording, _):
         assert breakdown(recording)["absent_live_bytes"] == pytest.approx(200 * MIB, rel=0.02)
-        assert " live now" in libtrace("heap", recording).stdout
+        assert " live now" in libtrace("heap", recording, "--running").stdout
 
 
 def test_filter_that_kills_for_mincore_does_no_harm(work, shapes):
