@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 static int *volatile block;
-static atomic_int has_written;
+static atomic_int has_written, has_raced;
 
 static void allocate(void)
 {
@@ -24,6 +24,9 @@ static void *race(void *shared)
 {
     *(int *)shared = INT_MAX;
     atomic_store_explicit(&has_written, 1, memory_order_relaxed);
+    /* The report says whether this thread still runs. */
+    while (!atomic_load_explicit(&has_raced, memory_order_relaxed))
+        continue;
     return NULL;
 }
 
@@ -38,6 +41,7 @@ int main(void)
     while (!atomic_load_explicit(&has_written, memory_order_relaxed))
         continue;
     block[0]++;
+    atomic_store_explicit(&has_raced, 1, memory_order_relaxed);
     pthread_join(thread, NULL);
     return block[1] == 12345 ? puts("uninitialised") : 0;
 }
