@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include "preload/base/lookup.h"
+#include "recorder/base/prefix.h"
 #include "recorder/state/image.h"
 #include "recorder/state/recording.h"
 #include "recorder/store/problems.h"
@@ -27,7 +28,7 @@ enum {
 
 static bool starts_with_any(const char *name, const char *const *prefixes)
 {
-    while (*prefixes && strncmp(name, *prefixes, strlen(*prefixes)) != 0)
+    while (*prefixes && !starts_with(name, *prefixes))
         prefixes++;
     return *prefixes != NULL;
 }

@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "recorder/base/prefix.h"
+
 struct known_name {
     const char *text;
     enum callee_role role;
@@ -31,11 +33,6 @@ static const struct known_name rust_paths[] = {
     {"9panicking31panic_invalid_enum_construction", ROLE_FAILED_CHECK},
     {"9panicking36panic_misaligned_pointer_dereference", ROLE_FAILED_CHECK},
 };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static enum callee_role rust_role(const char *path)
 {

@@ -2,17 +2,14 @@
 
 #include <string.h>
 
+#include "recorder/base/prefix.h"
+
 const char *project_path_below(const char *path, const char *folder)
 {
     size_t length = strlen(folder);
     while (length > 0 && folder[length - 1] == '/')
         length--;
     return strncmp(path, folder, length) == 0 && path[length] == '/' ? path + length + 1 : NULL;
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 static const char *next_part(const char *part)

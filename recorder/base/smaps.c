@@ -2,14 +2,10 @@
 
 #include <string.h>
 
+#include "recorder/base/prefix.h"
 #include "recorder/format/file.h"
 
 enum { MAX_GUARD_SIZE = 64 << 10, MAX_SIZE_PER_RESIDENT_BYTE = 4096 };
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 static const char *skip_blanks(const char *text)
 {

@@ -2,10 +2,7 @@
 
 #include <string.h>
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
+#include "recorder/base/prefix.h"
 
 bool system_path_holds(const char *path)
 {

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "recorder/base/prefix.h"
 #include "recorder/heap/heap_events.h"
 #include "recorder/modules/modules.h"
 #include "recorder/os/memory.h"
@@ -38,7 +39,7 @@ enum module_role anchor_role_of(const struct loaded_module *module)
                  {"libtcmalloc", ROLE_ALLOCATOR}};
     const char *name = basename(module->path);
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (strncmp(name, names[i].start, strlen(names[i].start)) == 0)
+        if (starts_with(name, names[i].start))
             return names[i].role;
     return module->is_recorder ? ROLE_RECORDER : ROLE_ORDINARY;
 }

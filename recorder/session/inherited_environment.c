@@ -5,6 +5,7 @@
 
 #include "recorder/base/checksum.h"
 #include "recorder/base/letters.h"
+#include "recorder/base/prefix.h"
 #include "recorder/base/typed_text.h"
 #include "recorder/os/environment.h"
 #include "recorder/os/memory.h"
@@ -37,7 +38,7 @@ bool inherited_settings_read(char *const *environment, struct settings *settings
         }
     }
     for (; *environment && !*complaint; environment++)
-        if (strncmp(*environment, SETTING_PREFIX, strlen(SETTING_PREFIX)) == 0)
+        if (starts_with(*environment, SETTING_PREFIX))
             check_name(*environment, complaint);
     return true;
 }

@@ -6,6 +6,7 @@
 
 #include "preload/base/allocation_hook.h"
 #include "preload/hooks/table/hook.h"
+#include "recorder/base/prefix.h"
 #include "recorder/stacks/frames.h"
 #include "recorder/state/observers.h"
 #include "recorder/state/recording.h"
@@ -40,9 +41,8 @@ void *hook_aligned_new(size_t size, size_t alignment)
 static bool is_runtime(const struct loaded_module *module)
 {
     const char *slash = strrchr(module->path, '/'), *name = slash ? slash + 1 : module->path;
-    return strncmp(name, "libstdc++.so", strlen("libstdc++.so")) == 0 ||
-           strncmp(name, "libc++.so", strlen("libc++.so")) == 0 ||
-           strncmp(name, "libc++abi.so", strlen("libc++abi.so")) == 0;
+    return starts_with(name, "libstdc++.so") || starts_with(name, "libc++.so") ||
+           starts_with(name, "libc++abi.so");
 }
 
 static void mark_forwarder(const struct loaded_module *module, const char *name)

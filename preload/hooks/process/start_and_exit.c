@@ -6,6 +6,7 @@
 
 #include "preload/hooks/process/child_environment.h"
 #include "preload/hooks/table/hook.h"
+#include "recorder/base/prefix.h"
 #include "recorder/leaks/exit_scan.h"
 #include "recorder/os/clock.h"
 #include "recorder/session/session.h"
@@ -17,8 +18,7 @@ void session_prepare_library(void)
         if (strcmp(module->l_name, "linux-vdso.so.1") == 0)
             clock_use((clock_reader *)lookup_address(module, "__vdso_clock_gettime", NULL));
     const struct link_map *own = lookup_own_module();
-    image_library_is_late = lookup_earlier_c_library() && own &&
-                            strncmp(own->l_name, ATTACH_PATH_START, strlen(ATTACH_PATH_START)) == 0;
+    image_library_is_late = lookup_earlier_c_library() && own && starts_with(own->l_name, ATTACH_PATH_START);
     child_environment_locate_library();
 }
 

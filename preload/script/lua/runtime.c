@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "preload/rewrite/entry_patch.h"
+#include "recorder/base/prefix.h"
 #include "recorder/scripts/script_table.h"
 #include "recorder/store/problems.h"
 
@@ -84,7 +85,7 @@ struct lua_runtime *lua_runtime_add(const struct loaded_module *module, const st
         return NULL;
     }
     *runtime = (struct lua_runtime){.module = module, .dialect = dialect, .code = sighting->code};
-    if (strncmp(basename(module->path), "liblua", strlen("liblua")) == 0)
+    if (starts_with(basename(module->path), "liblua"))
         runtime->code = (struct code_range){module->start, module->end};
     memcpy(runtime->api, sighting->api, sizeof runtime->api);
     return runtime;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "recorder/base/prefix.h"
 #include "recorder/base/scan/scan_io.h"
 
 /* Its page map alone would take seconds to read. */
@@ -19,11 +20,6 @@ struct entry {
 };
 
 typedef void line_reader(struct scanner *scanner, struct entry *entry, const char *line);
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 static uint64_t take_hex(const char **text)
 {

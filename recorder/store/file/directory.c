@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <time.h>
 
+#include "recorder/base/prefix.h"
 #include "recorder/format/file.h"
 #include "recorder/os/os.h"
 
@@ -101,7 +102,7 @@ static void note_if_alive(int directory, const char *name, uint64_t image_id, st
 static void survey_entry(int directory, const char *name, struct survey *survey)
 {
     const char *next = name;
-    if (strncmp(name, LATER_RUN_PREFIX, strlen(LATER_RUN_PREFIX)) == 0) {
+    if (starts_with(name, LATER_RUN_PREFIX)) {
         next += strlen(LATER_RUN_PREFIX);
         uint64_t number = read_number(&next, 10);
         if (!*next && number > survey->last_run && number < INT_MAX)
