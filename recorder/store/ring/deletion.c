@@ -83,6 +83,11 @@ void deletion_add(struct deletion *deletion, const char *name, uint64_t id)
         delete_batch(deletion);
 }
 
+bool deletion_is_refused(const struct deletion *deletion)
+{
+    return deletion->has_begun && !deletion->batch;
+}
+
 uint64_t deletion_finish(struct deletion *deletion)
 {
     struct deletion_batch *batch = deletion->batch;

@@ -18,6 +18,9 @@ struct deletion {
 /* `id` is that of the file's first image. The file may go only at deletion_finish. */
 void deletion_add(struct deletion *deletion, const char *name, uint64_t id);
 
+/* Once true, deletion_add does nothing. */
+bool deletion_is_refused(const struct deletion *deletion);
+
 /* Returns how many files were deleted. */
 uint64_t deletion_finish(struct deletion *deletion);
 

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "recorder/base/prefix.h"
 #include "recorder/format/ring_records.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
@@ -117,9 +118,9 @@ static void visit_entry(struct sweep *sweep, struct visit *visit, const char *na
 {
     struct stat status;
     bool is_image = has_suffix(name, IMAGE_FILE_SUFFIX);
-    if (visit->is_top && strncmp(name, LATER_RUN_PREFIX, strlen(LATER_RUN_PREFIX)) == 0 && !is_image)
+    if (visit->is_top && starts_with(name, LATER_RUN_PREFIX) && !is_image)
         visit_directory(sweep, visit->directory, name, false);
-    else if (!(is_image || is_shared_file(name)) ||
+    else if (!(is_image || is_shared_file(name)) || deletion_is_refused(&visit->deletion) ||
              os_call(SYS_newfstatat, visit->directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return;
     else if (is_image)
