@@ -2,10 +2,11 @@
 
 #include <string.h>
 
+#include "decoder/base/radix_sort.h"
 #include "decoder/symbols/ranges.h"
 #include "recorder/base/compiler.h"
 
-enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, CLUSTER_GAP = 16 << 20, BLOCKS_PER_BUCKET = 2, BATCH = 64 };
+enum { CLUSTER_GAP = 16 << 20, BLOCKS_PER_BUCKET = 2, BATCH = 64 };
 
 static void clear_index(struct block_set *set)
 {
@@ -35,29 +36,6 @@ void block_set_add(struct block_set *set, struct set_block block)
     if (set->count == set->capacity)
         block_set_reserve(set, set->count / 2 + BATCH);
     set->blocks[set->count++] = block;
-}
-
-/* A radix sort that skips the bits in which no two addresses differ. */
-static void sort_by_address(struct block_set *set)
-{
-    uint64_t differing = 0;
-    for (uint32_t i = 0; i < set->count; i++)
-        differing |= set->blocks[i].address ^ set->blocks[0].address;
-    g_autofree struct set_block *spare = g_new(struct set_block, set->capacity);
-    while (differing) {
-        unsigned shift = (unsigned)__builtin_ctzll(differing);
-        differing &= ~((uint64_t)(DIGITS - 1) << shift);
-        uint32_t starts[DIGITS + 1] = {0};
-        for (uint32_t i = 0; i < set->count; i++)
-            starts[(set->blocks[i].address >> shift) % DIGITS + 1]++;
-        for (size_t digit = 1; digit < DIGITS; digit++)
-            starts[digit] += starts[digit - 1];
-        for (uint32_t i = 0; i < set->count; i++)
-            spare[starts[(set->blocks[i].address >> shift) % DIGITS]++] = set->blocks[i];
-        struct set_block *sorted = spare;
-        spare = set->blocks;
-        set->blocks = sorted;
-    }
 }
 
 /* An address is in the set at most twice: as the allocator's, and as a pool's. The outer one goes first. */
@@ -109,7 +87,7 @@ static void add_cluster(struct block_set *set, uint32_t first, uint32_t end)
 void block_set_index(struct block_set *set)
 {
     clear_index(set);
-    sort_by_address(set);
+    radix_sort(set->blocks, set->count, sizeof *set->blocks, offsetof(struct set_block, address));
     order_equal_addresses(set);
     find_outers(set);
     set->clusters = g_array_new(false, false, sizeof(struct block_cluster));

@@ -1,5 +1,7 @@
 #include "decoder/analysis/resident/breakdown.h"
 
+#include "decoder/base/radix_sort.h"
+
 enum { GLIBC_HEADER = 8, GLIBC_SMALLEST_CHUNK = 32, ALIGNMENT = 16 };
 
 const struct part_words resident_part_words[PART_COUNT] = {
@@ -68,33 +70,6 @@ const char *breakdown_unplaced_text(enum unplaced unplaced)
     return texts[unplaced];
 }
 
-/* A radix sort, which skips the digits that all addresses share: there may be millions of blocks. */
-static void sort_by_start(struct placed_block *blocks, size_t count)
-{
-    enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
-    uint64_t varying = 0;
-    for (size_t index = 1; index < count; index++)
-        varying |= blocks[index].start ^ blocks[0].start;
-    g_autofree struct placed_block *spare = g_new(struct placed_block, count);
-    struct placed_block *from = blocks, *to = spare;
-    while (varying) {
-        unsigned shift = (unsigned)__builtin_ctzll(varying);
-        varying &= ~((uint64_t)(DIGITS - 1) << shift);
-        size_t next[DIGITS + 1] = {0};
-        for (size_t index = 0; index < count; index++)
-            next[(from[index].start >> shift) % DIGITS + 1]++;
-        for (size_t digit = 1; digit < DIGITS; digit++)
-            next[digit] += next[digit - 1];
-        for (size_t index = 0; index < count; index++)
-            to[next[(from[index].start >> shift) % DIGITS]++] = from[index];
-        struct placed_block *sorted = to;
-        to = from;
-        from = sorted;
-    }
-    if (from != blocks)
-        memcpy(blocks, from, count * sizeof *blocks);
-}
-
 /* Overhead is a gap in which the allocator could not put another block. glibc's chunks are of any size, and
  * the others round a size up by at most a quarter. */
 static uint32_t overhead_of(const struct sweep *sweep, const struct placed_block *block, uint64_t gap)
@@ -112,7 +87,7 @@ static void sort_blocks(struct sweep *sweep)
     sweep->count = blocks->len;
     g_array_append_vals(blocks, &(struct placed_block){.start = UINT64_MAX}, 1);
     sweep->blocks = &g_array_index(blocks, struct placed_block, 0);
-    sort_by_start(sweep->blocks, sweep->count);
+    radix_sort(sweep->blocks, sweep->count, sizeof *sweep->blocks, offsetof(struct placed_block, start));
     /* An allocator that is linked in shows in blocks with no header between them. */
     sweep->is_glibc = !(sweep->map->flags & MAP_HAS_OTHER_ALLOCATOR);
     for (struct placed_block *block = sweep->blocks; block < sweep->blocks + sweep->count; block++) {
