@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "decoder/analysis/coverage/branches/source_conditions.h"
+#include "decoder/base/compare.h"
 #include "decoder/base/number_map.h"
 #include "decoder/base/text.h"
 
@@ -44,13 +45,12 @@ void branch_tally_add_code(struct branch_tally *branches, uint64_t function, enu
         number_map_put(&branches->in_doubt, function, 1);
 }
 
-#define COMPARE(field) \
-    (((uintptr_t)a->field > (uintptr_t)b->field) - ((uintptr_t)a->field < (uintptr_t)b->field))
+#define COMPARE_FIELD(field) COMPARE((uintptr_t)a->field, (uintptr_t)b->field)
 
 static int compare_decisions(const void *left, const void *right)
 {
     const struct tallied_decision *a = left, *b = right;
-    return COMPARE(file) ?: COMPARE(shown_line) ?: COMPARE(line) ?: COMPARE(column) ?: COMPARE(name) ?: COMPARE(ordinal) ?: COMPARE(outcome_count);
+    return COMPARE_FIELD(file) ?: COMPARE_FIELD(shown_line) ?: COMPARE_FIELD(line) ?: COMPARE_FIELD(column) ?: COMPARE_FIELD(name) ?: COMPARE_FIELD(ordinal) ?: COMPARE_FIELD(outcome_count);
 }
 
 static struct source_conditions *read_conditions(struct coverage_profile *profile,

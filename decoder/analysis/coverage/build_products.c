@@ -3,6 +3,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+#include "decoder/base/compare.h"
 #include "recorder/base/project_path.h"
 
 struct walk {
@@ -69,11 +70,6 @@ static char *build_folder_of(const char *module_path)
     return NULL;
 }
 
-static int compare_paths(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 GPtrArray *build_products_find(const char *checkout, const GPtrArray *module_paths)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -90,6 +86,6 @@ GPtrArray *build_products_find(const char *checkout, const GPtrArray *module_pat
         if (folder && stat(folder, &status) == 0 && is_new(&walk, &status))
             walk_folder(&walk, folder, folder);
     }
-    g_ptr_array_sort(walk.products, compare_paths);
+    g_ptr_array_sort(walk.products, compare_texts);
     return walk.products;
 }

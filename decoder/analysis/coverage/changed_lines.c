@@ -6,6 +6,7 @@
 #include "decoder/analysis/coverage/coverage_narrow.h"
 #include "decoder/analysis/coverage/git_changes.h"
 #include "decoder/analysis/coverage/source_catalogue.h"
+#include "decoder/base/compare.h"
 #include "recorder/base/project_path.h"
 
 static bool is_changed(const void *file, uint32_t line)
@@ -25,11 +26,6 @@ static char *path_in_repository(const struct git_changes *changes, const struct 
 static bool is_compiled_source(const char *path)
 {
     return g_regex_match_simple("\\.(c|cc|cpp|cxx|C|rs)$", path, G_REGEX_RAW, 0);
-}
-
-static int compare_texts(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
 /* A new file that the build leaves out has no lines, and would otherwise pass unseen. */

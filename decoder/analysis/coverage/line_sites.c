@@ -1,6 +1,6 @@
 #include "decoder/analysis/coverage/line_sites.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#include "decoder/base/compare.h"
 
 struct adding {
     enum line_rule rule;

@@ -3,6 +3,7 @@
 #include "decoder/analysis/coverage/coverage_filter.h"
 #include "decoder/analysis/coverage/project_survey.h"
 #include "decoder/analysis/coverage/rust_functions.h"
+#include "decoder/base/compare.h"
 #include "decoder/base/text.h"
 #include "decoder/base/units.h"
 #include "recorder/base/project_path.h"
@@ -164,11 +165,6 @@ static void tally_function(const struct unrun_function *function, enum coverage_
         file_tally_add_line(function->file, built->line, number, never);
     for (size_t i = 0; tag == COVERAGE_STATEMENTS && i < built->lines->len; i++)
         file_tally_add_line(function->file, g_array_index(built->lines, uint32_t, i), number, never);
-}
-
-static int compare_texts(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
 static void tally_functions(struct unrun_code *code)

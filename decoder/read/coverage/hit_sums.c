@@ -2,12 +2,11 @@
 
 #include <inttypes.h>
 
+#include "decoder/base/compare.h"
 #include "decoder/read/coverage/image_hits.h"
 #include "decoder/read/stacks/stack_decode.h"
 #include "decoder/read/store/counters.h"
 #include "recorder/format/hit_records.h"
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_marks(gconstpointer a, gconstpointer b)
 {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "decoder/base/compare.h"
 #include "decoder/read/store/ring_stream.h"
 #include "decoder/read/store/run_file.h"
 #include "recorder/base/checksum.h"
@@ -155,16 +156,11 @@ static void collect_sealed(struct indexer *indexer, const struct storage *storag
     }
 }
 
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int compare_by_buffer(const void *first, const void *second)
 {
     const struct block *a = first, *b = second;
-    return a->buffer != b->buffer ? compare_numbers(a->buffer, b->buffer)
-                                  : compare_numbers(a->header.sequence, b->header.sequence);
+    return a->buffer != b->buffer ? COMPARE(a->buffer, b->buffer)
+                                  : COMPARE(a->header.sequence, b->header.sequence);
 }
 
 static int compare_by_lane(const void *first, const void *second)
@@ -172,8 +168,8 @@ static int compare_by_lane(const void *first, const void *second)
     const struct block_header *a = &((const struct block *)first)->header;
     const struct block_header *b = &((const struct block *)second)->header;
     if (a->thread != b->thread)
-        return compare_numbers(a->thread, b->thread);
-    return a->level != b->level ? compare_numbers(a->level, b->level) : compare_numbers(a->order, b->order);
+        return COMPARE(a->thread, b->thread);
+    return a->level != b->level ? COMPARE(a->level, b->level) : COMPARE(a->order, b->order);
 }
 
 static void keep_block(struct run_image *image, struct block *block)

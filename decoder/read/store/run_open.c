@@ -3,17 +3,13 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "decoder/base/compare.h"
 #include "decoder/read/store/block_index.h"
 #include "decoder/read/store/ring_stream.h"
 #include "decoder/read/store/run_file.h"
 #include "recorder/base/snapshot.h"
 
 enum { STARTING_ATTEMPTS = 25, STARTING_PAUSE_US = 20000 };
-
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
 
 /* Adds the directory's image files to `paths`, and its later runs to `runs` if that is not NULL. */
 static bool list_directory(const char *path, GPtrArray *paths, GArray *runs, struct error *error)
@@ -33,7 +29,7 @@ static bool list_directory(const char *path, GPtrArray *paths, GArray *runs, str
                                             NULL))
             g_array_append_val(runs, number);
     }
-    g_ptr_array_sort(paths, compare_paths);
+    g_ptr_array_sort(paths, compare_texts);
     return true;
 }
 
