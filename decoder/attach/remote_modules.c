@@ -1,5 +1,6 @@
 #include "decoder/attach/remote_modules.h"
 
+#include <libelf.h>
 #include <link.h>
 #include <string.h>
 
@@ -69,23 +70,12 @@ static bool find_by_gnu_hash(pid_t tid, const struct remote_module *module, cons
     return false;
 }
 
-static uint32_t classic_hash_of(const char *name)
-{
-    uint32_t hash = 0;
-    for (; *name; name++) {
-        hash = (hash << 4) + (unsigned char)*name;
-        hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
-    }
-    return hash;
-}
-
 bool remote_symbol_find(pid_t tid, const struct remote_module *module, const char *name, Elf64_Sym *symbol)
 {
     if (module->gnu_hash)
         return find_by_gnu_hash(tid, module, name, symbol);
     uint64_t bucket_count = module->classic_hash ? word_at(tid, module->classic_hash, 0) : 0;
-    uint32_t index =
-        bucket_count ? word_at(tid, module->classic_hash, 2 + classic_hash_of(name) % bucket_count) : 0;
+    uint32_t index = bucket_count ? word_at(tid, module->classic_hash, 2 + elf_hash(name) % bucket_count) : 0;
     for (unsigned steps = 0; index && steps < MOST_SYMBOLS; steps++) {
         if (defines(tid, module, index, name, symbol))
             return true;

@@ -61,10 +61,10 @@ static bool find_process(struct job *job)
     if (try_process(job, recorded))
         return true;
     pid_t refused = errno == EPERM ? recorded : 0;
-    g_autoptr(GDir) directory = g_dir_open("/proc", 0, NULL);
-    for (const char *name; directory && (name = g_dir_read_name(directory));) {
-        pid_t pid = (pid_t)g_ascii_strtoll(name, NULL, 10);
-        if (pid <= 0 || pid == recorded || proc_innermost_pid(pid) != recorded)
+    g_autoptr(GArray) pids = proc_processes();
+    for (unsigned i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        if (pid == recorded || proc_innermost_pid(pid) != recorded)
             continue;
         if (try_process(job, pid))
             return true;
