@@ -29,6 +29,9 @@ enum event_kind {
     EVENT_OPEN_CALL,
     /* address: an argument of the call just entered. */
     EVENT_ARGUMENT,
+    /* location, payload, size: the registers of the innermost call, just after its entry, or with `detail` 1
+     * just before its return. For call_values_take. */
+    EVENT_VALUES,
 
     /* payload, size; `detail` is a typed event's type. A mark's payload is its name. */
     EVENT_CUSTOM,

@@ -29,6 +29,7 @@ static const struct {
     [EVENT_ABORT] = {"abort", SHOW_LOCATION | SHOW_DETAIL},
     [EVENT_OPEN_CALL] = {"open call", SHOW_LOCATION},
     [EVENT_ARGUMENT] = {"argument", SHOW_ADDRESS},
+    [EVENT_VALUES] = {"values", SHOW_LOCATION | SHOW_SIZE | SHOW_DETAIL},
     [EVENT_CUSTOM] = {"custom event", SHOW_SIZE | SHOW_PAYLOAD},
     [EVENT_TYPED] = {"typed event", SHOW_SIZE | SHOW_DETAIL | SHOW_PAYLOAD},
     [EVENT_MARK] = {"mark", SHOW_PAYLOAD},

@@ -53,6 +53,8 @@ enum call_extended_kind {
     EXTENDED_CALL_MARK,
     EXTENDED_CALL_USED,
     EXTENDED_CALL_EVENTS_USED,
+    EXTENDED_CALL_ARGUMENTS = EXTENDED_CALL + 14, /* value_records.h */
+    EXTENDED_CALL_RESULT,
 };
 
 enum leave_reason {

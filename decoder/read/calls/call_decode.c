@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "decoder/read/calls/call_details.h"
+#include "decoder/read/calls/raw_values.h"
 #include "decoder/read/stacks/stack_decode.h"
 #include "decoder/read/store/run.h"
 #include "recorder/base/varint.h"
@@ -165,6 +166,24 @@ static bool decode_program_event(struct block_decoder *decoder, enum event_kind 
     return true;
 }
 
+static bool decode_values(struct block_decoder *decoder, bool is_result, struct cursor *fields)
+{
+    uint64_t frame = 0;
+    cursor_read_varint(fields, &frame);
+    uint32_t location = stack_decoder_location(decoder->image->families[FAMILY_STACK], frame);
+    if (!location)
+        return error_at(fields, "a call's values refer to unknown function %" PRIu64, frame);
+    struct raw_values values;
+    if (!raw_values_read(&values, fields->next, cursor_left(fields)))
+        return error_at(fields, "a call's values are cut short");
+    struct event *event = block_emit(decoder, EVENT_VALUES);
+    event->location = location;
+    event->detail = is_result;
+    event->payload = fields->next;
+    event->size = cursor_left(fields);
+    return true;
+}
+
 static bool decode_mark(struct block_decoder *decoder, struct cursor *fields)
 {
     uint64_t ticks;
@@ -181,6 +200,8 @@ static bool decode_mark(struct block_decoder *decoder, struct cursor *fields)
 static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct cursor *fields)
 {
     if (decoder->channel == CHANNEL_EVENTS) {
+        if (kind == EXTENDED_CALL_ARGUMENTS || kind == EXTENDED_CALL_RESULT)
+            return decode_values(decoder, kind == EXTENDED_CALL_RESULT, fields);
         if (kind != EXTENDED_CALL_CUSTOM && kind != EXTENDED_CALL_TYPED)
             return true;
         return decode_program_event(decoder, kind == EXTENDED_CALL_TYPED ? EVENT_TYPED : EVENT_CUSTOM,
