@@ -90,42 +90,7 @@ bool units_parse_size(const char *text, uint64_t *bytes)
     return typed_size(text, bytes);
 }
 
-/* Returns what follows the unit, or NULL if there is none. */
-static const char *read_time_unit(const char *text, long double *nanoseconds)
-{
-    /* Longer names first, as the first match wins. */
-    static const struct {
-        const char *name;
-        double nanoseconds;
-    } units[] = {{"min", 60e9}, {"sec", 1e9}, {"ns", 1},   {"us", 1e3},   {"\u00b5s", 1e3},
-                 {"ms", 1e6},   {"s", 1e9},   {"m", 60e9}, {"h", 3600e9}, {"d", 86400e9}};
-    for (size_t index = 0; index < G_N_ELEMENTS(units); index++) {
-        size_t length = strlen(units[index].name);
-        if (g_ascii_strncasecmp(text, units[index].name, length) == 0) {
-            *nanoseconds = units[index].nanoseconds;
-            return text + length;
-        }
-    }
-    return NULL;
-}
-
 bool units_parse_duration(const char *text, uint64_t *nanoseconds)
 {
-    long double total = 0;
-    text = typed_skip_blanks(text);
-    do {
-        long double value, unit = 0;
-        if (!(text = typed_decimal(text, &value)))
-            return false;
-        text = typed_skip_blanks(text);
-        /* Only zero needs no unit: a bare 5 could mean seconds or milliseconds. */
-        if ((value > 0 || *text) && !(text = read_time_unit(text, &unit)))
-            return false;
-        total += value * unit;
-        text = typed_skip_blanks(text);
-    } while (*text);
-    if (!(total < 0x1p63L))
-        return false;
-    *nanoseconds = (uint64_t)llroundl(total);
-    return true;
+    return typed_duration(text, nanoseconds);
 }

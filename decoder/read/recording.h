@@ -7,6 +7,7 @@
 #include "decoder/base/problems.h"
 #include "decoder/read/event.h"
 #include "decoder/read/interned.h"
+#include "recorder/base/settings.h"
 #include "recorder/format/kinds.h"
 
 #define NO_PROCESS UINT32_MAX
@@ -72,6 +73,7 @@ struct recording {
     GPtrArray *directories;   /* char *: the run directories, where `pack` keeps its files */
     GPtrArray *projects;      /* const char *: each folder that LIBTRACE_PROJECT named, once */
     bool has_part_of_project; /* other settings left some of it unmeasured */
+    struct settings settings; /* only those of calls; where processes differ, the last that was read */
     struct interned interned; /* a foreign file may add to them while it is streamed */
     struct problems problems; /* final only after the events have been streamed */
     bool damaged;             /* some of those losses are in the stored bytes, not in the run */

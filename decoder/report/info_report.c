@@ -48,6 +48,10 @@ static void print_heading(const struct inventory *inventory)
         units_count((double)total->heap_events).text, units_count((double)total->call_events).text,
         units_count((double)total->custom_events).text, units_count((double)total->blocks).text,
         units_plural((double)total->blocks), units_size((double)total->stored_bytes).text);
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+        if (recording->settings.text[setting])
+            terminal_paragraph(STYLE_PLAIN, "--%s %s", setting_flag(setting),
+                               recording->settings.text[setting]);
 }
 
 static void add_holdings_columns(struct table *table)
@@ -313,6 +317,10 @@ void info_print_json(const struct inventory *inventory, const struct running_pro
             json_string(&json, NULL, recording_content_name(content));
     }
     json_end_array(&json);
+    json_string(&json, "functions", recording->settings.text[SETTING_FUNCTIONS]);
+    json_unsigned_or_null(&json, "min_time_ns", recording->settings.min_time_ns);
+    json_string(&json, "arguments", recording->settings.text[SETTING_ARGUMENTS]);
+    json_string(&json, "keep_slowest", recording->settings.text[SETTING_KEEP_SLOWEST]);
     json_unsigned_or_null(&json, "start_wall_ns", recording->start_wall_ns);
     json_unsigned_or_null(&json, "duration_ns", recording->has_times ? recording->duration_ns : 0);
     holdings_json(&json, &inventory->total);

@@ -4,7 +4,7 @@
 #ifndef PRELOAD_SANITIZER_RUNTIME_H
 #define PRELOAD_SANITIZER_RUNTIME_H
 
-#include "preload/base/module_symbols.h"
+#include "recorder/modules/module_symbols.h"
 
 enum sanitizer_allocator {
     SANITIZER_NO_ALLOCATOR, /* no runtime, or UBSan's alone */

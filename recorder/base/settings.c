@@ -5,11 +5,21 @@
 
 #include "recorder/base/typed_text.h"
 
+#define LONGEST_MIN_TIME_NS UINT64_C(3600000000000)
+
 const char *setting_variable(enum setting setting)
 {
 #define SETTING_NAME(id, ...) SETTING_PREFIX #id,
     static const char *const names[] = {SETTINGS(SETTING_NAME)};
 #undef SETTING_NAME
+    return names[setting];
+}
+
+const char *setting_flag(enum setting setting)
+{
+#define SETTING_FLAG_NAME(id, flag, ...) flag,
+    static const char *const names[] = {SETTINGS(SETTING_FLAG_NAME)};
+#undef SETTING_FLAG_NAME
     return names[setting];
 }
 
@@ -98,6 +108,39 @@ static bool setting_parse_clock(const char *text, enum clock_choice *clock, char
     return known;
 }
 
+static bool setting_parse_time(const char *text, uint64_t *nanoseconds, char *complaint)
+{
+    if (!typed_duration(text, nanoseconds))
+        snprintf(complaint, SETTING_COMPLAINT_SIZE, "'%.40s' is not a time such as 10us or 2ms", text);
+    else if (*nanoseconds > LONGEST_MIN_TIME_NS)
+        snprintf(complaint, SETTING_COMPLAINT_SIZE, "'%.40s' is too long; the most is 1h", text);
+    else
+        return true;
+    return false;
+}
+
+static bool setting_check_globs(const char *text, char *complaint)
+{
+    struct typed_glob glob;
+    if (strlen(text) > SETTING_GLOBS_MAX_SIZE)
+        snprintf(complaint, SETTING_COMPLAINT_SIZE, "is longer than %d bytes", SETTING_GLOBS_MAX_SIZE);
+    else if (!typed_next_glob(&text, &glob))
+        snprintf(complaint, SETTING_COMPLAINT_SIZE, "names no function; try 'handle_*,!handle_ping'");
+    else
+        return true;
+    return false;
+}
+
+/* A setting of calls asks for them, unless the kinds were named. */
+static bool setting_require_calls(struct settings *settings, char *complaint)
+{
+    if (!settings->text[SETTING_RECORD])
+        settings->recorded |= RECORDED_CALLS;
+    if (!(settings->recorded & RECORDED_CALLS))
+        snprintf(complaint, SETTING_COMPLAINT_SIZE, "is about calls; add 'calls' to what is recorded");
+    return settings->recorded & RECORDED_CALLS;
+}
+
 struct settings settings_default(void)
 {
     return (struct settings){.recorded = RECORDED_HEAP | RECORDED_INSTRUMENTED_CALLS, .follow = true};
@@ -114,6 +157,13 @@ bool settings_set(struct settings *settings, enum setting setting, const char *t
     switch (setting) {
     case SETTING_RECORD:
         return setting_parse_kinds(settings, value, complaint);
+    case SETTING_FUNCTIONS:
+    case SETTING_ARGUMENTS:
+    case SETTING_KEEP_SLOWEST:
+        return setting_check_globs(text, complaint) && setting_require_calls(settings, complaint);
+    case SETTING_MIN_TIME:
+        return setting_parse_time(value, &settings->min_time_ns, complaint) &&
+               setting_require_calls(settings, complaint);
     case SETTING_SAMPLE:
         return setting_parse_size(value, 0, &settings->sample_interval, complaint);
     case SETTING_MAX_SIZE:

@@ -18,6 +18,11 @@
       "What to record, with commas between: " KINDS(SETTING_KIND_IN_HELP) "or all")                         \
     X(MODULES, "modules", 0, "GLOBS", "The modules to rewrite for calls and coverage, with commas between") \
     X(PROJECT, "project", 0, "DIR", "Measure only the code that was built from the sources in this folder") \
+    X(FUNCTIONS, "functions", 0, "GLOBS", "Measure only the calls of these functions; !glob leaves out")    \
+    X(MIN_TIME, "min-time", 0, "TIME", "Only count the calls that are shorter than this, such as 10us")     \
+    X(ARGUMENTS, "arguments", 0, "GLOBS", "Record the arguments and results of these functions")            \
+    X(KEEP_SLOWEST, "keep-slowest", 0, "GLOBS",                                                             \
+      "With --max-size, keep the slowest calls of these functions")                                         \
     X(SAMPLE, "sample", 0, "SIZE", "Record one allocation per this many bytes on average, such as 512K")    \
     X(MAX_SIZE, "max-size", 0, "SIZE", "Keep each process's newest events within this size, such as 64M")   \
     X(FOLLOW, "follow", 0, "1|0", "With 0, record the first process and none of its children")              \
@@ -37,7 +42,13 @@ enum setting {
 #define RUN_VARIABLE SETTING_PREFIX "RUN"
 #define FILTER_VARIABLE SETTING_PREFIX "FILTER"
 
-enum { SETTING_SMALLEST_MAX_SIZE = 256 << 10, SETTING_COMPLAINT_SIZE = 256 };
+enum { SETTING_SMALLEST_MAX_SIZE = 256 << 10, SETTING_COMPLAINT_SIZE = 256, SETTING_GLOBS_MAX_SIZE = 4096 };
+
+/* Those that say which calls are recorded, and what of them. The recording stores them. */
+static inline bool setting_is_of_calls(enum setting setting)
+{
+    return setting >= SETTING_FUNCTIONS && setting <= SETTING_KEEP_SLOWEST;
+}
 
 enum clock_choice { CLOCK_CHOICE_AUTO, CLOCK_CHOICE_CPU, CLOCK_CHOICE_KERNEL };
 
@@ -50,16 +61,19 @@ struct settings {
     enum clock_choice clock;
     uint64_t sample_interval;
     uint64_t max_size;
+    uint64_t min_time_ns;
 };
 
 const char *setting_variable(enum setting setting);
+const char *setting_flag(enum setting setting); /* without its dashes */
 
 /* The position among `words` of the one nearest to what was typed, and how many edits away it is. */
 size_t setting_nearest(const char *typed, size_t size, const char *const *words, size_t *distance);
 
 struct settings settings_default(void);
 
-/* Keeps `text`. A bad value gives false, and the reason in `complaint` (SETTING_COMPLAINT_SIZE bytes). */
+/* Keeps `text`. Call it in the order of the table. A bad value gives false, and the reason in `complaint`
+ * (SETTING_COMPLAINT_SIZE bytes). */
 bool settings_set(struct settings *settings, enum setting setting, const char *text, char *complaint);
 
 #endif

@@ -44,6 +44,74 @@ bool typed_size(const char *text, uint64_t *size)
     return true;
 }
 
+/* Returns what follows the unit, or NULL if there is none. */
+static const char *read_time_unit(const char *text, long double *nanoseconds)
+{
+    /* Longer names first, as the first match wins. */
+    static const struct {
+        const char *name;
+        double nanoseconds;
+    } units[] = {{"min", 60e9}, {"sec", 1e9}, {"ns", 1},   {"us", 1e3},   {"\u00b5s", 1e3},
+                 {"ms", 1e6},   {"s", 1e9},   {"m", 60e9}, {"h", 3600e9}, {"d", 86400e9}};
+    for (size_t index = 0; index < sizeof units / sizeof *units; index++) {
+        const char *name = units[index].name;
+        size_t length = 0;
+        while (name[length] && typed_lower(text[length]) == name[length])
+            length++;
+        if (!name[length]) {
+            *nanoseconds = units[index].nanoseconds;
+            return text + length;
+        }
+    }
+    return NULL;
+}
+
+bool typed_duration(const char *text, uint64_t *nanoseconds)
+{
+    long double total = 0;
+    text = typed_skip_blanks(text);
+    do {
+        long double value, unit = 0;
+        if (!(text = typed_decimal(text, &value)))
+            return false;
+        text = typed_skip_blanks(text);
+        /* Only zero needs no unit: a bare 5 could mean seconds or milliseconds. */
+        if ((value > 0 || *text) && !(text = read_time_unit(text, &unit)))
+            return false;
+        total += value * unit;
+        text = typed_skip_blanks(text);
+    } while (*text);
+    if (!(total < 0x1p63L))
+        return false;
+    *nanoseconds = (uint64_t)(total + 0.5L);
+    return true;
+}
+
+/* Up to the first comma outside brackets. Those of "operator<" never close, and do not count. */
+static size_t glob_length(const char *text)
+{
+    size_t length = 0, depth = 0;
+    for (; text[length] && (depth > 0 || text[length] != ','); length++)
+        depth = depth + (strchr("(<", text[length]) != NULL) - (depth > 0 && strchr(")>", text[length]));
+    return depth > 0 ? strcspn(text, ",") : length;
+}
+
+bool typed_next_glob(const char **list, struct typed_glob *glob)
+{
+    while (*(*list = typed_skip_blanks(*list))) {
+        bool leaves_out = **list == '!';
+        const char *text = typed_skip_blanks(*list + leaves_out);
+        size_t size = glob_length(text);
+        *list = text + size + (text[size] == ',');
+        while (size > 0 && typed_skip_blanks(text + size - 1) != text + size - 1)
+            size--;
+        *glob = (struct typed_glob){text, size, leaves_out};
+        if (size > 0)
+            return true;
+    }
+    return false;
+}
+
 size_t typed_distance(const char *typed, size_t typed_size, const char *known)
 {
     size_t known_size = strlen(known);

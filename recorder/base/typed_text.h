@@ -20,6 +20,18 @@ const char *typed_decimal(const char *text, long double *value);
 /* "4096", "512K", "64m", "64MB", "1.5 GiB". Every unit is a power of 1024. */
 bool typed_size(const char *text, uint64_t *size);
 
+/* "20us", "1.5s", "1h30m". */
+bool typed_duration(const char *text, uint64_t *nanoseconds);
+
+struct typed_glob {
+    const char *text; /* in the list, so with no 0 after it */
+    size_t size;
+    bool leaves_out; /* it had a '!' before it */
+};
+
+/* Takes the next from a list such as "parse_*, !parse_int, add(int, int)". False at its end. */
+bool typed_next_glob(const char **list, struct typed_glob *glob);
+
 enum { TYPED_WORD_MAX = 40 };
 
 /* Edits between two words, ignoring case; swapped neighbours are one edit. */

@@ -10,8 +10,8 @@
  *   thread end   := (nothing)                        in the thread's event block, after a time record
  *   unrecordable := launch                           its program is static, 32-bit or built for musl
  *   attached     := age-ns resident-bytes            of the process and its own memory, when recording began
- *   project      := is-partial string(folder)        LIBTRACE_PROJECT; other settings may leave some of it
- * out
+ *   project      := is-partial string(folder)        LIBTRACE_PROJECT; other settings may leave out a part
+ *   setting      := string(variable) string(value)   one of those that choose among calls, as it was given
  *
  * Ticks are absolute. A forked image has no command record of its own only if it died before writing it.
  *
@@ -37,6 +37,7 @@ enum process_record {
     PROCESS_LAUNCH_UNRECORDABLE,
     PROCESS_PROJECT,
     PROCESS_ATTACHED,
+    PROCESS_SETTING,
 };
 
 #endif

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "recorder/base/typed_text.h"
 #include "recorder/base/varint.h"
 #include "recorder/format/process_records.h"
 #include "recorder/os/clock.h"
@@ -38,6 +39,14 @@ static size_t describe_command(uint8_t *record)
     return (size_t)(next - record);
 }
 
+static void note_setting(enum setting setting)
+{
+    const char *variable = setting_variable(setting), *value = image_settings.text[setting];
+    uint8_t head[TYPED_WORD_MAX + 2 * VARINT_MAX_SIZE];
+    uint8_t *end = put_varint(put_string(head, variable, strlen(variable)), strlen(value));
+    definitions_write_extended(PROCESS_SETTING, head, (size_t)(end - head), value, strlen(value));
+}
+
 void process_note_command(void)
 {
     static uint8_t record[COMMAND_SIZE + PATH_MAX];
@@ -50,6 +59,9 @@ void process_note_command(void)
     if (project)
         DEFINITIONS_WRITE_FIELDS(PROCESS_PROJECT, project,
                                  image_settings.text[SETTING_MODULES] || !image_settings.follow);
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+        if (setting_is_of_calls(setting) && image_settings.text[setting])
+            note_setting(setting);
 }
 
 void process_note_clock(void)

@@ -4,8 +4,8 @@
 
 #include "recorder/format/file.h"
 
-/* With the project, if there is one. The first call keeps a copy for forked children, as servers overwrite
- * their arguments. */
+/* With the project and the settings of calls. The first call keeps a copy for forked children, as servers
+ * overwrite their arguments. */
 void process_note_command(void);
 
 void process_note_clock(void);

@@ -182,6 +182,20 @@ static bool decode_project(struct block_decoder *decoder, struct cursor *fields,
     return true;
 }
 
+static bool decode_setting(struct block_decoder *decoder, struct cursor *fields, struct process_facts *facts)
+{
+    (void)facts;
+    const char *variable, *value;
+    char complaint[SETTING_COMPLAINT_SIZE];
+    if (!read_text(decoder, fields, &variable) || !read_text(decoder, fields, &value))
+        return false;
+    BLOCK_DESCRIBE(decoder, "setting %s=%s", variable, value);
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+        if (setting_is_of_calls(setting) && strcmp(variable, setting_variable(setting)) == 0)
+            return settings_set(&decoder->image->recording->settings, setting, value, complaint);
+    return true;
+}
+
 static bool decode_attached(struct block_decoder *decoder, struct cursor *fields, struct process_facts *facts)
 {
     if (!cursor_read_varint(fields, &facts->earlier_ns) || !cursor_read_varint(fields, &facts->earlier_bytes))
@@ -200,6 +214,7 @@ static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct
         [PROCESS_CHILD_ENDED] = decode_child_ended, [PROCESS_CLOCK_ANCHOR] = decode_anchor,
         [PROCESS_PROBLEM] = decode_problem,         [PROCESS_LAUNCH_UNRECORDABLE] = decode_unrecordable,
         [PROCESS_PROJECT] = decode_project,         [PROCESS_ATTACHED] = decode_attached,
+        [PROCESS_SETTING] = decode_setting,
     };
     if (kind == PROCESS_THREAD_END)
         block_emit(decoder, EVENT_THREAD_END);

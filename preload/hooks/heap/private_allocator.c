@@ -2,9 +2,9 @@
 
 #include <sys/single_threaded.h>
 
-#include "preload/base/module_symbols.h"
 #include "preload/hooks/heap/allocator_signs.h"
 #include "preload/rewrite/entry_patch.h"
+#include "recorder/modules/module_symbols.h"
 #include "recorder/stacks/frames.h"
 #include "recorder/store/problems.h"
 

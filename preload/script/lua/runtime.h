@@ -2,9 +2,9 @@
 #ifndef PRELOAD_SCRIPT_LUA_RUNTIME_H
 #define PRELOAD_SCRIPT_LUA_RUNTIME_H
 
-#include "preload/base/module_symbols.h"
 #include "preload/script/common/thunk.h"
 #include "preload/script/lua/luajit.h"
+#include "recorder/modules/module_symbols.h"
 #include "recorder/os/os.h"
 #include "recorder/scripts/script_frames.h"
 

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-#include "preload/base/module_symbols.h"
+#include "recorder/modules/module_symbols.h"
 
 /* What a module's symbols show. Start from zero. */
 struct v8_sighting {

@@ -1,4 +1,4 @@
-#include "preload/base/module_symbols.h"
+#include "recorder/modules/module_symbols.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* The symbols in a loaded module's file, those that it does not export too: a host that links a runtime
  * statically seldom exports it. */
-#ifndef PRELOAD_BASE_MODULE_SYMBOLS_H
-#define PRELOAD_BASE_MODULE_SYMBOLS_H
+#ifndef RECORDER_MODULES_MODULE_SYMBOLS_H
+#define RECORDER_MODULES_MODULE_SYMBOLS_H
 
 #include <stddef.h>
 
