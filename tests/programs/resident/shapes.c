@@ -163,8 +163,10 @@ static void rest(void)
 
 static void wait_for_line(void)
 {
-    char letter;
-    dprintf(STDOUT_FILENO, "%d\n", getpid());
+    /* Not dprintf, whose buffer may still be live when the test has read the pid. */
+    char line[16], letter;
+    if (write(STDOUT_FILENO, line, snprintf(line, sizeof line, "%d\n", getpid())) < 0)
+        exit(1);
     while (read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n')
         continue;
 }
