@@ -1,5 +1,7 @@
 """LIBTRACE_MAX_SIZE: a bounded directory, exact totals, and reading while the ring goes round."""
 import contextlib
+import fcntl
+import os
 import random
 import struct
 import time
@@ -208,6 +210,18 @@ def test_a_restart_loop_keeps_the_run_before_and_spares_unlimited_runs(work, ser
     assert sorted(path.name for path in recording.glob("run-*")) == ["run-6", "run-7"]
     assert len(list(recording.glob("*.trace"))) == 1
     assert HeapByLine(SERVER, recording / "run-6")["request"]["allocations"] == 60_000
+
+
+@pytest.mark.parametrize("age, is_swept", [(0, False), (TIMEOUT + 60, True)])
+def test_one_process_sweeps_at_a_time_unless_it_has_stalled(work, age, is_swept):
+    recording = work.new_recording()
+    recording.mkdir()
+    sweeper = os.open(recording, os.O_RDONLY)
+    fcntl.lockf(sweeper, fcntl.LOCK_SH, TIMEOUT, int(time.time()) - age)
+    run(["bash", "-c", "for i in {1..100}; do /bin/true; done"],
+        env=recording_environment(recording, max_size="256K"))
+    os.close(sweeper)
+    assert (recording / "deleted-processes").exists() == is_swept
 
 
 def test_the_directories_of_short_runs_count_against_the_budget(work):

@@ -23,7 +23,8 @@ enum {
     SWEEPS_PER_LIMIT = 64, /* on average, for each limit's worth of ended processes */
     HEADROOM_SHARE = 16,
     SMALL_FILE_BYTES = 16 << 10,
-    AGES = 1 << 12
+    AGES = 1 << 12,
+    LEASE_SECONDS = 10
 };
 
 /* Two passes over the directory. The first adds up sizes by age, on a scale that is finer for younger files;
@@ -112,14 +113,14 @@ static bool is_shared_file(const char *name)
            strcmp(name, RING_TOTALS_FILE) == 0;
 }
 
-static void visit_directory(struct sweep *sweep, long parent, const char *path, bool is_top);
+static void visit_later_run(struct sweep *sweep, long top, const char *name);
 
 static void visit_entry(struct sweep *sweep, struct visit *visit, const char *name)
 {
     struct stat status;
     bool is_image = has_suffix(name, IMAGE_FILE_SUFFIX);
     if (visit->is_top && starts_with(name, LATER_RUN_PREFIX) && !is_image)
-        visit_directory(sweep, visit->directory, name, false);
+        visit_later_run(sweep, visit->directory, name);
     else if (!(is_image || is_shared_file(name)) || deletion_is_refused(&visit->deletion) ||
              os_call(SYS_newfstatat, visit->directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return;
@@ -165,12 +166,9 @@ static bool has_no_image(struct sweep *sweep, struct visit *visit)
     return visit->files == 0;
 }
 
-static void visit_directory(struct sweep *sweep, long parent, const char *path, bool is_top)
+/* Returns whether it has emptied it. */
+static bool visit_directory(struct sweep *sweep, long directory, bool is_top)
 {
-    long directory =
-        os_call(SYS_openat, parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (is_top ? 0 : O_NOFOLLOW));
-    if (directory < 0)
-        return;
     struct visit visit = {.directory = directory,
                           .is_top = is_top,
                           .youngest = AGES,
@@ -183,9 +181,18 @@ static void visit_directory(struct sweep *sweep, long parent, const char *path, 
     bool is_emptied = deleted > 0 && deleted == visit.files && has_no_image(sweep, &visit);
     if (is_emptied)
         for_each_entry(sweep, &visit, remove_shared_file);
+    return is_emptied;
+}
+
+static void visit_later_run(struct sweep *sweep, long top, const char *name)
+{
+    long directory = os_call(SYS_openat, top, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
+    if (directory < 0)
+        return;
+    bool is_emptied = visit_directory(sweep, directory, false);
     os_call(SYS_close, directory);
-    if (is_emptied && !is_top)
-        os_call(SYS_unlinkat, parent, path, AT_REMOVEDIR);
+    if (is_emptied)
+        os_call(SYS_unlinkat, top, name, AT_REMOVEDIR);
 }
 
 /* AGES if all fit. One process that fills the budget by itself is kept. */
@@ -203,17 +210,46 @@ static unsigned first_age_over_budget(const struct sweep *sweep)
     return total > ring_limit ? first : AGES;
 }
 
-void retention_enforce(void)
+/* Sweeps side by side slow each other, so that the children of a server can start faster than they end. A
+ * sweeper locks the byte of the directory whose offset is the time. So its lease ends with it, or runs out if
+ * it is stopped. */
+static bool take_lease(long top, time_t now)
+{
+    struct flock others = {.l_type = F_WRLCK, .l_start = now - LEASE_SECONDS, .l_len = 2L * LEASE_SECONDS};
+    if (os_call(SYS_fcntl, top, F_OFD_GETLK, &others) == 0 && others.l_type != F_UNLCK)
+        return false;
+    const struct flock own = {.l_type = F_RDLCK, .l_start = now, .l_len = 1};
+    os_call(SYS_fcntl, top, F_OFD_SETLK, &own);
+    return true;
+}
+
+static void sweep_top(long top, struct timespec now)
 {
     struct sweep *sweep = memory_allocate(sizeof *sweep);
-    if (sweep && os_call(SYS_clock_gettime, CLOCK_REALTIME, &sweep->now) == 0) {
-        sweep->deleted_from_age = AGES;
-        visit_directory(sweep, AT_FDCWD, image_top_directory, true);
-        sweep->deleted_from_age = first_age_over_budget(sweep);
-        if (sweep->deleted_from_age < AGES)
-            visit_directory(sweep, AT_FDCWD, image_top_directory, true);
-    }
+    if (!sweep)
+        return;
+    sweep->now = now;
+    sweep->deleted_from_age = AGES;
+    visit_directory(sweep, top, true);
+    sweep->deleted_from_age = first_age_over_budget(sweep);
+    if (sweep->deleted_from_age < AGES)
+        visit_directory(sweep, top, true);
     memory_free(sweep, sizeof *sweep);
+}
+
+void retention_enforce(void)
+{
+    long top = os_call(SYS_openat, AT_FDCWD, image_top_directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (top < 0)
+        return;
+    struct timespec now;
+    if (os_call(SYS_clock_gettime, CLOCK_REALTIME, &now) == 0 && take_lease(top, now.tv_sec)) {
+        sweep_top(top, now);
+        /* A child that another thread has forked meanwhile shares the lock. */
+        const struct flock all = {.l_type = F_UNLCK};
+        os_call(SYS_fcntl, top, F_OFD_SETLK, &all);
+    }
+    os_call(SYS_close, top);
 }
 
 /* Chance takes the place of a counter that all processes would have to share. */

@@ -6,7 +6,7 @@
 #ifndef RECORDER_STORE_RING_RETENTION_H
 #define RECORDER_STORE_RING_RETENTION_H
 
-/* Looks at every file. */
+/* Looks at every file, unless another thread or process is doing so. */
 void retention_enforce(void);
 
 /* These do so at the start of a run, and otherwise so rarely that a short child pays little on average. */
