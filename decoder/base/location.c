@@ -44,7 +44,7 @@ uint64_t location_id(const struct location *location)
 bool location_equal(const struct location *a, const struct location *b)
 {
     return a->kind == b->kind && a->module == b->module && a->address == b->address &&
-           a->is_return == b->is_return && a->line == b->line && a->column == b->column &&
-           a->function_line == b->function_line && a->trace == b->trace &&
+           a->is_return == b->is_return && a->is_library_call == b->is_library_call && a->line == b->line &&
+           a->column == b->column && a->function_line == b->function_line && a->trace == b->trace &&
            g_strcmp0(a->function, b->function) == 0 && g_strcmp0(a->file, b->file) == 0;
 }

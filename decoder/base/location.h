@@ -28,6 +28,8 @@ struct location {
     const struct module *module;
     uint64_t address; /* as the module's ELF file numbers it; absolute where there is no module */
     bool is_return;   /* a return address: the code meant is at address - 1 */
+    /* A function as another module calls it. `function` is the name that was called, and `module` has it. */
+    bool is_library_call;
     const char *function;
     const char *file;
     uint32_t line, column;

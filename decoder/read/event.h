@@ -33,6 +33,17 @@ enum event_kind {
      * just before its return. For call_values_take. */
     EVENT_VALUES,
 
+    /* Between the time in `address` and now, the thread was off the processor for `size` nanoseconds;
+     * `detail` is a wait_kind. It belongs to the innermost call that was open for all that time. A library
+     * call's own wait comes just before its exit. Never includes the time from an EVENT_LOCK_WAIT to its end.
+     */
+    EVENT_WAIT,
+    /* The three have a lock's `address`, a lock_mode in `detail`, and in `location` the return address of the
+     * call that locks or unlocks, whether that code is measured or not. A free lock leaves no events. */
+    EVENT_LOCK_WAIT,     /* it is held; `size` is the holder's tid, or 0 for readers or if unknown */
+    EVENT_LOCK_TAKEN,    /* ends this thread's EVENT_LOCK_WAIT */
+    EVENT_LOCK_RELEASED, /* while others wait: this thread held it up to now */
+
     /* payload, size; `detail` is a typed event's type. A mark's payload is its name. */
     EVENT_CUSTOM,
     EVENT_TYPED,
@@ -63,6 +74,10 @@ enum event_flag {
     EVENT_TAIL_CALL = 1 << 3,
     /* With EVENT_KNOWS_BLOCK: it was allocated under the interval that its process started with. */
     EVENT_FIRST_INTERVAL = 1 << 4,
+    /* An EVENT_WAIT that could not be measured: the whole of a long call whose name says that it waits. */
+    EVENT_GUESSED = 1 << 5,
+    /* An EVENT_LOCK_TAKEN without the lock, as after a timeout. */
+    EVENT_GAVE_UP = 1 << 6,
 };
 
 /* Scaled already, where the process was sampled. */

@@ -3,6 +3,7 @@
 
 #include "decoder/base/text.h"
 #include "decoder/read/inspector.h"
+#include "decoder/read/libcalls/wait_kinds.h"
 
 enum shown_field {
     SHOW_ADDRESS = 1 << 0,
@@ -11,6 +12,8 @@ enum shown_field {
     SHOW_LOCATION = 1 << 3,
     SHOW_DETAIL = 1 << 4,
     SHOW_PAYLOAD = 1 << 5,
+    SHOW_WAIT_KIND = 1 << 6,
+    SHOW_LOCK_MODE = 1 << 7,
 };
 
 static const struct {
@@ -30,6 +33,10 @@ static const struct {
     [EVENT_OPEN_CALL] = {"open call", SHOW_LOCATION},
     [EVENT_ARGUMENT] = {"argument", SHOW_ADDRESS},
     [EVENT_VALUES] = {"values", SHOW_LOCATION | SHOW_SIZE | SHOW_DETAIL},
+    [EVENT_WAIT] = {"wait", SHOW_SIZE | SHOW_WAIT_KIND},
+    [EVENT_LOCK_WAIT] = {"lock wait", SHOW_ADDRESS | SHOW_LOCATION | SHOW_LOCK_MODE},
+    [EVENT_LOCK_TAKEN] = {"lock taken", SHOW_ADDRESS | SHOW_LOCATION | SHOW_LOCK_MODE},
+    [EVENT_LOCK_RELEASED] = {"lock released", SHOW_ADDRESS | SHOW_LOCATION | SHOW_LOCK_MODE},
     [EVENT_CUSTOM] = {"custom event", SHOW_SIZE | SHOW_PAYLOAD},
     [EVENT_TYPED] = {"typed event", SHOW_SIZE | SHOW_DETAIL | SHOW_PAYLOAD},
     [EVENT_MARK] = {"mark", SHOW_PAYLOAD},
@@ -49,6 +56,10 @@ static void describe_flags(const struct event *event, GString *text)
         g_string_append(text, " (pool)");
     if (event->flags & EVENT_TAIL_CALL)
         g_string_append(text, " (tail call)");
+    if (event->flags & EVENT_GUESSED)
+        g_string_append(text, " (guessed)");
+    if (event->flags & EVENT_GAVE_UP)
+        g_string_append(text, " (gave up)");
     if (event->flags & EVENT_KNOWS_BLOCK)
         g_string_append_printf(text, " of %" PRIu64 " bytes from stack %" PRIu32, event->size, event->origin);
 }
@@ -67,6 +78,12 @@ void event_describe(const struct event *event, GString *text)
         g_string_append_printf(text, " location %" PRIu32, event->location);
     if (fields & SHOW_DETAIL)
         g_string_append_printf(text, " type %u", event->detail);
+    if (fields & SHOW_WAIT_KIND)
+        g_string_append_printf(text, " %s", wait_kind_name(event->detail));
+    if (fields & SHOW_LOCK_MODE)
+        g_string_append_printf(text, " %s", lock_mode_name(event->detail));
+    if (event->kind == EVENT_LOCK_WAIT && event->size)
+        g_string_append_printf(text, " held by %" PRIu64, event->size);
     if (fields & SHOW_PAYLOAD) {
         g_string_append(text, " \"");
         text_append_printable(text, event->payload, event->size);
