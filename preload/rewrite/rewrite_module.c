@@ -7,6 +7,7 @@
 #include "preload/rewrite/analysis/analysis.h"
 #include "preload/rewrite/copy/copy.h"
 #include "preload/rewrite/copy/layout.h"
+#include "preload/rewrite/hits/hazards.h"
 #include "preload/rewrite/hits/hits.h"
 #include "preload/rewrite/installed/copies.h"
 #include "preload/rewrite/memory/code_memory.h"
@@ -21,6 +22,7 @@
 #include "recorder/state/observers.h"
 #include "recorder/state/recording.h"
 #include "recorder/store/file/output.h"
+#include "recorder/store/problems.h"
 
 enum { REWRITTEN_KINDS = RECORDED_COVERAGE | RECORDED_CALLS | RECORDED_HITS, LARGEST_COPY = 1 << 30 };
 
@@ -115,11 +117,22 @@ static void rewrite_selected(struct loaded_module *module, struct module_copy *c
     program_deinit(&program);
 }
 
+static bool is_measured(const struct loaded_module *module)
+{
+    if (selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable))
+        return true;
+    if (!needs_probes() || check_module(module) || !hazards_may_be_in(module))
+        return false;
+    problem_note(false, "%s has probes too, as its inline system calls could forbid their removal",
+                 module->path);
+    return true;
+}
+
 static void take_turn(struct loaded_module *module)
 {
     /* Even if no module is selected yet: threads must inherit an area before a plugin is. */
     enum refusal refusal = needs_counters() ? counters_start() : REFUSAL_NONE;
-    if (!selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable))
+    if (!is_measured(module))
         return;
     struct module_copy *copy = copies_add(module);
     uint64_t start_us = selection_user_us();
@@ -155,9 +168,7 @@ void rewrite_running_modules(bool (*is_patched)(const struct loaded_module *modu
         return;
     recording_hide_begin();
     for (struct loaded_module *module = modules_first(); module; module = module->next) {
-        if (!module->map || module->is_recorder ||
-            !(copies_of(module) ||
-              selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable)))
+        if (!module->map || module->is_recorder || !(copies_of(module) || is_measured(module)))
             continue;
         if (copies_of(module) || copies_add(module))
             hits_add_running_module(module, is_patched(module) ? REFUSAL_PATCHED : check_module(module));

@@ -6,6 +6,8 @@
 
 #include "recorder/base/bpf.h"
 
+enum { OPTION_DENY_WRITE_EXECUTE = 65 }; /* PR_SET_MDWE, from Linux 6.3 */
+
 struct seccomp_filter {
     struct seccomp_filter *next;
     size_t full_length;

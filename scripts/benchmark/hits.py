@@ -1,12 +1,11 @@
 """What `--record hits` costs a short run, a large program's start and a server, and how many lines it finds."""
-import sys
 from pathlib import Path
 from typing import Iterator
 
 from benchmark.code import duktape
 from benchmark.measure import Bench, Job
 from benchmark.results import Row, multiple
-from benchmark.server import serve
+from benchmark.server import throughput_row
 
 MOST_RUN_TIME = 1.08
 LEAST_LINES = 0.99
@@ -39,12 +38,7 @@ def at_start_up(bench: Bench) -> Iterator[Row]:
 
 
 def on_redis(bench: Bench) -> Iterator[Row]:
-    job = Job(["redis-server", "--port", "0", "--unixsocket", "redis.socket", "--save", ""])
-    print("measuring redis", file=sys.stderr)
-    rounds = [(serve(bench, job)[0], serve(bench, bench.recorded(job, record="hits"))[0]) for _ in range(bench.runs)]
-    native, ours = (max(rates) for rates in zip(*rounds))
-    yield Row("Hits, requests a second: redis", f"{ours:,.0f}", f"native {native:,.0f}", f"{ours / native:.2f}x",
-              f"{LEAST_THROUGHPUT}x", ours >= LEAST_THROUGHPUT * native)
+    yield throughput_row(bench, "Hits, requests a second: redis", LEAST_THROUGHPUT, record="hits")
 
 
 def hits(bench: Bench) -> Iterator[Row]:

@@ -12,6 +12,8 @@ from test_rewriter import FOLDER, call_counts, line_counts, marked, problems
 
 OBEDIENT = "hits/obedient.c"
 UNHOOKED = "hits/unhooked.c"
+ANY_INLINE_CALL = PROGRAMS / "hits/any_inline_call.c"
+INLINE_CALLS = [ANY_INLINE_CALL, PROGRAMS / "hits/inline_calls.c"]
 
 
 def assert_hits(recording, source, **options):
@@ -305,7 +307,7 @@ def inline_calls(module_work):
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_probes_are_taken_out_before_an_inline_system_call_that_may_affect_them(work, level):
-    program = work.build(UNHOOKED, PROGRAMS / "hits/inline_calls.c", level)
+    program = work.build(UNHOOKED, *INLINE_CALLS, level)
     for call in ("errno", "kill", "mprotect"):
         recording = work.record_unharmed([program, call], record="hits")
         assert hits_of(recording, UNHOOKED, "after", "never", complete=False) == [None, None]
@@ -316,13 +318,22 @@ def test_probes_are_taken_out_before_an_inline_system_call_that_may_affect_them(
 
 
 def test_code_stays_writable_after_an_inline_mprotect_in_a_library_without_probes(work, inline_calls):
-    program = work.build(UNHOOKED, inline_calls)
+    program = work.build(UNHOOKED, ANY_INLINE_CALL, inline_calls)
     recording = work.record_unharmed([program, "mprotect"], record="hits", modules="unhooked")
     assert hits_of(recording, UNHOOKED, "before", "after", "never") == [1, 1, 0]
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("source", ["hits/any_inline_call.c", "hits/inline_seccomp.c"])
+def test_a_ban_by_a_library_that_was_not_selected_does_no_harm(work, inline_calls, source, level):
+    program = work.build(UNHOOKED, work.build(source, "-shared", "-fPIC", level), inline_calls)
+    recording = work.record_unharmed([program, "kill"], record="hits", modules="unhooked")
+    assert hits_of(recording, UNHOOKED, "before", "after", complete=False) == [1, None]
+    assert "has probes too" in "".join(report("coverage", recording, complete=False)["problems"])
+
+
 def test_a_program_under_a_debugger_gets_no_probes(work):
-    program, recording = work.build(UNHOOKED, PROGRAMS / "hits/inline_calls.c"), work.new_recording()
+    program, recording = work.build(UNHOOKED, *INLINE_CALLS), work.new_recording()
     settings = [f"-ex=set environment {name}={value}"
                 for name, value in recording_environment(recording, record="hits").items()]
     # Four bytes into the function, where its trigger would be.
@@ -343,8 +354,8 @@ def test_a_trigger_that_a_debugger_has_written_back_is_lifted(work, obedient):
     assert served(recording) == [1, 1, 0, 1, 0]
 
 
-def test_a_process_that_cannot_read_proc_gets_no_probes(work, inline_calls):
-    program = work.build(UNHOOKED, inline_calls)
+def test_a_process_that_cannot_read_proc_gets_no_probes(work):
+    program = work.build(UNHOOKED, *INLINE_CALLS)
     recording = work.new_recording()
     settings = [f"{name}={value}" for name, value in
                 recording_environment(recording, record="hits", modules="unhooked").items()]

@@ -15,8 +15,6 @@
 #include "recorder/store/file/output.h"
 #include "recorder/store/thread.h"
 
-enum { OPTION_DENY_WRITE_EXECUTE = 65 }; /* PR_SET_MDWE, from Linux 6.3 */
-
 /* NULL for a program that the kernel will refuse, as when a library probes for support. */
 static struct seccomp_filter *obey(const struct sock_fprog *program, bool reaches_other_threads)
 {

@@ -1,8 +1,14 @@
 #include "preload/rewrite/hits/hazards.h"
 
-#include "recorder/os/os.h"
+#include <sys/prctl.h>
 
-enum { OPCODE_SET_EAX = 0xb8, UNKNOWN_NUMBER = -1 };
+#include "recorder/elf/eh_frame.h"
+#include "recorder/os/os.h"
+#include "recorder/os/seccomp.h"
+
+#define SYSTEM_CALL_BYTES "\x0f\x05"
+
+enum { OPCODE_SET_EAX = 0xb8, UNKNOWN_NUMBER = -1, NUMBER_LIMIT = 512 };
 
 /* The constant in eax, and the last one put in the frame, where unoptimised code keeps it. */
 struct constants {
@@ -99,8 +105,65 @@ bool hazards_find_system_call(struct program *program)
     /* A sanitizer's runtime makes all its calls inline, and only for its own memory. */
     FOR_EACH_FUNCTION(function, program)
     if (function->refusal != REFUSAL_SANITIZER &&
-        memmem(program->code + function->start, function->end - function->start, "\x0f\x05", 2) &&
+        memmem(program->code + function->start, function->end - function->start, SYSTEM_CALL_BYTES, 2) &&
         has_hazard(program, function))
         return has_system_call = true;
     return false;
+}
+
+/* The constant that the instruction puts in a register or variable, if it can be a system call's number.
+ * A store through a bare pointer is rather one to errno. */
+static int32_t number_moved(const uint8_t *code, size_t size)
+{
+    const uint8_t *opcode = code + ((*code & 0xf0) == 0x40);
+    bool is_move = size > sizeof(int32_t) &&
+                   ((*opcode & ~7) == OPCODE_SET_EAX || (*opcode == 0xc7 && opcode[1] >= 0x40));
+    int32_t number = is_move ? read_int32(code + size - sizeof(int32_t)) : 0;
+    return number > 0 && number < NUMBER_LIMIT ? number : UNKNOWN_NUMBER;
+}
+
+/* A function with a system call and no number of its own makes any call that it is asked to. */
+static bool may_ban(struct instruction_cache *cache, const uint8_t *code, const uint8_t *end)
+{
+    bool has_call = false, has_number = false, has_seccomp = false, has_prctl = false, has_option = false;
+    for (struct instruction instruction;
+         code < end && (instruction = instruction_decode(cache, code, (size_t)(end - code))).size;
+         code += instruction.size) {
+        int32_t number = number_moved(code, instruction.size);
+        has_call |= instruction.kind == KIND_SYSTEM_CALL;
+        has_number |= number != UNKNOWN_NUMBER;
+        has_seccomp |= number == SYS_seccomp;
+        has_prctl |= number == SYS_prctl;
+        has_option |= number == PR_SET_SECCOMP || number == OPTION_DENY_WRITE_EXECUTE;
+    }
+    return has_call && (has_seccomp || (has_prctl && has_option) || !has_number);
+}
+
+static bool segment_may_ban(const struct loaded_module *module, const Elf64_Phdr *segment,
+                            struct instruction_cache *cache)
+{
+    const uint8_t *next = (const uint8_t *)(module->bias + segment->p_vaddr), *end = next + segment->p_filesz;
+    while (next < end && (next = memmem(next, (size_t)(end - next), SYSTEM_CALL_BYTES, 2))) {
+        struct fde fde;
+        if (!eh_frame_find_fde(module, (uintptr_t)next++, &fde) ||
+            module_segment_of(module, fde.start, fde.size) != segment)
+            continue;
+        next = (const uint8_t *)(fde.start + fde.size);
+        if (may_ban(cache, (const uint8_t *)fde.start, next))
+            return true;
+    }
+    return false;
+}
+
+bool hazards_may_be_in(const struct loaded_module *module)
+{
+    struct instruction_cache cache = {0};
+    bool is_found = false;
+    for (unsigned i = 0; i < module->segment_count && !is_found; i++) {
+        const Elf64_Phdr *segment = &module->segments[i];
+        is_found = segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_X)) == (PF_R | PF_X) &&
+                   segment_may_ban(module, segment, &cache);
+    }
+    LIST_FREE(cache.entries);
+    return is_found;
 }

@@ -14,4 +14,8 @@ bool hazards_find_system_call(struct program *program);
 /* Whether that has been so. */
 bool hazards_have_system_call(void);
 
+/* A quick look at a module that was not selected: whether it may install such a ban by inline system call. It
+ * then needs probes too, so that its functions are analysed before they run. */
+bool hazards_may_be_in(const struct loaded_module *module);
+
 #endif

@@ -3,12 +3,6 @@
 
 #include <sys/syscall.h>
 
-long inline_call(long number, long first, long second, long third)
-{
-    __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third) : "rcx", "r11", "memory");
-    return number;
-}
-
 long inline_mprotect(long address, long size, long protection)
 {
     long result;
