@@ -67,16 +67,17 @@ struct recording {
     bool has_program_events; /* or marks, from api.h */
     bool has_times;          /* false where the format has none: `time` then only counts events */
     uint64_t start_wall_ns, duration_ns;
-    GArray *processes;        /* struct process, parents first */
-    GArray *threads;          /* struct thread */
-    GArray *marks;            /* struct mark, in order of time */
-    GPtrArray *directories;   /* char *: the run directories, where `pack` keeps its files */
-    GPtrArray *projects;      /* const char *: each folder that LIBTRACE_PROJECT named, once */
-    bool has_part_of_project; /* other settings left some of it unmeasured */
-    struct settings settings; /* only those of calls; where processes differ, the last that was read */
-    struct interned interned; /* a foreign file may add to them while it is streamed */
-    struct problems problems; /* final only after the events have been streamed */
-    bool damaged;             /* some of those losses are in the stored bytes, not in the run */
+    GArray *processes;         /* struct process, parents first */
+    GArray *threads;           /* struct thread */
+    GArray *marks;             /* struct mark, in order of time */
+    GPtrArray *directories;    /* char *: the run directories, where `pack` keeps its files */
+    GPtrArray *projects;       /* const char *: each folder that LIBTRACE_PROJECT named, once */
+    bool has_part_of_project;  /* other settings left some of it unmeasured */
+    struct settings settings;  /* only those of calls; where processes differ, the last that was read */
+    GHashTable *matched_globs; /* const char *: those of the settings that named a function */
+    struct interned interned;  /* a foreign file may add to them while it is streamed */
+    struct problems problems;  /* final only after the events have been streamed */
+    bool damaged;              /* some of those losses are in the stored bytes, not in the run */
     const struct process *collected_process; /* while it is set, recording_collect visits no other */
     GPtrArray *sources;                      /* struct source *, one for each path */
 };

@@ -30,6 +30,9 @@
         /* What a distribution's hardening puts into its libzstd.a. */
         FROM_LIBC __stack_chk_fail, __assert_fail, __memcpy_chk, __memmove_chk, __memset_chk
 
+        /* What libiberty formats numbers with, hardened or not. */
+        FROM_LIBC sprintf, __sprintf_chk, __snprintf_chk
+
         /* From glibc 2.38 on, the headers rename these for the sake of binary numerals, which we never read. */
         .irp    name, strtol, strtoul, strtoull
         LAZY_JUMP __isoc23_\name, \name

@@ -135,7 +135,7 @@ static bool setting_check_globs(const char *text, char *complaint)
 static bool setting_require_calls(struct settings *settings, char *complaint)
 {
     if (!settings->text[SETTING_RECORD])
-        settings->recorded |= RECORDED_CALLS;
+        settings->recorded = RECORDED_CALLS | RECORDED_INSTRUMENTED_CALLS;
     if (!(settings->recorded & RECORDED_CALLS))
         snprintf(complaint, SETTING_COMPLAINT_SIZE, "is about calls; add 'calls' to what is recorded");
     return settings->recorded & RECORDED_CALLS;

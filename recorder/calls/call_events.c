@@ -108,7 +108,7 @@ static bool take_over(struct buffer *buffer, struct call_stack *stack)
     bool is_new_image = stack->image_id != image_id();
     bool was_stopped = !is_new_image && control_changes_of(control) != control_changes_of(stack->control);
     for (struct call_frame *frame = stack->top; is_new_image && frame > stack->frames; frame--)
-        frame->id = function_id_find(frame->point.function);
+        frame->id = function_id_find(frame->point.function) & FUNCTION_FRAME_MASK;
     if (is_new_image || control_resets_of(control) != control_resets_of(stack->control))
         call_writer_inherit(buffer, stack);
     stack->image_id = image_id();

@@ -27,6 +27,8 @@ struct call_point {
 struct call_frame {
     struct call_point point;
     uint32_t id;
+    uint32_t traits;         /* enum function_trait */
+    uint64_t ticks;          /* of its entry; the first tier sets neither */
     uint32_t next_outermost; /* summary: the chain of call_stack.outermost */
     bool is_outermost;       /* summary: no open call under it has its function */
     bool above_jump;         /* it, or a call under it, is on a higher stack than its parent */

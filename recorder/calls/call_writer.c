@@ -100,11 +100,13 @@ static bool joins_rewritten_call(struct call_frame *top, const struct call_point
 static bool write_entry(const struct writing *writing, const struct call_point *entry, uint32_t id)
 {
     struct call_stack *stack = writing->stack;
-    if (joins_rewritten_call(stack->top, entry))
+    if (id & FUNCTION_LEFT_OUT || joins_rewritten_call(stack->top, entry))
         return true;
     struct call_frame *parent = call_stack_find_parent(stack, entry);
     if (!id || !leave_until(writing, parent, LEAVE_UNWOUND) || !can_write(writing) || parent == stack->last)
         return false;
+    uint32_t traits = id & ~FUNCTION_FRAME_MASK;
+    id &= FUNCTION_FRAME_MASK;
     if (parent->point.stack_pointer - entry->stack_pointer <= CALL_NEAR_BYTES)
         buffer_commit(writing->buffer,
                       put_varint(put_tag_and_time(writing, TAG_CALL_SHORT_ENTER, TAG_CALL_ENTER), id));
@@ -113,6 +115,8 @@ static bool write_entry(const struct writing *writing, const struct call_point *
     struct call_frame *frame = parent + 1;
     frame->point = *entry;
     frame->id = id;
+    frame->traits = traits;
+    frame->ticks = writing->buffer->ticks;
     frame->above_jump =
         parent->above_jump || (parent > stack->frames && parent->point.stack_pointer < entry->stack_pointer);
     call_summary_entered(writing->buffer, stack, frame);
@@ -146,7 +150,7 @@ static bool write_exit(const struct writing *writing, const struct call_point *e
         return true;
     struct call_frame *frame = call_stack_find_exit(writing->stack, exit);
     if (!frame)
-        return write_far_exit(writing, exit, id);
+        return id & FUNCTION_LEFT_OUT || write_far_exit(writing, exit, id & FUNCTION_FRAME_MASK);
     if (!leave_until(writing, frame, LEAVE_UNWOUND))
         return false;
     if (exit->source == SOURCE_INSTRUMENTED && frame->point.source == SOURCE_BOTH) {

@@ -1,8 +1,10 @@
 #include "recorder/calls/function_ids.h"
 
+#include "recorder/calls/function_choice.h"
 #include "recorder/format/call_records.h"
 #include "recorder/modules/modules.h"
 #include "recorder/stacks/frames.h"
+#include "recorder/state/image.h"
 #include "recorder/store/definitions.h"
 
 _Atomic uint64_t function_id_slots[2][FUNCTION_INDEX_COUNT];
@@ -19,6 +21,24 @@ static void remember(uintptr_t function, uint32_t id)
                           memory_order_release);
 }
 
+static uint32_t traits_of(uintptr_t function)
+{
+    bool is_watched = function_is_chosen(SETTING_KEEP_SLOWEST, function);
+    bool is_always_timed =
+        image_settings.min_time_ns && (is_watched || function_is_chosen(SETTING_ARGUMENTS, function));
+    return (is_watched ? FUNCTION_WATCHED : 0) | (is_always_timed ? FUNCTION_ALWAYS_TIMED : 0);
+}
+
+static uint32_t define(uintptr_t function)
+{
+    if (!function_is_chosen(SETTING_FUNCTIONS, function))
+        return FUNCTION_LEFT_OUT;
+    uint32_t frame = frames_of_function(function);
+    if (frame > FUNCTION_FRAME_MASK)
+        image_note_lost_event();
+    return frame && frame <= FUNCTION_FRAME_MASK ? frame | traits_of(function) : 0;
+}
+
 uint32_t function_id_find(uintptr_t function)
 {
     uint32_t id = function_id_known(function);
@@ -28,8 +48,7 @@ uint32_t function_id_find(uintptr_t function)
         definitions_write_extended(EXTENDED_CALL_USED, NULL, 0, NULL, 0);
         image_has_calls = true;
     }
-    id = frames_of_function(function);
-    if (id && !(id >> FUNCTION_ID_BITS))
+    if ((id = define(function)))
         remember(function, id);
     return id;
 }

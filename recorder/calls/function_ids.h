@@ -1,4 +1,5 @@
-/* The frame ids of the functions that are being called, by address: one or two loads, from any thread. */
+/* The frame ids and traits of the functions that are being called, by address: one or two loads, from any
+ * thread. */
 #ifndef RECORDER_CALLS_FUNCTION_IDS_H
 #define RECORDER_CALLS_FUNCTION_IDS_H
 
@@ -7,6 +8,16 @@
 #include "recorder/os/os.h"
 
 enum { FUNCTION_INDEX_BITS = 14, FUNCTION_ID_BITS = 29, FUNCTION_INDEX_COUNT = 1 << FUNCTION_INDEX_BITS };
+
+/* Those FUNCTION_ID_BITS hold a frame id and, above it, what the settings make of the function. The first
+ * tier takes only functions without traits. */
+enum function_trait {
+    FUNCTION_FRAME_MASK = (1 << 25) - 1,
+    FUNCTION_LEFT_OUT = 1 << 25,     /* by --functions; it has no frame id */
+    FUNCTION_WATCHED = 1 << 26,      /* by --keep-slowest */
+    FUNCTION_ALWAYS_TIMED = 1 << 27, /* under --min-time, it never becomes... */
+    FUNCTION_UNTIMED = 1 << 28,      /* ...one whose calls do not read the clock */
+};
 
 /* The index and the bits above the id together give the whole address, so a slot is one word. Each index has
  * a second slot, for a second address. */
@@ -22,7 +33,7 @@ static inline uint64_t function_id_key(uintptr_t function)
     return function >> FUNCTION_INDEX_BITS << FUNCTION_ID_BITS;
 }
 
-/* 0 if it is not known at once. */
+/* With its traits. 0 if it is not known at once. */
 static inline uint32_t function_id_known(uintptr_t function)
 {
     size_t index = function_id_index(function);

@@ -1,6 +1,7 @@
 /* Calls as a kind: their observer, and their summary. */
 #include "recorder/calls/call_events.h"
 #include "recorder/calls/call_summary.h"
+#include "recorder/calls/function_choice.h"
 #include "recorder/calls/program_events.h"
 #include "recorder/state/observers.h"
 
@@ -8,6 +9,7 @@ static void forget_parent(void)
 {
     function_ids_forget_parent();
     program_events_forget_parent();
+    function_choice_note_again();
 }
 
 static void begin_block(struct buffer *buffer)

@@ -22,6 +22,7 @@
  *   extended TYPED:  type, payload
  *   extended MARK:   ticks, name                       a definition
  *   extended USED:   (nothing)                         a definition: this image has calls
+ *   extended GLOB_MATCHED: glob (a string)             a definition: some function has such a name
  *
  * `open` comes before the first other call record of each level 0 block, so that a reader that lacks what
  * went before (a ring, damage) knows where the thread is, and again when the listed calls have all ended. It
@@ -53,6 +54,7 @@ enum call_extended_kind {
     EXTENDED_CALL_MARK,
     EXTENDED_CALL_USED,
     EXTENDED_CALL_EVENTS_USED,
+    EXTENDED_CALL_GLOB_MATCHED,
     EXTENDED_CALL_ARGUMENTS = EXTENDED_CALL + 14, /* value_records.h */
     EXTENDED_CALL_RESULT,
 };

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -28,8 +30,8 @@ static struct mapped_file map_file(const char *path)
     os_call(SYS_close, descriptor);
     if (address == -ENOMEM)
         problem_note(false,
-                     "there was no memory to read the symbols of %s, so an allocator or a script runtime "
-                     "inside it may have been missed",
+                     "there was no memory to read the symbols of %s, so an allocator, a script runtime "
+                     "or a chosen function inside it may have been missed",
                      path);
     return address < 0 ? (struct mapped_file){0}
                        : (struct mapped_file){(const uint8_t *)address, (size_t)status.st_size};
@@ -77,21 +79,127 @@ static void visit_table(const struct loaded_module *module, struct mapped_file f
     }
 }
 
-void module_symbols_visit(const struct loaded_module *module, symbol_visitor *visit, void *context)
+static void unmap_file(struct mapped_file file)
+{
+    if (file.bytes)
+        os_unmap((void *)file.bytes, file.size);
+}
+
+struct sections {
+    const Elf64_Shdr *headers;
+    unsigned count, names;
+};
+
+static struct sections sections_of(struct mapped_file file)
+{
+    const Elf64_Ehdr *header = part_of(file, 0, sizeof *header);
+    const Elf64_Shdr *headers =
+        header ? part_of(file, header->e_shoff, header->e_shnum * sizeof *headers) : NULL;
+    return headers ? (struct sections){headers, header->e_shnum, header->e_shstrndx} : (struct sections){0};
+}
+
+/* Returns whether it has the full table, which `strip` removes. */
+static bool visit_tables(const struct loaded_module *module, struct mapped_file file, symbol_visitor *visit,
+                         void *context)
+{
+    struct sections sections = sections_of(file);
+    bool has_all = false;
+    for (const Elf64_Shdr *table = sections.headers; table < sections.headers + sections.count; table++) {
+        if ((table->sh_type == SHT_SYMTAB || table->sh_type == SHT_DYNSYM) && table->sh_link < sections.count)
+            visit_table(module, file, table, &sections.headers[table->sh_link], visit, context);
+        has_all |= table->sh_type == SHT_SYMTAB;
+    }
+    return has_all;
+}
+
+/* Empty unless it is still the one that was loaded. */
+static struct mapped_file map_own_file(const struct loaded_module *module)
 {
     struct mapped_file file = map_file(module->path);
     const Elf64_Ehdr *header = part_of(file, 0, sizeof *header);
-    const Elf64_Shdr *sections = header && is_file_of(module, file, header)
-                                     ? part_of(file, header->e_shoff, header->e_shnum * sizeof *sections)
-                                     : NULL;
-    for (unsigned i = 0; sections && i < header->e_shnum; i++) {
-        const Elf64_Shdr *table = &sections[i];
-        if ((table->sh_type == SHT_SYMTAB || table->sh_type == SHT_DYNSYM) &&
-            table->sh_link < header->e_shnum)
-            visit_table(module, file, table, &sections[table->sh_link], visit, context);
+    if (header && is_file_of(module, file, header))
+        return file;
+    unmap_file(file);
+    return (struct mapped_file){0};
+}
+
+void module_symbols_visit(const struct loaded_module *module, symbol_visitor *visit, void *context)
+{
+    struct mapped_file file = map_own_file(module);
+    visit_tables(module, file, visit, context);
+    unmap_file(file);
+}
+
+/* The file's name in .gnu_debuglink, or NULL. */
+static const char *debug_link_of(struct mapped_file file)
+{
+    static const char wanted[] = ".gnu_debuglink";
+    struct sections sections = sections_of(file);
+    for (unsigned i = 0; sections.names < sections.count && i < sections.count; i++) {
+        const Elf64_Shdr *section = &sections.headers[i];
+        const char *name =
+            part_of(file, sections.headers[sections.names].sh_offset + section->sh_name, sizeof wanted);
+        const char *link = part_of(file, section->sh_offset, section->sh_size);
+        if (name && link && memcmp(name, wanted, sizeof wanted) == 0 && memchr(link, 0, section->sh_size))
+            return link;
     }
-    if (file.bytes)
-        os_unmap((void *)file.bytes, file.size);
+    return NULL;
+}
+
+/* objcopy keeps the header of each loaded section, and the notes with the build id. */
+static bool was_split_from(struct mapped_file debug, struct mapped_file file)
+{
+    struct sections own = sections_of(file), kept = sections_of(debug);
+    for (unsigned i = 0; i < own.count; i++) {
+        const Elf64_Shdr *section = &own.headers[i];
+        if (!(section->sh_flags & SHF_ALLOC))
+            continue;
+        if (i >= kept.count || kept.headers[i].sh_addr != section->sh_addr ||
+            kept.headers[i].sh_size != section->sh_size)
+            return false;
+        const void *note = part_of(file, section->sh_offset, section->sh_size);
+        const void *kept_note = part_of(debug, kept.headers[i].sh_offset, section->sh_size);
+        if (kept.headers[i].sh_type == SHT_NOTE &&
+            (!note || !kept_note || memcmp(note, kept_note, section->sh_size) != 0))
+            return false;
+    }
+    return true;
+}
+
+#define DEBUG_ROOT "/usr/lib/debug"
+
+enum { DEBUG_PLACE_COUNT = 4 };
+
+/* Where debuggers look. False if this module has nothing to be found by there. */
+static bool name_debug_file(const struct loaded_module *module, const char *link, unsigned place, char *path)
+{
+    if (place == 0) {
+        char *end = stpcpy(path, DEBUG_ROOT "/.build-id/");
+        for (unsigned i = 0; i < module->build_id_size; i++)
+            end += snprintf(end, sizeof "00/", i ? "%02x" : "%02x/", module->build_id[i]);
+        strcpy(end, ".debug");
+        return module->build_id_size > 0;
+    }
+    int folder_size = (int)(basename(module->file) - module->file);
+    return link && snprintf(path, PATH_MAX, "%s%.*s%s%s", place == 3 ? DEBUG_ROOT : "", folder_size,
+                            module->file, place == 2 ? ".debug/" : "", link) < PATH_MAX;
+}
+
+bool module_symbols_visit_with_debug_file(const struct loaded_module *module, symbol_visitor *visit,
+                                          void *context)
+{
+    struct mapped_file file = map_own_file(module);
+    bool has_all = visit_tables(module, file, visit, context);
+    for (unsigned place = 0; file.bytes && !has_all && place < DEBUG_PLACE_COUNT; place++) {
+        char path[PATH_MAX];
+        if (!name_debug_file(module, debug_link_of(file), place, path))
+            continue;
+        struct mapped_file debug = map_file(path);
+        has_all = was_split_from(debug, file) && visit_tables(module, debug, visit, context);
+        unmap_file(debug);
+    }
+    unmap_file(file);
+    return has_all;
 }
 
 uintptr_t module_find_bytes(const struct loaded_module *module, const void *bytes, size_t size)

@@ -20,6 +20,11 @@ typedef void symbol_visitor(void *context, const struct module_symbol *symbol);
  * no longer the one that was loaded. */
 void module_symbols_visit(const struct loaded_module *module, symbol_visitor *visit, void *context);
 
+/* The same, and for a stripped module those in its separate debug file. False if there were only its exports.
+ */
+bool module_symbols_visit_with_debug_file(const struct loaded_module *module, symbol_visitor *visit,
+                                          void *context);
+
 /* Where its constant data has these bytes; 0 if nowhere. */
 uintptr_t module_find_bytes(const struct loaded_module *module, const void *bytes, size_t size);
 

@@ -1,8 +1,7 @@
 #include "decoder/analysis/heap/heap_frames.h"
 
-#include <fnmatch.h>
-
 #include "decoder/analysis/heap/heap_runtime.h"
+#include "recorder/base/function_name.h"
 
 enum { MAX_ENTRY_DEPTH = 4 };
 
@@ -73,14 +72,8 @@ bool heap_frames_is_entry(const struct heap_profile *profile, uint32_t stack)
 bool frame_function_matches(struct symbols *symbols, const struct frame *frame, const char *glob)
 {
     const char *short_name = symbols_short_name(symbols, frame->function);
-    if (fnmatch(glob, frame->function, 0) == 0)
-        return true;
-    for (const char *name = short_name;; name += strlen("::")) {
-        if (fnmatch(glob, name, 0) == 0 || strcmp(glob, name) == 0)
-            return true;
-        if (!(name = strstr(name, "::")))
-            return false;
-    }
+    g_autofree char *scratch = g_strdup(short_name);
+    return function_name_matches(glob, frame->function, short_name, scratch);
 }
 
 guint frame_function_hash(gconstpointer frame)

@@ -197,6 +197,18 @@ static bool decode_mark(struct block_decoder *decoder, struct cursor *fields)
     return true;
 }
 
+static bool decode_matched_glob(struct block_decoder *decoder, struct cursor *fields)
+{
+    struct recording *recording = decoder->image->recording;
+    struct cursor bytes;
+    if (!cursor_read_counted(fields, &bytes))
+        return error_at(fields, "a glob is cut short");
+    const char *glob = interned_add_string(&recording->interned, bytes.next, cursor_left(&bytes));
+    g_hash_table_add(recording->matched_globs, (void *)glob);
+    BLOCK_DESCRIBE(decoder, "glob %s matched a function", glob);
+    return true;
+}
+
 static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct cursor *fields)
 {
     if (decoder->channel == CHANNEL_EVENTS) {
@@ -207,6 +219,8 @@ static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct
         return decode_program_event(decoder, kind == EXTENDED_CALL_TYPED ? EVENT_TYPED : EVENT_CUSTOM,
                                     fields);
     }
+    if (kind == EXTENDED_CALL_GLOB_MATCHED)
+        return decode_matched_glob(decoder, fields);
     if (kind == EXTENDED_CALL_USED) {
         struct image_calls *state = decoder->image->families[FAMILY_CALLS];
         state->has_calls = true;

@@ -1,0 +1,21 @@
+/* Which functions the globs of a setting choose: those with a name that matches one of them, and no name that
+ * matches a !glob. A list that has only !globs chooses all the others. A module's symbols are read at the
+ * first question about it, and the recording is told which globs have matched.
+ *
+ * Takes no lock, but makes system calls and uses vector registers. Keeps errno. */
+#ifndef RECORDER_CALLS_FUNCTION_CHOICE_H
+#define RECORDER_CALLS_FUNCTION_CHOICE_H
+
+#include "recorder/base/settings.h"
+
+/* `function` is its entry in memory. A list that is not set chooses all if it is SETTING_FUNCTIONS, else
+ * none. */
+bool function_is_chosen(enum setting list, uintptr_t function);
+
+/* For a function that is known by its symbol alone, as an import is. */
+bool function_name_is_chosen(enum setting list, const char *symbol);
+
+/* In a forked child, whose recording must tell the same. */
+void function_choice_note_again(void);
+
+#endif
