@@ -105,13 +105,14 @@ static void rewrite_selected(struct loaded_module *module, struct module_copy *c
         program.refusal = refusal ? refusal : check_module(module);
     if (analysis_run(&program))
         plan_make(&program);
-    struct layout *layout = layout_prepare(&program, module);
+    bool is_wanted = program.refusal != REFUSAL_LEFT_OUT;
+    struct layout *layout = is_wanted ? layout_prepare(&program, module) : NULL;
     if (layout) {
         copy->layout_number = layout->number;
         if (!program.refusal)
             make_copy(&program, layout->counters, copy);
         layouts_publish(layout, program.refusal);
-    } else {
+    } else if (is_wanted) {
         output_fail(-ENOMEM);
     }
     program_deinit(&program);

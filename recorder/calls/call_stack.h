@@ -28,7 +28,7 @@ struct call_frame {
     struct call_point point;
     uint32_t id;
     uint32_t traits;         /* enum function_trait */
-    uint64_t ticks;          /* of its entry; the first tier sets neither */
+    uint64_t ticks;          /* of its entry; set under a ring or --min-time */
     uint32_t next_outermost; /* summary: the chain of call_stack.outermost */
     bool is_outermost;       /* summary: no open call under it has its function */
     bool above_jump;         /* it, or a call under it, is on a higher stack than its parent */

@@ -53,7 +53,8 @@ static const char *globs_of(size_t list)
 
 static void note_match(size_t list, const struct typed_glob *glob)
 {
-    definitions_write_fields(EXTENDED_CALL_GLOB_MATCHED, NULL, 0, glob->text, glob->size);
+    if (image_status())
+        definitions_write_fields(EXTENDED_CALL_GLOB_MATCHED, NULL, 0, glob->text, glob->size);
     has_matched[list][glob->text - globs_of(list)] = true;
 }
 
@@ -100,7 +101,8 @@ static void run_search(void *context)
     locale_t previous = uselocale(newlocale(LC_ALL_MASK, "C", NULL));
     if (!search->matches)
         search->import_bits = match_symbol(search, search->import);
-    else if (!module_symbols_visit_with_debug_file(search->matches->module, visit_symbol, search))
+    else if (!module_symbols_visit_with_debug_file(search->matches->module, visit_symbol, search) &&
+             image_status())
         problem_note(false,
                      "%s has no symbol table, so only the functions that it exports could be chosen by name. "
                      "Install its debug file before recording.",
@@ -172,6 +174,12 @@ bool function_name_is_chosen(enum setting list, const char *symbol)
     if (!image_settings.text[list])
         return list == SETTING_FUNCTIONS;
     return is_chosen(list, *symbol ? search_for(NULL, symbol) : 0);
+}
+
+bool function_name_is_excluded(enum setting list, const char *symbol)
+{
+    const char *globs = image_settings.text[list];
+    return globs && strchr(globs, '!') && *symbol && search_for(NULL, symbol) & match_bit(list, true);
 }
 
 void function_choice_note_again(void)

@@ -15,7 +15,10 @@ bool function_is_chosen(enum setting list, uintptr_t function);
 /* For a function that is known by its symbol alone, as an import is. */
 bool function_name_is_chosen(enum setting list, const char *symbol);
 
-/* In a forked child, whose recording must tell the same. */
+/* Whether it matches a !glob. */
+bool function_name_is_excluded(enum setting list, const char *symbol);
+
+/* For a new image, whose recording must tell of the matches that came before it. */
 void function_choice_note_again(void);
 
 #endif

@@ -5,6 +5,12 @@
 #include "recorder/calls/program_events.h"
 #include "recorder/state/observers.h"
 
+static void start(void)
+{
+    call_events_start();
+    function_choice_note_again();
+}
+
 static void forget_parent(void)
 {
     function_ids_forget_parent();
@@ -19,7 +25,7 @@ static void begin_block(struct buffer *buffer)
 }
 
 const struct observer calls_observer = {
-    .started = call_events_start,
+    .started = start,
     .forked = forget_parent,
     .thread_ended = call_events_end_thread,
     .module_unloaded = function_ids_forget_module,

@@ -13,10 +13,10 @@ void analysis_refuse_sanitizer(struct program *program)
 bool analysis_run(struct program *program)
 {
     static void (*const steps[])(struct program *) = {
-        unwind_table_read, analysis_refuse_sanitizer, scan_code,     scan_data,
-        probe_points_find, fault_handlers_find,       groups_join,   jump_tables_find,
-        label_tables_find, fault_tables_find,         groups_finish, blocks_build,
-        probe_points_keep,
+        unwind_table_read, left_out_mark,     analysis_refuse_sanitizer, scan_code,
+        scan_data,         probe_points_find, fault_handlers_find,       groups_join,
+        jump_tables_find,  label_tables_find, fault_tables_find,         groups_finish,
+        left_out_refuse,   blocks_build,      probe_points_keep,
     };
     for (size_t i = 0; i < sizeof steps / sizeof *steps && program_is_sound(program); i++)
         steps[i](program);

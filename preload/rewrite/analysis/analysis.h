@@ -61,6 +61,11 @@ void label_tables_find(struct program *program);
  */
 void groups_finish(struct program *program);
 
+/* The first marks the functions that --functions leaves out, and refuses a module that has no other. The
+ * second refuses the groups that need no copy. */
+void left_out_mark(struct program *program);
+void left_out_refuse(struct program *program);
+
 /* Cuts the functions into blocks, links them, and finds which status flags are live. */
 void blocks_build(struct program *program);
 

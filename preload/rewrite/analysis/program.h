@@ -50,6 +50,8 @@ struct function {
     bool has_table : 1;
     bool is_optimised : 1; /* for certain; its edges are not counted */
     bool has_made_way : 1; /* in this attempt at placing the sites */
+    bool is_left_out : 1;  /* by --functions: if it is copied all the same, its calls are not recorded */
+    bool catches : 1;      /* one of its landing pads has a handler */
     bool takes_label : 1;  /* its code computes the address of a label */
 };
 

@@ -77,7 +77,7 @@ static bool add_landing_pad(struct program *program, const struct function *func
     return true;
 }
 
-static bool read_landing_pads(struct program *program, const struct function *function,
+static bool read_landing_pads(struct program *program, struct function *function,
                               const struct unwind_entry *entry)
 {
     struct reader reader = reader_at(program->module, entry->exception_table);
@@ -91,10 +91,11 @@ static bool read_landing_pads(struct program *program, const struct function *fu
         uint64_t call = reader_number(&calls, encoding);
         reader_number(&calls, encoding);
         uint64_t pad = reader_number(&calls, encoding);
-        reader_uleb128(&calls);
+        uint64_t action = reader_uleb128(&calls);
         /* clang's split functions share one table, whose length also covers the later parts' headers. */
         if (call >= entry->size)
             break;
+        function->catches |= pad && action;
         if (pad && !add_landing_pad(program, function, pads + pad))
             return false;
     }

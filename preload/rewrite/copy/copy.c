@@ -11,7 +11,8 @@ enum { FUNCTION_ALIGNMENT = 16, LONG_BRANCH_SIZE = 6 };
 
 static bool has_hooks(const struct program *program, const struct function *function)
 {
-    return program->traces_calls && !function_owner(program, function)->is_outermost;
+    const struct function *owner = function_owner(program, function);
+    return program->traces_calls && !owner->is_outermost && !owner->is_left_out;
 }
 
 static uint32_t measure_ending(const struct program *program, const struct block *block)
@@ -318,7 +319,7 @@ static void write_function(struct writer *writer, struct function *function)
         writer->limit = block->copy + measure_block(program, block);
         writer->block = block;
         writer->last = block->end - block->last_size;
-        if (program->marks[block->start] & MARK_LANDING && has_hooks(program, function))
+        if (program->marks[block->start] & MARK_LANDING && program->traces_calls)
             probe_resume(writer->assembler, block->start);
         if (block->call_form == CALL_STAYS)
             write_staying_block(writer);

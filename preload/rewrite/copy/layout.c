@@ -108,7 +108,7 @@ static void encode_functions(const struct encoder *encoder)
     FOR_EACH(function, program->functions)
     {
         const struct function *owner = function_owner(program, function);
-        if (!program->counts && !owner->refusal)
+        if (!program->counts && (!owner->refusal || owner->is_left_out))
             continue;
         put(layout, origin + function->start - end);
         put(layout, function->end - function->start);

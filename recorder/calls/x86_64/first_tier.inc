@@ -78,7 +78,7 @@
 
 /* After FIND_PARENT, and with the rest of the new frame's point filled in: records the entry. */
 .macro  PUSH_CALL
-        mov     %edx, ASM_FRAME_SIZE + ASM_FRAME_ID(%rcx)
+        mov     %rdx, ASM_FRAME_SIZE + ASM_FRAME_ID(%rcx) /* and no traits */
         mov     %rdi, ASM_FRAME_SIZE + ASM_FRAME_FUNCTION(%rcx)
         movzbl  ASM_FRAME_ABOVE_JUMP(%rcx), %eax
         mov     %al, ASM_FRAME_SIZE + ASM_FRAME_ABOVE_JUMP(%rcx)
