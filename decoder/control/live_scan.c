@@ -7,6 +7,7 @@
 #include "decoder/ptrace/proc_files.h"
 #include "decoder/ptrace/process_copy.h"
 #include "decoder/ptrace/refusal.h"
+#include "decoder/read/memory/process_finder.h"
 #include "recorder/base/scan/scanner.h"
 
 struct job {
@@ -54,26 +55,17 @@ static bool try_process(struct job *job, pid_t pid)
     return false;
 }
 
-/* A process in a container has another number here than it recorded. */
 static bool find_process(struct job *job)
 {
-    pid_t recorded = (pid_t)job->subject->image->process.pid;
-    if (try_process(job, recorded))
+    const struct process *recorded = &job->subject->image->process;
+    const char *reason;
+    pid_t pid = process_finder_find_pid(recorded->pid, recorded->open_file, &reason);
+    if (pid && try_process(job, pid))
         return true;
-    pid_t refused = errno == EPERM ? recorded : 0;
-    g_autoptr(GArray) pids = proc_processes();
-    for (unsigned i = 0; i < pids->len; i++) {
-        pid_t pid = g_array_index(pids, pid_t, i);
-        if (pid == recorded || proc_innermost_pid(pid) != recorded)
-            continue;
-        if (try_process(job, pid))
-            return true;
-        refused = errno == EPERM ? pid : refused;
-    }
-    if (refused) {
+    if (pid && errno == EPERM) {
         struct error error;
-        struct ptrace_rights rights = ptrace_rights_over(refused);
-        ptrace_explain_refusal(refused, EPERM, &rights, &error);
+        struct ptrace_rights rights = ptrace_rights_over(pid);
+        ptrace_explain_refusal(pid, EPERM, &rights, &error);
         job->scan->failure = g_strdup(error.message);
     }
     return false;

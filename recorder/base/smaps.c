@@ -2,36 +2,11 @@
 
 #include <string.h>
 
+#include "recorder/base/maps_line.h"
 #include "recorder/base/prefix.h"
 #include "recorder/format/file.h"
 
 enum { MAX_GUARD_SIZE = 64 << 10, MAX_SIZE_PER_RESIDENT_BYTE = 4096 };
-
-static const char *skip_blanks(const char *text)
-{
-    while (*text == ' ')
-        text++;
-    return text;
-}
-
-static const char *skip_field(const char *text)
-{
-    while (*text && *text != ' ')
-        text++;
-    return skip_blanks(text);
-}
-
-static unsigned digit_of(char letter)
-{
-    return letter >= '0' && letter <= '9' ? letter - '0' : letter >= 'a' ? letter - 'a' + 10 : 16;
-}
-
-static const char *read_number(const char *text, unsigned base, uint64_t *number)
-{
-    for (*number = 0; digit_of(*text) < base; text++)
-        *number = *number * base + digit_of(*text);
-    return text;
-}
 
 static bool is_shared_memory(const char *name)
 {
@@ -62,17 +37,15 @@ static enum area_kind kind_of(const struct smaps_parser *parser, bool is_shared)
     return parser->area.start == parser->guard_end ? AREA_STACK : AREA_ANONYMOUS;
 }
 
-/* 55b55b675000-55b55b677000 r--p 00000000 fe:00 247134      /usr/bin/cat */
-static void begin_area(struct smaps_parser *parser, const char *line)
+static void begin_area(struct smaps_parser *parser, const struct maps_line *line)
 {
     struct smaps_area *area = &parser->area;
-    *area = (struct smaps_area){0};
-    const char *dash = read_number(line, 16, &area->start);
-    const char *rights = skip_blanks(read_number(dash + (*dash == '-'), 16, &area->end));
-    area->name = skip_blanks(read_number(skip_field(skip_field(skip_field(rights))), 10, &area->inode));
-    area->kind = kind_of(parser, strlen(rights) > 3 && rights[3] == 's');
-    area->is_private_data = area->inode && starts_with(rights, "rw-p");
-    if (starts_with(rights, "---p") && !area->inode && area->end - area->start <= MAX_GUARD_SIZE)
+    *area =
+        (struct smaps_area){.start = line->start, .end = line->end, .inode = line->inode, .name = line->path};
+    area->kind = kind_of(parser, line->is_shared);
+    area->is_private_data = area->inode && line->is_writable && !line->is_executable && !line->is_shared;
+    bool is_closed = !(line->is_readable || line->is_writable || line->is_executable || line->is_shared);
+    if (is_closed && !area->inode && area->end - area->start <= MAX_GUARD_SIZE)
         parser->guard_end = area->end;
     if (strstr(area->name, "/libjemalloc") || strstr(area->name, "/libmimalloc") ||
         strstr(area->name, "/libtcmalloc"))
@@ -81,16 +54,15 @@ static void begin_area(struct smaps_parser *parser, const char *line)
 
 static void read_figure(const char *line, const char *label, uint64_t *bytes)
 {
-    if (*line != *label || !starts_with(line, label))
-        return;
-    read_number(skip_field(line), 10, bytes);
-    *bytes *= 1024;
+    if (*line == *label && starts_with(line, label))
+        *bytes = maps_line_figure(line);
 }
 
 bool smaps_take_line(struct smaps_parser *parser, const char *line)
 {
-    if (digit_of(*line) < 16)
-        begin_area(parser, line);
+    struct maps_line heading;
+    if (maps_line_parse(line, &heading))
+        begin_area(parser, &heading);
     read_figure(line, "Rss:", &parser->area.resident);
     read_figure(line, "Pss:", &parser->area.proportional);
     read_figure(line, "Swap:", &parser->area.swapped);

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "decoder/ptrace/proc_files.h"
+
 struct nested_process {
     uint32_t pid, own_pid;
 };
@@ -35,31 +37,13 @@ static int open_directory(uint32_t pid)
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* What getpid gives the process: the last number of "NSpid: 4711 1". 0 if it is gone. */
-static uint32_t own_pid_of(int directory)
-{
-    g_autoptr(GString) status = process_read_file(directory, "status");
-    char *line = status ? g_strrstr(status->str, "\nNSpid:") : NULL;
-    if (!line)
-        line = status ? g_strrstr(status->str, "\nPid:") : NULL;
-    if (!line)
-        return 0;
-    *strchrnul(line + 1, '\n') = 0;
-    const char *last = strrchr(line, '\t');
-    return last ? (uint32_t)g_ascii_strtoull(last, NULL, 10) : 0;
-}
-
 static GArray *list_nested(void)
 {
     GArray *nested = g_array_new(false, false, sizeof(struct nested_process));
-    g_autoptr(GDir) all = g_dir_open("/proc", 0, NULL);
-    for (const char *name; all && (name = g_dir_read_name(all));) {
-        struct nested_process process = {.pid = (uint32_t)g_ascii_strtoull(name, NULL, 10)};
-        int directory = process.pid ? open_directory(process.pid) : -1;
-        if (directory < 0)
-            continue;
-        process.own_pid = own_pid_of(directory);
-        close(directory);
+    g_autoptr(GArray) all = proc_processes();
+    for (guint index = 0; index < all->len; index++) {
+        pid_t pid = g_array_index(all, pid_t, index);
+        struct nested_process process = {(uint32_t)pid, (uint32_t)proc_innermost_pid(pid)};
         if (process.own_pid != process.pid)
             g_array_append_val(nested, process);
     }
@@ -69,10 +53,9 @@ static GArray *list_nested(void)
 /* A process whose main thread has left shows its memory only in the directories of the others. */
 static int open_living_thread(uint32_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%" PRIu32 "/task", pid);
-    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
-    for (const char *name; threads && (name = g_dir_read_name(threads));) {
-        uint32_t tid = (uint32_t)g_ascii_strtoull(name, NULL, 10);
+    g_autoptr(GArray) threads = proc_threads((pid_t)pid);
+    for (guint index = 0; index < threads->len; index++) {
+        uint32_t tid = (uint32_t)g_array_index(threads, pid_t, index);
         if (tid != pid)
             return open_directory(tid);
     }
@@ -86,7 +69,7 @@ static enum proof try_pid(uint32_t pid, const struct process *process, struct fo
     if (directory < 0)
         return PROOF_NONE;
     enum proof proof = PROOF_NONE;
-    if (own_pid_of(directory) == process->pid) {
+    if ((uint32_t)proc_innermost_pid((pid_t)pid) == process->pid) {
         g_autofree char *name = g_path_get_basename(process->open_file);
         g_autoptr(GString) maps = process_read_file(directory, "maps");
         if (maps && maps->len == 0) {
@@ -99,9 +82,9 @@ static enum proof try_pid(uint32_t pid, const struct process *process, struct fo
         if (maps ? strstr(maps->str, name) != NULL : errno == EACCES || errno == EPERM)
             proof = maps ? PROOF_GIVEN : PROOF_FORBIDDEN;
     }
-    if (proof == PROOF_GIVEN)
+    if (proof != PROOF_NONE)
         *found = (struct found_process){directory, pid};
-    else
+    if (proof != PROOF_GIVEN)
         close(directory);
     return proof;
 }
@@ -125,6 +108,17 @@ const char *process_finder_find(struct process_finder *finder, const struct proc
         return "permission denied: it is another user's, or not dumpable. Run libtrace as root";
     return "it is not in this /proc: it runs on another machine or outside this pid namespace, or has just "
            "ended";
+}
+
+pid_t process_finder_find_pid(uint32_t recorded_pid, const char *file, const char **reason)
+{
+    const struct process process = {.pid = recorded_pid, .open_file = file};
+    struct process_finder finder = {0};
+    struct found_process found = {0};
+    if (!(*reason = process_finder_find(&finder, &process, &found)))
+        close(found.directory);
+    process_finder_deinit(&finder);
+    return (pid_t)found.pid;
 }
 
 void process_finder_deinit(struct process_finder *finder)

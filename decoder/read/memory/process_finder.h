@@ -4,6 +4,8 @@
 #ifndef DECODER_READ_MEMORY_PROCESS_FINDER_H
 #define DECODER_READ_MEMORY_PROCESS_FINDER_H
 
+#include <sys/types.h>
+
 #include "decoder/read/recording.h"
 
 /* All zero at the start. */
@@ -20,6 +22,10 @@ struct found_process {
 const char *process_finder_find(struct process_finder *finder, const struct process *process,
                                 struct found_process *found);
 void process_finder_deinit(struct process_finder *finder);
+
+/* The same for one process, by the file that it writes. 0 if it was not found. A process that we may not look
+ * into gives its likely pid as well as a reason. */
+pid_t process_finder_find_pid(uint32_t recorded_pid, const char *file, const char **reason);
 
 /* A whole file of that directory, with a 0 after it. NULL, with errno set, if it cannot be read. */
 GString *process_read_file(int directory, const char *name);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "recorder/base/maps_line.h"
 #include "recorder/base/prefix.h"
 #include "recorder/base/scan/scan_io.h"
 
@@ -21,35 +22,19 @@ struct entry {
 
 typedef void line_reader(struct scanner *scanner, struct entry *entry, const char *line);
 
-static uint64_t take_hex(const char **text)
+/* Of a long path, the end is kept. */
+static bool parse_heading(struct entry *entry, const char *text)
 {
-    static const char digits[] = "0123456789abcdef";
-    uint64_t value = 0;
-    for (const char *digit; **text && (digit = strchr(digits, **text)); ++*text)
-        value = value << 4 | (uint64_t)(digit - digits);
-    return value;
-}
-
-static const char *next_field(const char *text)
-{
-    text += strcspn(text, " ");
-    return text + strspn(text, " ");
-}
-
-/* "7f10a000-7f10c000 rw-p 00002000 08:01 1234      /usr/lib/libc.so.6". Of a long path, the end is kept. */
-static bool parse_heading(struct entry *entry, const char *line)
-{
-    uint64_t start = take_hex(&line);
-    if (*line++ != '-')
+    struct maps_line line;
+    if (!maps_line_parse(text, &line))
         return false;
-    entry->range = (struct scan_range){start, take_hex(&line)};
-    entry->is_writable = line[2] == 'w';
-    entry->is_shared = line[4] == 's';
+    entry->range = (struct scan_range){line.start, line.end};
+    entry->is_writable = line.is_writable;
+    entry->is_shared = line.is_shared;
     entry->has_private_pages = entry->has_pages = false;
-    const char *inode = next_field(next_field(next_field(next_field(line)))), *path = next_field(inode);
-    entry->has_file = *inode != '0';
-    size_t size = strlen(path) + 1, kept = size < sizeof entry->path ? size : sizeof entry->path;
-    memcpy(entry->path, path + size - kept, kept);
+    entry->has_file = line.inode != 0;
+    size_t size = strlen(line.path) + 1, kept = size < sizeof entry->path ? size : sizeof entry->path;
+    memcpy(entry->path, line.path + size - kept, kept);
     return true;
 }
 
@@ -109,7 +94,7 @@ static void read_usage_line(struct scanner *scanner, struct entry *entry, const 
         return;
     if (starts_with(line, "VmFlags:")) {
         add_mapping(scanner, entry, line);
-    } else if (*next_field(line) != '0') {
+    } else if (maps_line_figure(line) > 0) {
         bool is_swap = starts_with(line, "Swap:");
         bool is_private = is_swap || starts_with(line, "Anonymous:") || strstr(line, "_Hugetlb:");
         scanner->avoids_mincore |= is_swap;
