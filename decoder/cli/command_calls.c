@@ -17,7 +17,8 @@ static const struct flag calls_flags[] = {
     {"sort", FLAG_CHOICE, CALL_ORDER_WORDS, "What ranks the rows (default: self)", 0},
     {"tree", FLAG_SWITCH, NULL, "Show the call tree, with direct recursion folded", 0},
     {"callers", FLAG_TEXT, "FUNCTION", "Show who called this function; a glob may match several", 0},
-    {"replay", FLAG_SWITCH, NULL, "Show every call, nested, with its duration", 0},
+    {"replay", FLAG_SWITCH, NULL, "Show every call, nested, one thread after another", 0},
+    {"function", FLAG_TEXT, "GLOB", "With --replay: only these calls, and what is inside them", 0},
     {"aborted", FLAG_SWITCH, NULL, "Show the calls that never returned, each with its reason", 0},
     {"min-time", FLAG_DURATION, "TIME", "With --replay or --tree: leave out what took less", 0},
     {"depth", FLAG_NUMBER, "N", "With --replay or --tree: show N levels", 0},
@@ -30,7 +31,7 @@ struct request {
     struct input input;
     struct replay_options replay;
     struct call_profile *profile;
-    GArray *callees;
+    GArray *chosen; /* uint32_t: the functions that a glob names */
 };
 
 static bool choose_view(const struct arguments *arguments, enum view *chosen, struct error *error)
@@ -47,12 +48,13 @@ static bool choose_view(const struct arguments *arguments, enum view *chosen, st
     bool nests = *chosen == VIEW_TREE || *chosen == VIEW_REPLAY;
     if (!nests && (arguments_has(arguments, "min-time") || arguments_has(arguments, "depth")))
         return error_set(error, "--min-time and --depth go with --replay or --tree");
+    if (*chosen != VIEW_REPLAY && arguments_has(arguments, "function"))
+        return error_set(error, "--function goes with --replay");
     return arguments_number(arguments, "depth", 1) > 0 || error_set(error, "--depth must be at least 1");
 }
 
-static bool find_callees(struct request *request, struct error *error)
+static bool find_functions(struct request *request, const char *wanted, struct error *error)
 {
-    const char *wanted = arguments_text(request->arguments, "callers", NULL);
     const struct call_profile *profile = request->profile;
     g_autoptr(GPtrArray) ranked = call_profile_ranked(profile, CALL_ORDER_TOTAL);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -61,11 +63,11 @@ static bool find_callees(struct request *request, struct error *error)
         uint32_t index = call_profile_index(profile, function);
         if (strcmp(function->definition->function, wanted) == 0 ||
             frame_function_matches(profile->symbols, function->definition, wanted))
-            g_array_append_val(request->callees, index);
+            g_array_append_val(request->chosen, index);
         g_ptr_array_add(names,
                         (gpointer)symbols_short_name(profile->symbols, function->definition->function));
     }
-    if (request->callees->len > 0)
+    if (request->chosen->len > 0)
         return true;
     g_ptr_array_add(names, NULL);
     const char *nearest = text_nearest(wanted, (const char *const *)names->pdata);
@@ -80,6 +82,8 @@ static bool analyse(struct request *request, struct error *error)
     const struct arguments *arguments = request->arguments;
     request->replay.min_ns = arguments_number(arguments, "min-time", 0);
     request->replay.max_depth = arguments_number(arguments, "depth", 0);
+    request->replay.max_rows = arguments_number(arguments, "top", 0);
+    request->replay.function = arguments_text(arguments, "function", NULL);
     if (!input_call_window(&request->input, arguments, &request->replay.window, error))
         return false;
     if (request->view == VIEW_REPLAY)
@@ -97,7 +101,8 @@ static bool analyse(struct request *request, struct error *error)
     if (order == CALL_ORDER_ALLOCATIONS || order == CALL_ORDER_BYTES)
         if (!recording_require(request->input.recording, CONTENT_HEAP, error))
             return false;
-    return request->view != VIEW_CALLERS || find_callees(request, error);
+    const char *glob = arguments_text(arguments, "callers", request->replay.function);
+    return !glob || find_functions(request, glob, error);
 }
 
 static struct tree_limits tree_limits_of(const struct request *request)
@@ -112,7 +117,7 @@ static void print_text(const struct request *request, enum call_order order, siz
     if (request->view == VIEW_TREE)
         calls_print_tree(request->profile, &limits);
     else if (request->view == VIEW_CALLERS)
-        calls_print_callers(request->profile, request->callees, limit);
+        calls_print_callers(request->profile, request->chosen, limit);
     else if (request->view == VIEW_REPLAY)
         calls_print_replay(request->input.recording, request->input.symbols, &request->replay);
     else if (request->view == VIEW_ABORTED)
@@ -132,7 +137,7 @@ static void print_json(const struct request *request, enum call_order order, siz
     if (request->view == VIEW_TREE)
         calls_json_tree(&json, request->profile, &limits);
     else if (request->view == VIEW_CALLERS)
-        calls_json_callers(&json, request->profile, request->callees, limit);
+        calls_json_callers(&json, request->profile, request->chosen, limit);
     else if (request->view == VIEW_REPLAY)
         calls_json_replay(&json, request->input.recording, request->input.symbols, &request->replay);
     else if (request->view == VIEW_ABORTED)
@@ -145,13 +150,13 @@ static int run(const struct arguments *arguments, struct error *error)
     struct request request = {.arguments = arguments};
     if (!choose_view(arguments, &request.view, error) || !input_open(&request.input, arguments, error))
         return STATUS_USAGE;
-    request.callees = g_array_new(false, false, sizeof(uint32_t));
+    request.chosen = g_array_new(false, false, sizeof(uint32_t));
     bool done = analyse(&request, error);
     if (done)
         (arguments_has(arguments, "json") ? print_json : print_text)(
             &request, arguments_number(arguments, "sort", CALL_ORDER_SELF),
             input_row_limit(arguments, TEXT_ROWS));
-    g_array_unref(request.callees);
+    g_array_unref(request.chosen);
     call_profile_free(request.profile);
     input_call_window_deinit(&request.replay.window);
     input_close(&request.input);

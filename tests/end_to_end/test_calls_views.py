@@ -61,11 +61,23 @@ def test_callers_share_the_functions_calls_and_time(log):
 def test_replay_nests_and_filters(log):
     def replay(*flags):
         lines = libtrace("calls", log, "--replay", "--thread", "1", *flags).stdout.split("\n\n")[0].splitlines()
-        return [line[22:].replace(" ", "") for line in lines[1:]]
+        return [line[22:].replace(" ", "") for line in lines[2:]]
     assert replay() == ["#1{", "#2{", "50ns#3", "100ns#2", "300ns}#2", "400ns#3", "1.00us}#1"]
     assert replay("--depth", "2") == ["#1{", "300ns#2", "400ns#3", "1.00us}#1"]
     assert replay("--min-time", "350ns") == ["#1{", "400ns#3", "1.00us}#1"]
+    assert replay("--function", "#2") == ["#2{", "50ns#3", "100ns#2", "300ns}#2"]
+    assert replay("--function", "#[23]", "--depth", "1") == ["300ns#2", "400ns#3"]
+    assert replay("--top", "3")[:-1] == ["#1{", "#2{", "50ns#3", "300ns}#2", "1.00us}#1"]
+    assert "2 more rows" in libtrace("calls", log, "--replay", "--top", "4").stdout
     assert len(report("calls", log, "--replay")["replay"]) == 6
+    assert [(row["function"], row["depth"]) for row in report("calls", log, "--replay", "--top", "2")["replay"]] == [
+        ("#2", 1), ("#1", 0)]
+
+
+def test_replay_shows_one_thread_after_another(log):
+    first, second = libtrace("calls", log, "--replay").stdout.split("\n\n")[:2]
+    assert [line.split()[1] for line in first.splitlines()[1:]] == ["1:"] + ["1"] * 7
+    assert [line.split()[1] for line in second.splitlines()] == ["2:", "2"]
 
 
 def test_exit_of_an_outer_call_aborts_those_inside(work):

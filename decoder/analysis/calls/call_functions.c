@@ -1,5 +1,7 @@
 #include "decoder/analysis/calls/call_functions.h"
 
+#include "decoder/analysis/heap/heap_runtime.h"
+
 static guint definition_hash(gconstpointer key)
 {
     const struct frame *definition = key;
@@ -47,8 +49,10 @@ void call_functions_deinit(struct call_functions *functions)
 
 uint32_t call_functions_add(struct call_functions *functions, uint32_t location)
 {
-    struct numbered_function item = {
-        symbols_definition(functions->symbols, interned_location(functions->interned, location)), location};
+    const struct location *entry = interned_location(functions->interned, location);
+    struct numbered_function item = {symbols_definition(functions->symbols, entry), location,
+                                     .is_library_call = entry->is_library_call};
+    item.is_own = !item.is_library_call && !runtime_is_standard(functions->symbols, item.definition);
     uint32_t stored = GPOINTER_TO_UINT(g_hash_table_lookup(functions->by_definition, item.definition));
     if (!stored) {
         stored = g_array_append_val(functions->items, item)->len;
@@ -58,4 +62,12 @@ uint32_t call_functions_add(struct call_functions *functions, uint32_t location)
         g_array_set_size(functions->by_location, location + 1);
     g_array_index(functions->by_location, uint32_t, location) = stored;
     return stored - 1;
+}
+
+bool call_functions_have_library_calls(const struct call_functions *functions)
+{
+    for (uint32_t number = 1; number < functions->interned->locations->len; number++)
+        if (interned_location(functions->interned, number)->is_library_call)
+            return true;
+    return false;
 }

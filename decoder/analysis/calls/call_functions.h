@@ -9,6 +9,8 @@
 struct numbered_function {
     const struct frame *definition;
     uint32_t location; /* the first that was met */
+    bool is_library_call;
+    bool is_own; /* neither that, nor a standard library's code compiled into the program */
 };
 
 struct call_functions {
@@ -37,5 +39,14 @@ static inline const struct numbered_function *call_functions_get(const struct ca
 {
     return &g_array_index(functions->items, struct numbered_function, number);
 }
+
+static inline const struct location *call_functions_location(const struct call_functions *functions,
+                                                             uint32_t number)
+{
+    return interned_location(functions->interned, call_functions_get(functions, number)->location);
+}
+
+/* Whether the recording has any, and so tells waiting from working. */
+bool call_functions_have_library_calls(const struct call_functions *functions);
 
 #endif

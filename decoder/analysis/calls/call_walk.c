@@ -319,6 +319,8 @@ static void follow_other(struct walk *walk, struct call_lane *lane, const struct
         close_process(walk, event->process);
     else if (lane && event->kind == EVENT_THREAD_END)
         close_lane(walk, lane, CALL_THREAD_EXIT);
+    else if (lane && event->kind == EVENT_OPEN_CALL)
+        follow_list(walk, lane, event);
     else if (lane && event->kind == EVENT_GAP)
         empty_lane(walk, lane, CALL_UNSEEN);
 }
@@ -352,8 +354,6 @@ static void follow(void *context, const struct event *events, size_t count)
             finish(walk, lane, CALL_RETURNED);
         else if (event->kind == EVENT_ABORT)
             leave(walk, lane, event);
-        else if (event->kind == EVENT_OPEN_CALL)
-            follow_list(walk, lane, event);
         else if (event->kind != EVENT_EXIT)
             follow_other(walk, lane, event);
     }

@@ -27,6 +27,7 @@ static const struct {
                    "pthread_*join* thrd_join _ZNSt6thread4joinEv wait wait3 wait4 waitpid waitid system "
                    "pclose"},
     [WAIT_PROCESSOR] = {"processor", ""},
+    [WAIT_RECORDER] = {"recorder", ""},
 };
 
 const char *wait_kind_name(enum wait_kind kind)

@@ -13,6 +13,7 @@ enum wait_kind {
     WAIT_LOCK,
     WAIT_JOIN,      /* a thread or process to end */
     WAIT_PROCESSOR, /* never blocked, but others had the processor */
+    WAIT_RECORDER,  /* in no event: what views make of the gap in which a full buffer was stored */
     WAIT_KIND_COUNT
 };
 

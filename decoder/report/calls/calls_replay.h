@@ -5,6 +5,7 @@
 #include "decoder/analysis/calls/call_replay.h"
 #include "decoder/base/json.h"
 
+/* One thread after another. */
 void calls_print_replay(struct recording *recording, struct symbols *symbols,
                         const struct replay_options *options);
 
@@ -16,7 +17,10 @@ void calls_json_replay(struct json *json, struct recording *recording, struct sy
  */
 void calls_json_event(struct json *json, const struct event *event);
 
-/* The field "arguments", if the call has any. */
+/* The field "arguments" as plain numbers, if XRay logged any. */
 void calls_json_arguments(struct json *json, const struct replay_step *step);
+
+/* For a call that has ended: its named "arguments" and "result", and its waits, where it has them. */
+void calls_json_outcome(struct json *json, const struct replay_step *step, struct symbols *symbols);
 
 #endif

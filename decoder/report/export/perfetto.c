@@ -7,7 +7,9 @@
 struct timeline {
     struct json json;
     const struct recording *recording;
+    struct symbols *symbols;
     const struct call_window *window;
+    uint64_t flows;
 };
 
 struct track {
@@ -74,16 +76,44 @@ static void write_begin(struct timeline *timeline, const struct replay_step *ste
     json_end_object(json);
 }
 
+static void write_flow_end(struct timeline *timeline, const char *phase, struct track track, uint64_t time)
+{
+    begin_event(&timeline->json, phase, track, time);
+    json_string(&timeline->json, "cat", "lock");
+    json_string(&timeline->json, "name", "unlock");
+    json_string(&timeline->json, "bp", "e");
+    json_unsigned(&timeline->json, "id", timeline->flows);
+    json_end_object(&timeline->json);
+}
+
+/* An arrow from the call in which a lock was released to the one that waited for it. */
+static void write_handover(struct timeline *timeline, const struct replay_step *step)
+{
+    const struct call_wait *wait = step->wait;
+    if (!wait || !wait->holder.until || wait->is_unfinished || timeline->window->threads ||
+        !call_window_holds(timeline->window, wait->holder.until) ||
+        !call_window_holds(timeline->window, wait->end))
+        return;
+    struct track waiter = track_of_thread(timeline->recording, step->thread);
+    timeline->flows++;
+    write_flow_end(timeline, "s", (struct track){waiter.pid, wait->holder.tid}, wait->holder.until);
+    write_flow_end(timeline, "f", waiter, wait->end);
+}
+
 static void write_end(struct timeline *timeline, const struct replay_step *step)
 {
     struct json *json = &timeline->json;
+    write_handover(timeline, step);
     begin_event(json, "E", track_of_thread(timeline->recording, step->thread),
                 call_window_clip(timeline->window, step->start + step->duration_ns));
     /* speedscope closes a call by its name. */
     json_string(json, "name", step->function->function);
-    if (step->ending != CALL_RETURNED) {
+    /* Viewers add these to the beginning's. */
+    if (step->ending != CALL_RETURNED || step->values || step->wait) {
         json_begin_object(json, "args");
-        json_string(json, "ended", call_ending_name(step->ending));
+        if (step->ending != CALL_RETURNED)
+            json_string(json, "ended", call_ending_name(step->ending));
+        calls_json_outcome(json, step, timeline->symbols);
         json_end_object(json);
     }
     json_end_object(json);
@@ -153,7 +183,7 @@ static void write_counters(struct timeline *timeline, const struct heap_profile 
 void export_perfetto(FILE *out, struct recording *recording, struct symbols *symbols,
                      const struct replay_options *options, const struct heap_profile *heap)
 {
-    struct timeline timeline = {json_to(out), recording, &options->window};
+    struct timeline timeline = {json_to(out), recording, symbols, &options->window, 0};
     json_begin_object(&timeline.json, NULL);
     json_string(&timeline.json, "displayTimeUnit", "ns");
     json_begin_array(&timeline.json, "traceEvents");
