@@ -4,17 +4,32 @@
 #include "decoder/cli/heap_input.h"
 #include "decoder/report/calls/calls_replay.h"
 #include "decoder/report/calls/calls_report.h"
+#include "decoder/report/calls/calls_slowest.h"
 #include "decoder/report/calls/calls_tree.h"
+#include "decoder/report/calls/calls_waits.h"
 #include "decoder/report/caveats.h"
 
-enum { TEXT_ROWS = 20, TEXT_TREE_ROWS = 40 };
+enum { TEXT_ROWS = 20, TEXT_TREE_ROWS = 40, SLOWEST_ROWS = 20 };
 
-enum view { VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VIEW_REPLAY, VIEW_ABORTED, VIEW_COUNT };
+enum view {
+    VIEW_FUNCTIONS,
+    VIEW_TREE,
+    VIEW_CALLERS,
+    VIEW_REPLAY,
+    VIEW_ABORTED,
+    VIEW_SLOWEST,
+    VIEW_WAITS,
+    VIEW_COUNT
+};
 
-static const char *const view_flags[VIEW_COUNT] = {NULL, "tree", "callers", "replay", "aborted"};
+static const char *const view_flags[VIEW_COUNT] = {NULL,      "tree",    "callers", "replay",
+                                                   "aborted", "slowest", "waits"};
 
 static const struct flag calls_flags[] = {
     {"sort", FLAG_CHOICE, CALL_ORDER_WORDS, "What ranks the rows (default: self)", 0},
+    {"slowest", FLAG_TEXT, "GLOB", "Show the slowest calls of these functions, and their causes", 0},
+    {"waits", FLAG_SWITCH, NULL, "Rank locks and blocking calls by the time lost; needs --record libcalls",
+     0},
     {"tree", FLAG_SWITCH, NULL, "Show the call tree, with direct recursion folded", 0},
     {"callers", FLAG_TEXT, "FUNCTION", "Show who called this function; a glob may match several", 0},
     {"replay", FLAG_SWITCH, NULL, "Show every call, nested, one thread after another", 0},
@@ -31,6 +46,8 @@ struct request {
     struct input input;
     struct replay_options replay;
     struct call_profile *profile;
+    struct call_slowest *slowest;
+    struct call_waits *waits;
     GArray *chosen; /* uint32_t: the functions that a glob names */
 };
 
@@ -101,8 +118,19 @@ static bool analyse(struct request *request, struct error *error)
     if (order == CALL_ORDER_ALLOCATIONS || order == CALL_ORDER_BYTES)
         if (!recording_require(request->input.recording, CONTENT_HEAP, error))
             return false;
-    const char *glob = arguments_text(arguments, "callers", request->replay.function);
-    return !glob || find_functions(request, glob, error);
+    const char *glob =
+        arguments_text(arguments, "callers", arguments_text(arguments, "slowest", request->replay.function));
+    if (glob && !find_functions(request, glob, error))
+        return false;
+    bool has_top = arguments_has(arguments, "top");
+    if (request->view == VIEW_SLOWEST)
+        request->slowest =
+            call_slowest_build(request->profile, request->chosen, &request->replay.window,
+                               has_top ? input_row_limit(arguments, 0) : SLOWEST_ROWS, !has_top);
+    if (request->view == VIEW_WAITS &&
+        !(request->waits = call_waits_build(request->profile, &request->replay.window)))
+        return error_set(error, "waits were not recorded: record with --record calls,libcalls");
+    return true;
 }
 
 static struct tree_limits tree_limits_of(const struct request *request)
@@ -122,6 +150,10 @@ static void print_text(const struct request *request, enum call_order order, siz
         calls_print_replay(request->input.recording, request->input.symbols, &request->replay);
     else if (request->view == VIEW_ABORTED)
         calls_print_aborted(request->profile);
+    else if (request->view == VIEW_SLOWEST)
+        calls_print_slowest(request->slowest, arguments_has(request->arguments, "top"));
+    else if (request->view == VIEW_WAITS)
+        calls_print_waits(request->waits, limit);
     else
         calls_print_functions(request->profile, order, limit);
     caveats_print(&request->input.recording->problems);
@@ -132,7 +164,6 @@ static void print_json(const struct request *request, enum call_order order, siz
     const struct tree_limits limits = tree_limits_of(request);
     struct json json = json_to(stdout);
     json_begin_object(&json, NULL);
-    caveats_json(&json, &request->input.recording->problems);
     calls_json_functions(&json, request->profile, order, limit);
     if (request->view == VIEW_TREE)
         calls_json_tree(&json, request->profile, &limits);
@@ -142,6 +173,11 @@ static void print_json(const struct request *request, enum call_order order, siz
         calls_json_replay(&json, request->input.recording, request->input.symbols, &request->replay);
     else if (request->view == VIEW_ABORTED)
         calls_json_aborted(&json, request->profile);
+    else if (request->view == VIEW_SLOWEST)
+        calls_json_slowest(&json, request->slowest);
+    else if (request->view == VIEW_WAITS)
+        calls_json_waits(&json, request->waits, limit);
+    caveats_json(&json, &request->input.recording->problems);
     json_end_object(&json);
 }
 
@@ -157,6 +193,8 @@ static int run(const struct arguments *arguments, struct error *error)
             &request, arguments_number(arguments, "sort", CALL_ORDER_SELF),
             input_row_limit(arguments, TEXT_ROWS));
     g_array_unref(request.chosen);
+    call_slowest_free(request.slowest);
+    call_waits_free(request.waits);
     call_profile_free(request.profile);
     input_call_window_deinit(&request.replay.window);
     input_close(&request.input);
@@ -166,11 +204,12 @@ static int run(const struct arguments *arguments, struct error *error)
 const struct command command_calls = {
     .name = "calls",
     .operands = "[RECORDING...]",
-    .summary = "Count and time calls, by function or as a tree",
+    .summary = "Count and time calls, and say why the slowest were slow",
     .description =
         "Shows each function's calls, its total time with recursion counted once, its own time, and how "
-        "long single calls took. With the heap recorded, also what it allocated itself. Reads XRay logs "
-        "too: give their binary with --symbols.",
+        "long single calls took. With the heap recorded, also what it allocated itself. --slowest sets "
+        "single calls beside the median one, and names the waits, locks and callees that made the "
+        "difference. Reads XRay logs too: give their binary with --symbols.",
     .flags = {calls_flags, window_flags, top_flags, json_flags, input_flags},
     .run = run,
 };

@@ -32,6 +32,8 @@ static int report_on(const struct input *input, const struct arguments *argument
     if (is_ready) {
         if (profiles.jit && profiles.jit->events->len == 0)
             g_clear_pointer(&profiles.jit, jit_profile_free);
+        if (profiles.calls)
+            profiles.outlier = call_outlier_find(profiles.calls);
         const char *const newest[] = {input->recording->name, NULL};
         const char *const *operands = arguments->operand_count ? arguments->operands : newest;
         (arguments_has(arguments, "json") ? overview_print_json : overview_print)(&profiles, operands);
@@ -51,7 +53,8 @@ const struct command command_report = {
     .summary = "Say on one screen what ran, how it ended and what to look at",
     .description =
         "Shows the top findings of each kind that was recorded, and the commands to try next. It leads with "
-        "memory that is lost or keeps growing, when there is any.",
+        "memory that is lost or keeps growing, and with a function whose worst calls are far above its "
+        "median.",
     .flags = {json_flags, scan_flags, report_flags, heap_fold_flags, input_flags},
     .run = run,
 };

@@ -112,6 +112,15 @@ static inline const struct thread *recording_thread(const struct recording *reco
     return &g_array_index(recording->threads, struct thread, index);
 }
 
+/* Above 0: before this time, a ring has dropped some process's events. */
+static inline uint64_t recording_events_from(const struct recording *recording)
+{
+    uint64_t time = 0;
+    for (uint32_t index = 0; index < recording->processes->len; index++)
+        time = MAX(time, recording_process(recording, index)->events_from);
+    return time;
+}
+
 /* For sources. Each returns the new index. Strings must last as long as the recording: see
  * interned_add_string. */
 uint32_t recording_add_process(struct recording *recording, const struct process *process);

@@ -40,6 +40,13 @@ void call_functions_init(struct call_functions *functions, const struct interned
     prepare_definitions(interned, symbols);
 }
 
+void call_functions_init_like(struct call_functions *functions, const struct call_profile *profile)
+{
+    call_functions_init(functions, &profile->recording->interned, profile->symbols);
+    for (uint32_t index = 0; index < profile->functions->len; index++)
+        call_functions_add(functions, call_profile_function(profile, index)->location);
+}
+
 void call_functions_deinit(struct call_functions *functions)
 {
     g_array_unref(functions->items);
@@ -64,10 +71,10 @@ uint32_t call_functions_add(struct call_functions *functions, uint32_t location)
     return stored - 1;
 }
 
-bool call_functions_have_library_calls(const struct call_functions *functions)
+bool call_functions_have_library_calls(const struct interned *interned)
 {
-    for (uint32_t number = 1; number < functions->interned->locations->len; number++)
-        if (interned_location(functions->interned, number)->is_library_call)
+    for (uint32_t number = 1; number < interned->locations->len; number++)
+        if (interned_location(interned, number)->is_library_call)
             return true;
     return false;
 }

@@ -3,6 +3,7 @@
 #ifndef DECODER_ANALYSIS_CALLS_CALL_FUNCTIONS_H
 #define DECODER_ANALYSIS_CALLS_CALL_FUNCTIONS_H
 
+#include "decoder/analysis/calls/call_profile.h"
 #include "decoder/read/interned.h"
 #include "decoder/symbols/symbols.h"
 
@@ -23,6 +24,9 @@ struct call_functions {
 
 void call_functions_init(struct call_functions *functions, const struct interned *interned,
                          struct symbols *symbols);
+
+/* With the numbers that a profile has. A walk may still add functions that the profile did not meet. */
+void call_functions_init_like(struct call_functions *functions, const struct call_profile *profile);
 void call_functions_deinit(struct call_functions *functions);
 
 uint32_t call_functions_add(struct call_functions *functions, uint32_t location);
@@ -47,6 +51,6 @@ static inline const struct location *call_functions_location(const struct call_f
 }
 
 /* Whether the recording has any, and so tells waiting from working. */
-bool call_functions_have_library_calls(const struct call_functions *functions);
+bool call_functions_have_library_calls(const struct interned *interned);
 
 #endif

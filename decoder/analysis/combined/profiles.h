@@ -2,7 +2,7 @@
 #ifndef DECODER_ANALYSIS_COMBINED_PROFILES_H
 #define DECODER_ANALYSIS_COMBINED_PROFILES_H
 
-#include "decoder/analysis/calls/call_profile.h"
+#include "decoder/analysis/calls/call_outlier.h"
 #include "decoder/analysis/coverage/coverage_profile.h"
 #include "decoder/analysis/heap/heap_findings.h"
 #include "decoder/analysis/scripts/jit_profile.h"
@@ -30,6 +30,7 @@ struct profiles {
     struct symbols *symbols;
     struct heap_results heap, mappings;
     struct running_processes *running; /* only where there is no heap, which has its own */
+    struct call_outlier outlier;       /* only for `report` */
 #define FIELD(name, type, content) struct type *name;
     PROFILES(FIELD)
 #undef FIELD

@@ -11,6 +11,13 @@ const char *calls_function_name(struct symbols *symbols, const struct frame *def
                                         : symbols_short_name(symbols, definition->function);
 }
 
+void calls_append_function(GString *text, struct symbols *symbols, const struct frame *definition)
+{
+    g_string_append(text, symbols_short_name(symbols, definition->function));
+    if (definition->file && definition->line)
+        g_string_append_printf(text, " (%s:%u)", text_base_name(definition->file), definition->line);
+}
+
 void calls_add_function_columns(struct table *table, const char *heading)
 {
     table_add_column(table, heading, COLUMN_TEXT);

@@ -8,6 +8,9 @@
 /* Short on a terminal; whole in a pipe or a file, where nothing is cut. */
 const char *calls_function_name(struct symbols *symbols, const struct frame *definition);
 
+/* "handle (server.c:40)". */
+void calls_append_function(GString *text, struct symbols *symbols, const struct frame *definition);
+
 /* Two columns, and their cells: the name, and the file and line or else the module. */
 void calls_add_function_columns(struct table *table, const char *heading);
 void calls_add_function_cells(struct table *table, const struct call_profile *profile, uint32_t function,

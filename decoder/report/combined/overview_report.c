@@ -2,6 +2,7 @@
 
 #include "decoder/base/table.h"
 #include "decoder/report/calls/calls_report.h"
+#include "decoder/report/calls/calls_words.h"
 #include "decoder/report/caveats.h"
 #include "decoder/report/coverage/coverage_report.h"
 #include "decoder/report/heap/heap_json.h"
@@ -115,6 +116,11 @@ static bool leads_with_leak(const struct heap_results *heap)
     return finding_at(heap, 0) && finding_at(heap, 0)->kind <= FINDING_GROWTH;
 }
 
+static bool has_leak(const struct profiles *profiles)
+{
+    return leads_with_leak(&profiles->heap) || leads_with_leak(&profiles->mappings);
+}
+
 static void print_heap(const struct heap_results *heap, size_t limit)
 {
     if (!heap->profile || (heap->profile->is_mappings && heap->rows->count == 0 && limit < FINDINGS_ALONE))
@@ -161,9 +167,25 @@ static void add_heap_step(struct steps *steps, const struct finding *finding)
         add_step(steps, "heap", finding->flags, purposes[finding->kind]);
 }
 
+static char *shell_word(const char *text)
+{
+    bool is_plain = strspn(text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-./+:") == strlen(text);
+    return is_plain ? g_strdup(text) : g_shell_quote(text);
+}
+
+static struct next_step outlier_step(const struct profiles *profiles)
+{
+    g_autofree char *name =
+        shell_word(symbols_short_name(profiles->symbols, profiles->outlier.function->definition->function));
+    g_autofree char *flags = g_strconcat("--slowest ", name, NULL);
+    return (struct next_step){"calls", g_intern_string(flags), "why those calls were slow"};
+}
+
 static struct steps next_steps(const struct profiles *profiles)
 {
     struct steps steps = {0};
+    if (profiles->outlier.function && !has_leak(profiles))
+        steps.items[steps.count++] = outlier_step(profiles);
     add_heap_step(&steps, finding_at(&profiles->heap, 0));
     for (size_t index = 1; finding_at(&profiles->heap, index); index++)
         if (finding_at(&profiles->heap, index)->kind == FINDING_RESIDENT)
@@ -172,6 +194,8 @@ static struct steps next_steps(const struct profiles *profiles)
     if (heap && leads_with_leak(&profiles->heap) && (heap->running || heap_profile_is_scanned(heap)))
         add_step(&steps, "leaks", "", "what is lost, and who holds the rest");
     add_heap_step(&steps, finding_at(&profiles->mappings, 0));
+    if (profiles->outlier.function && has_leak(profiles) && steps.count < MAX_STEPS)
+        steps.items[steps.count++] = outlier_step(profiles);
 #define ADD_STEP(name, ...) \
     if (profiles->name)     \
         add_step(&steps, name##_next_step.command, name##_next_step.flags, name##_next_step.purpose);
@@ -193,9 +217,7 @@ static char *step_text(const struct next_step *step, const char *const *operands
     GString *text = g_string_new("libtrace ");
     g_string_append(text, step->command);
     for (; *operands; operands++) {
-        bool is_plain =
-            strspn(*operands, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-./+") == strlen(*operands);
-        g_autofree char *word = is_plain ? g_strdup(*operands) : g_shell_quote(*operands);
+        g_autofree char *word = shell_word(*operands);
         g_string_append_printf(text, " %s", word);
     }
     if (step->flags[0])
@@ -224,6 +246,26 @@ static void print_steps(const struct profiles *profiles, const char *const *oper
     }
 }
 
+static void print_outlier(const struct profiles *profiles, const char *const *operands)
+{
+    const struct call_outlier *outlier = &profiles->outlier;
+    const struct call_function *function = outlier->function;
+    g_autoptr(GString) name = g_string_new(NULL);
+    calls_append_function(name, profiles->symbols, function->definition);
+    terminal_newline();
+    terminal_paragraph(STYLE_WARNING, "Slow calls: %s took up to %s, against a median of %s.", name->str,
+                       units_duration((double)outlier->slowest_ns).text,
+                       units_duration((double)function->median_ns).text);
+    terminal_paragraph(
+        STYLE_PLAIN,
+        "  %s of its %s calls lost %s. For the cause%s:", units_count((double)outlier->slow_calls).text,
+        units_count((double)function->figures.calls).text, units_duration((double)outlier->lost_ns).text,
+        units_plural((double)outlier->slow_calls));
+    const struct next_step step = outlier_step(profiles);
+    g_autofree char *command = step_text(&step, operands);
+    terminal_line(STYLE_PLAIN, "  %s", command);
+}
+
 void overview_print(const struct profiles *profiles, const char *const *operands)
 {
     overview_print_run(profiles->recording);
@@ -232,6 +274,9 @@ void overview_print(const struct profiles *profiles, const char *const *operands
     running_print(profiles_running(profiles), RUNNING_ROWS);
     if (profiles->calls)
         calls_print_deaths(profiles->calls);
+
+    if (profiles->outlier.function && !has_leak(profiles))
+        print_outlier(profiles, operands);
 #define OR_HAS(name, ...) || profiles->name
     bool has_others = (profiles->heap.profile && profiles->mappings.profile) PROFILES(OR_HAS);
 #undef OR_HAS
@@ -239,6 +284,8 @@ void overview_print(const struct profiles *profiles, const char *const *operands
     size_t limit = has_others ? FINDINGS_AMONG_OTHERS : FINDINGS_ALONE;
     print_heap(mappings_first ? &profiles->mappings : &profiles->heap, limit);
     print_heap(mappings_first ? &profiles->heap : &profiles->mappings, limit);
+    if (profiles->outlier.function && has_leak(profiles))
+        print_outlier(profiles, operands);
 #define PRINT(name, ...)                                \
     if (profiles->name) {                               \
         terminal_newline();                             \
@@ -273,6 +320,21 @@ static void json_heap(struct json *json, const char *key, const struct heap_resu
     json_end_object(json);
 }
 
+static void json_outlier(struct json *json, const struct call_outlier *outlier)
+{
+    if (!outlier->function) {
+        json_null(json, "slow_calls");
+        return;
+    }
+    json_begin_object(json, "slow_calls");
+    frame_json(json, outlier->function->definition);
+    json_unsigned(json, "calls", outlier->slow_calls);
+    json_unsigned(json, "lost_ns", outlier->lost_ns);
+    json_unsigned(json, "slowest_ns", outlier->slowest_ns);
+    json_unsigned_or_null(json, "median_ns", outlier->function->median_ns);
+    json_end_object(json);
+}
+
 static void json_others(struct json *json, const struct profiles *profiles)
 {
 #define WRITE(name, ...)                                     \
@@ -293,6 +355,7 @@ void overview_print_json(const struct profiles *profiles, const char *const *ope
     running_json(&json, profiles_running(profiles));
     json_heap(&json, "heap", &profiles->heap);
     json_heap(&json, "mappings", &profiles->mappings);
+    json_outlier(&json, &profiles->outlier);
     json_others(&json, profiles);
     json_begin_array(&json, "next");
     struct steps steps = next_steps(profiles);
