@@ -10,8 +10,8 @@
  *   piece    := kind file offset bytes    part of a jitdump file or perf map
  *
  * Functions have ids of their own, from 1; a builtin, or a runtime's own work, is one with a name and no
- * file. A frame's id is from the series of stack_records.h, and its `number` is a trace's number or a
- * builtin's ELF address. A trace's `exit` is zigzagged.
+ * file. A frame's id is from the series of stack_records.h, and its `number` is a line's column, a
+ * trace's number or a builtin's ELF address. A trace's `exit` is zigzagged.
  *
  * The region of REGION_SCRIPT_COUNTERS whose first label is `region` has a function's calls at index
  * `counter`, and then one counter for each line from `first_line`. The bitmap marks the lines with code. */
@@ -32,7 +32,7 @@ enum script_record_kind {
 
 enum { REGION_SCRIPT_COUNTERS = 8 };
 
-enum script_runtime_kind { RUNTIME_LUA, RUNTIME_LUAJIT, RUNTIME_V8 };
+enum script_runtime_kind { RUNTIME_LUA, RUNTIME_LUAJIT, RUNTIME_V8, RUNTIME_SPIDERMONKEY = 4 };
 
 enum script_text { SCRIPT_TEXT_NAME, SCRIPT_TEXT_DIRECTORY };
 

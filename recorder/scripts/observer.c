@@ -7,6 +7,7 @@
 static void clear_scratch(struct buffer *buffer)
 {
     scratch_clear(&script_state(buffer)->runtime);
+    scratch_clear(&script_state(buffer)->spidermonkey);
 }
 
 const struct observer scripts_observer = {

@@ -123,6 +123,20 @@ struct script_function *script_function_at(const struct script_chunk *chunk, uin
     return script_table_add(key, &function, sizeof function);
 }
 
+struct script_function *script_function_called(const struct script_chunk *chunk, uint32_t line,
+                                               const char *name)
+{
+    if (!chunk)
+        return NULL;
+    uint64_t key = script_key_add_text(line_key(KEY_FUNCTION, chunk, line), name ?: "", strlen(name ?: ""));
+    struct script_function *known = script_table_find(key);
+    if (known)
+        return known;
+    struct script_function function = {
+        .chunk = chunk, .name = name ? output_require(memory_copy_text(name)) : NULL, .line = line};
+    return script_table_add(key, &function, sizeof function);
+}
+
 struct script_function *script_function_named(const char *name)
 {
     uint64_t key = script_key_add_text(KEY_FUNCTION, name, strlen(name));

@@ -42,6 +42,10 @@ void script_chunk_name_line(const struct script_chunk *chunk, uint32_t line, con
 /* `shape` tells apart functions that start on one line. */
 struct script_function *script_function_at(const struct script_chunk *chunk, uint32_t line, uint64_t shape);
 
+/* For a runtime that knows its functions' names. `name` may be NULL. */
+struct script_function *script_function_called(const struct script_chunk *chunk, uint32_t line,
+                                               const char *name);
+
 /* A builtin, or a piece of a runtime's own work. */
 struct script_function *script_function_named(const char *name);
 

@@ -5,9 +5,10 @@
 #include "recorder/store/buffer.h"
 #include "recorder/store/scratch.h"
 
+/* Each is all zero for a new thread, in a forked child, and after a longjmp out of a hook. */
 struct script_state {
-    struct scratch
-        runtime; /* all zero for a new thread, in a forked child, and after a longjmp out of a hook */
+    struct scratch runtime; /* Lua's */
+    struct scratch spidermonkey;
 };
 
 BUFFER_STATE(script_state, KIND_ROW_SCRIPTS)

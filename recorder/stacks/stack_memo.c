@@ -9,6 +9,7 @@
 #include "recorder/stacks/stack_walk.h"
 
 enum {
+    SPLICER_MAX = 4,
     WALKS_BEFORE_MEMO = 2000,
     HEADER_WORDS = sizeof(struct memo_shape) / sizeof(uint64_t),
     SHAPE_WORDS_MAX = HEADER_WORDS + MEMO_OFFSETS_MAX / MEMO_GROUP
@@ -17,11 +18,25 @@ enum {
 uint64_t stack_memo_keys[MEMO_FIXED_KEYS + MEMO_OFFSETS_MAX];
 stack_splicer *_Atomic stack_memo_splicer;
 
+static stack_splicer *_Atomic splicers[SPLICER_MAX];
 static __thread uint32_t walk_count;
 
-void stacks_set_splicer(stack_splicer *splicer)
+static uint32_t ask_each_splicer(struct buffer *buffer, struct caller caller)
 {
-    stack_memo_splicer = splicer;
+    uint32_t stack = 0;
+    for (size_t i = 0; !stack && i < SPLICER_MAX && splicers[i]; i++)
+        stack = splicers[i](buffer, caller);
+    return stack;
+}
+
+void stacks_add_splicer(stack_splicer *splicer)
+{
+    for (size_t i = 0; i < SPLICER_MAX && splicers[i] != splicer; i++) {
+        if (atomic_compare_exchange_strong(&splicers[i], &(stack_splicer *){NULL}, splicer)) {
+            stack_memo_splicer = splicers[1] ? ask_each_splicer : splicer;
+            return;
+        }
+    }
 }
 
 static struct memo_shape *shape_at(struct stack_memo *memo, size_t index)

@@ -33,9 +33,10 @@ uint32_t stacks_capture(struct buffer *buffer, struct caller caller);
 /* In place of a stack: the caller is an allocator at work on a request that is recorded already. */
 #define STACK_OF_ALLOCATOR UINT32_MAX
 
-/* Once set, is asked first for the stack of every allocation and mapping. 0 leaves it to stacks_capture. */
+/* Once added, is asked for the stack of every allocation and mapping. 0 leaves it to the next, and in the end
+ * to stacks_capture. There is room for one of each kind of runtime, and adding one again does nothing. */
 typedef uint32_t stack_splicer(struct buffer *buffer, struct caller caller);
-void stacks_set_splicer(stack_splicer *splicer);
+void stacks_add_splicer(stack_splicer *splicer);
 
 /* A function that waits for a call to return. */
 struct unwind_cursor {

@@ -198,6 +198,7 @@ static void define_frame(struct image *image, const struct stored_frame *frame)
         .function = function->name,
         .file = function->file,
         .line = (uint32_t)frame->line,
+        .column = frame->kind == SCRIPT_FRAME_LINE ? (uint32_t)frame->number : 0,
         .function_line = function->line,
         .address = frame->kind == SCRIPT_FRAME_BUILTIN ? frame->number : 0,
         .trace = frame->kind == SCRIPT_FRAME_TRACE ? (uint32_t)frame->number : 0,

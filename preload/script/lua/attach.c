@@ -111,5 +111,5 @@ void lua_attach(struct lua_runtime *runtime)
         problem_note(false, "the traces of the LuaJIT in %s could not be followed", runtime->module->path);
     if (image_settings.recorded & RECORDED_COVERAGE)
         patch_for_coverage(runtime);
-    stacks_set_splicer(splice_native);
+    stacks_add_splicer(splice_native);
 }
