@@ -175,9 +175,10 @@ static struct call_outlier choose(const struct finder *finder)
     struct suspect best = {0};
     for (uint32_t index = 0; index < finder->profile->functions->len; index++) {
         const struct suspect *suspect = &finder->suspects[index];
+        /* A caller is met before its callees, and explains as much. */
+        bool is_ahead = weight_of(suspect) > weight_of(&best) + weight_of(&best) / 100;
         bool is_over_early = suspect->last_call < finder->calls / SMALL_PART;
-        if (suspect->least_slow_ns && !is_idle[index] && !is_over_early &&
-            weight_of(suspect) > weight_of(&best))
+        if (suspect->least_slow_ns && !is_idle[index] && !is_over_early && is_ahead)
             best = *suspect;
     }
     return best.outlier;
