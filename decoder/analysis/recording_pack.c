@@ -41,6 +41,8 @@ bool recording_pack(struct pack *pack, struct recording *recording, struct symbo
         return error_set(error, "%s: only a recording's directory can be packed", recording->name);
     pack_init(pack, symbols, recording->directories->pdata[0], with_sources ? path_is_users_source : NULL,
               &recording->problems);
+    pack->with_locations =
+        recording->settings.text[SETTING_ARGUMENTS] || recording->settings.text[SETTING_STRINGS];
     if (pack_checksums_clear(pack->run_directory, error) && pack_modules(pack, recording, error) &&
         unrun_code_pack(pack, recording, error) && (!with_sources || pack_scripts(pack, recording, error)) &&
         pack_checksums_write(pack->run_directory, error))

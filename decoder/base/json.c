@@ -160,6 +160,12 @@ void json_double(struct json *json, const char *key, double value)
     }
 }
 
+void json_number(struct json *json, const char *key, const char *digits)
+{
+    begin_value(json, key);
+    fputs_unlocked(digits, json->out);
+}
+
 void json_bool(struct json *json, const char *key, bool value)
 {
     begin_value(json, key);

@@ -29,6 +29,7 @@ void json_unsigned(struct json *json, const char *key, uint64_t value);
 void json_unsigned_or_null(struct json *json, const char *key, uint64_t value); /* 0 gives null */
 void json_signed(struct json *json, const char *key, int64_t value);
 void json_double(struct json *json, const char *key, double value);
+void json_number(struct json *json, const char *key, const char *digits); /* valid as they are */
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
 

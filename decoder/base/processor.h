@@ -13,6 +13,13 @@ struct code_sections {
     uint64_t addresses[CODE_SECTION_COUNT];
 };
 
+struct prototype;
+
+struct named_register {
+    const char *name;
+    unsigned number; /* DWARF's */
+};
+
 struct processor {
     uint16_t elf_machine;
     /* The types of relocation that store the load address plus the addend, and a symbol plus the addend. */
@@ -20,6 +27,12 @@ struct processor {
     /* The slot of the GOT through which a call or jump that ends at `end` leads, perhaps by way of the PLT.
      * 0 if the bytes there are no such instruction. */
     uint64_t (*branch_slot)(const struct code_sections *code, uint64_t end);
+    /* Sets where the C calling convention has the result and the parameters, as far as their types tell. */
+    void (*place_values)(struct prototype *prototype);
+    const struct named_register *integer_arguments; /* up to one without a name */
+    struct named_register integer_result;
+    unsigned stack_pointer;
+    unsigned entry_frame_size; /* at an entry: from the stack pointer to the first argument on the stack */
 };
 
 #endif

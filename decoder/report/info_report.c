@@ -320,6 +320,7 @@ void info_print_json(const struct inventory *inventory, const struct running_pro
     json_string(&json, "functions", recording->settings.text[SETTING_FUNCTIONS]);
     json_unsigned_or_null(&json, "min_time_ns", recording->settings.min_time_ns);
     json_string(&json, "arguments", recording->settings.text[SETTING_ARGUMENTS]);
+    json_string(&json, "strings", recording->settings.text[SETTING_STRINGS]);
     json_string(&json, "keep_slowest", recording->settings.text[SETTING_KEEP_SLOWEST]);
     json_unsigned_or_null(&json, "start_wall_ns", recording->start_wall_ns);
     json_unsigned_or_null(&json, "duration_ns", recording->has_times ? recording->duration_ns : 0);

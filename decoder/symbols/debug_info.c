@@ -5,9 +5,12 @@
 
 #include "decoder/symbols/unit_reader.h"
 
-const char *const debug_sections[] = {
-    ".debug_info",   ".debug_line",        ".debug_str",  ".debug_abbrev",   ".debug_rnglists",
-    ".debug_ranges", ".debug_str_offsets", ".debug_addr", ".debug_line_str", NULL};
+#define COMMON_SECTIONS                                                                              \
+    ".debug_info", ".debug_line", ".debug_str", ".debug_abbrev", ".debug_rnglists", ".debug_ranges", \
+        ".debug_str_offsets", ".debug_addr", ".debug_line_str"
+
+const char *const debug_sections[] = {COMMON_SECTIONS, NULL};
+const char *const debug_sections_with_locations[] = {COMMON_SECTIONS, ".debug_loclists", ".debug_loc", NULL};
 
 /* libdw keeps every line table that it has read, so a reader is replaced after this many rows. */
 enum { MAX_READER_ROWS = 1 << 19 };
@@ -156,8 +159,8 @@ static const GPtrArray *open_packages(struct debug_info *info)
     return info->packages;
 }
 
-static bool open_split_unit(struct debug_info *info, struct unit_entry *entry, Dwarf_Die *skeleton,
-                            struct split_unit *split)
+bool debug_info_open_split(struct debug_info *info, struct unit_entry *entry, Dwarf_Die *skeleton,
+                           struct split_unit *split)
 {
     g_autofree char *path = split_path(skeleton, &entry->split_id);
     if (!path)
@@ -198,8 +201,8 @@ struct unit *debug_info_read_unit(struct debug_info *info, uint32_t index)
     Dwarf_Die root;
     if (dwarf_offdie(reader->main.dwarf, entry->offset, &root)) {
         struct split_unit split = {0};
-        unit =
-            unit_read(&root, open_split_unit(info, entry, &root, &split) ? &split.root : NULL, info->names);
+        unit = unit_read(&root, debug_info_open_split(info, entry, &root, &split) ? &split.root : NULL,
+                         info->names);
         split_unit_deinit(&split);
         reader->rows += unit->rows->len;
     }

@@ -9,6 +9,8 @@
 #include "decoder/symbols/unit.h"
 
 extern const char *const debug_sections[]; /* those that are read; ends with NULL */
+/* Lists of locations are large, and only arguments need them. */
+extern const char *const debug_sections_with_locations[];
 
 struct unit_entry {
     uint64_t offset;
@@ -42,5 +44,9 @@ void debug_info_free(struct debug_info *info);
 /* Different units may be read at once. The caller frees the first one's result; the second keeps it. */
 struct unit *debug_info_read_unit(struct debug_info *info, uint32_t index);
 const struct unit *debug_info_unit(struct debug_info *info, uint32_t index);
+
+/* False if the unit is whole, or its split part is missing. */
+bool debug_info_open_split(struct debug_info *info, struct unit_entry *entry, Dwarf_Die *skeleton,
+                           struct split_unit *split);
 
 #endif

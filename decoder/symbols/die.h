@@ -51,4 +51,27 @@ static inline Dwarf_Attribute *die_attribute(const Dwarf_Die *start, unsigned na
     return NULL;
 }
 
+/* Moves to the entry's type, without typedefs and qualifiers. */
+static inline bool die_move_to_type(Dwarf_Die *die)
+{
+    for (unsigned steps = 0; steps < DIE_MAX_STEPS; steps++) {
+        Dwarf_Attribute attribute;
+        if (!die_move_to(die, die_attribute(die, DW_AT_type, &attribute)))
+            return false;
+        int tag = dwarf_tag(die);
+        if (tag != DW_TAG_typedef && tag != DW_TAG_const_type && tag != DW_TAG_volatile_type &&
+            tag != DW_TAG_atomic_type && tag != DW_TAG_restrict_type)
+            return true;
+    }
+    return false;
+}
+
+/* 0 if it has no such attribute. */
+static inline uint64_t die_number(const Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(die_attribute(die, name, &attribute), &number) == 0 ? number : 0;
+}
+
 #endif

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "decoder/base/cursor.h"
+#include "decoder/symbols/prototypes.h"
 #include "decoder/symbols/variable_types.h"
 
 struct module_symbols *module_symbols_new(const struct module *module, struct search *search,
@@ -16,6 +17,7 @@ struct module_symbols *module_symbols_new(const struct module *module, struct se
 
 void module_symbols_free(struct module_symbols *symbols)
 {
+    prototypes_free(symbols->prototypes);
     variable_types_free(symbols->variable_types);
     symbol_table_free(symbols->variables[0]);
     symbol_table_free(symbols->variables[1]);

@@ -18,6 +18,7 @@ struct module_symbols {
     GArray *function_starts;
     struct symbol_table *variables[2];     /* ordinary and thread-local; NULL until they are needed */
     struct variable_types *variable_types; /* likewise */
+    struct prototypes *prototypes;         /* likewise */
 };
 
 struct module_symbols *module_symbols_new(const struct module *module, struct search *search,

@@ -62,7 +62,8 @@ static bool store_main_file(struct pack *pack, struct module_symbols *module, co
     const GArray *starts = module_symbols_function_starts(module);
     struct elf_image image = {.machine = dated->machine};
     elf_image_add_from(&image, files->symbols, symbol_table_sections(files->symbols));
-    elf_image_add_from(&image, files->debug, debug_sections);
+    elf_image_add_from(&image, files->debug,
+                       pack->with_locations ? debug_sections_with_locations : debug_sections);
     elf_image_add_from(&image, files->debug, links);
     elf_image_add(&image, FUNCTION_STARTS_SECTION,
                   (struct span){(uint8_t *)starts->data, starts->len * sizeof(uint64_t)});

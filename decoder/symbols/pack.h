@@ -17,6 +17,7 @@ struct pack {
     struct symbols *symbols;
     const char *run_directory;
     bool (*wants_source)(const char *path); /* NULL: no sources are stored */
+    bool with_locations;                    /* of parameters; false at first */
     GArray *modules;                        /* struct packed_module */
     GHashTable *seen_sources;
     size_t sources;

@@ -6,18 +6,15 @@
 #include "decoder/base/cursor.h"
 #include "decoder/symbols/ranges.h"
 
-const char *const split_sections[] = {".debug_info.dwo",
-                                      ".debug_abbrev.dwo",
-                                      ".debug_str_offsets.dwo",
-                                      ".debug_rnglists.dwo",
-                                      ".debug_str.dwo",
-                                      ".debug_cu_index",
-                                      NULL};
+const char *const split_sections[] = {".debug_info.dwo",     ".debug_abbrev.dwo",   ".debug_str_offsets.dwo",
+                                      ".debug_rnglists.dwo", ".debug_loclists.dwo", ".debug_loc.dwo",
+                                      ".debug_str.dwo",      ".debug_cu_index",     NULL};
 
 enum { STRING_OFFSETS_HEADER_SIZE = 8 }; /* in 32-bit DWARF 5; before it, there is no header */
 
 /* What a package's index calls the first of those sections. */
-static const uint32_t index_columns[] = {DW_SECT_INFO, DW_SECT_ABBREV, DW_SECT_STR_OFFSETS, DW_SECT_RNGLISTS};
+static const uint32_t index_columns[] = {DW_SECT_INFO,     DW_SECT_ABBREV,   DW_SECT_STR_OFFSETS,
+                                         DW_SECT_RNGLISTS, DW_SECT_LOCLISTS, DW_SECT_LOCLISTS};
 
 struct package_index {
     struct span bytes;

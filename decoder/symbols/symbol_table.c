@@ -16,15 +16,17 @@ const char *const *symbol_table_sections(const struct elf_file *file)
     return elf_file_has(file, full[0]) ? full : elf_file_has(file, dynamic[0]) ? dynamic : &dynamic[2];
 }
 
+enum { RANK_GLOBAL = 1 << 10 };
+
 /* Of several names for one function, the one that callers write: strdup, not __strdup or __GI___strdup. */
 static uint32_t rank_of(const Elf64_Sym *symbol, const char *name)
 {
     const char *version = strchr(name, '@');
     uint32_t rank = symbol->st_size > 0;
     rank = rank << 1 | (!version || version[1] == '@');
-    rank = rank << 1 | (ELF64_ST_BIND(symbol->st_info) != STB_LOCAL);
-    rank = rank << 2 | (3 - MIN(strspn(name, "_"), 3));
-    return rank << 8 | (255 - MIN(version ? (size_t)(version - name) : strlen(name), 255));
+    rank = rank << 3 | (3 - MIN(strspn(name, "_"), 3));
+    rank = rank << 8 | (255 - MIN(version ? (size_t)(version - name) : strlen(name), 255));
+    return rank | (ELF64_ST_BIND(symbol->st_info) != STB_LOCAL ? RANK_GLOBAL : 0);
 }
 
 /* Its ranges are in no order, and may overlap. */
@@ -91,6 +93,13 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t address
 {
     uint32_t name = ranges_owner(table->ranges, address);
     return name == NO_INDEX ? NULL : (const char *)table->strings.bytes + name;
+}
+
+bool symbol_table_is_global(const struct symbol_table *table, uint64_t address)
+{
+    size_t before = addresses_up_to(table->ranges, address);
+    const struct range *range = before ? &g_array_index(table->ranges, struct range, before - 1) : NULL;
+    return range && range->start == address && range->rank & RANK_GLOBAL;
 }
 
 const GArray *symbol_table_ranges(const struct symbol_table *table)

@@ -16,6 +16,9 @@ void symbol_table_free(struct symbol_table *table);
 /* The symbol whose extent holds the address, or NULL: the nearest one before it would often be wrong. */
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
 
+/* Whether a symbol starts there that the linker did not keep local. */
+bool symbol_table_is_global(const struct symbol_table *table, uint64_t address);
+
 /* Every symbol's extent, as struct range, in order and never overlapping; and the name of one. */
 const GArray *symbol_table_ranges(const struct symbol_table *table);
 const char *symbol_table_name(const struct symbol_table *table, const struct range *range);

@@ -3,6 +3,7 @@
 #include "decoder/base/terminal.h"
 #include "decoder/symbols/frame_lookup.h"
 #include "decoder/symbols/parallel.h"
+#include "decoder/symbols/prototypes.h"
 #include "decoder/symbols/sources.h"
 #include "recorder/base/hash.h"
 
@@ -114,6 +115,16 @@ struct module_symbols *symbols_module(struct symbols *symbols, const struct modu
     module_symbols_load(entry, with_debug_info);
     module_symbols_note_faults(entry);
     return entry;
+}
+
+const struct prototype *symbols_prototype(struct symbols *symbols, const struct location *function)
+{
+    if (function->kind != LOCATION_NATIVE || !function->module || !function->module->path)
+        return NULL;
+    struct module_symbols *module = symbols_module(symbols, function->module, true);
+    if (module->debug && !module->prototypes)
+        module->prototypes = prototypes_new(module->debug, module->table);
+    return module->debug ? prototypes_at(module->prototypes, function->address) : NULL;
 }
 
 struct names *symbols_names(struct symbols *symbols)

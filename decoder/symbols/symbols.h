@@ -33,6 +33,9 @@ const struct frame *symbols_definition(struct symbols *symbols, const struct loc
 
 struct frames symbols_frames(struct symbols *symbols, const struct location *location);
 
+/* Of the function that has its entry there. NULL if no DWARF describes it. */
+const struct prototype *symbols_prototype(struct symbols *symbols, const struct location *function);
+
 /* Loaded up to its debug information, or only to its symbol table. Lasts until symbols_close. */
 struct module_symbols *symbols_module(struct symbols *symbols, const struct module *module,
                                       bool with_debug_info);

@@ -72,21 +72,6 @@ void variable_types_free(struct variable_types *types)
     g_free(types);
 }
 
-/* Moves to the entry's type, without typedefs and qualifiers. */
-static bool move_to_type(Dwarf_Die *die)
-{
-    for (unsigned steps = 0; steps < DIE_MAX_STEPS; steps++) {
-        Dwarf_Attribute attribute;
-        if (!die_move_to(die, die_attribute(die, DW_AT_type, &attribute)))
-            return false;
-        int tag = dwarf_tag(die);
-        if (tag != DW_TAG_typedef && tag != DW_TAG_const_type && tag != DW_TAG_volatile_type &&
-            tag != DW_TAG_atomic_type)
-            return true;
-    }
-    return false;
-}
-
 /* Moves to the last member or base class that starts at or before the offset. */
 static bool move_to_member(Dwarf_Die *die, uint64_t *offset)
 {
@@ -114,10 +99,10 @@ void variable_types_append_members(const struct variable_types *types, uint64_t 
         return;
     Dwarf_Die die = g_array_index(types->variables, Dwarf_Die, number - 1);
     const char *subscript = "";
-    for (unsigned steps = 0; steps < DIE_MAX_STEPS && move_to_type(&die); steps++) {
+    for (unsigned steps = 0; steps < DIE_MAX_STEPS && die_move_to_type(&die); steps++) {
         int tag = dwarf_tag(&die);
         Dwarf_Die element = die;
-        if (tag == DW_TAG_array_type && move_to_type(&element)) {
+        if (tag == DW_TAG_array_type && die_move_to_type(&element)) {
             int size = dwarf_bytesize(&element);
             offset = size > 0 ? offset % (unsigned)size : offset;
             subscript = "[]";

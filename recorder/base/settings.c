@@ -159,6 +159,7 @@ bool settings_set(struct settings *settings, enum setting setting, const char *t
         return setting_parse_kinds(settings, value, complaint);
     case SETTING_FUNCTIONS:
     case SETTING_ARGUMENTS:
+    case SETTING_STRINGS:
     case SETTING_KEEP_SLOWEST:
         return setting_check_globs(text, complaint) && setting_require_calls(settings, complaint);
     case SETTING_MIN_TIME:

@@ -21,6 +21,7 @@
     X(FUNCTIONS, "functions", 0, "GLOBS", "Measure only the calls of these functions; !glob leaves out")    \
     X(MIN_TIME, "min-time", 0, "TIME", "Only count the calls that are shorter than this, such as 10us")     \
     X(ARGUMENTS, "arguments", 0, "GLOBS", "Record the arguments and results of these functions")            \
+    X(STRINGS, "strings", 0, "GLOBS", "As --arguments, and also read the strings that they point to")       \
     X(KEEP_SLOWEST, "keep-slowest", 0, "GLOBS",                                                             \
       "With --max-size, keep the slowest calls of these functions")                                         \
     X(SAMPLE, "sample", 0, "SIZE", "Record one allocation per this many bytes on average, such as 512K")    \

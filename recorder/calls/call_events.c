@@ -260,6 +260,12 @@ void call_events_record_instrumented(uintptr_t function, uintptr_t call_site, co
         call_events_record(action, &point);
 }
 
+const struct call_frame *call_events_innermost(const struct buffer *buffer)
+{
+    const struct call_stack *stack = stacks_of_thread ? stacks_of_thread->levels[buffer->level] : NULL;
+    return stack && stack->image_id == image_id() && call_stack_depth(stack) > 0 ? stack->top : NULL;
+}
+
 static void record_landing(uintptr_t stack_pointer)
 {
     const struct call_point point = {.stack_pointer = stack_pointer};

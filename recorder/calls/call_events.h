@@ -11,6 +11,9 @@ void call_events_record_entry(uintptr_t function, const uintptr_t *return_addres
 void call_events_record_exit(uintptr_t function, const uintptr_t *return_address);
 void call_events_record_resume(uintptr_t unused, const uintptr_t *stack_pointer);
 
+/* From inside the buffer: the innermost open call of its level, or NULL. */
+const struct call_frame *call_events_innermost(const struct buffer *buffer);
+
 /* This thread is about to longjmp to a function with that stack pointer. Also frees the buffers of the
  * hooks that it jumps out of, so it is due whatever is being recorded. */
 void call_events_longjmp(uintptr_t stack_pointer);

@@ -16,7 +16,8 @@
 #include "recorder/store/problems.h"
 #include "recorder/store/ring/totals.h"
 
-static const enum setting lists[] = {SETTING_FUNCTIONS, SETTING_ARGUMENTS, SETTING_KEEP_SLOWEST};
+static const enum setting lists[] = {SETTING_FUNCTIONS, SETTING_ARGUMENTS, SETTING_STRINGS,
+                                     SETTING_KEEP_SLOWEST};
 
 enum { LIST_COUNT = sizeof lists / sizeof *lists, NAME_SIZE = 16 << 10 };
 

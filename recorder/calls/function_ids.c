@@ -1,6 +1,7 @@
 #include "recorder/calls/function_ids.h"
 
 #include "recorder/calls/function_choice.h"
+#include "recorder/calls/value_choice.h"
 #include "recorder/format/call_records.h"
 #include "recorder/modules/modules.h"
 #include "recorder/stacks/frames.h"
@@ -24,8 +25,7 @@ static void remember(uintptr_t function, uint32_t id)
 static uint32_t traits_of(uintptr_t function)
 {
     bool is_watched = function_is_chosen(SETTING_KEEP_SLOWEST, function);
-    bool is_always_timed =
-        image_settings.min_time_ns && (is_watched || function_is_chosen(SETTING_ARGUMENTS, function));
+    bool is_always_timed = image_settings.min_time_ns && (is_watched || value_choice_of(function));
     return (is_watched ? FUNCTION_WATCHED : 0) | (is_always_timed ? FUNCTION_ALWAYS_TIMED : 0);
 }
 

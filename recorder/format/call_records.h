@@ -55,7 +55,7 @@ enum call_extended_kind {
     EXTENDED_CALL_USED,
     EXTENDED_CALL_EVENTS_USED,
     EXTENDED_CALL_GLOB_MATCHED,
-    EXTENDED_CALL_ARGUMENTS = EXTENDED_CALL + 14, /* value_records.h */
+    EXTENDED_CALL_ARGUMENTS = EXTENDED_CALL + 10, /* value_records.h */
     EXTENDED_CALL_RESULT,
 };
 

@@ -3,7 +3,8 @@
  *   extended ARGUMENTS: function, values      just after the entry of the innermost open call
  *   extended RESULT:    function, values      just before its return
  *
- *   values: registers, word...                a bit for each DWARF register number, and their low 64 bits
+ *   values: machine                           as e_machine in an ELF header
+ *           registers, word...                a bit for each DWARF register number, and their low 64 bits
  *           count, word...                    the stack, from the first argument that is passed there
  *           count, (address, bytes)...        what some of those words point to, up to and with the first 0
  */
@@ -15,7 +16,7 @@
 enum {
     VALUES_MAX_REGISTERS = 64,
     VALUES_MAX_STACK_WORDS = 12,
-    VALUES_MAX_STRINGS = 18,
+    VALUES_MAX_STRINGS = 8,
     VALUES_MAX_STRING_SIZE = 128,
 };
 

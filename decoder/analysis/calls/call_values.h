@@ -9,7 +9,7 @@
 
 struct call_values;
 
-/* Adds an EVENT_VALUES to the values of its thread's innermost call. */
+/* Adds an EVENT_VALUES or EVENT_ARGUMENT to the values of its thread's innermost call. */
 void call_values_take(struct call_values **values, const struct interned *interned,
                       const struct event *event);
 struct call_values *call_values_copy(const struct call_values *values);

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "decoder/arch/x86_64/system_v.h"
+
 enum { CALL = 0xe8, JUMP = 0xe9, INDIRECT = 0xff, CALL_BY_SLOT = 0x15, JUMP_BY_SLOT = 0x25, STUB_SIZE = 16 };
 
 /* The last six bytes of a call or jump. A direct one has only five. */
@@ -51,4 +53,9 @@ const struct processor x86_64_processor = {
     .relative_relocation = R_X86_64_RELATIVE,
     .absolute_relocation = R_X86_64_64,
     .branch_slot = branch_slot,
+    .place_values = system_v_place_values,
+    .integer_arguments = system_v_integer_arguments,
+    .integer_result = {"rax", SYSTEM_V_RAX},
+    .stack_pointer = SYSTEM_V_RSP,
+    .entry_frame_size = sizeof(uint64_t),
 };

@@ -44,7 +44,8 @@ bool raw_values_read(struct raw_values *values, const uint8_t *payload, size_t s
 {
     struct cursor cursor = cursor_over(payload, size, NULL);
     *values = (struct raw_values){0};
-    return read_registers(&cursor, values) && read_stack(&cursor, values) && read_strings(&cursor, values);
+    return cursor_read_varint(&cursor, &values->machine) && read_registers(&cursor, values) &&
+           read_stack(&cursor, values) && read_strings(&cursor, values);
 }
 
 const struct raw_string *raw_values_string(const struct raw_values *values, uint64_t address)

@@ -12,6 +12,7 @@ struct raw_string {
 };
 
 struct raw_values {
+    uint64_t machine;
     uint64_t known; /* a bit for each of `registers` */
     uint64_t registers[VALUES_MAX_REGISTERS];
     uint64_t stack[VALUES_MAX_STACK_WORDS];

@@ -100,8 +100,11 @@ static void write_exit_hook(struct writer *writer)
     if (function->is_split_part)
         function = function_owner(writer->program, function);
     bool is_hooked = has_hooks(writer->program, function);
+    const uint8_t *entry = writer->program->base + function->start;
+    bool returns = writer->block->last_kind == KIND_RETURN;
     if (is_hooked)
-        probe_hook(writer->assembler, function->start, STUB_EXIT, writer->program->base + function->start);
+        probe_hook(writer->assembler, function->start,
+                   returns ? probe_return_stub(value_choice_of((uintptr_t)entry)) : STUB_EXIT, entry);
     assembler_stand_at(writer->assembler, is_hooked ? function->start : writer->last, 0);
 }
 
@@ -303,8 +306,9 @@ static void write_entry(struct writer *writer, struct function *function)
         probe_jump_slot(assembler, function->start, LONG_JUMP_SIZE);
     if (function->entry_counter != NOWHERE)
         probe_count(assembler, function->start, counter_offset(writer, function->entry_counter));
+    const uint8_t *entry = program->base + function->start;
     if (has_hooks(program, function))
-        probe_hook(assembler, function->start, STUB_ENTER, program->base + function->start);
+        probe_hook(assembler, function->start, probe_entry_stub(value_choice_of((uintptr_t)entry)), entry);
 }
 
 static void write_function(struct writer *writer, struct function *function)

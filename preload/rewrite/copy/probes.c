@@ -2,6 +2,7 @@
 
 #include "call_stubs.h"
 #include "recorder/coverage/counters.h"
+#include "value_stubs.h"
 
 void probe_stub_table(struct assembler *assembler, bool exits_keep_flags)
 {
@@ -10,6 +11,10 @@ void probe_stub_table(struct assembler *assembler, bool exits_keep_flags)
         [STUB_ENTER] = call_stub_enter,
         [STUB_EXIT] = exits_keep_flags ? call_stub_exit_keeping_flags : call_stub_exit,
         [STUB_RESUME] = call_stub_resume,
+        [STUB_ARGUMENTS] = value_stub_arguments,
+        [STUB_RESULT] = value_stub_result,
+        [STUB_ARGUMENTS_WITH_STRINGS] = value_stub_arguments_with_strings,
+        [STUB_RESULT_WITH_STRINGS] = value_stub_result_with_strings,
     };
     assemble_bytes(assembler, stubs, sizeof stubs);
 }
@@ -111,6 +116,16 @@ void probe_count_saving_flags(struct assembler *assembler, uint32_t offset, uint
     ASSEMBLE(assembler, 0x58); /* pop %rax */
     assembler_stand_at(assembler, offset, RED_ZONE_SIZE);
     assemble_move_stack(assembler, RED_ZONE_SIZE);
+}
+
+enum probe_stub probe_entry_stub(enum value_choice choice)
+{
+    return choice == VALUES_WITH_STRINGS ? STUB_ARGUMENTS_WITH_STRINGS : choice ? STUB_ARGUMENTS : STUB_ENTER;
+}
+
+enum probe_stub probe_return_stub(enum value_choice choice)
+{
+    return choice == VALUES_WITH_STRINGS ? STUB_RESULT_WITH_STRINGS : choice ? STUB_RESULT : STUB_EXIT;
 }
 
 void probe_hook(struct assembler *assembler, uint32_t offset, enum probe_stub stub, const void *function)

@@ -4,6 +4,7 @@
 #define PRELOAD_REWRITE_COPY_PROBES_H
 
 #include "preload/rewrite/instructions/assembler.h"
+#include "recorder/calls/value_choice.h"
 
 enum {
     ENTRY_CHECK_SIZE = 22,
@@ -16,7 +17,17 @@ enum {
 };
 
 /* The library may be out of a copy's reach, so each copy starts with these addresses. */
-enum probe_stub { STUB_ATTACH, STUB_ENTER, STUB_EXIT, STUB_RESUME, STUB_COUNT };
+enum probe_stub {
+    STUB_ATTACH,
+    STUB_ENTER,
+    STUB_EXIT,
+    STUB_RESUME,
+    STUB_ARGUMENTS,
+    STUB_RESULT,
+    STUB_ARGUMENTS_WITH_STRINGS,
+    STUB_RESULT_WITH_STRINGS,
+    STUB_COUNT
+};
 
 void probe_stub_table(struct assembler *assembler, bool exits_keep_flags);
 
@@ -45,7 +56,10 @@ void probe_increment(struct assembler *assembler, uint32_t counter);
 /* Changes nothing, not even the red zone. */
 void probe_count_saving_flags(struct assembler *assembler, uint32_t offset, uint32_t counter);
 
-/* STUB_ENTER or STUB_EXIT. */
+/* For a function's entry, and for its returns. A tail call has no result yet, and takes STUB_EXIT. */
+enum probe_stub probe_entry_stub(enum value_choice choice);
+enum probe_stub probe_return_stub(enum value_choice choice);
+
 void probe_hook(struct assembler *assembler, uint32_t offset, enum probe_stub stub, const void *function);
 void probe_resume(struct assembler *assembler, uint32_t offset);
 

@@ -6,4 +6,4 @@ $(BUILD)/generated/call_offsets.h: recorder/calls/x86_64/call_offsets.in
 	$(CC) $(COMMON_FLAGS) $(CPPFLAGS) -MMD -MP -MT $@ -MF $(BUILD)/objects/call_offsets.d -x c -S -o $@.s $<
 	sed -n 's/.*"\(define ASM_.*\)"/#\1/p' $@.s > $@
 
-$(BUILD)/objects/recorder/calls/x86_64/call_stubs.o $(BUILD)/objects/preload/hooks/calls/x86_64/instrumented.o: $(BUILD)/generated/call_offsets.h
+$(BUILD)/objects/recorder/calls/x86_64/call_stubs.o $(BUILD)/objects/recorder/calls/x86_64/value_stubs.o $(BUILD)/objects/preload/hooks/calls/x86_64/instrumented.o: $(BUILD)/generated/call_offsets.h
