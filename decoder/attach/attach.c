@@ -12,6 +12,8 @@
 #include "decoder/attach/step.h"
 #include "decoder/attach/worker.h"
 #include "decoder/base/terminal.h"
+#include "decoder/control/hit_probes.h"
+#include "decoder/control/session.h"
 
 /* For a process that cannot see the recording's directory: no file can be made below this. */
 #define NO_DIRECTORY "/dev/null"
@@ -75,18 +77,41 @@ static bool describe_run(const struct job *job, const struct target *target, con
     return true;
 }
 
-static bool bring_in(const struct job *job, struct target *target, const struct attach_request *request,
+static bool put_probes_in(const struct job *job, struct target *target, uint64_t image_id,
+                          struct error *error)
+{
+    if ((job->order->settings.recorded & (RECORDED_HITS | RECORDED_CALLS)) != RECORDED_HITS)
+        return true;
+    struct session session;
+    bool is_open = session_open(&session, job->run.directory, error);
+    struct run_image *image = NULL;
+    for (unsigned index = 0; is_open && index < session.run.images->len; index++)
+        if (run_image_at(&session.run, index)->id == image_id)
+            image = run_image_at(&session.run, index);
+    if (is_open && !image)
+        error_set(error, "another run has begun in %s; choose another directory with -o", job->run.top);
+    bool is_done = image && hit_probes_put_in(image, target->pid, &target->longest_pause_us, error);
+    session_close(&session);
+    return is_done;
+}
+
+static bool bring_in(const struct job *job, struct target *target, struct attach_request *request,
                      struct handed_file *file, struct error *error)
 {
-    if (!(target->mailbox ? detach_target(target, error) : library_load(target, job->order->library, error)))
+    if (!(target->mailbox ? detach_target(target, 0, error)
+                          : library_load(target, job->order->library, error)))
+        return false;
+    request->step = STEP_PREPARE;
+    if (!step_take(target, request, NULL, error))
         return false;
     if (worker_is_abandoned())
         return error_set(error, "interrupted");
-    if (step_take(target, request, file, error))
+    request->step = STEP_ATTACH;
+    if (step_take(target, request, file, error) && put_probes_in(job, target, file->image_id, error))
         return true;
     struct error ignored;
-    if (!target_is_recorded(target))
-        detach_target(target, &ignored);
+    if (!target_is_recorded(target) || target_image_id(target) == file->image_id)
+        detach_target(target, file->image_id, &ignored);
     return false;
 }
 
@@ -94,7 +119,6 @@ static bool attach_target(struct job *job, struct target *target, uint64_t paren
                           struct error *error)
 {
     g_autofree struct attach_request *request = g_new0(struct attach_request, 1);
-    request->step = STEP_ATTACH;
     request->parent_image_id = parent_image_id;
     if (!examine(target, request, error))
         return false;
@@ -120,27 +144,38 @@ static bool is_ending(pid_t pid)
     return access(link, F_OK) != 0 && (errno == ENOENT || errno == ESRCH);
 }
 
-/* Parents come first, so a child is either in this list or has been recorded since its fork. */
-static void attach_children(struct job *job, pid_t parent, uint64_t parent_image_id)
+/* Returns the image that its own children descend from. */
+static uint64_t attach_child(struct job *job, pid_t pid, uint64_t parent_image_id)
 {
+    struct target target;
+    struct error error;
+    bool is_open = target_open(&target, pid, &error);
+    bool is_recorded = is_open && target_is_recorded(&target);
+    bool is_attached = is_open && !is_recorded && attach_target(job, &target, parent_image_id, &error);
+    uint64_t image_id = is_attached ? target_image_id(&target) : parent_image_id;
+    target_close(&target);
+    if (!is_attached && !is_recorded && !is_ending(pid)) {
+        terminal_complain("left out: %s", error.message);
+        run_files_note_left_out(&job->run, error.message);
+    }
+    return image_id;
+}
+
+/* `parents` maps the processes of one generation to their images. All of them come before this listing, so a
+ * child is either in it or has been recorded since its fork. */
+static void attach_descendants(struct job *job, GHashTable *parents)
+{
+    g_autoptr(GHashTable) children = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) pids = proc_processes();
     for (unsigned i = 0; i < pids->len && !worker_is_abandoned(); i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
-        if (proc_status_number(pid, "PPid", 0) != parent || pid == getppid())
-            continue;
-        struct target target;
-        struct error error;
-        bool is_open = target_open(&target, pid, &error);
-        bool is_recorded = is_open && target_is_recorded(&target);
-        bool is_attached = is_open && !is_recorded && attach_target(job, &target, parent_image_id, &error);
-        uint64_t image_id = is_attached ? target_image_id(&target) : parent_image_id;
-        target_close(&target);
-        if (!is_attached && !is_recorded && !is_ending(pid)) {
-            terminal_complain("left out: %s", error.message);
-            run_files_note_left_out(&job->run, error.message);
-        }
-        attach_children(job, pid, image_id);
+        void *parent = GINT_TO_POINTER(proc_status_number(pid, "PPid", 0)), *image_id;
+        if (pid != getppid() && g_hash_table_lookup_extended(parents, parent, NULL, &image_id))
+            g_hash_table_insert(children, GINT_TO_POINTER(pid),
+                                GSIZE_TO_POINTER(attach_child(job, pid, GPOINTER_TO_SIZE(image_id))));
     }
+    if (g_hash_table_size(children) > 0)
+        attach_descendants(job, children);
 }
 
 bool attach_start(const struct attach_order *order, struct attach_outcome *outcome, struct error *error)
@@ -149,8 +184,11 @@ bool attach_start(const struct attach_order *order, struct attach_outcome *outco
     struct target target;
     *outcome = (struct attach_outcome){0};
     bool is_attached = target_open(&target, order->pid, error) && attach_target(&job, &target, 0, error);
-    if (is_attached && order->takes_tree)
-        attach_children(&job, target.pid, target_image_id(&target));
+    if (is_attached && order->takes_tree) {
+        g_autoptr(GHashTable) root = g_hash_table_new(NULL, NULL);
+        g_hash_table_insert(root, GINT_TO_POINTER(target.pid), GSIZE_TO_POINTER(target_image_id(&target)));
+        attach_descendants(&job, root);
+    }
     target_close(&target);
     if (job.has_run)
         run_files_close(&job.run);

@@ -25,6 +25,24 @@ static void reset_thread_words(const struct tracee *tracee, const struct attach_
                    &mailbox->thread_words[i].value, sizeof(uint64_t));
 }
 
+/* No unwinder gets from a trampoline to the hook that has called it. */
+static bool is_in_event(const struct tracee *tracee, const struct attach_mailbox *mailbox)
+{
+    const struct thread_word *word = &mailbox->thread_words[0];
+    uint64_t buffer, user;
+    return proc_read(tracee->tid, registers_thread_pointer(&tracee->registers) + (uint64_t)word->offset,
+                     &buffer, sizeof buffer) &&
+           buffer != word->value &&
+           proc_read(tracee->tid, buffer + mailbox->buffer_user_offset, &user, sizeof user) && user;
+}
+
+static bool is_inside(const struct target *target, const struct tracee *tracee,
+                      const struct attach_mailbox *mailbox)
+{
+    struct thread_rest rest = rest_of(target, tracee);
+    return rest.is_in_recorder || (rest.has_unknown_code && is_in_event(tracee, mailbox));
+}
+
 static bool has_left(struct target *target, pid_t tid, const struct attach_mailbox *mailbox)
 {
     struct tracee tracee;
@@ -32,7 +50,7 @@ static bool has_left(struct target *target, pid_t tid, const struct attach_mailb
     if (!visit_stop_thread(target, tid, &tracee, &ignored))
         return proc_has_ended(tid);
     int64_t start = g_get_monotonic_time();
-    bool is_outside = !registers_stack_pointer(&tracee.registers) || !rest_of(target, &tracee).is_in_recorder;
+    bool is_outside = !registers_stack_pointer(&tracee.registers) || !is_inside(target, &tracee, mailbox);
     if (is_outside)
         reset_thread_words(&tracee, mailbox);
     tracee_release(&tracee);
@@ -58,23 +76,23 @@ static bool drain(struct target *target, const struct attach_mailbox *mailbox, s
     }
 }
 
-static bool take(struct target *target, enum attach_step step, struct error *error)
+static bool take(struct target *target, enum attach_step step, uint64_t image_id, struct error *error)
 {
     g_autofree struct attach_request *request = g_new0(struct attach_request, 1);
     request->step = step;
+    request->image_id = image_id;
     return step_take(target, request, NULL, error);
 }
 
-bool detach_target(struct target *target, struct error *error)
+bool detach_target(struct target *target, uint64_t own_image_id, struct error *error)
 {
     struct attach_mailbox mailbox;
     if (!target_read_mailbox(target, &mailbox) || mailbox.phase <= PHASE_IDLE)
         return true;
     /* It may have installed a filter since the attach. */
     g_autofree struct attach_request *unused = g_new0(struct attach_request, 1);
-    return sandbox_check(target, unused, error) &&
-           (mailbox.phase == PHASE_WITHDRAWN || take(target, STEP_WITHDRAW, error)) &&
-           drain(target, &mailbox, error) && take(target, STEP_RELEASE, error);
+    return sandbox_check(target, unused, error) && take(target, STEP_WITHDRAW, own_image_id, error) &&
+           drain(target, &mailbox, error) && take(target, STEP_RELEASE, 0, error);
 }
 
 /* Its id in the recording is the one that it has in its own PID namespace. 0 on failure. */
@@ -98,7 +116,7 @@ static bool find_and_detach(const struct run_image *image, struct error *error)
         return false;
     struct target target;
     bool is_done = target_open(&target, pid, error) &&
-                   (target_image_id(&target) != image->id || detach_target(&target, error));
+                   (target_image_id(&target) != image->id || detach_target(&target, 0, error));
     target_close(&target);
     return is_done;
 }
@@ -107,7 +125,7 @@ static bool maps_hidden_binary(pid_t pid)
 {
     g_autoptr(GArray) mappings = proc_mappings(pid);
     for (unsigned i = 0; i < mappings->len; i++) {
-        const struct proc_mapping *mapping = &g_array_index(mappings, struct proc_mapping, i);
+        const struct maps_line *mapping = &g_array_index(mappings, struct maps_line, i);
         struct stat file;
         if (mapping->is_executable && !mapping->is_shared && mapping->path[0] == '/' &&
             !g_str_has_prefix(mapping->path, "/memfd:") &&

@@ -5,8 +5,9 @@
 
 #include "decoder/attach/target.h"
 
-/* From whatever phase an earlier command has left it in. It must not be recording. */
-bool detach_target(struct target *target, struct error *error);
+/* From whatever phase an earlier command has left it in. It must not be recording, unless into the image
+ * `own_image_id`, which may be 0. */
+bool detach_target(struct target *target, uint64_t own_image_id, struct error *error);
 
 /* Whether the newest run in `path` began with an attach. */
 bool detach_is_needed(const char *path);

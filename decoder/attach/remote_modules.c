@@ -136,7 +136,7 @@ GArray *remote_modules_list(pid_t tid, const GArray *mappings)
     GArray *modules = g_array_new(false, false, sizeof(struct remote_module));
     uint64_t first = 0;
     for (unsigned i = mappings->len; !first && i-- > 0;) {
-        const struct proc_mapping *mapping = &g_array_index(mappings, struct proc_mapping, i);
+        const struct maps_line *mapping = &g_array_index(mappings, struct maps_line, i);
         if (mapping->offset == 0 && strstr(mapping->path, "/ld-"))
             first = first_map_of(tid, mapping->start);
     }

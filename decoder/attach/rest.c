@@ -122,6 +122,7 @@ struct thread_rest rest_of(const struct target *target, const struct tracee *tra
     bool is_between_calls = rest.is_waiting || is_serving(registers), is_at_work = false, has_hook = false;
     for (unsigned i = first; i < stack.count; i++) {
         enum frame_owner owner = owner_of(target, stack.frames[i].module);
+        rest.has_unknown_code |= !stack.frames[i].module;
         has_hook |= owner == OWNER_RECORDER;
         is_at_work |= owner == OWNER_LOCKER ||
                       (owner == OWNER_RECORDER && (stack.frames[i].is_interrupted || !rest.is_waiting));

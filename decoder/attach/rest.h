@@ -7,9 +7,10 @@
 
 struct thread_rest {
     bool is_at_rest;
-    bool is_waiting;     /* for something other than a lock, or for its first turn */
-    bool is_in_recorder; /* and not at rest there, as in a hook of waitpid */
-    bool has_own_stack;  /* with room for a signal's frame; a coroutine's may be tiny */
+    bool is_waiting;       /* for something other than a lock, or for its first turn */
+    bool is_in_recorder;   /* and not at rest there, as in a hook of waitpid */
+    bool has_unknown_code; /* in no module, so the frames beyond it may be missing */
+    bool has_own_stack;    /* with room for a signal's frame; a coroutine's may be tiny */
 };
 
 /* Before stopping threads, and again once modules may have changed. */

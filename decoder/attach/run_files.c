@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "decoder/read/store/run_open.h"
+
 enum { DIRECTORY_MODE = 0700, FILE_MODE = 0600, MARKER_MODE = 0644 };
 
 static uint64_t new_id(void)
@@ -29,25 +31,22 @@ static bool give_to_user_of(const struct target *target, const char *path)
                                     (gid_t)proc_status_number(target->tid, "Gid", 0)) == 0;
 }
 
-/* 0 if the directory holds no run yet. */
-static uint32_t next_run_number(const char *top)
+static char *path_in(const struct run_files *run, const char *name)
 {
-    g_autoptr(GDir) directory = g_dir_open(top, 0, NULL);
-    uint64_t last = 0, number;
-    for (const char *name; directory && (name = g_dir_read_name(directory));) {
-        if (g_str_has_suffix(name, IMAGE_FILE_SUFFIX))
-            last = MAX(last, 1);
-        else if (g_str_has_prefix(name, LATER_RUN_PREFIX) &&
-                 g_ascii_string_to_unsigned(name + strlen(LATER_RUN_PREFIX), 10, 1, INT_MAX - 1, &number,
-                                            NULL))
-            last = MAX(last, number);
-    }
-    return last ? (uint32_t)last + 1 : 0;
+    return g_build_filename(run->directory, name, NULL);
 }
 
-static char *marker_of(const struct run_files *run)
+static int make_marker(const struct run_files *run, const char *name)
 {
-    return g_build_filename(run->directory, ATTACHED_FILE, NULL);
+    g_autofree char *path = path_in(run, name);
+    unlink(path);
+    return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, MARKER_MODE);
+}
+
+static void remove_marker(const struct run_files *run, const char *name)
+{
+    g_autofree char *path = path_in(run, name);
+    unlink(path);
 }
 
 bool run_files_open(struct run_files *run, const char *top, const struct target *first, struct error *error)
@@ -61,14 +60,12 @@ bool run_files_open(struct run_files *run, const char *top, const struct target 
     if ((run->lock = open(run->top, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
         return cannot_write(top, error);
     flock(run->lock, LOCK_EX);
-    run->number = next_run_number(run->top);
+    run->number = run_next_number(run->top);
     run->directory = run->number ? g_strdup_printf("%s/" LATER_RUN_PREFIX "%u", run->top, run->number)
                                  : g_strdup(run->top);
     if (run->number && mkdir(run->directory, DIRECTORY_MODE) != 0)
         return cannot_write(top, error);
-    g_autofree char *marker = marker_of(run);
-    unlink(marker);
-    if ((run->marker = open(marker, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, MARKER_MODE)) < 0)
+    if ((run->marker = make_marker(run, ATTACHED_FILE)) < 0)
         return cannot_write(top, error);
     if (is_new || run->number)
         give_to_user_of(first, run->directory);
@@ -90,8 +87,7 @@ static void unlock(struct run_files *run)
 void run_files_close(struct run_files *run)
 {
     if (!run->has_image && run->directory) {
-        g_autofree char *marker = marker_of(run);
-        unlink(marker);
+        remove_marker(run, ATTACHED_FILE);
         if (run->number)
             rmdir(run->directory);
     }
@@ -125,7 +121,8 @@ bool handed_file_open(struct handed_file *file, struct run_files *run, const str
 
 bool handed_file_publish(struct handed_file *file, struct error *error)
 {
-    file->is_published = rename(file->unpublished_path, file->path) == 0;
+    int marker = make_marker(file->run, ATTACHING_FILE);
+    file->is_published = marker >= 0 && close(marker) == 0 && rename(file->unpublished_path, file->path) == 0;
     return file->is_published || cannot_write(file->run->directory, error);
 }
 
@@ -137,6 +134,7 @@ void handed_file_close(struct handed_file *file, bool is_kept)
     } else if (file->descriptors[0] >= 0) {
         unlink(file->is_published ? file->path : file->unpublished_path);
     }
+    remove_marker(file->run, ATTACHING_FILE);
     for (size_t i = 0; i < G_N_ELEMENTS(file->descriptors); i++)
         if (file->descriptors[i] >= 0)
             close(file->descriptors[i]);

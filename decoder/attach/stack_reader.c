@@ -2,38 +2,29 @@
 
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "decoder/attach/remote_modules.h"
+#include "decoder/read/memory/process_memory.h"
 
 struct stack_reader {
     pid_t tid;
+    int directory; /* its own in /proc */
     Dwfl *dwfl;
     GArray *mappings;
     bool is_attached;
 };
 
-static int open_if_mapped(const char *path, const struct proc_mapping *mapping)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_ino != mapping->inode)
-        return -1;
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
-/* The path is from our root or from the process's, and may lead to a newer file. libdw reads one that it
- * takes for deleted from the process's memory. */
+/* libdw reads a file that it takes for deleted from the process's memory. */
 static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base, char **file,
                     Elf **elf)
 {
     const struct stack_reader *reader = *data;
-    const struct proc_mapping *mapping = proc_mapping_at(reader->mappings, base);
+    const struct maps_line *mapping = proc_mapping_at(reader->mappings, base);
     if (name[0] != '/' || !mapping)
         return name[0] == '/' ? -1 : dwfl_linux_proc_find_elf(module, data, name, base, file, elf);
-    g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", reader->tid, name);
-    int descriptor = open_if_mapped(name, mapping);
-    if (descriptor >= 0 || (descriptor = open_if_mapped(inside, mapping)) >= 0)
+    int descriptor = process_memory_open_file(reader->directory, name, mapping->inode);
+    if (descriptor >= 0)
         return descriptor;
     return dwfl_linux_proc_find_elf(module, data, "/proc/self/none (deleted)", base, file, elf);
 }
@@ -50,7 +41,9 @@ struct stack_reader *stack_reader_new(pid_t tid)
 {
     static const Dwfl_Callbacks callbacks = {.find_elf = find_elf, .find_debuginfo = find_no_debug_file};
     struct stack_reader *reader = g_new0(struct stack_reader, 1);
+    g_autofree char *path = g_strdup_printf("/proc/%d", tid);
     reader->tid = tid;
+    reader->directory = open(path, O_PATH | O_CLOEXEC);
     reader->dwfl = dwfl_begin(&callbacks);
     stack_reader_refresh(reader);
     return reader;
@@ -59,6 +52,7 @@ struct stack_reader *stack_reader_new(pid_t tid)
 void stack_reader_free(struct stack_reader *reader)
 {
     dwfl_end(reader->dwfl);
+    close(reader->directory);
     g_array_unref(reader->mappings);
     g_free(reader);
 }
@@ -75,8 +69,8 @@ static int open_rules(Dwfl_Module *module, void **data, const char *name, Dwarf_
 {
     (void)data, (void)name;
     const struct stack_reader *reader = context;
-    const struct proc_mapping *mapping = proc_mapping_at(reader->mappings, start);
-    const struct proc_mapping *next = mapping ? proc_mapping_at(reader->mappings, mapping->end) : NULL;
+    const struct maps_line *mapping = proc_mapping_at(reader->mappings, start);
+    const struct maps_line *next = mapping ? proc_mapping_at(reader->mappings, mapping->end) : NULL;
     Dwarf_Addr bias;
     if (mapping && (mapping->is_executable || (next && next->is_executable && next->inode == mapping->inode)))
         dwfl_module_eh_cfi(module, &bias);

@@ -8,18 +8,23 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "cpu.h"
 #include "decoder/attach/patches.h"
+#include "decoder/attach/visit.h"
 #include "decoder/attach/worker.h"
-#include "decoder/ptrace/long_writes.h"
 
-/* The analysis for hits takes as long as the program is large. */
-enum { POLL_MS = 2, WORK_PATIENCE_US = 120 * G_USEC_PER_SEC, PIDFD_OF_THREAD = O_EXCL };
+enum {
+    POLL_MS = 2,
+    WORK_PATIENCE_US = 120 * G_USEC_PER_SEC,
+    BETWEEN_SLICES_US = 2000,
+    PIDFD_OF_THREAD = O_EXCL
+};
 
 struct step {
     struct visit visit;
     struct borrowed_call call;
     int socket;
+    struct attach_reply reply;
+    struct patches patches;
 };
 
 static bool is_lost(const struct step *step, struct error *error)
@@ -86,55 +91,58 @@ static bool await_reply(struct step *step, struct attach_reply *reply)
     return recv(step->socket, reply, sizeof *reply, 0) == sizeof *reply && call_catch(&step->call, deadline);
 }
 
-/* With no answer, the library takes back what it has done. */
-static bool answer_switch(struct step *step, const struct attach_reply *reply, struct handed_file *file,
-                          struct error *error)
+/* With no answer, the library takes back an attach. */
+static bool converse(struct step *step, struct handed_file *file, struct error *error)
 {
+    const struct attach_reply *reply = &step->reply;
+    if (!await_reply(step, &step->reply))
+        return is_lost(step, error);
+    if (reply->answer == REPLY_FAILED)
+        return error_set(error, "process %d: %.*s", step->visit.target->pid, (int)sizeof reply->complaint,
+                         reply->complaint);
+    if (!patches_read(&step->patches, step->visit.target, reply))
+        return is_lost(step, error);
     if (file && worker_is_abandoned())
         return error_set(error, "interrupted");
     return (!file || handed_file_publish(file, error)) &&
-           patches_switch(&step->visit, reply, file != NULL, error) &&
            (send(step->socket, "", 1, MSG_NOSIGNAL) == 1 || is_lost(step, error));
 }
 
-static bool converse(struct step *step, struct handed_file *file, struct error *error)
+static bool take_slice(struct step *step, struct target *target, const struct attach_request *request,
+                       struct handed_file *file, struct error *error)
 {
-    struct attach_reply reply;
-    if (!await_reply(step, &reply))
-        return is_lost(step, error);
-    if (reply.answer == REPLY_SWITCH && !answer_switch(step, &reply, file, error))
+    if (!visit_begin(&step->visit, target, error))
         return false;
-    if (reply.answer == REPLY_SWITCH && !await_reply(step, &reply))
-        return is_lost(step, error);
-    return reply.answer == REPLY_DONE || error_set(error, "process %d: %.*s", step->visit.target->pid,
-                                                   (int)sizeof reply.complaint, reply.complaint);
+    step->call = visit_new_call(&step->visit);
+    uint64_t name = call_push(&step->call, ATTACH_STEP_SYMBOL, sizeof ATTACH_STEP_SYMBOL);
+    enum call_stop stop = CALL_LOST;
+    bool is_done = (call_begin(&step->call, target->libc.dlsym, 0, name) || is_lost(step, error)) &&
+                   connect_to_library(step, &stop, error) && send_request(step, request, file, error) &&
+                   converse(step, file, error);
+    if (step->socket >= 0) {
+        shutdown(step->socket, SHUT_RDWR);
+        close(step->socket);
+    }
+    /* One that is running freely goes back by itself. */
+    int64_t deadline = g_get_monotonic_time() + VISIT_PATIENCE_US;
+    while (stop < CALL_RETURNED && step->visit.tracee.state == TRACEE_STOPPED)
+        stop = call_advance(&step->call, deadline);
+    call_end(&step->call);
+    visit_end(&step->visit);
+    return is_done;
 }
 
 bool step_take(struct target *target, const struct attach_request *request, struct handed_file *file,
                struct error *error)
 {
-    struct step step = {.socket = -1};
-    if (!long_writes_await_none(target->pid, VISIT_PATIENCE_US, error) ||
-        !visit_begin(&step.visit, target, error))
-        return false;
-    step.call = visit_new_call(&step.visit);
-    /* The library searches its own stack for where threads may go on, and puts no probe across that. */
-    uint64_t pc = registers_pc(&step.visit.tracee.registers);
-    call_push(&step.call, (const uint64_t[]){pc, pc - CPU_SYSTEM_CALL_SIZE}, 2 * sizeof pc);
-    uint64_t name = call_push(&step.call, ATTACH_STEP_SYMBOL, sizeof ATTACH_STEP_SYMBOL);
-    enum call_stop stop = CALL_LOST;
-    bool is_done = (call_begin(&step.call, target->libc.dlsym, 0, name) || is_lost(&step, error)) &&
-                   connect_to_library(&step, &stop, error) && send_request(&step, request, file, error) &&
-                   converse(&step, file, error);
-    if (step.socket >= 0) {
-        shutdown(step.socket, SHUT_RDWR);
-        close(step.socket);
+    for (;; g_usleep(BETWEEN_SLICES_US)) {
+        struct step step = {.socket = -1};
+        bool is_taken = take_slice(&step, target, request, file, error) &&
+                        patches_switch(&step.patches, target, request->step == STEP_ATTACH, error);
+        patches_clear(&step.patches);
+        if (!is_taken || step.reply.answer == REPLY_DONE)
+            return is_taken;
+        if (request->step == STEP_PREPARE && worker_is_abandoned())
+            return error_set(error, "interrupted");
     }
-    /* One that is running freely goes back by itself. */
-    int64_t deadline = g_get_monotonic_time() + VISIT_PATIENCE_US;
-    while (stop < CALL_RETURNED && step.visit.tracee.state == TRACEE_STOPPED)
-        stop = call_advance(&step.call, deadline);
-    call_end(&step.call);
-    visit_end(&step.visit);
-    return is_done;
 }

@@ -181,7 +181,4 @@ void visit_end(struct visit *visit)
     g_clear_pointer(&visit->thread.overwritten, g_byte_array_unref);
     tracee_release(&visit->tracee);
     target_note_pause(visit->target, visit->began);
-    for (unsigned i = 0; visit->writers && i < visit->writers->len; i++)
-        long_write_finish(&g_array_index(visit->writers, struct tracee, i));
-    g_clear_pointer(&visit->writers, g_array_unref);
 }

@@ -14,8 +14,7 @@ struct visit {
     struct borrowed_thread thread;
     uint64_t stack; /* mapped for our calls, as the thread's own may be nearly full */
     int64_t began;
-    bool is_choosy;  /* passes over a thread that could not resume its wait without us */
-    GArray *writers; /* struct tracee: those whose long writes visit_end finishes; NULL if none */
+    bool is_choosy; /* passes over a thread that could not resume its wait without us */
 };
 
 /* Gives up after VISIT_PATIENCE_US. On failure the process is as it was, and there is nothing to end. */

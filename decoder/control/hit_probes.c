@@ -1,13 +1,12 @@
 #include "decoder/control/hit_probes.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cpu.h"
-#include "decoder/ptrace/proc_files.h"
+#include "decoder/ptrace/memory_search.h"
+#include "decoder/ptrace/signal_frames.h"
 #include "decoder/read/store/run_file.h"
 #include "recorder/base/control_change.h"
 #include "recorder/base/hit_change.h"
@@ -17,6 +16,7 @@ enum {
     PAUSE_US = 500,
     PATIENCE_US = 10 * G_USEC_PER_SEC,
     LATER_ROUNDS = 10,
+    SHEETS_AT_A_STOP = 4,
     LARGEST_GAP = 4096 /* between probes that are written together */
 };
 
@@ -47,7 +47,7 @@ static bool may_be_that_process(const struct run_image *image, pid_t pid)
     pid_t last = g_array_index(threads, pid_t, threads->len - 1);
     g_autoptr(GArray) mappings = proc_mappings(last);
     for (guint i = 0; i < mappings->len; i++) {
-        const struct proc_mapping *mapping = &g_array_index(mappings, struct proc_mapping, i);
+        const struct maps_line *mapping = &g_array_index(mappings, struct maps_line, i);
         if (mapping->is_shared && mapping->inode == file.st_ino)
             return true;
     }
@@ -76,18 +76,10 @@ static bool is_changing_probes(const struct held_probes *held)
     return false;
 }
 
-static bool open_memory(struct held_probes *held, struct error *error)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/mem", any_thread(held));
-    held->memory = open(path, O_RDWR | O_CLOEXEC);
-    return held->memory >= 0 || error_set(error, "%s: %s", path, g_strerror(errno));
-}
-
 /* Leaves `held->image` NULL if the image has ended meanwhile. */
 static bool stop(struct held_probes *held, struct run_image *image, struct error *error)
 {
-    pid_t pid = (pid_t)image->image.identity.pid;
-    *held = (struct held_probes){.search_quota = held->search_quota};
+    pid_t pid = held->fence.pid;
     for (int64_t deadline = g_get_monotonic_time() + PATIENCE_US; run_file_is_running(image);
          g_usleep(PAUSE_US)) {
         bool is_late = g_get_monotonic_time() > deadline;
@@ -97,11 +89,11 @@ static bool stop(struct held_probes *held, struct run_image *image, struct error
                                  pid);
             continue;
         }
-        if (!process_stop(&held->process, pid, error))
+        if (!process_hold(&held->process, &held->fence, error))
             return !run_file_is_running(image);
         held->image = image;
         bool is_ready = run_file_is_running(image) && !is_changing_probes(held);
-        if (is_ready && open_memory(held, error))
+        if (is_ready && (held->memory = proc_open_memory(any_thread(held), error)) >= 0)
             return true;
         held->image = NULL;
         process_release(&held->process);
@@ -116,14 +108,17 @@ static bool stop(struct held_probes *held, struct run_image *image, struct error
 static void let_go(struct held_probes *held)
 {
     close(held->memory);
-    process_release(&held->process);
+    int64_t pause = process_release(&held->process);
+    held->longest_pause_us = MAX(held->longest_pause_us, pause);
     held->image = NULL;
 }
 
 bool hit_probes_hold(struct held_probes *held, struct run_image *image, enum control_action action,
                      struct error *error)
 {
-    *held = (struct held_probes){.search_quota = WORD_SEARCH_QUOTA};
+    *held = (struct held_probes){.search_quota = WORD_SEARCH_QUOTA,
+                                 .end_sheet = UINT_MAX,
+                                 .fence.pid = (pid_t)image->image.identity.pid};
     /* Beside calls, counters serve. */
     if ((image->image.identity.recorded & (RECORDED_HITS | RECORDED_CALLS)) != RECORDED_HITS ||
         (action != ACTION_START && action != ACTION_RESET) ||
@@ -134,52 +129,20 @@ bool hit_probes_hold(struct held_probes *held, struct run_image *image, enum con
            error_set(error, "cannot put the probes of hits back: %s", cause.message);
 }
 
-struct held_memory {
-    pid_t thread;
-    int pagemap;
-    GHashTable *points;
-};
-
-static bool read_pagemap(void *context, uint64_t offset, void *bytes, size_t size)
+static void add_word(void *points, uint64_t address, uint64_t word)
 {
-    return pread(((const struct held_memory *)context)->pagemap, bytes, size, (off_t)offset) == (ssize_t)size;
+    (void)address;
+    g_hash_table_add(points, GSIZE_TO_POINTER(word));
 }
 
-/* The sheets were read in the same way, so only a device's page fails. */
-static bool read_memory(void *context, uint64_t address, void *bytes, size_t size)
+static void add_threads(GHashTable *points, const GArray *threads)
 {
-    proc_read_some(((const struct held_memory *)context)->thread, address, bytes, size);
-    return true;
-}
-
-static void add_point(void *context, uint64_t word)
-{
-    g_hash_table_add(((struct held_memory *)context)->points, GSIZE_TO_POINTER(word));
-}
-
-static bool add_memory(struct held_probes *held, GHashTable *points, uint64_t low, uint64_t high)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/pagemap", any_thread(held));
-    struct held_memory memory = {any_thread(held), open(path, O_RDONLY | O_CLOEXEC), points};
-    if (memory.pagemap < 0)
-        return false;
-    struct word_search search = {.read_pagemap = read_pagemap,
-                                 .read_memory = read_memory,
-                                 .visit = add_point,
-                                 .context = &memory,
-                                 .low = low,
-                                 .high = high,
-                                 .page_size = (uint64_t)sysconf(_SC_PAGESIZE),
-                                 .quota = held->search_quota};
-    g_autoptr(GArray) mappings = proc_mappings(memory.thread);
-    bool is_whole = mappings->len > 0;
-    for (guint i = 0; is_whole && i < mappings->len; i++) {
-        const struct proc_mapping *mapping = &g_array_index(mappings, struct proc_mapping, i);
-        is_whole = !mapping->is_writable || word_search_mapping(&search, mapping->start, mapping->end);
+    for (guint i = 0; i < threads->len; i++) {
+        const struct thread_registers *registers = &g_array_index(threads, struct tracee, i).registers;
+        g_hash_table_add(points, GSIZE_TO_POINTER(registers_pc(registers)));
+        if (registers_syscall_number(registers) >= 0)
+            g_hash_table_add(points, GSIZE_TO_POINTER(registers_pc(registers) - CPU_SYSTEM_CALL_SIZE));
     }
-    held->search_quota = search.quota;
-    close(memory.pagemap);
-    return is_whole;
 }
 
 /* Where threads may go on: where they stand, and any word in memory, as a signal may have left one there.
@@ -187,14 +150,18 @@ static bool add_memory(struct held_probes *held, GHashTable *points, uint64_t lo
 static GHashTable *find_resume_points(struct held_probes *held, uint64_t low, uint64_t high)
 {
     g_autoptr(GHashTable) points = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < held->process.threads->len; i++) {
-        const struct tracee *thread = process_thread(&held->process, i);
-        uint64_t pc = registers_pc(&thread->registers);
-        g_hash_table_add(points, GSIZE_TO_POINTER(pc));
-        if (registers_syscall_number(&thread->registers) >= 0)
-            g_hash_table_add(points, GSIZE_TO_POINTER(pc - CPU_SYSTEM_CALL_SIZE));
+    add_threads(points, held->process.threads);
+    add_threads(points, held->fence.sleepers);
+    if (held->searches_stacks_only) {
+        g_autoptr(GArray) frames = process_signal_frames(&held->process);
+        for (guint i = 0; i < frames->len; i++)
+            g_hash_table_add(points, GSIZE_TO_POINTER(g_array_index(frames, struct signal_frame, i).pc));
+        return g_steal_pointer(&points);
     }
-    return add_memory(held, points, low, high) ? g_steal_pointer(&points) : NULL;
+    struct memory_search search = {low, high, held->search_quota, add_word, points};
+    bool is_whole = memory_search_run(&search, any_thread(held));
+    held->search_quota = search.quota;
+    return is_whole ? g_steal_pointer(&points) : NULL;
 }
 
 static bool is_occupied(GHashTable *points, const struct due_probe *due)
@@ -205,13 +172,15 @@ static bool is_occupied(GHashTable *points, const struct due_probe *due)
     return false;
 }
 
-static GPtrArray *read_sheets(const struct held_probes *held)
+static GPtrArray *read_sheets(struct held_probes *held)
 {
     GPtrArray *copies = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < held->image->image.regions->len; i++) {
+    for (guint i = 0, number = 0; i < held->image->image.regions->len; i++) {
         const struct region *region = region_at(held->image, i);
-        if (region->kind != REGION_HITS)
+        if (region->kind != REGION_HITS || number++ < held->first_sheet)
             continue;
+        if ((held->has_later_sheets = number > held->end_sheet))
+            break;
         struct sheet_copy *copy = g_new(struct sheet_copy, 1);
         copy->address = region->labels[1];
         g_ptr_array_add(copies, copy);
@@ -331,4 +300,24 @@ void hit_probes_release(struct held_probes *held)
             hit_probes_change(held, image->state.control, image->state.control, &ignored);
         }
     }
+}
+
+bool hit_probes_put_in(struct run_image *image, pid_t pid, int64_t *longest_pause_us, struct error *error)
+{
+    bool has_coroutines = signal_frames_are_on_coroutines(pid), is_done = true;
+    struct held_probes held = {.has_later_sheets = true};
+    while (is_done && held.has_later_sheets) {
+        held = (struct held_probes){.fence.pid = pid,
+                                    .first_sheet = held.end_sheet,
+                                    .end_sheet = held.end_sheet + SHEETS_AT_A_STOP,
+                                    .searches_stacks_only = !has_coroutines,
+                                    .search_quota = WORD_SEARCH_QUOTA};
+        is_done = stop(&held, image, error);
+        run_file_read_state(image);
+        is_done = is_done && hit_probes_change(&held, image->state.control, image->state.control, error);
+        hit_probes_release(&held);
+        *longest_pause_us = MAX(*longest_pause_us, held.longest_pause_us);
+        g_usleep(PAUSE_US);
+    }
+    return is_done;
 }

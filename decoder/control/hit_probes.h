@@ -9,7 +9,12 @@
 struct held_probes {
     struct run_image *image; /* NULL if nothing is held */
     struct stopped_process process;
+    struct sleeper_fence fence;
     int memory;
+    unsigned first_sheet, end_sheet; /* only these are changed */
+    bool has_later_sheets;
+    bool searches_stacks_only;
+    int64_t longest_pause_us;
     unsigned occupied;     /* probes that a thread stood in the way of */
     uint64_t search_quota; /* what is left of it, for all rounds */
 };
@@ -23,5 +28,8 @@ bool hit_probes_hold(struct held_probes *held, struct run_image *image, enum con
 bool hit_probes_change(struct held_probes *held, uint64_t before, uint64_t after, struct error *error);
 
 void hit_probes_release(struct held_probes *held);
+
+/* For `libtrace attach`: puts in the probes that the library has planned, a few at each stop. */
+bool hit_probes_put_in(struct run_image *image, pid_t pid, int64_t *longest_pause_us, struct error *error);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "decoder/ptrace/proc_files.h"
 
-enum { SYSCALL_STOP = SIGTRAP | 0x80, STACK_ALIGNMENT = 16 };
+enum { STACK_ALIGNMENT = 16 };
 
 /* Signal 33 stays open. setuid in another thread waits for its handler, with a lock that dlopen needs. */
 static const uint64_t blocked_signals = ~(UINT64_C(1) << 32);
@@ -101,7 +101,7 @@ enum call_stop call_advance(struct borrowed_call *call, int64_t deadline)
         resume(call, PTRACE_SYSCALL, 0);
     int status;
     while (tracee_await_status(tracee, deadline, &status)) {
-        if (WSTOPSIG(status) != SYSCALL_STOP) {
+        if (WSTOPSIG(status) != TRACEE_SYSCALL_STOP) {
             resume(call, PTRACE_SYSCALL, signal_of(status));
             continue;
         }

@@ -9,7 +9,7 @@
 
 #include "decoder/ptrace/proc_files.h"
 
-enum { SYSCALL_STOP = SIGTRAP | 0x80, STACK_ALIGNMENT = 16, LEAST_FREE_STACK = 16 << 10 };
+enum { STACK_ALIGNMENT = 16, LEAST_FREE_STACK = 16 << 10 };
 
 static uint64_t find_in(const void *text, size_t size, uint64_t address, struct span code)
 {
@@ -21,7 +21,7 @@ bool borrowed_code_find(pid_t tid, struct borrowed_code *code, struct error *err
 {
     g_autoptr(GArray) mappings = proc_mappings(tid);
     for (unsigned i = 0; i < mappings->len; i++) {
-        const struct proc_mapping *mapping = &g_array_index(mappings, struct proc_mapping, i);
+        const struct maps_line *mapping = &g_array_index(mappings, struct maps_line, i);
         if (!mapping->is_executable ||
             !(strstr(mapping->path, "/libc.so") || strstr(mapping->path, "/libc-")))
             continue;
@@ -48,7 +48,7 @@ bool borrow_has_own_stack(const GArray *mappings, const struct thread_registers 
 {
     uint64_t pointer = registers_stack_pointer(registers),
              control_block = registers_thread_pointer(registers);
-    const struct proc_mapping *mapping = proc_mapping_at(mappings, pointer);
+    const struct maps_line *mapping = proc_mapping_at(mappings, pointer);
     return mapping && pointer - mapping->start >= LEAST_FREE_STACK &&
            (strcmp(mapping->path, "[stack]") == 0 ||
             (control_block > pointer && control_block < mapping->end));
@@ -134,7 +134,7 @@ static bool run_to_syscall_stop(struct tracee *tracee, struct tracee *child, int
                 return false;
         }
         tracee->state = TRACEE_STOPPED;
-        if (WSTOPSIG(status) == SYSCALL_STOP)
+        if (WSTOPSIG(status) == TRACEE_SYSCALL_STOP)
             return true;
         unsigned long id;
         if (child && status >> 16 == PTRACE_EVENT_CLONE &&

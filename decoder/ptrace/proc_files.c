@@ -1,5 +1,7 @@
 #include "decoder/ptrace/proc_files.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -74,13 +76,13 @@ char proc_state(pid_t pid)
 
 static void clear_mapping(void *mapping)
 {
-    g_free(((struct proc_mapping *)mapping)->path);
+    g_free(((struct maps_line *)mapping)->path);
 }
 
 /* "7f10a000-7f10c000 rw-p 00002000 08:01 1234      /usr/lib/libc.so.6" */
-static struct proc_mapping parse_mapping(char *line)
+static struct maps_line parse_mapping(char *line)
 {
-    struct proc_mapping mapping = {.start = strtoull(line, &line, 16)};
+    struct maps_line mapping = {.start = strtoull(line, &line, 16)};
     mapping.end = strtoull(line + 1, &line, 16);
     mapping.is_readable = line[1] == 'r';
     mapping.is_writable = line[2] == 'w';
@@ -94,12 +96,12 @@ static struct proc_mapping parse_mapping(char *line)
 
 GArray *proc_mappings(pid_t pid)
 {
-    GArray *mappings = g_array_new(false, false, sizeof(struct proc_mapping));
+    GArray *mappings = g_array_new(false, false, sizeof(struct maps_line));
     g_array_set_clear_func(mappings, clear_mapping);
     g_autofree char *text = read_file(pid, "maps");
     char *rest = NULL;
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        struct proc_mapping mapping = parse_mapping(line);
+        struct maps_line mapping = parse_mapping(line);
         g_array_append_val(mappings, mapping);
     }
     return mappings;
@@ -123,10 +125,19 @@ bool proc_write(pid_t pid, uint64_t address, const void *bytes, size_t size)
     return process_vm_writev(pid, &here, 1, &there, 1, 0) == (ssize_t)size;
 }
 
-const struct proc_mapping *proc_mapping_at(const GArray *mappings, uint64_t address)
+int proc_open_memory(pid_t pid, struct error *error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
+    int memory = open(path, O_RDWR | O_CLOEXEC);
+    if (memory < 0)
+        error_set(error, "%s: %s", path, g_strerror(errno));
+    return memory;
+}
+
+const struct maps_line *proc_mapping_at(const GArray *mappings, uint64_t address)
 {
     for (unsigned low = 0, high = mappings->len; low < high;) {
-        const struct proc_mapping *mapping = &g_array_index(mappings, struct proc_mapping, (low + high) / 2);
+        const struct maps_line *mapping = &g_array_index(mappings, struct maps_line, (low + high) / 2);
         if (address < mapping->start)
             high = (low + high) / 2;
         else if (address >= mapping->end)

@@ -8,7 +8,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-struct proc_mapping {
+#include "decoder/base/error.h"
+
+struct maps_line {
     uint64_t start, end, offset, inode;
     bool is_readable, is_writable, is_executable, is_shared;
     char *path; /* "" if anonymous; also "[heap]" and the like */
@@ -32,7 +34,7 @@ GArray *proc_processes(void);
 /* Its letter, such as R, S or T; 0 if it is gone. */
 char proc_state(pid_t pid);
 
-/* Of struct proc_mapping, by address. Empty if they cannot be read. */
+/* Of struct maps_line, by address. Empty if they cannot be read. */
 GArray *proc_mappings(pid_t pid);
 
 /* Copy as much as the process itself could, up to the first page that it could not, and return how much. */
@@ -40,7 +42,10 @@ size_t proc_read_some(pid_t pid, uint64_t address, void *bytes, size_t size);
 bool proc_read(pid_t pid, uint64_t address, void *bytes, size_t size);
 bool proc_write(pid_t pid, uint64_t address, const void *bytes, size_t size);
 
+/* Its memory as a file, through which code can be written too. -1 on failure. */
+int proc_open_memory(pid_t pid, struct error *error);
+
 /* NULL if no mapping holds the address. */
-const struct proc_mapping *proc_mapping_at(const GArray *mappings, uint64_t address);
+const struct maps_line *proc_mapping_at(const GArray *mappings, uint64_t address);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "decoder/ptrace/long_writes.h"
 #include "decoder/ptrace/proc_files.h"
+#include "decoder/ptrace/signal_frames.h"
 
 /* `seen` has the ids that earlier rounds met. */
 static bool seize_new_threads(struct stopped_process *process, GHashTable *seen, struct error *error)
@@ -39,10 +40,12 @@ static bool stop_from(struct stopped_process *process, unsigned first, struct er
 }
 
 /* A thread may start another just before it stops, so it takes a round that finds none. */
-static bool stop_all(struct stopped_process *process, pid_t spared, struct error *error)
+static bool stop_all(struct stopped_process *process, struct error *error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    g_hash_table_add(seen, GINT_TO_POINTER(spared));
+    for (unsigned i = 0; process->fence && i < process->fence->sleepers->len; i++)
+        g_hash_table_add(seen,
+                         GINT_TO_POINTER(g_array_index(process->fence->sleepers, struct tracee, i).tid));
     for (unsigned stopped = 0;; stopped = process->threads->len) {
         if (!seize_new_threads(process, seen, error))
             return false;
@@ -55,14 +58,19 @@ static bool stop_all(struct stopped_process *process, pid_t spared, struct error
         if (process_thread(process, i)->state == TRACEE_GONE)
             g_array_remove_index(process->threads, i);
     }
-    return spared || process->threads->len > 0 || error_set(error, "there is no process %d", process->pid);
+    return process->threads->len > 0 || error_set(error, "there is no process %d", process->pid);
 }
 
-static bool stop_all_but(struct stopped_process *process, pid_t pid, pid_t spared, struct error *error)
+static bool stop_beside(struct stopped_process *process, pid_t pid, struct sleeper_fence *fence,
+                        struct error *error)
 {
-    *process =
-        (struct stopped_process){.pid = pid, .threads = g_array_new(false, false, sizeof(struct tracee))};
-    if (stop_all(process, spared, error))
+    if (!long_writes_await_none(pid, TRACEE_PATIENCE_US, error))
+        return false;
+    *process = (struct stopped_process){
+        .pid = pid, .threads = g_array_new(false, false, sizeof(struct tracee)), .fence = fence};
+    if (fence)
+        sleeper_fence_raise(fence);
+    if (stop_all(process, error))
         return true;
     process_release(process);
     return false;
@@ -70,12 +78,22 @@ static bool stop_all_but(struct stopped_process *process, pid_t pid, pid_t spare
 
 bool process_stop(struct stopped_process *process, pid_t pid, struct error *error)
 {
-    return long_writes_await_none(pid, TRACEE_PATIENCE_US, error) && stop_all_but(process, pid, 0, error);
+    return stop_beside(process, pid, NULL, error);
 }
 
-bool process_stop_others(struct stopped_process *process, const struct tracee *own, struct error *error)
+bool process_hold(struct stopped_process *process, struct sleeper_fence *fence, struct error *error)
 {
-    return stop_all_but(process, own->pid, own->tid, error);
+    return stop_beside(process, fence->pid, fence, error);
+}
+
+GArray *process_signal_frames(const struct stopped_process *process)
+{
+    GArray *frames = g_array_new(false, false, sizeof(struct signal_frame));
+    if (process->fence)
+        g_array_append_vals(frames, process->fence->frames->data, process->fence->frames->len);
+    for (unsigned i = 0; i < process->threads->len; i++)
+        signal_frames_of_thread(process_thread(process, i), frames);
+    return frames;
 }
 
 int64_t process_release(struct stopped_process *process)
@@ -87,6 +105,8 @@ int64_t process_release(struct stopped_process *process)
             !long_write_was_cut(process_thread(process, i)))
             tracee_release(process_thread(process, i));
     }
+    if (process->fence)
+        sleeper_fence_lower(process->fence);
     int64_t pause = g_get_monotonic_time() - process->stopped_at;
     for (unsigned i = 0; i < process->threads->len; i++) {
         struct tracee *tracee = process_thread(process, i);

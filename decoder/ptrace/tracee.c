@@ -74,21 +74,26 @@ bool tracee_await_status(struct tracee *tracee, int64_t deadline, int *status)
     return false;
 }
 
+void tracee_take_stop(struct tracee *tracee, int status)
+{
+    int event = status >> 16;
+    if (event == PTRACE_EVENT_STOP && registers_get(tracee->tid, &tracee->registers)) {
+        tracee->state = TRACEE_STOPPED;
+        tracee->is_job_stopped = WSTOPSIG(status) != SIGTRAP;
+        if (!tracee->is_job_stopped && traced_undo_interruption(&tracee->registers.general))
+            registers_set(tracee->tid, &tracee->registers);
+        return;
+    }
+    /* Any stop cancels our request, so it is made again before the signal is passed on. */
+    tracee_interrupt(tracee);
+    bool is_signal = !event && WSTOPSIG(status) != TRACEE_SYSCALL_STOP;
+    ptrace(PTRACE_CONT, tracee->tid, NULL, (long)(is_signal ? WSTOPSIG(status) : 0));
+}
+
 bool tracee_await_stop(struct tracee *tracee, int64_t deadline)
 {
-    for (int status; tracee_await_status(tracee, deadline, &status);) {
-        int event = status >> 16;
-        if (event == PTRACE_EVENT_STOP && registers_get(tracee->tid, &tracee->registers)) {
-            tracee->state = TRACEE_STOPPED;
-            tracee->is_job_stopped = WSTOPSIG(status) != SIGTRAP;
-            if (!tracee->is_job_stopped && traced_undo_interruption(&tracee->registers.general))
-                registers_set(tracee->tid, &tracee->registers);
-        } else {
-            /* Any stop cancels our request, so it is made again before the signal is passed on. */
-            tracee_interrupt(tracee);
-            ptrace(PTRACE_CONT, tracee->tid, NULL, (long)(event ? 0 : WSTOPSIG(status)));
-        }
-    }
+    for (int status; tracee_await_status(tracee, deadline, &status);)
+        tracee_take_stop(tracee, status);
     return tracee->state == TRACEE_STOPPED;
 }
 

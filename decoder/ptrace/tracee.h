@@ -6,12 +6,14 @@
 #ifndef DECODER_PTRACE_TRACEE_H
 #define DECODER_PTRACE_TRACEE_H
 
+#include <signal.h>
+
 #include "decoder/base/error.h"
 #include "thread_registers.h"
 
 enum tracee_state { TRACEE_RUNNING, TRACEE_STOPPED, TRACEE_GONE /* ended, or let go */ };
 
-enum { TRACEE_PATIENCE_US = 2 * G_USEC_PER_SEC };
+enum { TRACEE_PATIENCE_US = 2 * G_USEC_PER_SEC, TRACEE_SYSCALL_STOP = SIGTRAP | 0x80 };
 
 struct tracee {
     pid_t pid, tid;
@@ -20,8 +22,8 @@ struct tracee {
     struct thread_registers registers; /* while it is stopped: those that it will go on with */
 };
 
-/* For a process with one thread and SIGCHLD blocked. It then sleeps until a tracee stops, where polling would
- * give the processor away for a whole turn on a busy machine. */
+/* For a process with SIGCHLD blocked, in which one thread waits at a time. It then sleeps until a tracee
+ * stops, where polling would give the processor away for a whole turn on a busy machine. */
 void tracee_wake_at_stops(void);
 
 /* Does not stop it. A thread that has ended is no error: its state is TRACEE_GONE. */
@@ -35,6 +37,9 @@ bool tracee_await_stop(struct tracee *tracee, int64_t deadline);
 
 /* The next change of a running tracee, as waitpid gives it. False at the deadline, or if it has ended. */
 bool tracee_await_status(struct tracee *tracee, int64_t deadline, int *status);
+
+/* Acts on such a status: the tracee is stopped, or it is on its way to a stop. */
+void tracee_take_stop(struct tracee *tracee, int status);
 
 /* Stops it first if need be. Safe in every state. */
 void tracee_release(struct tracee *tracee);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "preload/base/late_changes.h"
 #include "preload/rewrite/analysis/analysis.h"
 #include "preload/rewrite/hits/hits.h"
 #include "preload/rewrite/installed/copies.h"
@@ -18,6 +19,17 @@ enum {
     OPCODE_LONG_BRANCH = 0x80
 };
 
+/* The start of a function, and the jump that replaces it. */
+struct patch_site {
+    const struct loaded_module *module;
+    uint8_t *entry, *page;
+    const void *replacement;
+    uint8_t moved_to[LONG_JUMP_SIZE]; /* where in the page each instruction has its copy; 0 if none starts
+                                         there */
+    uint8_t original[LONG_JUMP_SIZE], jump[LONG_JUMP_SIZE];
+    bool is_late; /* of the present attach */
+};
+
 struct patch {
     struct instruction_cache cache;
     uint8_t *entry;
@@ -26,15 +38,7 @@ struct patch {
     struct patch_site site;
 };
 
-struct trampoline {
-    const struct loaded_module *module;
-    uint8_t *page;
-};
-
-static LIST(struct trampoline) trampolines;
-static LIST(struct patch_site) sites; /* one for each trampoline */
-
-_Static_assert((int)PATCH_SIZE == (int)LONG_JUMP_SIZE, "a patch is one jump");
+static LIST(struct patch_site) sites;
 
 static struct instruction decode_at(struct patch *patch, size_t offset, size_t end)
 {
@@ -62,14 +66,15 @@ static bool is_padded(struct patch *patch)
 
 static const char *check_function(struct patch *patch)
 {
+    const uint8_t *code = hits_code_as_built(patch->entry, patch->size);
     for (size_t offset = 0; offset < patch->size;) {
-        struct instruction instruction = decode_at(patch, offset, patch->size);
+        struct instruction instruction =
+            instruction_decode(&patch->cache, code + offset, patch->size - offset);
         if (!instruction.size)
             return refusal_text(REFUSAL_UNDECODABLE);
-        uintptr_t target =
-            kind_is_direct_jump(instruction.kind)
-                ? (uintptr_t)target_of(instruction, patch->entry + offset) - (uintptr_t)patch->entry
-                : UINTPTR_MAX;
+        uintptr_t target = kind_is_direct_jump(instruction.kind)
+                               ? (uintptr_t)target_of(instruction, code + offset) - (uintptr_t)code
+                               : UINTPTR_MAX;
         if (target < LONG_JUMP_SIZE && target < patch->size)
             return "a loop runs through its first bytes";
         offset += instruction.size;
@@ -107,7 +112,7 @@ static bool write_trampoline(struct patch *patch, uint8_t *page, const void *rep
     bool is_movable = true;
     while (is_movable && patch->moved < LONG_JUMP_SIZE && patch->moved < patch->size) {
         struct instruction instruction = decode_at(patch, patch->moved, patch->size);
-        patch->site.moved_to[patch->moved] = (uintptr_t)assembler.next;
+        patch->site.moved_to[patch->moved] = (uint8_t)(assembler.next - page);
         is_movable =
             instruction.size && move_instruction(&assembler, instruction, patch->entry + patch->moved);
         patch->moved += instruction.size;
@@ -137,7 +142,9 @@ static const char *divert(struct patch *patch, uint8_t *page, void *replacement,
     if (image_is_attaching && direct == (int32_t)direct)
         distance = direct;
     *original = page + TRAMPOLINE_OFFSET;
-    patch->site.entry = (uintptr_t)patch->entry;
+    patch->site.entry = patch->entry;
+    patch->site.page = page;
+    patch->site.replacement = replacement;
     memcpy(patch->site.original, patch->entry, LONG_JUMP_SIZE);
     jump[0] = OPCODE_LONG_JUMP;
     memcpy(jump + 1, &distance, sizeof(int32_t));
@@ -164,48 +171,72 @@ static const char *find_entry(struct patch *patch, struct loaded_module *module,
     return patch->size ? check_function(patch) : "it has no entry in the unwind table";
 }
 
+static bool reuse_site(const uint8_t *entry, const void *replacement, void **original)
+{
+    FOR_EACH(site, sites)
+    {
+        if (site->entry == entry && site->replacement == replacement) {
+            *original = site->page + TRAMPOLINE_OFFSET;
+            return site->is_late = true;
+        }
+    }
+    return false;
+}
+
+static const char *add_site(struct patch *patch, const struct loaded_module *module, void *replacement,
+                            void **original)
+{
+    uint8_t *page = LIST_RESERVE(sites, 1) ? code_memory_map_near(module, os_page_size()) : NULL;
+    if (!page)
+        return refusal_text(REFUSAL_NO_MEMORY);
+    const char *reason = divert(patch, page, replacement, original);
+    if (reason)
+        os_unmap(page, os_page_size());
+    else
+        sites.items[sites.count++] = patch->site;
+    return reason;
+}
+
 const char *entry_patch(void *function, void *replacement, void **original)
 {
     struct loaded_module *module = modules_find((uintptr_t)function);
     if (!module)
         return "it is in no module";
-    FOR_EACH(site, sites)
-    {
-        if (image_is_attaching && site->entry == (uintptr_t)function)
-            return NULL;
-    }
     if (!instruction_load_decoder())
         return refusal_text(REFUSAL_NO_DECODER);
     module_id(module);
-    struct patch patch = {0};
+    struct patch patch = {.site = {.module = module, .is_late = image_is_attaching || image_library_is_late}};
     const char *reason = find_entry(&patch, module, function);
-    uint8_t *page = reason || !LIST_RESERVE(trampolines, 1) || !LIST_RESERVE(sites, 1)
-                        ? NULL
-                        : code_memory_map_near(module, os_page_size());
-    if (!reason)
-        reason = page ? divert(&patch, page, replacement, original) : refusal_text(REFUSAL_NO_MEMORY);
-    if (reason && page)
-        os_unmap(page, os_page_size());
-    if (!reason) {
-        LIST_ADD(trampolines, module, page);
-        sites.items[sites.count++] = patch.site;
-    }
+    if (!reason && !(image_is_attaching && reuse_site(patch.entry, replacement, original)))
+        reason = add_site(&patch, module, replacement, original);
     LIST_FREE(patch.cache.entries);
     return reason;
 }
 
-const struct patch_site *entry_patch_sites(uint32_t *count)
+void entry_patch_list_changes(bool are_wanted)
 {
-    *count = sites.count;
-    return sites.items;
+    FOR_EACH(site, sites)
+    {
+        if (!site->is_late)
+            continue;
+        late_changes_add_code(site->entry, site->original, site->jump, LONG_JUMP_SIZE);
+        for (size_t i = 1; are_wanted && i < LONG_JUMP_SIZE; i++)
+            if (site->moved_to[i])
+                late_changes_add_move((uintptr_t)site->entry + i, (uintptr_t)site->page + site->moved_to[i]);
+    }
+}
+
+void entry_patch_retire(void)
+{
+    FOR_EACH(site, sites)
+    site->is_late = false;
 }
 
 static void release_trampolines(struct loaded_module *module)
 {
-    for (uint32_t i = trampolines.count; i-- > 0;) {
-        if (trampolines.items[i].module == module) {
-            os_unmap(trampolines.items[i].page, os_page_size());
-            trampolines.items[i] = trampolines.items[--trampolines.count];
+    for (uint32_t i = sites.count; i-- > 0;) {
+        if (sites.items[i].module == module) {
+            os_unmap(sites.items[i].page, os_page_size());
             sites.items[i] = sites.items[--sites.count];
         }
     }

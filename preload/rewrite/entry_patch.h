@@ -3,7 +3,7 @@
 #ifndef PRELOAD_REWRITE_ENTRY_PATCH_H
 #define PRELOAD_REWRITE_ENTRY_PATCH_H
 
-#include "recorder/format/attach_protocol.h"
+#include <stdbool.h>
 
 /* Sends every later call of `function` to `replacement`, which sees the caller's own return address.
  * `*original` is set first, to code that does what `function` did. Returns NULL, or the reason why nothing
@@ -14,8 +14,12 @@
  * child and ends when the module is unloaded. */
 const char *entry_patch(void *function, void *replacement, void **original);
 
-/* Every patch. With image_is_attaching, entry_patch only prepares one, and only once: the command writes it,
- * with the threads stopped. */
-const struct patch_site *entry_patch_sites(uint32_t *count);
+/* With image_is_attaching, entry_patch only prepares a patch, which the command writes. Each attach asks
+ * again for those that it wants. This gives late_changes.h the patches since the attach, to write or to take
+ * out. */
+void entry_patch_list_changes(bool are_wanted);
+
+/* They have been taken out. Their trampolines stay, for threads that are in them and for the next attach. */
+void entry_patch_retire(void);
 
 #endif

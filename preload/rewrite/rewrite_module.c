@@ -45,7 +45,7 @@ static bool has_shadow_stack(void)
     return pointer != 0;
 }
 
-static enum refusal check_module(const struct loaded_module *module)
+enum refusal rewrite_check_module(const struct loaded_module *module)
 {
     if (selection_is_runtime(module->path))
         return REFUSAL_RUNTIME;
@@ -102,7 +102,7 @@ static void rewrite_selected(struct loaded_module *module, struct module_copy *c
     program.may_handle_faults = lookup_is_imported(module->map, "sigaction");
     program.may_patch_code = lookup_is_imported(module->map, "mprotect");
     if (!program.refusal)
-        program.refusal = refusal ? refusal : check_module(module);
+        program.refusal = refusal ? refusal : rewrite_check_module(module);
     if (analysis_run(&program))
         plan_make(&program);
     bool is_wanted = program.refusal != REFUSAL_LEFT_OUT;
@@ -122,7 +122,7 @@ static bool is_measured(const struct loaded_module *module)
 {
     if (selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable))
         return true;
-    if (!needs_probes() || check_module(module) || !hazards_may_be_in(module))
+    if (!needs_probes() || rewrite_check_module(module) || !hazards_may_be_in(module))
         return false;
     problem_note(false, "%s has probes too, as its inline system calls could forbid their removal",
                  module->path);
@@ -138,7 +138,7 @@ static void take_turn(struct loaded_module *module)
     struct module_copy *copy = copies_add(module);
     uint64_t start_us = selection_user_us();
     if (copy && needs_probes())
-        hits_add_module(module, check_module(module));
+        hits_add_module(module, rewrite_check_module(module));
     else if (copy)
         rewrite_selected(module, copy, refusal);
     else
@@ -161,23 +161,6 @@ void rewrite_module(struct loaded_module *module)
     recording_hide_end();
     os_restore_signals(signals);
     errno = saved_errno;
-}
-
-void rewrite_running_modules(bool (*is_patched)(const struct loaded_module *module))
-{
-    if (recording_of(RECORDED_HITS) == RECORDING_OFF)
-        return;
-    recording_hide_begin();
-    for (struct loaded_module *module = modules_first(); module; module = module->next) {
-        if (!module->map || module->is_recorder || !(copies_of(module) || is_measured(module)))
-            continue;
-        if (copies_of(module) || copies_add(module))
-            hits_add_running_module(module, is_patched(module) ? REFUSAL_PATCHED : check_module(module));
-        else
-            output_fail(-ENOMEM);
-    }
-    hits_arm();
-    recording_hide_end();
 }
 
 static void name_if_selected(const struct loaded_module *module)

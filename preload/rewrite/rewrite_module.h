@@ -3,6 +3,7 @@
 #ifndef PRELOAD_REWRITE_REWRITE_MODULE_H
 #define PRELOAD_REWRITE_REWRITE_MODULE_H
 
+#include "recorder/format/coverage_records.h"
 #include "recorder/modules/modules.h"
 
 /* Does nothing if the settings do not ask for it, or the module has had its turn. Call it only as an
@@ -13,8 +14,7 @@ void rewrite_module(struct loaded_module *module);
  * it before they may go. Takes the loader's lock. */
 void rewrite_name_unseen(void);
 
-/* For `libtrace attach`: arms the selected modules, if hits are recorded. A probe and a patch could want the
- * same bytes, so a module with patches is only named. */
-void rewrite_running_modules(bool (*is_patched)(const struct loaded_module *module));
+/* Why the module cannot be changed at all, or REFUSAL_NONE. */
+enum refusal rewrite_check_module(const struct loaded_module *module);
 
 #endif

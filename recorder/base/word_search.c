@@ -19,7 +19,7 @@ static bool search_page(struct word_search *search, uint64_t start)
             return false;
         for (size_t i = 0; i < WORD_SEARCH_PIECE; i++)
             if (search->words[i] - search->low < search->high - search->low)
-                search->visit(search->context, search->words[i]);
+                search->visit(search->context, at + i * sizeof *search->words, search->words[i]);
     }
     return true;
 }

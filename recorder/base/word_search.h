@@ -18,7 +18,7 @@ struct word_search {
     bool (*read_pagemap)(void *context, uint64_t offset, void *bytes, size_t size);
     /* Leaves the bytes alone if the page is gone. False if the process cannot be read. */
     bool (*read_memory)(void *context, uint64_t address, void *bytes, size_t size);
-    void (*visit)(void *context, uint64_t word);
+    void (*visit)(void *context, uint64_t address, uint64_t word);
     void *context;
     uint64_t low, high; /* only words from `low` and below `high` are visited */
     uint64_t page_size;

@@ -5,11 +5,11 @@
  *
  *   library: makes a socket pair, puts the number of one end in `peer`, and closes that end
  *   command: takes the end just before; sends a request
- *   library: REPLY_SWITCH (not for STEP_RELEASE)
- *   command: stops the other threads and switches the patches; sends one byte
- *   library: REPLY_DONE or REPLY_FAILED, at any point; returns when the socket closes
+ *   library: takes the step, and replies
+ *   command: sends one byte if it accepts the outcome
  *
- * So a library whose command has been killed reads the end of the socket, and goes back at once. */
+ * So a library whose command has been killed reads the end of the socket, and goes back at once. It changes
+ * no code that threads may be running: it lists the changes, and the command makes them. */
 #ifndef RECORDER_FORMAT_ATTACH_PROTOCOL_H
 #define RECORDER_FORMAT_ATTACH_PROTOCOL_H
 
@@ -30,23 +30,24 @@
         "tc_malloc_skip_new_handler"
 
 enum {
-    ATTACH_VERSION = 2,
+    ATTACH_VERSION = 3,
     ATTACH_SETTINGS_SIZE = 4 * PATH_MAX,
     ATTACH_FILTER_WORDS = 2 * BPF_MAXINSNS,
     ATTACH_THREAD_WORDS = 3,
-    PATCH_SIZE = 5
+    ATTACH_CHANGE_SIZE = 8
 };
 
 enum attach_phase {
     PHASE_LOADING,
     PHASE_IDLE,      /* no image, no diversion, no descriptor */
     PHASE_DIVERTED,  /* it may have all three, whether or not it still records */
-    PHASE_WITHDRAWN, /* nothing leads into the library, but threads may still be inside */
+    PHASE_WITHDRAWN, /* only those changes lead into the library; threads may still be inside */
 };
 
 enum attach_step {
-    STEP_ATTACH,   /* from PHASE_IDLE to PHASE_DIVERTED */
-    STEP_WITHDRAW, /* on to PHASE_WITHDRAWN */
+    STEP_PREPARE,  /* in PHASE_IDLE: analyses code, a slice at a time */
+    STEP_ATTACH,   /* on to PHASE_DIVERTED; lists the changes to make */
+    STEP_WITHDRAW, /* on to PHASE_WITHDRAWN, a slice at a time; lists the changes to take back */
     STEP_RELEASE,  /* back to PHASE_IDLE, once each thread has been seen outside and had its words reset */
 };
 
@@ -63,7 +64,8 @@ struct attach_mailbox {
     const _Atomic uint32_t *kinds;      /* 0 if nothing is recorded */
     const guarded_word *const *control; /* valid while there are kinds */
     const uint64_t *image_id;
-    struct thread_word thread_words[ATTACH_THREAD_WORDS];
+    struct thread_word thread_words[ATTACH_THREAD_WORDS]; /* the first points to the thread's buffer */
+    uint64_t buffer_user_offset; /* of the word in that which is not 0 during an event */
 };
 
 /* STEP_ATTACH comes with two descriptors of the image's new file. The first holds its flock. */
@@ -81,20 +83,30 @@ struct attach_request {
     struct sock_filter filters[ATTACH_FILTER_WORDS];
 };
 
-/* The start of a function, and the jump that replaces it. */
-struct patch_site {
-    uint64_t entry;
-    uint64_t
-        moved_to[PATCH_SIZE]; /* where the instruction at entry + i has its copy; 0 if none starts there */
-    uint8_t original[PATCH_SIZE], jump[PATCH_SIZE];
+/* Of code, unless it is a word: that is left alone if it has another value by now. */
+struct memory_change {
+    uint64_t address;
+    uint8_t size;
+    bool is_word;
+    uint8_t original[ATTACH_CHANGE_SIZE], changed[ATTACH_CHANGE_SIZE];
 };
 
-enum attach_answer { REPLY_SWITCH, REPLY_DONE, REPLY_FAILED };
+/* A thread that would go on at one address goes on at the other, where the code does the same. */
+struct thread_move {
+    uint64_t from, to;
+};
+
+enum attach_answer {
+    REPLY_DONE,
+    REPLY_UNFINISHED, /* the step is to be taken again, once the thread has had time for its own work */
+    REPLY_FAILED
+};
 
 struct attach_reply {
     uint32_t answer;
-    uint32_t site_count;
-    uint64_t sites;
+    uint32_t moves_functions; /* not only their first bytes, so any suspended thread may have to move */
+    uint32_t change_count, move_count;
+    uint64_t changes, moves; /* addresses; the lists last until the command has answered */
     char complaint[400];
 };
 

@@ -30,6 +30,8 @@
 #define SNAPSHOT_PARTIAL_FILE "partial"
 /* In a run that `libtrace attach` began: detaching also takes the hooks out of its processes. */
 #define ATTACHED_FILE "attached"
+/* Beside it, while a process is recorded and does not have all its patches and probes yet. */
+#define ATTACHING_FILE "attaching"
 
 enum { CHUNK_ALIGNMENT = 8, BLOCK_MAX_RECORD_BYTES = 16 << 20 };
 

@@ -273,6 +273,7 @@ static void publish_in_child(const struct hit_module *hits)
     write_module(hits);
 }
 
+/* An attach analyses modules before the first image starts. */
 static void start_in_child(void)
 {
     lock = (struct os_lock){0};
@@ -295,5 +296,7 @@ static void seal_marks(enum image_ending ending)
     hits_unlock();
 }
 
-const struct observer hits_observer = {
-    .forked = start_in_child, .forked_unrecorded = start_in_child, .ending = seal_marks};
+const struct observer hits_observer = {.started = start_in_child,
+                                       .forked = start_in_child,
+                                       .forked_unrecorded = start_in_child,
+                                       .ending = seal_marks};

@@ -94,8 +94,9 @@ static bool read_memory(void *context, uint64_t address, void *bytes, size_t siz
     return result >= 0 || result == -EFAULT;
 }
 
-static void visit_word(void *context, uint64_t word)
+static void visit_word(void *context, uint64_t address, uint64_t word)
 {
+    (void)address;
     ((const struct own_memory *)context)->visit(word);
 }
 

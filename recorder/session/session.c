@@ -421,16 +421,19 @@ void session_set_aside(void)
     os_restore_signals(signals);
 }
 
-static bool read_attached_settings(const char *text, char *complaint)
+const char *session_take_settings(const struct attach_request *request)
 {
+    static char complaint[INHERITED_COMPLAINT_SIZE];
+    if (run.has_given_up)
+        return "it has forbidden itself to read the clock";
+    const char *text = request->settings;
     char *entries[SETTING_COUNT + 1] = {0};
     for (size_t count = 0; *text && count < SETTING_COUNT; text += strlen(text) + 1)
         entries[count++] = (char *)text;
     if (!inherited_settings_read(entries, &image_settings, complaint))
-        return false;
+        return complaint;
     image_settings.recorded &= ~RECORDED_INSTRUMENTED_CALLS;
-    clock_choose(image_settings.clock);
-    return true;
+    return NULL;
 }
 
 static int create_attached_image(const struct attach_request *request, int lock, int descriptor)
@@ -448,11 +451,13 @@ static int create_attached_image(const struct attach_request *request, int lock,
 const char *session_attach(const struct attach_request *request, int lock, int descriptor)
 {
     static char complaint[INHERITED_COMPLAINT_SIZE];
-    if (run.has_given_up || !read_attached_settings(request->settings, complaint)) {
+    const char *refusal = session_take_settings(request);
+    if (refusal) {
         os_call(SYS_close, lock);
         os_call(SYS_close, descriptor);
-        return run.has_given_up ? "it has forbidden itself to read the clock" : complaint;
+        return refusal;
     }
+    clock_choose(image_settings.clock);
     notice_forbid();
     image_reset(request->image_id, image_pid());
     forget_store();

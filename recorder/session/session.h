@@ -38,8 +38,10 @@ void session_set_aside(void);
 /* The target is about to forbid reading the clock, to itself and its children. */
 void session_give_up(void);
 
-/* These three are the steps of format/attach_protocol.h, and need signals blocked. The first starts an image
- * in a process that has none, closes both descriptors, and returns NULL or what went wrong. */
+/* These are the steps of format/attach_protocol.h, and need signals blocked. The first two are for a process
+ * that has no image, and return NULL or what went wrong. The second starts one, and closes both descriptors.
+ */
+const char *session_take_settings(const struct attach_request *request);
 const char *session_attach(const struct attach_request *request, int lock, int descriptor);
 void session_withdraw(void);
 void session_release(void);

@@ -2,9 +2,9 @@
 import os
 import subprocess
 import sys
-from typing import Iterator
+from typing import Iterator, Sequence
 
-from benchmark.measure import Bench, Job, remove
+from benchmark.measure import Bench, Job, Word, remove
 from benchmark.results import Row, multiple
 
 PAUSE_TARGET_MS = 20
@@ -21,14 +21,13 @@ def detach(bench: Bench) -> None:
                    stdout=subprocess.DEVNULL)
 
 
-def longest_gap_ms(bench: Bench, sleepers: int) -> float:
+def longest_gap_ms(bench: Bench, command: Sequence[Word], *flags: str) -> float:
     """That a busy thread sees in a first attach and its detach. Where it is alone, it is the one borrowed."""
-    program = bench.compile("longest_gap", "-pthread", bench.sources / "longest_gap.c")
-    with subprocess.Popen([program, str(sleepers)], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as target:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as target:
         assert target.stdin and target.stdout
         print(file=target.stdin, flush=True)
         target.stdout.readline()
-        attach_to(bench, target.pid)
+        attach_to(bench, target.pid, *flags)
         detach(bench)
         return int(target.communicate("\n")[0]) / 1e6
 
@@ -51,10 +50,15 @@ def cpu_of(bench: Bench, job: Job, script: str, attaches: bool) -> float:
 
 def attach(bench: Bench) -> Iterator[Row]:
     print("measuring attach", file=sys.stderr)
-    for sleepers in (0, 100):
-        gap = min(longest_gap_ms(bench, sleepers) for _ in range(bench.runs))
-        yield Row(f"Attach, longest pause: {1 + sleepers} thread{'s' * (sleepers > 0)}", f"{gap:.1f} ms",
-                  target=f"{PAUSE_TARGET_MS} ms", met=gap <= PAUSE_TARGET_MS)
+    small = bench.compile("longest_gap", "-pthread", bench.sources / "longest_gap.c")
+    large: list[Word] = ["/usr/bin/python3", bench.sources / "longest_gap.py"]
+    cases: list[tuple[str, list[Word], list[str]]] = [
+        ("1 thread", [small, "0"], []), ("1,001 threads", [small, "1000"], []),
+        ("hits in python", large, ["--record", "hits"])]
+    for name, command, flags in cases:
+        gap = min(longest_gap_ms(bench, command, *flags) for _ in range(bench.runs))
+        yield Row(f"Attach, longest pause: {name}", f"{gap:.1f} ms", target=f"{PAUSE_TARGET_MS} ms",
+                  met=gap <= PAUSE_TARGET_MS)
     for name, job, script in [("python", Job(["/usr/bin/python3", "-"], {"PYTHONMALLOC": "malloc"}), "objects.py"),
                               ("sqlite", Job(["sqlite3", ":memory:"]), "orders.sql")]:
         rounds = [(cpu_of(bench, job, script, True), cpu_of(bench, bench.recorded(job), script, False))

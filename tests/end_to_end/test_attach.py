@@ -114,6 +114,24 @@ def test_detach_leaves_the_process_as_it_was_each_time(work, server):
             assert "--sample" in flags or cached(recording) == BLOCKS
 
 
+@pytest.mark.parametrize("kinds", ["heap", "heap,hits"])
+def test_crowd_of_sleepers_sees_no_interruption(work, server, kinds):
+    with serving(server, "crowd", "busy") as process:
+        before = tell(process, "fingerprint")
+        for _ in range(2):
+            assert cached(record_orders(work, process, "work", flags=("--record", kinds))) == BLOCKS
+        assert tell(process, "fingerprint") == before
+        assert {status_field(tid, "TracerPid") for tid in footprint(process.pid)[0]} == {"0"}
+
+
+def test_attach_that_did_not_finish_makes_reports_incomplete(work, server):
+    with serving(server) as process:
+        recording = record_orders(work, process, "work")
+    assert not (recording / "attaching").exists()
+    (recording / "attaching").touch()
+    assert "has not finished" in report("heap", recording, complete=False)["problems"][0]
+
+
 def test_sampled_recording_estimates_what_was_allocated(work, server):
     with serving(server) as process:
         recording = record_orders(work, process, *["work"] * 100, flags=("--sample", "4K"))
@@ -183,14 +201,15 @@ def test_duration_ends_with_the_command(work, server, number, status):
         assert waiting.returncode == status and footprint(process.pid) == before
 
 
-def test_hits_tell_which_lines_run_now_each_time(work, server):
+@pytest.mark.parametrize("flags", [[], ["-l:libjemalloc_pic.a", "-lm"]], ids=["plain", "with an allocator"])
+def test_hits_tell_which_lines_run_now_each_time(work, flags):
     def rare_line_ran(*orders):
         recording = record_orders(work, process, *orders, flags=("--record", "hits"))
         (file,) = (file for file in report("coverage", recording)["files"] if file["file"].endswith(SOURCE))
         counts = {row["line"]: row["count"] for row in file["lines"]}
         return counts[line_of(SOURCE, "/* rare */")], counts[line_of(SOURCE, "/* cached */")]
 
-    with serving(server, "busy", "sleeper") as process:
+    with serving(work.build(SOURCE, *flags), "busy", "sleeper") as process:
         before = footprint(process.pid), tell(process, "rare", "work", "fingerprint")
         assert [rare_line_ran("work"), rare_line_ran("rare"), rare_line_ran("rare", "work")] == [(0, 1), (1, 0), (1, 1)]
         assert (footprint(process.pid), tell(process, "fingerprint")) == before

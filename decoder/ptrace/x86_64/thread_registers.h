@@ -15,6 +15,11 @@ enum {
     SYSCALL_ARGUMENT_COUNT = 6
 };
 
+/* The segment selectors that the kernel stores in a signal's frame, and how far before them the interrupted
+ * code's pointers are. */
+#define SIGNAL_FRAME_MARK UINT64_C(0x002b000000000033)
+enum { SIGNAL_FRAME_PC_BEFORE = 16, SIGNAL_FRAME_STACK_BEFORE = 24 };
+
 struct thread_registers {
     struct user_regs_struct general;
 };

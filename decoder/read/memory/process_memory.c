@@ -21,14 +21,14 @@ char *process_memory_title(int directory)
 }
 
 /* The name is a path in our root or in the process's own. An executable that was replaced is still `exe`. */
-static int open_mapped_file(int directory, const struct smaps_area *area)
+int process_memory_open_file(int directory, const char *name, uint64_t inode)
 {
-    g_autofree char *inside = g_strconcat("root", area->name, NULL);
-    const char *const paths[] = {"exe", inside, area->name};
+    g_autofree char *inside = g_strconcat("root", name, NULL);
+    const char *const paths[] = {"exe", inside, name};
     for (size_t index = 0; index < G_N_ELEMENTS(paths); index++) {
         struct stat status;
         if (fstatat(directory, paths[index], &status, 0) == 0 && S_ISREG(status.st_mode) &&
-            status.st_ino == area->inode)
+            status.st_ino == inode)
             return openat(directory, paths[index], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     }
     return -1;
@@ -43,7 +43,7 @@ static uint64_t whole_pages(uint64_t size, uint64_t page_size)
 static void find_static_data(int directory, const struct smaps_area *source, uint64_t page_size,
                              struct memory_area *area)
 {
-    int descriptor = open_mapped_file(directory, source);
+    int descriptor = process_memory_open_file(directory, source->name, source->inode);
     if (descriptor < 0)
         return;
     elf_version(EV_CURRENT);

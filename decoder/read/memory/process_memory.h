@@ -11,4 +11,7 @@ char *process_memory_title(int directory);
  * pages and the bounds of static data are read only `in_detail`. */
 struct memory_map *process_memory_map(int directory, bool in_detail);
 
+/* Opens the file that a mapping names, if it is still that one. -1 if it is not. */
+int process_memory_open_file(int directory, const char *name, uint64_t inode);
+
 #endif

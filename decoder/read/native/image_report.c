@@ -152,9 +152,18 @@ static void report_left_out(const struct run *run)
         problems_add_loss(&run->source.recording->problems, "attach left out a child: %s", *line);
 }
 
+static void report_unfinished_attach(const struct run *run)
+{
+    g_autofree char *path = run->directory ? g_build_filename(run->directory, ATTACHING_FILE, NULL) : NULL;
+    if (path && g_file_test(path, G_FILE_TEST_EXISTS))
+        problems_add_loss(&run->source.recording->problems,
+                          "attach has not finished, so anything may be missing; detach, and attach again");
+}
+
 void image_report_problems(const struct run *run)
 {
     report_left_out(run);
+    report_unfinished_attach(run);
     g_autoptr(GPtrArray) in_order = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_topic = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct remarks remarks = {in_order, by_topic, NULL};

@@ -97,6 +97,19 @@ bool run_list_all(const char *top, GPtrArray *directories, struct error *error)
     return true;
 }
 
+uint32_t run_next_number(const char *top)
+{
+    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(uint64_t));
+    g_autoptr(GPtrArray) first_run = g_ptr_array_new_with_free_func(g_free);
+    struct error ignored;
+    list_directory(top, first_run, runs, &ignored);
+    g_array_sort(runs, compare_newest_first);
+    for (unsigned index = 0; index < runs->len; index++)
+        if (g_array_index(runs, uint64_t, index) < INT_MAX)
+            return (uint32_t)MAX(g_array_index(runs, uint64_t, index), 1) + 1;
+    return first_run->len > 0 ? 2 : 0;
+}
+
 /* The run that most of the files belong to. A file that is under another's name has less say. */
 static uint64_t choose_run_id(const struct run *run)
 {

@@ -15,4 +15,7 @@ void run_deinit(struct run *run);
 /* Adds the directory of each run in `top`, oldest first. The array owns the strings. */
 bool run_list_all(const char *top, GPtrArray *directories, struct error *error);
 
+/* The number of a run that begins there now; 0 if it is the first, which takes the directory itself. */
+uint32_t run_next_number(const char *top);
+
 #endif

@@ -1,7 +1,6 @@
 #include "preload/hooks/attach/conversation.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -59,24 +58,14 @@ bool conversation_begin(struct conversation *conversation, struct attach_mailbox
     return receive_request(conversation);
 }
 
-static bool reply_and_wait(int socket, const struct attach_reply *reply)
+bool conversation_reply(const struct conversation *conversation, const struct attach_reply *reply)
 {
-    return os_call(SYS_sendto, socket, reply, sizeof *reply, MSG_NOSIGNAL) > 0 && receive_byte(socket);
+    return os_call(SYS_sendto, conversation->socket, reply, sizeof *reply, MSG_NOSIGNAL) > 0 &&
+           receive_byte(conversation->socket);
 }
 
-bool conversation_ask_to_switch(const struct conversation *conversation, const struct patch_site *sites,
-                                uint32_t count)
+void conversation_end(struct conversation *conversation)
 {
-    return reply_and_wait(conversation->socket,
-                          &(struct attach_reply){REPLY_SWITCH, count, (uintptr_t)sites, ""});
-}
-
-void conversation_end(struct conversation *conversation, const char *complaint)
-{
-    struct attach_reply reply = {.answer = complaint ? REPLY_FAILED : REPLY_DONE};
-    snprintf(reply.complaint, sizeof reply.complaint, "%s", complaint ? complaint : "");
-    if (conversation->socket >= 0)
-        reply_and_wait(conversation->socket, &reply);
     const int descriptors[] = {conversation->socket, conversation->lock, conversation->file};
     for (size_t i = 0; i < sizeof descriptors / sizeof *descriptors; i++)
         if (descriptors[i] >= 0)

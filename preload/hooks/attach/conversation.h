@@ -13,11 +13,9 @@ struct conversation {
 /* False if no command is there. End it in either case. */
 bool conversation_begin(struct conversation *conversation, struct attach_mailbox *mailbox);
 
-/* True once the command has switched these patches. */
-bool conversation_ask_to_switch(const struct conversation *conversation, const struct patch_site *sites,
-                                uint32_t count);
+/* True if the command has accepted it. */
+bool conversation_reply(const struct conversation *conversation, const struct attach_reply *reply);
 
-/* `complaint` is NULL if the step was taken. */
-void conversation_end(struct conversation *conversation, const char *complaint);
+void conversation_end(struct conversation *conversation);
 
 #endif

@@ -1,15 +1,18 @@
 /* The steps of format/attach_protocol.h. Each runs in a borrowed thread, on a stack of the command's, with
  * signals blocked. */
+#include <stdio.h>
 #include <string.h>
 
+#include "preload/base/late_changes.h"
 #include "preload/hooks/attach/conversation.h"
 #include "preload/hooks/attach/exported_hooks.h"
 #include "preload/hooks/heap/private_allocator.h"
 #include "preload/hooks/table/hook.h"
 #include "preload/rewrite/entry_patch.h"
 #include "preload/rewrite/hits/hits.h"
-#include "preload/rewrite/rewrite_module.h"
+#include "preload/rewrite/running_modules.h"
 #include "recorder/heap/sampling.h"
+#include "recorder/os/clock.h"
 #include "recorder/os/seccomp_copies.h"
 #include "recorder/session/session.h"
 #include "recorder/state/image.h"
@@ -19,8 +22,14 @@
 /* What a preloaded library does for these cannot be taken back. */
 enum { LASTING_KINDS = RECORDED_CALLS | RECORDED_COVERAGE | RECORDED_SCRIPTS };
 
+/* Of work. Borrowing the thread and giving it back add to its pause. */
+enum { SLICE_NS = 4000000 };
+
 static uint64_t latest_image_id;
-static bool can_start_again = true, is_half_attached;
+static bool can_start_again = true;
+
+/* Until the command has made its changes, of which this word is one. */
+static volatile uint64_t is_half_attached;
 
 EXPORT struct attach_mailbox libtrace_attach_mailbox = {
     .version = ATTACH_VERSION,
@@ -28,6 +37,7 @@ EXPORT struct attach_mailbox libtrace_attach_mailbox = {
     .kinds = &recording_gate.kinds,
     .control = &recording_gate.control,
     .image_id = &latest_image_id,
+    .buffer_user_offset = offsetof(struct buffer, user),
 };
 
 static struct attach_mailbox *const mailbox = &libtrace_attach_mailbox;
@@ -59,83 +69,120 @@ static void divert(void)
         problem_note(true, "some children and mappings may be missing: their functions could not be rebound");
 }
 
-/* Those of a preloaded library stay as they are. */
-static bool switch_patches(const struct conversation *conversation)
-{
-    uint32_t count = 0;
-    const struct patch_site *sites = image_library_is_late ? entry_patch_sites(&count) : NULL;
-    return conversation_ask_to_switch(conversation, sites, count);
-}
-
-static bool is_patched(const struct loaded_module *module)
-{
-    uint32_t count;
-    const struct patch_site *sites = entry_patch_sites(&count);
-    for (uint32_t i = 0; i < count; i++)
-        if (sites[i].entry >= module->start && sites[i].entry < module->end)
-            return true;
-    return false;
-}
-
-static void withdraw(void)
-{
-    hits_remove_all(REFUSAL_NONE);
-    session_withdraw();
-    if (image_library_is_late)
-        rebind_undo_all();
-    mailbox->phase = PHASE_WITHDRAWN;
-}
-
-static const char *attach(struct conversation *conversation)
+static const char *check_idle(const struct attach_request *request)
 {
     if (mailbox->phase != PHASE_IDLE)
         return "another command is attaching to it";
     if (!can_start_again)
         return "it was started with libtrace.so, for other kinds than the heap. Start it again";
-    if (conversation->file < 0)
-        return "it has no descriptor free. Raise its limit with prlimit --nofile";
-    obey_filters(conversation->request->filters);
-    if (conversation->request->lacks_allocator_signs)
-        allocator_rule_out_hidden();
+    obey_filters(request->filters);
     modules_verify();
-    const char *complaint = session_attach(conversation->request, conversation->lock, conversation->file);
-    conversation->lock = conversation->file = -1;
+    return NULL;
+}
+
+static const char *prepare(const struct attach_request *request, struct attach_reply *reply)
+{
+    const char *complaint = check_idle(request) ?: session_take_settings(request);
+    if (!complaint && !running_modules_prepare(clock_monotonic_ns() + SLICE_NS))
+        reply->answer = REPLY_UNFINISHED;
+    return complaint;
+}
+
+static void end_recording(void)
+{
+    if (mailbox->phase != PHASE_DIVERTED)
+        return;
+    session_withdraw();
+    if (image_library_is_late)
+        rebind_undo_all();
+    is_half_attached = false;
+    mailbox->phase = PHASE_WITHDRAWN;
+}
+
+static const char *attach(struct conversation *conversation, struct attach_reply *reply)
+{
+    const struct attach_request *request = conversation->request;
+    const char *complaint = check_idle(request);
     if (complaint)
         return complaint;
+    if (conversation->file < 0)
+        return "it has no descriptor free. Raise its limit with prlimit --nofile";
+    if (request->lacks_allocator_signs)
+        allocator_rule_out_hidden();
+    is_half_attached = true;
+    complaint = session_attach(request, conversation->lock, conversation->file);
+    conversation->lock = conversation->file = -1;
+    if (complaint) {
+        is_half_attached = false;
+        return complaint;
+    }
     latest_image_id = image_id();
     mailbox->phase = PHASE_DIVERTED;
+    running_modules_begin();
     if (image_library_is_late)
         divert();
     else
         modules_announce(false);
-    rewrite_running_modules(is_patched);
-    if (image_is_writable() && switch_patches(conversation))
+    entry_patch_list_changes(true);
+    late_changes_add_word((const void *)&is_half_attached, true, false);
+    if (image_is_writable() && late_changes_describe(reply))
         return NULL;
-    withdraw();
+    end_recording();
     return "its recording could not be started";
 }
 
-static const char *take_step(struct conversation *conversation)
+/* The command that has begun an image may take it back at any time. */
+static const char *withdraw(const struct attach_request *request, struct attach_reply *reply)
 {
-    enum attach_step step = conversation->request->step;
-    if (step == STEP_ATTACH) {
-        is_half_attached = true;
-        const char *complaint = attach(conversation);
-        is_half_attached = false;
-        return complaint;
+    if (mailbox->phase == PHASE_IDLE)
+        return NULL;
+    if (recording_peek(RECORDED_ANYTHING) != RECORDING_OFF && request->image_id != image_id())
+        return "it is being recorded";
+    modules_verify();
+    if (!hits_remove_some(clock_monotonic_ns() + SLICE_NS)) {
+        reply->answer = REPLY_UNFINISHED;
+        return NULL;
     }
-    if (step == STEP_WITHDRAW && mailbox->phase == PHASE_DIVERTED) {
-        if (recording_peek(RECORDED_ANYTHING) != RECORDING_OFF)
-            return "it is being recorded";
-        modules_verify();
-        if (!switch_patches(conversation))
-            return "its code could not be put back";
-        withdraw();
-    } else if (step == STEP_RELEASE && mailbox->phase == PHASE_WITHDRAWN) {
-        session_release();
-        mailbox->phase = PHASE_IDLE;
+    end_recording();
+    entry_patch_list_changes(false);
+    return late_changes_describe(reply) ? NULL : "it has no memory to spare";
+}
+
+static void release(void)
+{
+    if (mailbox->phase != PHASE_WITHDRAWN)
+        return;
+    session_release();
+    entry_patch_retire();
+    mailbox->phase = PHASE_IDLE;
+}
+
+static const char *take_step(struct conversation *conversation, struct attach_reply *reply)
+{
+    switch (conversation->request->step) {
+    case STEP_PREPARE:
+        return prepare(conversation->request, reply);
+    case STEP_ATTACH:
+        return attach(conversation, reply);
+    case STEP_WITHDRAW:
+        return withdraw(conversation->request, reply);
+    default:
+        release();
+        return NULL;
     }
-    return NULL;
+}
+
+static void serve(struct conversation *conversation)
+{
+    struct attach_reply reply = {.answer = REPLY_DONE};
+    const char *complaint = take_step(conversation, &reply);
+    if (complaint) {
+        reply.answer = REPLY_FAILED;
+        snprintf(reply.complaint, sizeof reply.complaint, "%s", complaint);
+    }
+    if (!conversation_reply(conversation, &reply) && !complaint && conversation->request->step == STEP_ATTACH)
+        end_recording();
+    late_changes_clear();
 }
 
 static void do_nothing(void)
@@ -149,13 +196,12 @@ static __attribute__((used)) void (*resolve_step(void))(void)
     struct conversation conversation;
     /* A fork that no hook saw is noticed here. */
     image_ensure_started();
-    const char *complaint = "no request came";
     if (conversation_begin(&conversation, mailbox)) {
         image_is_attaching = true;
-        complaint = take_step(&conversation);
+        serve(&conversation);
         image_is_attaching = false;
     }
-    conversation_end(&conversation, complaint);
+    conversation_end(&conversation);
     return do_nothing;
 }
 
@@ -171,8 +217,8 @@ __attribute__((constructor)) static void open_mailbox(void)
 {
     image_ensure_started();
     struct thread_variables variables = thread_variables();
-    mailbox->thread_words[0] = thread_word_of(variables.self, NULL);
-    mailbox->thread_words[1] = thread_word_of(&buffer_of_thread, variables.no_buffer);
+    mailbox->thread_words[0] = thread_word_of(&buffer_of_thread, variables.no_buffer);
+    mailbox->thread_words[1] = thread_word_of(variables.self, NULL);
     mailbox->thread_words[2] = thread_word_of(&sampling_countdown, NULL);
     latest_image_id = image_id();
     if (!image_library_is_late)
@@ -184,12 +230,16 @@ __attribute__((constructor)) static void open_mailbox(void)
 static void note_fork(void)
 {
     latest_image_id = image_id();
-    if (image_is_attaching || !is_half_attached)
+    if (image_is_attaching)
+        return;
+    late_changes_abandon();
+    if (!is_half_attached)
         return;
     is_half_attached = false;
     mailbox->phase = PHASE_DIVERTED;
     problem_note(true,
-                 "it was forked while libtrace was attaching to its parent, so its heap may be missing");
+                 "it was forked while libtrace was attaching to its parent, so its events may be missing");
 }
 
-const struct observer attach_observer = {.forked = note_fork, .module_unloaded = rebind_forget};
+const struct observer attach_observer = {
+    .forked = note_fork, .forked_unrecorded = late_changes_abandon, .module_unloaded = rebind_forget};

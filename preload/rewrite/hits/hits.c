@@ -22,6 +22,9 @@ INTERNAL void call_with_vectors_saved(void *argument, void *second, void *third,
 /* One is enough, as it is used under the lock. */
 static uint8_t *own_stack;
 
+/* The command then takes the probes out at a detach, and no thread of the program's is held up by that. */
+static bool has_running_modules;
+
 struct section {
     int saved_errno;
     uint64_t signals;
@@ -57,7 +60,7 @@ static void serve(void *argument)
     struct probed_module *probed = probed_module_of_stub(frame->stub);
     uint32_t number = probed_stub_number(probed, frame->stub);
     uint32_t trigger_count = probed->analysis.program.functions.count;
-    if (image_status() && recording_control_state() == CONTROL_DETACHED)
+    if (!has_running_modules && image_status() && recording_control_state() == CONTROL_DETACHED)
         withdraw_all(REFUSAL_NONE);
     frame->resume = number < trigger_count ? probes_fire_trigger(probed, number)
                                            : probes_fire(probed, number - trigger_count);
@@ -137,24 +140,30 @@ void hits_add_module(struct loaded_module *module, enum refusal refusal)
     leave(section);
 }
 
-void hits_add_running_module(struct loaded_module *module, enum refusal refusal)
+bool hits_add_running_module(struct loaded_module *module, enum refusal refusal, uint64_t deadline)
 {
     struct section section = enter();
-    struct probed_module *probed = find(module);
-    if (probed || (probed = add(module, refusal)))
-        probes_start_spent(probed);
+    struct probed_module *probed = find(module) ?: add(module, refusal);
+    bool is_done = !probed || probes_start_spent(probed, deadline);
+    has_running_modules = true;
     if (hazards_have_system_call())
         withdraw_all(REFUSAL_INLINE_SYSTEM_CALL);
     leave(section);
+    return is_done;
 }
 
-void hits_arm(void)
+bool hits_remove_some(uint64_t deadline)
 {
-    uint64_t signals = os_block_signals();
-    uint64_t control = image_status() ? guarded_value(image_status()->control) : CONTROL_DETACHED;
-    hit_control_begin(control, control);
-    hit_control_end();
-    os_restore_signals(signals);
+    bool is_done = true;
+    struct section section = enter();
+    FOR_EACH_PROBED_MODULE(probed)
+    {
+        is_done = is_done && probes_remove_some(probed, deadline);
+    }
+    leave(section);
+    if (is_done)
+        hits_remove_all(REFUSAL_NONE);
+    return is_done;
 }
 
 void hits_remove_all(enum refusal refusal)
@@ -246,6 +255,18 @@ uint8_t *hits_lend_entry(const uint8_t *function)
     uint8_t *entry = probes_lend_entry(probed, (uint32_t)(function - probed->analysis.program.base));
     leave(section);
     return entry;
+}
+
+const uint8_t *hits_code_as_built(const uint8_t *code, size_t size)
+{
+    const struct probed_module *probed = probed_module_holding((uintptr_t)code);
+    if (!probed)
+        return code;
+    const struct program *program = &probed->analysis.program;
+    struct section section = enter();
+    program_reveal(program, (uint32_t)(code - program->base), (uint32_t)size);
+    leave(section);
+    return program->code + (code - program->base);
 }
 
 static void forget_module(struct loaded_module *module)

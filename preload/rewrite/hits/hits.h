@@ -11,11 +11,12 @@
 /* For a module that no thread is running yet. With a reason, it is only named in the recording. */
 void hits_add_module(struct loaded_module *module, enum refusal refusal);
 
-/* For one that threads may be running, or that hits_remove_all has left. All its functions are analysed at
- * once. Other threads must be running or asleep in the kernel, as under ptrace. Call hits_arm after the last.
- */
-void hits_add_running_module(struct loaded_module *module, enum refusal refusal);
-void hits_arm(void);
+/* For one that threads may be running. Analyses its functions until about `deadline`, on the monotonic clock,
+ * and returns whether all are done. Their probes are left spent, for the command to put in. */
+bool hits_add_running_module(struct loaded_module *module, enum refusal refusal, uint64_t deadline);
+
+/* Takes probes out until about `deadline`, and returns whether all are out. */
+bool hits_remove_some(uint64_t deadline);
 
 /* Takes every probe out, from any thread. With a reason, reports say that hits are missing from here on. */
 void hits_remove_all(enum refusal refusal);
@@ -36,6 +37,9 @@ void hits_before_write(uintptr_t address, size_t size);
 /* For entry_patch: five bytes that every call of the function passes. NULL if its own are as they were built.
  */
 uint8_t *hits_lend_entry(const uint8_t *function);
+
+/* Where to read this code as it was built: islands stay in its padding when the probes are out. */
+const uint8_t *hits_code_as_built(const uint8_t *code, size_t size);
 
 /* The stack of a stub, for probe_entry.S. */
 struct stub_frame {

@@ -39,6 +39,7 @@ struct probed_module {
     struct hit_module *hits;
     struct on_demand analysis;
     bool is_withdrawn;
+    uint32_t cleared_count;   /* of functions, by probes_remove_some */
     struct trigger *triggers; /* by function */
     uint8_t *revealed;        /* by page: whether program.code has it */
     uint8_t *protections;     /* by page: what the program gave it, with PROTECTION_GIVEN; else 0 */

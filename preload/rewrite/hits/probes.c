@@ -4,6 +4,7 @@
 #include "preload/rewrite/hits/live_code.h"
 #include "preload/rewrite/hits/memory_file.h"
 #include "preload/rewrite/hits/probe_plan.h"
+#include "recorder/os/clock.h"
 
 /* What is asked of the function whose analysis is begun. */
 enum occasion {
@@ -146,12 +147,14 @@ static void give_back_group(struct probed_module *probed, struct function *funct
 
 void probes_withdraw(struct probed_module *probed, enum refusal refusal)
 {
-    if (probed->is_withdrawn)
+    const struct program *program = program_of(probed);
+    if (probed->is_withdrawn && probed->cleared_count == program->functions.count)
         return;
     if (refusal)
         hit_module_withdraw(probed->hits, refusal);
-    FOR_EACH(function, program_of(probed)->functions)
+    FOR_EACH(function, program->functions)
     withdraw_probes(probed, function, refusal ? PROBE_ABSENT : PROBE_SPENT);
+    probed->cleared_count = program->functions.count;
     probed->is_withdrawn = true;
 }
 
@@ -407,14 +410,34 @@ void probes_start(struct probed_module *probed)
         probes_withdraw(probed, REFUSAL_NO_EXECUTABLE_MEMORY);
 }
 
-void probes_start_spent(struct probed_module *probed)
+bool probes_start_spent(struct probed_module *probed, uint64_t deadline)
 {
     struct program *program = program_of(probed);
     publish(probed);
     probed->is_withdrawn = probed->hits->is_withdrawn;
+    probed->cleared_count = 0;
     /* Cold parts come before their functions, which must find them waiting. */
-    for (uint32_t i = program->functions.count; i-- > 0;)
+    for (uint32_t i = program->functions.count; i-- > 0 && !probed->is_withdrawn;) {
+        if (program->functions.items[i].progress != FUNCTION_WAITING)
+            continue;
+        if (clock_monotonic_ns() > deadline)
+            return false;
         analyse(probed, &program->functions.items[i], OCCASION_RUNNING);
+    }
+    return true;
+}
+
+bool probes_remove_some(struct probed_module *probed, uint64_t deadline)
+{
+    const struct program *program = program_of(probed);
+    /* No trigger that fires from here on puts probes in. */
+    probed->is_withdrawn = true;
+    for (; probed->cleared_count < program->functions.count; probed->cleared_count++) {
+        if (clock_monotonic_ns() > deadline)
+            return false;
+        withdraw_probes(probed, &program->functions.items[probed->cleared_count], PROBE_SPENT);
+    }
+    return true;
 }
 
 const uint8_t *probes_fire_trigger(struct probed_module *probed, uint32_t number)

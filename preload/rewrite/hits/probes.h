@@ -8,8 +8,10 @@
 /* For a module that nothing runs yet: a trigger at each function, or its probes where that cannot wait. */
 void probes_start(struct probed_module *probed);
 
-/* For one that threads may be running: plans every probe, and leaves it spent. */
-void probes_start_spent(struct probed_module *probed);
+/* For one that threads may be running: plans probes, and leaves them spent. The second takes probes out. Each
+ * works until about `deadline`, on the monotonic clock, and returns whether it has finished. */
+bool probes_start_spent(struct probed_module *probed, uint64_t deadline);
+bool probes_remove_some(struct probed_module *probed, uint64_t deadline);
 
 /* These serve a stub, and return where its thread goes on. Any number of threads may come to one. */
 const uint8_t *probes_fire_trigger(struct probed_module *probed, uint32_t function);

@@ -83,6 +83,7 @@ void selection_discount_since(uint64_t start_us)
 /* The kernel's count goes on through an exec, and starts again in a forked child. */
 static void discount_earlier_images(void)
 {
+    written.count = 0;
     if (image_settings.recorded & (RECORDED_CALLS | RECORDED_COVERAGE | RECORDED_HITS))
         discounted_us = selection_user_us();
 }
@@ -90,6 +91,8 @@ static void discount_earlier_images(void)
 static void start_in_child(void)
 {
     discounted_us = 0;
+    if (image_is_attaching)
+        discount_earlier_images();
     /* A thread that held it may have been moving the list. */
     if (lock.state)
         written = (__typeof__(written)){0};

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -111,6 +112,21 @@ static void start_thread(void *(*function)(void *), void *argument)
     require(pthread_create(&thread, NULL, function, argument) == 0);
 }
 
+/* Most sleep on. The others wake now and then, and so come up against whatever holds the sleepers. */
+static void *wait_in_crowd(void *wakes)
+{
+    struct epoll_event event;
+    for (int set = epoll_create1(0);; free(malloc(10)))
+        require(epoll_wait(set, &event, 1, wakes ? 5 : -1) == 0);
+    return wakes;
+}
+
+static void start_crowd(void)
+{
+    for (long i = 0; i < 150; i++)
+        start_thread(wait_in_crowd, (void *)(long)(i % 10 == 0));
+}
+
 static void forbid(unsigned number)
 {
     struct sock_filter program[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -138,6 +154,8 @@ static void set_up(char *word)
         start_thread(churn, NULL);
     else if (strcmp(word, "sleeper") == 0)
         start_thread(sleep_for_ever, NULL);
+    else if (strcmp(word, "crowd") == 0)
+        start_crowd();
     else if (strcmp(word, "old") == 0)
         old_block = memset(malloc(OLD_BYTES), 1, OLD_BYTES);
     else if (strcmp(word, "in-handler") == 0)
