@@ -6,7 +6,9 @@
 #include "call_stubs.h"
 #include "recorder/base/guarded_word.h"
 #include "recorder/base/varint.h"
+#include "recorder/calls/call_deferral.h"
 #include "recorder/calls/call_summary.h"
+#include "recorder/calls/short_counters.h"
 #include "recorder/format/control_word.h"
 #include "recorder/os/clock.h"
 #include "recorder/os/memory.h"
@@ -69,14 +71,17 @@ static struct call_stack *enlarge(unsigned level)
     return *stack;
 }
 
-static struct call_stack *stack_with_capacity(unsigned level)
+static struct call_stack *stack_with_capacity(struct buffer *buffer)
 {
+    unsigned level = buffer->level;
     struct call_stack *stack = stacks_of_thread ? stacks_of_thread->levels[level] : NULL;
     if (stack && stack->top != stack->last)
         return stack;
     /* A longjmp out of a handler must not find it half moved. */
     uint64_t signals = os_block_signals();
-    stack = enlarge(level);
+    const struct call_frame *old = stack ? stack->frames : NULL;
+    if ((stack = enlarge(level)))
+        call_deferral_follow_move(buffer, old);
     os_restore_signals(signals);
     return stack;
 }
@@ -141,17 +146,25 @@ static void list_open_calls(struct buffer *buffer, struct call_stack *stack)
 }
 
 /* All that call_writer_write may need. NULL if recording cannot go on. */
-static struct call_stack *provide(struct buffer *buffer, bool *must_forget)
+static struct call_stack *provide(struct buffer *buffer, uint32_t entered_id, bool *must_forget)
 {
-    struct call_stack *stack = stack_with_capacity(buffer->level);
+    struct call_stack *stack = stack_with_capacity(buffer);
     if (!stack) {
         output_fail(-ENOMEM);
         return NULL;
     }
-    if (!call_summary_can_take(buffer))
-        call_summary_prepare(buffer);
-    if (!buffer_reserve(buffer,
-                        listed_count(buffer, stack) * LISTED_RECORD_SIZE + 2 * (size_t)BUFFER_RESERVE))
+    bool defers = entered_id && call_deferral_applies(buffer, entered_id);
+    if (defers && !short_counters_provide(buffer, entered_id))
+        return NULL;
+    defers = defers && call_deferral_applies(buffer, entered_id);
+    if (buffer->write_held && call_stack_depth(stack) > stack->unlisted)
+        return stack;
+    buffer_write_held(buffer);
+    uint32_t tally_entries = defers ? DEFERRAL_TALLY_ENTRIES : CALL_SUMMARY_ENTRIES;
+    if (!call_summary_can_take(buffer, tally_entries))
+        call_summary_prepare(buffer, tally_entries);
+    if (!buffer_reserve(buffer, listed_count(buffer, stack) * LISTED_RECORD_SIZE +
+                                    2 * (size_t)BUFFER_RESERVE + (defers ? DEFERRAL_LEAST_ROOM : 0)))
         return NULL;
     bool is_new_block = !call_state(buffer)->is_ready;
     if (is_new_block)
@@ -162,7 +175,7 @@ static struct call_stack *provide(struct buffer *buffer, bool *must_forget)
     if (is_new_block || is_unlisted)
         list_open_calls(buffer, stack);
     call_state(buffer)->is_ready = true;
-    bool is_plain = !call_summary_is_kept() && !clock_kernel_reader &&
+    bool is_plain = !call_summary_is_kept() && !image_settings.min_time_ns && !clock_kernel_reader &&
                     control_state_of(stack->control) == CONTROL_RECORDING;
     call_state(buffer)->plain_stack = is_plain ? stack : NULL;
     buffer->may_pack_lightly = is_plain;
@@ -175,7 +188,8 @@ static void write_fully(struct buffer *buffer, enum call_action action, const st
     if (action <= CALL_ACTION_EXIT && !(id = function_id_find(point->function)))
         return;
     bool must_forget = false;
-    for (struct call_stack *stack; (stack = provide(buffer, &must_forget));) {
+    uint32_t entered_id = action == CALL_ACTION_ENTER ? id & FUNCTION_FRAME_MASK : 0;
+    for (struct call_stack *stack; (stack = provide(buffer, entered_id, &must_forget));) {
         must_forget = must_forget && !call_writer_write(buffer, stack, CALL_ACTION_FORGET, point, 0);
         if (!must_forget && call_writer_write(buffer, stack, action, point, id))
             return;
@@ -184,6 +198,7 @@ static void write_fully(struct buffer *buffer, enum call_action action, const st
 
 static void forget_stack(struct buffer *buffer)
 {
+    buffer_write_held(buffer);
     call_state(buffer)->is_ready = false;
     call_state(buffer)->plain_stack = NULL;
 }
@@ -215,7 +230,7 @@ static void watch_for_preemption(void)
 
 void call_events_record(enum call_action action, const struct call_point *point)
 {
-    struct buffer *buffer = recording_of(RECORDED_ANY_CALLS) == RECORDING_ON ? buffer_enter() : NULL;
+    struct buffer *buffer = recording_of(RECORDED_ANY_CALLS) == RECORDING_ON ? buffer_enter_holding() : NULL;
     if (!buffer)
         return;
     write_fully(buffer, action, point);

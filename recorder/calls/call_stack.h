@@ -25,13 +25,14 @@ struct call_point {
 };
 
 struct call_frame {
-    struct call_point point;
+    _Alignas(64) struct call_point point;
     uint32_t id;
-    uint32_t traits;         /* enum function_trait */
-    uint64_t ticks;          /* of its entry; set under a ring or --min-time */
+    uint32_t traits; /* enum function_trait; other bits mean nothing */
+    uint64_t ticks;  /* of its entry, under a ring or --min-time; 0 while it is deferred and untimed */
     uint32_t next_outermost; /* summary: the chain of call_stack.outermost */
-    bool is_outermost;       /* summary: no open call under it has its function */
     bool above_jump;         /* it, or a call under it, is on a higher stack than its parent */
+    bool is_outermost;       /* summary: no open call under it has its function */
+    uint16_t held_size;      /* while it is deferred: the bytes of call_deferral_hold */
 };
 
 enum { CALL_OUTERMOST_CHAINS = 64 };

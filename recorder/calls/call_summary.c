@@ -89,13 +89,13 @@ void call_summary_count_return(struct buffer *buffer, uint32_t function)
     sums_of(buffer, function)[SUM_RETURNS]++;
 }
 
-void call_summary_prepare(struct buffer *buffer)
+void call_summary_prepare(struct buffer *buffer, uint32_t entries)
 {
     struct tally **tally = &call_state(buffer)->tally;
     if (*tally && tally_is_full(*tally))
         buffer_seal(buffer);
-    if (!call_summary_can_take(buffer))
-        tally_provide(tally, NULL, CALL_SUMMARY_ENTRIES, buffer_resets(buffer));
+    if (!call_summary_can_take(buffer, entries))
+        tally_provide(tally, NULL, entries, buffer_resets(buffer));
 }
 
 void call_summary_inherit(struct buffer *buffer, struct call_stack *stack)
@@ -105,7 +105,8 @@ void call_summary_inherit(struct buffer *buffer, struct call_stack *stack)
         stack->outermost[chain] = 0;
     for (struct call_frame *frame = stack->frames + 1; frame <= stack->top; frame++) {
         frame->is_outermost = false;
-        if (call_summary_is_kept() && call_summary_can_take(buffer))
+        frame->ticks = buffer->ticks;
+        if (call_summary_is_kept() && call_summary_can_take(buffer, CALL_SUMMARY_ENTRIES))
             call_summary_count_entry(buffer, stack, frame, false);
     }
 }

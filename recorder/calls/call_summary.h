@@ -23,13 +23,13 @@ static inline bool call_summary_is_kept(void)
 }
 
 /* Before each record. After false, call_summary_prepare has to come first; that may seal the buffer. */
-static inline bool call_summary_can_take(struct buffer *buffer)
+static inline bool call_summary_can_take(struct buffer *buffer, uint32_t entries)
 {
     return !call_summary_is_kept() ||
-           tally_can_take(call_state(buffer)->tally, CALL_SUMMARY_ENTRIES, buffer_resets(buffer));
+           tally_can_take(call_state(buffer)->tally, entries, buffer_resets(buffer));
 }
 
-void call_summary_prepare(struct buffer *buffer);
+void call_summary_prepare(struct buffer *buffer, uint32_t entries);
 
 /* `frame` is about to become the top. */
 static inline void call_summary_entered(struct buffer *buffer, struct call_stack *stack,

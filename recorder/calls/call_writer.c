@@ -2,7 +2,9 @@
 
 #include <stdatomic.h>
 
+#include "bulk_memory.h"
 #include "recorder/base/varint.h"
+#include "recorder/calls/call_deferral.h"
 #include "recorder/calls/call_summary.h"
 #include "recorder/os/clock.h"
 #include "recorder/state/recording.h"
@@ -13,24 +15,27 @@ __thread struct call_stack *call_stack_of_thread;
 struct writing {
     struct buffer *buffer;
     struct call_stack *stack;
-    uint64_t now; /* all records of one hook have the same time */
+    uint64_t now; /* all records of one hook have the same time; 0 until the first needs it */
 };
 
-static bool can_write(const struct writing *writing)
+static bool can_write(struct writing *writing)
 {
     struct buffer *buffer = writing->buffer;
-    return buffer->next <= buffer->limit && call_summary_can_take(buffer);
+    buffer_write_held(buffer);
+    return buffer->next <= buffer->limit && call_summary_can_take(buffer, CALL_SUMMARY_ENTRIES);
 }
 
-static uint64_t take_steps(const struct writing *writing)
+static uint64_t take_steps(struct writing *writing)
 {
     struct buffer *buffer = writing->buffer;
+    if (!writing->now)
+        writing->now = clock_ticks();
     uint64_t steps = writing->now > buffer->ticks ? (writing->now - buffer->ticks) >> CALL_STEP_SHIFT : 0;
     buffer->ticks += steps << CALL_STEP_SHIFT;
     return steps;
 }
 
-static uint8_t *put_tag_and_time(const struct writing *writing, unsigned short_tag, unsigned long_tag)
+static uint8_t *put_tag_and_time(struct writing *writing, unsigned short_tag, unsigned long_tag)
 {
     uint8_t *next = writing->buffer->next;
     uint64_t steps = take_steps(writing);
@@ -38,7 +43,7 @@ static uint8_t *put_tag_and_time(const struct writing *writing, unsigned short_t
     return steps < CALL_SHORT_STEPS ? next : put_varint(next, steps);
 }
 
-static void write_with_stack_pointer(const struct writing *writing, unsigned tag, uint32_t id,
+static void write_with_stack_pointer(struct writing *writing, unsigned tag, uint32_t id,
                                      uintptr_t stack_pointer)
 {
     struct buffer *buffer = writing->buffer;
@@ -57,15 +62,16 @@ void call_writer_inherit(struct buffer *buffer, struct call_stack *stack)
     call_summary_inherit(buffer, stack);
 }
 
-static bool can_pop(const struct writing *writing)
+static bool can_pop(struct writing *writing)
 {
     const struct call_stack *stack = writing->stack;
     return can_write(writing) && call_stack_depth(stack) > stack->unlisted;
 }
 
-static void pop(const struct writing *writing, bool returns)
+static void pop(struct writing *writing, bool returns)
 {
     struct call_stack *stack = writing->stack;
+    call_deferral_note_end(writing->buffer, stack->top);
     call_summary_ended(writing->buffer, stack, returns);
     stack->top--;
     if (stack->uncounted > call_stack_depth(stack))
@@ -74,8 +80,7 @@ static void pop(const struct writing *writing, bool returns)
         stack->plain = stack->top;
 }
 
-static bool leave_until(const struct writing *writing, const struct call_frame *kept,
-                        enum leave_reason reason)
+static bool leave_until(struct writing *writing, const struct call_frame *kept, enum leave_reason reason)
 {
     for (struct call_stack *stack = writing->stack; stack->top > kept; pop(writing, reason == LEAVE_UNSEEN)) {
         if (!can_pop(writing))
@@ -97,29 +102,69 @@ static bool joins_rewritten_call(struct call_frame *top, const struct call_point
     return true;
 }
 
-static bool write_entry(const struct writing *writing, const struct call_point *entry, uint32_t id)
+static void put_entry(struct writing *writing, struct call_frame *frame)
+{
+    uintptr_t stack_pointer = frame->point.stack_pointer;
+    if (frame[-1].point.stack_pointer - stack_pointer <= CALL_NEAR_BYTES)
+        buffer_commit(writing->buffer,
+                      put_varint(put_tag_and_time(writing, TAG_CALL_SHORT_ENTER, TAG_CALL_ENTER), frame->id));
+    else
+        write_with_stack_pointer(writing, TAG_CALL_FAR_ENTER, frame->id, stack_pointer);
+    frame->ticks = writing->buffer->ticks;
+    call_summary_entered(writing->buffer, writing->stack, frame);
+}
+
+static void write_deferred(struct buffer *buffer)
+{
+    struct call_deferral *deferral = call_state(buffer)->deferral;
+    struct call_stack *stack = deferral->stack;
+    const uint8_t *held = deferral->held;
+    if (deferral->written < stack->top)
+        call_deferral_glance(deferral, clock_ticks());
+    while (deferral->written < stack->top) {
+        struct call_frame *frame = deferral->written + 1;
+        put_entry(&(struct writing){buffer, stack, frame->ticks}, frame);
+        deferral->written = frame;
+        if (frame->held_size) {
+            bulk_memory_copy(buffer->next, held, frame->held_size);
+            buffer_commit(buffer, buffer->next + frame->held_size);
+            held += frame->held_size;
+        }
+    }
+    call_deferral_disarm(buffer);
+}
+
+static bool can_defer(struct writing *writing, uint32_t id)
+{
+    struct buffer *buffer = writing->buffer;
+    const struct call_deferral *deferral = call_state(buffer)->deferral;
+    if (!deferral || id >= deferral->counter_count)
+        return false;
+    return call_deferral_has_room(buffer) ||
+           (can_write(writing) && call_deferral_arm(buffer, writing->stack, write_deferred));
+}
+
+static bool write_entry(struct writing *writing, const struct call_point *entry, uint32_t id_and_traits)
 {
     struct call_stack *stack = writing->stack;
-    if (id & FUNCTION_LEFT_OUT || joins_rewritten_call(stack->top, entry))
+    if (id_and_traits & FUNCTION_LEFT_OUT || joins_rewritten_call(stack->top, entry))
         return true;
-    struct call_frame *parent = call_stack_find_parent(stack, entry);
-    if (!id || !leave_until(writing, parent, LEAVE_UNWOUND) || !can_write(writing) || parent == stack->last)
+    uint32_t id = id_and_traits & FUNCTION_FRAME_MASK;
+    struct call_frame *parent = call_stack_find_parent(stack, entry), *frame = parent + 1;
+    if (!id || !leave_until(writing, parent, LEAVE_UNWOUND) || parent == stack->last)
         return false;
-    uint32_t traits = id & ~FUNCTION_FRAME_MASK;
-    id &= FUNCTION_FRAME_MASK;
-    if (parent->point.stack_pointer - entry->stack_pointer <= CALL_NEAR_BYTES)
-        buffer_commit(writing->buffer,
-                      put_varint(put_tag_and_time(writing, TAG_CALL_SHORT_ENTER, TAG_CALL_ENTER), id));
-    else
-        write_with_stack_pointer(writing, TAG_CALL_FAR_ENTER, id, entry->stack_pointer);
-    struct call_frame *frame = parent + 1;
+    bool defers = call_deferral_applies(writing->buffer, id);
+    if (defers ? !can_defer(writing, id) : !can_write(writing))
+        return false;
     frame->point = *entry;
     frame->id = id;
-    frame->traits = traits;
-    frame->ticks = writing->buffer->ticks;
+    frame->traits = id_and_traits;
     frame->above_jump =
         parent->above_jump || (parent > stack->frames && parent->point.stack_pointer < entry->stack_pointer);
-    call_summary_entered(writing->buffer, stack, frame);
+    if (defers)
+        call_deferral_enter(call_state(writing->buffer)->deferral, frame);
+    else
+        put_entry(writing, frame);
     atomic_signal_fence(memory_order_release);
     stack->top = frame;
     return true;
@@ -134,7 +179,7 @@ static bool follows_rewritten_exit(const struct call_stack *stack, const struct 
            ended->stack_pointer + sizeof(uintptr_t) == exit->stack_pointer;
 }
 
-static bool write_far_exit(const struct writing *writing, const struct call_point *exit, uint32_t id)
+static bool write_far_exit(struct writing *writing, const struct call_point *exit, uint32_t id)
 {
     if (!id || !can_write(writing))
         return false;
@@ -144,9 +189,10 @@ static bool write_far_exit(const struct writing *writing, const struct call_poin
     return true;
 }
 
-static bool write_exit(const struct writing *writing, const struct call_point *exit, uint32_t id)
+static bool write_exit(struct writing *writing, const struct call_point *exit, uint32_t id)
 {
-    if (follows_rewritten_exit(writing->stack, exit))
+    if ((id & FUNCTION_LEFT_OUT && exit->source == SOURCE_INSTRUMENTED) ||
+        follows_rewritten_exit(writing->stack, exit))
         return true;
     struct call_frame *frame = call_stack_find_exit(writing->stack, exit);
     if (!frame)
@@ -157,6 +203,8 @@ static bool write_exit(const struct writing *writing, const struct call_point *e
         frame->point.source = SOURCE_REWRITTEN;
         return true;
     }
+    if (call_deferral_drop(writing->buffer))
+        return true;
     if (!can_pop(writing))
         return false;
     buffer_commit(writing->buffer, put_tag_and_time(writing, TAG_CALL_SHORT_EXIT, TAG_CALL_EXIT));
@@ -167,7 +215,7 @@ static bool write_exit(const struct writing *writing, const struct call_point *e
 bool call_writer_write(struct buffer *buffer, struct call_stack *stack, enum call_action action,
                        const struct call_point *point, uint32_t id)
 {
-    const struct writing writing = {buffer, stack, clock_ticks()};
+    struct writing writing = {buffer, stack, 0};
     if (action == CALL_ACTION_ENTER)
         return write_entry(&writing, point, id);
     if (action == CALL_ACTION_EXIT)

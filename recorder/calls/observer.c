@@ -1,8 +1,10 @@
 /* Calls as a kind: their observer, and their summary. */
+#include "recorder/calls/call_deferral.h"
 #include "recorder/calls/call_events.h"
 #include "recorder/calls/call_summary.h"
 #include "recorder/calls/function_choice.h"
 #include "recorder/calls/program_events.h"
+#include "recorder/calls/short_counters.h"
 #include "recorder/state/observers.h"
 
 static void start(void)
@@ -15,13 +17,15 @@ static void forget_parent(void)
 {
     function_ids_forget_parent();
     program_events_forget_parent();
+    call_deferral_forget_parent();
+    short_counters_forget_parent();
     function_choice_note_again();
 }
 
 static void begin_block(struct buffer *buffer)
 {
     struct call_state *state = call_state(buffer);
-    *state = (struct call_state){.tally = state->tally};
+    *state = (struct call_state){.tally = state->tally, .deferral = state->deferral};
 }
 
 const struct observer calls_observer = {
@@ -30,5 +34,6 @@ const struct observer calls_observer = {
     .thread_ended = call_events_end_thread,
     .module_unloaded = function_ids_forget_module,
     .block_began = begin_block,
+    .buffer_released = short_counters_release,
     .summary = &call_summary,
 };

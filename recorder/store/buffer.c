@@ -53,6 +53,7 @@ static bool is_dense(const struct buffer *buffer, uint32_t size)
 
 static bool end_block(struct buffer *buffer)
 {
+    buffer_write_held(buffer);
     buffer->limit = NULL;
     struct storage *storage = buffer->storage;
     if (!storage)
@@ -145,6 +146,8 @@ void buffer_allow_signals(struct buffer *buffer, bool leaves)
 void buffer_recover(struct buffer *buffer)
 {
     buffer->limit = NULL;
+    if (buffer->write_held)
+        buffer_publish(buffer, buffer->records + (uint32_t)*buffer->fill, (uint32_t)(*buffer->fill >> 32));
     /* Not OBSERVERS_CALL: signals may be open, and a handler's events must not be hidden. */
     const struct observer *observer;
     FOR_EACH_OBSERVER(observer)
@@ -156,6 +159,7 @@ void buffer_recover(struct buffer *buffer)
 
 bool buffer_take(struct buffer *buffer, uint32_t thread_number, uint32_t tid)
 {
+    buffer->write_held = NULL;
     end_block(buffer);
     buffer_recover(buffer);
     buffer->block_count = 0;

@@ -38,6 +38,9 @@ struct buffer {
     uint64_t ticks;      /* the block's time so far */
     uint32_t number;     /* unique in the image, and small: buffers are reused */
 
+    /* Set while a kind holds back records that must come before any other. It has reserved their room. */
+    void (*write_held)(struct buffer *buffer);
+
     /* Each kind's own, by its row in format/kinds.h. Zero at first; the kind's observer keeps it up. */
     uint64_t states[BUFFER_SHARED_STATE + 1][BUFFER_STATE_WORDS];
 
@@ -76,6 +79,12 @@ void buffer_free(struct buffer *buffer);
 void buffer_recover(struct buffer *buffer);
 
 bool buffer_seal_and_reserve(struct buffer *buffer, size_t size);
+
+static inline void buffer_write_held(struct buffer *buffer)
+{
+    if (unlikely(buffer->write_held))
+        buffer->write_held(buffer);
+}
 
 /* Makes `mark` the user if there is none. It is one step, as between a test and a store a handler could
  * switch to a coroutine that enters the buffer, and back. */

@@ -27,7 +27,7 @@ extern INTERNAL __thread struct buffer *buffer_of_thread;
 
 struct buffer *buffer_enter_slowly(uintptr_t stack_pointer);
 
-/* buffer_enter with no call: NULL where that would need one. */
+/* buffer_enter_holding with no call: NULL where that would need one. */
 static inline __attribute__((always_inline)) struct buffer *buffer_enter_at_once(void)
 {
     struct buffer *buffer = buffer_of_thread;
@@ -40,12 +40,21 @@ static inline __attribute__((always_inline)) struct buffer *buffer_enter_at_once
     return NULL;
 }
 
+/* buffer_enter for a user who may write nothing, and calls buffer_write_held before it does. */
+static inline __attribute__((always_inline)) struct buffer *buffer_enter_holding(void)
+{
+    struct buffer *buffer = buffer_enter_at_once();
+    return likely(buffer) ? buffer : buffer_enter_slowly(cpu_stack_pointer());
+}
+
 /* This thread's buffer with BUFFER_RESERVE bytes free, or NULL: the loss has been noted then. Ask
  * recording_of first, which is what notices a fork. */
 static inline __attribute__((always_inline)) struct buffer *buffer_enter(void)
 {
-    struct buffer *buffer = buffer_enter_at_once();
-    return likely(buffer) ? buffer : buffer_enter_slowly(cpu_stack_pointer());
+    struct buffer *buffer = buffer_enter_holding();
+    if (buffer)
+        buffer_write_held(buffer);
+    return buffer;
 }
 
 /* For a longjmp to `stack_pointer`: frees the buffers of this thread's hooks that it will never return to.

@@ -1,7 +1,7 @@
 /* The stubs of call_stubs.h. Entries and exits begin with the first tier of call_writer.h, in five registers:
  * from C it would have to save them all, and take twice the instructions. When that does not apply, a stub
  * saves the scratch registers for the second tier, and only for the third the vector registers too. */
-#include "first_tier.inc"
+#include "deferred_tier.inc"
 
 /* x87, SSE, AVX and AVX-512, in XSAVE's standard layout. Nothing that we call touches any other state. */
 #define VECTOR_COMPONENTS 0xe7
@@ -59,12 +59,15 @@
         RESTORE rsi, rdx, rcx, rax
 .endm
 
-.macro  END_PLAINLY name, otherwise, keeps_flags
+.macro  RETURN_PLAINLY keeps_flags
         movq    $0, ASM_BUFFER_USER(%rsi)
         .cfi_remember_state
         RESTORE_PLAINLY \keeps_flags
         ret
         .cfi_restore_state
+.endm
+
+.macro  END_PLAINLY name, otherwise, keeps_flags
 8:      movq    $0, ASM_BUFFER_USER(%rsi)
 9:      RESTORE_PLAINLY \keeps_flags
         jmp     \otherwise
@@ -72,9 +75,9 @@
         .size   \name, . - \name
 .endm
 
-FUNCTION call_stub_enter
-        BEGIN_PLAINLY keeps_flags=0
-        FIND_PARENT
+/* `form` is empty, or DEFERRED_. */
+.macro  RECORD_ENTRY form
+        \form\()FIND_PARENT
         /* Is it just below its parent? */
         lea     TO_CALLERS_STACK(0)(%rsp), %rax
         mov     %rax, ASM_FRAME_SIZE + ASM_FRAME_STACK_POINTER(%rcx)
@@ -85,17 +88,32 @@ FUNCTION call_stub_enter
         mov     TO_CALLERS_STACK(0)(%rsp), %eax
         mov     %eax, ASM_FRAME_SIZE + ASM_FRAME_CALL_SITE(%rcx)
         movb    $ASM_SOURCE_REWRITTEN, ASM_FRAME_SIZE + ASM_FRAME_SOURCE(%rcx)
-        PUSH_CALL
+        \form\()PUSH_CALL
+        RETURN_PLAINLY keeps_flags=0
+.endm
+
+FUNCTION call_stub_enter
+        BEGIN_PLAINLY keeps_flags=0
+        IF_DEFERRING 7f
+        RECORD_ENTRY
+7:      RECORD_ENTRY DEFERRED_
         END_PLAINLY call_stub_enter, enter_slowly, keeps_flags=0
+
+.macro  RECORD_EXIT keeps_flags, form
+        \form\()FIND_INNERMOST
+        lea     TO_CALLERS_STACK(\keeps_flags)(%rsp), %rax
+        cmp     ASM_FRAME_STACK_POINTER(%rdx), %rax
+        jne     8f
+        \form\()POP_CALL
+        RETURN_PLAINLY \keeps_flags
+.endm
 
 .macro  EXIT_STUB name, keeps_flags
 FUNCTION \name
         BEGIN_PLAINLY \keeps_flags
-        FIND_INNERMOST
-        lea     TO_CALLERS_STACK(\keeps_flags)(%rsp), %rax
-        cmp     ASM_FRAME_STACK_POINTER(%rdx), %rax
-        jne     8f
-        POP_CALL
+        IF_DEFERRING 7f
+        RECORD_EXIT \keeps_flags
+7:      RECORD_EXIT \keeps_flags, DEFERRED_
         END_PLAINLY \name, exit_slowly, \keeps_flags
 .endm
 

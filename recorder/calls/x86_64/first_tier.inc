@@ -31,11 +31,15 @@
         jz      8f
 .endm
 
-/* Moves the block's time on and puts the tag in %eax. Goes to 8 if too much time has passed for a short one. */
-.macro  TAKE_TIME tag
+.macro  READ_CLOCK
         rdtsc
         shl     $32, %rdx
         or      %rdx, %rax
+.endm
+
+/* Moves the block's time on and puts the tag in %eax. Goes to 8 if too much time has passed for a short one. */
+.macro  TAKE_TIME tag
+        READ_CLOCK
         sub     ASM_BUFFER_TICKS(%rsi), %rax
         cmp     $ASM_CALL_SHORT_STEPS << ASM_CALL_STEP_SHIFT, %rax
         jae     8f
@@ -56,9 +60,9 @@
         mov     %rdi, (%rdx)
 .endm
 
-/* For the function in %rdi: puts its id in %edx, and in %rcx the innermost call, which has room after it. */
-.macro  FIND_PARENT
-        /* As function_id_known, in the first slot of the address's pair. */
+/* As function_id_known for %rdi, in the first slot of its pair, which is at (%rcx, %rax, 8). Puts the id in %rdx,
+ * or a larger number if the slot is another's. */
+.macro  LOOK_UP_FUNCTION
         mov     %rdi, %rdx
         shr     $ASM_FUNCTION_INDEX_BITS, %rdx
         mov     %edi, %eax
@@ -67,6 +71,11 @@
         shl     $ASM_FUNCTION_ID_BITS, %rdx
         lea     function_id_slots(%rip), %rcx
         xor     (%rcx, %rax, 8), %rdx
+.endm
+
+/* For the function in %rdi: puts its id in %edx, and in %rcx the innermost call, which has room after it. */
+.macro  FIND_PARENT
+        LOOK_UP_FUNCTION
         cmp     $ASM_CALL_TWO_BYTE_IDS, %rdx
         jae     8f
         FIND_STACK

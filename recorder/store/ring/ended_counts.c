@@ -11,6 +11,7 @@
 #include "recorder/base/snapshot.h"
 #include "recorder/base/varint.h"
 #include "recorder/format/control_word.h"
+#include "recorder/format/short_calls.h"
 #include "recorder/os/memory.h"
 #include "recorder/store/file/first_image.h"
 #include "recorder/store/file/whole_file.h"
@@ -197,7 +198,7 @@ static bool add_region(struct run_totals *totals, const struct ended_file *file,
                        const struct found_image *image, const struct found_region *region)
 {
     if (region->kind != REGION_COUNTERS || !has_layout_file(file, region->labels[1]))
-        return region->kind == REGION_CORRECTIONS;
+        return region->kind == REGION_CORRECTIONS || region->kind == REGION_SHORT_CALLS;
     struct values values = read_values(file, region);
     if (values.items && control_state_of(image->control) != CONTROL_RECORDING)
         memset(values.items, 0, values.count * sizeof *values.items);

@@ -1,6 +1,6 @@
 /* The hooks that -finstrument-functions calls at each entry and exit, with the function in %rdi and its return
  * address in %rsi. Both keep that address in %r8, and their caller's stack pointer in %r9. */
-#include "first_tier.inc"
+#include "deferred_tier.inc"
 
         .text
 
@@ -32,8 +32,9 @@
         .size   \name, . - \name
 .endm
 
-        BEGIN_HOOK __cyg_profile_func_enter
-        FIND_PARENT
+/* `form` is empty, or DEFERRED_. */
+.macro  RECORD_ENTRY form
+        \form\()FIND_PARENT
         mov     (%rsp), %r10d
         cmpb    $ASM_SOURCE_REWRITTEN, ASM_FRAME_SOURCE(%rcx)
         je      8f
@@ -48,7 +49,7 @@
         mov     %r10d, ASM_FRAME_SIZE + ASM_FRAME_HOOK_SITE(%rcx)
         mov     %ebp, ASM_FRAME_SIZE + ASM_FRAME_FRAME_POINTER(%rcx)
         movb    $ASM_SOURCE_INSTRUMENTED, ASM_FRAME_SIZE + ASM_FRAME_SOURCE(%rcx)
-        PUSH_CALL
+        \form\()PUSH_CALL
         LEAVE_HOOK
         /* As may_hold_inlined in call_stack.c, of each open call that has this stack pointer. */
 2:      mov     %rcx, %rax
@@ -62,10 +63,10 @@
         cmp     ASM_FRAME_STACK_POINTER(%rax), %r9
         je      3b
         jmp     1b
-        END_HOOK __cyg_profile_func_enter, ASM_CALL_ACTION_ENTER
+.endm
 
-        BEGIN_HOOK __cyg_profile_func_exit
-        FIND_INNERMOST
+.macro  RECORD_EXIT form
+        \form\()FIND_INNERMOST
         cmp     ASM_FRAME_FUNCTION(%rdx), %rdi
         jne     8f
         cmpb    $ASM_SOURCE_INSTRUMENTED, ASM_FRAME_SOURCE(%rdx)
@@ -74,7 +75,7 @@
         je      2f
         cmp     ASM_FRAME_STACK_POINTER(%rdx), %r9
         jne     8f
-1:      POP_CALL
+1:      \form\()POP_CALL
         LEAVE_HOOK
         /* The hook was jumped to, so the innermost call's frame is gone, and its parent's must not be. */
 2:      cmp     ASM_FRAME_CALL_SITE(%rdx), %r8d
@@ -85,6 +86,19 @@
         jae     8f
         cmp     ASM_FRAME_STACK_POINTER - ASM_FRAME_SIZE(%rdx), %r9
         jbe     1b
+        jmp     8f
+.endm
+
+        BEGIN_HOOK __cyg_profile_func_enter
+        IF_DEFERRING 7f
+        RECORD_ENTRY
+7:      RECORD_ENTRY DEFERRED_
+        END_HOOK __cyg_profile_func_enter, ASM_CALL_ACTION_ENTER
+
+        BEGIN_HOOK __cyg_profile_func_exit
+        IF_DEFERRING 7f
+        RECORD_EXIT
+7:      RECORD_EXIT DEFERRED_
         END_HOOK __cyg_profile_func_exit, ASM_CALL_ACTION_EXIT
 
         .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,189 @@
+/* Built without vector registers: the call hooks come here before they have saved those. */
+#include "recorder/calls/call_deferral.h"
+
+#include "bulk_memory.h"
+#include "recorder/calls/call_summary.h"
+#include "recorder/calls/function_ids.h"
+#include "recorder/os/clock.h"
+#include "recorder/os/tick_watch.h"
+
+enum { CALLS_PER_GLANCE = 256, REPUTATION_COUNT = 4096, MOST_STRIKES = 6 };
+
+_Static_assert(sizeof(struct call_frame) == 4 * sizeof(struct unwritten_call), "for open_bias");
+
+/* By frame id, for all threads. A race or a shared entry only moves the moment of a verdict. */
+static struct reputation {
+    _Atomic uint8_t batches; /* since its last long call */
+    _Atomic uint8_t strikes; /* long calls: each doubles the batches that it takes to become untimed */
+} reputations[REPUTATION_COUNT];
+
+static struct unwritten_call *unwritten_call_of(const struct call_deferral *deferral,
+                                                const struct call_frame *frame)
+{
+    return (struct unwritten_call *)((uintptr_t)frame / 4 + deferral->open_bias);
+}
+
+/* Half of the buffer's room is for entries, and half for what is held with them. */
+static void aim(struct buffer *buffer, struct call_frame *written)
+{
+    struct call_deferral *deferral = call_state(buffer)->deferral;
+    ptrdiff_t most = deferral->room / 2 / DEFERRAL_RECORD_SIZE;
+    most = most < SHORT_CALLS_MAX_OPEN ? most : SHORT_CALLS_MAX_OPEN;
+    deferral->written = written;
+    deferral->last = most < deferral->stack->last - written ? written + most : deferral->stack->last;
+    deferral->open_bias = (uintptr_t)deferral->region->open - (uintptr_t)(written + 1) / 4;
+}
+
+void call_deferral_follow_move(struct buffer *buffer, const struct call_frame *old)
+{
+    const struct call_deferral *deferral = call_state(buffer)->deferral;
+    if (buffer->write_held)
+        aim(buffer, deferral->stack->frames + (deferral->written - old));
+}
+
+static void follow_reset(struct call_deferral *deferral, uint32_t resets)
+{
+    for (uint32_t id = 0; id < deferral->counter_count; id++)
+        deferral->counters[id] &= SHORT_CALLS_UNTIMED;
+    atomic_thread_fence(memory_order_release);
+    deferral->region->resets = resets;
+}
+
+bool call_deferral_arm(struct buffer *buffer, struct call_stack *stack, void (*write)(struct buffer *))
+{
+    struct call_state *state = call_state(buffer);
+    struct call_deferral *deferral = state->deferral;
+    struct short_calls *region = deferral->region;
+    ptrdiff_t room = buffer->limit ? buffer->limit - buffer->next : 0;
+    if (room < DEFERRAL_LEAST_ROOM || !call_summary_can_take(buffer, DEFERRAL_TALLY_ENTRIES))
+        return false;
+    if (region->resets != buffer_resets(buffer))
+        follow_reset(deferral, buffer_resets(buffer));
+    deferral->room = (uint32_t)room;
+    deferral->stack = stack;
+    aim(buffer, stack->top);
+    for (size_t i = 0; i < SHORT_CALLS_MAX_OPEN && region->open[i].function; i++)
+        region->open[i].function = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    region->thread = buffer->thread_number;
+    region->block_order = buffer->block_count;
+    region->block_bytes = (uint64_t)(buffer->next - buffer->records);
+    buffer->write_held = write;
+    bool is_plain = !clock_kernel_reader && control_state_of(stack->control) == CONTROL_RECORDING;
+    state->plain_deferral = is_plain ? deferral : NULL;
+    return true;
+}
+
+void call_deferral_disarm(struct buffer *buffer)
+{
+    call_state(buffer)->plain_deferral = NULL;
+    buffer->write_held = NULL;
+}
+
+/* An untimed call was entered before the kernel tick that followed the previous glance, or its hook would
+ * have taken one. The latest time that this allows is used, so no call seems longer than it was. */
+void call_deferral_glance(struct call_deferral *deferral, uint64_t now)
+{
+    uint64_t latest = deferral->region->latest_ticks + deferral->kernel_tick_ticks;
+    latest = latest < now ? latest : now;
+    for (struct call_frame *frame = deferral->stack->top; frame > deferral->written; frame--) {
+        if (!frame->ticks)
+            unwritten_call_of(deferral, frame)->ticks = frame->ticks = latest;
+        latest = frame->ticks;
+    }
+    deferral->tick_word = tick_watch_word;
+    deferral->tick_seen = *deferral->tick_word;
+    deferral->region->latest_ticks = now;
+    deferral->until_glance = CALLS_PER_GLANCE;
+}
+
+void call_deferral_enter(struct call_deferral *deferral, struct call_frame *frame)
+{
+    bool glances = --deferral->until_glance < 0 || *deferral->tick_word != deferral->tick_seen;
+    frame->ticks = glances || !(frame->traits & FUNCTION_UNTIMED) ? clock_ticks() : 0;
+    frame->held_size = 0;
+    if (glances)
+        call_deferral_glance(deferral, frame->ticks);
+    struct unwritten_call *call = unwritten_call_of(deferral, frame);
+    call->ticks = frame->ticks;
+    atomic_signal_fence(memory_order_seq_cst);
+    call->function = frame->id;
+}
+
+void call_deferral_strike(const struct call_frame *frame)
+{
+    struct reputation *reputation = &reputations[frame->id % REPUTATION_COUNT];
+    uint8_t strikes = atomic_load_explicit(&reputation->strikes, memory_order_relaxed);
+    atomic_store_explicit(&reputation->batches, 0, memory_order_relaxed);
+    atomic_store_explicit(&reputation->strikes, strikes + (strikes < MOST_STRIKES), memory_order_relaxed);
+    function_id_set_untimed(frame->point.function, false);
+}
+
+/* The call that ends a batch stands for it. Without the kernel's ticks a stall would go unseen. */
+static void judge(struct call_deferral *deferral, const struct call_frame *frame, uint64_t ticks)
+{
+    struct reputation *reputation = &reputations[frame->id % REPUTATION_COUNT];
+    if (frame->traits & (FUNCTION_ALWAYS_TIMED | FUNCTION_UNTIMED) || ticks > deferral->brief_ticks ||
+        !tick_watch_works() || ++reputation->batches < 1 << reputation->strikes)
+        return;
+    deferral->counters[frame->id] |= SHORT_CALLS_UNTIMED;
+    function_id_set_untimed(frame->point.function, true);
+}
+
+/* For an untimed call in which the kernel has ticked. One that cannot be proved long, but may well have been,
+ * has its function timed again. */
+static void glance_at_exit(struct call_deferral *deferral, const struct call_frame *frame, uint64_t now)
+{
+    uint64_t most_ticks = now - deferral->region->latest_ticks;
+    call_deferral_glance(deferral, now);
+    if (most_ticks >= deferral->stall_ticks && now - frame->ticks < deferral->min_ticks)
+        call_deferral_strike(frame);
+}
+
+bool call_deferral_drop(struct buffer *buffer)
+{
+    struct call_deferral *deferral = call_state(buffer)->deferral;
+    if (!buffer->write_held || deferral->stack->top <= deferral->written)
+        return false;
+    const struct call_frame *frame = deferral->stack->top;
+    if (frame->ticks || *deferral->tick_word != deferral->tick_seen) {
+        uint64_t now = clock_ticks();
+        if (!frame->ticks)
+            glance_at_exit(deferral, frame, now);
+        uint64_t ticks = now > frame->ticks ? now - frame->ticks : 0;
+        if (ticks >= deferral->min_ticks)
+            return false;
+        if ((deferral->counters[frame->id] + 1) % DEFERRAL_BATCH == 0)
+            judge(deferral, frame, ticks);
+    }
+    unwritten_call_of(deferral, frame)->function = 0;
+    deferral->counters[frame->id]++;
+    deferral->stack->top--;
+    return true;
+}
+
+bool call_deferral_hold(struct buffer *buffer, const void *record, size_t size)
+{
+    if (!buffer->write_held)
+        return false;
+    struct call_deferral *deferral = call_state(buffer)->deferral;
+    struct call_frame *top = deferral->stack->top;
+    size_t used = 0;
+    for (const struct call_frame *frame = top; frame > deferral->written; frame--)
+        used += frame->held_size;
+    if (top == deferral->written || used + size > DEFERRAL_HELD_SIZE || used + size > deferral->room / 2) {
+        buffer_write_held(buffer);
+        return false;
+    }
+    bulk_memory_copy(deferral->held + used, record, size);
+    top->held_size += (uint16_t)size;
+    return true;
+}
+
+void call_deferral_forget_parent(void)
+{
+    for (size_t i = 0; image_settings.min_time_ns && i < REPUTATION_COUNT; i++) {
+        atomic_store_explicit(&reputations[i].batches, 0, memory_order_relaxed);
+        atomic_store_explicit(&reputations[i].strikes, 0, memory_order_relaxed);
+    }
+}

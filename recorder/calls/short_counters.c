@@ -1,0 +1,122 @@
+#include "recorder/calls/short_counters.h"
+
+#include <errno.h>
+
+#include "recorder/calls/call_deferral.h"
+#include "recorder/os/clock.h"
+#include "recorder/os/memory.h"
+#include "recorder/os/tick_watch.h"
+#include "recorder/state/image.h"
+#include "recorder/store/file/output.h"
+#include "recorder/store/file/regions.h"
+#include "recorder/store/problems.h"
+#include "recorder/store/ring/stream.h"
+
+enum {
+    CALIBRATION_TICKS = 300000, /* about 0.1 ms, which tells the rate within 0.1% */
+    BRIEF_NS = 1000,            /* in a longer call, the clock is a small part */
+    STALL_NS = 250000,          /* more than the calls between two glances take in a hot loop */
+    LONGEST_KERNEL_TICK_NS = 10000000,
+    RING_SHARE = 8, /* all counters together take at most this part of the limit */
+};
+
+static _Atomic uint64_t mapped_bytes;
+static _Atomic bool has_told_of_refusal;
+
+static uint64_t ticks_of(uint64_t nanoseconds)
+{
+    static _Atomic double rate;
+    if (clock_kernel_reader)
+        return nanoseconds;
+    if (rate == 0) {
+        struct clock_anchor start = image_status()->identity.start, now;
+        do
+            now = clock_anchor_now();
+        while (now.ticks - start.ticks < CALIBRATION_TICKS);
+        uint64_t span_ns = now.monotonic_ns - start.monotonic_ns;
+        rate = (int64_t)span_ns > 0 ? (double)(now.ticks - start.ticks) / (double)span_ns : 1;
+    }
+    return (uint64_t)((double)nanoseconds * rate);
+}
+
+/* With a margin for one that comes late. */
+static uint64_t kernel_tick_ns(void)
+{
+    struct timespec period = {.tv_nsec = LONGEST_KERNEL_TICK_NS};
+    os_call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &period);
+    return (uint64_t)(period.tv_nsec + period.tv_nsec / 4);
+}
+
+static struct call_deferral *new_deferral(void)
+{
+    struct call_deferral *deferral = memory_allocate(sizeof *deferral);
+    if (!deferral)
+        return NULL;
+    tick_watch_start();
+    uint64_t min_ns = image_settings.min_time_ns;
+    deferral->min_ticks = ticks_of(min_ns);
+    deferral->brief_ticks = ticks_of(BRIEF_NS);
+    deferral->stall_ticks = ticks_of(min_ns > STALL_NS ? min_ns : STALL_NS);
+    deferral->kernel_tick_ticks = ticks_of(kernel_tick_ns());
+    deferral->tick_word = tick_watch_word;
+    return deferral;
+}
+
+static bool ring_allows(size_t size)
+{
+    if (!ring_is_on() || atomic_fetch_add(&mapped_bytes, size) + size <= ring_limit / RING_SHARE)
+        return true;
+    mapped_bytes -= size;
+    if (!atomic_exchange(&has_told_of_refusal, true))
+        problem_note(false,
+                     "LIBTRACE_MAX_SIZE left no room for more counters of short calls, so some of those "
+                     "have events all the same");
+    return false;
+}
+
+static bool enlarge(struct buffer *buffer, struct call_deferral *deferral, uint32_t id)
+{
+    const size_t head = REGION_DATA_OFFSET + sizeof(struct short_calls);
+    size_t size = os_page_size();
+    while (size <= head + id * sizeof(uint64_t))
+        size *= 2;
+    if ((deferral->is_refused = !ring_allows(size)))
+        return true;
+    struct short_calls *old = deferral->region, *region = region_map((enum region_kind)REGION_SHORT_CALLS, 0,
+                                                                     0, size - REGION_DATA_OFFSET, NULL);
+    if (!region)
+        return false;
+    *region = old ? *old : (struct short_calls){.resets = buffer_resets(buffer)};
+    if (old)
+        old->thread = 0;
+    deferral->open_bias += (uintptr_t)region - (uintptr_t)old;
+    deferral->region = region;
+    deferral->counters = region->counters;
+    deferral->counter_count = (uint32_t)((size - head) / sizeof(uint64_t));
+    return true;
+}
+
+bool short_counters_provide(struct buffer *buffer, uint32_t id)
+{
+    struct call_deferral **deferral = &call_state(buffer)->deferral;
+    if (*deferral && id < (*deferral)->counter_count)
+        return true;
+    int saved_errno = errno;
+    uint64_t signals = os_block_signals();
+    bool is_provided =
+        *deferral || (*deferral = new_deferral()) ? enlarge(buffer, *deferral, id) : output_fail(-ENOMEM);
+    os_restore_signals(signals);
+    errno = saved_errno;
+    return is_provided;
+}
+
+void short_counters_release(struct buffer *buffer)
+{
+    memory_free(call_state(buffer)->deferral, sizeof(struct call_deferral));
+}
+
+void short_counters_forget_parent(void)
+{
+    mapped_bytes = 0;
+    has_told_of_refusal = false;
+}
