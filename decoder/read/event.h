@@ -3,6 +3,7 @@
 #ifndef DECODER_READ_EVENT_H
 #define DECODER_READ_EVENT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -27,6 +28,8 @@ enum event_kind {
     EVENT_ABORT,
     /* location: a call that was open before the events that follow. It is not a new call. */
     EVENT_OPEN_CALL,
+    /* size: how many nanoseconds the EVENT_OPEN_CALL that follows has been open. Only under a ring. */
+    EVENT_CALL_AGE,
     /* address: an argument of the call just entered. */
     EVENT_ARGUMENT,
     /* location, payload, size: the registers of the innermost call, just after its entry, or with `detail` 1
@@ -51,7 +54,7 @@ enum event_kind {
 
     /* What a ring kept of the events that it dropped: what changed since the previous summary. */
     EVENT_HEAP_SUMMARY, /* stack, heap_summary */
-    EVENT_CALL_SUMMARY, /* location, call_summary */
+    EVENT_CALL_SUMMARY, /* location, call_summary; also for the calls that were only counted */
 
     /* This thread has unseen events here: its open calls may have returned. */
     EVENT_GAP,
@@ -88,7 +91,9 @@ struct heap_summary {
 };
 
 struct call_summary {
-    uint64_t calls, aborted, total_ns, self_ns;
+    uint64_t calls, aborted, total_ns, self_ns, max_ns; /* of those whose events a ring dropped */
+    uint64_t short_calls; /* that never had events, because of LIBTRACE_MIN_TIME */
+    bool was_untimed;     /* some of those did not read the clock */
 };
 
 struct event {

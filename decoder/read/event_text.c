@@ -31,6 +31,7 @@ static const struct {
     [EVENT_EXIT] = {"exit", SHOW_LOCATION},
     [EVENT_ABORT] = {"abort", SHOW_LOCATION | SHOW_DETAIL},
     [EVENT_OPEN_CALL] = {"open call", SHOW_LOCATION},
+    [EVENT_CALL_AGE] = {"age of open call", SHOW_SIZE},
     [EVENT_ARGUMENT] = {"argument", SHOW_ADDRESS},
     [EVENT_VALUES] = {"values", SHOW_LOCATION | SHOW_SIZE | SHOW_DETAIL},
     [EVENT_WAIT] = {"wait", SHOW_SIZE | SHOW_WAIT_KIND},

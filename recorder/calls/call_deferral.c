@@ -5,7 +5,6 @@
 #include "recorder/calls/call_summary.h"
 #include "recorder/calls/function_ids.h"
 #include "recorder/os/clock.h"
-#include "recorder/os/tick_watch.h"
 
 enum { CALLS_PER_GLANCE = 256, REPUTATION_COUNT = 4096, MOST_STRIKES = 6 };
 
@@ -21,6 +20,12 @@ static struct unwritten_call *unwritten_call_of(const struct call_deferral *defe
                                                 const struct call_frame *frame)
 {
     return (struct unwritten_call *)((uintptr_t)frame / 4 + deferral->open_bias);
+}
+
+/* With its seconds, or a sleep of just one second could pass unseen. */
+static uint64_t kernel_tick(const struct call_deferral *deferral)
+{
+    return deferral->tick_word[-1] * 1000000000 + deferral->tick_word[0];
 }
 
 /* Half of the buffer's room is for entries, and half for what is held with them. */
@@ -84,22 +89,23 @@ void call_deferral_disarm(struct buffer *buffer)
  * have taken one. The latest time that this allows is used, so no call seems longer than it was. */
 void call_deferral_glance(struct call_deferral *deferral, uint64_t now)
 {
-    uint64_t latest = deferral->region->latest_ticks + deferral->kernel_tick_ticks;
-    latest = latest < now ? latest : now;
+    uint64_t tick = kernel_tick(deferral),
+             latest = deferral->region->latest_ticks + deferral->kernel_tick_ticks;
+    if (latest > now || tick == deferral->tick_seen)
+        latest = now;
     for (struct call_frame *frame = deferral->stack->top; frame > deferral->written; frame--) {
         if (!frame->ticks)
             unwritten_call_of(deferral, frame)->ticks = frame->ticks = latest;
         latest = frame->ticks;
     }
-    deferral->tick_word = tick_watch_word;
-    deferral->tick_seen = *deferral->tick_word;
+    deferral->tick_seen = tick;
     deferral->region->latest_ticks = now;
     deferral->until_glance = CALLS_PER_GLANCE;
 }
 
 void call_deferral_enter(struct call_deferral *deferral, struct call_frame *frame)
 {
-    bool glances = --deferral->until_glance < 0 || *deferral->tick_word != deferral->tick_seen;
+    bool glances = --deferral->until_glance < 0 || kernel_tick(deferral) != deferral->tick_seen;
     frame->ticks = glances || !(frame->traits & FUNCTION_UNTIMED) ? clock_ticks() : 0;
     frame->held_size = 0;
     if (glances)
@@ -124,7 +130,7 @@ static void judge(struct call_deferral *deferral, const struct call_frame *frame
 {
     struct reputation *reputation = &reputations[frame->id % REPUTATION_COUNT];
     if (frame->traits & (FUNCTION_ALWAYS_TIMED | FUNCTION_UNTIMED) || ticks > deferral->brief_ticks ||
-        !tick_watch_works() || ++reputation->batches < 1 << reputation->strikes)
+        !deferral->tick_seen || ++reputation->batches < 1 << reputation->strikes)
         return;
     deferral->counters[frame->id] |= SHORT_CALLS_UNTIMED;
     function_id_set_untimed(frame->point.function, true);
@@ -146,7 +152,7 @@ bool call_deferral_drop(struct buffer *buffer)
     if (!buffer->write_held || deferral->stack->top <= deferral->written)
         return false;
     const struct call_frame *frame = deferral->stack->top;
-    if (frame->ticks || *deferral->tick_word != deferral->tick_seen) {
+    if (frame->ticks || kernel_tick(deferral) != deferral->tick_seen) {
         uint64_t now = clock_ticks();
         if (!frame->ticks)
             glance_at_exit(deferral, frame, now);

@@ -22,7 +22,8 @@
 
 enum {
     FIRST_CAPACITY = 64,
-    LISTED_RECORD_SIZE = 6,
+    LISTED_RECORD_SIZE = 5,
+    AGE_RECORD_SIZE = 10,
     NESTED_EVENTS_PER_CHECK = 256,
 };
 
@@ -139,6 +140,10 @@ static void list_open_calls(struct buffer *buffer, struct call_stack *stack)
     *next++ = TAG_CALL_OPEN;
     next = put_varint(put_varint(put_varint(next, depth), stack->uncounted), listed);
     for (const struct call_frame *frame = stack->top + 1 - listed; frame <= stack->top; frame++) {
+        if (call_summary_is_kept() && buffer->ticks > frame->ticks) {
+            *next++ = TAG_CALL_AGE;
+            next = put_varint(next, (buffer->ticks - frame->ticks) >> CALL_STEP_SHIFT);
+        }
         *next++ = TAG_CALL_LISTED;
         next = put_varint(next, frame->id);
     }
@@ -163,8 +168,9 @@ static struct call_stack *provide(struct buffer *buffer, uint32_t entered_id, bo
     uint32_t tally_entries = defers ? DEFERRAL_TALLY_ENTRIES : CALL_SUMMARY_ENTRIES;
     if (!call_summary_can_take(buffer, tally_entries))
         call_summary_prepare(buffer, tally_entries);
-    if (!buffer_reserve(buffer, listed_count(buffer, stack) * LISTED_RECORD_SIZE +
-                                    2 * (size_t)BUFFER_RESERVE + (defers ? DEFERRAL_LEAST_ROOM : 0)))
+    size_t listed_size = LISTED_RECORD_SIZE + (call_summary_is_kept() ? AGE_RECORD_SIZE : 0);
+    if (!buffer_reserve(buffer, listed_count(buffer, stack) * listed_size + 2 * (size_t)BUFFER_RESERVE +
+                                    (defers ? DEFERRAL_LEAST_ROOM : 0)))
         return NULL;
     bool is_new_block = !call_state(buffer)->is_ready;
     if (is_new_block)

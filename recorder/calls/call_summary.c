@@ -13,7 +13,8 @@ enum call_sum {
     SUM_TOTAL_TICKS,
     SUM_SELF_TICKS,
     SUM_WRITTEN_COUNT,
-    SUM_OPEN = SUM_WRITTEN_COUNT
+    SUM_OPEN = SUM_WRITTEN_COUNT,
+    MAX_TICKS /* of one call; no sum */
 };
 
 /* These belong to whoever holds the ring's lock. */
@@ -73,13 +74,16 @@ void call_summary_count_entry(struct buffer *buffer, struct call_stack *stack, s
     open_calls(sums, chain_if_outermost(stack, frame), buffer->ticks);
 }
 
-void call_summary_count_end(struct buffer *buffer, struct call_stack *stack, bool returns)
+void call_summary_count_end(struct buffer *buffer, struct call_stack *stack, enum summary_ending ending)
 {
     const struct call_frame *frame = stack->top;
     if (frame->is_outermost)
         stack->outermost[frame->id % CALL_OUTERMOST_CHAINS] = frame->next_outermost;
     uint64_t *sums = sums_of(buffer, frame->id);
-    sums[SUM_RETURNS] += returns && call_stack_depth(stack) > stack->uncounted;
+    bool is_counted = call_stack_depth(stack) > stack->uncounted;
+    sums[SUM_RETURNS] += ending != SUMMARY_LEFT && is_counted;
+    if (is_counted && ending != SUMMARY_UNSEEN && buffer->ticks > frame->ticks + sums[MAX_TICKS])
+        sums[MAX_TICKS] = buffer->ticks - frame->ticks;
     sums[SUM_SELF_TICKS] += take_self_ticks(buffer, stack);
     close_calls(sums, frame->is_outermost, buffer->ticks);
 }
@@ -128,6 +132,8 @@ static bool add_entry(struct totals *totals, const struct totals_entry *part)
     struct totals_entry *entry = totals_provide(totals, part->key);
     for (int sum = 0; entry && sum <= SUM_OPEN; sum++)
         entry->counts[sum] += part->counts[sum];
+    if (entry && part->counts[MAX_TICKS] > entry->counts[MAX_TICKS])
+        entry->counts[MAX_TICKS] = part->counts[MAX_TICKS];
     return entry != NULL;
 }
 
@@ -176,7 +182,7 @@ static size_t entry_count(void)
 
 static size_t most_bytes(void)
 {
-    return (1 + entry_count() * (1 + SUM_WRITTEN_COUNT)) * VARINT_MAX_SIZE;
+    return (1 + entry_count() * (2 + SUM_WRITTEN_COUNT)) * VARINT_MAX_SIZE;
 }
 
 static uint8_t *write_section(uint8_t *next, enum checkpoint_section section)
@@ -189,6 +195,8 @@ static uint8_t *write_section(uint8_t *next, enum checkpoint_section section)
         for (int sum = 0; sum < SUM_WRITTEN_COUNT; sum++)
             next = put_varint(next, zigzag_encode((int64_t)stored.entries[index].counts[sum]));
     }
+    for (size_t index = 0; index < entry_count(); index++)
+        next = put_varint(next, stored.entries[index].counts[MAX_TICKS]);
     return next;
 }
 

@@ -1,5 +1,5 @@
-/* What calls keep under a ring: each function's calls, returns, total time and own time. Without a ring each
- * of these does nothing. The inline ones use no vector register and never seal. */
+/* What calls keep under a ring: each function's calls, returns, total time, own time and longest call.
+ * Without a ring each of these does nothing. The inline ones use no vector register and never seal. */
 #ifndef RECORDER_CALLS_CALL_SUMMARY_H
 #define RECORDER_CALLS_CALL_SUMMARY_H
 
@@ -9,11 +9,14 @@
 
 enum { CALL_SUMMARY_ENTRIES = 4 /* the most that one record adds to a tally */ };
 
+/* An unseen one may have returned while recording was stopped, and counts as if it had. */
+enum summary_ending { SUMMARY_RETURNED, SUMMARY_LEFT, SUMMARY_UNSEEN };
+
 extern INTERNAL const struct summary call_summary;
 
 void call_summary_count_entry(struct buffer *buffer, struct call_stack *stack, struct call_frame *frame,
                               bool is_new);
-void call_summary_count_end(struct buffer *buffer, struct call_stack *stack, bool returns);
+void call_summary_count_end(struct buffer *buffer, struct call_stack *stack, enum summary_ending ending);
 void call_summary_count_return(struct buffer *buffer, uint32_t function);
 
 /* The first tier counts nothing, so it cannot be used then. */
@@ -40,10 +43,11 @@ static inline void call_summary_entered(struct buffer *buffer, struct call_stack
 }
 
 /* The top is about to go. */
-static inline void call_summary_ended(struct buffer *buffer, struct call_stack *stack, bool returns)
+static inline void call_summary_ended(struct buffer *buffer, struct call_stack *stack,
+                                      enum summary_ending ending)
 {
     if (call_summary_is_kept())
-        call_summary_count_end(buffer, stack, returns);
+        call_summary_count_end(buffer, stack, ending);
 }
 
 /* Of a call that is not open on this thread. */

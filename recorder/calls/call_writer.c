@@ -68,11 +68,11 @@ static bool can_pop(struct writing *writing)
     return can_write(writing) && call_stack_depth(stack) > stack->unlisted;
 }
 
-static void pop(struct writing *writing, bool returns)
+static void pop(struct writing *writing, enum summary_ending ending)
 {
     struct call_stack *stack = writing->stack;
     call_deferral_note_end(writing->buffer, stack->top);
-    call_summary_ended(writing->buffer, stack, returns);
+    call_summary_ended(writing->buffer, stack, ending);
     stack->top--;
     if (stack->uncounted > call_stack_depth(stack))
         stack->uncounted--;
@@ -82,7 +82,8 @@ static void pop(struct writing *writing, bool returns)
 
 static bool leave_until(struct writing *writing, const struct call_frame *kept, enum leave_reason reason)
 {
-    for (struct call_stack *stack = writing->stack; stack->top > kept; pop(writing, reason == LEAVE_UNSEEN)) {
+    enum summary_ending ending = reason == LEAVE_UNSEEN ? SUMMARY_UNSEEN : SUMMARY_LEFT;
+    for (struct call_stack *stack = writing->stack; stack->top > kept; pop(writing, ending)) {
         if (!can_pop(writing))
             return false;
         const struct call_point *entry = &stack->top->point;
@@ -208,7 +209,7 @@ static bool write_exit(struct writing *writing, const struct call_point *exit, u
     if (!can_pop(writing))
         return false;
     buffer_commit(writing->buffer, put_tag_and_time(writing, TAG_CALL_SHORT_EXIT, TAG_CALL_EXIT));
-    pop(writing, true);
+    pop(writing, SUMMARY_RETURNED);
     return true;
 }
 

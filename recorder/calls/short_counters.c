@@ -58,7 +58,9 @@ static struct call_deferral *new_deferral(void)
     deferral->brief_ticks = ticks_of(BRIEF_NS);
     deferral->stall_ticks = ticks_of(min_ns > STALL_NS ? min_ns : STALL_NS);
     deferral->kernel_tick_ticks = ticks_of(kernel_tick_ns());
-    deferral->tick_word = tick_watch_word;
+    static const uint64_t no_tick[2];
+    const volatile uint64_t *word = tick_watch_word;
+    deferral->tick_word = word != &tick_watch_constant ? word : &no_tick[1];
     return deferral;
 }
 

@@ -15,6 +15,7 @@
  *   0xe4          far exit:  steps, function, stack    likewise; its entry had one close to this
  *   0xe5          open:      depth, uncounted, listed
  *   0xe6          listed:    function                  one for each of the `listed` innermost open calls
+ *   0xe7          age:       steps                     since the entry of the next `listed`; under a ring
  *   0xe8 + reason leave:     steps, function, stack    control left the innermost open call without a return
  *   0xec + reason leave:     steps, function, stack    likewise, of a call whose far exit would be 0xe4
  *
@@ -44,6 +45,7 @@ enum call_tag {
     TAG_CALL_FAR_EXIT_INEXACT = 0xe4,
     TAG_CALL_OPEN = 0xe5,
     TAG_CALL_LISTED = 0xe6,
+    TAG_CALL_AGE = 0xe7,
     TAG_CALL_LEAVE = 0xe8,
     TAG_CALL_LEAVE_INEXACT = 0xec,
 };

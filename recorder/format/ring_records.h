@@ -11,6 +11,7 @@
  *                 count point*                       how the heap stood at earlier times, oldest first
  *                 heap
  *                 count (function calls returns total-ticks self-ticks)*      the last four zigzagged
+ *                 max-ticks*                         the longest call of each of those; may be absent
  *   point      := ticks resident-bytes floor heap      leaves out stacks with fewer live bytes than `floor`
  *   heap       := (mask stack amount*)* 0              mask: a bit for each enum ring_amount, and
  * RING_MASK_POOL amount     := zigzag(integer) << 1 | 1 double(8 bytes)

@@ -9,7 +9,8 @@
 
 extern INTERNAL const uint64_t tick_watch_constant;
 
-/* Points to that constant unless tick_watch_works. */
+/* Points to that constant unless tick_watch_works; else to nanoseconds, with their seconds in the word
+ * before. */
 extern INTERNAL const volatile uint64_t *_Atomic tick_watch_word;
 
 static inline uint64_t tick_watch_read(void)

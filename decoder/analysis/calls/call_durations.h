@@ -30,6 +30,9 @@ static inline void call_durations_add(struct call_durations *durations, uint64_t
     durations->max = MAX(durations->max, ns);
 }
 
+/* From 1 for the shortest. */
+uint64_t call_durations_at(const struct call_durations *durations, uint64_t rank);
+
 /* The least duration that at least `percent` of the calls did not exceed. 0 if there are none. */
 uint64_t call_durations_percentile(const struct call_durations *durations, unsigned percent);
 

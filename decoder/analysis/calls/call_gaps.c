@@ -2,7 +2,6 @@
 
 #include "decoder/analysis/unmeasured/skipped_libraries.h"
 #include "decoder/analysis/unmeasured/unmeasured.h"
-#include "recorder/base/typed_text.h"
 
 static void list_unmeasured(struct call_profile *profile, const struct module_counts *counts)
 {
@@ -31,25 +30,8 @@ static void judge_skipped_libraries(const struct call_profile *profile, const st
     skipped_libraries_judge_times(counts, times, profile->symbols, &profile->recording->problems);
 }
 
-static void note_unmatched_globs(struct recording *recording, enum setting setting)
-{
-    struct typed_glob glob;
-    for (const char *rest = recording->settings.text[setting]; rest && typed_next_glob(&rest, &glob);) {
-        g_autofree char *text = g_strndup(glob.text, glob.size);
-        if (!g_hash_table_contains(recording->matched_globs, text))
-            problems_add_note(
-                &recording->problems,
-                "--%s '%s' matched no function in the measured modules. A glob must match a whole "
-                "name: write '*part*' for a part of one. A function that was inlined has no calls.",
-                setting_flag(setting), text);
-    }
-}
-
 void call_gaps_find(struct call_profile *profile, bool is_whole)
 {
-    for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
-        if (setting != SETTING_MIN_TIME)
-            note_unmatched_globs(profile->recording, setting);
     struct counts counts;
     counts_read(&counts, profile->recording);
     unmeasured_explain(&counts, profile->symbols, &profile->recording->problems);

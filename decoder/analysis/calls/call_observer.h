@@ -34,6 +34,7 @@ struct call_lane {
     size_t taken_back;       /* how many of `calls` are */
     size_t unknown;          /* calls that the recorder has under these */
     size_t summarised_depth; /* calls listed under this depth were entered in a ring's dropped part */
+    uint64_t next_age;       /* of the call that is listed next; 0 if unknown */
     GArray *listed;          /* struct open_call: some of those, on their way in */
 };
 

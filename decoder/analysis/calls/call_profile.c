@@ -39,6 +39,7 @@ void call_profile_free(struct call_profile *profile)
 void call_figures_add(struct call_figures *sum, const struct call_figures *part)
 {
     sum->calls += part->calls;
+    sum->short_calls += part->short_calls;
     sum->aborted += part->aborted;
     sum->total_ns += part->total_ns;
     sum->self_ns += part->self_ns;

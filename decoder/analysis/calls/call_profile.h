@@ -21,7 +21,8 @@ struct call_options {
 
 struct call_figures {
     uint64_t calls, aborted;
-    uint64_t total_ns; /* a function's counts recursion once */
+    uint64_t short_calls; /* among `calls`: only counted, so in no other figure, and in no node or edge */
+    uint64_t total_ns;    /* a function's counts recursion once */
     uint64_t self_ns;
     uint64_t allocations, bytes; /* made while this was the innermost recorded call */
 };
@@ -32,8 +33,9 @@ struct call_function {
     uint32_t location;              /* of one of its copies */
     struct call_figures figures;
     uint64_t endings[CALL_ENDING_COUNT];
-    /* Of single calls whose end was seen. The percentiles are within 1%. All 0 if `timed_calls` is. */
+    /* Of single calls whose end was seen. The percentiles are within 1%. Each is 0 if it is not known. */
     uint64_t timed_calls, min_ns, median_ns, p99_ns, max_ns;
+    bool was_untimed; /* for a while its calls did not read the clock */
 };
 
 /* One path of calls. Node 0 is the root, has no function, and has the sum of its children's total time.
@@ -91,11 +93,25 @@ struct call_profile {
     GArray *unmeasured; /* struct unmeasured_callee */
     struct call_figures totals; /* `total_ns` and `self_ns` are both the sum of the self times */
     bool has_allocations;
+    bool lacks_short_calls; /* the recording counted some, but not by time or thread as the options ask */
 };
 
 /* An empty one, for call_profile_build to fill. */
 struct call_profile *call_profile_new(struct recording *recording, struct symbols *symbols);
 void call_profile_free(struct call_profile *profile);
+
+/* For one of its four durations. A 0 can also be a call that was too quick for the clock. */
+static inline bool call_function_knows(const struct call_profile *profile,
+                                       const struct call_function *function, uint64_t ns)
+{
+    return ns || (function->timed_calls && !function->figures.short_calls && !profile->lacks_short_calls);
+}
+
+/* Whether that duration is one of a call that was shorter than the recording's min_time_ns. */
+static inline bool call_function_is_below(const struct call_function *function, uint64_t ns)
+{
+    return !ns && function->figures.short_calls;
+}
 
 #define CALL_ORDER_WORDS "self|total|calls|aborted|min|median|p99|max|allocations|bytes|name"
 enum call_order {

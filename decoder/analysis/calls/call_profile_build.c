@@ -4,6 +4,7 @@
 
 #include "decoder/analysis/calls/call_durations.h"
 #include "decoder/analysis/calls/call_gaps.h"
+#include "decoder/analysis/calls/call_settings_notes.h"
 #include "decoder/analysis/calls/call_tree.h"
 #include "decoder/analysis/calls/call_walk.h"
 #include "decoder/base/units.h"
@@ -14,6 +15,7 @@ struct tally {
     uint64_t endings[CALL_ENDING_COUNT];
     struct call_durations durations;
     struct call_summary summary; /* `aborted` may pass below zero on the way */
+    bool lacks_short_calls;
 };
 
 struct lane_state {
@@ -147,6 +149,8 @@ static void conclude(struct call_observer *observer, const struct open_call *cal
         return;
     struct tally *tally = &g_array_index(profiler->tallies, struct tally, call->function);
     tally->endings[ending]++;
+    if (is_summarised && ending != CALL_UNSEEN)
+        tally->summary.max_ns = MAX(tally->summary.max_ns, call->earlier_ns);
     if (is_summarised)
         tally->summary.aborted--;
     else if (ending != CALL_UNSEEN)
@@ -208,15 +212,21 @@ static void add_allocation(struct profiler *profiler, const struct call_lane *la
 
 static void add_summary(struct profiler *profiler, const struct event *event)
 {
-    profiler->has_summaries = true;
-    if (!profiler->takes_summaries)
+    const struct call_summary *part = event->call_summary;
+    struct tally *tally = tally_of(profiler, call_functions_number(&profiler->functions, event->location));
+    struct call_summary *sum = &tally->summary;
+    profiler->has_summaries |= !part->short_calls;
+    sum->was_untimed |= part->was_untimed;
+    if (!profiler->takes_summaries) {
+        profiler->profile->lacks_short_calls |= tally->lacks_short_calls |= part->short_calls > 0;
         return;
-    struct call_summary *sum =
-        &tally_of(profiler, call_functions_number(&profiler->functions, event->location))->summary;
-    sum->calls += event->call_summary->calls;
-    sum->aborted += event->call_summary->aborted;
-    sum->total_ns += event->call_summary->total_ns;
-    sum->self_ns += event->call_summary->self_ns;
+    }
+    sum->calls += part->calls;
+    sum->aborted += part->aborted;
+    sum->total_ns += part->total_ns;
+    sum->self_ns += part->self_ns;
+    sum->max_ns = MAX(sum->max_ns, part->max_ns);
+    sum->short_calls += part->short_calls;
 }
 
 static void observe_event(struct call_observer *observer, struct call_lane *lane, const struct event *event)
@@ -243,12 +253,37 @@ static void fold_summary(struct profiler *profiler, uint32_t function, struct ta
                                       .aborted = at_least_zero(tally->summary.aborted),
                                       .self_ns = at_least_zero(tally->summary.self_ns)};
     tally->endings[CALL_SUMMARISED] = part.aborted;
-    tally->figures.calls += part.calls;
+    tally->figures.calls += part.calls + tally->summary.short_calls;
+    tally->figures.short_calls = tally->summary.short_calls;
     tally->figures.self_ns += part.self_ns;
     tally->figures.total_ns += MAX(at_least_zero(tally->summary.total_ns), part.self_ns);
     if (profiler->options.with_tree && (part.calls || part.self_ns))
         call_figures_add(call_tree_figures(&profiler->tree, call_tree_node(&profiler->tree, 0, function)),
                          &part);
+}
+
+/* 0 if it falls among the short calls, which come first in order of time. The calls that a ring has
+ * summarised are taken to be like those that it has kept. */
+static uint64_t percentile_of(const struct profiler *profiler, const struct tally *tally, unsigned percent)
+{
+    const struct call_durations *durations = &tally->durations;
+    uint64_t shorter = tally->summary.short_calls,
+             others = durations->count + at_least_zero(tally->summary.calls);
+    if (!shorter)
+        return tally->lacks_short_calls ? 0 : call_durations_percentile(durations, percent);
+    uint64_t rank = ((shorter + others) * percent + 99) / 100;
+    if (rank <= shorter)
+        return 0;
+    uint64_t ns = call_durations_at(
+        durations, (uint64_t)ceil((double)(rank - shorter) * (double)durations->count / (double)others));
+    return ns < profiler->profile->recording->settings.min_time_ns ? 0 : ns;
+}
+
+static uint64_t longest_of(const struct profiler *profiler, const struct tally *tally)
+{
+    uint64_t ns = MAX(tally->durations.max, tally->summary.max_ns);
+    bool has_short = tally->summary.short_calls || tally->lacks_short_calls;
+    return has_short && ns < profiler->profile->recording->settings.min_time_ns ? 0 : ns;
 }
 
 static void add_function(struct profiler *profiler, uint32_t number)
@@ -261,10 +296,11 @@ static void add_function(struct profiler *profiler, uint32_t number)
         .location = call_functions_get(&profiler->functions, number)->location,
         .figures = tally->figures,
         .timed_calls = tally->durations.count,
-        .min_ns = tally->durations.min,
-        .median_ns = call_durations_percentile(&tally->durations, 50),
-        .p99_ns = call_durations_percentile(&tally->durations, 99),
-        .max_ns = tally->durations.max,
+        .min_ns = percentile_of(profiler, tally, 0),
+        .median_ns = percentile_of(profiler, tally, 50),
+        .p99_ns = percentile_of(profiler, tally, 99),
+        .max_ns = longest_of(profiler, tally),
+        .was_untimed = tally->summary.was_untimed,
     };
     for (enum call_ending ending = 0; ending < CALL_ENDING_COUNT; ending++) {
         function.endings[ending] = tally->endings[ending];
@@ -285,8 +321,8 @@ static void note_limits(const struct profiler *profiler)
     if (profiler->has_summaries && profiler->takes_summaries)
         problems_add_note(
             &recording->problems,
-            "calls before %s are in the ring's summary: counts and times cover them, but callers, "
-            "percentiles and allocations by function do not",
+            "calls before %s are in the ring's summary: counts, times and max cover them, but callers, "
+            "min, percentiles and allocations by function do not",
             units_duration((double)events_from).text);
     else if (profiler->has_summaries && profiler->window.from < events_from)
         problems_add_loss(
@@ -331,6 +367,7 @@ struct call_profile *call_profile_build(struct recording *recording, struct symb
     call_tree_finish(&profiler.tree);
     keep_first_aborted(&profiler);
     note_limits(&profiler);
+    call_settings_note(profile);
     call_gaps_find(profile, profiler.takes_summaries);
     call_functions_deinit(&profiler.functions);
     g_array_unref(profiler.tallies);

@@ -243,7 +243,8 @@ static void insert_listed(struct walk *walk, struct call_lane *lane)
  * jumped out of a hook between its record and its change to the list. */
 static void follow_list(struct walk *walk, struct call_lane *lane, const struct event *event)
 {
-    uint64_t depth = event->address, position = event->size;
+    uint64_t depth = event->address, position = event->size, age = MIN(lane->next_age, walk->now);
+    lane->next_age = 0;
     if (!lane->is_in_step) {
         lane->unknown = position;
         if (!lane->was_in_step && recording_process(walk->recording, lane->process)->events_from)
@@ -257,11 +258,12 @@ static void follow_list(struct walk *walk, struct call_lane *lane, const struct 
     bool is_next = position == lane->unknown + lane->depth - lane->taken_back;
     if (depth == 0 || (position >= lane->unknown && !is_next))
         return;
+    bool is_summarised = position >= event->origin && position < lane->summarised_depth;
     const struct open_call call = {.function = call_functions_number(walk->functions, event->location),
                                    .thread = lane->thread,
-                                   .entered = walk->now,
-                                   .is_summarised =
-                                       position >= event->origin && position < lane->summarised_depth};
+                                   .entered = walk->now - (is_summarised ? age : 0),
+                                   .earlier_ns = is_summarised ? age : 0,
+                                   .is_summarised = is_summarised};
     if (position + 1 == depth)
         lane->summarised_depth = MIN(lane->summarised_depth, lane->unknown);
     if (is_next) {
@@ -354,6 +356,8 @@ static void follow(void *context, const struct event *events, size_t count)
             finish(walk, lane, CALL_RETURNED);
         else if (event->kind == EVENT_ABORT)
             leave(walk, lane, event);
+        else if (event->kind == EVENT_CALL_AGE)
+            lane->next_age = event->size;
         else if (event->kind != EVENT_EXIT)
             follow_other(walk, lane, event);
     }

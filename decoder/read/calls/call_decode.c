@@ -109,6 +109,16 @@ static bool decode_listed(struct block_decoder *decoder)
     return true;
 }
 
+static bool decode_age(struct block_decoder *decoder)
+{
+    uint64_t steps;
+    if (!cursor_read_varint(&decoder->cursor, &steps))
+        return cut_short(decoder);
+    block_emit(decoder, EVENT_CALL_AGE)->size =
+        timebase_span(&run_image_of(decoder->image)->run->timebase, steps << CALL_STEP_SHIFT);
+    return true;
+}
+
 static bool decode_long(struct block_decoder *decoder, uint8_t tag)
 {
     switch (tag) {
@@ -126,9 +136,9 @@ static bool decode_long(struct block_decoder *decoder, uint8_t tag)
         return decode_open(decoder);
     case TAG_CALL_LISTED:
         return decode_listed(decoder);
+    case TAG_CALL_AGE:
+        return decode_age(decoder);
     default:
-        if (tag < TAG_CALL_LEAVE)
-            return error_at(&decoder->cursor, "unknown call record 0x%02x", tag);
         return decode_leave(decoder, tag);
     }
 }

@@ -1,10 +1,14 @@
 #include "decoder/read/native/lanes.h"
 
+#include "decoder/read/calls/short_calls.h"
 #include "decoder/read/leaks/leak_decode.h"
 #include "decoder/read/native/block_reader.h"
 #include "decoder/read/native/ring_summary.h"
 #include "decoder/read/store/ring_stream.h"
 #include "decoder/read/store/run.h"
+#include "recorder/format/short_calls.h"
+
+_Static_assert((int)SHORT_CALLS_MAX_OPEN < (int)LANE_BATCH, "they and a gap are one batch");
 
 enum {
     AHEAD_BLOCKS = 4,
@@ -76,6 +80,20 @@ static bool gap_follows(const struct thread_lane *lane)
     return lane->next->header.order != done->order + 1 || lane->next->header.control != done->control;
 }
 
+static size_t end_block(struct thread_lane *lane, struct event *events)
+{
+    const struct block *block = lane->reader.block;
+    size_t count = lane->next == lane->end && !lane->reader.has_failed
+                       ? short_calls_open_after(lane->image, block, lane->last_time, events)
+                       : 0;
+    if (count > 0)
+        lane->last_time = events[count - 1].time;
+    if (gap_follows(lane))
+        events[count++] = event_of(lane->image, EVENT_GAP, block->thread, lane->last_time);
+    lane->reader.block = NULL;
+    return count;
+}
+
 static size_t read_thread(struct lane *base, struct event *events)
 {
     struct thread_lane *lane = (struct thread_lane *)base;
@@ -91,11 +109,9 @@ static size_t read_thread(struct lane *base, struct event *events)
             }
         }
         if (reader->block) {
-            bool is_gap = gap_follows(lane);
-            *events = event_of(lane->image, EVENT_GAP, reader->block->thread, lane->last_time);
-            reader->block = NULL;
-            if (is_gap)
-                return 1;
+            size_t count = end_block(lane, events);
+            if (count > 0)
+                return count;
         }
         if (lane->next == lane->end)
             return finish_lane(lane->image, &lane->is_finished, events);
@@ -120,6 +136,7 @@ static GArray *gather_process_events(const struct run_image *image)
 {
     GArray *events = g_array_new(false, false, sizeof(struct event));
     ring_append_events(image, events);
+    short_calls_append_summaries(image, events);
     for (unsigned index = 0; index < image->marks->len; index++) {
         const struct image_mark *mark = &g_array_index(image->marks, struct image_mark, index);
         struct event event =

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "decoder/base/units.h"
+#include "decoder/read/calls/short_calls.h"
 #include "decoder/read/native/block_reader.h"
 #include "decoder/read/native/families.h"
 #include "decoder/read/native/image_report.h"
@@ -84,6 +85,7 @@ static void select_image(struct run_image *image)
     families_finish_definitions(&image->image);
     add_marks(image);
     ring_summarise(image);
+    short_calls_load(image);
     counters_check_corrections(image);
     uint64_t last_time = MAX(lanes_last_time(image), process->events_from);
     process->end_time = MAX(process->end_time, last_time);
@@ -200,6 +202,7 @@ static void close_run(struct source *source)
     struct run *run = (struct run *)source;
     for (unsigned index = 0; index < run->images->len; index++) {
         families_close(&run_image_at(run, index)->image);
+        short_calls_free(run_image_at(run, index));
         g_clear_pointer(&run_image_at(run, index)->corrections, corrections_free);
     }
     g_clear_pointer(&run->deleted_counts, deleted_counts_free);

@@ -219,6 +219,7 @@ static void summarise_calls(struct run_image *image, const struct checkpoint *ch
             .total_ns =
                 timebase_span(timebase, (uint64_t)MAX(MAX(totals->total_ticks, totals->self_ticks), 0)),
             .self_ns = timebase_span(timebase, (uint64_t)MAX(totals->self_ticks, 0)),
+            .max_ns = timebase_span(timebase, totals->max_ticks),
         };
         struct event event = event_at(image, EVENT_CALL_SUMMARY, image->process.start_time);
         event.location = stack_decoder_location(image->image.families[FAMILY_STACK], totals->function);

@@ -84,13 +84,22 @@ static bool read_functions(struct cursor *cursor, struct checkpoint *checkpoint)
     uint64_t count;
     if (!cursor_read_varint(cursor, &count))
         return false;
-    for (struct function_totals totals; count > 0; count--) {
+    for (struct function_totals totals = {0}; count > 0; count--) {
         if (!cursor_read_varint(cursor, &totals.function) || !read_signed(cursor, &totals.calls) ||
             !read_signed(cursor, &totals.returns) || !read_signed(cursor, &totals.total_ticks) ||
             !read_signed(cursor, &totals.self_ticks))
             return false;
         g_array_append_val(checkpoint->functions, totals);
     }
+    return true;
+}
+
+/* A checkpoint may end before these. */
+static bool read_longest_calls(struct cursor *cursor, GArray *functions)
+{
+    for (unsigned index = 0; index < functions->len && cursor_left(cursor) > 0; index++)
+        if (!cursor_read_varint(cursor, &g_array_index(functions, struct function_totals, index).max_ticks))
+            return false;
     return true;
 }
 
@@ -101,7 +110,8 @@ static bool parse(struct cursor *cursor, struct checkpoint *checkpoint)
            cursor_read_varint(cursor, &checkpoint->resets) &&
            cursor_read_varint(cursor, &checkpoint->peak_bytes) &&
            cursor_read_varint(cursor, &checkpoint->peak_ticks) && read_buffers(cursor, checkpoint) &&
-           read_points(cursor, checkpoint, ticks) && read_functions(cursor, checkpoint);
+           read_points(cursor, checkpoint, ticks) && read_functions(cursor, checkpoint) &&
+           read_longest_calls(cursor, checkpoint->functions);
 }
 
 struct checkpoint *checkpoint_read(const struct storage *storage, const struct chunk *chunk)

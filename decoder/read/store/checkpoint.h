@@ -19,6 +19,7 @@ struct heap_point {
 struct function_totals {
     uint64_t function;
     int64_t calls, returns, total_ticks, self_ticks;
+    uint64_t max_ticks;
 };
 
 /* The event blocks of a buffer that the totals stand for. */

@@ -45,7 +45,8 @@ struct run_image {
     GArray *marks;       /* struct image_mark */
     struct ring *ring;   /* NULL unless it has stored blocks in one */
 
-    struct corrections *corrections; /* of its counters by `libtrace control`, or NULL */
+    struct image_short_calls *short_calls; /* NULL unless it has counted some */
+    struct corrections *corrections;       /* of its counters by `libtrace control`, or NULL */
 
     struct run_image *parent;
     uint64_t forks_found;

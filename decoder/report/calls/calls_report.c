@@ -7,7 +7,7 @@
 #include "decoder/report/caveats.h"
 
 struct columns {
-    bool aborted, min, median, p99, max, allocations;
+    bool long_calls, aborted, min, median, p99, max, allocations;
 };
 
 /* A narrow terminal keeps its width for the names, and for what the rows are ranked by. */
@@ -19,6 +19,7 @@ static struct columns columns_for(const struct call_profile *profile, enum call_
     size_t width = terminal_width();
     bool extremes_fit = width >= (profile->totals.allocations ? WIDTH_FOR_ALL : WIDTH_FOR_ALLOCATIONS);
     return (struct columns){
+        .long_calls = profile->totals.short_calls > 0,
         .aborted = profile->totals.aborted > 0,
         .min = order == CALL_ORDER_MIN || extremes_fit,
         .median = order == CALL_ORDER_MEDIAN || width >= WIDTH_FOR_SPREAD,
@@ -34,6 +35,7 @@ static struct table *new_table(struct columns columns)
                                     "share",
                                     "total",
                                     "calls",
+                                    columns.long_calls ? "long" : NULL,
                                     columns.aborted ? "aborted" : NULL,
                                     columns.min ? "min" : NULL,
                                     columns.median ? "median" : NULL,
@@ -49,29 +51,48 @@ static struct table *new_table(struct columns columns)
     return table;
 }
 
-static void add_single_duration(struct table *table, const struct call_function *function, bool is_shown,
-                                uint64_t ns)
+/* The limit is not proved for a function that did not always read the clock. */
+static void add_single_duration(struct table *table, const struct call_profile *profile,
+                                const struct call_function *function, bool is_shown, uint64_t ns)
 {
-    if (is_shown)
+    if (is_shown && call_function_is_below(function, ns) && function->was_untimed)
+        table_add_cell(table, STYLE_DIM, "untimed");
+    else if (is_shown && call_function_is_below(function, ns))
+        table_add_cell(table, STYLE_DIM, "<%s",
+                       units_duration((double)profile->recording->settings.min_time_ns).text);
+    else if (is_shown)
         table_add_cell(table, STYLE_PLAIN, "%s",
-                       function->timed_calls ? units_duration((double)ns).text : "");
+                       call_function_knows(profile, function, ns) ? units_duration((double)ns).text : "");
+}
+
+static void add_time_cells(struct table *table, const struct call_profile *profile,
+                           const struct call_figures *figures)
+{
+    if (figures->short_calls == figures->calls && !figures->total_ns) {
+        for (int cell = 0; cell < 3; cell++)
+            table_add_cell(table, STYLE_DIM, "-");
+        return;
+    }
+    calls_add_duration_cell(table, figures->self_ns);
+    table_add_cell(table, STYLE_DIM, "%s",
+                   units_percent((double)figures->self_ns, (double)profile->totals.self_ns).text);
+    calls_add_duration_cell(table, figures->total_ns);
 }
 
 static void add_row(struct table *table, const struct call_profile *profile,
                     const struct call_function *function, struct columns columns)
 {
     const struct call_figures *figures = &function->figures;
-    calls_add_duration_cell(table, figures->self_ns);
-    table_add_cell(table, STYLE_DIM, "%s",
-                   units_percent((double)figures->self_ns, (double)profile->totals.self_ns).text);
-    calls_add_duration_cell(table, figures->total_ns);
+    add_time_cells(table, profile, figures);
     table_add_cell(table, STYLE_PLAIN, "%s", units_count((double)figures->calls).text);
+    if (columns.long_calls)
+        calls_add_count_cell(table, STYLE_PLAIN, figures->calls - figures->short_calls);
     if (columns.aborted)
         calls_add_count_cell(table, STYLE_WARNING, figures->aborted);
-    add_single_duration(table, function, columns.min, function->min_ns);
-    add_single_duration(table, function, columns.median, function->median_ns);
-    add_single_duration(table, function, columns.p99, function->p99_ns);
-    add_single_duration(table, function, columns.max, function->max_ns);
+    add_single_duration(table, profile, function, columns.min, function->min_ns);
+    add_single_duration(table, profile, function, columns.median, function->median_ns);
+    add_single_duration(table, profile, function, columns.p99, function->p99_ns);
+    add_single_duration(table, profile, function, columns.max, function->max_ns);
     if (columns.allocations) {
         calls_add_count_cell(table, STYLE_PLAIN, figures->allocations);
         table_add_cell(table, STYLE_PLAIN, "%s",
@@ -106,7 +127,8 @@ static size_t print_table(const struct call_profile *profile, enum call_order or
 
 void calls_print_summary(const struct call_profile *profile, size_t limit)
 {
-    print_table(profile, CALL_ORDER_SELF, limit, (struct columns){0});
+    print_table(profile, CALL_ORDER_SELF, limit,
+                (struct columns){.long_calls = profile->totals.short_calls > 0});
 }
 
 void calls_print_functions(const struct call_profile *profile, enum call_order order, size_t limit)
@@ -118,10 +140,10 @@ void calls_print_functions(const struct call_profile *profile, enum call_order o
         terminal_paragraph(STYLE_DIM, "A wider terminal, a pipe or --json has every column.");
 }
 
-static void json_single_duration(struct json *json, const char *key, const struct call_function *function,
-                                 uint64_t ns)
+static void json_single_duration(struct json *json, const char *key, const struct call_profile *profile,
+                                 const struct call_function *function, uint64_t ns)
 {
-    if (function->timed_calls)
+    if (call_function_knows(profile, function, ns))
         json_unsigned(json, key, ns);
     else
         json_null(json, key);
@@ -133,10 +155,12 @@ static void json_row(struct json *json, const struct call_profile *profile,
     json_begin_object(json, NULL);
     frame_json(json, function->definition);
     calls_json_figures(json, profile, &function->figures);
-    json_single_duration(json, "min_ns", function, function->min_ns);
-    json_single_duration(json, "median_ns", function, function->median_ns);
-    json_single_duration(json, "p99_ns", function, function->p99_ns);
-    json_single_duration(json, "max_ns", function, function->max_ns);
+    json_single_duration(json, "min_ns", profile, function, function->min_ns);
+    json_single_duration(json, "median_ns", profile, function, function->median_ns);
+    json_single_duration(json, "p99_ns", profile, function, function->p99_ns);
+    json_single_duration(json, "max_ns", profile, function, function->max_ns);
+    json_unsigned(json, "short_calls", function->figures.short_calls);
+    json_bool(json, "untimed", function->was_untimed);
     json_begin_object(json, "abort_reasons");
     for (enum call_ending ending = 0; ending < CALL_ENDING_COUNT; ending++)
         if (call_ending_is_abort(ending) && function->endings[ending])
@@ -163,8 +187,10 @@ static void json_unmeasured(struct json *json, const GArray *functions)
 void calls_json_functions(struct json *json, const struct call_profile *profile, enum call_order order,
                           size_t limit)
 {
+    json_unsigned_or_null(json, "min_time_ns", profile->recording->settings.min_time_ns);
     json_begin_object(json, "totals");
     calls_json_figures(json, profile, &profile->totals);
+    json_unsigned(json, "short_calls", profile->totals.short_calls);
     json_end_object(json);
     g_autoptr(GPtrArray) ranked = call_profile_ranked(profile, order);
     json_begin_array(json, "rows");

@@ -39,11 +39,12 @@ static void write_functions(struct page *page, const struct call_profile *profil
         json_begin_object(json, NULL);
         json_unsigned(json, "frame", page_frames_use(&page->frames, profile->symbols, function->definition));
         write_figures(json, &function->figures);
-        if (function->timed_calls > 0) {
+        if (call_function_knows(profile, function, function->median_ns))
             json_unsigned(json, "median", function->median_ns);
+        if (call_function_knows(profile, function, function->p99_ns))
             json_unsigned(json, "p99", function->p99_ns);
+        if (call_function_knows(profile, function, function->max_ns))
             json_unsigned(json, "max", function->max_ns);
-        }
         json_end_object(json);
     }
     json_end_array(json);

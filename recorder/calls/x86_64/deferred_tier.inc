@@ -9,10 +9,12 @@
         jnz     \label
 .endm
 
+/* As kernel_tick in call_deferral.c. */
 .macro  REQUIRE_SAME_KERNEL_TICK
         mov     ASM_DEFERRAL_TICK_WORD(%rcx), %rax
-        mov     (%rax), %rax
-        cmp     ASM_DEFERRAL_TICK_SEEN(%rcx), %rax
+        imul    $1000000000, -8(%rax), %rdx
+        add     (%rax), %rdx
+        cmp     ASM_DEFERRAL_TICK_SEEN(%rcx), %rdx
         jne     8f
 .endm
 
@@ -67,6 +69,7 @@
 
 /* The innermost call must be deferred. */
 .macro  DEFERRED_FIND_INNERMOST
+        REQUIRE_SAME_KERNEL_TICK
         mov     ASM_DEFERRAL_STACK(%rcx), %rdx
         mov     ASM_STACK_TOP(%rdx), %rdx
         cmp     ASM_DEFERRAL_WRITTEN(%rcx), %rdx
@@ -91,7 +94,6 @@
         test    $ASM_DEFERRAL_BATCH - 1, %eax
         jz      8f
 .Luntimed\@:
-        REQUIRE_SAME_KERNEL_TICK
         mov     ASM_FRAME_ID(%rdx), %edi
         shr     $2, %rdx
         add     ASM_DEFERRAL_OPEN_BIAS(%rcx), %rdx
