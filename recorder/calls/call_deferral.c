@@ -6,15 +6,18 @@
 #include "recorder/calls/function_ids.h"
 #include "recorder/os/clock.h"
 
-enum { CALLS_PER_GLANCE = 256, REPUTATION_COUNT = 4096, MOST_STRIKES = 6 };
+enum { CALLS_PER_GLANCE = 256, DEBT_COUNT = 4096 };
+
+/* Each long call puts its function in debt, each batch of short ones pays some off, and a function without
+ * debt becomes untimed. So one that is long in 1 call of 2,000 stays timed, while interrupts, which make any
+ * call long now and then, do not keep all of them so. A call that is long by itself weighs more, as only its
+ * own clock can see that. */
+enum { DEBT_OF_LONG_CALL = 1, DEBT_OF_OWN_TIME = 3, PAID_BY_BATCH = 2, MOST_DEBT = 128 };
 
 _Static_assert(sizeof(struct call_frame) == 4 * sizeof(struct unwritten_call), "for open_bias");
 
 /* By frame id, for all threads. A race or a shared entry only moves the moment of a verdict. */
-static struct reputation {
-    _Atomic uint8_t batches; /* since its last long call */
-    _Atomic uint8_t strikes; /* long calls: each doubles the batches that it takes to become untimed */
-} reputations[REPUTATION_COUNT];
+static _Atomic uint8_t debts[DEBT_COUNT];
 
 static struct unwritten_call *unwritten_call_of(const struct call_deferral *deferral,
                                                 const struct call_frame *frame)
@@ -116,34 +119,46 @@ void call_deferral_enter(struct call_deferral *deferral, struct call_frame *fram
     call->function = frame->id;
 }
 
-void call_deferral_strike(const struct call_frame *frame)
+static void add_debt(const struct call_frame *frame, uint64_t amount)
 {
-    struct reputation *reputation = &reputations[frame->id % REPUTATION_COUNT];
-    uint8_t strikes = atomic_load_explicit(&reputation->strikes, memory_order_relaxed);
-    atomic_store_explicit(&reputation->batches, 0, memory_order_relaxed);
-    atomic_store_explicit(&reputation->strikes, strikes + (strikes < MOST_STRIKES), memory_order_relaxed);
+    _Atomic uint8_t *debt = &debts[frame->id % DEBT_COUNT];
+    amount += atomic_load_explicit(debt, memory_order_relaxed);
+    atomic_store_explicit(debt, amount < MOST_DEBT ? (uint8_t)amount : MOST_DEBT, memory_order_relaxed);
     function_id_set_untimed(frame->point.function, false);
+}
+
+void call_deferral_note_long(const struct call_frame *frame)
+{
+    add_debt(frame, DEBT_OF_LONG_CALL);
 }
 
 /* The call that ends a batch stands for it. Without the kernel's ticks a stall would go unseen. */
 static void judge(struct call_deferral *deferral, const struct call_frame *frame, uint64_t ticks)
 {
-    struct reputation *reputation = &reputations[frame->id % REPUTATION_COUNT];
-    if (frame->traits & (FUNCTION_ALWAYS_TIMED | FUNCTION_UNTIMED) || ticks > deferral->brief_ticks ||
-        !deferral->tick_seen || ++reputation->batches < 1 << reputation->strikes)
+    _Atomic uint8_t *debt = &debts[frame->id % DEBT_COUNT];
+    uint8_t owed = atomic_load_explicit(debt, memory_order_relaxed);
+    atomic_store_explicit(debt, owed > PAID_BY_BATCH ? owed - PAID_BY_BATCH : 0, memory_order_relaxed);
+    if (owed || frame->traits & (FUNCTION_ALWAYS_TIMED | FUNCTION_UNTIMED) || ticks > deferral->brief_ticks ||
+        !deferral->tick_seen)
         return;
     deferral->counters[frame->id] |= SHORT_CALLS_UNTIMED;
     function_id_set_untimed(frame->point.function, true);
 }
 
-/* For an untimed call in which the kernel has ticked. One that cannot be proved long, but may well have been,
- * has its function timed again. */
-static void glance_at_exit(struct call_deferral *deferral, const struct call_frame *frame, uint64_t now)
+/* An untimed call in which the kernel has ticked may be long though that cannot be proved. */
+static bool is_short(struct call_deferral *deferral, const struct call_frame *frame)
 {
-    uint64_t most_ticks = now - deferral->region->latest_ticks;
-    call_deferral_glance(deferral, now);
-    if (most_ticks >= deferral->stall_ticks && now - frame->ticks < deferral->min_ticks)
-        call_deferral_strike(frame);
+    uint64_t now = clock_ticks(), stall = 0;
+    if (!frame->ticks) {
+        stall = now - deferral->region->latest_ticks;
+        call_deferral_glance(deferral, now);
+    }
+    uint64_t ticks = now > frame->ticks ? now - frame->ticks : 0;
+    if (ticks >= deferral->min_ticks || stall >= deferral->stall_ticks)
+        add_debt(frame, DEBT_OF_OWN_TIME + (stall > ticks ? stall : ticks) / deferral->stall_ticks);
+    else if ((deferral->counters[frame->id] + 1) % DEFERRAL_BATCH == 0)
+        judge(deferral, frame, ticks);
+    return ticks < deferral->min_ticks;
 }
 
 bool call_deferral_drop(struct buffer *buffer)
@@ -152,16 +167,8 @@ bool call_deferral_drop(struct buffer *buffer)
     if (!buffer->write_held || deferral->stack->top <= deferral->written)
         return false;
     const struct call_frame *frame = deferral->stack->top;
-    if (frame->ticks || kernel_tick(deferral) != deferral->tick_seen) {
-        uint64_t now = clock_ticks();
-        if (!frame->ticks)
-            glance_at_exit(deferral, frame, now);
-        uint64_t ticks = now > frame->ticks ? now - frame->ticks : 0;
-        if (ticks >= deferral->min_ticks)
-            return false;
-        if ((deferral->counters[frame->id] + 1) % DEFERRAL_BATCH == 0)
-            judge(deferral, frame, ticks);
-    }
+    if ((frame->ticks || kernel_tick(deferral) != deferral->tick_seen) && !is_short(deferral, frame))
+        return false;
     unwritten_call_of(deferral, frame)->function = 0;
     deferral->counters[frame->id]++;
     deferral->stack->top--;
@@ -188,8 +195,6 @@ bool call_deferral_hold(struct buffer *buffer, const void *record, size_t size)
 
 void call_deferral_forget_parent(void)
 {
-    for (size_t i = 0; image_settings.min_time_ns && i < REPUTATION_COUNT; i++) {
-        atomic_store_explicit(&reputations[i].batches, 0, memory_order_relaxed);
-        atomic_store_explicit(&reputations[i].strikes, 0, memory_order_relaxed);
-    }
+    for (size_t i = 0; image_settings.min_time_ns && i < DEBT_COUNT; i++)
+        atomic_store_explicit(&debts[i], 0, memory_order_relaxed);
 }

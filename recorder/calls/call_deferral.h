@@ -77,15 +77,15 @@ bool call_deferral_drop(struct buffer *buffer);
 /* Gives each deferred call its time. */
 void call_deferral_glance(struct call_deferral *deferral, uint64_t now);
 
-/* After a long call: its function is timed, and has to be brief for longer before it is untimed again. */
-void call_deferral_strike(const struct call_frame *frame);
+/* Its function is timed again, for a while at least. */
+void call_deferral_note_long(const struct call_frame *frame);
 
 /* A call that has records ends at the buffer's time. */
 static inline void call_deferral_note_end(struct buffer *buffer, const struct call_frame *frame)
 {
     const struct call_deferral *deferral = call_state(buffer)->deferral;
     if (deferral && buffer->ticks - frame->ticks >= deferral->min_ticks)
-        call_deferral_strike(frame);
+        call_deferral_note_long(frame);
 }
 
 /* For a whole record that belongs to the innermost call, such as its arguments: it is written after the
