@@ -15,6 +15,7 @@ struct suspect {
     uint64_t median_ns;
     uint64_t first_calls;
     uint64_t last_call; /* as numbered among all calls */
+    double squares;     /* of the times lost, so that the worst calls weigh most */
     bool has_values;
 };
 
@@ -113,7 +114,9 @@ static void end(struct call_observer *observer, struct call_lane *lane, struct o
         }
     struct call_outlier *outlier = &suspect->outlier;
     outlier->slow_calls++;
-    outlier->lost_ns += ns - imposed_ns - suspect->median_ns;
+    uint64_t lost_ns = ns - imposed_ns - suspect->median_ns;
+    outlier->lost_ns += lost_ns;
+    suspect->squares += (double)lost_ns * (double)lost_ns;
     outlier->slowest_ns = MAX(outlier->slowest_ns, ns);
 }
 
@@ -163,25 +166,28 @@ static bool name_suspects(const struct finder *finder, const struct call_functio
     return has_any;
 }
 
-/* One whose arguments were recorded is the one that the user thinks of as a request. */
-static uint64_t weight_of(const struct suspect *suspect)
+/* One whose arguments were recorded is what the user thinks of as a request; one without a name says little. */
+static double weight_of(const struct suspect *suspect)
 {
-    return suspect->outlier.lost_ns * (suspect->has_values ? 2 : 1);
+    return suspect->squares * (suspect->has_values ? 4 : 1) * (suspect->outlier.function->definition->is_named ? 4 : 1);
 }
 
 static struct call_outlier choose(const struct finder *finder)
 {
     g_autofree bool *is_idle = idle_paths_functions(&finder->idle);
-    struct suspect best = {0};
+    struct call_outlier best = {0};
+    double best_weight = 0;
     for (uint32_t index = 0; index < finder->profile->functions->len; index++) {
-        const struct suspect *suspect = &finder->suspects[index];
-        /* A caller is met before its callees, and explains as much. */
-        bool is_ahead = weight_of(suspect) > weight_of(&best) + weight_of(&best) / 100;
-        bool is_over_early = suspect->last_call < finder->calls / SMALL_PART;
-        if (suspect->least_slow_ns && !is_idle[index] && !is_over_early && is_ahead)
-            best = *suspect;
+        const struct suspect *suspect = suspect_of(finder, index);
+        if (!suspect || is_idle[index] || suspect->last_call < finder->calls / SMALL_PART)
+            continue;
+        /* In a near tie the first stays: a caller is met before its callees, and explains as much. */
+        if (weight_of(suspect) > best_weight * 1.02) {
+            best = suspect->outlier;
+            best_weight = weight_of(suspect);
+        }
     }
-    return best.outlier;
+    return best;
 }
 
 struct call_outlier call_outlier_find(const struct call_profile *profile)

@@ -1,4 +1,4 @@
-/* The function that loses the most time in calls far above its median, for `report` to lead with.
+/* The function with the worst calls far above its median, for `report` to lead with.
  *
  * It is none that holds an idle loop's wait, nor one that is called only at the start of the run. Its
  * first call by each path in each thread is taken for start-up, and imposed waits do not count. */

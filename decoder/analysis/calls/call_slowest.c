@@ -196,6 +196,9 @@ static void list_causes(struct search *search, bool with_each_cause)
             group->import =
                 waiting_import_of(result->profile->symbols,
                                   call_functions_location(search->watcher.functions, cause->function));
+        bool is_usually_quick = cause->function < result->profile->functions->len &&
+            call_profile_function(result->profile, cause->function)->figures.calls > 2 * group->calls;
+        group->is_unexplained = cause->kind == CAUSE_OWN_TIME && !group->import && is_usually_quick;
         if (with_each_cause && !g_ptr_array_find(result->calls, group->slowest, NULL))
             g_ptr_array_add(result->calls, g_rc_box_acquire(group->slowest));
     }
@@ -337,13 +340,6 @@ void call_slowest_free(struct call_slowest *slowest)
     g_free(slowest);
 }
 
-/* The median call runs the same code, and that code is not known to wait. */
-static bool is_unexplained(const struct cause_group *group)
-{
-    const struct call_cause *cause = &group->slowest->cause;
-    return cause->kind == CAUSE_OWN_TIME && !group->import && cause->median.calls > 0;
-}
-
 GPtrArray *call_slowest_main_causes(const struct call_slowest *slowest, size_t limit)
 {
     const struct cause_group *groups = (const struct cause_group *)slowest->causes->data;
@@ -351,14 +347,14 @@ GPtrArray *call_slowest_main_causes(const struct call_slowest *slowest, size_t l
     for (; count < slowest->causes->len &&
            duration_of(groups[count].slowest) >= duration_of(groups[0].slowest) / NEGLIGIBLE_FACTOR;
          count++)
-        explained += !is_unexplained(&groups[count]);
+        explained += !groups[count].is_unexplained;
     size_t places = limit - MIN(explained, limit - 1);
     GPtrArray *main = g_ptr_array_new();
     for (size_t rank = 0; rank < count && main->len < limit; rank++) {
         bool is_noise = duration_of(groups[rank].slowest) < duration_of(groups[0].slowest) / NOISE_FACTOR;
-        if (is_unexplained(&groups[rank]) && (places == 0 || is_noise))
+        if (groups[rank].is_unexplained && (places == 0 || is_noise))
             continue;
-        places -= is_unexplained(&groups[rank]);
+        places -= groups[rank].is_unexplained;
         g_ptr_array_add(main, (gpointer)&groups[rank]);
     }
     return main;

@@ -24,6 +24,7 @@ struct cause_group {
     uint64_t calls, lost_ns; /* the time above their medians */
     struct slow_call *slowest;
     const char *import; /* for own time without library calls: what it may have waited in; else NULL */
+    bool is_unexplained; /* own time in a function that is mostly quick, and is not known to wait */
 };
 
 struct call_slowest {
@@ -41,8 +42,8 @@ struct call_slowest *call_slowest_build(const struct call_profile *profile, cons
                                         const struct call_window *window, size_t limit, bool with_each_cause);
 void call_slowest_free(struct call_slowest *slowest);
 
-/* const struct cause_group *: at most `limit`, in their order. Own time in code that the median call
- * runs too may be mere preemption, so all but one such cause give way to the others. The caller unrefs it. */
+/* const struct cause_group *: at most `limit`, in their order. An unexplained one may be mere
+ * preemption, so all but one of those give way to the others. The caller unrefs it. */
 GPtrArray *call_slowest_main_causes(const struct call_slowest *slowest, size_t limit);
 
 #endif

@@ -99,6 +99,14 @@ static uint32_t own_caller(const struct call_comparison *comparison, uint32_t in
     return CALL_NO_FUNCTION;
 }
 
+static uint32_t branch_of(const struct call_comparison *comparison, uint32_t index)
+{
+    uint32_t branch = CALL_NO_FUNCTION;
+    for (; index > 0 && !twin_of(comparison, index)->figures.calls; index = node_at(comparison, index)->parent)
+        branch = node_at(comparison, index)->function;
+    return branch;
+}
+
 struct call_cause slow_call_find_cause(const struct call_comparison *comparison)
 {
     find_twins(comparison);
@@ -109,7 +117,8 @@ struct call_cause slow_call_find_cause(const struct call_comparison *comparison)
     struct call_cause cause = {.kind = CAUSE_OWN_TIME,
                                .function = node_at(comparison, call)->function,
                                .caller = own_caller(comparison, call),
-                               .figures = node->figures,
+                               .branch = branch_of(comparison, call),
+ .figures = node->figures,
                                .median = twin->figures};
     uint32_t callee = callee_with_most_extra(comparison, index);
     if (node->wait) {

@@ -24,6 +24,7 @@ struct call_cause {
     uint32_t
         function;    /* the innermost single call that holds most of the extra time, or the one that waits */
     uint32_t caller; /* the nearest of the program's own around that, or CALL_NO_FUNCTION */
+    uint32_t branch;   /* the outermost on the way there that the median call lacks; likewise */
     struct call_figures figures, median; /* of that function there, or of its waits */
     struct call_wait wait;               /* for CAUSE_WAIT */
     uint32_t callee;                     /* for CAUSE_CALLEES: the one with the most extra time */

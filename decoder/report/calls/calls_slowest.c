@@ -88,8 +88,13 @@ static void print_evidence(const struct call_slowest *slowest, const struct caus
     g_autoptr(GString) text = g_string_new(NULL);
     if (cause->wait.lock)
         wait_append_holder(g_string_append(text, "; "), &cause->wait, slowest->profile->symbols);
-    if (cause->kind != CAUSE_WAIT && has_median && !cause->median.calls)
-        g_string_append(text, "; the median call does not go there");
+    bool is_named = cause->branch == cause->function || cause->branch == cause->caller;
+    if (cause->branch != CALL_NO_FUNCTION && !wait_is_imposed(cause->wait.kind) && !group->is_unexplained) {
+        if (has_median && call_functions_get(&slowest->numbered, cause->branch)->is_own)
+            g_string_append_printf(text, "; the median call has no %s", name_of(slowest, cause->branch));
+        else if (!is_named)
+            g_string_append_printf(text, "; by way of %s", name_of(slowest, cause->branch));
+    }
     if (cause->kind == CAUSE_CALLEES)
         g_string_append_printf(text, "; %s call%s of %s", units_count((double)cause->callee_calls).text,
                                units_plural((double)cause->callee_calls), name_of(slowest, cause->callee));
@@ -102,6 +107,8 @@ static void print_evidence(const struct call_slowest *slowest, const struct caus
             units_plural((double)cause->figures.allocations), units_size((double)cause->figures.bytes).text);
     if (group->import)
         g_string_append_printf(text, "; its code calls %s, and may have waited there", group->import);
+    if (group->is_unexplained && !slowest->has_library_calls)
+        g_string_append(text, "; that is usually quick, so the thread may have been preempted");
     if (text->len)
         terminal_paragraph(STYLE_POSITION, "   %s", text->str + strlen("; "));
 }
