@@ -166,6 +166,7 @@ static void compare_with_median(struct call_watcher *watcher, const struct open_
     if (!is_kept && !leads_cause)
         return;
     struct slow_call *slow = slow_call_new(&comparison, &cause, call, ending);
+    slow->is_slow = is_slow;
     if (leads_cause) {
         g_clear_pointer(&state->group.slowest, slow_call_release);
         state->group.slowest = g_rc_box_acquire(slow);
@@ -196,7 +197,8 @@ static void list_causes(struct search *search, bool with_each_cause)
             group->import =
                 waiting_import_of(result->profile->symbols,
                                   call_functions_location(search->watcher.functions, cause->function));
-        bool is_usually_quick = cause->function < result->profile->functions->len &&
+        bool is_usually_quick =
+            cause->function < result->profile->functions->len &&
             call_profile_function(result->profile, cause->function)->figures.calls > 2 * group->calls;
         group->is_unexplained = cause->kind == CAUSE_OWN_TIME && !group->import && is_usually_quick;
         if (with_each_cause && !g_ptr_array_find(result->calls, group->slowest, NULL))

@@ -9,15 +9,14 @@ static void clear_node(gpointer item)
 
 void call_subtree_init(struct call_subtree *tree)
 {
-    *tree = (struct call_subtree){.nodes = g_array_new(false, false, sizeof(struct subtree_node)),
-                                  .open = g_array_new(false, false, sizeof(uint32_t))};
+    *tree = (struct call_subtree){.nodes = g_array_new(false, false, sizeof(struct subtree_node))};
     g_array_set_clear_func(tree->nodes, clear_node);
 }
 
 void call_subtree_deinit(struct call_subtree *tree)
 {
     g_array_unref(tree->nodes);
-    g_array_unref(tree->open);
+    g_free(tree->open);
 }
 
 void call_subtree_reset(struct call_subtree *tree, uint32_t function)
@@ -46,20 +45,31 @@ static uint32_t add_child(struct call_subtree *tree, uint32_t parent, uint32_t f
     return call_subtree_node(tree, parent)->first_child = index;
 }
 
-static uint32_t open_node(const struct call_subtree *tree, size_t level)
+/* Moves it to the front, as the next call is often of the same function. */
+static inline uint32_t find_callee(struct call_subtree *tree, uint32_t caller, uint32_t function)
 {
-    return g_array_index(tree->open, uint32_t, level);
+    uint32_t *first = &call_subtree_node(tree, caller)->first_child;
+    for (uint32_t *link = first, index; (index = *link);
+         link = &call_subtree_node(tree, index)->next_sibling) {
+        struct subtree_node *node = call_subtree_node(tree, index);
+        if (node->function != function)
+            continue;
+        *link = node->next_sibling;
+        node->next_sibling = *first;
+        return *first = index;
+    }
+    return 0;
 }
 
 /* The caller's own node stands for a call that is folded into it, or that has no room. */
-static uint32_t node_for(struct call_subtree *tree, uint32_t caller, uint32_t function)
+static inline uint32_t node_for(struct call_subtree *tree, uint32_t caller, uint32_t function)
 {
     if (call_subtree_node(tree, caller)->function == function)
         return caller;
-    uint32_t index = call_subtree_find(tree, caller, &(struct subtree_node){.function = function});
+    uint32_t index = find_callee(tree, caller, function);
     if (index)
         return index;
-    if (tree->nodes->len < SUBTREE_MAX_NODES && tree->open->len < SUBTREE_MAX_DEPTH)
+    if (tree->nodes->len < SUBTREE_MAX_NODES && tree->depth < SUBTREE_MAX_DEPTH)
         return add_child(tree, caller, function);
     tree->is_cut = true;
     return caller;
@@ -67,18 +77,20 @@ static uint32_t node_for(struct call_subtree *tree, uint32_t caller, uint32_t fu
 
 void call_subtree_enter(struct call_subtree *tree, uint32_t function, bool is_new_call)
 {
-    uint32_t index = tree->open->len ? node_for(tree, open_node(tree, tree->open->len - 1), function) : 0;
+    uint32_t index = tree->depth ? node_for(tree, tree->open[tree->depth - 1], function) : 0;
     struct subtree_node *node = call_subtree_node(tree, index);
     node->figures.calls += is_new_call && node->function == function;
-    g_array_append_val(tree->open, index);
+    if (G_UNLIKELY(tree->depth == tree->capacity)) {
+        tree->capacity = MAX(2 * tree->capacity, 8);
+        tree->open = g_renew(uint32_t, tree->open, tree->capacity);
+    }
+    tree->open[tree->depth++] = index;
 }
 
 void call_subtree_leave(struct call_subtree *tree, uint64_t ns, const struct call_values *values)
 {
-    size_t level = tree->open->len - 1;
-    uint32_t index = open_node(tree, level);
-    g_array_set_size(tree->open, level);
-    if (level > 0 && open_node(tree, level - 1) == index)
+    uint32_t index = tree->open[--tree->depth];
+    if (tree->depth > 0 && tree->open[tree->depth - 1] == index)
         return;
     struct subtree_node *node = call_subtree_node(tree, index);
     node->figures.total_ns += ns;
@@ -91,7 +103,7 @@ void call_subtree_leave(struct call_subtree *tree, uint64_t ns, const struct cal
 
 void call_subtree_allocate(struct call_subtree *tree, uint64_t allocations, uint64_t bytes)
 {
-    struct call_figures *figures = &call_subtree_node(tree, open_node(tree, tree->open->len - 1))->figures;
+    struct call_figures *figures = &call_subtree_node(tree, tree->open[tree->depth - 1])->figures;
     figures->allocations += allocations;
     figures->bytes += bytes;
 }
@@ -99,7 +111,7 @@ void call_subtree_allocate(struct call_subtree *tree, uint64_t allocations, uint
 void call_subtree_wait(struct call_subtree *tree, size_t level, const struct call_wait *wait)
 {
     struct call_wait copy = *wait;
-    uint32_t parent = open_node(tree, level);
+    uint32_t parent = tree->open[level];
     uint32_t index =
         call_subtree_find(tree, parent, &(struct subtree_node){.function = CALL_NO_FUNCTION, .wait = &copy});
     if (!index) {

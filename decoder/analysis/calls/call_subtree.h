@@ -22,8 +22,9 @@ struct subtree_node {
 
 struct call_subtree {
     GArray *nodes;
-    GArray *open; /* uint32_t: the node of each open call */
-    bool is_cut;  /* some callees had no room, and count as their callers' own time */
+    uint32_t *open; /* the node of each open call */
+    size_t depth, capacity;
+    bool is_cut; /* some callees had no room, and count as their callers' own time */
 };
 
 void call_subtree_init(struct call_subtree *tree);

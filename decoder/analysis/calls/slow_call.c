@@ -102,7 +102,8 @@ static uint32_t own_caller(const struct call_comparison *comparison, uint32_t in
 static uint32_t branch_of(const struct call_comparison *comparison, uint32_t index)
 {
     uint32_t branch = CALL_NO_FUNCTION;
-    for (; index > 0 && !twin_of(comparison, index)->figures.calls; index = node_at(comparison, index)->parent)
+    for (; index > 0 && !twin_of(comparison, index)->figures.calls;
+         index = node_at(comparison, index)->parent)
         branch = node_at(comparison, index)->function;
     return branch;
 }
@@ -118,7 +119,7 @@ struct call_cause slow_call_find_cause(const struct call_comparison *comparison)
                                .function = node_at(comparison, call)->function,
                                .caller = own_caller(comparison, call),
                                .branch = branch_of(comparison, call),
- .figures = node->figures,
+                               .figures = node->figures,
                                .median = twin->figures};
     uint32_t callee = callee_with_most_extra(comparison, index);
     if (node->wait) {
@@ -128,8 +129,8 @@ struct call_cause slow_call_find_cause(const struct call_comparison *comparison)
                2 * above(node->figures.self_ns, twin->figures.self_ns) < extra_ns(comparison, index)) {
         cause.kind = CAUSE_CALLEES;
         cause.callee = node_at(comparison, callee)->function;
-        cause.callee_calls = node_at(comparison, callee)->figures.calls;
-        cause.median_callee_calls = twin_of(comparison, callee)->figures.calls;
+        cause.callee_figures = node_at(comparison, callee)->figures;
+        cause.callee_median = twin_of(comparison, callee)->figures;
     }
     return cause;
 }
@@ -220,7 +221,8 @@ struct slow_call *slow_call_new(const struct call_comparison *comparison, const 
                                 const struct open_call *call, enum call_ending ending)
 {
     struct slow_call *slow = g_rc_box_new(struct slow_call);
-    *slow = (struct slow_call){call->thread, call->entered, ending, *cause, parts_new(), parts_new(), NULL};
+    *slow = (struct slow_call){call->thread, call->entered, ending,      false,
+                               *cause,       parts_new(),   parts_new(), NULL};
     add_parts(slow->parts, comparison, 0, 0);
     add_path(slow->path, comparison);
     slow->wait = main_wait(slow);

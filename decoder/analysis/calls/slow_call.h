@@ -24,17 +24,18 @@ struct call_cause {
     uint32_t
         function;    /* the innermost single call that holds most of the extra time, or the one that waits */
     uint32_t caller; /* the nearest of the program's own around that, or CALL_NO_FUNCTION */
-    uint32_t branch;   /* the outermost on the way there that the median call lacks; likewise */
+    uint32_t branch; /* the outermost on the way there that the median call lacks; likewise */
     struct call_figures figures, median; /* of that function there, or of its waits */
     struct call_wait wait;               /* for CAUSE_WAIT */
     uint32_t callee;                     /* for CAUSE_CALLEES: the one with the most extra time */
-    uint64_t callee_calls, median_callee_calls;
+    struct call_figures callee_figures, callee_median;
 };
 
 struct slow_call {
     uint32_t thread;
     uint64_t start;
     enum call_ending ending;
+    bool is_slow; /* else it is too close to the median for its cause to mean much */
     struct call_cause cause;
     GArray *parts; /* struct call_part: the call, then those that matter, each before its children */
     GArray *path;  /* struct call_part: the call, then the callee that took longest at each level */

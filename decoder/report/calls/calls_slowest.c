@@ -96,11 +96,13 @@ static void print_evidence(const struct call_slowest *slowest, const struct caus
             g_string_append_printf(text, "; by way of %s", name_of(slowest, cause->branch));
     }
     if (cause->kind == CAUSE_CALLEES)
-        g_string_append_printf(text, "; %s call%s of %s", units_count((double)cause->callee_calls).text,
-                               units_plural((double)cause->callee_calls), name_of(slowest, cause->callee));
+        g_string_append_printf(
+            text, "; %s in %s call%s of %s", units_duration((double)cause->callee_figures.total_ns).text,
+            units_count((double)cause->callee_figures.calls).text,
+            units_plural((double)cause->callee_figures.calls), name_of(slowest, cause->callee));
     if (cause->kind == CAUSE_CALLEES && cause->median.calls)
         g_string_append_printf(text, " (median call: %s)",
-                               units_count((double)cause->median_callee_calls).text);
+                               units_count((double)cause->callee_median.calls).text);
     if (cause->figures.allocations > cause->median.allocations)
         g_string_append_printf(
             text, "; %s allocation%s, %s", units_count((double)cause->figures.allocations).text,
@@ -155,7 +157,7 @@ static void print_list(const struct call_slowest *slowest)
         append_call(g_string_truncate(text, 0), slowest, slow_call_whole(call));
         table_add_cell(table, STYLE_PLAIN, "%s", text->str);
         append_cause(g_string_truncate(text, 0), slowest, &call->cause);
-        table_add_cell(table, STYLE_PLAIN, "%s", text->str);
+        table_add_cell(table, STYLE_PLAIN, "%s", call->is_slow ? text->str : "");
     }
     terminal_newline();
     table_print(table);
