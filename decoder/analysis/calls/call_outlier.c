@@ -6,13 +6,13 @@ enum {
     LEAST_CALLS = 10,
     FAR_FACTOR = 10,
     LEAST_SLOW_NS = 2 * 1000 * 1000,
+    LONGEST_START_NS = 1000 * 1000 * 1000,
     SMALL_PART = 10, /* a tenth */
 };
 
 struct suspect {
     struct call_outlier outlier;
     uint64_t least_slow_ns; /* 0 for a function that is no suspect */
-    uint64_t median_ns;
     uint64_t first_calls;
     uint64_t last_call; /* as numbered among all calls */
     double squares;     /* of the times lost, so that the worst calls weigh most */
@@ -48,7 +48,8 @@ static bool is_start_up(const struct recording *recording, struct suspect *suspe
     const struct process *process = recording_process(recording, thread->process);
     /* Where some calls have no events, it may be the millionth. */
     if ((process->events_from || recording->settings.min_time_ns) &&
-        call->entered > process->start_time + (process->end_time - process->start_time) / SMALL_PART)
+        call->entered > process->start_time +
+                            MIN((process->end_time - process->start_time) / SMALL_PART, LONGEST_START_NS))
         return false;
     /* With a thread for each request, every call is a first. */
     return thread->tid == process->pid ||
@@ -114,7 +115,7 @@ static void end(struct call_observer *observer, struct call_lane *lane, struct o
         }
     struct call_outlier *outlier = &suspect->outlier;
     outlier->slow_calls++;
-    uint64_t lost_ns = ns - imposed_ns - suspect->median_ns;
+    uint64_t lost_ns = ns - imposed_ns - outlier->median_ns;
     outlier->lost_ns += lost_ns;
     suspect->squares += (double)lost_ns * (double)lost_ns;
     outlier->slowest_ns = MAX(outlier->slowest_ns, ns);
@@ -154,22 +155,27 @@ static bool name_suspects(const struct finder *finder, const struct call_functio
     bool has_any = false;
     for (uint32_t index = 0; index < finder->profile->functions->len; index++) {
         const struct call_function *function = call_profile_function(finder->profile, index);
-        uint64_t median_ns = function->median_ns;
+        uint64_t median_ns = call_function_is_below(function, function->median_ns)
+                                 ? finder->profile->recording->settings.min_time_ns
+                                 : function->median_ns;
         uint64_t least_slow_ns = MAX(FAR_FACTOR * median_ns, LEAST_SLOW_NS);
-        if (function->figures.calls < LEAST_CALLS || function->max_ns < least_slow_ns ||
+        if (function->figures.calls < LEAST_CALLS ||
+            !call_function_knows(finder->profile, function, median_ns) || function->max_ns < least_slow_ns ||
             !call_functions_get(functions, index)->is_own)
             continue;
         finder->suspects[index] =
-            (struct suspect){{.function = function}, least_slow_ns, .median_ns = median_ns};
+            (struct suspect){{function, .median_ns = median_ns}, .least_slow_ns = least_slow_ns};
         has_any = true;
     }
     return has_any;
 }
 
-/* One whose arguments were recorded is what the user thinks of as a request; one without a name says little. */
+/* One whose arguments were recorded is what the user thinks of as a request; one without a name says little.
+ */
 static double weight_of(const struct suspect *suspect)
 {
-    return suspect->squares * (suspect->has_values ? 4 : 1) * (suspect->outlier.function->definition->is_named ? 4 : 1);
+    return suspect->squares * (suspect->has_values ? 4 : 1) *
+           (suspect->outlier.function->definition->is_named ? 4 : 1);
 }
 
 static struct call_outlier choose(const struct finder *finder)

@@ -9,6 +9,7 @@
 
 struct call_outlier {
     const struct call_function *function; /* NULL if there is none */
+    uint64_t median_ns;                   /* or the min-time that it is below */
     uint64_t slow_calls, lost_ns;         /* the time above the median */
     uint64_t slowest_ns;
 };

@@ -211,7 +211,11 @@ static struct function_state *function_state_new(const struct call_profile *prof
     const struct call_function *function = call_profile_function(profile, index);
     struct function_state *state = g_new0(struct function_state, 1);
     state->result = (struct slowest_function){index, function->median_ns, .median = MEDIAN_KNOWN};
-    if (function->timed_calls < LEAST_CALLS_FOR_MEDIAN)
+    if (call_function_is_below(function, function->median_ns))
+        state->result = (struct slowest_function){index, profile->recording->settings.min_time_ns,
+                                                  .median = MEDIAN_SHORT};
+    else if (function->figures.calls < LEAST_CALLS_FOR_MEDIAN ||
+             !call_function_knows(profile, function, function->median_ns))
         state->result = (struct slowest_function){index, .median = MEDIAN_NONE};
     call_subtree_init(&state->median_call);
     call_subtree_reset(&state->median_call, index);
@@ -267,9 +271,7 @@ static void note_limits(const struct search *search)
     const struct call_slowest *result = search->result;
     struct recording *recording = result->profile->recording;
     note_dropped_calls(result);
-    if (recording->settings.min_time_ns)
-        problems_add_note(&recording->problems, "callees that took under %s count as their callers' own time",
-                          units_duration((double)recording->settings.min_time_ns).text);
+
     if (search->watcher.saw_recursion)
         problems_add_note(&recording->problems, "a recursive call counts as part of the outermost one");
     if (search->was_cut)

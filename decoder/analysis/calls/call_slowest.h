@@ -11,7 +11,7 @@ struct slowest_function {
     uint32_t function; /* index into the profile's */
     uint64_t median_ns;
     enum {
-        MEDIAN_NONE,  /* too few calls: every one counts as slow */
+        MEDIAN_NONE,  /* too few calls are known: every one counts as slow */
         MEDIAN_SHORT, /* it left no events, and `median_ns` is the recording's min-time */
         MEDIAN_KNOWN,
     } median;
@@ -23,7 +23,7 @@ struct slowest_function {
 struct cause_group {
     uint64_t calls, lost_ns; /* the time above their medians */
     struct slow_call *slowest;
-    const char *import; /* for own time without library calls: what it may have waited in; else NULL */
+    const char *import;  /* for own time without library calls: what it may have waited in; else NULL */
     bool is_unexplained; /* own time in a function that is mostly quick, and is not known to wait */
 };
 

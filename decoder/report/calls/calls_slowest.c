@@ -16,6 +16,11 @@ static const char *name_of(const struct call_slowest *slowest, uint32_t function
     return symbols_short_name(slowest->profile->symbols, frame_of(slowest, function)->function);
 }
 
+static bool has_only_long_calls(const struct call_slowest *slowest)
+{
+    return slowest->profile->recording->settings.min_time_ns > 0;
+}
+
 static struct short_text duration_of(const struct slow_call *call)
 {
     return units_duration((double)slow_call_whole(call)->figures.total_ns);
@@ -28,7 +33,7 @@ static void print_function(const struct call_slowest *slowest, const struct slow
     calls_append_function(text, slowest->profile->symbols, frame_of(slowest, function->function));
     g_string_append_printf(text, ": %s call%s", units_count(calls).text, units_plural(calls));
     if (function->median == MEDIAN_NONE)
-        g_string_append(text, ", too few outermost ones seen whole for a median.");
+        g_string_append(text, ", with no median to compare them with.");
     else
         g_string_append_printf(text, ", median %s%s; %s took over %s.",
                                function->median == MEDIAN_SHORT ? "under " : "",
@@ -84,7 +89,7 @@ static void append_cause(GString *text, const struct call_slowest *slowest, cons
 static void print_evidence(const struct call_slowest *slowest, const struct cause_group *group)
 {
     const struct call_cause *cause = &group->slowest->cause;
-    bool has_median = slow_call_whole(group->slowest)->median.calls > 0;
+    bool has_median = slow_call_whole(group->slowest)->median.calls > 0 && !has_only_long_calls(slowest);
     g_autoptr(GString) text = g_string_new(NULL);
     if (cause->wait.lock)
         wait_append_holder(g_string_append(text, "; "), &cause->wait, slowest->profile->symbols);
@@ -97,9 +102,10 @@ static void print_evidence(const struct call_slowest *slowest, const struct caus
     }
     if (cause->kind == CAUSE_CALLEES)
         g_string_append_printf(
-            text, "; %s in %s call%s of %s", units_duration((double)cause->callee_figures.total_ns).text,
+            text, "; %s in %s %scall%s of %s", units_duration((double)cause->callee_figures.total_ns).text,
             units_count((double)cause->callee_figures.calls).text,
-            units_plural((double)cause->callee_figures.calls), name_of(slowest, cause->callee));
+            has_only_long_calls(slowest) ? "long " : "", units_plural((double)cause->callee_figures.calls),
+            name_of(slowest, cause->callee));
     if (cause->kind == CAUSE_CALLEES && cause->median.calls)
         g_string_append_printf(text, " (median call: %s)",
                                units_count((double)cause->callee_median.calls).text);
@@ -194,13 +200,14 @@ static void print_subtree(const struct call_slowest *slowest, const struct slow_
     terminal_newline();
     terminal_paragraph(STYLE_HEADING, "%s", text->str);
     struct table *table = table_new();
+    const char *calls_heading = has_only_long_calls(slowest) ? "long calls" : "calls";
     table_add_column(table, "time", COLUMN_NUMBER);
-    table_add_column(table, "calls", COLUMN_NUMBER);
+    table_add_column(table, calls_heading, COLUMN_NUMBER);
     if (whole->figures.allocations)
         table_add_column(table, "allocations", COLUMN_NUMBER);
     if (whole->median.calls) {
         table_add_column(table, "median call", COLUMN_NUMBER);
-        table_add_column(table, "calls", COLUMN_NUMBER);
+        table_add_column(table, calls_heading, COLUMN_NUMBER);
     }
     table_add_column(table, "", COLUMN_TEXT);
     for (size_t index = 0; index < call->parts->len; index++)

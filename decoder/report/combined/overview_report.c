@@ -253,9 +253,10 @@ static void print_outlier(const struct profiles *profiles, const char *const *op
     g_autoptr(GString) name = g_string_new(NULL);
     calls_append_function(name, profiles->symbols, function->definition);
     terminal_newline();
-    terminal_paragraph(STYLE_WARNING, "Slow calls: %s took up to %s, against a median of %s.", name->str,
+    terminal_paragraph(STYLE_WARNING, "Slow calls: %s took up to %s, against a median %s %s.", name->str,
                        units_duration((double)outlier->slowest_ns).text,
-                       units_duration((double)function->median_ns).text);
+                       call_function_is_below(function, function->median_ns) ? "under" : "of",
+                       units_duration((double)outlier->median_ns).text);
     terminal_paragraph(
         STYLE_PLAIN,
         "  %s of its %s calls lost %s. For the cause%s:", units_count((double)outlier->slow_calls).text,
