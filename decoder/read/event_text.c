@@ -3,7 +3,7 @@
 
 #include "decoder/base/text.h"
 #include "decoder/read/inspector.h"
-#include "decoder/read/libcalls/wait_kinds.h"
+#include "decoder/read/wait_kinds.h"
 
 enum shown_field {
     SHOW_ADDRESS = 1 << 0,

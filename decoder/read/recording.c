@@ -28,6 +28,7 @@ void recording_close(struct recording *recording)
     g_ptr_array_unref(recording->directories);
     g_ptr_array_unref(recording->projects);
     g_hash_table_unref(recording->matched_globs);
+    g_hash_table_unref(recording->cut_functions);
     g_array_unref(recording->marks);
     g_array_unref(recording->threads);
     g_array_unref(recording->processes);

@@ -9,15 +9,21 @@ struct symbol_table {
     const char *names;
     const uint32_t *gnu_hash, *classic_hash;
     const Elf64_Half *versions;
+    uint32_t first;   /* the search passes over those before */
+    bool wants_older; /* versions, and not the default one */
 };
 
 static struct symbol_table table_of(const struct link_map *module)
 {
     struct dynamic_section dynamic;
     dynamic_read(module->l_ld, module->l_addr, &dynamic);
-    return (struct symbol_table){(const Elf64_Sym *)dynamic.symbols, (const char *)dynamic.names,
-                                 (const uint32_t *)dynamic.gnu_hash, (const uint32_t *)dynamic.classic_hash,
-                                 (const Elf64_Half *)dynamic.versions};
+    return (struct symbol_table){(const Elf64_Sym *)dynamic.symbols,
+                                 (const char *)dynamic.names,
+                                 (const uint32_t *)dynamic.gnu_hash,
+                                 (const uint32_t *)dynamic.classic_hash,
+                                 (const Elf64_Half *)dynamic.versions,
+                                 0,
+                                 false};
 }
 
 /* Not strcmp: the target may have its own, built with hooks that would come back here. */
@@ -32,8 +38,8 @@ static bool defines(const struct symbol_table *table, uint32_t index, const char
 {
     const Elf64_Sym *symbol = &table->symbols[index];
     return symbol->st_shndx != SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) != STB_LOCAL &&
-           ELF64_ST_TYPE(symbol->st_info) != STT_TLS &&
-           !(table->versions && table->versions[index] & VERSION_HIDDEN) &&
+           ELF64_ST_TYPE(symbol->st_info) != STT_TLS && index >= table->first &&
+           (table->versions && table->versions[index] & VERSION_HIDDEN) == table->wants_older &&
            same_name(table->names + symbol->st_name, name);
 }
 
@@ -72,6 +78,16 @@ const Elf64_Sym *lookup_symbol(const struct link_map *module, const char *name)
 {
     struct symbol_table table = table_of(module);
     uint32_t index = find_index(&table, name);
+    return index ? &table.symbols[index] : NULL;
+}
+
+const Elf64_Sym *lookup_older_version(const struct link_map *module, const Elf64_Sym *current,
+                                      const Elf64_Sym *after)
+{
+    struct symbol_table table = table_of(module);
+    table.first = after ? (uint32_t)(after + 1 - table.symbols) : 0;
+    table.wants_older = true;
+    uint32_t index = find_index(&table, table.names + current->st_name);
     return index ? &table.symbols[index] : NULL;
 }
 

@@ -17,6 +17,10 @@ const Elf64_Sym *lookup_symbol(const struct link_map *module, const char *name);
 /* Its address, resolved if it is an indirect function. `size` may be NULL. */
 void *lookup_address(const struct link_map *module, const char *name, size_t *size);
 
+/* The entries that define a symbol's name in other versions, one by one: `after` is NULL at first. */
+const Elf64_Sym *lookup_older_version(const struct link_map *module, const Elf64_Sym *current,
+                                      const Elf64_Sym *after);
+
 /* Whether the module refers to `name` and does not define it. */
 bool lookup_is_imported(const struct link_map *module, const char *name);
 

@@ -13,6 +13,7 @@
     X(allocation_hooks)      \
     X(popen)                 \
     X(system)                \
+    X(locks)                 \
     X(spawn)                 \
     X(entry_patches)         \
     X(layouts)               \

@@ -99,6 +99,7 @@ static void rewrite_selected(struct loaded_module *module, struct module_copy *c
     program_init(&program, module);
     program.counts = needs_counters();
     program.traces_calls = image_settings.recorded & RECORDED_CALLS;
+    program.traces_library_calls = image_settings.recorded & RECORDED_LIBCALLS;
     program.may_handle_faults = lookup_is_imported(module->map, "sigaction");
     program.may_patch_code = lookup_is_imported(module->map, "mprotect");
     if (!program.refusal)

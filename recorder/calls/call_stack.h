@@ -11,7 +11,8 @@
 enum call_source {
     SOURCE_INSTRUMENTED,
     SOURCE_REWRITTEN,
-    SOURCE_BOTH, /* a rewritten function, between the hooks that the compiler put in it */
+    SOURCE_BOTH,       /* a rewritten function, between the hooks that the compiler put in it */
+    SOURCE_OPEN_ENDED, /* rewritten, and with no exit hook to come: see open_ended.h */
 };
 
 /* Where a hook was called from. Addresses that are only compared keep their low half. */

@@ -80,16 +80,36 @@ static void pop(struct writing *writing, enum summary_ending ending)
         stack->plain = stack->top;
 }
 
+static bool write_return(struct writing *writing)
+{
+    if (call_deferral_drop(writing->buffer))
+        return true;
+    if (!can_pop(writing))
+        return false;
+    buffer_commit(writing->buffer, put_tag_and_time(writing, TAG_CALL_SHORT_EXIT, TAG_CALL_EXIT));
+    pop(writing, SUMMARY_RETURNED);
+    return true;
+}
+
+static bool write_leave(struct writing *writing, enum leave_reason reason)
+{
+    const struct call_frame *top = writing->stack->top;
+    /* No exit will come for it, and one more tail call is the likely reason. */
+    if (top->point.source == SOURCE_OPEN_ENDED && reason == LEAVE_UNWOUND)
+        return write_return(writing);
+    if (!can_pop(writing))
+        return false;
+    unsigned tag = top->point.source == SOURCE_INSTRUMENTED ? TAG_CALL_LEAVE_INEXACT : TAG_CALL_LEAVE;
+    write_with_stack_pointer(writing, tag + reason, top->id, top->point.stack_pointer);
+    pop(writing, reason == LEAVE_UNSEEN ? SUMMARY_UNSEEN : SUMMARY_LEFT);
+    return true;
+}
+
 static bool leave_until(struct writing *writing, const struct call_frame *kept, enum leave_reason reason)
 {
-    enum summary_ending ending = reason == LEAVE_UNSEEN ? SUMMARY_UNSEEN : SUMMARY_LEFT;
-    for (struct call_stack *stack = writing->stack; stack->top > kept; pop(writing, ending)) {
-        if (!can_pop(writing))
+    while (writing->stack->top > kept)
+        if (!write_leave(writing, reason))
             return false;
-        const struct call_point *entry = &stack->top->point;
-        unsigned tag = entry->source == SOURCE_INSTRUMENTED ? TAG_CALL_LEAVE_INEXACT : TAG_CALL_LEAVE;
-        write_with_stack_pointer(writing, tag + reason, stack->top->id, entry->stack_pointer);
-    }
     return true;
 }
 
@@ -204,13 +224,7 @@ static bool write_exit(struct writing *writing, const struct call_point *exit, u
         frame->point.source = SOURCE_REWRITTEN;
         return true;
     }
-    if (call_deferral_drop(writing->buffer))
-        return true;
-    if (!can_pop(writing))
-        return false;
-    buffer_commit(writing->buffer, put_tag_and_time(writing, TAG_CALL_SHORT_EXIT, TAG_CALL_EXIT));
-    pop(writing, SUMMARY_RETURNED);
-    return true;
+    return write_return(writing);
 }
 
 bool call_writer_write(struct buffer *buffer, struct call_stack *stack, enum call_action action,
@@ -221,6 +235,8 @@ bool call_writer_write(struct buffer *buffer, struct call_stack *stack, enum cal
         return write_entry(&writing, point, id);
     if (action == CALL_ACTION_EXIT)
         return write_exit(&writing, point, id);
+    if (action == CALL_ACTION_PREPARE)
+        return true;
     if (action == CALL_ACTION_FORGET)
         return leave_until(&writing, stack->frames, LEAVE_UNSEEN);
     return leave_until(&writing, call_stack_find_landing(stack, point->stack_pointer),

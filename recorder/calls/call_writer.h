@@ -23,7 +23,8 @@ enum call_action {
     CALL_ACTION_EXIT,
     CALL_ACTION_LONGJMP, /* these three need the point's stack pointer alone */
     CALL_ACTION_EXCEPTION,
-    CALL_ACTION_FORGET, /* every open call */
+    CALL_ACTION_FORGET,  /* every open call */
+    CALL_ACTION_PREPARE, /* writes nothing, but leaves the buffer ready for calls */
 };
 
 /* The open calls of level 0. Valid while that buffer's call_state is ready. */

@@ -3,6 +3,7 @@
 #include "recorder/calls/function_choice.h"
 #include "recorder/calls/value_choice.h"
 #include "recorder/format/call_records.h"
+#include "recorder/libcalls/library_functions.h"
 #include "recorder/modules/modules.h"
 #include "recorder/stacks/frames.h"
 #include "recorder/state/image.h"
@@ -29,14 +30,25 @@ static uint32_t traits_of(uintptr_t function)
     return (is_watched ? FUNCTION_WATCHED : 0) | (is_always_timed ? FUNCTION_ALWAYS_TIMED : 0);
 }
 
+/* A read that is short a million times is just the call that blocks once. */
+static uint32_t traits_of_library_function(uintptr_t key)
+{
+    const char *name = library_function_name(key);
+    return (name && function_name_is_chosen(SETTING_KEEP_SLOWEST, name) ? FUNCTION_WATCHED : 0) |
+           (image_settings.min_time_ns ? FUNCTION_ALWAYS_TIMED : 0);
+}
+
 static uint32_t define(uintptr_t function)
 {
-    if (!function_is_chosen(SETTING_FUNCTIONS, function))
+    bool is_library = function & FUNCTION_IS_LIBRARY;
+    if (!is_library && !function_is_chosen(SETTING_FUNCTIONS, function))
         return FUNCTION_LEFT_OUT;
-    uint32_t frame = frames_of_function(function);
+    uint32_t frame = is_library ? library_function_id(function) : frames_of_function(function);
     if (frame > FUNCTION_FRAME_MASK)
         image_note_lost_event();
-    return frame && frame <= FUNCTION_FRAME_MASK ? frame | traits_of(function) : 0;
+    if (!frame || frame > FUNCTION_FRAME_MASK)
+        return 0;
+    return frame | (is_library ? traits_of_library_function(function) : traits_of(function));
 }
 
 uint32_t function_id_find(uintptr_t function)

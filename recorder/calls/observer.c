@@ -3,6 +3,7 @@
 #include "recorder/calls/call_events.h"
 #include "recorder/calls/call_summary.h"
 #include "recorder/calls/function_choice.h"
+#include "recorder/calls/open_ended.h"
 #include "recorder/calls/program_events.h"
 #include "recorder/calls/short_counters.h"
 #include "recorder/state/observers.h"
@@ -16,10 +17,17 @@ static void start(void)
 static void forget_parent(void)
 {
     function_ids_forget_parent();
+    open_ended_forget_parent();
     program_events_forget_parent();
     call_deferral_forget_parent();
     short_counters_forget_parent();
     function_choice_note_again();
+}
+
+static void forget_module(struct loaded_module *module)
+{
+    function_ids_forget_module(module);
+    open_ended_forget_module(module);
 }
 
 static void begin_block(struct buffer *buffer)
@@ -32,7 +40,7 @@ const struct observer calls_observer = {
     .started = start,
     .forked = forget_parent,
     .thread_ended = call_events_end_thread,
-    .module_unloaded = function_ids_forget_module,
+    .module_unloaded = forget_module,
     .block_began = begin_block,
     .buffer_released = short_counters_release,
     .summary = &call_summary,

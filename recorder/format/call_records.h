@@ -23,6 +23,7 @@
  *   extended TYPED:  type, payload
  *   extended MARK:   ticks, name                       a definition
  *   extended USED:   (nothing)                         a definition: this image has calls
+ *   extended CUT:    function                          a definition: a call ended at a tail call from there
  *   extended GLOB_MATCHED: glob (a string)             a definition: some function has such a name
  *
  * `open` comes before the first other call record of each level 0 block, so that a reader that lacks what
@@ -57,6 +58,7 @@ enum call_extended_kind {
     EXTENDED_CALL_USED,
     EXTENDED_CALL_EVENTS_USED,
     EXTENDED_CALL_GLOB_MATCHED,
+    EXTENDED_CALL_CUT = EXTENDED_CALL + 8,
     EXTENDED_CALL_ARGUMENTS = EXTENDED_CALL + 10, /* value_records.h */
     EXTENDED_CALL_RESULT,
 };

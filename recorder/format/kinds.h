@@ -13,6 +13,7 @@ enum recorded_kind {
     RECORDED_INSTRUMENTED_CALLS = 1 << 5,
     RECORDED_HITS = 1 << 7,
     RECORDED_LEAKS = 1 << 8,
+    RECORDED_LIBCALLS = 1 << 9,
 };
 
 /* X(id, its word in LIBTRACE_RECORD and its folder, the bits that the word sets, whether `all` includes it).
@@ -24,7 +25,8 @@ enum recorded_kind {
     X(SCRIPTS, scripts, RECORDED_SCRIPTS, true)                         \
     X(MAPPINGS, mappings, RECORDED_MAPPINGS, true)                      \
     X(HITS, hits, RECORDED_HITS, false)                                 \
-    X(LEAKS, leaks, RECORDED_LEAKS | RECORDED_HEAP, true)
+    X(LEAKS, leaks, RECORDED_LEAKS | RECORDED_HEAP, true)               \
+    X(LIBCALLS, libcalls, RECORDED_LIBCALLS | RECORDED_CALLS | RECORDED_INSTRUMENTED_CALLS, false)
 
 enum kind_row {
 #define KIND_ID(id, ...) KIND_ROW_##id,

@@ -24,15 +24,16 @@ enum record_tag {
 
 /* Each family numbers its extended kinds from here, in its own header. */
 enum extended_family {
-    EXTENDED_PROCESS = 0,   /* process_records.h */
-    EXTENDED_STACK = 24,    /* stack_records.h */
-    EXTENDED_HEAP = 40,     /* heap_records.h */
-    EXTENDED_CALL = 56,     /* call_records.h */
-    EXTENDED_COVERAGE = 72, /* coverage_records.h */
-    EXTENDED_SCRIPT = 88,   /* script_records.h */
-    EXTENDED_HITS = 104,    /* hit_records.h */
-    EXTENDED_RING = 112,    /* ring_records.h */
-    EXTENDED_LEAKS = 128,   /* leak_records.h */
+    EXTENDED_PROCESS = 0,    /* process_records.h */
+    EXTENDED_STACK = 24,     /* stack_records.h */
+    EXTENDED_HEAP = 40,      /* heap_records.h */
+    EXTENDED_CALL = 56,      /* call_records.h */
+    EXTENDED_COVERAGE = 72,  /* coverage_records.h */
+    EXTENDED_SCRIPT = 88,    /* script_records.h */
+    EXTENDED_HITS = 104,     /* hit_records.h */
+    EXTENDED_RING = 112,     /* ring_records.h */
+    EXTENDED_LEAKS = 128,    /* leak_records.h */
+    EXTENDED_LIBCALLS = 144, /* libcall_records.h */
 };
 
 enum { VARINT_MAX_SIZE = 10 };

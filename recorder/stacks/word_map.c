@@ -97,6 +97,18 @@ void word_map_remove(struct word_map *map, word_filter *is_stale, void *context)
     removals_ended++;
 }
 
+static bool is_in_range(uint64_t key, uint64_t value, void *context)
+{
+    (void)value;
+    const uint64_t *range = context;
+    return key >= range[0] && key < range[1];
+}
+
+void word_map_remove_range(struct word_map *map, uint64_t start, uint64_t end)
+{
+    word_map_remove(map, is_in_range, (uint64_t[]){start, end});
+}
+
 void word_map_clear(struct word_map *map)
 {
     uintptr_t table = atomic_exchange(&map->table, 0);

@@ -62,6 +62,9 @@ void word_map_put(struct word_map *map, uint64_t key, uint64_t value);
 typedef bool word_filter(uint64_t key, uint64_t value, void *context);
 void word_map_remove(struct word_map *map, word_filter *is_stale, void *context);
 
+/* Removes the keys from `start` up to `end`. */
+void word_map_remove_range(struct word_map *map, uint64_t start, uint64_t end);
+
 /* For a forked child, which has one thread. */
 void word_map_clear(struct word_map *map);
 

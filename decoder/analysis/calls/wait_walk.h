@@ -3,7 +3,7 @@
 #define DECODER_ANALYSIS_CALLS_WAIT_WALK_H
 
 #include "decoder/analysis/calls/call_walk.h"
-#include "decoder/read/libcalls/wait_kinds.h"
+#include "decoder/read/wait_kinds.h"
 
 enum { HOLDER_MAX_CALLEES = 6 };
 

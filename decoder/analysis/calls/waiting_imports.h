@@ -3,7 +3,7 @@
 #ifndef DECODER_ANALYSIS_CALLS_WAITING_IMPORTS_H
 #define DECODER_ANALYSIS_CALLS_WAITING_IMPORTS_H
 
-#include "decoder/read/libcalls/wait_kinds.h"
+#include "decoder/read/wait_kinds.h"
 #include "decoder/symbols/symbols.h"
 
 /* The import that is likeliest to wait long, or NULL; it lasts until symbols_close. Slow. */

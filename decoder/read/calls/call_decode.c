@@ -10,6 +10,7 @@
 
 struct image_calls {
     bool has_calls;
+    GArray *cut_frames; /* uint64_t */
 };
 
 struct block_calls {
@@ -219,6 +220,19 @@ static bool decode_matched_glob(struct block_decoder *decoder, struct cursor *fi
     return true;
 }
 
+static bool decode_cut(struct block_decoder *decoder, struct cursor *fields)
+{
+    struct image_calls *state = decoder->image->families[FAMILY_CALLS];
+    uint64_t frame;
+    if (!cursor_read_varint(fields, &frame))
+        return error_at(fields, "a tail call's record is cut short");
+    BLOCK_DESCRIBE(decoder, "a call ended at a tail call from frame %" PRIu64, frame);
+    if (!state->cut_frames)
+        state->cut_frames = g_array_new(false, false, sizeof frame);
+    g_array_append_val(state->cut_frames, frame);
+    return true;
+}
+
 static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct cursor *fields)
 {
     if (decoder->channel == CHANNEL_EVENTS) {
@@ -231,6 +245,8 @@ static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct
     }
     if (kind == EXTENDED_CALL_GLOB_MATCHED)
         return decode_matched_glob(decoder, fields);
+    if (kind == EXTENDED_CALL_CUT)
+        return decode_cut(decoder, fields);
     if (kind == EXTENDED_CALL_USED) {
         struct image_calls *state = decoder->image->families[FAMILY_CALLS];
         state->has_calls = true;
@@ -248,6 +264,18 @@ static void defined(struct image *image)
     const struct image_calls *state = image->families[FAMILY_CALLS];
     if (state->has_calls)
         image->recording->contents |= CONTENT_CALLS;
+    for (size_t index = 0; state->cut_frames && index < state->cut_frames->len; index++) {
+        uint32_t location = stack_decoder_location(image->families[FAMILY_STACK],
+                                                   g_array_index(state->cut_frames, uint64_t, index));
+        if (location)
+            g_hash_table_add(image->recording->cut_functions, GUINT_TO_POINTER(location));
+    }
+}
+
+static void close_image(struct image *image)
+{
+    struct image_calls *state = image->families[FAMILY_CALLS];
+    g_clear_pointer(&state->cut_frames, g_array_unref);
 }
 
 const struct family calls_family = {
@@ -258,4 +286,5 @@ const struct family calls_family = {
     .decode_event = decode_event,
     .decode_extended = decode_extended,
     .defined = defined,
+    .close = close_image,
 };

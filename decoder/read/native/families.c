@@ -5,6 +5,7 @@
 #include "decoder/read/coverage/hit_decode.h"
 #include "decoder/read/heap/heap_decode.h"
 #include "decoder/read/leaks/leak_decode.h"
+#include "decoder/read/libcalls/libcall_decode.h"
 #include "decoder/read/process/process_decode.h"
 #include "decoder/read/scripts/script_decode.h"
 #include "decoder/read/stacks/stack_decode.h"

@@ -166,7 +166,8 @@ static bool open_run(struct source *source, const struct recording_options *opti
 
     /* What cannot be told must not be called "not recorded": the report is to show the damage instead. */
     if (run->has_unknown_image || run->images->len == 0)
-        recording->contents |= CONTENT_ALL & ~(CONTENT_MAPPINGS | CONTENT_HITS | CONTENT_LEAKS);
+        recording->contents |=
+            CONTENT_ALL & ~(CONTENT_MAPPINGS | CONTENT_HITS | CONTENT_LEAKS | CONTENT_LIBCALLS);
     if (!options->pid && !options->only_running)
         take_deleted_processes(run);
     source->start_wall_ns = run->timebase.start.wall_ns;

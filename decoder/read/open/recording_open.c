@@ -151,6 +151,7 @@ struct recording *recording_open(const char *const *paths, size_t path_count,
         .marks = g_array_new(false, true, sizeof(struct mark)),
         .directories = g_ptr_array_new_with_free_func(g_free),
         .projects = g_ptr_array_new(),
+        .cut_functions = g_hash_table_new(NULL, NULL),
         .matched_globs = g_hash_table_new(g_str_hash, g_str_equal),
         .sources = g_ptr_array_new_with_free_func(close_source),
     };

@@ -2,8 +2,10 @@
 #ifndef PRELOAD_HOOKS_TABLE_HOOK_H
 #define PRELOAD_HOOKS_TABLE_HOOK_H
 
+#include <pthread.h>
 #include <spawn.h>
 #include <stdatomic.h>
+#include <threads.h>
 
 #include "preload/base/lookup.h"
 #include "preload/base/rebind.h"
@@ -39,10 +41,13 @@ void *hook_new(size_t size);
 void *hook_aligned_new(size_t size, size_t alignment);
 __typeof__(posix_spawn) hook_pidfd_spawn, hook_pidfd_spawnp;
 
-/* Hooks that one library provides, and that are rebound together. */
-enum hook_group { HOOKS_OF_OPERATOR_NEW, HOOKS_OF_PIDFD_SPAWN };
+#define LOCK_PROTOTYPE(name, ...) __typeof__(name) hook_##name;
+LOCK_FUNCTIONS(LOCK_PROTOTYPE, )
 
-enum { HOOK_GROUP_MAX_SIZE = 2 };
+/* Hooks that one library provides, and that are rebound together. */
+enum hook_group { HOOKS_OF_OPERATOR_NEW, HOOKS_OF_PIDFD_SPAWN, HOOKS_OF_LOCKS };
+
+enum { HOOK_GROUP_MAX_SIZE = 19 };
 
 /* Sets the group's originals, and gives what rebind needs. Returns the number of rebindings: 0, with nothing
  * set, unless `provider` has the whole group. */

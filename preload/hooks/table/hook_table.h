@@ -36,6 +36,19 @@
     EXPORTED(__fxstat) EXPORTED(__fxstat64) EXPORTED(readdir) EXPORTED(readdir64) EXPORTED(prctl) \
     EXPORTED(prlimit) EXPORTED(prlimit64) EXPORTED(setrlimit) EXPORTED(setrlimit64)
 
+/* Rebound, so that they cost nothing unless libcalls are recorded. */
+#define LOCK_FUNCTIONS(X, ...) \
+    X(pthread_mutex_lock, __VA_ARGS__) X(pthread_mutex_timedlock, __VA_ARGS__) \
+    X(pthread_mutex_clocklock, __VA_ARGS__) X(pthread_mutex_unlock, __VA_ARGS__) \
+    X(pthread_rwlock_rdlock, __VA_ARGS__) X(pthread_rwlock_timedrdlock, __VA_ARGS__) \
+    X(pthread_rwlock_clockrdlock, __VA_ARGS__) X(pthread_rwlock_wrlock, __VA_ARGS__) \
+    X(pthread_rwlock_timedwrlock, __VA_ARGS__) X(pthread_rwlock_clockwrlock, __VA_ARGS__) \
+    X(pthread_rwlock_unlock, __VA_ARGS__) X(pthread_cond_wait, __VA_ARGS__) \
+    X(pthread_cond_timedwait, __VA_ARGS__) X(pthread_cond_clockwait, __VA_ARGS__) X(mtx_lock, __VA_ARGS__) \
+    X(mtx_timedlock, __VA_ARGS__) X(mtx_unlock, __VA_ARGS__) X(cnd_wait, __VA_ARGS__) \
+    X(cnd_timedwait, __VA_ARGS__)
+#define LOCK_HOOK(name, REBOUND) REBOUND(hook_##name, #name, HOOKS_OF_LOCKS)
+
 #define ATTACH_ENTRIES(EXPORTED) EXPORTED(libtrace_attach_mailbox) EXPORTED(libtrace_attach_step)
 
 /* Those that `libtrace attach` rebinds, where the C library or one before it has them. It patches the heap's. */
@@ -47,6 +60,7 @@
     HEAP_HOOKS(EXPORTED) MAPPING_HOOKS(EXPORTED) CALL_HOOKS(EXPORTED) CODE_HOOKS(EXPORTED) \
     LOADER_HOOKS(EXPORTED) PROCESS_HOOKS(EXPORTED) SANDBOX_HOOKS(EXPORTED) \
     EXPORTED(syscall) EXPORTED(libtrace_request_v1) ATTACH_ENTRIES(EXPORTED) \
+    LOCK_FUNCTIONS(LOCK_HOOK, REBOUND) \
     REBOUND(hook_new, "_Znwm", HOOKS_OF_OPERATOR_NEW) \
     REBOUND(hook_aligned_new, "_ZnwmSt11align_val_t", HOOKS_OF_OPERATOR_NEW) \
     REBOUND(hook_pidfd_spawn, "pidfd_spawn", HOOKS_OF_PIDFD_SPAWN) \

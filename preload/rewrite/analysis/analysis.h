@@ -66,6 +66,9 @@ void groups_finish(struct program *program);
 void left_out_mark(struct program *program);
 void left_out_refuse(struct program *program);
 
+/* Marks the left-out groups that are needed to see where a chosen function's tail call ends. */
+void tail_neighbours_find(struct program *program);
+
 /* Cuts the functions into blocks, links them, and finds which status flags are live. */
 void blocks_build(struct program *program);
 

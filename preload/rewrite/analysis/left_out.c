@@ -24,7 +24,9 @@ void left_out_refuse(struct program *program)
         owner->is_left_out &= function->is_left_out || function->is_split_part;
         owner->catches |= function->catches;
     }
+    tail_neighbours_find(program);
     FOR_EACH(function, program->functions)
-    if (function->is_left_out && !function->catches && !program->counts)
+    if (function->is_left_out && !function->catches && !function->continues_calls &&
+        !function->checks_returns && !program->counts)
         function_refuse(function, REFUSAL_LEFT_OUT);
 }

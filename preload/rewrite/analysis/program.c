@@ -54,6 +54,8 @@ void program_deinit(struct program *program)
     LIST_FREE(program->blocks);
     LIST_FREE(program->cases);
     LIST_FREE(program->sites);
+    LIST_FREE(program->imports);
+    LIST_FREE(program->providers);
     LIST_FREE(program->trampoline_pages);
 }
 
@@ -62,7 +64,7 @@ bool program_is_sound(struct program *program)
     if (program->functions.memory.failed || program->references.memory.failed ||
         program->tables.memory.failed || program->probe_points.memory.failed ||
         program->address_tables.memory.failed || program->blocks.memory.failed ||
-        program->cases.memory.failed || program->sites.memory.failed)
+        program->cases.memory.failed || program->sites.memory.failed || program->imports.memory.failed)
         program->refusal = REFUSAL_NO_MEMORY;
     return !program->refusal;
 }

@@ -52,7 +52,12 @@ struct function {
     bool has_made_way : 1; /* in this attempt at placing the sites */
     bool is_left_out : 1;  /* by --functions: if it is copied all the same, its calls are not recorded */
     bool catches : 1;      /* one of its landing pads has a handler */
-    bool takes_label : 1;  /* its code computes the address of a label */
+    /* Of tail calls into code that is not measured: see plan/brackets.c and tail_neighbours.c. */
+    bool may_leave_open : 1;  /* a call of it may return with some call still open */
+    bool jumps_out : 1;       /* the same, as far as it is known before the plan */
+    bool continues_calls : 1; /* it is left out, but a chosen function jumps to it */
+    bool checks_returns : 1;  /* it is left out, but calls one that jumps out */
+    bool takes_label : 1;     /* its code computes the address of a label */
 };
 
 enum reference_kind {
@@ -89,6 +94,28 @@ enum call_form {
     CALL_EMULATED, /* a patch needs its bytes: the copy pushes the original return address */
 };
 
+/* The hook before a block's call or jump. */
+enum bracket {
+    BRACKET_NONE,
+    BRACKET_PAIR, /* a library call, with an exit hook where it returns */
+    BRACKET_OPEN, /* perhaps a library call, which a check ends */
+    BRACKET_TAIL, /* a tail call, perhaps into code that is not measured */
+};
+
+/* A slot of the GOT. */
+struct import {
+    const char *name; /* NULL if it has no symbol */
+    uintptr_t key;    /* of its library function; 0 if calls of it are no library calls */
+    uintptr_t entry;  /* if it may be measured; 0 where that is not known */
+    bool is_resolved, may_be_measured, returns_twice;
+    bool is_instrumentation; /* the compiler's or ours, and no call that anybody wrote */
+};
+
+struct provider {
+    const struct loaded_module *module;
+    bool is_selected;
+};
+
 struct block {
     uint32_t start, end;
     uint32_t function;
@@ -103,6 +130,8 @@ struct block {
     uint8_t way : 3;                        /* enum flow_way */
     uint8_t tables : 2;                     /* the switches that lead here; 2 stands for more too */
     uint8_t call_form : 2;
+    uint8_t bracket : 2;
+    bool has_return_hook : 1; /* its call returns to a hook, and not straight to the next block */
     bool may_fault : 1;
     bool is_relative : 1; /* an instruction before the last refers to memory by its distance */
     bool has_next : 1;    /* it falls or returns into the next block */
@@ -149,7 +178,7 @@ struct program {
     bool has_fault_table; /* one was found, which may list functions that are not being analysed */
     uint32_t first_taken;
     uint32_t size; /* up to the end of its last read-only segment */
-    bool counts, traces_calls;
+    bool counts, traces_calls, traces_library_calls;
     bool may_handle_faults; /* it imports sigaction */
     bool may_patch_code;    /* it imports mprotect */
     enum refusal refusal;
@@ -167,6 +196,9 @@ struct program {
     LIST(struct case_edge) cases; /* by `from` */
     LIST(struct site) sites;      /* by offset */
     LIST(struct trampoline_page) trampoline_pages;
+    uintptr_t first_import;      /* its address; 0 until they have been read */
+    LIST(struct import) imports; /* one for each word from there on */
+    LIST(struct provider) providers;
 };
 
 /* Sets `refusal` if it fails. Call program_deinit in either case. */
@@ -205,6 +237,12 @@ static inline struct function *function_owner(const struct program *program, con
 static inline bool function_is_rewritten(const struct program *program, const struct function *function)
 {
     return !function_owner(program, function)->refusal;
+}
+
+static inline bool function_has_hooks(const struct program *program, const struct function *function)
+{
+    const struct function *owner = function_owner(program, function);
+    return program->traces_calls && !owner->is_outermost && !owner->is_left_out;
 }
 
 /* The first reason stands. */

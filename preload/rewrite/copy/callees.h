@@ -6,8 +6,7 @@
 
 struct callees {
     struct program *program;
-    uintptr_t first_slot;
-    LIST(uint8_t) roles; /* enum callee_role, for each slot of the GOT from the first that has one */
+    LIST(uint8_t) roles; /* enum callee_role, for each of the program's imports */
 };
 
 /* Call callees_deinit also if it fails for want of memory. */

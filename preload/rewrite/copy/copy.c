@@ -3,23 +3,24 @@
 #include <string.h>
 
 #include "preload/rewrite/analysis/analysis.h"
+#include "preload/rewrite/copy/bracket_hooks.h"
 #include "preload/rewrite/copy/edges.h"
 #include "preload/rewrite/copy/leaving_test.h"
 #include "preload/rewrite/copy/probes.h"
 
 enum { FUNCTION_ALIGNMENT = 16, LONG_BRANCH_SIZE = 6 };
 
-static bool has_hooks(const struct program *program, const struct function *function)
+/* Whether anything is done as control leaves it. */
+static bool has_exit_hooks(const struct program *program, const struct function *function)
 {
-    const struct function *owner = function_owner(program, function);
-    return program->traces_calls && !owner->is_outermost && !owner->is_left_out;
+    return function_has_hooks(program, function) || function_owner(program, function)->continues_calls;
 }
 
 static uint32_t measure_ending(const struct program *program, const struct block *block)
 {
     const struct function *function = block_function(program, block),
                           *owner = function_owner(program, function);
-    uint32_t hook = has_hooks(program, function) ? PROBE_HOOK_SIZE : 0;
+    uint32_t hook = has_exit_hooks(program, function) ? PROBE_HOOK_SIZE : 0;
     if (block->last_kind == KIND_BRANCH && block->taken != NOWHERE)
         return LONG_BRANCH_SIZE - SHORT_JUMP_SIZE;
     if (kind_is_direct_jump(block->last_kind))
@@ -37,12 +38,12 @@ static uint32_t measure_ending(const struct program *program, const struct block
 
 static uint32_t measure_block(const struct program *program, const struct block *block)
 {
-    uint32_t size =
-        block->end - block->start + measure_ending(program, block) + measure_edges(program, block);
+    uint32_t size = block->end - block->start + measure_ending(program, block) +
+                    measure_edges(program, block) + bracket_hooks_measure(program, block);
     if (block->counter != NOWHERE)
         size += block->live & FLAGS_OTHERS ? PROBE_COUNT_SAVING_SIZE : PROBE_COUNT_SIZE;
     if (program->marks[block->start] & MARK_LANDING)
-        size += PROBE_RESUME_SIZE;
+        size += PROBE_STUB_CALL_SIZE;
     return block->has_next ? size : size + LONG_JUMP_SIZE;
 }
 
@@ -99,7 +100,11 @@ static void write_exit_hook(struct writer *writer)
     const struct function *function = writer->function;
     if (function->is_split_part)
         function = function_owner(writer->program, function);
-    bool is_hooked = has_hooks(writer->program, function);
+    if (bracket_write_leaving(writer, function->start)) {
+        assembler_stand_at(writer->assembler, function->start, 0);
+        return;
+    }
+    bool is_hooked = function_has_hooks(writer->program, function);
     const uint8_t *entry = writer->program->base + function->start;
     bool returns = writer->block->last_kind == KIND_RETURN;
     if (is_hooked)
@@ -133,7 +138,7 @@ static void write_direct_jump(struct writer *writer)
     const uint8_t *end = writer->program->base + block->end;
     int condition =
         block->last_kind == KIND_JUMP ? ALWAYS : end[block->last_size < LONG_JUMP_SIZE ? -2 : -5] & 15;
-    bool needs_hook = block->taken == NOWHERE && has_hooks(writer->program, writer->function);
+    bool needs_hook = block->taken == NOWHERE && has_exit_hooks(writer->program, writer->function);
     if (block->last_kind == KIND_JUMP ||
         (block->last_kind == KIND_BRANCH && !needs_hook && !block->counts_taken)) {
         write_taken_jump(writer, condition);
@@ -161,6 +166,7 @@ static void write_call(struct writer *writer)
 {
     struct assembler *assembler = writer->assembler;
     const uint8_t *code = writer->program->base + writer->last;
+    bracket_write_before_call(writer);
     if (writer->block->call_form == CALL_IN_PLACE) {
         assembler_stand_at(assembler, writer->last, 0);
         assemble_jump(assembler, code);
@@ -178,7 +184,7 @@ static void prepare_indirect_jump(struct writer *writer)
 {
     const struct function *owner = function_owner(writer->program, writer->function);
     bool is_switch = owner->has_table && writer->block->adds_target;
-    if (has_hooks(writer->program, owner) && !is_switch) {
+    if (has_exit_hooks(writer->program, owner) && !is_switch) {
         if (owner->has_cases)
             leaving_test_write(writer->program, writer->assembler, writer->block, writer->size);
         write_exit_hook(writer);
@@ -307,7 +313,7 @@ static void write_entry(struct writer *writer, struct function *function)
     if (function->entry_counter != NOWHERE)
         probe_count(assembler, function->start, counter_offset(writer, function->entry_counter));
     const uint8_t *entry = program->base + function->start;
-    if (has_hooks(program, function))
+    if (function_has_hooks(program, function))
         probe_hook(assembler, function->start, probe_entry_stub(value_choice_of((uintptr_t)entry)), entry);
 }
 
@@ -324,11 +330,12 @@ static void write_function(struct writer *writer, struct function *function)
         writer->block = block;
         writer->last = block->end - block->last_size;
         if (program->marks[block->start] & MARK_LANDING && program->traces_calls)
-            probe_resume(writer->assembler, block->start);
+            probe_call_stub(writer->assembler, block->start, 0, STUB_RESUME);
         if (block->call_form == CALL_STAYS)
             write_staying_block(writer);
         else
             write_instructions(writer);
+        bracket_write_return_hook(writer);
     }
     write_counted_branches(writer);
 }

@@ -1,6 +1,7 @@
 /* The changes to the module itself: jumps at its sites, the targets of its calls, and its jump tables. */
 #include "preload/rewrite/analysis/analysis.h"
 
+#include "preload/rewrite/copy/bracket_hooks.h"
 #include "preload/rewrite/copy/copy.h"
 #include "preload/rewrite/copy/probes.h"
 #include "preload/rewrite/memory/code_memory.h"
@@ -13,7 +14,7 @@ static const uint8_t *site_destination(const struct program *program, const uint
 {
     const struct block *block = &program->blocks.items[site->block];
     if (!block_is_entry(program, block))
-        return copy + block->copy;
+        return copy + block->copy - (block->follows_call ? bracket_return_hook_size(block - 1) : 0);
     return copy + block_function(program, block)->copy - probe_outer_entry_size(program->counts);
 }
 

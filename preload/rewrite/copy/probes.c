@@ -1,5 +1,6 @@
 #include "preload/rewrite/copy/probes.h"
 
+#include "call_site_stubs.h"
 #include "call_stubs.h"
 #include "recorder/coverage/counters.h"
 #include "value_stubs.h"
@@ -15,11 +16,18 @@ void probe_stub_table(struct assembler *assembler, bool exits_keep_flags)
         [STUB_RESULT] = value_stub_result,
         [STUB_ARGUMENTS_WITH_STRINGS] = value_stub_arguments_with_strings,
         [STUB_RESULT_WITH_STRINGS] = value_stub_result_with_strings,
+        [STUB_LIBRARY_ENTER] = call_stub_library_enter,
+        [STUB_LIBRARY_EXIT] = call_stub_library_exit,
+        [STUB_OPEN_CALL] = call_stub_open_call,
+        [STUB_TAIL_CALL] = call_stub_tail_call,
+        [STUB_ONWARD_TAIL_CALL] = call_stub_onward_tail_call,
+        [STUB_RETURNED] = call_stub_returned,
+        [STUB_RETURNING] = call_stub_returning,
     };
     assemble_bytes(assembler, stubs, sizeof stubs);
 }
 
-static void call_stub(struct assembler *assembler, uint32_t offset, unsigned pushed, enum probe_stub stub)
+void probe_call_stub(struct assembler *assembler, uint32_t offset, unsigned pushed, enum probe_stub stub)
 {
     assembler_stand_at(assembler, offset, pushed);
     ASSEMBLE(assembler, 0xff, 0x15); /* call *stub(%rip) */
@@ -45,7 +53,7 @@ static void branch_if_zero(struct assembler *assembler, uint32_t offset, uint8_t
 void probe_entry_check(struct assembler *assembler, uint32_t offset)
 {
     const uint8_t *slow_path = assembler->next;
-    call_stub(assembler, offset, 0, STUB_ATTACH);
+    probe_call_stub(assembler, offset, 0, STUB_ATTACH);
     ASSEMBLE(assembler, OPCODE_SHORT_JUMP, ENTRY_CHECK_SIZE);
     branch_if_zero(assembler, offset, 0x64, counters_thread_flag_offset(), slow_path);
     branch_if_zero(assembler, offset, 0x65, COUNTERS_PROCESS_FLAG_OFFSET, slow_path);
@@ -74,7 +82,7 @@ void probe_fork_check(struct assembler *assembler, uint32_t offset)
     assemble_move_stack(assembler, -RED_ZONE_SIZE);
     assembler_stand_at(assembler, offset, RED_ZONE_SIZE);
     ASSEMBLE(assembler, 0x9c); /* pushf */
-    call_stub(assembler, offset, RED_ZONE_SIZE + 8, STUB_ATTACH);
+    probe_call_stub(assembler, offset, RED_ZONE_SIZE + 8, STUB_ATTACH);
     ASSEMBLE(assembler, 0x9d); /* popf */
     assembler_stand_at(assembler, offset, RED_ZONE_SIZE);
     assemble_move_stack(assembler, RED_ZONE_SIZE);
@@ -135,11 +143,6 @@ void probe_hook(struct assembler *assembler, uint32_t offset, enum probe_stub st
     assembler_stand_at(assembler, offset, 8);
     ASSEMBLE(assembler, 0x48, 0x8d, 0x3d); /* lea function(%rip), %rdi */
     assemble_distance(assembler, function);
-    call_stub(assembler, offset, 8, stub);
+    probe_call_stub(assembler, offset, 8, stub);
     ASSEMBLE(assembler, 0x5f); /* pop %rdi */
-}
-
-void probe_resume(struct assembler *assembler, uint32_t offset)
-{
-    call_stub(assembler, offset, 0, STUB_RESUME);
 }

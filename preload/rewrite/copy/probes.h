@@ -13,7 +13,7 @@ enum {
     PROBE_COUNT_SIZE = 9,
     PROBE_COUNT_SAVING_SIZE = 35,
     PROBE_HOOK_SIZE = 15,
-    PROBE_RESUME_SIZE = 6
+    PROBE_STUB_CALL_SIZE = 6
 };
 
 /* The library may be out of a copy's reach, so each copy starts with these addresses. */
@@ -26,10 +26,20 @@ enum probe_stub {
     STUB_RESULT,
     STUB_ARGUMENTS_WITH_STRINGS,
     STUB_RESULT_WITH_STRINGS,
+    STUB_LIBRARY_ENTER,
+    STUB_LIBRARY_EXIT,
+    STUB_OPEN_CALL,
+    STUB_TAIL_CALL,
+    STUB_ONWARD_TAIL_CALL,
+    STUB_RETURNED,
+    STUB_RETURNING,
     STUB_COUNT
 };
 
 void probe_stub_table(struct assembler *assembler, bool exits_keep_flags);
+
+/* With `pushed` bytes on the stack. */
+void probe_call_stub(struct assembler *assembler, uint32_t offset, unsigned pushed, enum probe_stub stub);
 
 /* Gives a new thread or process its own counters. Changes the flags. */
 void probe_entry_check(struct assembler *assembler, uint32_t offset);
@@ -61,6 +71,5 @@ enum probe_stub probe_entry_stub(enum value_choice choice);
 enum probe_stub probe_return_stub(enum value_choice choice);
 
 void probe_hook(struct assembler *assembler, uint32_t offset, enum probe_stub stub, const void *function);
-void probe_resume(struct assembler *assembler, uint32_t offset);
 
 #endif

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "call_stubs.h"
+#include "call_stubs.h"
 #include "preload/rewrite/hits/hazards.h"
 #include "preload/rewrite/hits/live_code.h"
 #include "preload/rewrite/hits/memory_file.h"
@@ -15,9 +16,6 @@
 #include "recorder/store/file/output.h"
 
 enum { OWN_STACK_SIZE = 256 << 10, NO_PROTECTION_CHANGE = -1 };
-
-/* In call_stubs.S. */
-INTERNAL void call_with_vectors_saved(void *argument, void *second, void *third, void (*function)(void *));
 
 /* One is enough, as it is used under the lock. */
 static uint8_t *own_stack;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "preload/rewrite/analysis/analysis.h"
 #include "preload/rewrite/copy/probes.h"
 #include "preload/rewrite/plan/punned_jump.h"
 #include "recorder/os/memory.h"
@@ -51,6 +52,23 @@ struct module_copy *copies_add(const struct loaded_module *module)
     return copy;
 }
 
+static bool tell_of_hooks(struct module_copy *copy, const struct program *program)
+{
+    if (!(copy->measured = measured_code_add((uintptr_t)program->base, program->size)))
+        return false;
+    FOR_EACH(block, program->blocks)
+    {
+        const struct function *function = block_function(program, block);
+        if (!function_is_rewritten(program, function))
+            continue;
+        if (block_is_entry(program, block) && function_has_hooks(program, function))
+            measured_code_mark(copy->measured, block->start);
+        if (block->has_return_hook && block->bracket != BRACKET_PAIR)
+            measured_code_mark(copy->measured, block->end);
+    }
+    return true;
+}
+
 bool copies_adopt(struct module_copy *copy, struct program *program, struct assembler *assembler, size_t size)
 {
     copy->islands.count = copy->trampolines.count = 0;
@@ -62,7 +80,7 @@ bool copies_adopt(struct module_copy *copy, struct program *program, struct asse
             LIST_ADD(copy->islands, (uintptr_t)program->base + site->island, site->offset);
     }
     if (copy->islands.memory.failed || copy->trampolines.memory.failed ||
-        !undo_log_fill(&copy->undo, program)) {
+        !undo_log_fill(&copy->undo, program) || (program->traces_calls && !tell_of_hooks(copy, program))) {
         undo_log_deinit(&copy->undo);
         return false;
     }
@@ -87,6 +105,9 @@ void copies_remove(struct module_copy *copy)
     copy->module = NULL;
     if (!code)
         return;
+    if (copy->measured)
+        measured_code_remove(copy->measured);
+    copy->measured = NULL;
     os_unmap(code, copy->size);
     FOR_EACH(page, copy->trampoline_pages)
     os_unmap(page->address, os_page_size());

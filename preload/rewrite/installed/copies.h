@@ -5,6 +5,7 @@
 #include "preload/rewrite/analysis/program.h"
 #include "preload/rewrite/installed/undo_log.h"
 #include "preload/rewrite/instructions/assembler.h"
+#include "recorder/calls/measured_code.h"
 #include "recorder/stacks/frames.h"
 
 /* An island or a trampoline: one jump, which stands for the site that leads to it. */
@@ -25,6 +26,7 @@ struct module_copy {
     uint8_t first_instruction_size; /* at each entry */
     bool has_warned;                /* that code could not be given back */
     struct undo_log undo;
+    struct measured_code *measured; /* if calls are traced */
     LIST(uint8_t) protections; /* that the program gave to each page of the module; 0 where it gave none */
     __typeof__((struct assembler){0}.origins) origins;
     __typeof__((struct program){0}.trampoline_pages) trampoline_pages;

@@ -23,7 +23,8 @@ static void set_free(struct program *program, uint32_t start, uint32_t end, bool
 static bool can_stay(const struct program *program, const struct block *block)
 {
     return block->last_kind == KIND_CALL && block->call_form != CALL_EMULATED && block->follows_call &&
-           !(program->counts && block->may_fault) && !(program->marks[block->start] & MARK_LANDING);
+           !block->bracket && !block[-1].has_return_hook && !(program->counts && block->may_fault) &&
+           !(program->marks[block->start] & MARK_LANDING);
 }
 
 /* A patcher may save such a function's first bytes before we can give it back, and later run them. They
@@ -57,6 +58,8 @@ static void find_sites(struct program *program, struct function *function)
             set_free(program, block->start, block->end, false);
             continue;
         }
+        if (block->call_form == CALL_STAYS)
+            block->call_form = CALL_IN_PLACE;
         if (block_is_site(program, block)) {
             LIST_ADD(program->sites, .offset = block->start,
                      .block = (uint32_t)(block - program->blocks.items), .island = NOWHERE);
@@ -146,6 +149,7 @@ static bool plan_punned_jumps(struct program *program)
 
 static bool try_placement(struct program *program)
 {
+    brackets_plan(program);
     FOR_EACH(function, program->functions)
     if (function_is_rewritten(program, function))
         find_sites(program, function);

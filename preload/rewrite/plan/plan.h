@@ -11,6 +11,12 @@ bool plan_make(struct program *program);
  * that. */
 void placement_plan(struct program *program);
 
+/* Chooses each block's bracket and return hook. Is repeated when placement_plan has refused a function. */
+void brackets_plan(struct program *program);
+
+/* The group that a block's call or jump is known to lead to, if that is copied; else NULL. */
+struct function *brackets_callee(const struct program *program, const struct block *block);
+
 /* Lists the cases of each jump whose own block names its table, for counter_plan_make. */
 void switches_find(struct program *program);
 

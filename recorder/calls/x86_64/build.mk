@@ -7,3 +7,6 @@ $(BUILD)/generated/call_offsets.h: recorder/calls/x86_64/call_offsets.in
 	sed -n 's/.*"\(define ASM_.*\)"/#\1/p' $@.s > $@
 
 $(BUILD)/objects/recorder/calls/x86_64/call_stubs.o $(BUILD)/objects/recorder/calls/x86_64/value_stubs.o $(BUILD)/objects/preload/hooks/calls/x86_64/instrumented.o: $(BUILD)/generated/call_offsets.h
+
+$(BUILD)/objects/recorder/calls/open_ended.o: FILE_FLAGS = -O2 -mno-sse -mno-mmx
+$(BUILD)/objects/recorder/calls/x86_64/call_site_stubs.o: $(BUILD)/generated/call_offsets.h

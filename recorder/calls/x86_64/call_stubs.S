@@ -2,39 +2,14 @@
  * from C it would have to save them all, and take twice the instructions. When that does not apply, a stub
  * saves the scratch registers for the second tier, and only for the third the vector registers too. */
 #include "deferred_tier.inc"
+#include "stub_macros.inc"
 
 /* x87, SSE, AVX and AVX-512, in XSAVE's standard layout. Nothing that we call touches any other state. */
 #define VECTOR_COMPONENTS 0xe7
 #define VECTOR_AREA_SIZE 2688
 #define VECTOR_HEADER 512
 
-/* Below the frame pointer. */
-#define SAVED_RDI (-8)
-#define SAVED_SIZE 80
-
         .text
-
-.macro  FUNCTION name
-        .p2align 5
-        .globl  \name
-        .hidden \name
-        .type   \name, @function
-\name:
-.endm
-
-.macro  SAVE registers:vararg
-        .irp    register, \registers
-        push    %\register
-        .cfi_adjust_cfa_offset 8
-        .endr
-.endm
-
-.macro  RESTORE registers:vararg
-        .irp    register, \registers
-        pop     %\register
-        .cfi_adjust_cfa_offset -8
-        .endr
-.endm
 
 /* Above what the first tier saves are the stub's return address and the caller's %rdi. */
 #define TO_CALLERS_STACK(keeps_flags) (48 + 8 * keeps_flags)
@@ -123,46 +98,14 @@ FUNCTION \name
 /* `distance` is from its frame pointer up to the stack pointer of the rewritten code. */
 .macro  SLOW_STUB name, action, record, distance
         .cfi_startproc
-        push    %rbp
-        .cfi_def_cfa_offset 16
-        .cfi_offset %rbp, -16
-        mov     %rsp, %rbp
-        .cfi_def_cfa_register %rbp
-        push    %rdi
-        push    %rsi
-        push    %rdx
-        push    %rcx
-        push    %r8
-        push    %r9
-        push    %r10
-        push    %r11
-        push    %rax
-        lahf
-        seto    %al
-        push    %rax
-        and     $-16, %rsp
+        SAVE_SCRATCH
         lea     \distance(%rbp), %rsi
         mov     $\action, %edx
         call    call_writer_try_stub
         test    %al, %al
         jz      2f
-1:      lea     -SAVED_SIZE(%rbp), %rsp
-        pop     %rax
-        add     $127, %al /* overflows if the flag was set */
-        sahf
-        pop     %rax
-        pop     %r11
-        pop     %r10
-        pop     %r9
-        pop     %r8
-        pop     %rcx
-        pop     %rdx
-        pop     %rsi
-        pop     %rdi
-        .cfi_remember_state
-        pop     %rbp
-        .cfi_def_cfa %rsp, 8
-        .cfi_restore %rbp
+1:      .cfi_remember_state
+        RESTORE_SCRATCH
         ret
         .cfi_restore_state
 2:      mov     SAVED_RDI(%rbp), %rdi

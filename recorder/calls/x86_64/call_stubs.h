@@ -27,6 +27,9 @@ void call_stub_exit(void);
 void call_stub_exit_keeping_flags(void);
 void call_stub_resume(void);
 
+/* For code that is built without vector registers. */
+void call_with_vectors_saved(void *argument, void *second, void *third, void (*function)(void *));
+
 /* Finds out how vector registers are saved. Needed before the first call_with_vectors_saved. */
 void call_stubs_prepare(void);
 

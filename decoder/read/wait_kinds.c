@@ -1,4 +1,4 @@
-#include "decoder/read/libcalls/wait_kinds.h"
+#include "decoder/read/wait_kinds.h"
 
 #include <glib.h>
 

@@ -1,6 +1,6 @@
 /* What a thread waits for, and how it holds a lock. */
-#ifndef DECODER_READ_LIBCALLS_WAIT_KINDS_H
-#define DECODER_READ_LIBCALLS_WAIT_KINDS_H
+#ifndef DECODER_READ_WAIT_KINDS_H
+#define DECODER_READ_WAIT_KINDS_H
 
 #include "recorder/format/libcall_records.h"
 

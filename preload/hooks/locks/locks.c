@@ -1,0 +1,124 @@
+/* With --record libcalls, the C library's locks are rebound in every module, measured or not. A hook only
+ * looks at the lock, and then makes the very call that it stands in for. A lock that is taken between the
+ * look and the call is waited for with no record here: that wait has its time, but no holder. */
+#include <errno.h>
+#include <pthread.h>
+#include <threads.h>
+
+#include "preload/hooks/table/hook.h"
+#include "recorder/libcalls/lock_waits.h"
+#include "recorder/state/image.h"
+#include "recorder/store/problems.h"
+#include "recorder/store/thread.h"
+
+/* glibc's bits in a rwlock's __readers, and those of a mutex's __kind that give its type. */
+enum { RWLOCK_WRITE_PHASE = 1, RWLOCK_HAS_WRITER = 2, RWLOCK_ONE_READER = 8, MUTEX_TYPE_MASK = 3 };
+
+enum { MUTEX_HAS_CEILING = 64 };
+
+#define PEEK(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+
+/* Whether the call will wait, and then for which thread, or 0. */
+static ALWAYS_INLINE bool will_wait(const void *lock, enum lock_mode mode, uint32_t *holder)
+{
+    if (mode == LOCK_MUTEX) {
+        const struct __pthread_mutex_s *mutex = lock;
+        /* One with a priority ceiling keeps that in the word while it is free. */
+        if (likely(!PEEK(mutex->__lock)) || (!PEEK(mutex->__owner) && mutex->__kind & MUTEX_HAS_CEILING))
+            return false;
+        *holder = (uint32_t)PEEK(mutex->__owner);
+        int type = mutex->__kind & MUTEX_TYPE_MASK;
+        return (type != PTHREAD_MUTEX_RECURSIVE && type != PTHREAD_MUTEX_ERRORCHECK) ||
+               *holder != thread_library_id();
+    }
+    const struct __pthread_rwlock_arch_t *rwlock = lock;
+    unsigned state = PEEK(rwlock->__readers);
+    *holder = (uint32_t)PEEK(rwlock->__cur_writer);
+    if (mode == LOCK_WRITE)
+        return state & RWLOCK_HAS_WRITER || state >= RWLOCK_ONE_READER;
+    return state & RWLOCK_HAS_WRITER &&
+           (state & RWLOCK_WRITE_PHASE || rwlock->__flags == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
+}
+
+static __attribute__((noinline)) void record_release(const void *lock, bool is_mutex, void *return_address)
+{
+    const struct __pthread_rwlock_arch_t *rwlock = lock;
+    enum lock_mode mode = is_mutex ? LOCK_MUTEX : PEEK(rwlock->__cur_writer) ? LOCK_WRITE : LOCK_READ;
+    const struct __pthread_mutex_s *mutex = lock;
+    bool stays_held =
+        is_mutex && (mutex->__kind & MUTEX_TYPE_MASK) == PTHREAD_MUTEX_RECURSIVE && mutex->__count > 1;
+    if (!stays_held)
+        libcall_events_lock(LIBCALL_LOCK_RELEASED, &(struct lock_use){lock, mode, (uintptr_t)return_address},
+                            0);
+}
+
+/* Each takes the function's name, its parameters, and the same as arguments. The lock is called `lock`. */
+#define TAKING(name, mode, parameters, arguments)                                         \
+    int hook_##name parameters                                                            \
+    {                                                                                     \
+        uint32_t holder;                                                                  \
+        if (likely(!will_wait(lock, mode, &holder)))                                      \
+            return ORIGINAL(hook_##name) arguments;                                       \
+        const struct lock_use use = {lock, mode, (uintptr_t)__builtin_return_address(0)}; \
+        lock_wait_begin(&use, holder);                                                    \
+        int result = ORIGINAL(hook_##name) arguments;                                     \
+        lock_wait_end(&use, result == 0 || result == EOWNERDEAD);                         \
+        return result;                                                                    \
+    }
+
+#define RELEASING(name, is_mutex, parameters, arguments)                 \
+    int hook_##name parameters                                           \
+    {                                                                    \
+        if (unlikely(lock_has_waiters(lock)))                            \
+            record_release(lock, is_mutex, __builtin_return_address(0)); \
+        return ORIGINAL(hook_##name) arguments;                          \
+    }
+
+#define UNTIL const struct timespec *until
+
+/* clang-format off */
+TAKING(pthread_mutex_lock, LOCK_MUTEX, (pthread_mutex_t *lock), (lock))
+TAKING(pthread_mutex_timedlock, LOCK_MUTEX, (pthread_mutex_t *lock, UNTIL), (lock, until))
+TAKING(pthread_mutex_clocklock, LOCK_MUTEX, (pthread_mutex_t *lock, clockid_t clock, UNTIL), (lock, clock, until))
+TAKING(pthread_rwlock_rdlock, LOCK_READ, (pthread_rwlock_t *lock), (lock))
+TAKING(pthread_rwlock_timedrdlock, LOCK_READ, (pthread_rwlock_t *lock, UNTIL), (lock, until))
+TAKING(pthread_rwlock_clockrdlock, LOCK_READ, (pthread_rwlock_t *lock, clockid_t clock, UNTIL), (lock, clock, until))
+TAKING(pthread_rwlock_wrlock, LOCK_WRITE, (pthread_rwlock_t *lock), (lock))
+TAKING(pthread_rwlock_timedwrlock, LOCK_WRITE, (pthread_rwlock_t *lock, UNTIL), (lock, until))
+TAKING(pthread_rwlock_clockwrlock, LOCK_WRITE, (pthread_rwlock_t *lock, clockid_t clock, UNTIL), (lock, clock, until))
+TAKING(mtx_lock, LOCK_MUTEX, (mtx_t *lock), (lock))
+TAKING(mtx_timedlock, LOCK_MUTEX, (mtx_t *lock, UNTIL), (lock, until))
+RELEASING(pthread_mutex_unlock, true, (pthread_mutex_t *lock), (lock))
+RELEASING(pthread_rwlock_unlock, false, (pthread_rwlock_t *lock), (lock))
+RELEASING(pthread_cond_wait, true, (pthread_cond_t *condition, pthread_mutex_t *lock), (condition, lock))
+RELEASING(pthread_cond_timedwait, true, (pthread_cond_t *condition, pthread_mutex_t *lock, UNTIL), (condition, lock, until))
+RELEASING(pthread_cond_clockwait, true, (pthread_cond_t *condition, pthread_mutex_t *lock, clockid_t clock, UNTIL),
+          (condition, lock, clock, until))
+RELEASING(mtx_unlock, true, (mtx_t *lock), (lock))
+RELEASING(cnd_wait, true, (cnd_t *condition, mtx_t *lock), (condition, lock))
+RELEASING(cnd_timedwait, true, (cnd_t *condition, mtx_t *lock, UNTIL), (condition, lock, until))
+/* clang-format on */
+
+/* A program that was linked before glibc 2.34 asks for the same functions under older versions. */
+static void rebind_older_versions(const struct loaded_module *module, const struct rebinding *current)
+{
+    for (const Elf64_Sym *symbol = NULL;
+         (symbol = lookup_older_version(module->map, current->symbol, symbol));)
+        if (module->bias + symbol->st_value == current->original)
+            rebind_symbols(module, &(struct rebinding){symbol, current->original, current->replacement}, 1);
+}
+
+static void divert_locks(struct loaded_module *module)
+{
+    if (!(image_settings.recorded & RECORDED_LIBCALLS) || ORIGINAL(hook_pthread_mutex_lock) ||
+        !lookup_is_c_library(module->map))
+        return;
+    struct rebinding rebindings[HOOK_GROUP_MAX_SIZE];
+    size_t count = hook_group_prepare(HOOKS_OF_LOCKS, module, rebindings);
+    if (!count || !rebind(module, rebindings, count))
+        problem_note(true, "the holders of some locks are missing: the lock functions could not be rebound");
+    for (size_t index = 0; index < count; index++)
+        rebind_older_versions(module, &rebindings[index]);
+}
+
+const struct observer locks_observer = {.module_loaded = divert_locks};

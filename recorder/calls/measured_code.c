@@ -1,0 +1,36 @@
+#include "recorder/calls/measured_code.h"
+
+#include "recorder/os/memory.h"
+
+struct measured_code *_Atomic measured_code_list;
+
+static size_t bits_size(size_t size)
+{
+    return size / 8 + 1;
+}
+
+struct measured_code *measured_code_add(uintptr_t start, size_t size)
+{
+    struct measured_code *code = measured_code_list;
+    while (code && code->size)
+        code = code->next;
+    if (!code && (code = memory_allocate(sizeof *code))) {
+        code->next = measured_code_list;
+        measured_code_list = code;
+    }
+    if (!code || !(code->bits = memory_allocate(bits_size(size))))
+        return NULL;
+    code->start = start;
+    code->size = size;
+    return code;
+}
+
+void measured_code_mark(struct measured_code *code, size_t offset)
+{
+    code->bits[offset / 8] |= 1 << offset % 8;
+}
+
+void measured_code_remove(struct measured_code *code)
+{
+    memory_free(code->bits, bits_size(atomic_exchange(&code->size, 0)));
+}

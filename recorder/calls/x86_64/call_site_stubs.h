@@ -1,0 +1,32 @@
+/* What rewritten code calls around its own calls and tail calls. Each stub keeps what those of call_stubs.h
+ * do, and all but the first two keep the status flags.
+ *
+ * Before a library call, and where it returns. The first word stands in for the return address:
+ *
+ *     push   $0
+ *     push   %rdi
+ *     movabs $key, %rdi
+ *     call   call_stub_library_enter       or call_stub_library_exit
+ *
+ * Before a call or tail call that may be open-ended (open_ended.h):
+ *
+ *     push   %rdi
+ *     push   target
+ *     lea    original(%rip), %rdi          of the call, or for a tail call of the function
+ *     call   call_stub_open_call           or call_stub_tail_call, call_stub_onward_tail_call
+ *
+ * After a call that may have left one open, and before the return of a function that continues one:
+ *
+ *     call   call_stub_returned            or call_stub_returning */
+#ifndef RECORDER_CALLS_X86_64_CALL_SITE_STUBS_H
+#define RECORDER_CALLS_X86_64_CALL_SITE_STUBS_H
+
+void call_stub_library_enter(void);
+void call_stub_library_exit(void);
+void call_stub_open_call(void);
+void call_stub_tail_call(void);
+void call_stub_onward_tail_call(void);
+void call_stub_returned(void);
+void call_stub_returning(void);
+
+#endif
