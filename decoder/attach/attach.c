@@ -10,6 +10,7 @@
 #include "decoder/attach/library_load.h"
 #include "decoder/attach/sandbox.h"
 #include "decoder/attach/step.h"
+#include "decoder/attach/visit.h"
 #include "decoder/attach/worker.h"
 #include "decoder/base/terminal.h"
 #include "decoder/control/hit_probes.h"
@@ -77,6 +78,15 @@ static bool describe_run(const struct job *job, const struct target *target, con
     return true;
 }
 
+/* A runtime's states are found on the stacks of the threads that run them. */
+static void list_stacks(const struct target *target, struct attach_request *request)
+{
+    g_autoptr(GArray) threads = proc_threads(target->pid);
+    request->thread_count = threads->len;
+    for (unsigned i = 0; i < MIN(threads->len, ATTACH_MOST_STACKS); i++)
+        request->stack_pointers[i] = visit_stack_pointer(target, g_array_index(threads, pid_t, i));
+}
+
 static bool put_probes_in(const struct job *job, struct target *target, uint64_t image_id,
                           struct error *error)
 {
@@ -106,6 +116,8 @@ static bool bring_in(const struct job *job, struct target *target, struct attach
         return false;
     if (worker_is_abandoned())
         return error_set(error, "interrupted");
+    if (job->order->settings.recorded & RECORDED_SCRIPTS)
+        list_stacks(target, request);
     request->step = STEP_ATTACH;
     if (step_take(target, request, file, error) && put_probes_in(job, target, file->image_id, error))
         return true;

@@ -110,11 +110,24 @@ static bool is_in_callback(const struct target *target, const struct read_stack 
     return false;
 }
 
+/* Makes the recorder's frames that only pass a call through count as the program's. */
+static void disown_passing_frames(const struct target *target, struct read_stack *stack)
+{
+    bool is_passing = false;
+    for (struct read_frame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
+        is_passing = owner_of(target, frame->module) == OWNER_RECORDER && !frame->is_interrupted &&
+                     (is_passing || code_span_holds(target->passing, frame->pc));
+        if (is_passing)
+            frame->module = 0;
+    }
+}
+
 struct thread_rest rest_of(const struct target *target, const struct tracee *tracee)
 {
     const struct thread_registers *registers = &tracee->registers;
     struct read_stack stack;
     stack_reader_read(target->stacks, tracee->tid, &stack);
+    disown_passing_frames(target, &stack);
     struct thread_rest rest = {.is_waiting = is_waiting(target, registers),
                                .has_own_stack =
                                    borrow_has_own_stack(stack_reader_mappings(target->stacks), registers)};

@@ -11,6 +11,7 @@
 #include "decoder/attach/patches.h"
 #include "decoder/attach/visit.h"
 #include "decoder/attach/worker.h"
+#include "decoder/base/terminal.h"
 
 enum {
     POLL_MS = 2,
@@ -100,6 +101,9 @@ static bool converse(struct step *step, struct handed_file *file, struct error *
     if (reply->answer == REPLY_FAILED)
         return error_set(error, "process %d: %.*s", step->visit.target->pid, (int)sizeof reply->complaint,
                          reply->complaint);
+    if (*reply->complaint)
+        terminal_complain("process %d: %.*s", step->visit.target->pid, (int)sizeof reply->complaint,
+                          reply->complaint);
     if (!patches_read(&step->patches, step->visit.target, reply))
         return is_lost(step, error);
     if (file && worker_is_abandoned())

@@ -129,6 +129,11 @@ static void find_recorder(struct target *target, const GArray *modules)
     const struct remote_module *recorder = module_with(target, modules, "libtrace_request_v1");
     target->in_recorder = recorder ? recorder->dynamic : 0;
     target->mailbox = recorder ? remote_symbol_address(target->tid, recorder, ATTACH_MAILBOX_SYMBOL) : 0;
+    struct attach_mailbox mailbox;
+    if (target_read_mailbox(target, &mailbox))
+        target->passing =
+            (struct code_span){(uintptr_t)mailbox.passing_start,
+                               (uintptr_t)mailbox.passing_end - (uintptr_t)mailbox.passing_start};
 }
 
 static void find_allocators(struct target *target, const GArray *modules)

@@ -39,7 +39,8 @@ struct target {
     uint64_t in_c_library, in_loader, in_recorder;
     GArray *in_allocators; /* uint64_t: the libraries that define malloc */
     bool executable_has_allocator;
-    uint64_t mailbox; /* 0 until the library is loaded */
+    uint64_t mailbox;         /* 0 until the library is loaded */
+    struct code_span passing; /* as the mailbox has it */
 
     int64_t longest_pause_us;
     struct stack_reader *stacks; /* rest.h makes it at its first use */

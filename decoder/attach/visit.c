@@ -1,5 +1,6 @@
 #include "decoder/attach/visit.h"
 
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -29,6 +30,21 @@ bool visit_stop_thread(const struct target *target, pid_t tid, struct tracee *tr
     else if (long_write_was_cut(tracee))
         long_write_finish(tracee);
     return tracee->state == TRACEE_STOPPED;
+}
+
+uint64_t visit_stack_pointer(const struct target *target, pid_t tid)
+{
+    /* The kernel's line is "running", or ends in a sleeper's stack pointer and instruction pointer. */
+    g_autofree char *path = g_strdup_printf("/proc/%d/syscall", tid), *line = NULL;
+    g_auto(GStrv) fields = g_strsplit(g_file_get_contents(path, &line, NULL, NULL) ? line : "", " ", 0);
+    if (g_strv_length(fields) > 2)
+        return strtoull(fields[g_strv_length(fields) - 2], NULL, 16);
+    struct tracee tracee;
+    struct error ignored;
+    if (!visit_stop_thread(target, tid, &tracee, &ignored))
+        return 0;
+    tracee_release(&tracee);
+    return registers_stack_pointer(&tracee.registers);
 }
 
 struct borrowed_call visit_new_call(struct visit *visit)

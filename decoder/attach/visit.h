@@ -29,4 +29,7 @@ void visit_end(struct visit *visit);
  * with a message if that is not allowed. */
 bool visit_stop_thread(const struct target *target, pid_t tid, struct tracee *tracee, struct error *error);
 
+/* Where its stack pointer was a moment ago; 0 if that cannot be told. A sleeper is not stopped for this. */
+uint64_t visit_stack_pointer(const struct target *target, pid_t tid);
+
 #endif

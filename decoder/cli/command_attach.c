@@ -45,11 +45,10 @@ static bool check_kinds(const struct settings *settings, struct error *error)
     const char *reason =
         settings->recorded & RECORDED_CALLS      ? "calls need code that is rewritten before it runs"
         : settings->recorded & RECORDED_COVERAGE ? "coverage needs code that is rewritten before it runs"
-        : settings->recorded & RECORDED_SCRIPTS
-            ? "scripts need a runtime that is joined before it makes its state"
-            : NULL;
+                                                 : NULL;
     if (reason)
-        return error_set(error, "%s: use `libtrace record`; attach records heap, leaks, mappings and hits",
+        return error_set(error,
+                         "%s: use `libtrace record`; attach records heap, leaks, mappings, hits and scripts",
                          reason);
     return !settings->text[SETTING_PROJECT] ||
            error_set(

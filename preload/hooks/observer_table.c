@@ -15,6 +15,7 @@
     X(system)                \
     X(locks)                 \
     X(spawn)                 \
+    X(late_words)            \
     X(entry_patches)         \
     X(layouts)               \
     X(given_back)            \

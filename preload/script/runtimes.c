@@ -1,13 +1,15 @@
-/* Looks in each module for a script runtime, and takes it up or says why not. */
-#include "preload/script/lua/attach.h"
+#include "preload/script/runtimes.h"
+
+#include <stdio.h>
+#include <string.h>
 
 #include "preload/base/lookup.h"
+#include "preload/script/lua/attach.h"
 #include "preload/script/v8/v8.h"
 #include "recorder/format/script_records.h"
 #include "recorder/state/image.h"
 #include "recorder/state/observers.h"
 #include "recorder/store/problems.h"
-#include <string.h>
 
 /* Every Lua and LuaJIT has this among its messages. */
 #define LUA_MESSAGE "attempt to compare two %s values"
@@ -59,25 +61,57 @@ static void note_unrecorded(const struct loaded_module *module)
         problem_note(false, "%s has a %s runtime, " SCRIPTS_UNRECORDED_WORDS, module->path, language);
 }
 
-static void on_loaded(struct loaded_module *module)
+/* For runtimes_join. */
+static char refusal[sizeof(struct attach_reply){0}.complaint];
+
+static void note_too_late(const struct loaded_module *module, const char *runtime)
 {
-    if (!image_status() || module->is_recorder)
-        return;
-    if (!(image_settings.recorded & RECORDED_SCRIPTS)) {
-        note_unrecorded(module);
-        return;
-    }
+    snprintf(refusal, sizeof refusal,
+             "%s in %s cannot be joined late, so it has no script frames; start it with `libtrace record`",
+             runtime, module->path);
+    problem_note(false, "%s", refusal);
+}
+
+/* `request` is NULL but for a module that is running already. */
+static void take_up(const struct loaded_module *module, const struct attach_request *request)
+{
     struct sighting sighting = {0};
     module_symbols_visit(module, look_at_symbol, &sighting);
-    if (sighting.v8.version)
+    /* What V8 is told could not be taken back at a detach. */
+    if (sighting.v8.version && (request || image_library_is_late))
+        note_too_late(module, "V8");
+    else if (sighting.v8.version)
         v8_attach(module, &sighting.v8);
     if (lua_sighting_is_runtime(&sighting.lua)) {
         struct lua_runtime *runtime = lua_runtime_add(module, &sighting.lua);
-        if (runtime)
+        if (runtime && request)
+            lua_attach_running(runtime, request);
+        else if (runtime)
             lua_attach(runtime);
     } else if (!sighting.v8.version) {
         note_unknown(module, &sighting);
     }
+}
+
+static void on_loaded(struct loaded_module *module)
+{
+    if (!image_status() || module->is_recorder)
+        return;
+    if (!(image_settings.recorded & RECORDED_SCRIPTS))
+        note_unrecorded(module);
+    else if (!image_is_attaching)
+        take_up(module, NULL);
+}
+
+const char *runtimes_join(const struct attach_request *request)
+{
+    *refusal = 0;
+    recording_hide_begin();
+    for (const struct loaded_module *module = modules_first(); module; module = module->next)
+        if (image_settings.recorded & RECORDED_SCRIPTS && module->map && !module->is_recorder)
+            take_up(module, request);
+    recording_hide_end();
+    return refusal;
 }
 
 static void on_unloaded(struct loaded_module *module)

@@ -30,10 +30,11 @@
         "tc_malloc_skip_new_handler"
 
 enum {
-    ATTACH_VERSION = 3,
+    ATTACH_VERSION = 4,
     ATTACH_SETTINGS_SIZE = 4 * PATH_MAX,
     ATTACH_FILTER_WORDS = 2 * BPF_MAXINSNS,
     ATTACH_THREAD_WORDS = 3,
+    ATTACH_MOST_STACKS = 4096,
     ATTACH_CHANGE_SIZE = 8
 };
 
@@ -65,7 +66,8 @@ struct attach_mailbox {
     const guarded_word *const *control; /* valid while there are kinds */
     const uint64_t *image_id;
     struct thread_word thread_words[ATTACH_THREAD_WORDS]; /* the first points to the thread's buffer */
-    uint64_t buffer_user_offset; /* of the word in that which is not 0 during an event */
+    uint64_t buffer_user_offset;             /* of the word in that which is not 0 during an event */
+    const char *passing_start, *passing_end; /* code that calls the program, and holds nothing meanwhile */
 };
 
 /* STEP_ATTACH comes with two descriptors of the image's new file. The first holds its flock. */
@@ -77,6 +79,9 @@ struct attach_request {
     uint64_t main_thread_pointer; /* 0 if that thread has ended */
     uint64_t age_ns, resident_bytes;
     uint64_t lacks_allocator_signs;
+    uint64_t
+        thread_count; /* if scripts are recorded; the first so many stack pointers are from a moment ago */
+    uint64_t stack_pointers[ATTACH_MOST_STACKS];
     char path[PATH_MAX];                 /* of the file; empty if the target cannot see it */
     char settings[ATTACH_SETTINGS_SIZE]; /* "LIBTRACE_NAME=value", each ended by a 0 */
     /* Its seccomp filters. Each follows a word whose `k` is its length, and a length of 0 ends them. */
@@ -107,7 +112,7 @@ struct attach_reply {
     uint32_t moves_functions; /* not only their first bytes, so any suspended thread may have to move */
     uint32_t change_count, move_count;
     uint64_t changes, moves; /* addresses; the lists last until the command has answered */
-    char complaint[400];
+    char complaint[400];     /* with REPLY_DONE: what is not recorded, if anything */
 };
 
 #endif

@@ -10,5 +10,13 @@ static void clear_scratch(struct buffer *buffer)
     scratch_clear(&script_state(buffer)->spidermonkey);
 }
 
-const struct observer scripts_observer = {
-    .forked = script_start_epoch, .ending = jit_files_copy, .buffer_abandoned = clear_scratch};
+static void release_scratch(struct buffer *buffer)
+{
+    scratch_free(&script_state(buffer)->runtime);
+    scratch_free(&script_state(buffer)->spidermonkey);
+}
+
+const struct observer scripts_observer = {.forked = script_start_epoch,
+                                          .ending = jit_files_copy,
+                                          .buffer_abandoned = clear_scratch,
+                                          .buffer_released = release_scratch};

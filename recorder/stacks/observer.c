@@ -31,8 +31,8 @@ static void forget_walks(struct buffer *buffer)
 
 static void release_walks(struct buffer *buffer)
 {
-    memory_free(stack_state(buffer)->memo.memory, stack_state(buffer)->memo.size);
-    memory_free(stack_state(buffer)->walker.memory, stack_state(buffer)->walker.size);
+    scratch_free(&stack_state(buffer)->memo);
+    scratch_free(&stack_state(buffer)->walker);
 }
 
 const struct observer stacks_observer = {

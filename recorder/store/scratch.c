@@ -25,3 +25,8 @@ void scratch_clear(struct scratch *scratch)
                             os_call(SYS_madvise, scratch->memory, scratch->size, MADV_DONTNEED) != 0))
         memset(scratch->memory, 0, scratch->size);
 }
+
+void scratch_free(const struct scratch *scratch)
+{
+    memory_free(scratch->memory, scratch->size);
+}

@@ -22,4 +22,7 @@ static inline void *scratch_get(struct scratch *scratch, size_t size)
 /* Zeroes it. For the kind's buffer_abandoned, as the user may have been in the middle of a change. */
 void scratch_clear(struct scratch *scratch);
 
+/* For its buffer_released. */
+void scratch_free(const struct scratch *scratch);
+
 #endif

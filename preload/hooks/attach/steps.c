@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "preload/base/late_changes.h"
+#include "preload/base/late_words.h"
 #include "preload/hooks/attach/conversation.h"
 #include "preload/hooks/attach/exported_hooks.h"
 #include "preload/hooks/heap/private_allocator.h"
@@ -11,6 +12,7 @@
 #include "preload/rewrite/entry_patch.h"
 #include "preload/rewrite/hits/hits.h"
 #include "preload/rewrite/running_modules.h"
+#include "preload/script/runtimes.h"
 #include "recorder/heap/sampling.h"
 #include "recorder/os/clock.h"
 #include "recorder/os/seccomp_copies.h"
@@ -31,6 +33,8 @@ static bool can_start_again = true;
 /* Until the command has made its changes, of which this word is one. */
 static volatile uint64_t is_half_attached;
 
+extern INTERNAL const char __start_libtrace_passing[], __stop_libtrace_passing[];
+
 EXPORT struct attach_mailbox libtrace_attach_mailbox = {
     .version = ATTACH_VERSION,
     .peer = -1,
@@ -38,6 +42,8 @@ EXPORT struct attach_mailbox libtrace_attach_mailbox = {
     .control = &recording_gate.control,
     .image_id = &latest_image_id,
     .buffer_user_offset = offsetof(struct buffer, user),
+    .passing_start = __start_libtrace_passing,
+    .passing_end = __stop_libtrace_passing,
 };
 
 static struct attach_mailbox *const mailbox = &libtrace_attach_mailbox;
@@ -123,7 +129,9 @@ static const char *attach(struct conversation *conversation, struct attach_reply
         divert();
     else
         modules_announce(false);
+    snprintf(reply->complaint, sizeof reply->complaint, "%s", runtimes_join(request));
     entry_patch_list_changes(true);
+    late_words_list_changes();
     late_changes_add_word((const void *)&is_half_attached, true, false);
     if (image_is_writable() && late_changes_describe(reply))
         return NULL;
@@ -145,6 +153,7 @@ static const char *withdraw(const struct attach_request *request, struct attach_
     }
     end_recording();
     entry_patch_list_changes(false);
+    late_words_list_changes();
     return late_changes_describe(reply) ? NULL : "it has no memory to spare";
 }
 
@@ -154,6 +163,7 @@ static void release(void)
         return;
     session_release();
     entry_patch_retire();
+    late_words_forget_all();
     mailbox->phase = PHASE_IDLE;
 }
 

@@ -1,5 +1,6 @@
 #include "preload/script/lua/allocator.h"
 
+#include "preload/base/late_words.h"
 #include "preload/script/lua/path.h"
 #include "preload/script/lua/splice.h"
 #include "recorder/heap/heap_events.h"
@@ -102,6 +103,20 @@ bool allocator_attach(struct lua_runtime *runtime, uintptr_t thread)
     return true;
 }
 
+void allocator_replace(struct lua_runtime *runtime, const struct lua_global *global, uintptr_t allocator)
+{
+    if (!thunk_of_function(allocator))
+        late_word_replace(lua_allocator_word(runtime, global), allocator, allocator_wrap(runtime, allocator));
+}
+
+void allocator_join(struct lua_runtime *runtime, uintptr_t thread)
+{
+    if (!thread || runtime->probe != PROBE_PASSED)
+        return;
+    const struct lua_global *global = runtime->dialect->global((const struct lua_thread *)thread);
+    allocator_replace(runtime, global, *lua_allocator_word(runtime, global));
+}
+
 static uintptr_t on_get_allocator(uintptr_t thread, uintptr_t data, uintptr_t third, uintptr_t fourth,
                                   struct thunk_call *call)
 {
@@ -111,7 +126,12 @@ static uintptr_t on_get_allocator(uintptr_t thread, uintptr_t data, uintptr_t th
 static uintptr_t on_set_allocator(uintptr_t thread, uintptr_t allocator, uintptr_t data, uintptr_t fourth,
                                   struct thunk_call *call)
 {
-    return thunk_call_original(call, thread, allocator_wrap(lua_runtime_of(call), allocator), data, fourth);
+    struct lua_runtime *runtime = lua_runtime_of(call);
+    if (!runtime->is_late)
+        return thunk_call_original(call, thread, allocator_wrap(runtime, allocator), data, fourth);
+    thunk_call_original(call, thread, allocator, data, fourth);
+    allocator_join(runtime, thread);
+    return 0;
 }
 
 /* With no layout, the last free cannot be told from the others. */
@@ -127,6 +147,9 @@ static void step_aside_early(const struct lua_runtime *runtime, uintptr_t thread
 /* Without lua_getallocf, a host has no use for lua_setallocf either. */
 static bool has_our_allocator(const struct lua_runtime *runtime, uintptr_t thread)
 {
+    if (runtime->is_late)
+        return thunk_of_function(
+            *lua_allocator_word(runtime, runtime->dialect->global((const struct lua_thread *)thread)));
     return !runtime->api[API_lua_getallocf] ||
            thunk_of_function(LUA_CALL(runtime, lua_getallocf, thread, NULL));
 }
@@ -136,7 +159,7 @@ static uintptr_t on_close(uintptr_t first, uintptr_t second, uintptr_t third, ui
 {
     const struct lua_runtime *runtime = lua_runtime_of(call);
     if (runtime->probe != PROBE_PASSED) {
-        if (runtime->probe == PROBE_FAILED && runtime->dialect->is_luajit)
+        if (runtime->probe == PROBE_FAILED && runtime->dialect->is_luajit && !runtime->is_late)
             step_aside_early(runtime, first);
         return thunk_call_original(call, first, second, third, fourth);
     }
@@ -144,6 +167,7 @@ static uintptr_t on_close(uintptr_t first, uintptr_t second, uintptr_t third, ui
     /* Scripts that led here lose their frames now. Finalisers still run, under an entry of their own, if the
      * allocator will tell when the state's memory goes. */
     lua_state_closing(global);
+    late_word_forget(lua_allocator_word(runtime, global));
     if (!has_our_allocator(runtime, first))
         return thunk_call_original(call, first, second, third, fourth);
     const struct lua_thread *outer = closing;

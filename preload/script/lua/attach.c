@@ -3,6 +3,7 @@
 #include "preload/script/lua/allocator.h"
 #include "preload/script/lua/entry.h"
 #include "preload/script/lua/line_hook.h"
+#include "preload/script/lua/open_calls.h"
 #include "preload/script/lua/probe.h"
 #include "preload/script/lua/source.h"
 #include "preload/script/lua/splice.h"
@@ -48,8 +49,22 @@ static uintptr_t on_new_luajit_state(uintptr_t allocator, uintptr_t data, uintpt
     return start_counting(runtime, thread);
 }
 
+static uintptr_t on_new_late_state(uintptr_t first, uintptr_t second, uintptr_t third, uintptr_t fourth,
+                                   struct thunk_call *call)
+{
+    struct lua_runtime *runtime = lua_runtime_of(call);
+    bool takes = takes_state(runtime);
+    uintptr_t thread = thunk_call_original(call, first, second, third, fourth);
+    if (takes)
+        allocator_join(runtime, thread);
+    return thread;
+}
+
 static bool patch_new_state(struct lua_runtime *runtime)
 {
+    if (runtime->is_late)
+        return lua_runtime_patch(runtime, API_lua_newstate, on_new_late_state, API_lua_newstate) &&
+               lua_runtime_patch(runtime, API_luaL_newstate, on_new_late_state, API_luaL_newstate);
     if (!runtime->dialect->is_luajit)
         return lua_runtime_patch(runtime, API_lua_newstate, on_new_lua_state, 0);
     return lua_runtime_patch(runtime, API_lua_newstate, on_new_luajit_state, API_lua_newstate) &&
@@ -63,6 +78,8 @@ static uintptr_t on_entry(uintptr_t first, uintptr_t second, uintptr_t third, ui
     if (atomic_load_explicit(&runtime->probe, memory_order_acquire) != PROBE_PASSED)
         return thunk_call_original(call, first, second, third, fourth);
 
+    if (runtime->is_late)
+        allocator_join(runtime, first);
     /* A host with lua_sethook inlined may have replaced our hook unseen. */
     if (unlikely(runtime->counts_lines) && runtime->api[API_lua_gethook])
         line_hook_attach(runtime, first);
@@ -98,18 +115,35 @@ static void patch_for_coverage(struct lua_runtime *runtime)
                      runtime->module->path);
 }
 
-void lua_attach(struct lua_runtime *runtime)
+bool lua_attach(struct lua_runtime *runtime)
 {
     bool is_luajit = runtime->dialect->is_luajit;
     /* Until the last of these, the others only pass their calls on. */
     if (!patch_entries(runtime) || !allocator_patch(runtime) || !patch_new_state(runtime)) {
         problem_note(is_luajit, "the %s in %s was left alone", runtime->dialect->name, runtime->module->path);
-        return;
+        return false;
     }
     source_patch(runtime);
-    if (is_luajit && !traces_patch(runtime))
+    /* Its handler would stay in the state for good. */
+    if (is_luajit && runtime->is_late)
+        problem_note(false, "the traces of the LuaJIT in %s cannot be followed after an attach",
+                     runtime->module->path);
+    else if (is_luajit && !traces_patch(runtime))
         problem_note(false, "the traces of the LuaJIT in %s could not be followed", runtime->module->path);
     if (image_settings.recorded & RECORDED_COVERAGE)
         patch_for_coverage(runtime);
     stacks_add_splicer(splice_native);
+    return true;
+}
+
+void lua_attach_running(struct lua_runtime *runtime, const struct attach_request *request)
+{
+    if (!lua_attach(runtime))
+        return;
+    if (runtime->probe == PROBE_DUE)
+        probe_ensure_done(runtime);
+    else
+        probe_note_outcome(runtime);
+    lua_joined_at = ++lua_closed_count;
+    open_calls_visit_states(runtime, request, allocator_replace);
 }

@@ -4,8 +4,12 @@
 #define PRELOAD_SCRIPT_LUA_ATTACH_H
 
 #include "preload/script/lua/runtime.h"
+#include "recorder/format/attach_protocol.h"
 
-/* Call it before the runtime's code first runs. */
-void lua_attach(struct lua_runtime *runtime);
+/* Call it before the runtime's code first runs. False if it is left alone. */
+bool lua_attach(struct lua_runtime *runtime);
+
+/* With image_is_attaching. States that no thread is running are taken up at their next entry. */
+void lua_attach_running(struct lua_runtime *runtime, const struct attach_request *request);
 
 #endif

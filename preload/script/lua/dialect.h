@@ -94,6 +94,7 @@ struct lua_dialect {
 
     /* Whether a new thread with only this function on its stack reads as it should. Never faults. */
     bool (*fits)(const struct lua_thread *thread, const void *function);
+    bool (*is_thread)(const void *object);
     const struct lua_global *(*global)(const struct lua_thread *thread);
     uintptr_t (*position)(const struct lua_thread *thread); /* of the running function */
     /* Stores frames from the innermost outward, and returns the end of what it stored. */

@@ -3,7 +3,13 @@
 
 #include "recorder/os/os.h"
 
-enum { TAG_FUNCTION = 6, TAG_PROTOTYPE = 9, OPERATION_NEW_TABLE = 10, OPERATION_CLOSURE = 36 };
+enum {
+    TAG_FUNCTION = 6,
+    TAG_THREAD = 8,
+    TAG_PROTOTYPE = 9,
+    OPERATION_NEW_TABLE = 10,
+    OPERATION_CLOSURE = 36
+};
 
 struct lua_prototype {
     LUA_OBJECT_HEADER;
@@ -48,6 +54,11 @@ struct lua_thread {
     const struct value *stack_end, *stack;
     const struct call *calls_end, *calls;
 };
+
+static bool is_thread(const void *object)
+{
+    return ((const struct lua_thread *)object)->tag == TAG_THREAD;
+}
 
 static const struct lua_global *global(const struct lua_thread *thread)
 {
@@ -130,6 +141,7 @@ const struct lua_dialect lua51_dialect = {
     .lazy_operations = UINT64_C(1) << OPERATION_NEW_TABLE | UINT64_C(1) << OPERATION_CLOSURE,
     .operation_mask = 0x3f,
     .fits = fits,
+    .is_thread = is_thread,
     .global = global,
     .position = position,
     .read_stack = read_stack,

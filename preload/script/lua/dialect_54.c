@@ -7,6 +7,7 @@ enum {
     TAG_LUA_CLOSURE = 0x46,
     TAG_C_FUNCTION = 0x16,
     TAG_C_CLOSURE = 0x66,
+    TAG_THREAD = 8,
     TAG_PROTOTYPE = 10,
     OPERATION_NEW_TABLE = 19,
 };
@@ -67,6 +68,11 @@ struct lua_thread {
     uint32_t c_call_count;
     int last_traced;
 };
+
+static bool is_thread(const void *object)
+{
+    return ((const struct lua_thread *)object)->tag == TAG_THREAD;
+}
 
 static const struct lua_global *global(const struct lua_thread *thread)
 {
@@ -176,6 +182,7 @@ const struct lua_dialect lua54_dialect = {
     .lazy_operations = UINT64_C(1) << OPERATION_NEW_TABLE,
     .operation_mask = 0x7f,
     .fits = fits,
+    .is_thread = is_thread,
     .global = global,
     .position = position,
     .read_stack = read_stack,

@@ -232,6 +232,7 @@ const struct lua_dialect luajit_dialect = {
     .is_luajit = true,
     .event_line_offset = 40,
     .fits = fits,
+    .is_thread = luajit_is_thread,
     .global = global,
     .position = position,
     .read_stack = luajit_read_stack,

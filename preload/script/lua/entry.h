@@ -10,6 +10,7 @@
 struct lua_state_reference {
     const struct lua_global *global;
     uint64_t closed_count; /* lua_closed_count when it was last known to be open */
+    bool is_hint;          /* not an entry's, so it may be left from an earlier attach */
 };
 
 struct lua_entry {
@@ -32,10 +33,14 @@ struct lua_presence {
     uint64_t crossings;    /* of entries, inward and outward */
     const struct lua_runtime *runtime;
     struct lua_state_reference state;
+    uint64_t outside_since; /* lua_joined_at, once it has been seen in no call from before that attach */
 };
 
 extern INTERNAL __thread struct lua_presence lua_presence;
 extern INTERNAL _Atomic uint64_t lua_closed_count;
+
+/* lua_closed_count at the latest attach, or 0. States may have been closed unseen before that. */
+extern INTERNAL uint64_t lua_joined_at;
 
 /* Which of its thread's frames belong to an entry. */
 enum entry_reach { REACH_NEW_FRAMES, REACH_WHOLE_THREAD };

@@ -53,6 +53,22 @@ static const struct counter_recipe *recipe_for(const struct lua_runtime *runtime
     return NULL;
 }
 
+/* A call of the API since the attach has an entry just outside, at which its path ends. */
+static void note_open_call(struct path_frame *frame)
+{
+    const struct lua_runtime *runtime = frame->role == PATH_BOTTOM ? NULL : lua_runtime_at(frame->address);
+    if (frame->role == PATH_INTERPRETER && !runtime)
+        runtime = lua_presence.runtime;
+    frame->open_runtime = frame->callee->open_runtime;
+    frame->open_offset = frame->callee->open_offset;
+    if (frame->open_runtime || !runtime || !runtime->is_late ||
+        !(runtime->dialect->is_luajit ? frame->role == PATH_INTERPRETER
+                                      : lua_runtime_is_in_protected_call(runtime, frame->address)))
+        return;
+    frame->open_runtime = runtime;
+    frame->open_offset = frame->offset;
+}
+
 /* Makes the frame at the cursor the walk's last. False when the tree is full. */
 static bool extend(struct walk *walk, enum path_role role, uintptr_t c_frame)
 {
@@ -83,6 +99,7 @@ static bool extend(struct walk *walk, enum path_role role, uintptr_t c_frame)
             .chain = chain,
             .same_bucket = *bucket,
         };
+        note_open_call(frame);
         *bucket = frame;
     }
     walk->last = frame;

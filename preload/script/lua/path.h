@@ -28,7 +28,9 @@ struct path_frame {
     bool is_last;   /* its likely_caller is the bottom */
     uint32_t stack; /* of a path to the bottom, once known */
     const struct counter_recipe *recipe;
-    const struct path_frame *interpreter; /* the innermost of the path */
+    const struct path_frame *interpreter;   /* the innermost of the path */
+    const struct lua_runtime *open_runtime; /* a late one whose scripts the path runs */
+    uint32_t open_offset;                   /* of the innermost frame that shows it */
     const struct path_frame *callee;
     uint32_t c_frame_offset; /* PATH_INTERPRETER */
     bool has_many_interpreters;

@@ -14,6 +14,9 @@
 
 #define CHUNK_NAME "=probe"
 
+/* The fields that are searched for lie within so many words, and a protected call's record so near. */
+enum { EARLY_WORDS = 24, NEAR_ON_STACK = 16 << 10 };
+
 static const char stack_script[] = "local look = ...\n"
                                    "local function inner()\n"
                                    "  look()\n"
@@ -106,6 +109,27 @@ static uintptr_t on_allocate(uintptr_t data, uintptr_t old, uintptr_t old_size, 
     return (uintptr_t)block;
 }
 
+/* The offset of the first word that lies in a range; SIZE_MAX if none does. */
+static size_t find_field(const void *object, uintptr_t start, size_t size)
+{
+    for (size_t i = 0; i < EARLY_WORDS; i++)
+        if (((const uintptr_t *)object)[i] - start < size)
+            return i * sizeof(uintptr_t);
+    return SIZE_MAX;
+}
+
+/* What joining late needs. Only the record of the protected call that runs the script is on the C stack. */
+static bool find_late_fields(struct lua_runtime *runtime, uintptr_t thread, const struct thunk_call *call)
+{
+    if (runtime->dialect->is_luajit || !runtime->is_late)
+        return true;
+    const struct thunk *allocator = thunk_bind(on_allocate, probe_of(call), NULL, 0);
+    runtime->allocator_offset = find_field(runtime->dialect->global((const struct lua_thread *)thread),
+                                           (uintptr_t)thunk_function(allocator), 1);
+    runtime->error_jump_offset = find_field((const void *)thread, (uintptr_t)call, NEAR_ON_STACK);
+    return runtime->allocator_offset != SIZE_MAX && runtime->error_jump_offset != SIZE_MAX;
+}
+
 static uintptr_t on_look(uintptr_t thread, uintptr_t second, uintptr_t third, uintptr_t fourth,
                          struct thunk_call *call)
 {
@@ -117,7 +141,8 @@ static uintptr_t on_look(uintptr_t thread, uintptr_t second, uintptr_t third, ui
                                lua_step_value(steps[0]) == (uintptr_t)thunk_function(call->thunk) &&
                                steps[1].prototype && lua_line_of(dialect, steps[1]) == 3 &&
                                dialect->describe(steps[1].prototype).line == 2 && steps[2].prototype &&
-                               lua_line_of(dialect, steps[2]) == 5;
+                               lua_line_of(dialect, steps[2]) == 5 &&
+                               find_late_fields(probe->runtime, thread, call);
     return 0;
 }
 
@@ -169,11 +194,6 @@ static bool examine_lua(struct probe *probe)
     if (!stack_reads_right(probe))
         return false;
     probe->runtime->hides_counter = !probe_counter_recipes(probe);
-    if (probe->runtime->hides_counter)
-        problem_note(false,
-                     "the interpreter in %s keeps its place where it cannot be found, so the function "
-                     "that allocates is shown without its line",
-                     probe->runtime->module->path);
     probe_builtin_names(probe);
     return true;
 }
@@ -209,23 +229,33 @@ static bool examine(struct lua_runtime *runtime)
     return passed;
 }
 
+void probe_note_outcome(const struct lua_runtime *runtime)
+{
+    const struct lua_dialect *dialect = runtime->dialect;
+    if (runtime->probe == PROBE_PASSED)
+        script_note_runtime(dialect->is_luajit ? RUNTIME_LUAJIT : RUNTIME_LUA, dialect->major,
+                            dialect->minor);
+    else
+        problem_note(false, "the build of %s in %s was not recognised, so it has no script locations",
+                     dialect->name, runtime->module->path);
+    if (runtime->hides_counter)
+        problem_note(false,
+                     "the interpreter in %s keeps its place where it cannot be found, so the function "
+                     "that allocates is shown without its line",
+                     runtime->module->path);
+}
+
 static void probe_and_note(struct lua_runtime *runtime)
 {
     int saved_errno = errno;
     recording_hide_begin();
     bool passed = examine(runtime);
     recording_hide_end();
-    const struct lua_dialect *dialect = runtime->dialect;
-    if (passed)
-        script_note_runtime(dialect->is_luajit ? RUNTIME_LUAJIT : RUNTIME_LUA, dialect->major,
-                            dialect->minor);
-    else
-        problem_note(false, "the build of %s in %s was not recognised, so it has no script locations",
-                     dialect->name, runtime->module->path);
     if (passed && runtime->counts_lines)
         line_hook_patch_library(runtime);
-    errno = saved_errno;
     runtime->probe = passed ? PROBE_PASSED : PROBE_FAILED;
+    probe_note_outcome(runtime);
+    errno = saved_errno;
 }
 
 bool probe_ensure_done(struct lua_runtime *runtime)

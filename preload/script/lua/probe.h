@@ -8,6 +8,9 @@
 /* Decides runtime->probe, once. False for a call that the probe itself has caused. */
 bool probe_ensure_done(struct lua_runtime *runtime);
 
+/* Tells the recording. Deciding does so once; a later attach needs it again. */
+void probe_note_outcome(const struct lua_runtime *runtime);
+
 /* The rest is for the parts of the probe. */
 struct probe {
     struct lua_runtime *runtime;

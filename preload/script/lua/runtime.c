@@ -5,6 +5,7 @@
 #include "preload/rewrite/entry_patch.h"
 #include "recorder/base/prefix.h"
 #include "recorder/scripts/script_table.h"
+#include "recorder/state/image.h"
 #include "recorder/store/problems.h"
 
 enum { RUNTIME_MAX = 8, NEAR_TOP = 16 };
@@ -73,32 +74,49 @@ static const struct lua_dialect *dialect_of(any_function *const *api)
     return api[API_lua_pcall] && !api[API_lua_pcallk] ? &lua51_dialect : NULL;
 }
 
+static struct lua_runtime *runtime_of_module(const struct loaded_module *module)
+{
+    for (struct lua_runtime *runtime = runtimes; runtime < runtimes + RUNTIME_MAX; runtime++)
+        if (runtime->module == module)
+            return runtime;
+    return NULL;
+}
+
+static void make_late(struct lua_runtime *runtime)
+{
+    static const enum lua_api calls[PROTECTED_CALL_COUNT] = {API_lua_pcall, API_lua_pcallk, API_lua_cpcall,
+                                                             API_lua_resume};
+    runtime->is_late = true;
+    for (size_t i = 0; i < PROTECTED_CALL_COUNT; i++)
+        runtime->protected_calls[i] = module_function_around((uintptr_t)runtime->api[calls[i]]);
+}
+
 struct lua_runtime *lua_runtime_add(const struct loaded_module *module, const struct lua_sighting *sighting)
 {
     const struct lua_dialect *dialect = dialect_of(sighting->api);
-    struct lua_runtime *runtime = runtimes;
-    while (runtime < runtimes + RUNTIME_MAX && runtime->module)
-        runtime++;
-    if (!dialect || runtime == runtimes + RUNTIME_MAX) {
+    struct lua_runtime *runtime = runtime_of_module(module) ?: runtime_of_module(NULL);
+    if (!dialect || !runtime) {
         problem_note(false, "the Lua in %s was left alone: %s", module->path,
                      dialect ? "the process has too many" : "it is not Lua 5.1, Lua 5.4 or LuaJIT");
         return NULL;
     }
-    *runtime = (struct lua_runtime){.module = module, .dialect = dialect, .code = sighting->code};
+    if (!runtime->module)
+        *runtime = (struct lua_runtime){.module = module, .dialect = dialect, .code = sighting->code};
     if (starts_with(basename(module->path), "liblua"))
         runtime->code = (struct code_range){module->start, module->end};
     memcpy(runtime->api, sighting->api, sizeof runtime->api);
+    if (image_is_attaching || image_library_is_late)
+        make_late(runtime);
     return runtime;
 }
 
 void lua_runtime_remove(const struct loaded_module *module)
 {
-    for (struct lua_runtime *runtime = runtimes; runtime < runtimes + RUNTIME_MAX; runtime++) {
-        if (runtime->module == module) {
-            thunk_release_all(runtime);
-            *runtime = (struct lua_runtime){0};
-        }
-    }
+    struct lua_runtime *runtime = runtime_of_module(module);
+    if (!runtime)
+        return;
+    thunk_release_all(runtime);
+    *runtime = (struct lua_runtime){0};
 }
 
 bool lua_runtime_patch(struct lua_runtime *runtime, enum lua_api function, thunk_handler *handler,
@@ -107,7 +125,8 @@ bool lua_runtime_patch(struct lua_runtime *runtime, enum lua_api function, thunk
     any_function *entry = runtime->api[function];
     if (!entry)
         return true;
-    struct thunk *thunk = thunk_bind(handler, runtime, entry, detail);
+    struct thunk *thunk = runtime->thunks[function] =
+        runtime->thunks[function] ?: thunk_bind(handler, runtime, entry, detail);
     const char *reason = thunk ? entry_patch((void *)entry, thunk_function(thunk), (void **)&thunk->original)
                                : "too many functions are patched";
     if (reason)

@@ -39,7 +39,7 @@ struct counter_recipe {
     int32_t adjustment;
 };
 
-enum { RECIPE_MAX = 16 };
+enum { RECIPE_MAX = 16, PROTECTED_CALL_COUNT = 4 };
 
 enum probe_state {
     PROBE_DUE,
@@ -50,11 +50,14 @@ enum probe_state {
 struct lua_runtime {
     const struct loaded_module *module; /* NULL while this one is unused */
     const struct lua_dialect *dialect;
-    any_function *api[API_COUNT]; /* unpatched */
-    struct code_range code;       /* its own, within a module that may hold the host's too */
+    any_function *api[API_COUNT];    /* unpatched */
+    struct thunk *thunks[API_COUNT]; /* of those that are patched */
+    struct code_range code;          /* its own, within a module that may hold the host's too */
 
     _Atomic enum probe_state probe;
     size_t main_thread_distance; /* it lies below the global state, in the same block */
+    size_t allocator_offset;     /* in the global state */
+    size_t error_jump_offset;    /* in a thread, of its innermost protected call's record; 0 in LuaJIT */
     struct counter_recipe recipes[RECIPE_MAX];
     unsigned recipe_count;
     bool hides_counter; /* the recipes could not be found */
@@ -64,6 +67,9 @@ struct lua_runtime {
     uintptr_t c_call_site;         /* where LuaJIT's interpreter returns to from a C function */
 
     uint64_t foreign_call; /* the step of the builtin by which LuaJIT's FFI calls C */
+
+    bool is_late; /* an attach has joined it, so all that is changed must be changed back */
+    struct code_range protected_calls[PROTECTED_CALL_COUNT]; /* lua_pcall and its kin, if it is late */
 
     bool counts_lines;
     unsigned hook_calls_seen; /* by the probe; see line_hook.c */
@@ -87,6 +93,20 @@ extern INTERNAL _Atomic uint32_t lua_code_generation;
 /* The runtime whose own code holds this address, or NULL. */
 const struct lua_runtime *lua_runtime_at(uintptr_t address);
 
+static inline uintptr_t *lua_allocator_word(const struct lua_runtime *runtime,
+                                            const struct lua_global *global)
+{
+    return (uintptr_t *)((uintptr_t)global + runtime->allocator_offset);
+}
+
+static inline bool lua_runtime_is_in_protected_call(const struct lua_runtime *runtime, uintptr_t address)
+{
+    for (size_t i = 0; i < PROTECTED_CALL_COUNT; i++)
+        if (code_range_holds(runtime->protected_calls[i], address))
+            return true;
+    return false;
+}
+
 /* What a module's symbols show. Start from zero, show it each symbol, then call lua_runtime_add. */
 struct lua_sighting {
     any_function *api[API_COUNT];
@@ -100,7 +120,7 @@ static inline bool lua_sighting_is_runtime(const struct lua_sighting *sighting)
     return sighting->api[API_lua_newstate] || sighting->api[API_luaL_newstate];
 }
 
-/* NULL for a Lua that is not known; that is noted. */
+/* NULL for a Lua that is not known; that is noted. A later attach gets the same one again. */
 struct lua_runtime *lua_runtime_add(const struct loaded_module *module, const struct lua_sighting *sighting);
 void lua_runtime_remove(const struct loaded_module *module);
 

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "preload/script/lua/open_calls.h"
 #include "preload/script/lua/path.h"
 #include "recorder/scripts/script_state.h"
 #include "recorder/stacks/frames.h"
@@ -40,6 +41,7 @@ struct plain_entry {
 struct lua_scratch {
     uint64_t generation; /* frames_generation, above lua_code_generation */
     struct plain_entry plain;
+    struct open_threads open;
     uint32_t collector_stack;
     uintptr_t collector_sites[COLLECTOR_CACHE_SIZE]; /* return addresses that only a collector frees from */
 

@@ -2,6 +2,7 @@
 
 #include "preload/script/lua/merge.h"
 #include "preload/script/lua/steps.h"
+#include "recorder/state/image.h"
 
 enum { PLAIN_DISTANCE_MAX = 2048 };
 
@@ -119,19 +120,68 @@ static bool hides_host_frames(const struct segment *segment)
     return interpreter && !interpreter->has_host && luajit_own_work(segment);
 }
 
-static inline uint32_t stack_of_segment(struct lua_scratch *scratch, const struct segment *segment,
-                                        bool is_open)
+/* `end` follows the segment's script frames, in the scratch's steps. */
+static inline uint32_t push_segment(struct lua_scratch *scratch, const struct segment *segment,
+                                    struct lua_step *end, bool is_open)
 {
     const struct lua_runtime *runtime = segment->entry->runtime;
-    struct lua_step *steps = scratch->steps, *limit = steps + SCRIPT_DEPTH_MAX;
-    struct lua_step *end = is_open ? read_segment(segment, steps, limit) : steps;
-    if (unlikely(end == limit))
+    struct lua_step *steps = scratch->steps;
+    if (unlikely(end == steps + SCRIPT_DEPTH_MAX))
         *end++ = steps_internal("frames left out");
     if (unlikely(segment->path->has_host) && !(is_open && hides_host_frames(segment))) {
         steps = merge_native_frames(runtime, segment->path, steps, end, scratch->merged);
         end = scratch->merged + MERGED_DEPTH_MAX;
     }
     return steps_push_all(scratch, runtime, segment->entry->stack, steps, end);
+}
+
+static inline uint32_t stack_of_segment(struct lua_scratch *scratch, const struct segment *segment,
+                                        bool is_open)
+{
+    struct lua_step *steps = scratch->steps;
+    return push_segment(scratch, segment,
+                        is_open ? read_segment(segment, steps, steps + SCRIPT_DEPTH_MAX) : steps, is_open);
+}
+
+/* LuaJIT's frames lead from one thread to the next by themselves. */
+static const struct open_threads *open_threads_of(struct lua_scratch *scratch, struct caller start,
+                                                  const struct path_frame *path)
+{
+    struct open_threads *open = &scratch->open;
+    uintptr_t innermost = (uintptr_t)path_memory(start, path->open_offset);
+    if (path->open_runtime->dialect->is_luajit) {
+        const struct luajit_c_frame *c_frame = path_memory(start, path->interpreter->c_frame_offset);
+        open->innermost = 0;
+        open->count = 1;
+        open->threads[0] = c_frame->thread;
+    } else if (open->innermost != innermost) {
+        open->innermost = innermost;
+        open_calls_find_threads(path->open_runtime, start.hook_frame, path_memory(start, path->offset), open);
+    }
+    return open;
+}
+
+/* For a path to the bottom: all calls that were open before the attach count as one segment, under the host's
+ * outermost frames. 0 if there are none. */
+static uint32_t stack_of_open_calls(struct lua_scratch *scratch, struct caller start, struct path_frame *path,
+                                    const struct lua_entry *inner)
+{
+    const struct open_threads *open = path->open_runtime ? open_threads_of(scratch, start, path) : NULL;
+    if (!open || !open->count)
+        return 0;
+    struct lua_entry entry = {.runtime = path->open_runtime};
+    struct segment segment = {start, path->callee, &entry, inner};
+    for (; segment.path->role == PATH_HOST; segment.path = segment.path->callee)
+        entry.stack = path->stack ?: stacks_push(entry.stack, frames_of_return(segment.path->address));
+    path->stack = entry.stack;
+    struct lua_step *end = scratch->steps, *limit = end + SCRIPT_DEPTH_MAX;
+    for (size_t i = 0; i < open->count && end < limit; i++) {
+        entry.thread = open->threads[i];
+        entry.state =
+            (struct lua_state_reference){entry.runtime->dialect->global(entry.thread), lua_joined_at, false};
+        end = read_segment(&segment, end, limit);
+    }
+    return push_segment(scratch, &segment, end, true);
 }
 
 static inline bool has_stack(const struct lua_scratch *scratch, const struct lua_entry *entry)
@@ -152,13 +202,15 @@ static struct lua_entry *link_entries(struct buffer *buffer, struct lua_scratch 
     struct lua_entry *entry = innermost;
     for (entry->inner = NULL; !has_stack(scratch, entry);) {
         struct caller start = path_start(entry->call);
-        const struct path_frame *path = entry->is_outermost ? NULL : path_find(&scratch->paths, start);
+        struct path_frame *path =
+            entry->is_outermost && !lua_joined_at ? NULL : path_find(&scratch->paths, start);
         struct lua_entry *outer = path ? path_entry(path, start) : NULL;
         if (outer) {
             outer->inner = entry;
             entry = outer;
         } else {
-            keep_stack(scratch, entry, stacks_capture(buffer, start));
+            uint32_t stack = path ? stack_of_open_calls(scratch, start, path, entry) : 0;
+            keep_stack(scratch, entry, stack ?: stacks_capture(buffer, start));
         }
     }
     return entry;
@@ -210,8 +262,9 @@ static __attribute__((noinline)) uint32_t stack_by_path(struct buffer *buffer, s
 {
     struct path_frame *path = path_find(&scratch->paths, start);
     uint32_t stack = !path                       ? 0
-                     : path->role == PATH_BOTTOM ? stack_of_host(path)
-                                                 : stack_under_entry(buffer, scratch, start, path);
+                     : path->role != PATH_BOTTOM ? stack_under_entry(buffer, scratch, start, path)
+                     : path->open_runtime        ? stack_of_open_calls(scratch, start, path, NULL)
+                                                 : stack_of_host(path);
     return likely(stack) ? stack : stacks_capture(buffer, start);
 }
 
@@ -243,14 +296,27 @@ uint32_t splice_allocation(struct buffer *buffer, void *call)
         if (likely(end > steps && end < limit))
             return steps_push_all(scratch, entry->runtime, entry->stack, steps, end);
     }
+    /* No walk gets through LuaJIT's interpreter without its state. */
+    const struct lua_runtime *runtime = lua_runtime_of(call);
+    if (runtime->is_late && runtime->dialect->is_luajit &&
+        !(lua_presence.runtime && lua_state_is_open(&lua_presence.state)))
+        open_calls_find_presence(call);
     return stack_by_path(buffer, scratch, path_start(call));
 }
 
 uint32_t splice_native(struct buffer *buffer, struct caller caller)
 {
-    struct lua_scratch *scratch = lua_presence.entry_count ? lua_scratch_of(buffer) : NULL;
-    const struct path_frame *path = scratch ? path_find(&scratch->paths, caller) : NULL;
-    return path ? stack_under_entry(buffer, scratch, caller, path) : 0;
+    bool may_run_lua = lua_presence.entry_count || lua_presence.outside_since != lua_joined_at;
+    struct lua_scratch *scratch =
+        may_run_lua && image_settings.recorded & RECORDED_SCRIPTS ? lua_scratch_of(buffer) : NULL;
+    struct path_frame *path = scratch ? path_find(&scratch->paths, caller) : NULL;
+    if (path && path->role != PATH_BOTTOM)
+        return stack_under_entry(buffer, scratch, caller, path);
+    if (path && path->open_runtime)
+        return stack_of_open_calls(scratch, caller, path, NULL);
+    if (scratch)
+        lua_presence.outside_since = lua_joined_at;
+    return 0;
 }
 
 /* Only LuaJIT tells its collector from the little else that frees. */

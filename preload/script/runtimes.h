@@ -1,0 +1,11 @@
+/* Looks in each module for a script runtime, and takes it up or says why not. */
+#ifndef PRELOAD_SCRIPT_RUNTIMES_H
+#define PRELOAD_SCRIPT_RUNTIMES_H
+
+#include "recorder/format/attach_protocol.h"
+
+/* For `libtrace attach`, once the image has started: does so for every loaded module. Returns "", or a line
+ * for the user about a runtime that cannot be joined late. */
+const char *runtimes_join(const struct attach_request *request);
+
+#endif
