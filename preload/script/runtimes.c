@@ -5,6 +5,7 @@
 
 #include "preload/base/lookup.h"
 #include "preload/script/lua/attach.h"
+#include "preload/script/python/python.h"
 #include "preload/script/v8/v8.h"
 #include "recorder/format/script_records.h"
 #include "recorder/state/image.h"
@@ -17,14 +18,15 @@
 static const struct {
     const char *symbol, *name;
 } other_runtimes[] = {
-    {"Py_Initialize", "Python"},  {"ruby_init", "Ruby"},        {"perl_alloc", "Perl"},
-    {"zend_startup", "PHP"},      {"Tcl_CreateInterp", "Tcl"},  {"duk_create_heap", "Duktape"},
-    {"JS_NewRuntime", "QuickJS"}, {"JNI_CreateJavaVM", "Java"}, {"scm_init_guile", "Guile"},
+    {"ruby_init", "Ruby"},        {"perl_alloc", "Perl"},         {"zend_startup", "PHP"},
+    {"Tcl_CreateInterp", "Tcl"},  {"duk_create_heap", "Duktape"}, {"JS_NewRuntime", "QuickJS"},
+    {"JNI_CreateJavaVM", "Java"}, {"scm_init_guile", "Guile"},
 };
 
 struct sighting {
     struct lua_sighting lua;
     struct v8_sighting v8;
+    struct python_api python;
     const char *other;
 };
 
@@ -33,6 +35,7 @@ static void look_at_symbol(void *context, const struct module_symbol *symbol)
     struct sighting *sighting = context;
     lua_sighting_add(&sighting->lua, symbol);
     v8_sighting_add(&sighting->v8, symbol);
+    python_sighting_add(&sighting->python, symbol);
     for (size_t i = 0; i < sizeof other_runtimes / sizeof *other_runtimes; i++)
         if (symbol->name[0] == other_runtimes[i].symbol[0] &&
             strcmp(symbol->name, other_runtimes[i].symbol) == 0)
@@ -56,6 +59,7 @@ static void note_unrecorded(const struct loaded_module *module)
 {
     const char *language = lookup_symbol(module->map, "luaL_newstate")             ? "Lua"
                            : lookup_symbol(module->map, "_ZN2v82V810GetVersionEv") ? "JavaScript"
+                           : lookup_symbol(module->map, "Py_GetVersion")           ? "Python"
                                                                                    : NULL;
     if (language && image_settings.recorded & RECORDED_HEAP)
         problem_note(false, "%s has a %s runtime, " SCRIPTS_UNRECORDED_WORDS, module->path, language);
@@ -77,6 +81,7 @@ static void take_up(const struct loaded_module *module, const struct attach_requ
 {
     struct sighting sighting = {0};
     module_symbols_visit(module, look_at_symbol, &sighting);
+    python_attach(module, &sighting.python);
     /* What V8 is told could not be taken back at a detach. */
     if (sighting.v8.version && (request || image_library_is_late))
         note_too_late(module, "V8");
@@ -117,6 +122,8 @@ const char *runtimes_join(const struct attach_request *request)
 static void on_unloaded(struct loaded_module *module)
 {
     lua_runtime_remove(module);
+    python_module_unloaded(module);
 }
 
-const struct observer runtimes_observer = {.module_loaded = on_loaded, .module_unloaded = on_unloaded};
+const struct observer runtimes_observer = {
+    .forked = python_forked, .module_loaded = on_loaded, .module_unloaded = on_unloaded};

@@ -32,7 +32,7 @@ enum script_record_kind {
 
 enum { REGION_SCRIPT_COUNTERS = 8 };
 
-enum script_runtime_kind { RUNTIME_LUA, RUNTIME_LUAJIT, RUNTIME_V8, RUNTIME_SPIDERMONKEY = 4 };
+enum script_runtime_kind { RUNTIME_LUA, RUNTIME_LUAJIT, RUNTIME_V8, RUNTIME_PYTHON, RUNTIME_SPIDERMONKEY };
 
 enum script_text { SCRIPT_TEXT_NAME, SCRIPT_TEXT_DIRECTORY };
 

@@ -59,6 +59,11 @@ void anchor_note_mapped(uintptr_t caller, const void *start, size_t size)
         range_table_add(&allocator_ranges, start, size);
 }
 
+void anchor_note_allocator_range(const void *start, size_t size)
+{
+    range_table_add(&allocator_ranges, start, size);
+}
+
 void anchor_note_unmapping(const void *start, size_t size)
 {
     range_table_remove(&allocator_ranges, start, size);

@@ -19,6 +19,7 @@ enum module_role anchor_role_of(const struct loaded_module *module);
 /* What an allocator maps for itself is no root. `caller` is the return address of the call. Tell of an
  * unmapping before it is done. */
 void anchor_note_mapped(uintptr_t caller, const void *start, size_t size);
+void anchor_note_allocator_range(const void *start, size_t size);
 void anchor_note_unmapping(const void *start, size_t size);
 
 /* The break is the allocator's, except for what the program takes of it. */

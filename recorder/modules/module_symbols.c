@@ -75,7 +75,8 @@ static void visit_table(const struct loaded_module *module, struct mapped_file f
         if ((type == STT_FUNC || type == STT_OBJECT) && symbol->st_shndx != SHN_UNDEF &&
             symbol->st_shndx != SHN_ABS && symbol->st_name < strings->sh_size)
             visit(context, &(struct module_symbol){names + symbol->st_name, module->bias + symbol->st_value,
-                                                   symbol->st_size, type == STT_FUNC});
+                                                   symbol->st_size, type == STT_FUNC,
+                                                   ELF64_ST_BIND(symbol->st_info) != STB_LOCAL});
     }
 }
 

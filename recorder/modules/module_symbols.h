@@ -11,7 +11,7 @@ struct module_symbol {
     const char *name;
     uintptr_t address; /* in memory */
     size_t size;
-    bool is_function;
+    bool is_function, is_global;
 };
 
 typedef void symbol_visitor(void *context, const struct module_symbol *symbol);

@@ -113,18 +113,20 @@ static bool is_ours(long descriptor)
            (uint64_t)status.st_mtime + 1 >= image_status()->identity.start.wall_ns / 1000000000;
 }
 
-static void copy_file(struct workspace *space, const char *path, enum piece_kind kind)
+static bool copy_file(struct workspace *space, const char *path, enum piece_kind kind)
 {
     long descriptor = os_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
     if (descriptor < 0)
-        return;
-    if (is_ours(descriptor)) {
+        return false;
+    bool is_taken = is_ours(descriptor);
+    if (is_taken) {
         jit_copy_init(&space->copy, kind);
         for (long size; (size = os_call(SYS_read, descriptor, space->bytes, sizeof space->bytes)) > 0;)
             jit_copy_add(&space->copy, space->bytes, (size_t)size);
         flush(&space->copy);
     }
     os_call(SYS_close, descriptor);
+    return is_taken;
 }
 
 /* A compiler maps its jitdump file, so that perf can find it. `name` starts with a slash. */
@@ -148,7 +150,9 @@ void jit_files_copy(enum image_ending ending)
     uint32_t pid = image_status()->identity.pid;
     snprintf(name, sizeof name, "/tmp/" PERF_MAP_NAME, pid);
     copy_file(space, name, PIECE_PERF_MAP);
-    snprintf(name, sizeof name, "/" JITDUMP_NAME, pid);
-    copy_file(space, find_mapped(space->maps, name) ?: name + 1, PIECE_JITDUMP);
+    snprintf(name, sizeof name, "/tmp/" JITDUMP_NAME, pid);
+    const char *last_part = strrchr(name, '/');
+    if (!copy_file(space, find_mapped(space->maps, last_part) ?: last_part + 1, PIECE_JITDUMP))
+        copy_file(space, name, PIECE_JITDUMP);
     memory_free(space, sizeof *space);
 }

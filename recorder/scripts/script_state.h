@@ -8,7 +8,7 @@
 /* Each is all zero for a new thread, in a forked child, and after a longjmp out of a hook. */
 struct script_state {
     struct scratch runtime; /* Lua's */
-    struct scratch spidermonkey;
+    struct scratch spidermonkey, python;
 };
 
 BUFFER_STATE(script_state, KIND_ROW_SCRIPTS)

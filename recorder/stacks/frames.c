@@ -24,6 +24,7 @@ _Atomic uint32_t frames_generation = 1;
 static _Atomic uint32_t last_id;
 static _Atomic bool has_strays;
 static copy_resolver *_Atomic resolve_copy;
+static code_test *_Atomic interpreter_test;
 static struct role_range role_ranges[ROLE_RANGE_MAX];
 
 uint32_t frames_reserve(void)
@@ -89,6 +90,8 @@ static union frame_facts learn_in_module(struct loaded_module *module, uint64_t 
     if (facts.rule.kind == RULE_SIGNAL)
         key |= FRAME_EXACT;
     facts.rule.role = role_of(code);
+    code_test *is_interpreter = interpreter_test;
+    facts.rule.is_interpreter = is_interpreter && is_interpreter(code);
     facts.id = module->is_recorder ? 0 : define(module, key);
     return facts;
 }
@@ -173,6 +176,13 @@ void frames_set_role(uintptr_t start, uintptr_t end, enum code_role role)
     range->end = end;
     if (last_id)
         forget(start, end, NULL);
+}
+
+void frames_set_interpreter(const struct loaded_module *module, code_test *is_interpreter)
+{
+    interpreter_test = is_interpreter;
+    if (is_interpreter)
+        forget(module->start, module->end, NULL);
 }
 
 void frame_cache_forget_module(struct loaded_module *module)

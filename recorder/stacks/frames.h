@@ -31,6 +31,11 @@ enum code_role {
 
 void frames_set_role(uintptr_t start, uintptr_t end, enum code_role role);
 
+/* Marks a script interpreter's code within a module, or none with NULL. Of each run of its frames, a stack
+ * keeps the outermost: the function by which it was entered. */
+typedef bool code_test(uintptr_t address);
+void frames_set_interpreter(const struct loaded_module *module, code_test *is_interpreter);
+
 /* Where an address in rewritten code stands in the original. */
 struct original_address {
     uintptr_t original;    /* the unwind rule at this address holds, */

@@ -27,7 +27,8 @@ struct known_frame {
     uint32_t check_count; /* those that lead from here outwards */
     bool needs_frame_pointer;
     bool is_traceable; /* the checks tell all */
-    uint8_t role;      /* an allocator that works for a hook counts as part of it */
+    bool is_interpreter;
+    uint8_t role; /* an allocator that works for a hook counts as part of it */
 };
 
 /* Its three arrays follow it. */
@@ -148,7 +149,8 @@ static inline void keep_frame(struct walker *walker, struct known_frame *frame,
     if (unlikely(step->sources.stack_pointer))
         check = add_check(check, step->sources.stack_pointer, caller->cursor.stack_pointer, true);
     frame->cursor = step->from;
-    frame->id = step->facts.id;
+    frame->is_interpreter = step->facts.rule.is_interpreter;
+    frame->id = frame->is_interpreter & caller->is_interpreter ? 0 : step->facts.id;
     frame->check_count = (uint32_t)(check - walker->checks);
     frame->needs_frame_pointer = (step->flags & STEP_USES_FRAME_POINTER) |
                                  (caller->needs_frame_pointer & !step->sources.frame_pointer);
@@ -168,8 +170,8 @@ static void keep_run(struct walker *walker, const struct stack_step *step, size_
     ids[0] = caller->stack;
     for (size_t i = 0; i < count; caller = &frames[i++], step--) {
         keep_frame(walker, &frames[i], caller, step);
-        ids[1 + length] = step->facts.id;
-        length += step->facts.id != 0;
+        ids[1 + length] = frames[i].id;
+        length += frames[i].id != 0;
         frames[i].stack = length;
     }
     stack_tree_extend(ids[0], ids + 1, length);
@@ -233,8 +235,7 @@ static struct walk_result conclude(struct walker *walker, struct caller caller)
 
 struct walk_result stack_walk(struct buffer *buffer, struct caller caller)
 {
-    struct unwind_cursor start = {caller_address(caller), (uintptr_t)&caller.hook_frame[2],
-                                  caller.hook_frame[0]};
+    struct unwind_cursor start = caller_cursor(caller);
     for (struct walker *walker; (walker = walker_of(buffer));) {
         struct stack_window window;
         stack_window_open(&window, (uintptr_t)caller.hook_frame);

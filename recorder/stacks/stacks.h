@@ -43,6 +43,12 @@ struct unwind_cursor {
     uintptr_t address, stack_pointer, frame_pointer;
 };
 
+static inline struct unwind_cursor caller_cursor(struct caller caller)
+{
+    return (struct unwind_cursor){caller_address(caller), (uintptr_t)&caller.hook_frame[2],
+                                  caller.hook_frame[0]};
+}
+
 enum unwind_result {
     UNWIND_STEPPED,
     UNWIND_END,

@@ -19,9 +19,10 @@ enum rule_kind {
 
 struct unwind_rule {
     uint32_t kind : 3;
-    uint32_t role : 2;          /* for frames.c: enum code_role */
-    uint32_t frame_pointer : 7; /* the caller's is so many words below the CFA; 0: unchanged */
-    int32_t offset : 20;        /* in words */
+    uint32_t role : 2;           /* for frames.c: enum code_role */
+    uint32_t is_interpreter : 1; /* likewise */
+    uint32_t frame_pointer : 7;  /* the caller's is so many words below the CFA; 0: unchanged */
+    int32_t offset : 19;         /* in words */
 };
 
 /* The rule that holds before the instruction at `address`. */

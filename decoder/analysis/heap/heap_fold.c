@@ -2,6 +2,7 @@
 
 #include "decoder/analysis/heap/heap_runtime.h"
 #include "decoder/analysis/heap/heap_selection.h"
+#include "decoder/analysis/heap/script_ranks.h"
 #include "decoder/analysis/heap/wrapper_evidence.h"
 
 enum { MAX_LAYERS = 6, MAX_DISTANCE = 3 };
@@ -10,15 +11,11 @@ enum { MAX_LAYERS = 6, MAX_DISTANCE = 3 };
 enum origin {
     ORIGIN_OWN,
     ORIGIN_SCRIPT,
-    ORIGIN_SCRIPT_LIBRARY, /* Node's own modules */
     ORIGIN_BUILTIN,
     ORIGIN_RUNTIME,
     ORIGIN_LIBRARY,
     ORIGIN_SYSTEM_PROGRAM
 };
-
-/* What a stack holds, at any depth. */
-enum { HAS_SCRIPT = 1 << 0, HAS_OWN_CODE = 1 << 1, HAS_OWN_SCRIPT = 1 << 2 };
 
 struct function {
     struct wrapper_evidence evidence;
@@ -33,7 +30,9 @@ struct folder {
     const struct heap_profile *profile;
     const struct interned *interned;
     const struct heap_fold_options *options;
-    uint8_t *origins, *contents;
+    uint8_t *origins;
+    bool *has_own_code;              /* for each stack, at any depth */
+    struct script_ranks *ranks;      /* for each stack */
     GHashTable *functions;           /* struct function *, by an equal frame */
     GPtrArray *function_list;        /* the same, in the order met */
     struct number_map frame_numbers; /* a frame's address: its function in the list, from 1 */
@@ -68,34 +67,29 @@ static void classify(struct folder *folder)
     for (uint32_t number = 0; number < interned->locations->len; number++) {
         const struct location *location = interned_location(interned, number);
         if (location->kind != LOCATION_NATIVE && number != 0)
-            folder->origins[number] = location->file && g_str_has_prefix(location->file, "node:")
-                                          ? ORIGIN_SCRIPT_LIBRARY
-                                          : ORIGIN_SCRIPT;
+            folder->origins[number] = ORIGIN_SCRIPT;
         else if (!location->module)
             folder->origins[number] = ORIGIN_BUILTIN;
         else
             folder->origins[number] = GPOINTER_TO_INT(g_hash_table_lookup(modules, location->module));
     }
-    folder->contents = g_new0(uint8_t, interned->stacks->len);
+    folder->has_own_code = g_new0(bool, interned->stacks->len);
     for (uint32_t stack = 1; stack < interned->stacks->len; stack++) {
         struct stack_node node = interned_stack(interned, stack);
-        enum origin origin = folder->origins[node.location];
-        folder->contents[stack] =
-            folder->contents[node.parent] | (origin == ORIGIN_SCRIPT ? HAS_SCRIPT | HAS_OWN_SCRIPT : 0) |
-            (origin == ORIGIN_SCRIPT_LIBRARY ? HAS_SCRIPT : 0) | (origin == ORIGIN_OWN ? HAS_OWN_CODE : 0);
+        folder->has_own_code[stack] =
+            folder->has_own_code[node.parent] || folder->origins[node.location] == ORIGIN_OWN;
     }
+    folder->ranks = script_ranks_new(interned);
 }
 
 static enum fold_reason reason_to_skip(const struct folder *folder, uint32_t stack)
 {
     enum origin origin = folder->origins[interned_stack(folder->interned, stack).location];
-    if (origin == ORIGIN_SCRIPT_LIBRARY)
-        return folder->contents[stack] & HAS_OWN_SCRIPT ? FOLD_INTERPRETER : FOLD_NONE;
-    if (origin != ORIGIN_SCRIPT && folder->contents[stack] & HAS_SCRIPT)
+    if (folder->ranks[stack].top < folder->ranks[stack].best)
         return FOLD_INTERPRETER;
     if (origin == ORIGIN_RUNTIME)
         return FOLD_STANDARD;
-    return origin == ORIGIN_LIBRARY && folder->contents[stack] & HAS_OWN_CODE ? FOLD_LIBRARY : FOLD_NONE;
+    return origin == ORIGIN_LIBRARY && folder->has_own_code[stack] ? FOLD_LIBRARY : FOLD_NONE;
 }
 
 static double allocations_of(const struct folder *folder, uint32_t site)
@@ -394,7 +388,8 @@ struct heap_folding *heap_folding_new(const struct heap_profile *profile,
     folding->has_interpreter = folder.has_interpreter;
 
     g_free(folder.origins);
-    g_free(folder.contents);
+    g_free(folder.has_own_code);
+    g_free(folder.ranks);
     g_hash_table_unref(folder.functions);
     g_ptr_array_unref(folder.function_list);
     number_map_deinit(&folder.frame_numbers);

@@ -7,10 +7,9 @@
 static const struct {
     const char *symbol, *language;
 } signs[] = {
-    {"lua_newstate", "Lua"},
-    {"luaL_newstate", "Lua"},
-    {"_Z13luaL_newstatev", "Lua"},
-    {"_ZN2v82V810GetVersionEv", "JavaScript"},
+    {"lua_newstate", "Lua"},       {"luaL_newstate", "Lua"},
+    {"_Z13luaL_newstatev", "Lua"}, {"_ZN2v82V810GetVersionEv", "JavaScript"},
+    {"Py_GetVersion", "Python"},
 };
 
 static const char *language_of(struct symbols *symbols, const struct module *module)

@@ -5,7 +5,7 @@
 
 #include "recorder/elf/cfi.h"
 
-enum { WORD = 8, OFFSET_LIMIT = WORD << 19, SAVED_LIMIT = WORD << 7 };
+enum { WORD = 8, OFFSET_LIMIT = WORD << 18, SAVED_LIMIT = WORD << 7 };
 
 static const struct unwind_rule other = {.kind = RULE_OTHER};
 

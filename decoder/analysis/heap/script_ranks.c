@@ -1,0 +1,50 @@
+#include "decoder/analysis/heap/script_ranks.h"
+
+#include "recorder/base/python_path.h"
+
+/* Python's "<string>" is the user's where the program starts there, and else what a library has made up, such
+ * as a data class's __init__. */
+enum { RANK_BY_CALLERS = RANK_OWN + 1 };
+
+static bool is_launcher(const struct location *location)
+{
+    const char *folder = g_strrstr(location->file, "/bin/");
+    return folder && !strpbrk(folder + strlen("/bin/"), "/.") &&
+           g_strcmp0(location->function, "<module>") == 0;
+}
+
+static uint8_t rank_of(const struct location *location)
+{
+    static const uint8_t ranks[] = {[PYTHON_PATH_STANDARD] = RANK_STANDARD,
+                                    [PYTHON_PATH_TEXT] = RANK_BY_CALLERS,
+                                    [PYTHON_PATH_PACKAGE] = RANK_PACKAGE,
+                                    [PYTHON_PATH_OWN] = RANK_OWN};
+    if (location->kind == LOCATION_NATIVE)
+        return RANK_NATIVE;
+    /* Python's trampolines for perf repeat its frames, without lines. */
+    if (location->function && g_str_has_prefix(location->function, "py::"))
+        return RANK_STANDARD;
+    if (!location->file)
+        return g_strcmp0(location->function, "frames left out") == 0 ? RANK_STANDARD : RANK_OWN;
+    if (g_str_has_prefix(location->file, "node:"))
+        return RANK_STANDARD;
+    return is_launcher(location) ? RANK_LAUNCHER : ranks[python_path_kind_of(location->file)];
+}
+
+struct script_ranks *script_ranks_new(const struct interned *interned)
+{
+    g_autofree uint8_t *by_location = g_new0(uint8_t, interned->locations->len);
+    for (uint32_t number = 1; number < interned->locations->len; number++)
+        by_location[number] = rank_of(interned_location(interned, number));
+    struct script_ranks *ranks = g_new0(struct script_ranks, interned->stacks->len);
+    g_autofree bool *is_under_file = g_new0(bool, interned->stacks->len);
+    for (uint32_t stack = 1; stack < interned->stacks->len; stack++) {
+        struct stack_node node = interned_stack(interned, stack);
+        uint8_t rank = by_location[node.location];
+        is_under_file[stack] = is_under_file[node.parent] || (rank != RANK_NATIVE && rank != RANK_BY_CALLERS);
+        if (rank == RANK_BY_CALLERS)
+            rank = is_under_file[stack] ? RANK_STANDARD : RANK_OWN;
+        ranks[stack] = (struct script_ranks){rank, MAX(rank, ranks[node.parent].best)};
+    }
+    return ranks;
+}

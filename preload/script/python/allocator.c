@@ -1,0 +1,196 @@
+#include "preload/script/python/allocator.h"
+
+#include "preload/base/allocation_hook.h"
+#include "preload/script/python/interpreter.h"
+#include "preload/script/python/stack.h"
+#include "recorder/leaks/anchor.h"
+
+/* Ours take the context of those that they call. A thread may then meet any mixture of old and new words. */
+static struct python_allocator originals[DOMAIN_COUNT];
+static bool is_wrapped[DOMAIN_COUNT];
+static struct python_arena_allocator original_arenas;
+
+/* The hooks count bytes towards the next sample before they see that they are hidden. */
+static inline uint64_t hide(void)
+{
+    recording_hide_begin();
+    return sampling_countdown;
+}
+
+static inline void unhide(uint64_t countdown)
+{
+    sampling_countdown = countdown;
+    recording_hide_end();
+}
+
+static ALWAYS_INLINE void *recorded(struct caller caller, void *block, size_t size)
+{
+    if (!sampling_skips(size))
+        heap_allocated_by(python_stack_of_allocation, (void *)caller.hook_frame, block, size);
+    return block;
+}
+
+static ALWAYS_INLINE void *allocate(const struct python_allocator *original, struct caller caller,
+                                    void *context, size_t size)
+{
+    uint64_t countdown = hide();
+    void *block = original->malloc(context, size);
+    unhide(countdown);
+    return recorded(caller, block, size);
+}
+
+static ALWAYS_INLINE void *allocate_zeroed(const struct python_allocator *original, struct caller caller,
+                                           void *context, size_t count, size_t size)
+{
+    uint64_t countdown = hide();
+    void *block = original->calloc(context, count, size);
+    unhide(countdown);
+    return recorded(caller, block, hook_array_size(count, size));
+}
+
+/* Unlike C's realloc, Python's keeps a block for size 0. */
+static ALWAYS_INLINE void *resize(const struct python_allocator *original, struct caller caller,
+                                  void *context, void *old, size_t size)
+{
+    struct heap_resize change;
+    heap_resize_begin_by(&change, old, size ?: 1, python_stack_of_allocation, (void *)caller.hook_frame);
+    uint64_t countdown = hide();
+    void *block = original->realloc(context, old, size);
+    unhide(countdown);
+    heap_resize_end(&change, caller, block, size ?: 1);
+    return block;
+}
+
+static ALWAYS_INLINE void release(const struct python_allocator *original, void *context, void *block)
+{
+    if (!sampling_skips_free((uintptr_t)block))
+        heap_freeing_by(python_stack_of_free, NULL, block);
+    recording_hide_begin();
+    original->free(context, block);
+    recording_hide_end();
+}
+
+#define DEFINE_WRAPPERS(name, domain)                                               \
+    static void *name##_malloc(void *context, size_t size)                          \
+    {                                                                               \
+        return allocate(&originals[domain], CALLER(), context, size);               \
+    }                                                                               \
+    static void *name##_calloc(void *context, size_t count, size_t size)            \
+    {                                                                               \
+        return allocate_zeroed(&originals[domain], CALLER(), context, count, size); \
+    }                                                                               \
+    static void *name##_realloc(void *context, void *old, size_t size)              \
+    {                                                                               \
+        return resize(&originals[domain], CALLER(), context, old, size);            \
+    }                                                                               \
+    static void name##_free(void *context, void *block)                             \
+    {                                                                               \
+        release(&originals[domain], context, block);                                \
+    }
+
+DEFINE_WRAPPERS(buffers, DOMAIN_MEMORY)
+DEFINE_WRAPPERS(objects, DOMAIN_OBJECT)
+
+/* The raw domain is malloc, which is recorded anyway. Threads' states are freed through it. */
+static void raw_free(void *context, void *block)
+{
+    python_stack_await_readers();
+    originals[DOMAIN_RAW].free(context, block);
+}
+
+static const struct python_allocator wrappers[DOMAIN_COUNT] = {
+    [DOMAIN_RAW] = {.free = raw_free},
+    [DOMAIN_MEMORY] = {NULL, buffers_malloc, buffers_calloc, buffers_realloc, buffers_free},
+    [DOMAIN_OBJECT] = {NULL, objects_malloc, objects_calloc, objects_realloc, objects_free},
+};
+
+/* An arena that is asked for inside our wrappers is pymalloc's, and its freed blocks are no roots. Others
+ * hold Python's frames. */
+static void *allocate_arena(void *context, size_t size)
+{
+    void *arena = original_arenas.allocate(context, size);
+    if (arena && recording_hidden_depth)
+        anchor_note_allocator_range(arena, size);
+    return arena;
+}
+
+/* An allocator of the host's may give memory that is not a mapping of its own. */
+static void wrap_arenas(void)
+{
+    struct python_arena_allocator present;
+    python.api.get_arena_allocator(&present);
+    if (!module_has_code_at(python.module, (uintptr_t)present.allocate))
+        return;
+    original_arenas = present;
+    present.allocate = allocate_arena;
+    python.api.set_arena_allocator(&present);
+}
+
+/* tracemalloc's context is the allocator that it calls, and puts back when it stops, so ours belong there.
+ * That of Python's debugging hooks starts with a letter. NULL if this is not tracemalloc's. */
+static struct python_allocator *beneath_tracemalloc(const struct python_allocator *allocator)
+{
+    struct python_allocator *inner = allocator->context;
+    bool is_pythons =
+        module_has_code_at(python.module, (uintptr_t)allocator->free) && modules_find((uintptr_t)inner);
+    return is_pythons && (uintptr_t)inner->context % sizeof(void *) == 0 ? inner : NULL;
+}
+
+static void install(enum python_domain domain, struct python_allocator *beneath,
+                    struct python_allocator allocator)
+{
+    if (beneath)
+        *beneath = allocator;
+    else
+        python.api.set_allocator(domain, &allocator);
+}
+
+/* No block may be recorded before its free would be. */
+static void wrap_domain(enum python_domain domain)
+{
+    struct python_allocator allocator;
+    python.api.get_allocator(domain, &allocator);
+    struct python_allocator *beneath = beneath_tracemalloc(&allocator);
+    originals[domain] = allocator = beneath ? *beneath : allocator;
+    is_wrapped[domain] = true;
+    allocator.free = wrappers[domain].free;
+    install(domain, beneath, allocator);
+    if (domain == DOMAIN_RAW)
+        return;
+    allocator.realloc = wrappers[domain].realloc;
+    install(domain, beneath, allocator);
+    allocator.malloc = wrappers[domain].malloc;
+    allocator.calloc = wrappers[domain].calloc;
+    install(domain, beneath, allocator);
+}
+
+void python_allocator_wrap(void)
+{
+    bool has_only_its_own = python.api.allocator_name() != NULL;
+    for (enum python_domain domain = 0; domain < DOMAIN_COUNT; domain++)
+        if (has_only_its_own || !is_wrapped[domain])
+            wrap_domain(domain);
+    wrap_arenas();
+}
+
+void python_allocator_unwrap(void)
+{
+    for (enum python_domain domain = 0; domain < DOMAIN_COUNT; domain++) {
+        struct python_allocator present;
+        python.api.get_allocator(domain, &present);
+        if (present.free == wrappers[domain].free) {
+            python.api.set_allocator(domain, &originals[domain]);
+            is_wrapped[domain] = false;
+        }
+    }
+    struct python_arena_allocator arenas;
+    python.api.get_arena_allocator(&arenas);
+    if (arenas.allocate == allocate_arena)
+        python.api.set_arena_allocator(&original_arenas);
+}
+
+void python_allocator_forget(void)
+{
+    for (enum python_domain domain = 0; domain < DOMAIN_COUNT; domain++)
+        is_wrapped[domain] = false;
+}

@@ -1,0 +1,140 @@
+#include "preload/script/python/stack.h"
+
+#include "preload/script/python/cache.h"
+#include "preload/script/python/chain.h"
+#include "preload/script/python/merge.h"
+#include "recorder/stacks/stack_step.h"
+
+enum { YIELDS_MAX = 1 << 20, GLIMPSE_MAX = 1024 };
+
+/* What else `stacks` holds, by a native stack's id or by none. */
+enum { KEY_OF_FREES = 1, KEY_OF_PRESENCE, KEY_OF_STACK };
+enum { OUTSIDE_INTERPRETER = 1, INSIDE_INTERPRETER };
+
+static struct id_cache stacks;
+static _Atomic bool is_splicing;
+static _Atomic unsigned reader_count;
+
+/* Ids begin anew with each epoch. */
+static inline uint64_t key_of(uint64_t purpose, uint32_t native)
+{
+    return script_key_add(purpose, (uint64_t)script_epoch << 32 | native);
+}
+
+static inline uint32_t stack_in_thread(struct buffer *buffer, struct caller caller, uint32_t native,
+                                       const char *thread)
+{
+    const char *frame = chain_first(thread);
+    if (!frame)
+        return native;
+    uint64_t key = key_of(KEY_OF_STACK, native);
+    for (size_t depth = 0; frame && depth < CHAIN_MAX; depth++, frame = chain_next(frame))
+        key = chain_key_add(key, frame);
+    return id_cache_get(&stacks, key) ?: id_cache_put(&stacks, key, python_merge(buffer, caller, thread));
+}
+
+static bool has_interpreter_frame(struct caller caller)
+{
+    struct unwind_cursor cursor = caller_cursor(caller);
+    struct stack_window window;
+    stack_window_open(&window, (uintptr_t)caller.hook_frame);
+    struct stack_step step = {0};
+    for (size_t count = 0; count < GLIMPSE_MAX; count++) {
+        bool has_caller = stack_step_take(&step, &window, &cursor, step.flags & STEP_INTERRUPTED);
+        if (step.facts.rule.is_interpreter)
+            return true;
+        if (!has_caller)
+            return step.facts.rule.kind != RULE_END;
+    }
+    return true;
+}
+
+/* A host may lend this thread's state to another, which then changes the chain at any time. So it is not read
+ * from a native stack that is known whole and has nothing of the interpreter. */
+static bool may_be_in_interpreter(struct caller caller, uint32_t native)
+{
+    uint64_t key = key_of(KEY_OF_PRESENCE, native);
+    uint32_t presence = native ? id_cache_get(&stacks, key) : 0;
+    if (!presence)
+        presence = id_cache_put(&stacks, key,
+                                has_interpreter_frame(caller) ? INSIDE_INTERPRETER : OUTSIDE_INTERPRETER);
+    return presence == INSIDE_INTERPRETER;
+}
+
+static const char *finalizing_thread(void)
+{
+    return *(const char *_Atomic *)((char *)python.api.runtime_state + python.layout.finalizing);
+}
+
+/* For a thread that may not hold the GIL. */
+static uint32_t stack_in_own_thread(struct buffer *buffer, struct caller caller, uint32_t native)
+{
+    const char *thread = python.api.own_thread();
+    if (!thread || !may_be_in_interpreter(caller, native))
+        return native;
+    reader_count++;
+    const char *finalizing = finalizing_thread();
+    bool is_readable = (!finalizing || finalizing == thread) && chain_can_be_read(thread, false);
+    uint32_t stack = is_readable ? stack_in_thread(buffer, caller, native, thread) : native;
+    reader_count--;
+    return stack;
+}
+
+uint32_t python_stack_of_allocation(struct buffer *buffer, void *hook_frame)
+{
+    struct caller caller = {hook_frame};
+    uint32_t native = stacks_capture(buffer, caller);
+    if (unlikely(native == STACK_OF_ALLOCATOR))
+        return native;
+    /* In a subinterpreter, this is not the thread's first state. */
+    const char *thread = python.api.running_thread();
+    if (unlikely(!thread ||
+                 python_word_at(thread, python.layout.thread.id) != (uintptr_t)__builtin_thread_pointer()))
+        return stack_in_own_thread(buffer, caller, native);
+    return chain_can_be_read(thread, true) ? stack_in_thread(buffer, caller, native, thread) : native;
+}
+
+/* Frames are not read at a free: greenlets free memory while their stack is half restored. */
+uint32_t python_stack_of_free(struct buffer *buffer, void *unused)
+{
+    (void)buffer, (void)unused;
+    uint64_t key = key_of(KEY_OF_FREES, 0);
+    return id_cache_get(&stacks, key)
+               ?: id_cache_put(&stacks, key,
+                               stacks_push(0, script_frame(SCRIPT_FRAME_INTERNAL,
+                                                           script_function_named("Python"), 0, 0)));
+}
+
+static uint32_t splice(struct buffer *buffer, struct caller caller)
+{
+    if (!atomic_load_explicit(&is_splicing, memory_order_acquire) || !python.api.own_thread())
+        return 0;
+    uint32_t native = stacks_capture(buffer, caller);
+    uint32_t stack = native == STACK_OF_ALLOCATOR ? native : stack_in_own_thread(buffer, caller, native);
+    /* With no Python frames, another runtime may have some. */
+    return stack == native ? 0 : stack;
+}
+
+void python_stack_splice(bool is_on)
+{
+    is_splicing = is_on;
+    stacks_add_splicer(splice);
+}
+
+/* A reader that a longjmp has cut off never finishes. */
+void python_stack_await_readers(void)
+{
+    if (likely(!finalizing_thread()))
+        return;
+    atomic_thread_fence(memory_order_seq_cst);
+    static _Atomic unsigned yields;
+    while (reader_count && yields < YIELDS_MAX) {
+        os_call(SYS_sched_yield);
+        yields++;
+    }
+}
+
+void python_stack_forget_readers(void)
+{
+    reader_count = 0;
+}
