@@ -215,7 +215,7 @@ def test_runtimes_that_are_not_recognised_are_left_alone_and_named(work, host):
     run(["strip", stripped])
     for command, text in [([stripped, "bare", SCRIPTS / "plain.lua"], "no symbols"),
                           ([work.build("scripts/other_lua.c")], "not Lua 5.1, Lua 5.4 or LuaJIT"),
-                          (["/usr/bin/python3", "-S", "-c", "pass"], "Python"),
+                          (["perl", "-e", "1"], "Perl"),
                           (["true"], "no script runtime")]:
         problems = report("heap", work.record_unharmed(command, record="scripts"))["problems"]
         assert any(text in problem for problem in problems), problems
