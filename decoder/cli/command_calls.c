@@ -103,6 +103,8 @@ static bool analyse(struct request *request, struct error *error)
     request->replay.function = arguments_text(arguments, "function", NULL);
     if (!input_call_window(&request->input, arguments, &request->replay.window, error))
         return false;
+    if (request->view == VIEW_WAITS && !(request->input.recording->contents & CONTENT_LIBCALLS))
+        return error_set(error, "waits were not recorded: record with --record calls,libcalls");
     if (request->view == VIEW_REPLAY)
         input_allow_events_alone(&request->input);
     /* Also for a replay: it finds the problems that the replay has too. */
@@ -127,9 +129,8 @@ static bool analyse(struct request *request, struct error *error)
         request->slowest =
             call_slowest_build(request->profile, request->chosen, &request->replay.window,
                                has_top ? input_row_limit(arguments, 0) : SLOWEST_ROWS, !has_top);
-    if (request->view == VIEW_WAITS &&
-        !(request->waits = call_waits_build(request->profile, &request->replay.window)))
-        return error_set(error, "waits were not recorded: record with --record calls,libcalls");
+    if (request->view == VIEW_WAITS)
+        request->waits = call_waits_build(request->profile, &request->replay.window);
     return true;
 }
 

@@ -70,11 +70,3 @@ uint32_t call_functions_add(struct call_functions *functions, uint32_t location)
     g_array_index(functions->by_location, uint32_t, location) = stored;
     return stored - 1;
 }
-
-bool call_functions_have_library_calls(const struct interned *interned)
-{
-    for (uint32_t number = 1; number < interned->locations->len; number++)
-        if (interned_location(interned, number)->is_library_call)
-            return true;
-    return false;
-}

@@ -50,7 +50,4 @@ static inline const struct location *call_functions_location(const struct call_f
     return interned_location(functions->interned, call_functions_get(functions, number)->location);
 }
 
-/* Whether the recording has any, and so tells waiting from working. */
-bool call_functions_have_library_calls(const struct interned *interned);
-
 #endif

@@ -297,7 +297,7 @@ struct call_slowest *call_slowest_build(const struct call_profile *profile, cons
         .causes = g_array_new(false, false, sizeof(struct cause_group)),
     };
     call_functions_init_like(&result->numbered, profile);
-    result->has_library_calls = call_functions_have_library_calls(&profile->recording->interned);
+    result->has_library_calls = profile->recording->contents & CONTENT_LIBCALLS;
     g_array_set_clear_func(result->causes, clear_group);
     g_autofree bool *is_chosen = g_new0(bool, profile->functions->len);
     struct search search = {

@@ -116,8 +116,7 @@ static void list_rows(const struct tallier *tallier, struct call_waits *waits)
 struct call_waits *call_waits_build(const struct call_profile *profile, const struct call_window *window)
 {
     struct recording *recording = profile->recording;
-    if (!call_functions_have_library_calls(&recording->interned))
-        return NULL;
+
     struct tallier tallier = {.observer = {.begin = begin, .end = end}, .window = window, .rows = rows_new()};
     call_functions_init_like(&tallier.functions, profile);
     idle_paths_init(&tallier.idle, profile, &tallier.functions);

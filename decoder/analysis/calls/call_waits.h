@@ -24,7 +24,7 @@ struct call_waits {
     uint64_t delaying_ns, idle_ns;
 };
 
-/* The profile was built with the same window. NULL if the recording has no library calls. */
+/* The profile was built with the same window. */
 struct call_waits *call_waits_build(const struct call_profile *profile, const struct call_window *window);
 void call_waits_free(struct call_waits *waits);
 

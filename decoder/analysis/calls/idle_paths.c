@@ -211,7 +211,7 @@ static bool opens_each_turn(const struct idle_paths *idle, uint32_t node)
 void idle_paths_judge(struct idle_paths *idle)
 {
     call_tree_finish(&idle->tree);
-    if (!call_functions_have_library_calls(idle->functions->interned))
+    if (!(idle->profile->recording->contents & CONTENT_LIBCALLS))
         guess_waits(idle);
     find_steps(idle);
     for (uint32_t node = 1; node < idle->paths->len; node++) {
@@ -233,7 +233,10 @@ void idle_paths_judge(struct idle_paths *idle)
 
 bool idle_paths_is_idle(const struct idle_paths *idle, uint32_t node, enum wait_kind kind)
 {
-    return kind != WAIT_LOCK && (node == 0 || path_at(idle, node)->is_idle);
+    if (kind == WAIT_LOCK || node == 0)
+        return kind != WAIT_LOCK && kind != WAIT_PROCESSOR;
+    return path_at(idle, node)->is_idle &&
+           (kind != WAIT_PROCESSOR || function_at(idle, node)->is_library_call);
 }
 
 bool *idle_paths_functions(const struct idle_paths *idle)

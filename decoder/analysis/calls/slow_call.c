@@ -120,7 +120,7 @@ struct call_cause slow_call_find_cause(const struct call_comparison *comparison)
                                .caller = own_caller(comparison, call),
                                .branch = branch_of(comparison, call),
                                .figures = node->figures,
-                               .median = twin->figures};
+                               .median = twin->figures, .imposed_ns = node_at(comparison, 0)->imposed_ns};
     uint32_t callee = callee_with_most_extra(comparison, index);
     if (node->wait) {
         cause.kind = CAUSE_WAIT;

@@ -26,7 +26,8 @@ struct call_cause {
     uint32_t caller; /* the nearest of the program's own around that, or CALL_NO_FUNCTION */
     uint32_t branch; /* the outermost on the way there that the median call lacks; likewise */
     struct call_figures figures, median; /* of that function there, or of its waits */
-    struct call_wait wait;               /* for CAUSE_WAIT */
+    uint64_t imposed_ns; /* in the whole call */
+    struct call_wait wait; /* for CAUSE_WAIT */
     uint32_t callee;                     /* for CAUSE_CALLEES: the one with the most extra time */
     struct call_figures callee_figures, callee_median;
 };

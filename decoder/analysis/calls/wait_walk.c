@@ -1,12 +1,13 @@
 #include "decoder/analysis/calls/wait_walk.h"
 
+#include "decoder/analysis/calls/wait_spans.h"
 #include "decoder/analysis/heap/heap_runtime.h"
 #include "decoder/symbols/variables.h"
 
 enum {
-    /* A gap that ends where a thread begins a block is the storing of the one before, if it is this long. */
-    LEAST_STORING_NS = 50 * 1000,
+    /* A gap that ends where a thread begins a block is the storing of the one before, unless it is longer. */
     MOST_STORING_NS = 5 * 1000 * 1000,
+    LEAST_GAP_NS = 50 * 1000,
 };
 
 struct ended_call {
@@ -35,6 +36,7 @@ struct wait_walker {
     struct call_functions *functions;
     const bool *wanted;
     struct thread_state *threads;
+    struct wait_spans *spans;
     GArray *waiters; /* struct lock_waiter */
 };
 
@@ -222,31 +224,49 @@ static void begin_lock_wait(struct wait_walker *walker, struct call_lane *lane, 
 
 static void tell_measured(const struct wait_walker *walker, struct call_lane *lane, const struct event *event)
 {
-    uint64_t start = MIN(event->address, event->time);
-    const struct call_wait wait = {.kind = event->detail,
-                                   .start = start,
-                                   .end = event->time,
-                                   .ns = MIN(event->size, event->time - start),
-                                   .is_guessed = event->flags & EVENT_GUESSED};
+    struct call_wait wait = wait_spans_rest(walker->spans, event);
+    /* A library call's span starts just before its entry. */
+    uint64_t latest_entry = wait.start + (wait.end - wait.start) / 10;
     size_t depth = lane->depth;
-    while (depth > 0 && lane->calls[depth - 1].since > start)
+    while (depth > 0 && lane->calls[depth - 1].since > latest_entry)
         depth--;
-    tell(walker, lane, depth, &wait);
+    if (depth > 0)
+        wait.ns = MIN(wait.ns, wait.end - lane->calls[depth - 1].since);
+    if (wait.ns > 0 && (wait.ns == event->size || wait.ns >= LEAST_GAP_NS))
+        tell(walker, lane, depth, &wait);
 }
 
-static void tell_guessed(const struct wait_walker *walker, struct call_lane *lane, enum wait_kind kind,
-                         uint64_t start, uint64_t end)
+static void explain_gap(const struct wait_walker *walker, struct call_lane *lane, size_t depth, uint64_t from,
+                        uint64_t to, bool begins_block)
 {
-    const struct call_wait wait = {
-        kind, start, end, end - start, .is_guessed = true, .is_unfinished = kind != WAIT_RECORDER};
-    tell(walker, lane, lane->depth, &wait);
+    struct call_wait wait;
+    if (wait_spans_find(walker->spans, lane->thread, from, to, &wait))
+        tell(walker, lane, depth, &wait);
+    else if (begins_block && to - from <= MOST_STORING_NS)
+        tell(walker, lane, depth,
+             &(struct call_wait){WAIT_RECORDER, from, to, to - from, .is_guessed = true});
+}
+
+/* `depth` calls were open since the thread's last event. */
+static inline void advance(struct wait_walker *walker, struct call_lane *lane, size_t depth, uint64_t time,
+                           bool begins_block)
+{
+    struct thread_state *thread = &walker->threads[lane->thread];
+    if (G_UNLIKELY(time - thread->last_time >= LEAST_GAP_NS) && thread->last_time)
+        explain_gap(walker, lane, depth, thread->last_time, time, begins_block);
+    thread->lane = lane;
+    thread->last_time = time;
 }
 
 static void follow_event(struct wait_walker *walker, struct call_lane *lane, const struct event *event)
 {
-    struct thread_state *thread = &walker->threads[lane->thread];
-    uint64_t gap = thread->last_time ? event->time - thread->last_time : 0;
     size_t index;
+    if (event->kind == EVENT_GAP) {
+        forget_waiter(walker, lane);
+        walker->threads[lane->thread].last_time = 0;
+        return;
+    }
+    advance(walker, lane, lane->depth, event->time, event->kind == EVENT_OPEN_CALL);
     if (event->kind == EVENT_WAIT)
         tell_measured(walker, lane, event);
     else if (event->kind == EVENT_LOCK_WAIT)
@@ -255,12 +275,6 @@ static void follow_event(struct wait_walker *walker, struct call_lane *lane, con
         end_lock_wait(walker, index, event->time, event->flags & EVENT_GAVE_UP);
     else if (event->kind == EVENT_LOCK_RELEASED)
         release_lock(walker, lane, event);
-    else if (event->kind == EVENT_GAP)
-        forget_waiter(walker, lane);
-    else if (event->kind == EVENT_OPEN_CALL && gap >= LEAST_STORING_NS && gap <= MOST_STORING_NS)
-        tell_guessed(walker, lane, WAIT_RECORDER, thread->last_time, event->time);
-    thread->lane = lane;
-    thread->last_time = event->kind == EVENT_GAP ? 0 : event->time;
 }
 
 static void observe_event(struct call_observer *observer, struct call_lane *lane, const struct event *event)
@@ -275,8 +289,7 @@ static void observe_event(struct call_observer *observer, struct call_lane *lane
 static void begin(struct call_observer *observer, struct call_lane *lane, struct open_call *call)
 {
     struct wait_walker *walker = (struct wait_walker *)observer;
-    walker->threads[lane->thread].lane = lane;
-    walker->threads[lane->thread].last_time = call->since;
+    advance(walker, lane, lane->depth - 1, call->since, false);
     if (is_wanted(walker, lane))
         walker->inner->begin(walker->inner, lane, call);
 }
@@ -286,7 +299,10 @@ static void end(struct call_observer *observer, struct call_lane *lane, struct o
 {
     struct wait_walker *walker = (struct wait_walker *)observer;
     struct thread_state *thread = &walker->threads[lane->thread];
-    thread->last_time = ending == CALL_UNSEEN ? 0 : time;
+    if (ending == CALL_UNSEEN)
+        thread->last_time = 0;
+    else
+        advance(walker, lane, lane->depth, time, false);
     if (G_UNLIKELY(walker->waiters->len))
         remember_ended(thread, (struct ended_call){call->function, call->since, time});
     if (is_wanted(walker, lane))
@@ -315,7 +331,9 @@ static void closing(struct call_observer *observer, struct call_lane *lane, uint
         enum wait_kind kind =
             wait_kind_of_function(call_functions_location(walker->functions, call->function)->function);
         if (kind != WAIT_OTHER && kind != WAIT_LOCK)
-            tell_guessed(walker, lane, kind, call->since, time);
+            tell(walker, lane, lane->depth,
+                 &(struct call_wait){kind, call->since, time, time - call->since, .is_guessed = true,
+                                     .is_unfinished = true});
     }
     if (walker->inner->closing && is_wanted(walker, lane))
         walker->inner->closing(walker->inner, lane, time, ending);
@@ -341,11 +359,13 @@ void wait_walk(struct recording *recording, struct call_functions *functions,
         .functions = functions,
         .wanted = window->threads,
         .threads = g_new0(struct thread_state, recording->threads->len),
+        .spans = wait_spans_read(recording, window),
         .waiters = g_array_new(false, false, sizeof(struct lock_waiter)),
     };
     struct call_window all_threads = *window;
     all_threads.threads = NULL;
     call_walk(recording, functions, &all_threads, &walker.observer);
+    wait_spans_free(walker.spans);
     g_free(walker.threads);
     g_array_unref(walker.waiters);
 }

@@ -80,8 +80,7 @@ static void append_cause(GString *text, const struct call_slowest *slowest, cons
     if (cause->kind == CAUSE_WAIT)
         wait_append_state(text, &cause->wait, slowest->profile->symbols);
     else
-        g_string_append(text,
-                        cause->kind == CAUSE_OWN_TIME && !slowest->has_library_calls ? "own time" : "work");
+        g_string_append(text, cause->kind == CAUSE_OWN_TIME ? "own time" : "work");
     if (cause->kind != CAUSE_WAIT || !wait_is_imposed(cause->wait.kind))
         append_place(g_string_append(text, " in "), slowest, cause);
 }
@@ -115,8 +114,12 @@ static void print_evidence(const struct call_slowest *slowest, const struct caus
             units_plural((double)cause->figures.allocations), units_size((double)cause->figures.bytes).text);
     if (group->import)
         g_string_append_printf(text, "; its code calls %s, and may have waited there", group->import);
-    if (group->is_unexplained && !slowest->has_library_calls)
+    if (cause->kind == CAUSE_OWN_TIME && slowest->has_library_calls)
+        g_string_append(text, "; it was not seen to wait");
+    else if (group->is_unexplained)
         g_string_append(text, "; that is usually quick, so the thread may have been preempted");
+    if (!wait_is_imposed(cause->wait.kind) && 5 * cause->imposed_ns > slow_call_whole(group->slowest)->figures.total_ns)
+        g_string_append_printf(text, "; also preempted or paused for %s", units_duration((double)cause->imposed_ns).text);
     if (text->len)
         terminal_paragraph(STYLE_POSITION, "   %s", text->str + strlen("; "));
 }

@@ -61,7 +61,7 @@ static void print_holders(const struct call_waits *waits, size_t limit)
         wait_append_holder(g_string_append(text, ": "), wait, symbols);
         if (shown++ == 0)
             terminal_newline();
-        terminal_paragraph(STYLE_PLAIN, "At %.6f s thread %u was %s %s.", (double)wait->start / 1e9,
+        terminal_paragraph(STYLE_PLAIN, "At %.6f s thread %u spent %s %s.", (double)wait->start / 1e9,
                            recording_thread(waits->profile->recording, row_at(waits, index)->thread)->tid,
                            units_duration((double)wait->ns).text, text->str);
     }

@@ -48,6 +48,7 @@ void made_init(struct made_recording *made, uint32_t stack_count)
         .marks = g_array_new(false, true, sizeof(struct mark)),
         .directories = g_ptr_array_new(),
         .projects = g_ptr_array_new(),
+        .cut_functions = g_hash_table_new(NULL, NULL),
         .matched_globs = g_hash_table_new(NULL, NULL),
         .sources = g_ptr_array_new_with_free_func(g_free),
     };

@@ -23,6 +23,7 @@ static int set_up(void **state)
 {
     (void)state;
     made_init(&made, 0);
+    made.recording->contents = CONTENT_CALLS | CONTENT_LIBCALLS;
     for (uint32_t index = 0; index < MADE_PROCESSES; index++)
         g_array_index(made.recording->threads, struct thread, index).process = 0;
     thread = 0;
@@ -242,9 +243,11 @@ static void test_preemption_is_no_finding(void **state)
     for (size_t turn = 0; turn < TURNS; turn++) {
         enter("handle");
         block("read", 0);
+        uint64_t boundary = made.now;
+        leave(turn == 50 ? 90 * MS : US);
+        /* It is measured only when the call is over. */
         if (turn == 50)
-            stay_off(WAIT_PROCESSOR, 90 * MS);
-        leave(US);
+            add(EVENT_WAIT, boundary, 89 * MS)->detail = WAIT_PROCESSOR;
     }
     assert_waits("handle>handle ", "", "");
     assert_int_equal(row(0)->longest.kind, WAIT_PROCESSOR);
