@@ -5,7 +5,9 @@
 
 #include "preload/base/lookup.h"
 #include "preload/script/lua/attach.h"
+#include "preload/script/other_runtimes.h"
 #include "preload/script/python/python.h"
+#include "preload/script/spidermonkey/spidermonkey.h"
 #include "preload/script/v8/v8.h"
 #include "recorder/format/script_records.h"
 #include "recorder/state/image.h"
@@ -15,19 +17,11 @@
 /* Every Lua and LuaJIT has this among its messages. */
 #define LUA_MESSAGE "attempt to compare two %s values"
 
-static const struct {
-    const char *symbol, *name;
-} other_runtimes[] = {
-    {"ruby_init", "Ruby"},        {"perl_alloc", "Perl"},         {"zend_startup", "PHP"},
-    {"Tcl_CreateInterp", "Tcl"},  {"duk_create_heap", "Duktape"}, {"JS_NewRuntime", "QuickJS"},
-    {"JNI_CreateJavaVM", "Java"}, {"scm_init_guile", "Guile"},
-};
-
 struct sighting {
     struct lua_sighting lua;
     struct v8_sighting v8;
     struct python_api python;
-    const char *other;
+    const struct other_runtime *other;
 };
 
 static void look_at_symbol(void *context, const struct module_symbol *symbol)
@@ -36,19 +30,13 @@ static void look_at_symbol(void *context, const struct module_symbol *symbol)
     lua_sighting_add(&sighting->lua, symbol);
     v8_sighting_add(&sighting->v8, symbol);
     python_sighting_add(&sighting->python, symbol);
-    for (size_t i = 0; i < sizeof other_runtimes / sizeof *other_runtimes; i++)
-        if (symbol->name[0] == other_runtimes[i].symbol[0] &&
-            strcmp(symbol->name, other_runtimes[i].symbol) == 0)
-            sighting->other = other_runtimes[i].name;
+    sighting->other = other_runtime_of_symbol(symbol->name) ?: sighting->other;
 }
 
 static void note_unknown(const struct loaded_module *module, const struct sighting *sighting)
 {
     if (sighting->other)
-        problem_note(false,
-                     "the %s runtime in %s was left alone: it has script frames only if it writes a perf "
-                     "map or a jitdump file",
-                     sighting->other, module->path);
+        other_runtime_note(sighting->other, module);
     else if ((image_settings.named & RECORDED_SCRIPTS) &&
              module_find_bytes(module, LUA_MESSAGE, strlen(LUA_MESSAGE)))
         problem_note(false, "the Lua in %s was left alone: the file has no symbols for it", module->path);
@@ -59,10 +47,13 @@ static void note_unrecorded(const struct loaded_module *module)
 {
     const char *language = lookup_symbol(module->map, "luaL_newstate")             ? "Lua"
                            : lookup_symbol(module->map, "_ZN2v82V810GetVersionEv") ? "JavaScript"
+                           : spidermonkey_is_in(module)                            ? "JavaScript"
                            : lookup_symbol(module->map, "Py_GetVersion")           ? "Python"
                                                                                    : NULL;
     if (language && image_settings.recorded & RECORDED_HEAP)
         problem_note(false, "%s has a %s runtime, " SCRIPTS_UNRECORDED_WORDS, module->path, language);
+    if (image_settings.recorded & RECORDED_HEAP)
+        other_runtime_note_exported(module);
 }
 
 /* For runtimes_join. */
@@ -79,6 +70,11 @@ static void note_too_late(const struct loaded_module *module, const char *runtim
 /* `request` is NULL but for a module that is running already. */
 static void take_up(const struct loaded_module *module, const struct attach_request *request)
 {
+    /* Its contexts are known only from when they are made. */
+    if (spidermonkey_is_in(module) && (request || image_library_is_late))
+        note_too_late(module, "SpiderMonkey");
+    else if (spidermonkey_is_in(module))
+        spidermonkey_attach(module);
     struct sighting sighting = {0};
     module_symbols_visit(module, look_at_symbol, &sighting);
     python_attach(module, &sighting.python);
@@ -122,6 +118,7 @@ const char *runtimes_join(const struct attach_request *request)
 static void on_unloaded(struct loaded_module *module)
 {
     lua_runtime_remove(module);
+    spidermonkey_forget(module);
     python_module_unloaded(module);
 }
 

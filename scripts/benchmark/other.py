@@ -27,6 +27,16 @@ def lua(bench: Bench) -> Iterator[Row]:
         yield multiple(f"Scripts, CPU: {interpreter}", ours.cpu, "native", native.cpu, 2)
 
 
+def gjs(bench: Bench) -> Iterator[Row]:
+    job = Job(["gjs", bench.sources / "glib_churn.js"])
+    native, heap, ours, sampled = bench.best(
+        "gjs", job, bench.recorded(job), bench.recorded(job, record="scripts"),
+        bench.recorded(job, record="scripts", sample="512k"))
+    yield multiple("Scripts, CPU: gjs", ours.cpu, "native", native.cpu, 2)
+    yield multiple("Scripts, CPU: gjs, beside native stacks alone", ours.cpu, "--record heap", heap.cpu, 1.5)
+    yield multiple("Scripts, CPU: gjs, sampled", sampled.cpu, "native", native.cpu, 1.15)
+
+
 def varint(value: int) -> bytes:
     return bytes([value]) if value < 0x80 else bytes([value & 0x7f | 0x80]) + varint(value >> 7)
 

@@ -69,9 +69,13 @@ def test_states_of_a_host_that_come_and_go(work, lua):
         assert int(status_field(process.pid, "VmSize")) < 100_000
 
 
-def test_node_is_named_as_too_late_and_its_heap_recorded(work):
-    script = "console.log(0); process.stdin.on('data', () => console.log(Buffer.alloc(3e6).length))"
-    with serving(tool("node"), "-e", script) as process:
+@pytest.mark.parametrize("engine, option, script", [
+    ("node", "-e", "console.log(0); process.stdin.on('data', () => console.log(Buffer.alloc(3e6).length))"),
+    ("gjs", "-c", "const input = imports.gi.GLib.IOChannel.unix_new(0);"
+                  "for (print(0); input.read_line()[1];) print(new ArrayBuffer(3e6).byteLength);"),
+], ids=["node", "gjs"])
+def test_javascript_is_named_as_too_late_and_its_heap_recorded(work, engine, option, script):
+    with serving(tool(engine), option, script) as process:
         done = libtrace("attach", "-o", work.path / "run", *FLAGS, process.pid)
         tell(process, "work")
         libtrace("control", work.path / "run", "detach")

@@ -26,7 +26,8 @@ static uint8_t rank_of(const struct location *location)
         return RANK_STANDARD;
     if (!location->file)
         return g_strcmp0(location->function, "frames left out") == 0 ? RANK_STANDARD : RANK_OWN;
-    if (g_str_has_prefix(location->file, "node:"))
+    if (g_str_has_prefix(location->file, "node:") ||
+        g_str_has_prefix(location->file, "resource:///org/gnome/gjs/"))
         return RANK_STANDARD;
     return is_launcher(location) ? RANK_LAUNCHER : ranks[python_path_kind_of(location->file)];
 }
