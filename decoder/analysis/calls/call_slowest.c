@@ -200,7 +200,10 @@ static void list_causes(struct search *search, bool with_each_cause)
         bool is_usually_quick =
             cause->function < result->profile->functions->len &&
             call_profile_function(result->profile, cause->function)->figures.calls > 2 * group->calls;
-        group->is_unexplained = cause->kind == CAUSE_OWN_TIME && !group->import && is_usually_quick;
+        bool is_page_fault = cause->kind == CAUSE_WAIT && cause->wait.kind == WAIT_OTHER &&
+                             call_functions_get(&result->numbered, cause->function)->is_own;
+        group->is_unexplained =
+            ((cause->kind == CAUSE_OWN_TIME && !group->import) || is_page_fault) && is_usually_quick;
         if (with_each_cause && !g_ptr_array_find(result->calls, group->slowest, NULL))
             g_ptr_array_add(result->calls, g_rc_box_acquire(group->slowest));
     }

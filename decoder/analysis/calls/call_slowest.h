@@ -24,7 +24,7 @@ struct cause_group {
     uint64_t calls, lost_ns; /* the time above their medians */
     struct slow_call *slowest;
     const char *import;  /* for own time without library calls: what it may have waited in; else NULL */
-    bool is_unexplained; /* own time in a function that is mostly quick, and is not known to wait */
+    bool is_unexplained; /* in a function that is mostly quick, and calls nothing that waits */
 };
 
 struct call_slowest {

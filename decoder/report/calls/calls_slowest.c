@@ -116,10 +116,12 @@ static void print_evidence(const struct call_slowest *slowest, const struct caus
         g_string_append_printf(text, "; its code calls %s, and may have waited there", group->import);
     if (cause->kind == CAUSE_OWN_TIME && slowest->has_library_calls)
         g_string_append(text, "; it was not seen to wait");
-    else if (group->is_unexplained)
+    else if (cause->kind == CAUSE_OWN_TIME && group->is_unexplained)
         g_string_append(text, "; that is usually quick, so the thread may have been preempted");
-    if (!wait_is_imposed(cause->wait.kind) && 5 * cause->imposed_ns > slow_call_whole(group->slowest)->figures.total_ns)
-        g_string_append_printf(text, "; also preempted or paused for %s", units_duration((double)cause->imposed_ns).text);
+    if (!wait_is_imposed(cause->wait.kind) &&
+        5 * cause->imposed_ns > slow_call_whole(group->slowest)->figures.total_ns)
+        g_string_append_printf(text, "; also preempted or paused for %s",
+                               units_duration((double)cause->imposed_ns).text);
     if (text->len)
         terminal_paragraph(STYLE_POSITION, "   %s", text->str + strlen("; "));
 }
