@@ -12,6 +12,7 @@ enum {
     /* A cause this much quicker than the worst is not a main one; the second is for an unexplained one. */
     NEGLIGIBLE_FACTOR = 1000,
     NOISE_FACTOR = 50,
+    USUAL_FACTOR = 20, /* a function with this many calls for each slow one is usually quick */
     IMPORTS_SOUGHT = 32,
 };
 
@@ -197,9 +198,9 @@ static void list_causes(struct search *search, bool with_each_cause)
             group->import =
                 waiting_import_of(result->profile->symbols,
                                   call_functions_location(search->watcher.functions, cause->function));
-        bool is_usually_quick =
-            cause->function < result->profile->functions->len &&
-            call_profile_function(result->profile, cause->function)->figures.calls > 2 * group->calls;
+        bool is_usually_quick = cause->function < result->profile->functions->len &&
+                                call_profile_function(result->profile, cause->function)->figures.calls >
+                                    USUAL_FACTOR * group->calls;
         bool is_page_fault = cause->kind == CAUSE_WAIT && cause->wait.kind == WAIT_OTHER &&
                              call_functions_get(&result->numbered, cause->function)->is_own;
         group->is_unexplained =

@@ -93,8 +93,9 @@ static void print_evidence(const struct call_slowest *slowest, const struct caus
     if (cause->wait.lock)
         wait_append_holder(g_string_append(text, "; "), &cause->wait, slowest->profile->symbols);
     bool is_named = cause->branch == cause->function || cause->branch == cause->caller;
-    if (cause->branch != CALL_NO_FUNCTION && !wait_is_imposed(cause->wait.kind) && !group->is_unexplained) {
-        if (has_median && call_functions_get(&slowest->numbered, cause->branch)->is_own)
+    if (cause->branch != CALL_NO_FUNCTION && !wait_is_imposed(cause->wait.kind)) {
+        if (has_median && !group->is_unexplained &&
+            call_functions_get(&slowest->numbered, cause->branch)->is_own)
             g_string_append_printf(text, "; the median call has no %s", name_of(slowest, cause->branch));
         else if (!is_named)
             g_string_append_printf(text, "; by way of %s", name_of(slowest, cause->branch));
@@ -114,10 +115,12 @@ static void print_evidence(const struct call_slowest *slowest, const struct caus
             units_plural((double)cause->figures.allocations), units_size((double)cause->figures.bytes).text);
     if (group->import)
         g_string_append_printf(text, "; its code calls %s, and may have waited there", group->import);
+    if (cause->kind == CAUSE_OWN_TIME && has_only_long_calls(slowest))
+        g_string_append(text, "; that includes its short callees");
     if (cause->kind == CAUSE_OWN_TIME && slowest->has_library_calls)
-        g_string_append(text, "; it was not seen to wait");
+        g_string_append(text, "; it did not block");
     else if (cause->kind == CAUSE_OWN_TIME && group->is_unexplained)
-        g_string_append(text, "; that is usually quick, so the thread may have been preempted");
+        g_string_append(text, "; it is usually quick, so the thread may have been preempted");
     if (!wait_is_imposed(cause->wait.kind) &&
         5 * cause->imposed_ns > slow_call_whole(group->slowest)->figures.total_ns)
         g_string_append_printf(text, "; also preempted or paused for %s",
