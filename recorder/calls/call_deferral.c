@@ -6,18 +6,20 @@
 #include "recorder/calls/function_ids.h"
 #include "recorder/os/clock.h"
 
-enum { CALLS_PER_GLANCE = 256, DEBT_COUNT = 4096 };
+enum { CALLS_PER_GLANCE = 256 };
 
-/* Each long call puts its function in debt, each batch of short ones pays some off, and a function without
- * debt becomes untimed. So one that is long in 1 call of 2,000 stays timed, while interrupts, which make any
- * call long now and then, do not keep all of them so. A call that is long by itself weighs more, as only its
- * own clock can see that. */
-enum { DEBT_OF_LONG_CALL = 1, DEBT_OF_OWN_TIME = 3, PAID_BY_BATCH = 2, MOST_DEBT = 128 };
+/* A long call keeps its function timed for so many more short ones. So a function that is often long stays
+ * timed, while interrupts, which make any call long now and then, do not keep all of them so. Only a call's
+ * own clock can see it stall. If a callee made it long, it is seen anyway, and a few such calls change
+ * nothing. */
+enum {
+    CALLS_AFTER_STALL = 8192,
+    CALLS_AFTER_LONG_CALL = 2048,
+    SPARE_CALLS = 8192,
+    MOST_CALLS_AHEAD = 1 << 18
+};
 
 _Static_assert(sizeof(struct call_frame) == 4 * sizeof(struct unwritten_call), "for open_bias");
-
-/* By frame id, for all threads. A race or a shared entry only moves the moment of a verdict. */
-static _Atomic uint8_t debts[DEBT_COUNT];
 
 static struct unwritten_call *unwritten_call_of(const struct call_deferral *deferral,
                                                 const struct call_frame *frame)
@@ -51,8 +53,10 @@ void call_deferral_follow_move(struct buffer *buffer, const struct call_frame *o
 
 static void follow_reset(struct call_deferral *deferral, uint32_t resets)
 {
-    for (uint32_t id = 0; id < deferral->counter_count; id++)
+    for (uint32_t id = 0; id < deferral->counter_count; id++) {
+        deferral->timed_until[id] -= (int64_t)(deferral->counters[id] & ~SHORT_CALLS_UNTIMED);
         deferral->counters[id] &= SHORT_CALLS_UNTIMED;
+    }
     atomic_thread_fence(memory_order_release);
     deferral->region->resets = resets;
 }
@@ -119,27 +123,32 @@ void call_deferral_enter(struct call_deferral *deferral, struct call_frame *fram
     call->function = frame->id;
 }
 
-static void add_debt(const struct call_frame *frame, uint64_t amount)
+static int64_t short_calls_of(const struct call_deferral *deferral, const struct call_frame *frame)
 {
-    _Atomic uint8_t *debt = &debts[frame->id % DEBT_COUNT];
-    amount += atomic_load_explicit(debt, memory_order_relaxed);
-    atomic_store_explicit(debt, amount < MOST_DEBT ? (uint8_t)amount : MOST_DEBT, memory_order_relaxed);
-    function_id_set_untimed(frame->point.function, false);
+    return (int64_t)(deferral->counters[frame->id] & ~SHORT_CALLS_UNTIMED);
 }
 
-void call_deferral_note_long(const struct call_frame *frame)
+static void keep_timed(struct call_deferral *deferral, const struct call_frame *frame, int64_t calls,
+                       int64_t spare)
 {
-    add_debt(frame, DEBT_OF_LONG_CALL);
+    int64_t count = short_calls_of(deferral, frame), *until = &deferral->timed_until[frame->id];
+    if (*until < count + MOST_CALLS_AHEAD)
+        *until = (*until > count - spare ? *until : count - spare) + calls;
+    if (*until > count)
+        function_id_set_untimed(frame->point.function, false);
+}
+
+void call_deferral_note_long(struct call_deferral *deferral, const struct call_frame *frame)
+{
+    if (frame->id < deferral->counter_count)
+        keep_timed(deferral, frame, CALLS_AFTER_LONG_CALL, SPARE_CALLS);
 }
 
 /* The call that ends a batch stands for it. Without the kernel's ticks a stall would go unseen. */
 static void judge(struct call_deferral *deferral, const struct call_frame *frame, uint64_t ticks)
 {
-    _Atomic uint8_t *debt = &debts[frame->id % DEBT_COUNT];
-    uint8_t owed = atomic_load_explicit(debt, memory_order_relaxed);
-    atomic_store_explicit(debt, owed > PAID_BY_BATCH ? owed - PAID_BY_BATCH : 0, memory_order_relaxed);
-    if (owed || frame->traits & (FUNCTION_ALWAYS_TIMED | FUNCTION_UNTIMED) || ticks > deferral->brief_ticks ||
-        !deferral->tick_seen)
+    if (frame->traits & FUNCTION_ALWAYS_TIMED || ticks > deferral->brief_ticks || !deferral->tick_seen ||
+        short_calls_of(deferral, frame) < deferral->timed_until[frame->id])
         return;
     deferral->counters[frame->id] |= SHORT_CALLS_UNTIMED;
     function_id_set_untimed(frame->point.function, true);
@@ -155,7 +164,7 @@ static bool is_short(struct call_deferral *deferral, const struct call_frame *fr
     }
     uint64_t ticks = now > frame->ticks ? now - frame->ticks : 0;
     if (ticks >= deferral->min_ticks || stall >= deferral->stall_ticks)
-        add_debt(frame, DEBT_OF_OWN_TIME + (stall > ticks ? stall : ticks) / deferral->stall_ticks);
+        keep_timed(deferral, frame, CALLS_AFTER_STALL, 0);
     else if ((deferral->counters[frame->id] + 1) % DEFERRAL_BATCH == 0)
         judge(deferral, frame, ticks);
     return ticks < deferral->min_ticks;
@@ -191,10 +200,4 @@ bool call_deferral_hold(struct buffer *buffer, const void *record, size_t size)
     bulk_memory_copy(deferral->held + used, record, size);
     top->held_size += (uint16_t)size;
     return true;
-}
-
-void call_deferral_forget_parent(void)
-{
-    for (size_t i = 0; image_settings.min_time_ns && i < DEBT_COUNT; i++)
-        atomic_store_explicit(&debts[i], 0, memory_order_relaxed);
 }

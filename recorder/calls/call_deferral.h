@@ -40,6 +40,7 @@ struct call_deferral {
     const volatile uint64_t *tick_word;
     uint64_t tick_seen;
     uint64_t min_ticks, brief_ticks, stall_ticks, kernel_tick_ticks;
+    int64_t *timed_until; /* for each counter: below this, its function does not become untimed */
     struct short_calls *region;
     bool is_refused; /* a ring has no room for more counters */
     uint32_t room;   /* the buffer's free bytes when it was armed */
@@ -77,21 +78,18 @@ bool call_deferral_drop(struct buffer *buffer);
 /* Gives each deferred call its time. */
 void call_deferral_glance(struct call_deferral *deferral, uint64_t now);
 
-/* Its function is timed again, for a while at least. */
-void call_deferral_note_long(const struct call_frame *frame);
+void call_deferral_note_long(struct call_deferral *deferral, const struct call_frame *frame);
 
 /* A call that has records ends at the buffer's time. */
 static inline void call_deferral_note_end(struct buffer *buffer, const struct call_frame *frame)
 {
-    const struct call_deferral *deferral = call_state(buffer)->deferral;
+    struct call_deferral *deferral = call_state(buffer)->deferral;
     if (deferral && buffer->ticks - frame->ticks >= deferral->min_ticks)
-        call_deferral_note_long(frame);
+        call_deferral_note_long(deferral, frame);
 }
 
 /* For a whole record that belongs to the innermost call, such as its arguments: it is written after the
  * entry, or dropped with it. After false the entry has been written, and the caller writes the record. */
 bool call_deferral_hold(struct buffer *buffer, const void *record, size_t size);
-
-void call_deferral_forget_parent(void);
 
 #endif

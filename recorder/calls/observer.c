@@ -1,5 +1,4 @@
 /* Calls as a kind: their observer, and their summary. */
-#include "recorder/calls/call_deferral.h"
 #include "recorder/calls/call_events.h"
 #include "recorder/calls/call_summary.h"
 #include "recorder/calls/function_choice.h"
@@ -19,7 +18,6 @@ static void forget_parent(void)
     function_ids_forget_parent();
     open_ended_forget_parent();
     program_events_forget_parent();
-    call_deferral_forget_parent();
     short_counters_forget_parent();
     function_choice_note_again();
 }

@@ -76,17 +76,32 @@ static bool ring_allows(size_t size)
     return false;
 }
 
+/* The new counters start from 0. */
+static bool enlarge_timed_until(struct call_deferral *deferral, size_t count)
+{
+    int64_t *larger = memory_allocate(count * sizeof *larger);
+    if (!larger)
+        return output_fail(-ENOMEM);
+    for (uint32_t id = 0; id < deferral->counter_count; id++)
+        larger[id] = deferral->timed_until[id] - (int64_t)(deferral->counters[id] & ~SHORT_CALLS_UNTIMED);
+    memory_free(deferral->timed_until, deferral->counter_count * sizeof *larger);
+    deferral->timed_until = larger;
+    return true;
+}
+
 static bool enlarge(struct buffer *buffer, struct call_deferral *deferral, uint32_t id)
 {
     const size_t head = REGION_DATA_OFFSET + sizeof(struct short_calls);
     size_t size = os_page_size();
-    while (size <= head + id * sizeof(uint64_t))
+    while (size < head + (id + 1) * sizeof(uint64_t))
         size *= 2;
     if ((deferral->is_refused = !ring_allows(size)))
         return true;
-    struct short_calls *old = deferral->region, *region = region_map((enum region_kind)REGION_SHORT_CALLS, 0,
-                                                                     0, size - REGION_DATA_OFFSET, NULL);
-    if (!region)
+    size_t count = (size - head) / sizeof(uint64_t);
+    struct short_calls *old = deferral->region;
+    struct short_calls *region =
+        region_map((enum region_kind)REGION_SHORT_CALLS, 0, 0, size - REGION_DATA_OFFSET, NULL);
+    if (!region || !enlarge_timed_until(deferral, count))
         return false;
     *region = old ? *old : (struct short_calls){.resets = buffer_resets(buffer)};
     if (old)
@@ -94,7 +109,7 @@ static bool enlarge(struct buffer *buffer, struct call_deferral *deferral, uint3
     deferral->open_bias += (uintptr_t)region - (uintptr_t)old;
     deferral->region = region;
     deferral->counters = region->counters;
-    deferral->counter_count = (uint32_t)((size - head) / sizeof(uint64_t));
+    deferral->counter_count = (uint32_t)count;
     return true;
 }
 
@@ -114,7 +129,10 @@ bool short_counters_provide(struct buffer *buffer, uint32_t id)
 
 void short_counters_release(struct buffer *buffer)
 {
-    memory_free(call_state(buffer)->deferral, sizeof(struct call_deferral));
+    struct call_deferral *deferral = call_state(buffer)->deferral;
+    if (deferral)
+        memory_free(deferral->timed_until, deferral->counter_count * sizeof *deferral->timed_until);
+    memory_free(deferral, sizeof *deferral);
 }
 
 void short_counters_forget_parent(void)
