@@ -75,11 +75,10 @@ struct recording {
     bool has_part_of_project;  /* other settings left some of it unmeasured */
     struct settings settings;  /* only those of calls; where processes differ, the last that was read */
     GHashTable *matched_globs; /* const char *: those of the settings that named a function */
-    GHashTable
-        *cut_functions; /* locations: some calls ended at a tail call from there, and not at its return */
-    struct interned interned; /* a foreign file may add to them while it is streamed */
-    struct problems problems; /* final only after the events have been streamed */
-    bool damaged;             /* some of those losses are in the stored bytes, not in the run */
+    GHashTable *cut_functions; /* locations: the end of a tail call from there was not seen */
+    struct interned interned;  /* a foreign file may add to them while it is streamed */
+    struct problems problems;  /* final only after the events have been streamed */
+    bool damaged;              /* some of those losses are in the stored bytes, not in the run */
     const struct process *collected_process; /* while it is set, recording_collect visits no other */
     GPtrArray *sources;                      /* struct source *, one for each path */
 };

@@ -8,6 +8,7 @@
 #include "recorder/base/typed_text.h"
 #include "recorder/calls/demangler.h"
 #include "recorder/format/call_records.h"
+#include "recorder/libcalls/library_functions.h"
 #include "recorder/modules/module_symbols.h"
 #include "recorder/os/memory.h"
 #include "recorder/state/image.h"
@@ -163,6 +164,9 @@ bool function_is_chosen(enum setting list, uintptr_t function)
 {
     if (!image_settings.text[list])
         return list == SETTING_FUNCTIONS;
+    /* Library calls are those of the chosen functions, and the rewriter has left out the excluded ones. */
+    if (function & FUNCTION_IS_LIBRARY)
+        return list == SETTING_FUNCTIONS || function_name_is_chosen(list, library_function_name(function));
     const struct loaded_module *module = modules_find(function);
     const struct module_matches *matches = module ? matches_of(module) : NULL;
     const struct totals_entry *entry =

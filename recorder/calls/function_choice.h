@@ -8,8 +8,8 @@
 
 #include "recorder/base/settings.h"
 
-/* `function` is its entry in memory. A list that is not set chooses all if it is SETTING_FUNCTIONS, else
- * none. */
+/* `function` is its entry in memory, or a library function's key. A list that is not set chooses all if it is
+ * SETTING_FUNCTIONS, else none. */
 bool function_is_chosen(enum setting list, uintptr_t function);
 
 /* For a function that is known by its symbol alone, as an import is. */

@@ -26,29 +26,21 @@ static void remember(uintptr_t function, uint32_t id)
 static uint32_t traits_of(uintptr_t function)
 {
     bool is_watched = function_is_chosen(SETTING_KEEP_SLOWEST, function);
-    bool is_always_timed = image_settings.min_time_ns && (is_watched || value_choice_of(function));
+    /* A read that is short a million times is just the call that blocks once. */
+    bool is_always_timed = image_settings.min_time_ns &&
+                           (is_watched || function & FUNCTION_IS_LIBRARY || value_choice_of(function));
     return (is_watched ? FUNCTION_WATCHED : 0) | (is_always_timed ? FUNCTION_ALWAYS_TIMED : 0);
-}
-
-/* A read that is short a million times is just the call that blocks once. */
-static uint32_t traits_of_library_function(uintptr_t key)
-{
-    const char *name = library_function_name(key);
-    return (name && function_name_is_chosen(SETTING_KEEP_SLOWEST, name) ? FUNCTION_WATCHED : 0) |
-           (image_settings.min_time_ns ? FUNCTION_ALWAYS_TIMED : 0);
 }
 
 static uint32_t define(uintptr_t function)
 {
-    bool is_library = function & FUNCTION_IS_LIBRARY;
-    if (!is_library && !function_is_chosen(SETTING_FUNCTIONS, function))
+    if (!function_is_chosen(SETTING_FUNCTIONS, function))
         return FUNCTION_LEFT_OUT;
-    uint32_t frame = is_library ? library_function_id(function) : frames_of_function(function);
+    uint32_t frame =
+        function & FUNCTION_IS_LIBRARY ? library_function_id(function) : frames_of_function(function);
     if (frame > FUNCTION_FRAME_MASK)
         image_note_lost_event();
-    if (!frame || frame > FUNCTION_FRAME_MASK)
-        return 0;
-    return frame | (is_library ? traits_of_library_function(function) : traits_of(function));
+    return frame && frame <= FUNCTION_FRAME_MASK ? frame | traits_of(function) : 0;
 }
 
 uint32_t function_id_find(uintptr_t function)

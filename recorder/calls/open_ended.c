@@ -6,7 +6,7 @@
 #include "recorder/calls/measured_code.h"
 #include "recorder/libcalls/library_functions.h"
 #include "recorder/libcalls/waits.h"
-#include "recorder/stacks/frames.h"
+#include "recorder/modules/modules.h"
 #include "recorder/state/recording.h"
 #include "recorder/store/definitions.h"
 #include "recorder/store/thread.h"
@@ -30,7 +30,8 @@ static void record_slowly(void *argument)
 static void record(enum call_action action, uintptr_t function, const uintptr_t *return_address)
 {
     struct request request = {
-        action, {.stack_pointer = (uintptr_t)return_address, .function = function, .source = SOURCE_REWRITTEN}};
+        action,
+        {.stack_pointer = (uintptr_t)return_address, .function = function, .source = SOURCE_REWRITTEN}};
     if (!call_writer_try(action, &request.point))
         call_with_vectors_saved(&request, NULL, NULL, record_slowly);
 }
@@ -114,21 +115,21 @@ static void sample_waits(void *function)
     waits_sample((uintptr_t)function);
 }
 
-void open_ended_boundary_after(uintptr_t function)
+void open_ended_library_ends(uintptr_t function)
 {
     if (!waits_pass_boundary())
         call_with_vectors_saved((void *)function, NULL, NULL, sample_waits);
 }
 
-void open_ended_boundary_before(void)
+void open_ended_library_begins(void)
 {
-    open_ended_boundary_after(0);
+    open_ended_library_ends(0);
 }
 
 static void end_call(uintptr_t function, const uintptr_t *return_address)
 {
     if (function & FUNCTION_IS_LIBRARY)
-        open_ended_boundary_after(function);
+        open_ended_library_ends(function);
     record(CALL_ACTION_EXIT, function, return_address);
     open_ended_count -= open_ended_count > 0;
 }
@@ -152,8 +153,8 @@ void open_ended_return(uintptr_t unused, const uintptr_t *return_address)
 /* One whose end will not be seen is counted, and takes no time. */
 static void enter_library(uintptr_t function, const uintptr_t *return_address, bool has_check)
 {
-    open_ended_boundary_before();
     record(CALL_ACTION_ENTER, function, return_address);
+    open_ended_library_begins();
     if (!has_check || !leave_open(return_address))
         record(CALL_ACTION_EXIT, function, return_address);
 }
@@ -197,9 +198,9 @@ static bool is_seen(uintptr_t address)
 static void define_cut(void *argument)
 {
     uintptr_t function = (uintptr_t)argument;
-    uint32_t id = frames_of_function(function);
-    if (id)
-        DEFINITIONS_WRITE_FIELDS(EXTENDED_CALL_CUT, NULL, id);
+    struct loaded_module *module = modules_find(function);
+    if (module)
+        DEFINITIONS_WRITE_FIELDS(EXTENDED_CALL_CUT, NULL, module_id(module), function - module->bias);
     word_map_put(&cut_functions, function, true);
 }
 

@@ -30,8 +30,8 @@ void open_ended_onward_tail_call(uintptr_t function, const uintptr_t *stack);
 void open_ended_return(uintptr_t unused, const uintptr_t *return_address);
 
 /* The boundaries of waits.h, around any library call. */
-void open_ended_boundary_before(void);
-void open_ended_boundary_after(uintptr_t function);
+void open_ended_library_begins(void);
+void open_ended_library_ends(uintptr_t function);
 
 struct loaded_module;
 void open_ended_forget_module(struct loaded_module *module);

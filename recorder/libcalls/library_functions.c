@@ -62,7 +62,7 @@ uintptr_t library_function_learn_pointer(uintptr_t address)
 
 const char *library_function_name(uintptr_t key)
 {
-    return key & KEY_IS_ADDRESS ? NULL : ((const struct named_function *)KEY_POINTER(key))->name;
+    return key & KEY_IS_ADDRESS ? "" : ((const struct named_function *)KEY_POINTER(key))->name;
 }
 
 static uint32_t define(enum libcall_extended_kind kind, uintptr_t key, struct loaded_module *module,

@@ -26,7 +26,7 @@ static inline uintptr_t library_function_of_pointer(uintptr_t address)
 /* Gives a function of any module a key without a name, and other code 0. */
 uintptr_t library_function_learn_pointer(uintptr_t address);
 
-/* NULL for such a key. */
+/* Empty for such a key. */
 const char *library_function_name(uintptr_t key);
 
 /* Its frame, defined if need be. 0 if that failed. */

@@ -8,9 +8,13 @@
 #include "decoder/read/store/run.h"
 #include "recorder/base/varint.h"
 
+struct cut_function {
+    uint64_t module, address;
+};
+
 struct image_calls {
     bool has_calls;
-    GArray *cut_frames; /* uint64_t */
+    GArray *cut_functions; /* kept until their modules have been read */
 };
 
 struct block_calls {
@@ -223,13 +227,14 @@ static bool decode_matched_glob(struct block_decoder *decoder, struct cursor *fi
 static bool decode_cut(struct block_decoder *decoder, struct cursor *fields)
 {
     struct image_calls *state = decoder->image->families[FAMILY_CALLS];
-    uint64_t frame;
-    if (!cursor_read_varint(fields, &frame))
+    struct cut_function cut;
+    if (!cursor_read_varint(fields, &cut.module) || !cursor_read_varint(fields, &cut.address))
         return error_at(fields, "a tail call's record is cut short");
-    BLOCK_DESCRIBE(decoder, "a call ended at a tail call from frame %" PRIu64, frame);
-    if (!state->cut_frames)
-        state->cut_frames = g_array_new(false, false, sizeof frame);
-    g_array_append_val(state->cut_frames, frame);
+    BLOCK_DESCRIBE(decoder, "a call ended at a tail call: module=%" PRIu64 " address=0x%" PRIx64, cut.module,
+                   cut.address);
+    if (!state->cut_functions)
+        state->cut_functions = g_array_new(false, false, sizeof cut);
+    g_array_append_val(state->cut_functions, cut);
     return true;
 }
 
@@ -264,18 +269,21 @@ static void defined(struct image *image)
     const struct image_calls *state = image->families[FAMILY_CALLS];
     if (state->has_calls)
         image->recording->contents |= CONTENT_CALLS;
-    for (size_t index = 0; state->cut_frames && index < state->cut_frames->len; index++) {
-        uint32_t location = stack_decoder_location(image->families[FAMILY_STACK],
-                                                   g_array_index(state->cut_frames, uint64_t, index));
-        if (location)
-            g_hash_table_add(image->recording->cut_functions, GUINT_TO_POINTER(location));
+    for (size_t index = 0; state->cut_functions && index < state->cut_functions->len; index++) {
+        const struct cut_function *cut = &g_array_index(state->cut_functions, struct cut_function, index);
+        const struct location entry = {.kind = LOCATION_NATIVE,
+                                       .module =
+                                           stack_decoder_module(image->families[FAMILY_STACK], cut->module),
+                                       .address = cut->address};
+        g_hash_table_add(image->recording->cut_functions,
+                         GUINT_TO_POINTER(interned_add_location(&image->recording->interned, &entry)));
     }
 }
 
 static void close_image(struct image *image)
 {
     struct image_calls *state = image->families[FAMILY_CALLS];
-    g_clear_pointer(&state->cut_frames, g_array_unref);
+    g_clear_pointer(&state->cut_functions, g_array_unref);
 }
 
 const struct family calls_family = {

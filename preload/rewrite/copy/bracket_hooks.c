@@ -5,7 +5,7 @@
 #include "preload/rewrite/plan/plan.h"
 #include "recorder/calls/open_ended.h"
 
-enum { PAIR_HOOK_SIZE = 25, TARGET_HOOK_MAX_SIZE = 20 + INSTRUCTION_MAX_SIZE };
+enum { PAIR_HOOK_SIZE = 31, TARGET_HOOK_MAX_SIZE = 20 + INSTRUCTION_MAX_SIZE };
 
 static bool ends_open_call(const struct program *program, const struct block *block)
 {
@@ -15,7 +15,9 @@ static bool ends_open_call(const struct program *program, const struct block *bl
 
 uint32_t bracket_return_hook_size(const struct block *block)
 {
-    return !block->has_return_hook ? 0 : block->bracket == BRACKET_PAIR ? PAIR_HOOK_SIZE : PROBE_STUB_CALL_SIZE;
+    return !block->has_return_hook          ? 0
+           : block->bracket == BRACKET_PAIR ? PAIR_HOOK_SIZE
+                                            : PROBE_STUB_CALL_SIZE;
 }
 
 uint32_t bracket_hooks_measure(const struct program *program, const struct block *block)
@@ -31,16 +33,20 @@ static void load_rdi(struct assembler *assembler, uint64_t value)
     assemble_bytes(assembler, &value, sizeof value);
 }
 
-static void write_pair_hook(struct writer *writer, uint32_t offset, enum probe_stub stub)
+static void write_pair_hook(struct writer *writer, bool is_entry)
 {
     struct assembler *assembler = writer->assembler;
+    uintptr_t key = imports_of_block(writer->program, writer->block)->key;
+    enum value_choice values = value_choice_of(key);
+    uint32_t offset = is_entry ? writer->last : writer->block->end;
     assembler_stand_at(assembler, offset, 0);
     ASSEMBLE(assembler, 0x6a, 0); /* push $0 */
     assembler_stand_at(assembler, offset, 8);
     ASSEMBLE(assembler, 0x57); /* push %rdi */
     assembler_stand_at(assembler, offset, 16);
-    load_rdi(assembler, imports_of_block(writer->program, writer->block)->key);
-    probe_call_stub(assembler, offset, 16, stub);
+    load_rdi(assembler, key);
+    probe_call_stub(assembler, offset, 16, is_entry ? probe_entry_stub(values) : STUB_LIBRARY_ENDS);
+    probe_call_stub(assembler, offset, 16, is_entry ? STUB_LIBRARY_BEGINS : probe_return_stub(values));
     ASSEMBLE(assembler, 0x5f); /* pop %rdi */
     assembler_stand_at(assembler, offset, 8);
     assemble_move_stack(assembler, 8);
@@ -85,7 +91,7 @@ static void write_target_hook(struct writer *writer, uint32_t offset, enum probe
 void bracket_write_before_call(struct writer *writer)
 {
     if (writer->block->bracket == BRACKET_PAIR)
-        write_pair_hook(writer, writer->last, STUB_LIBRARY_ENTER);
+        write_pair_hook(writer, true);
     else if (writer->block->bracket == BRACKET_OPEN)
         write_target_hook(writer, writer->last, STUB_OPEN_CALL);
 }
@@ -94,7 +100,7 @@ void bracket_write_return_hook(struct writer *writer)
 {
     const struct block *block = writer->block;
     if (block->has_return_hook && block->bracket == BRACKET_PAIR)
-        write_pair_hook(writer, block->end, STUB_LIBRARY_EXIT);
+        write_pair_hook(writer, false);
     else if (block->has_return_hook)
         probe_call_stub(writer->assembler, block->end, 0, STUB_RETURNED);
 }

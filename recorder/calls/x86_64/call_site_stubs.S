@@ -1,5 +1,5 @@
 /* The stubs of call_site_stubs.h. */
-#include "call_offsets.h"
+#include "first_tier.inc"
 #include "stub_macros.inc"
 
         .text
@@ -17,29 +17,35 @@
         .size   \name, . - \name
 .endm
 
-/* As waits_pass_boundary, and then the ordinary stub. The slow path has no key to give at an entry. */
-.macro  LIBRARY_STUB name, ordinary, sample
+/* As waits_pass_boundary, or else `sample`. A plain entry has just left its time in the buffer. */
+.macro  BOUNDARY_STUB name, sample, follows_entry
 FUNCTION \name
         .cfi_startproc
         cmpq    $0, clock_kernel_reader(%rip)
-        jne     1f
+        jne     2f
         SAVE    rax, rdx
-        rdtsc
-        shl     $32, %rdx
-        or      %rdx, %rax
-        mov     wait_times@gottpoff(%rip), %rdx
+        .if     \follows_entry
+        mov     buffer_of_thread@gottpoff(%rip), %rdx
+        mov     %fs:(%rdx), %rdx
+        mov     ASM_BUFFER_TICKS(%rdx), %rax
+        cmpq    $0, ASM_BUFFER_PLAIN_STACK(%rdx)
+        jne     1f
+        .endif
+        READ_CLOCK
+1:      mov     wait_times@gottpoff(%rip), %rdx
         cmp     %fs:ASM_WAIT_DUE(%rdx), %rax
         cmovae  %fs:ASM_WAIT_BOUNDARY(%rdx), %rax
         mov     %rax, %fs:ASM_WAIT_BOUNDARY(%rdx)
         RESTORE rdx, rax
-        jb      \ordinary
-1:      CALL_KEEPING_REGISTERS \sample, 0
-        jmp     \ordinary
+        jae     2f
+        ret
+2:      CALL_KEEPING_REGISTERS \sample, 0
+        ret
         END     \name
 .endm
 
-        LIBRARY_STUB call_stub_library_enter, call_stub_enter, open_ended_boundary_before
-        LIBRARY_STUB call_stub_library_exit, call_stub_exit, open_ended_boundary_after
+        BOUNDARY_STUB call_stub_library_begins, open_ended_library_begins, follows_entry=1
+        BOUNDARY_STUB call_stub_library_ends, open_ended_library_ends, follows_entry=0
 
 .macro  TARGET_STUB name, function
 FUNCTION \name
