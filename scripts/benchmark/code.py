@@ -2,13 +2,14 @@
 from pathlib import Path
 from typing import Iterator
 
-from benchmark.measure import Bench, Job, remove, size_on_disk
-from benchmark.results import Row, bytes_per_event, fraction_of_peer, multiple, seconds
+from benchmark.measure import Bench, Job, Word, remove, size_on_disk
+from benchmark.results import Row, bytes_per_event, fraction_of_peer, megabytes, multiple, seconds
 
 DUKTAPE = Path("/usr/share/duktape")
+COARSE_FUNCTIONS = "duk_eval_raw,duk_bi_json_*_helper,duk_bi_array_prototype_sort,duk_heap_mark_and_sweep"
 
 
-def duktape(bench: Bench, name: str = "duk_host", *flags: str) -> Job:
+def duktape(bench: Bench, name: str = "duk_host", *flags: Word) -> Job:
     program = bench.compile(name, *flags, f"-I{DUKTAPE}", bench.sources / "duk_host.c", DUKTAPE / "duktape.c", "-lm")
     return Job([program, bench.sources / "duk_work.js"])
 
@@ -36,6 +37,32 @@ def rewritten_calls(bench: Bench) -> Iterator[Row]:
     job = duktape(bench)
     # uftrace crashes on duktape without -e.
     yield from beside_uftrace(bench, "duktape", job, bench.recorded(job, record="calls"), ["-e", "-P", "."], 3)
+
+
+def same_counts(bench: Bench) -> Row:
+    """duktape's work depends on the time and on its addresses, so both are fixed here."""
+    job = duktape(bench, "duk_host_fixed", bench.sources / "fixed_time.c")
+    counts = []
+    for settings in {"record": "calls"}, {"min_time": "10us"}:
+        bench.run(bench.recorded(job.under("setarch", "-R"), **settings))
+        rows = bench.report("calls", bench.scratch / "recording", "--top", "0")["rows"]
+        counts.append({row["function"]: row["calls"] for row in rows if "duk" in row["function"]})
+    whole, ours = counts
+    return Row("Calls, counts: duktape, --min-time 10us", f"{sum(ours.values()):,}",
+               f"every call {sum(whole.values()):,}", "", "the same", ours == whole)
+
+
+def fewer_calls(bench: Bench) -> Iterator[Row]:
+    job = duktape(bench)
+    native, _, counted, chosen = bench.best(
+        "calls, recording less", job, bench.recorded(job, "whole", record="calls"),
+        bench.recorded(job, "counted", min_time="10us"), bench.recorded(job, "chosen", functions=COARSE_FUNCTIONS))
+    yield multiple("Calls, CPU: duktape, --min-time 10us", counted.cpu, "native", native.cpu, 2.5)
+    yield multiple("Calls, CPU: duktape, --functions", chosen.cpu, "native", native.cpu, 1.05)
+    whole, ours = (size_on_disk(bench.scratch / name) for name in ("whole", "counted"))
+    yield Row("Calls, disk: duktape, --min-time 10us", megabytes(ours), f"every call {megabytes(whole)}",
+              f"1/{whole / ours:.0f}", "1/50", 50 * ours <= whole)
+    yield same_counts(bench)
 
 
 def coverage(bench: Bench) -> Iterator[Row]:

@@ -79,9 +79,9 @@ class Bench:
         variables |= {"LD_PRELOAD": str(self.build / "libtrace.so"), "LIBTRACE_DIR": str(self.scratch / name)}
         return Job(job.command, job.environment | variables, self.scratch / name)
 
-    def report(self, command: str, recording: Path) -> Any:
+    def report(self, command: str, recording: Path, *flags: str) -> Any:
         """The JSON of a report. A figure for an incomplete recording would mean nothing."""
-        result = json.loads(subprocess.check_output([self.libtrace, command, "--json", recording]))
+        result = json.loads(subprocess.check_output([self.libtrace, command, "--json", recording, *flags]))
         if not result["complete"]:
             sys.exit(f"the recording is incomplete: {result['problems']}")
         return result
