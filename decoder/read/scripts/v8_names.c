@@ -5,10 +5,15 @@
 #define TIER_MARKS "~^+*"
 #define OPTIMISED '*'
 
+/* From version 13 on, these follow the mark of code that was compiled for one closure alone. */
+#define SPECIALISED_MARKS "+*"
+#define SPECIALISED '\''
+
 bool v8_position_shift(unsigned major, unsigned minor, uint64_t *shift)
 {
     *shift = 0x40;
-    return (major == 10 && minor == 2) || (major == 11 && minor == 3) || (major == 12 && minor == 4);
+    return (major == 10 && minor == 2) || (major == 11 && minor == 3) || (major == 12 && minor == 4) ||
+           (major == 13 && minor == 6);
 }
 
 static const char *after_script_tag(const char *name)
@@ -19,6 +24,13 @@ static const char *after_script_tag(const char *name)
         if (g_str_has_prefix(name, tags[i]))
             return name + strlen(tags[i]);
     return NULL;
+}
+
+static const char *after_marks(const char *name)
+{
+    if (!*name || !strchr(TIER_MARKS, *name))
+        return name;
+    return name + 1 + (strchr(SPECIALISED_MARKS, *name) && name[1] == SPECIALISED);
 }
 
 bool v8_has_true_positions(const char *name)
@@ -58,7 +70,7 @@ struct location v8_location(const char *name, const struct jit_position *positio
     if (!rest)
         return (struct location){.kind = LOCATION_NATIVE, .function = name};
     struct location location = {.kind = LOCATION_SCRIPT};
-    g_autofree char *text = g_strdup(rest + (*rest && strchr(TIER_MARKS, *rest)));
+    g_autofree char *text = g_strdup(after_marks(rest));
     /* Up to version 10 there is a line, and later a column after it. */
     bool has_position = cut_number(text, &location.function_line);
     cut_number(text, &location.function_line);

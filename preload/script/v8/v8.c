@@ -28,6 +28,7 @@ static const struct release {
     {10, 2, "", COMMON_FLAGS " --no-write-protect-code-memory --no-wasm-write-protect-code-memory"},
     {11, 3, "--no-freeze-flags-after-init", COMMON_FLAGS " --no-write-protect-code-memory"},
     {12, 4, "--no-freeze-flags-after-init", COMMON_FLAGS " --no-maglev-inlining"},
+    {13, 6, "--no-freeze-flags-after-init", COMMON_FLAGS " --no-maglev-inlining"},
 };
 
 static struct {

@@ -123,6 +123,15 @@ static void test_older_v8_names_have_no_column(void **state)
     assert_int_equal(location.function_line, 12);
 }
 
+static void test_v8_code_for_one_closure_has_the_name_of_its_function(void **state)
+{
+    GStringChunk *strings = ((struct fixture *)*state)->code.strings;
+    assert_string_equal(v8_location("JS:*'hot /a.js:6:15", NULL, strings).function, "hot");
+    assert_string_equal(v8_location("JS:+'hot /a.js:6:15", NULL, strings).function, "hot");
+    assert_null(v8_location("JS:*' /a.js:6:15", NULL, strings).function);
+    assert_string_equal(v8_location("JS:~'quoted' /a.js:6:15", NULL, strings).function, "'quoted'");
+}
+
 static void test_bad_record_is_named_and_keeps_those_before(void **state)
 {
     struct fixture *fixture = *state;
@@ -154,6 +163,7 @@ int main(void)
         TEST(test_moved_code_keeps_its_positions),
         TEST(test_only_optimised_v8_code_has_positions_whatever_bytes_name_the_file),
         TEST(test_older_v8_names_have_no_column),
+        TEST(test_v8_code_for_one_closure_has_the_name_of_its_function),
         TEST(test_bad_record_is_named_and_keeps_those_before),
         TEST(test_perf_map_goes_on_after_a_bad_line_and_drops_a_cut_one),
     };
