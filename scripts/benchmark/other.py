@@ -21,7 +21,7 @@ def start_up(bench: Bench) -> Iterator[Row]:
 
 
 def lua(bench: Bench) -> Iterator[Row]:
-    for interpreter in ("lua5.1", "lua5.4", "luajit"):
+    for interpreter in ("lua5.1", "lua5.3", "lua5.4", "luajit"):
         job = Job([interpreter, bench.sources / "tables_churn.lua"])
         native, ours = bench.best(interpreter, job, bench.recorded(job, record="scripts"))
         yield multiple(f"Scripts, CPU: {interpreter}", ours.cpu, "native", native.cpu, 2)

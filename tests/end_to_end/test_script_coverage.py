@@ -7,7 +7,7 @@ import pytest
 from support import PROGRAMS, libtrace, line_of, report
 
 SCRIPTS = PROGRAMS / "scripts"
-each_lua = pytest.mark.parametrize("lua", [["lua5.1"], ["lua5.4"], ["luajit", "-joff"]], ids=lambda lua: lua[0])
+each_lua = pytest.mark.parametrize("lua", [["lua5.1"], ["lua5.3"], ["lua5.4"], ["luajit", "-joff"]], ids=lambda lua: lua[0])
 
 
 def counts_at(name, markers, *recordings):
@@ -16,7 +16,7 @@ def counts_at(name, markers, *recordings):
     return [counts[line_of(f"scripts/{name}", marker)] for marker in markers]
 
 
-@pytest.mark.parametrize("lua", ["lua5.1", "lua5.4", "luajit"])
+@pytest.mark.parametrize("lua", ["lua5.1", "lua5.3", "lua5.4", "luajit"])
 def test_counts_survive_a_kill_and_show_what_never_ran(work, lua):
     recording = work.record([lua, SCRIPTS / "killed.lua"], status=-signal.SIGKILL, record="scripts,coverage")
     markers = ["doubles", "calls twice", "never runs", "after the kill"]

@@ -10,7 +10,7 @@ import pytest
 from support import PROGRAMS, libtrace, line_of, report, run, tool
 
 SCRIPTS = PROGRAMS / "scripts"
-INTERPRETERS = ["lua5.1", "lua5.4", "luajit"]
+INTERPRETERS = ["lua5.1", "lua5.3", "lua5.4", "luajit"]
 each_lua = pytest.mark.parametrize("lua", INTERPRETERS)
 
 
@@ -42,6 +42,11 @@ def places_in(frames, *sources):
     return [place(frame) for frame in frames if place(frame)[0] in sources]
 
 
+def closure_blocks(lua):
+    """Those of plain.lua, with their one upvalue. Lua 5.3 uses a closure again if its upvalues are the same."""
+    return 2 if lua == "lua5.3" else 51
+
+
 @pytest.fixture(scope="module")
 def host(module_work):
     @functools.cache
@@ -58,7 +63,7 @@ def host(module_work):
 def test_host_that_opens_no_library_gets_lines(work, host, lua, linking):
     rows = stacks(work.record_unharmed([host(lua, linking), "bare", SCRIPTS / "plain.lua"], record="scripts"))
     assert made_at(rows, at("plain.lua", "a table")) in (50, 51)
-    assert made_at(rows, at("plain.lua", "a closure")) == 51
+    assert made_at(rows, at("plain.lua", "a closure")) == closure_blocks(lua)
 
 
 def test_plugins_with_different_luas_take_turns_at_one_address(work, host):
@@ -72,9 +77,9 @@ def test_plugins_with_different_luas_take_turns_at_one_address(work, host):
 @pytest.mark.parametrize("scenario, states", [("threads", 4), ("fibers", 2), ("allocator", 1)])
 def test_each_block_of_each_state_counts_once_and_is_freed(work, host, lua, scenario, states):
     rows = stacks(work.record_unharmed([host(lua), scenario, SCRIPTS / "plain.lua"], record="scripts"))
-    assert made_at(rows, at("plain.lua", "a closure")) == states * 51
+    assert made_at(rows, at("plain.lua", "a closure")) == states * closure_blocks(lua)
     in_script = [row for row in rows if at("plain.lua", "a closure") in map(place, row["frames"])]
-    assert sum(row["allocations"] for row in in_script) == states * 51
+    assert sum(row["allocations"] for row in in_script) == states * closure_blocks(lua)
     for row in in_script:
         assert row["live_bytes"] == 0
         assert places_in(row["frames"], "plain.lua", "host.c")[1:3] == [
@@ -86,8 +91,8 @@ def test_each_block_of_each_state_counts_once_and_is_freed(work, host, lua, scen
 @pytest.mark.parametrize("record", ["scripts", "all"])
 def test_script_and_native_frames_are_in_their_true_order(work, host, lua, record):
     rows = stacks(work.record_unharmed([host(lua), "libraries", SCRIPTS / "mixed.lua"], record=record))
-    resume_call = ("host.c", line_of("scripts/host.c", "lua_resume(thread, from" if lua == "lua5.4" else
-                                     "lua_resume(thread, 0"))
+    resume_arguments = {"lua5.3": "from, 0)", "lua5.4": "from, 0,"}.get(lua, "0)")
+    resume_call = at("host.c", f"lua_resume(thread, {resume_arguments}")
     callers = [at("mixed.lua", "allocates"), at("mixed.lua", "in the metamethod"), at("host.c", "reads a field"),
                at("mixed.lua", "in the coroutine"), resume_call, at("host.c", "/* resumes"),
                at("mixed.lua", "in the callback"), at("host.c", "calls back"),
@@ -214,7 +219,7 @@ def test_runtimes_that_are_not_recognised_are_left_alone_and_named(work, host):
     stripped = shutil.copy(host("lua5.4"), work.path / "stripped")
     run(["strip", stripped])
     for command, text in [([stripped, "bare", SCRIPTS / "plain.lua"], "no symbols"),
-                          ([work.build("scripts/other_lua.c")], "not Lua 5.1, Lua 5.4 or LuaJIT"),
+                          ([work.build("scripts/other_lua.c")], "not Lua 5.1, 5.3, 5.4 or LuaJIT"),
                           (["perl", "-e", "1"], "Perl"),
                           (["true"], "no script runtime")]:
         problems = report("heap", work.record_unharmed(command, record="scripts"))["problems"]

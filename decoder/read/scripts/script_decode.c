@@ -228,8 +228,8 @@ static void note_absence(const struct image *image)
         if (scripts && scripts->functions)
             return;
     }
-    problems_add_note(&image->recording->problems, "no script runtime was recognised; Python, Lua 5.1, Lua "
-                                                   "5.4, LuaJIT 2.1, Node and SpiderMonkey are known");
+    problems_add_note(&image->recording->problems, "no script runtime was recognised; Python, Lua 5.1, 5.3 "
+                                                   "and 5.4, LuaJIT 2.1, Node and SpiderMonkey are known");
 }
 
 static void defined(struct image *image)

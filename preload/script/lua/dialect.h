@@ -82,11 +82,18 @@ struct lua_function_info {
     bool is_builtin; /* LuaJIT has some that are written in Lua */
 };
 
+/* Of at most a word; 0 bytes if it is not known. */
+struct lua_field {
+    void *address;
+    size_t size;
+};
+
 struct lua_dialect {
     const char *name;
     unsigned major, minor;
     bool is_luajit;
     bool ends_with_spare_return; /* also after a return statement */
+    bool reports_tail_calls;     /* to a hook, and not the returns from them */
     size_t event_line_offset;    /* of currentline in lua_Debug */
     /* Instructions that allocate without first saving the program counter, as a set of operation codes. */
     uint64_t lazy_operations;
@@ -107,20 +114,18 @@ struct lua_dialect {
     struct lua_function_info (*describe)(const struct lua_prototype *prototype);
     uint32_t (*line_at)(const struct lua_prototype *prototype, uint32_t instruction);
     const struct lua_prototype *(*child)(const struct lua_prototype *prototype, uint32_t index);
+    /* A thread's record of the instruction that it traced last, given its hook. NULL if there is none. */
+    struct lua_field (*last_traced)(struct lua_thread *thread, const void *hook);
 };
 
-extern const struct lua_dialect lua51_dialect, lua54_dialect, luajit_dialect;
-
-/* Lua 5.4's record of the instruction that it traced last. NULL unless the thread shows `hook` where
- * expected. */
-int *lua54_last_traced(struct lua_thread *thread, const void *hook);
+extern const struct lua_dialect lua51_dialect, lua53_dialect, lua54_dialect, luajit_dialect;
 
 /* What every collectable object starts with. */
 #define LUA_OBJECT_HEADER    \
     const void *next_object; \
     uint8_t tag, marks
 
-/* The same in all three. */
+/* The same in all dialects. */
 struct lua_string {
     uint8_t header[24];
     char text[];

@@ -1,16 +1,7 @@
 /* The structures of Lua 5.4, as far as they are read. */
-#include "preload/script/lua/dialect.h"
+#include "preload/script/lua/call_list.h"
 
-#include "recorder/os/os.h"
-
-enum {
-    TAG_LUA_CLOSURE = 0x46,
-    TAG_C_FUNCTION = 0x16,
-    TAG_C_CLOSURE = 0x66,
-    TAG_THREAD = 8,
-    TAG_PROTOTYPE = 10,
-    OPERATION_NEW_TABLE = 19,
-};
+enum { TAG_PROTOTYPE = 10, OPERATION_NEW_TABLE = 19 };
 
 /* Lines are stored as steps from one instruction to the next, with one of these now and then. */
 struct line_anchor {
@@ -33,34 +24,13 @@ struct lua_prototype {
     const void *gray_list;
 };
 
-struct closure {
-    LUA_OBJECT_HEADER;
-    const void *gray_list;
-    union {
-        uintptr_t c_function;
-        const struct lua_prototype *prototype;
-    };
-};
-
-struct value {
-    union {
-        const struct closure *closure;
-        uintptr_t c_function;
-    };
-    uint8_t tag;
-};
-
-struct call {
-    uintptr_t function, top;
-    const struct call *previous, *next;
+struct script_call {
+    struct call call;
     const uint32_t *saved_counter;
 };
 
 struct lua_thread {
-    LUA_OBJECT_HEADER;
-    uintptr_t top;
-    const struct lua_global *global;
-    const struct call *call;
+    struct thread_head head;
     uintptr_t stack_end, stack;
     const void *lists[5], *first_call[8];
     const void *hook;
@@ -68,21 +38,6 @@ struct lua_thread {
     uint32_t c_call_count;
     int last_traced;
 };
-
-static bool is_thread(const void *object)
-{
-    return ((const struct lua_thread *)object)->tag == TAG_THREAD;
-}
-
-static const struct lua_global *global(const struct lua_thread *thread)
-{
-    return thread->global;
-}
-
-static uintptr_t position(const struct lua_thread *thread)
-{
-    return (uintptr_t)thread->call;
-}
 
 /* From 5.4.5 on, pointers into a stack are turned into offsets while it is reallocated. */
 static const struct value *function_of(const struct lua_thread *thread, const struct call *call)
@@ -94,35 +49,19 @@ static const struct value *function_of(const struct lua_thread *thread, const st
 
 static bool fits(const struct lua_thread *thread, const void *function)
 {
-    const struct value *top = (const struct value *)thread->top - 1;
-    return (uintptr_t)(top - 1) == thread->stack && os_is_readable(top) && top->closure == function &&
-           top->tag == TAG_LUA_CLOSURE && os_is_readable(thread->call) &&
-           thread->call->function == thread->stack;
+    return call_list_fits(&thread->head, thread->stack, function);
+}
+
+static struct lua_step step_of(const struct lua_prototype *prototype, const struct call *call,
+                               const uint32_t *running)
+{
+    return lua_step_in(prototype, prototype->code, prototype->code_count,
+                       running ?: ((const struct script_call *)call)->saved_counter);
 }
 
 static struct lua_step *read_stack(const struct lua_span *span, struct lua_step *next, struct lua_step *limit)
 {
-    const uint32_t *running = span->running;
-    for (const struct call *call = (const struct call *)span->top;
-         (uintptr_t)call != span->bottom && call->previous && next < limit; call = call->previous) {
-        const struct value *function = function_of(span->thread, call);
-        if (function->tag == TAG_LUA_CLOSURE) {
-            const struct lua_prototype *prototype = function->closure->prototype;
-            *next++ = lua_step_in(prototype, prototype->code, prototype->code_count,
-                                  running ?: call->saved_counter);
-        } else if (function->tag == TAG_C_FUNCTION) {
-            *next++ = lua_step_of(STEP_C_FUNCTION, function->c_function);
-        } else if (function->tag == TAG_C_CLOSURE) {
-            *next++ = lua_step_of(STEP_C_FUNCTION, function->closure->c_function);
-        }
-        running = NULL;
-    }
-    return next;
-}
-
-static const struct lua_prototype *prototype_of(const void *function)
-{
-    return ((const struct closure *)function)->prototype;
+    return call_list_read(span, next, limit, function_of, step_of);
 }
 
 static bool is_prototype(const void *block, size_t size)
@@ -168,9 +107,10 @@ static const struct lua_prototype *child(const struct lua_prototype *prototype, 
     return prototype->children[index];
 }
 
-int *lua54_last_traced(struct lua_thread *thread, const void *hook)
+/* It has moved within 5.4, so the hook must be where it is expected. */
+static struct lua_field last_traced(struct lua_thread *thread, const void *hook)
 {
-    return thread->hook == hook ? &thread->last_traced : NULL;
+    return (struct lua_field){&thread->last_traced, thread->hook == hook ? sizeof thread->last_traced : 0};
 }
 
 const struct lua_dialect lua54_dialect = {
@@ -178,17 +118,19 @@ const struct lua_dialect lua54_dialect = {
     .major = 5,
     .minor = 4,
     .ends_with_spare_return = true,
+    .reports_tail_calls = true,
     .event_line_offset = 48,
     .lazy_operations = UINT64_C(1) << OPERATION_NEW_TABLE,
     .operation_mask = 0x7f,
     .fits = fits,
-    .is_thread = is_thread,
-    .global = global,
-    .position = position,
+    .is_thread = call_list_is_thread,
+    .global = call_list_global,
+    .position = call_list_position,
     .read_stack = read_stack,
-    .prototype_of = prototype_of,
+    .prototype_of = call_list_prototype_of,
     .is_prototype = is_prototype,
     .describe = describe,
     .line_at = line_at,
     .child = child,
+    .last_traced = last_traced,
 };

@@ -65,7 +65,7 @@ static void count(struct lua_scratch *scratch, const struct lua_dialect *dialect
 
 static unsigned mask_of(const struct lua_dialect *dialect, enum event event)
 {
-    return event != EVENT_TAIL ? 1U << event : dialect == &lua54_dialect ? MASK_CALL : 1U << EVENT_RETURN;
+    return event != EVENT_TAIL ? 1U << event : dialect->reports_tail_calls ? MASK_CALL : 1U << EVENT_RETURN;
 }
 
 static uintptr_t on_event(uintptr_t thread, uintptr_t activation, uintptr_t third, uintptr_t fourth,
@@ -85,14 +85,15 @@ static uintptr_t on_event(uintptr_t thread, uintptr_t activation, uintptr_t thir
     if (!(mask & call->thunk->detail))
         return 0;
     line_counts_note_unhooked_code();
-    /* Lua 5.4 loses track of the current line in a count hook that runs Lua, and would report it again. */
-    int *last_traced = dialect == &lua54_dialect && mask == MASK_COUNT && !(call->thunk->detail & MASK_LINE)
-                           ? lua54_last_traced((struct lua_thread *)thread, thunk_function(call->thunk))
-                           : NULL;
-    int saved = last_traced ? *last_traced : 0;
+    /* Lua 5.3 and 5.4 lose track of the current line in a count hook that runs Lua, and would report it
+     * again. */
+    uintptr_t saved = 0;
+    struct lua_field last_traced = {&saved, 0};
+    if (dialect->last_traced && mask == MASK_COUNT && !(call->thunk->detail & MASK_LINE))
+        last_traced = dialect->last_traced((struct lua_thread *)thread, thunk_function(call->thunk));
+    memmove(&saved, last_traced.address, last_traced.size);
     thunk_call_original(call, thread, activation, third, fourth);
-    if (last_traced)
-        *last_traced = saved;
+    memmove(last_traced.address, &saved, last_traced.size);
     return 0;
 }
 

@@ -21,7 +21,7 @@ typedef void state_visitor(struct lua_runtime *runtime, const struct lua_global 
 void open_calls_visit_states(struct lua_runtime *runtime, const struct attach_request *request,
                              state_visitor *visit);
 
-/* For Lua 5.1 and 5.4: fills in the rest from `innermost` and this part of the thread's own stack. */
+/* For all but LuaJIT: fills in the rest from `innermost` and this part of the thread's own stack. */
 void open_calls_find_threads(const struct lua_runtime *runtime, const uintptr_t *low, const uintptr_t *high,
                              struct open_threads *open);
 

@@ -71,6 +71,8 @@ static const struct lua_dialect *dialect_of(any_function *const *api)
         return &luajit_dialect;
     if (api[API_lua_newuserdatauv] || api[API_lua_resetthread] || api[API_lua_setcstacklimit])
         return api[API_lua_pcallk] && !api[API_luaL_openselectedlibs] ? &lua54_dialect : NULL;
+    if (api[API_lua_rotate])
+        return api[API_lua_pcallk] ? &lua53_dialect : NULL;
     return api[API_lua_pcall] && !api[API_lua_pcallk] ? &lua51_dialect : NULL;
 }
 
@@ -97,7 +99,7 @@ struct lua_runtime *lua_runtime_add(const struct loaded_module *module, const st
     struct lua_runtime *runtime = runtime_of_module(module) ?: runtime_of_module(NULL);
     if (!dialect || !runtime) {
         problem_note(false, "the Lua in %s was left alone: %s", module->path,
-                     dialect ? "the process has too many" : "it is not Lua 5.1, Lua 5.4 or LuaJIT");
+                     dialect ? "the process has too many" : "it is not Lua 5.1, 5.3, 5.4 or LuaJIT");
         return NULL;
     }
     if (!runtime->module)

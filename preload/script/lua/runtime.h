@@ -19,7 +19,8 @@
     X(lua_getfield) X(lua_rawgeti) X(lua_rawseti) X(lua_next) X(lua_insert) X(lua_getupvalue) \
     X(lua_topointer) X(lua_tocfunction) X(lua_tointeger) X(lua_tolstring) X(lua_newthread) X(lua_gc) \
     X(lua_newuserdatauv) X(lua_resetthread) X(lua_closethread) X(lua_setcstacklimit) X(luaJIT_setmode) \
-    X(luaL_openselectedlibs) X(luaopen_base) X(luaopen_package) X(luaopen_coroutine) X(luaopen_string) \
+    X(lua_rotate) X(luaL_openselectedlibs) \
+    X(luaopen_base) X(luaopen_package) X(luaopen_coroutine) X(luaopen_string) \
     X(luaopen_table) X(luaopen_math) X(luaopen_io) X(luaopen_os) X(luaopen_debug) X(luaopen_utf8) \
     X(luaopen_bit) X(luaopen_ffi) X(luaopen_jit) X(lj_vmevent_prepare) \
     X(debug_sethook) X(debug_gethook)

@@ -41,6 +41,8 @@ static int resume(lua_State *thread, lua_State *from)
 #if LUA_VERSION_NUM >= 504
     int result_count;
     return lua_resume(thread, from, 0, &result_count);
+#elif LUA_VERSION_NUM == 503
+    return lua_resume(thread, from, 0);
 #else
     (void)from;
     return lua_resume(thread, 0);

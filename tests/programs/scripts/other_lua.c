@@ -1,4 +1,4 @@
-/* Has the functions that mark Lua 5.3, which is not a known version. */
+/* Has the functions that mark Lua 5.2, which is not a known version. */
 #include <stddef.h>
 
 void *lua_newstate(void);
