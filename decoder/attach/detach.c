@@ -91,8 +91,12 @@ bool detach_target(struct target *target, uint64_t own_image_id, struct error *e
         return true;
     /* It may have installed a filter since the attach. */
     g_autofree struct attach_request *unused = g_new0(struct attach_request, 1);
-    return sandbox_check(target, unused, error) && take(target, STEP_WITHDRAW, own_image_id, error) &&
-           drain(target, &mailbox, error) && take(target, STEP_RELEASE, 0, error);
+    if (!sandbox_check(target, unused, error) || !take(target, STEP_WITHDRAW, own_image_id, error) ||
+        !drain(target, &mailbox, error))
+        return false;
+    /* A thread that was in a hook could not be moved out of its copy then, and might loop there for long. */
+    return (!target->has_moved_functions || take(target, STEP_WITHDRAW, 0, error)) &&
+           take(target, STEP_RELEASE, 0, error);
 }
 
 /* Its id in the recording is the one that it has in its own PID namespace. 0 on failure. */

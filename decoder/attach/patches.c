@@ -181,13 +181,15 @@ bool patches_switch(struct patches *patches, struct target *target, bool are_wan
         return true;
     g_array_sort(patches->changes, compare_addresses);
     g_array_sort(patches->moves, compare_addresses);
-    bool has_coroutines = patches->moves_functions && signal_frames_are_on_coroutines(target->tid);
+    if (patches->moves_functions && !target->has_moved_functions)
+        target->has_coroutines = signal_frames_are_on_coroutines(target->tid);
+    target->has_moved_functions |= patches->moves_functions;
     struct sleeper_fence fence = {.pid = target->pid, .must_stop = sleeper_must_move, .context = patches};
     struct stopped_process process;
     if (!process_hold(&process, &fence, error))
         return false;
     bool is_done = is_in_phase(target, are_wanted ? PHASE_DIVERTED : PHASE_WITHDRAWN, error) &&
-                   switch_held(patches, &process, are_wanted, has_coroutines, error);
+                   switch_held(patches, &process, are_wanted, target->has_coroutines, error);
     int64_t pause = process_release(&process);
     target->longest_pause_us = MAX(target->longest_pause_us, pause);
     return is_done;

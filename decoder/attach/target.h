@@ -42,6 +42,8 @@ struct target {
     uint64_t mailbox;         /* 0 until the library is loaded */
     struct code_span passing; /* as the mailbox has it */
 
+    bool has_moved_functions; /* threads were moved into copies of them, or out again */
+    bool has_coroutines;      /* that signals interrupt; known once it has */
     int64_t longest_pause_us;
     struct stack_reader *stacks; /* rest.h makes it at its first use */
 };

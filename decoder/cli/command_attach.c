@@ -42,14 +42,15 @@ static bool read_pid(const struct arguments *arguments, pid_t *pid, struct error
 
 static bool check_kinds(const struct settings *settings, struct error *error)
 {
-    const char *reason =
-        settings->recorded & RECORDED_CALLS      ? "calls need code that is rewritten before it runs"
-        : settings->recorded & RECORDED_COVERAGE ? "coverage needs code that is rewritten before it runs"
-                                                 : NULL;
-    if (reason)
+    if (settings->recorded & RECORDED_COVERAGE)
         return error_set(error,
-                         "%s: use `libtrace record`; attach records heap, leaks, mappings, hits and scripts",
-                         reason);
+                         "coverage needs code that is rewritten before it runs: use `libtrace record`, "
+                         "or --record hits to see which lines run");
+    if (settings->recorded & RECORDED_CALLS && !settings->text[SETTING_FUNCTIONS])
+        return error_set(error,
+                         "attach records the calls of chosen functions only: name them with --functions");
+    if (settings->recorded & RECORDED_CALLS && settings->recorded & RECORDED_HITS)
+        return error_set(error, "attach cannot record calls and hits together: attach once for each");
     return !settings->text[SETTING_PROJECT] ||
            error_set(
                error,

@@ -21,6 +21,7 @@
     X(given_back)            \
     X(selection_notes)       \
     X(rewriter)              \
+    X(running_modules)       \
     X(probes)                \
     X(line_counts)           \
     X(probe)                 \

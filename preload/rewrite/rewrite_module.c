@@ -62,12 +62,15 @@ enum refusal rewrite_check_module(const struct loaded_module *module)
 static enum refusal install(struct program *program, struct assembler *assembler, size_t size,
                             struct module_copy *copy)
 {
-    if (!code_memory_seal(assembler->start, size) || !patches_write_trampolines(program, assembler->start) ||
-        !code_memory_open(program->module))
+    if (!code_memory_seal(assembler->start, size) || !patches_write_trampolines(program, assembler->start))
+        return REFUSAL_NO_EXECUTABLE_MEMORY;
+    frames_set_copy_resolver(copies_find_original);
+    if (image_is_attaching)
+        return copies_adopt(copy, program, assembler, size) ? REFUSAL_NONE : REFUSAL_NO_MEMORY;
+    if (!code_memory_open(program->module))
         return REFUSAL_NO_EXECUTABLE_MEMORY;
     bool is_adopted = copies_adopt(copy, program, assembler, size);
     if (is_adopted) {
-        frames_set_copy_resolver(copies_find_original);
         patches_apply(program, assembler->start);
         undo_log_note_entries(&copy->undo, program);
     }
@@ -75,7 +78,7 @@ static enum refusal install(struct program *program, struct assembler *assembler
     return is_adopted ? REFUSAL_NONE : REFUSAL_NO_MEMORY;
 }
 
-static void make_copy(struct program *program, uint32_t counters, struct module_copy *copy)
+void rewrite_make_copy(struct program *program, uint32_t counters, struct module_copy *copy)
 {
     size_t size = round_up(copy_measure(program), os_page_size());
     uint8_t *code = size < LARGEST_COPY ? code_memory_map_near(program->module, size) : NULL;
@@ -92,16 +95,21 @@ static void make_copy(struct program *program, uint32_t counters, struct module_
     LIST_FREE(assembler.origins);
 }
 
+void rewrite_init_program(struct program *program, struct loaded_module *module)
+{
+    program_init(program, module);
+    program->counts = needs_counters();
+    program->traces_calls = image_settings.recorded & RECORDED_CALLS;
+    program->traces_library_calls = image_settings.recorded & RECORDED_LIBCALLS;
+    program->may_handle_faults = lookup_is_imported(module->map, "sigaction");
+    program->may_patch_code = lookup_is_imported(module->map, "mprotect");
+}
+
 static void rewrite_selected(struct loaded_module *module, struct module_copy *copy, enum refusal refusal)
 {
     module_id(module);
     struct program program;
-    program_init(&program, module);
-    program.counts = needs_counters();
-    program.traces_calls = image_settings.recorded & RECORDED_CALLS;
-    program.traces_library_calls = image_settings.recorded & RECORDED_LIBCALLS;
-    program.may_handle_faults = lookup_is_imported(module->map, "sigaction");
-    program.may_patch_code = lookup_is_imported(module->map, "mprotect");
+    rewrite_init_program(&program, module);
     if (!program.refusal)
         program.refusal = refusal ? refusal : rewrite_check_module(module);
     if (analysis_run(&program))
@@ -111,7 +119,7 @@ static void rewrite_selected(struct loaded_module *module, struct module_copy *c
     if (layout) {
         copy->layout_number = layout->number;
         if (!program.refusal)
-            make_copy(&program, layout->counters, copy);
+            rewrite_make_copy(&program, layout->counters, copy);
         layouts_publish(layout, program.refusal);
     } else if (is_wanted) {
         output_fail(-ENOMEM);
@@ -196,9 +204,9 @@ void rewrite_name_unseen(void)
 
 static void forget_module(struct loaded_module *module)
 {
-    struct module_copy *copy = copies_of(module);
-    if (copy)
-        copies_remove(copy);
+    for (struct module_copy *copy = copies_first(); copy; copy = copy->next)
+        if (copy->module == module)
+            copies_remove(copy);
 }
 
 const struct observer rewriter_observer = {

@@ -3,8 +3,7 @@
 #ifndef PRELOAD_REWRITE_REWRITE_MODULE_H
 #define PRELOAD_REWRITE_REWRITE_MODULE_H
 
-#include "recorder/format/coverage_records.h"
-#include "recorder/modules/modules.h"
+#include "preload/rewrite/installed/copies.h"
 
 /* Does nothing if the settings do not ask for it, or the module has had its turn. Call it only as an
  * observer's module_loaded is called. */
@@ -16,5 +15,9 @@ void rewrite_name_unseen(void);
 
 /* Why the module cannot be changed at all, or REFUSAL_NONE. */
 enum refusal rewrite_check_module(const struct loaded_module *module);
+
+/* The parts of rewrite_module that an attach shares. With image_is_attaching, no patch is written. */
+void rewrite_init_program(struct program *program, struct loaded_module *module);
+void rewrite_make_copy(struct program *program, uint32_t counters, struct module_copy *copy);
 
 #endif

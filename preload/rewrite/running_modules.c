@@ -1,14 +1,25 @@
 #include "preload/rewrite/running_modules.h"
 
-#include <errno.h>
+#include <string.h>
 
+#include "call_stubs.h"
+#include "preload/rewrite/copy/layout.h"
+#include "preload/rewrite/give_back/late_patches.h"
 #include "preload/rewrite/hits/hits.h"
-#include "preload/rewrite/installed/copies.h"
+#include "preload/rewrite/plan/plan.h"
 #include "preload/rewrite/rewrite_module.h"
 #include "preload/rewrite/selection/selection.h"
+#include "recorder/base/content_hash.h"
+#include "recorder/calls/function_choice.h"
+#include "recorder/coverage/layouts.h"
 #include "recorder/state/image.h"
-#include "recorder/state/recording.h"
-#include "recorder/store/file/output.h"
+#include "recorder/store/problems.h"
+
+static uint64_t prepared_image;
+
+/* The module whose copy is being made, over several slices. */
+static struct loaded_module *_Atomic unfinished;
+static struct program program;
 
 static bool is_selected(const struct loaded_module *module)
 {
@@ -16,33 +27,170 @@ static bool is_selected(const struct loaded_module *module)
            selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable);
 }
 
-static bool prepare_module(struct loaded_module *module, uint64_t deadline)
+static uint64_t hash_of_settings(void)
 {
-    if (!copies_of(module) && !copies_add(module)) {
-        output_fail(-ENOMEM);
-        return true;
+    static const enum setting shaping[] = {SETTING_FUNCTIONS, SETTING_ARGUMENTS, SETTING_STRINGS,
+                                           SETTING_MODULES};
+    uint64_t hash = image_settings.recorded & RECORDED_LIBCALLS;
+    for (size_t i = 0; i < sizeof shaping / sizeof *shaping; i++) {
+        const char *text = image_settings.text[shaping[i]] ?: "";
+        hash = content_hash_add(hash, text, strlen(text) + 1);
     }
-    return hits_add_running_module(module, rewrite_check_module(module), deadline);
+    return hash | 1;
 }
 
-bool running_modules_prepare(uint64_t deadline)
+static struct module_copy *find_copy(const struct loaded_module *module)
 {
+    struct module_copy *copy = copies_first();
+    while (copy && (copy->module != module || copy->late.settings != hash_of_settings()))
+        copy = copy->next;
+    return copy;
+}
+
+static void drop_unfinished(void)
+{
+    if (atomic_exchange(&unfinished, NULL))
+        program_deinit(&program);
+}
+
+/* Without memory there is no copy, which running_modules_begin tells of. */
+static void finish_copy(struct loaded_module *module)
+{
+    struct module_copy *copy = copies_add(module);
+    if (!copy)
+        return;
+    copies_set_dormant(copy, true);
+    if (!program.refusal) {
+        late_patches_adapt(&program);
+        plan_make(&program);
+    }
+    bool is_wanted = program.refusal != REFUSAL_LEFT_OUT;
+    copy->late.layout = is_wanted ? layout_prepare(&program, module) : NULL;
+    if (copy->late.layout && !program.refusal)
+        rewrite_make_copy(&program, 0, copy);
+    copies_set_dormant(copy, true);
+    copy->late.refusal = program.refusal;
+    if ((is_wanted && !copy->late.layout) || (copy->code && !late_patches_keep(copy, &program)))
+        copies_remove(copy);
+    else
+        copy->late.settings = hash_of_settings();
+}
+
+static bool prepare_copy(struct loaded_module *module, uint64_t deadline)
+{
+    if (!function_choice_prepare(module, deadline))
+        return false;
+    if (find_copy(module))
+        return true;
+    if (unfinished != module) {
+        drop_unfinished();
+        rewrite_init_program(&program, module);
+        program.refusal = program.refusal ?: rewrite_check_module(module);
+        program.code = hits_code_as_built(program.base, program.size);
+        unfinished = module;
+    }
+    program.deadline = deadline;
+    if ((!analysis_run(&program) || program_is_overdue(&program)) && !program.refusal)
+        return false;
+    call_stubs_prepare();
+    finish_copy(module);
+    drop_unfinished();
+    return true;
+}
+
+static bool prepare_module(struct loaded_module *module, uint64_t deadline)
+{
+    if (image_settings.recorded & RECORDED_CALLS)
+        return !is_selected(module) || prepare_copy(module, deadline);
+    /* The command puts in all probes that there are. */
+    return !(is_selected(module) || hits_hold(module->start)) ||
+           hits_add_running_module(module, rewrite_check_module(module), deadline);
+}
+
+bool running_modules_prepare(uint64_t image_id, uint64_t deadline)
+{
+    if (prepared_image != image_id) {
+        prepared_image = image_id;
+        drop_unfinished();
+        function_choice_forget();
+    }
     bool is_done = true;
-    if (!(image_settings.recorded & RECORDED_HITS))
+    if (!(image_settings.recorded & (RECORDED_HITS | RECORDED_CALLS)))
         return true;
     recording_hide_begin();
     for (const struct link_map *map = _r_debug.r_map; map && is_done; map = map->l_next) {
         struct loaded_module *module = modules_find((uintptr_t)map->l_ld);
-        /* The command puts in all probes that there are. */
-        if (is_selected(module) || (module && hits_hold(module->start)))
-            is_done = prepare_module(module, deadline);
+        is_done = !module || prepare_module(module, deadline);
     }
     recording_hide_end();
     return is_done;
 }
 
-/* A module may have come since the last slice. */
-void running_modules_begin(void)
+static bool begin_copy(const struct loaded_module *module)
 {
-    running_modules_prepare(UINT64_MAX);
+    struct module_copy *copy = find_copy(module);
+    if (!copy)
+        problem_note(true, "%s was not measured: %s", module->path, refusal_text(REFUSAL_NO_MEMORY));
+    if (!copy || !copy->late.layout)
+        return false;
+    copy->layout_number = copy->late.layout->number;
+    layouts_publish(copy->late.layout, copy->late.refusal);
+    copies_set_dormant(copy, false);
+    late_patches_list_writing(copy);
+    return copy->code;
 }
+
+bool running_modules_begin(void)
+{
+    /* A module may have come since the last slice. */
+    running_modules_prepare(image_id(), UINT64_MAX);
+    bool has_patches = false;
+    recording_hide_begin();
+    for (const struct loaded_module *module = modules_first(); module; module = module->next)
+        if (image_settings.recorded & RECORDED_CALLS && module->map && is_selected(module))
+            has_patches |= begin_copy(module);
+    recording_hide_end();
+    return has_patches;
+}
+
+bool running_modules_list_removal(void)
+{
+    bool has_patches = false;
+    for (const struct module_copy *copy = copies_first(); copy; copy = copy->next) {
+        if (copy->module && copy->code && !copy->is_dormant) {
+            late_patches_list_removal(copy);
+            has_patches = true;
+        }
+    }
+    return has_patches;
+}
+
+void running_modules_retire(void)
+{
+    layouts_forget_published();
+    for (struct module_copy *copy = copies_first(); copy; copy = copy->next) {
+        FOR_EACH(group, copy->undo.functions)
+        if (group->state == GROUP_GIVEN_BACK)
+            copy->late.settings = 0;
+        if (copy->module && (copy->code || copy->late.settings))
+            copies_set_dormant(copy, true);
+        else
+            copies_remove(copy);
+    }
+}
+
+static void forget_module(struct loaded_module *module)
+{
+    if (unfinished == module)
+        drop_unfinished();
+}
+
+/* Its lists may have been on the move. */
+static void abandon_unfinished(void)
+{
+    if (!image_is_attaching)
+        unfinished = NULL;
+}
+
+const struct observer running_modules_observer = {
+    .forked = abandon_unfinished, .forked_unrecorded = abandon_unfinished, .module_unloaded = forget_module};

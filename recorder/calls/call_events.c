@@ -36,6 +36,8 @@ struct thread_stacks {
 static __thread struct thread_stacks *stacks_of_thread;
 static __thread bool thread_has_ended;
 
+static uint64_t attach_count;
+
 static size_t frames_size(const struct call_stack *stack)
 {
     return stack->frames ? (size_t)(stack->last + 2 - stack->frames) * sizeof *stack->frames : 0;
@@ -109,6 +111,13 @@ static void release_stacks(void)
 /* Returns whether its calls may have ended unseen, while recording was stopped. */
 static bool take_over(struct buffer *buffer, struct call_stack *stack)
 {
+    /* What was open at a detach has had no hook since. */
+    if (stack->attach_count != attach_count)
+        *stack = (struct call_stack){.top = stack->frames,
+                                     .last = stack->last,
+                                     .plain = stack->frames,
+                                     .frames = stack->frames,
+                                     .attach_count = attach_count};
     uint64_t control = 0;
     guarded_unpack(buffer->control_seen, &control);
     bool is_new_image = stack->image_id != image_id();
@@ -308,6 +317,11 @@ void call_events_start(void)
 {
     if (image_status()->identity.recorded & (RECORDED_CALLS | RECORDED_COVERAGE))
         call_stubs_prepare();
+}
+
+void call_events_start_again(void)
+{
+    attach_count += image_is_attaching;
 }
 
 void call_events_end_thread(void)

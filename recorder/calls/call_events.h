@@ -24,6 +24,7 @@ void call_events_record_instrumented(uintptr_t function, uintptr_t call_site, co
 
 /* For the observer. */
 void call_events_start(void);
+void call_events_start_again(void);
 void call_events_end_thread(void);
 
 #endif

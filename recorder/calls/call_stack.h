@@ -47,6 +47,7 @@ struct call_stack {
     size_t unlisted;  /* the outermost calls, which a reader of the current block alone does not know */
     size_t uncounted; /* the outermost calls, entered before a fork or a reset */
     uint64_t image_id, control;
+    uint64_t attach_count; /* of the process, when it was last used */
     uint64_t summary_ticks;
     uint32_t outermost[CALL_OUTERMOST_CHAINS];
 };

@@ -10,6 +10,7 @@
 #include "recorder/format/call_records.h"
 #include "recorder/libcalls/library_functions.h"
 #include "recorder/modules/module_symbols.h"
+#include "recorder/os/clock.h"
 #include "recorder/os/memory.h"
 #include "recorder/state/image.h"
 #include "recorder/store/definitions.h"
@@ -29,6 +30,9 @@ struct module_matches {
     struct module_matches *next;
     const struct loaded_module *module;
     struct totals functions; /* by address in the file: the match_bit of each kind of glob that matched */
+    size_t symbols_done;
+    uint64_t deadline; /* 0 once all are done, or if all are to be done at once */
+    bool lacks_symbols;
 };
 
 static struct module_matches *_Atomic known_modules;
@@ -37,6 +41,7 @@ static struct module_matches *_Atomic known_modules;
 struct search {
     _Alignas(16) uint8_t stack[DEMANGLER_STACK_SIZE];
     struct module_matches *matches; /* what is asked about: this, or else `import` */
+    size_t symbols_seen;
     const char *import;
     uint64_t import_bits;
     char symbol[NAME_SIZE], function[NAME_SIZE], glob[SETTING_GLOBS_MAX_SIZE + 1];
@@ -86,6 +91,10 @@ static void visit_symbol(void *context, const struct module_symbol *symbol)
 {
     struct search *search = context;
     struct module_matches *matches = search->matches;
+    if (search->symbols_seen++ != matches->symbols_done ||
+        (matches->deadline && clock_monotonic_ns() > matches->deadline))
+        return;
+    matches->symbols_done++;
     uint64_t bits = symbol->is_function && *symbol->name ? match_symbol(search, symbol->name) : 0;
     if (!bits)
         return;
@@ -96,6 +105,23 @@ static void visit_symbol(void *context, const struct module_symbol *symbol)
         output_fail(-ENOMEM);
 }
 
+static void note_lack_of_symbols(const struct module_matches *matches)
+{
+    if (matches->lacks_symbols && image_status())
+        problem_note(false,
+                     "%s has no symbol table, so only the functions that it exports could be chosen by name. "
+                     "Install its debug file before recording.",
+                     matches->module->path);
+}
+
+static void search_module(struct search *search, struct module_matches *matches)
+{
+    matches->lacks_symbols = !module_symbols_visit_with_debug_file(matches->module, visit_symbol, search);
+    if (search->symbols_seen <= matches->symbols_done)
+        matches->deadline = 0;
+    note_lack_of_symbols(matches);
+}
+
 /* In a multibyte locale fnmatch allocates and takes a lock. The C locale is a constant. */
 static void run_search(void *context)
 {
@@ -103,12 +129,8 @@ static void run_search(void *context)
     locale_t previous = uselocale(newlocale(LC_ALL_MASK, "C", NULL));
     if (!search->matches)
         search->import_bits = match_symbol(search, search->import);
-    else if (!module_symbols_visit_with_debug_file(search->matches->module, visit_symbol, search) &&
-             image_status())
-        problem_note(false,
-                     "%s has no symbol table, so only the functions that it exports could be chosen by name. "
-                     "Install its debug file before recording.",
-                     search->matches->module->path);
+    else
+        search_module(search, search->matches);
     uselocale(previous);
 }
 
@@ -132,7 +154,7 @@ static uint64_t search_for(struct module_matches *matches, const char *import)
 }
 
 /* Threads that race each read the symbols, and come to the same answer. */
-static const struct module_matches *matches_of(const struct loaded_module *module)
+static struct module_matches *matches_of(const struct loaded_module *module, uint64_t deadline)
 {
     struct module_matches *matches = known_modules;
     while (matches && matches->module != module)
@@ -144,6 +166,7 @@ static const struct module_matches *matches_of(const struct loaded_module *modul
         return NULL;
     }
     matches->module = module;
+    matches->deadline = deadline;
     search_for(matches, NULL);
     matches->next = known_modules;
     while (!atomic_compare_exchange_weak(&known_modules, &matches->next, matches))
@@ -168,7 +191,7 @@ bool function_is_chosen(enum setting list, uintptr_t function)
     if (function & FUNCTION_IS_LIBRARY)
         return list == SETTING_FUNCTIONS || function_name_is_chosen(list, library_function_name(function));
     const struct loaded_module *module = modules_find(function);
-    const struct module_matches *matches = module ? matches_of(module) : NULL;
+    const struct module_matches *matches = module ? matches_of(module, 0) : NULL;
     const struct totals_entry *entry =
         matches ? totals_find(&matches->functions, function - module->bias) : NULL;
     return is_chosen(list, entry ? entry->counts[0] : 0);
@@ -187,8 +210,41 @@ bool function_name_is_excluded(enum setting list, const char *symbol)
     return globs && strchr(globs, '!') && *symbol && search_for(NULL, symbol) & match_bit(list, true);
 }
 
+void function_choice_forget(void)
+{
+    for (struct module_matches *matches = atomic_exchange(&known_modules, NULL), *next; matches;
+         matches = next) {
+        next = matches->next;
+        totals_deinit(&matches->functions);
+        memory_free(matches, sizeof *matches);
+    }
+    memset(has_matched, 0, sizeof has_matched);
+}
+
+bool function_choice_prepare(const struct loaded_module *module, uint64_t deadline)
+{
+    struct module_matches *matches = matches_of(module, deadline);
+    if (matches && matches->deadline && matches->deadline != deadline) {
+        matches->deadline = deadline;
+        search_for(matches, NULL);
+    }
+    return !matches || !matches->deadline;
+}
+
+bool function_choice_has_any(void)
+{
+    struct typed_glob glob;
+    for (const char *rest = globs_of(0); typed_next_glob(&rest, &glob);)
+        if (!glob.leaves_out && has_matched[0][glob.text - globs_of(0)])
+            return true;
+    return is_chosen(SETTING_FUNCTIONS, 0);
+}
+
 void function_choice_note_again(void)
 {
+    for (const struct module_matches *matches = known_modules; matches && image_is_attaching;
+         matches = matches->next)
+        note_lack_of_symbols(matches);
     struct typed_glob glob;
     for (size_t list = 0; list < LIST_COUNT; list++)
         for (const char *rest = globs_of(list); typed_next_glob(&rest, &glob);)

@@ -21,4 +21,12 @@ bool function_name_is_excluded(enum setting list, const char *symbol);
 /* For a new image, whose recording must tell of the matches that came before it. */
 void function_choice_note_again(void);
 
+/* For an attach, while nothing is recorded. The first forgets the answers, which were for other settings. The
+ * second reads a module's symbols until about `deadline`, on the monotonic clock, and returns whether it has
+ * finished. The third tells whether any glob of SETTING_FUNCTIONS has matched, or none has to. */
+struct loaded_module;
+void function_choice_forget(void);
+bool function_choice_prepare(const struct loaded_module *module, uint64_t deadline);
+bool function_choice_has_any(void);
+
 #endif

@@ -15,6 +15,7 @@ static void start(void)
 
 static void forget_parent(void)
 {
+    call_events_start_again();
     function_ids_forget_parent();
     open_ended_forget_parent();
     program_events_forget_parent();

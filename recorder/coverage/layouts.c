@@ -122,6 +122,12 @@ void layouts_publish(struct layout *layout, enum refusal refusal)
     write_layout(layout);
 }
 
+void layouts_forget_published(void)
+{
+    for (struct layout *layout = atomic_exchange(&published, NULL); layout; layout = layout->next)
+        layout->is_published = false;
+}
+
 void layouts_note_given_back(uint32_t layout_number, enum refusal refusal, uint64_t address, uint32_t size,
                              bool is_split_part)
 {

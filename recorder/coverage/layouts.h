@@ -16,4 +16,7 @@ void layouts_publish(struct layout *layout, enum refusal refusal);
 void layouts_note_given_back(uint32_t layout_number, enum refusal refusal, uint64_t address, uint32_t size,
                              bool is_split_part);
 
+/* At a detach. The next image is told only of those that are published again. */
+void layouts_forget_published(void);
+
 #endif

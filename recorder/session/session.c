@@ -12,6 +12,7 @@
 
 #include "recorder/base/guarded_word.h"
 #include "recorder/format/process_records.h"
+#include "recorder/format/short_calls.h"
 #include "recorder/heap/proc_files.h"
 #include "recorder/leaks/anchor.h"
 #include "recorder/os/clock.h"
@@ -426,6 +427,10 @@ const char *session_take_settings(const struct attach_request *request)
     static char complaint[INHERITED_COMPLAINT_SIZE];
     if (run.has_given_up)
         return "it has forbidden itself to read the clock";
+    /* Their texts are never freed, so each slice of an attach must not copy them again. */
+    static uint64_t taken_for;
+    if (taken_for == request->image_id)
+        return NULL;
     const char *text = request->settings;
     char *entries[SETTING_COUNT + 1] = {0};
     for (size_t count = 0; *text && count < SETTING_COUNT; text += strlen(text) + 1)
@@ -433,6 +438,7 @@ const char *session_take_settings(const struct attach_request *request)
     if (!inherited_settings_read(entries, &image_settings, complaint))
         return complaint;
     image_settings.recorded &= ~RECORDED_INSTRUMENTED_CALLS;
+    taken_for = request->image_id;
     return NULL;
 }
 
@@ -497,9 +503,12 @@ void session_release(void)
     image_reset(0, image_pid());
     ring_start(0);
     thread_free_all();
+    const struct region *regions = regions_newest();
     forget_store();
     mapping_disown(MAPPING_OF_BUFFERS);
     mapping_disown(MAPPING_OF_REGION);
+    /* Those of hits are mapped again at the same addresses. */
+    regions_release(regions, (enum region_kind)REGION_SHORT_CALLS);
     mapping_disown(MAPPING_OF_FILE);
     image_file_abandon();
     proc_files_start();

@@ -1,8 +1,10 @@
 #include "recorder/stacks/word_map.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 #include "recorder/os/memory.h"
+#include "recorder/state/image.h"
 
 enum { FIRST_BITS = 9, QUADRUPLE_BELOW_BITS = 17, POPULATE_FROM_BITS = 11 };
 
@@ -111,10 +113,13 @@ void word_map_remove_range(struct word_map *map, uint64_t start, uint64_t end)
 
 void word_map_clear(struct word_map *map)
 {
-    uintptr_t table = atomic_exchange(&map->table, 0);
-    if (table)
-        os_call(SYS_madvise, word_table_slots(table), word_table_size(table) * sizeof(struct word_slot),
-                MADV_DONTNEED);
+    /* In a forked child an interrupted hook may still write to it. An attach finds no thread in a hook, and
+     * would leave tables behind each time. */
+    uintptr_t table = image_is_attaching ? map->table : atomic_exchange(&map->table, 0);
+    size_t bytes = word_table_size(table) * sizeof(struct word_slot);
+    if (table && os_call(SYS_madvise, word_table_slots(table), bytes, MADV_DONTNEED) != 0 &&
+        image_is_attaching)
+        memset(word_table_slots(table), 0, bytes);
     map->count = 0;
     removals_ended = removals_begun;
 }

@@ -13,6 +13,7 @@
 #include "preload/rewrite/hits/hits.h"
 #include "preload/rewrite/running_modules.h"
 #include "preload/script/runtimes.h"
+#include "recorder/calls/function_choice.h"
 #include "recorder/heap/sampling.h"
 #include "recorder/os/clock.h"
 #include "recorder/os/seccomp_copies.h"
@@ -89,9 +90,15 @@ static const char *check_idle(const struct attach_request *request)
 static const char *prepare(const struct attach_request *request, struct attach_reply *reply)
 {
     const char *complaint = check_idle(request) ?: session_take_settings(request);
-    if (!complaint && !running_modules_prepare(clock_monotonic_ns() + SLICE_NS))
+    if (complaint)
+        return complaint;
+    if (!running_modules_prepare(request->image_id, clock_monotonic_ns() + SLICE_NS))
         reply->answer = REPLY_UNFINISHED;
-    return complaint;
+    else if (image_settings.recorded & RECORDED_CALLS && !function_choice_has_any())
+        return "--functions matches none of its functions. Those of the system's libraries need --modules, "
+               "and "
+               "a stripped program's need its debug file";
+    return NULL;
 }
 
 static void end_recording(void)
@@ -124,11 +131,14 @@ static const char *attach(struct conversation *conversation, struct attach_reply
     }
     latest_image_id = image_id();
     mailbox->phase = PHASE_DIVERTED;
-    running_modules_begin();
+    reply->moves_functions = running_modules_begin();
     if (image_library_is_late)
         divert();
     else
         modules_announce(false);
+    if (!image_library_is_late && image_settings.recorded & RECORDED_LIBCALLS)
+        problem_note(true,
+                     "the holders of locks are missing, as it was started with libtrace.so for the heap");
     snprintf(reply->complaint, sizeof reply->complaint, "%s", runtimes_join(request));
     entry_patch_list_changes(true);
     late_words_list_changes();
@@ -152,6 +162,7 @@ static const char *withdraw(const struct attach_request *request, struct attach_
         return NULL;
     }
     end_recording();
+    reply->moves_functions = can_start_again && running_modules_list_removal();
     entry_patch_list_changes(false);
     late_words_list_changes();
     return late_changes_describe(reply) ? NULL : "it has no memory to spare";
@@ -162,6 +173,8 @@ static void release(void)
     if (mailbox->phase != PHASE_WITHDRAWN)
         return;
     session_release();
+    if (can_start_again)
+        running_modules_retire();
     entry_patch_retire();
     late_words_forget_all();
     mailbox->phase = PHASE_IDLE;

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <threads.h>
 
+#include "preload/base/late_words.h"
 #include "preload/hooks/table/hook.h"
 #include "recorder/libcalls/lock_waits.h"
 #include "recorder/state/image.h"
@@ -54,7 +55,7 @@ static __attribute__((noinline)) void record_release(const void *lock, bool is_m
 
 /* Each takes the function's name, its parameters, and the same as arguments. The lock is called `lock`. */
 #define TAKING(name, mode, parameters, arguments)                                         \
-    int hook_##name parameters                                                            \
+    PASSES_THROUGH int hook_##name parameters                                             \
     {                                                                                     \
         uint32_t holder;                                                                  \
         if (likely(!will_wait(lock, mode, &holder)))                                      \

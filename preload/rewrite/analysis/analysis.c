@@ -18,7 +18,12 @@ bool analysis_run(struct program *program)
         jump_tables_find,  label_tables_find, fault_tables_find,         groups_finish,
         left_out_refuse,   blocks_build,      probe_points_keep,
     };
-    for (size_t i = 0; i < sizeof steps / sizeof *steps && program_is_sound(program); i++)
-        steps[i](program);
+    while (program->steps_done < sizeof steps / sizeof *steps && program_is_sound(program)) {
+        if (program_is_overdue(program))
+            return false;
+        steps[program->steps_done](program);
+        if (steps[program->steps_done] != scan_code || program->functions_scanned == program->functions.count)
+            program->steps_done++;
+    }
     return program_is_sound(program);
 }

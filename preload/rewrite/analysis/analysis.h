@@ -4,7 +4,8 @@
 
 #include "preload/rewrite/analysis/program.h"
 
-/* Runs the steps below. False if the whole module is refused. */
+/* Runs the steps below. False if the whole module is refused, or else if it is overdue: the next call goes on
+ * from there. */
 bool analysis_run(struct program *program);
 
 /* The functions, and the landing pads of their exception tables. */

@@ -1,5 +1,6 @@
 #include "preload/rewrite/analysis/program.h"
 
+#include "recorder/os/clock.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
 
@@ -67,6 +68,11 @@ bool program_is_sound(struct program *program)
         program->cases.memory.failed || program->sites.memory.failed || program->imports.memory.failed)
         program->refusal = REFUSAL_NO_MEMORY;
     return !program->refusal;
+}
+
+bool program_is_overdue(const struct program *program)
+{
+    return program->deadline && clock_monotonic_ns() > program->deadline;
 }
 
 bool program_has_code(const struct program *program, uint32_t offset, size_t size)

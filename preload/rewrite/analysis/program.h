@@ -181,6 +181,8 @@ struct program {
     bool counts, traces_calls, traces_library_calls;
     bool may_handle_faults; /* it imports sigaction */
     bool may_patch_code;    /* it imports mprotect */
+    uint64_t deadline;      /* if not 0, analysis_run returns at about this time, on the monotonic clock */
+    uint32_t steps_done, functions_scanned;
     enum refusal refusal;
     struct instruction_cache cache;
     uint8_t *marks;
@@ -207,6 +209,8 @@ void program_deinit(struct program *program);
 
 /* Whether the module can still be rewritten: it was not refused, and no list has lost an item. */
 bool program_is_sound(struct program *program);
+
+bool program_is_overdue(const struct program *program);
 
 /* NOWHERE if the address is not within `size`. */
 static inline uint32_t program_offset(const struct program *program, uintptr_t address)

@@ -285,8 +285,10 @@ void scan_refuse_with_callees(struct program *program, struct function *function
 
 void scan_code(struct program *program)
 {
-    FOR_EACH(function, program->functions)
-    {
+    while (program->functions_scanned < program->functions.count) {
+        if (program_is_overdue(program))
+            return;
+        struct function *function = &program->functions.items[program->functions_scanned++];
         scan_function(program, function);
         if (function->refusal == REFUSAL_SEGMENT_IN_USE && program->counts)
             program->refusal = REFUSAL_SEGMENT_IN_USE;

@@ -151,7 +151,7 @@ static void visit_copies(uintptr_t start, uintptr_t end, enum refusal refusal, i
 {
     for (struct module_copy *copy = copies_first(); copy; copy = copy->next) {
         const struct loaded_module *module = copy->module;
-        if (!module || !copy->code || start >= end || end <= module->start ||
+        if (!module || !copy->code || copy->is_dormant || start >= end || end <= module->start ||
             start >= module->start + copy->original_size)
             continue;
         uintptr_t size = end - module->start;
@@ -179,7 +179,7 @@ static void publish_in_child(void)
 {
     lock = (struct os_lock){0};
     for (const struct module_copy *copy = copies_first(); copy; copy = copy->next)
-        if (copy->module && copy->code)
+        if (copy->module && copy->code && !copy->is_dormant)
             write_records(copy, GROUP_GIVEN_BACK);
 }
 

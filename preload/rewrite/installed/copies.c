@@ -26,7 +26,7 @@ bool copies_hold_original(uintptr_t address)
 {
     for (const struct module_copy *copy = copies; copy; copy = copy->next) {
         const struct loaded_module *module = copy->module;
-        if (module && copy->code && address - module->start < copy->original_size)
+        if (module && copy->code && !copy->is_dormant && address - module->start < copy->original_size)
             return true;
     }
     return false;
@@ -35,7 +35,7 @@ bool copies_hold_original(uintptr_t address)
 struct module_copy *copies_of(const struct loaded_module *module)
 {
     struct module_copy *copy = copies;
-    while (copy && copy->module != module)
+    while (copy && (copy->module != module || copy->is_dormant))
         copy = copy->next;
     return copy;
 }
@@ -97,12 +97,24 @@ bool copies_adopt(struct module_copy *copy, struct program *program, struct asse
     return true;
 }
 
+void copies_set_dormant(struct module_copy *copy, bool is_dormant)
+{
+    const uintptr_t no_address = UINTPTR_MAX / 2;
+    copy->is_dormant = is_dormant;
+    if (copy->measured)
+        copy->measured->start = is_dormant ? no_address : copy->module->start;
+}
+
 /* The lists of detours stay: a lookup for some other address may be reading them. */
 void copies_remove(struct module_copy *copy)
 {
     uint8_t *code = copy->code;
     copy->code = NULL;
     copy->module = NULL;
+    copy->is_dormant = false;
+    LIST_FREE(copy->late.patches);
+    LIST_FREE(copy->late.twins);
+    copy->late = (struct late_copy){0};
     if (!code)
         return;
     if (copy->measured)
@@ -161,7 +173,7 @@ void copies_find_original(uintptr_t address, struct original_address *original)
             *original = find_in_code(copy, module->start, (uint32_t)(address - code));
             return;
         }
-        const struct detour *detour = address >= module->start && address < module->end
+        const struct detour *detour = address >= module->start && address < module->end && !copy->is_dormant
                                           ? find_island(copy, address, address - module->start)
                                           : find_trampoline(copy, address);
         if (detour) {
@@ -171,24 +183,10 @@ void copies_find_original(uintptr_t address, struct original_address *original)
     }
 }
 
-/* Follows the site's jump, and an island's or a trampoline's. */
 uint8_t *copies_find_entry(const struct module_copy *copy, const uint8_t *function)
 {
-    uintptr_t address = (uintptr_t)function, code = (uintptr_t)copy->code;
-    const uint8_t *jump = function;
-    if (!code)
-        return NULL;
-    if (*jump == OPCODE_SHORT_JUMP) {
-        jump += SHORT_JUMP_SIZE + (int8_t)jump[1];
-        const struct detour *island =
-            find_island(copy, (uintptr_t)jump, (uintptr_t)jump - copy->module->start);
-        if (!island || copy->module->start + island->offset != address)
-            return NULL;
-    }
-    if (*jump != OPCODE_LONG_JUMP)
-        return NULL;
-    address = (uintptr_t)jump + LONG_JUMP_SIZE + read_int32(jump + 1);
-    if (find_trampoline(copy, address))
-        memcpy(&address, (const uint8_t *)address + FAR_JUMP_SIZE - sizeof address, sizeof address);
-    return address - code < copy->size ? (uint8_t *)address + copy->outer_entry_size : NULL;
+    FOR_EACH(logged, copy->undo.functions)
+    if (copy->module->start + logged->start == (uintptr_t)function && logged->entry != NOWHERE)
+        return undo_log_is_patched(&copy->undo, logged->group) ? copy->code + logged->entry : NULL;
+    return NULL;
 }

@@ -14,6 +14,26 @@ struct detour {
     uint32_t offset;
 };
 
+/* An instruction, and where a thread that stands before it goes on in the copy. */
+struct twin {
+    uint32_t offset : 31;
+    uint32_t must_leave : 1; /* the patches may overwrite it, or what follows */
+    uint32_t copy;
+};
+
+struct patch_bytes {
+    uint8_t bytes[LONG_JUMP_SIZE];
+};
+
+/* What an attach keeps of a copy, to lead the module to it again and again. */
+struct late_copy {
+    uint64_t settings; /* a hash of those that shaped it; 0 if it is not to be used again */
+    struct layout *layout;
+    enum refusal refusal;
+    LIST(struct patch_bytes) patches; /* one for each of the undo log's saved bytes */
+    LIST(struct twin) twins;
+};
+
 /* Never freed, as lookups take no lock; used again once its module is gone. */
 struct module_copy {
     struct module_copy *next;
@@ -25,6 +45,8 @@ struct module_copy {
     uint8_t outer_entry_size;       /* how far before a function's entry the original's patch leads */
     uint8_t first_instruction_size; /* at each entry */
     bool has_warned;                /* that code could not be given back */
+    bool is_dormant;                /* no patch leads to it, but a thread may be in it */
+    struct late_copy late;
     struct undo_log undo;
     struct measured_code *measured; /* if calls are traced */
     LIST(uint8_t) protections; /* that the program gave to each page of the module; 0 where it gave none */
@@ -42,6 +64,9 @@ void copies_remove(struct module_copy *copy);
 bool copies_adopt(struct module_copy *copy, struct program *program, struct assembler *assembler,
                   size_t size);
 
+/* While nothing is recorded, or before the patches are written. */
+void copies_set_dormant(struct module_copy *copy, bool is_dormant);
+
 bool copies_exist(void);
 
 /* Linked by `next`; some may be unused. */
@@ -50,7 +75,7 @@ struct module_copy *copies_first(void);
 /* Whether an address is in the code or read-only data of a rewritten module. Takes no lock. */
 bool copies_hold_original(uintptr_t address);
 
-/* NULL if the module has not been looked at. */
+/* NULL if the module has not been looked at. Never a dormant one. */
 struct module_copy *copies_of(const struct loaded_module *module);
 
 /* Leaves `original` alone for an address that is not the rewriter's. Takes no lock. */

@@ -49,6 +49,12 @@ bool undo_log_fill(struct undo_log *log, const struct program *program);
 /* After patches_apply. */
 void undo_log_note_entries(struct undo_log *log, const struct program *program);
 
+static inline bool undo_log_is_patched(const struct undo_log *log, uint32_t group)
+{
+    return log->functions.items[group].state == GROUP_REWRITTEN ||
+           log->functions.items[group].state == GROUP_PINNED;
+}
+
 /* Leaves it empty. */
 void undo_log_deinit(struct undo_log *log);
 

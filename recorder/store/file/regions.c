@@ -122,3 +122,13 @@ void regions_forget_all(void)
     lock = (struct os_lock){0};
     newest = NULL;
 }
+
+void regions_release(const struct region *region, enum region_kind unused_kind)
+{
+    for (const struct region *next; region; region = next) {
+        next = region->next;
+        if (region->kind == unused_kind)
+            os_unmap((char *)region->data - REGION_DATA_OFFSET, REGION_DATA_OFFSET + region->size);
+        memory_free((void *)region, sizeof *region);
+    }
+}

@@ -41,4 +41,7 @@ bool region_move_packed(void *data);
 /* In a forked child. */
 void regions_forget_all(void);
 
+/* At a detach, once they are disowned: frees such a list, and unmaps the regions of one kind. */
+void regions_release(const struct region *region, enum region_kind unused_kind);
+
 #endif
