@@ -57,7 +57,7 @@ enum event_kind {
     EVENT_HEAP_SUMMARY, /* stack, heap_summary */
     EVENT_CALL_SUMMARY, /* location, call_summary; also for the calls that were only counted */
 
-    /* This thread has unseen events here: its open calls may have returned. */
+    /* This thread has unseen events here: its open calls may have returned, but for the `size` outermost. */
     EVENT_GAP,
     EVENT_THREAD_END,
     /* What the image still holds stays live in reports, and no longer adds to the tree's peak. */

@@ -81,6 +81,9 @@ struct recording {
     bool damaged;              /* some of those losses are in the stored bytes, not in the run */
     const struct process *collected_process; /* while it is set, recording_collect visits no other */
     GPtrArray *sources;                      /* struct source *, one for each path */
+    /* While it is set, streams also have what --keep-slowest kept of the time before `events_from`. The
+     * summaries count that already, so it is only for showing single calls. */
+    bool streams_kept;
 };
 
 struct recording_options {

@@ -147,7 +147,7 @@ static bool snapshot_rest(struct snapshot *snapshot, uint64_t offset, const stru
 {
     if (chunk->kind == CHUNK_REGION)
         return snapshot_region(snapshot, offset, chunk);
-    return chunk->kind == CHUNK_IMAGE || chunk->kind == CHUNK_BUFFER ||
+    return chunk->kind == CHUNK_IMAGE || chunk->kind == CHUNK_BUFFER || chunk->kind == CHUNK_KEPT ||
            snapshot_copy_bytes(snapshot, offset, chunk->size, NULL);
 }
 
@@ -162,11 +162,17 @@ static bool snapshot_ring_tail(struct snapshot *snapshot, uint64_t offset, const
     return !snapshot->was_overtaken && snapshot->write(snapshot, field, &tail, sizeof tail);
 }
 
+/* After the tail: a block is kept before the tail passes it. */
+static bool snapshot_kept(struct snapshot *snapshot, uint64_t offset, const struct chunk_header *chunk)
+{
+    return chunk->kind != CHUNK_KEPT || snapshot_copy_bytes(snapshot, offset, chunk->size, NULL);
+}
+
 bool snapshot_take(struct snapshot *snapshot, uint64_t ticks)
 {
     snapshot_step *const steps[] = {snapshot_status,       snapshot_region,    snapshot_event_buffer,
                                     snapshot_other_buffer, snapshot_ring_head, snapshot_rest,
-                                    snapshot_ring_tail};
+                                    snapshot_ring_tail,    snapshot_kept};
     snapshot->was_overtaken = false;
     snapshot->end = sizeof(struct file_header);
     for (size_t index = 0; index < sizeof steps / sizeof *steps; index++) {

@@ -9,6 +9,7 @@
 #include "recorder/calls/call_deferral.h"
 #include "recorder/calls/call_summary.h"
 #include "recorder/calls/short_counters.h"
+#include "recorder/calls/slowest_calls.h"
 #include "recorder/format/control_word.h"
 #include "recorder/os/clock.h"
 #include "recorder/os/memory.h"
@@ -327,6 +328,8 @@ void call_events_start_again(void)
 void call_events_end_thread(void)
 {
     thread_has_ended = true;
+    if (stacks_of_thread && stacks_of_thread->levels[0])
+        slowest_calls_end_thread(buffer_of_thread, stacks_of_thread->levels[0]);
     if (stacks_of_thread)
         forget_stack(buffer_of_thread);
     release_stacks();

@@ -36,7 +36,7 @@ struct call_frame {
     uint16_t held_size;      /* while it is deferred: the bytes of call_deferral_hold */
 };
 
-enum { CALL_OUTERMOST_CHAINS = 64 };
+enum { CALL_OUTERMOST_CHAINS = 64, CALL_MOST_LASTING = 8 };
 
 /* frames[0] is no call and has stack pointer 0. There is always a frame after `top`. */
 struct call_stack {
@@ -50,6 +50,8 @@ struct call_stack {
     uint64_t attach_count; /* of the process, when it was last used */
     uint64_t summary_ticks;
     uint32_t outermost[CALL_OUTERMOST_CHAINS];
+    /* For --keep-slowest: the depths of the watched calls that have outlasted a block, from the outermost. */
+    size_t lasting[CALL_MOST_LASTING], lasting_count;
 };
 
 static inline size_t call_stack_depth(const struct call_stack *stack)

@@ -18,4 +18,7 @@ struct call_state {
 
 BUFFER_STATE(call_state, KIND_ROW_CALLS)
 
+/* The open calls of level 0. Valid while that buffer's call_state is ready. */
+extern INTERNAL __thread struct call_stack *call_stack_of_thread;
+
 #endif

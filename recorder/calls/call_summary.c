@@ -2,8 +2,10 @@
 #include "recorder/calls/call_summary.h"
 
 #include "recorder/base/varint.h"
+#include "recorder/calls/slowest_calls.h"
 #include "recorder/store/ring/ring.h"
 #include "recorder/store/ring/summary.h"
+#include "recorder/store/thread.h"
 
 /* An entry's key is a function's frame id. Its sums wrap round on their way to a small value: the total is
  * minus the time at each outermost entry, plus the time at its end. */
@@ -118,6 +120,7 @@ void call_summary_inherit(struct buffer *buffer, struct call_stack *stack)
 static bool start(uint64_t limit)
 {
     (void)limit;
+    slowest_calls_forget();
     stored = carried = (struct totals){0};
     return true;
 }
@@ -125,6 +128,7 @@ static bool start(uint64_t limit)
 static void reset(void)
 {
     totals_clear(&stored);
+    slowest_calls_forget();
 }
 
 static bool add_entry(struct totals *totals, const struct totals_entry *part)
@@ -156,6 +160,8 @@ static bool add_block(struct buffer *buffer)
     struct tally *tally = call_state(buffer)->tally;
     if (!tally)
         return true;
+    if (buffer == buffer_of_thread && call_state(buffer)->is_ready)
+        slowest_calls_outlast_block(buffer, call_stack_of_thread);
     bool has_memory = true;
     totals_clear(&carried);
     for (uint32_t index = 0; tally->resets == ring_resets() && index < totals_count(&tally->totals); index++)

@@ -6,6 +6,7 @@
 #include "recorder/base/varint.h"
 #include "recorder/calls/call_deferral.h"
 #include "recorder/calls/call_summary.h"
+#include "recorder/calls/slowest_calls.h"
 #include "recorder/os/clock.h"
 #include "recorder/state/recording.h"
 #include "recorder/store/thread.h"
@@ -73,6 +74,8 @@ static void pop(struct writing *writing, enum summary_ending ending)
     struct call_stack *stack = writing->stack;
     call_deferral_note_end(writing->buffer, stack->top);
     call_summary_ended(writing->buffer, stack, ending);
+    if (unlikely(stack->top->traits & FUNCTION_WATCHED))
+        slowest_calls_end(writing->buffer, stack);
     stack->top--;
     if (stack->uncounted > call_stack_depth(stack))
         stack->uncounted--;

@@ -27,9 +27,6 @@ enum call_action {
     CALL_ACTION_PREPARE, /* writes nothing, but leaves the buffer ready for calls */
 };
 
-/* The open calls of level 0. Valid while that buffer's call_state is ready. */
-extern INTERNAL __thread struct call_stack *call_stack_of_thread;
-
 /* False when something is not at hand. What was written until then stands, and a retry goes on from there.
  * `id` is that of the point's function, or 0 if it is not known. */
 bool call_writer_write(struct buffer *buffer, struct call_stack *stack, enum call_action action,

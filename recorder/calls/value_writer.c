@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include "dwarf_registers.h"
+#include "recorder/calls/call_deferral.h"
 #include "recorder/calls/call_events.h"
 #include "recorder/format/value_records.h"
 #include "recorder/state/image.h"
@@ -113,7 +114,7 @@ static size_t put_record(uint8_t *record, const struct values *values, uint32_t 
 
 static void write_values(const struct call_point *point, const struct values *values)
 {
-    struct buffer *buffer = buffer_enter();
+    struct buffer *buffer = buffer_enter_holding();
     if (!buffer)
         return;
     const struct call_frame *call = call_events_innermost(buffer);
@@ -121,7 +122,7 @@ static void write_values(const struct call_point *point, const struct values *va
         call->point.stack_pointer == point->stack_pointer) {
         uint8_t record[PLAIN_SIZE + STRINGS_SIZE];
         size_t size = put_record(record, values, call->id);
-        if (buffer_reserve(buffer, size))
+        if (!call_deferral_hold(buffer, record, size) && buffer_reserve(buffer, size))
             buffer_commit(buffer, mempcpy(buffer->next, record, size));
     }
     buffer_leave(buffer);

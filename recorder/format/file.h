@@ -56,6 +56,7 @@ enum chunk_kind {
     CHUNK_CHECKPOINT = 6, /* within a ring's stream */
     CHUNK_SNAPSHOT = 7, /* a bare header, last in a copy; its image_id holds the ticks of the copy's moment */
     CHUNK_PACKED_REGION = 8,
+    CHUNK_KEPT = 9, /* ring_records.h */
 };
 
 struct chunk_header {

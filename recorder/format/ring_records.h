@@ -16,7 +16,11 @@
  *   heap       := (mask stack amount*)* 0              mask: a bit for each enum ring_amount, and
  * RING_MASK_POOL amount     := zigzag(integer) << 1 | 1 double(8 bytes)
  *
- *   extended RING_SAMPLING := ticks interval   a definition: the live set outgrew the limit */
+ *   extended RING_SAMPLING := ticks interval   a definition: the live set outgrew the limit
+ *
+ * Under --keep-slowest one CHUNK_KEPT holds copies of blocks that are about to leave the stream, or have:
+ *
+ *   kept := count(a guarded word) (chunk | bytes in which no chunk starts)*      at least `count` chunks */
 #ifndef RECORDER_FORMAT_RING_RECORDS_H
 #define RECORDER_FORMAT_RING_RECORDS_H
 
@@ -41,7 +45,13 @@ struct ring_totals_header {
     uint64_t partial_files; /* that had counts which it does not hold */
 };
 
-enum { RING_SAMPLING = EXTENDED_RING, RING_MASK_POOL = 0x80, RING_MAX_EXTENTS = 32, RING_MAX_POINTS = 32 };
+enum {
+    RING_SAMPLING = EXTENDED_RING,
+    RING_KEPT_SHARE = 4,
+    RING_MASK_POOL = 0x80,
+    RING_MAX_EXTENTS = 32,
+    RING_MAX_POINTS = 32
+};
 
 enum ring_amount {
     AMOUNT_ALLOCATIONS,

@@ -39,7 +39,7 @@ static bool store(void *context, const void *chunk, size_t size)
 {
     struct buffer *buffer = context;
     if (buffer->thread_number && ring_is_on())
-        return ring_store_block(buffer, chunk, size);
+        return ring_store_block(buffer, chunk, size, buffer->ticks);
     int error = output_write(output_take(size, CHUNK_ALIGNMENT), chunk, size);
     return !error || output_fail(error);
 }

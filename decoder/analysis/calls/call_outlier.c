@@ -206,7 +206,8 @@ struct call_outlier call_outlier_find(const struct call_profile *profile)
     struct call_outlier outlier = {0};
     if (name_suspects(&finder, &functions)) {
         idle_paths_init(&finder.idle, profile, &functions);
-        wait_walk(profile->recording, &functions, &(struct call_window){0}, &finder.observer, observe_wait);
+        wait_walk(profile->recording, &functions, &(struct call_window){.with_kept = true}, &finder.observer,
+                  observe_wait);
         idle_paths_judge(&finder.idle);
         outlier = choose(&finder);
         idle_paths_deinit(&finder.idle);

@@ -226,7 +226,9 @@ size_t call_replay(struct recording *recording, struct symbols *symbols, const s
         .handler = handler,
         .context = context};
     call_functions_init(&replayer.functions, &recording->interned, symbols);
-    wait_walk(recording, &replayer.functions, &options->window, &replayer.observer, observe_wait);
+    struct call_window window = options->window;
+    window.with_kept = true;
+    wait_walk(recording, &replayer.functions, &window, &replayer.observer, observe_wait);
     call_functions_deinit(&replayer.functions);
     g_byte_array_unref(replayer.matches);
     return options->max_rows && replayer.rows > options->max_rows ? replayer.rows - options->max_rows : 0;

@@ -322,7 +322,9 @@ struct call_slowest *call_slowest_build(const struct call_profile *profile, cons
 
     settle_medians(&search, chosen, window);
     search.watcher.take = compare_with_median;
-    watched_calls_walk(profile->recording, window, &search.watcher);
+    struct call_window with_kept = *window;
+    with_kept.with_kept = true;
+    watched_calls_walk(profile->recording, &with_kept, &search.watcher);
 
     keep_slowest(&search);
     if (limit > SLOWEST_MAX_CALLS && result->calls->len == SLOWEST_MAX_CALLS)

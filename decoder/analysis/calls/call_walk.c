@@ -313,6 +313,16 @@ static void close_process(struct walk *walk, uint32_t index)
     g_clear_pointer(&walk->processes[index], g_free);
 }
 
+static void cross_gap(struct walk *walk, struct call_lane *lane, uint64_t lasting_depth)
+{
+    if (lasting_depth <= lane->unknown) {
+        empty_lane(walk, lane, CALL_UNSEEN);
+        return;
+    }
+    while (lane->unknown + lane->depth - lane->taken_back > lasting_depth && reach_recorders_call(walk, lane))
+        finish(walk, lane, CALL_UNSEEN);
+}
+
 static void follow_other(struct walk *walk, struct call_lane *lane, const struct event *event)
 {
     if (walk->observer->event && (!lane || lane->is_wanted))
@@ -324,7 +334,7 @@ static void follow_other(struct walk *walk, struct call_lane *lane, const struct
     else if (lane && event->kind == EVENT_OPEN_CALL)
         follow_list(walk, lane, event);
     else if (lane && event->kind == EVENT_GAP)
-        empty_lane(walk, lane, CALL_UNSEEN);
+        cross_gap(walk, lane, event->size);
 }
 
 static inline bool belongs_to_process(const struct event *event)
@@ -374,7 +384,9 @@ void call_walk(struct recording *recording, struct call_functions *functions,
         .lanes = g_new0(struct call_lane *, recording->threads->len),
         .processes = g_new0(struct walked_process *, recording->processes->len),
     };
+    recording->streams_kept = window->with_kept;
     recording_stream(recording, follow, &walk);
+    recording->streams_kept = false;
     for (uint32_t process = 0; process < recording->processes->len; process++)
         close_process(&walk, process);
     g_free(walk.lanes);

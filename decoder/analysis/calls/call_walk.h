@@ -13,6 +13,7 @@
 struct call_window {
     uint64_t from, to;   /* nanoseconds; `to` is 0 for the end */
     const bool *threads; /* for each thread of the recording, whether it is wanted; NULL for all */
+    bool with_kept;      /* also what --keep-slowest kept; not for adding up */
 };
 
 void call_walk(struct recording *recording, struct call_functions *functions,

@@ -80,6 +80,47 @@ static bool gap_follows(const struct thread_lane *lane)
     return lane->next->header.order != done->order + 1 || lane->next->header.control != done->control;
 }
 
+/* How many of the calls that are open at the block's start had been entered by `time`. */
+static uint64_t count_lasting_calls(struct run_image *image, const struct block *block, uint64_t time)
+{
+    enum { AGE_PRECISION_NS = 100 }; /* far less than it takes to begin a block */
+    struct block_reader reader = {0};
+    struct event events[LANE_BATCH];
+    uint64_t count = 0, age = 0;
+    bool has_ended = false;
+    block_reader_start(&reader, &image->image, block, NULL);
+    while (!has_ended && !block_reader_is_done(&reader)) {
+        const struct event *end = events + block_reader_read(&reader, events, LANE_BATCH);
+        for (const struct event *event = events; !has_ended && event < end; event++) {
+            if (event->kind == EVENT_OPEN_CALL && event->time <= time + age + AGE_PRECISION_NS)
+                count = event->size + 1;
+            has_ended = event->kind == EVENT_OPEN_CALL && event->size + 1 >= event->address;
+            age = event->kind == EVENT_CALL_AGE ? event->size : 0;
+        }
+    }
+    block_reader_deinit(&reader);
+    return count;
+}
+
+/* Calls that are known to last through the gap go on, and what is missing of them shows as one callee. */
+static size_t write_gap(struct thread_lane *lane, struct event *events)
+{
+    struct run_image *image = lane->image;
+    const struct block *done = lane->reader.block;
+    events[0] = event_of(image, EVENT_GAP, done->thread, lane->last_time);
+    if (done->is_kept && !lane->reader.has_failed && lane->next < lane->end &&
+        lane->next->header.control == done->header.control)
+        events[0].size = count_lasting_calls(image, lane->next, lane->last_time);
+    if (events[0].size == 0)
+        return 1;
+    const struct location missing = {.kind = LOCATION_INTERNAL, .function = "(not kept)"};
+    events[1] = event_of(image, EVENT_ENTER, done->thread, lane->last_time);
+    events[1].location = interned_add_location(&image->image.recording->interned, &missing);
+    events[2] =
+        event_of(image, EVENT_EXIT, done->thread, image_time(&image->image, lane->next->header.start.ticks));
+    return 3;
+}
+
 static size_t end_block(struct thread_lane *lane, struct event *events)
 {
     const struct block *block = lane->reader.block;
@@ -89,7 +130,7 @@ static size_t end_block(struct thread_lane *lane, struct event *events)
     if (count > 0)
         lane->last_time = events[count - 1].time;
     if (gap_follows(lane))
-        events[count++] = event_of(lane->image, EVENT_GAP, block->thread, lane->last_time);
+        count += write_gap(lane, events + count);
     lane->reader.block = NULL;
     return count;
 }
@@ -101,7 +142,8 @@ static size_t read_thread(struct lane *base, struct event *events)
     for (;;) {
         while (!block_reader_is_done(reader)) {
             size_t count = block_reader_read(reader, events, LANE_BATCH);
-            if (count > 0 && events[0].time < lane->image->process.events_from)
+            if (count > 0 && events[0].time < lane->image->process.events_from &&
+                !lane->image->image.recording->streams_kept)
                 count = ring_drop_summarised(lane->image, events, count);
             if (count > 0) {
                 lane->last_time = events[count - 1].time;
@@ -189,9 +231,10 @@ void lanes_add(struct run_image *image, struct merge *merge)
                                  .image = image};
     merge_add(merge, &own->lane);
     image->open_lanes = 1;
-    for (unsigned first = 0, end; first < image->blocks->len; first = end) {
-        end = end_of_lane(image->blocks, first);
-        const struct block *block = block_at(image->blocks, first);
+    const GArray *blocks = image->image.recording->streams_kept ? image->all_blocks : image->blocks;
+    for (unsigned first = 0, end; first < blocks->len; first = end) {
+        end = end_of_lane(blocks, first);
+        const struct block *block = block_at(blocks, first);
         uint64_t first_time =
             MIN(image_time(&image->image, block->header.start.ticks), image->process.end_time);
         struct thread_lane *lane = g_new(struct thread_lane, 1);

@@ -13,7 +13,9 @@ static void announce(struct inspector *inspector, const struct run_image *image,
     const struct block_header *header = &block->header;
     g_autoptr(GString) details = g_string_new(NULL);
     g_string_printf(details, "buffer %" PRIu32 ", sequence %" PRIu64 ", %s", block->buffer, header->sequence,
-                    block->is_open ? "open" : "sealed");
+                    block->is_open   ? "open"
+                    : block->is_kept ? "kept"
+                                     : "sealed");
     if (header->channel != CHANNEL_DEFINITIONS)
         g_string_append_printf(details, ", order %" PRIu64 ", level %u", header->order, header->level);
     g_string_append_printf(details, ", ticks %" PRIu64 ", wall %" PRIu64 " ns", header->start.ticks,
@@ -40,7 +42,8 @@ static void read_block(struct inspector *inspector, struct block_reader *reader)
                                          : block_reader_read(reader, events, LANE_BATCH);
         if (inspector->record && !reader->has_failed)
             inspector->record(inspector, offset, description->len > 0 ? description->str : "(no event)");
-        if (inspector->events && count > 0 && reader->decoder.channel == CHANNEL_EVENTS)
+        if (inspector->events && count > 0 && reader->decoder.channel == CHANNEL_EVENTS &&
+            !reader->block->is_kept)
             inspector->events(inspector, events, count);
     }
 }
@@ -83,10 +86,10 @@ static void inspect_events(struct inspector *inspector, struct run_image *image)
     struct run *run = image->run;
     struct block_reader reader = {0};
     struct block_load *load = NULL;
-    for (unsigned index = 0; index < image->blocks->len; index++) {
-        const struct block *block = block_at(image->blocks, index);
+    for (unsigned index = 0; index < image->all_blocks->len; index++) {
+        const struct block *block = block_at(image->all_blocks, index);
         uint64_t previous_ticks = reader.has_failed ? 0 : reader.decoder.ticks;
-        bool loads_ahead = index + 1 < image->blocks->len && block_is_worth_loading_ahead(run, block + 1);
+        bool loads_ahead = index + 1 < image->all_blocks->len && block_is_worth_loading_ahead(run, block + 1);
         struct block_load *next_load = loads_ahead ? block_load_begin(run, block + 1, true) : NULL;
         announce(inspector, image, block);
         block_reader_start(&reader, &image->image, block, load);

@@ -50,16 +50,19 @@ static void add_threads(struct run_image *image)
     struct recording *recording = image->image.recording;
     const struct process_facts *facts = process_facts_of(image);
     image->first_thread = recording->threads->len;
-    for (unsigned index = 0; index < image->blocks->len; index++) {
-        struct block *block = block_at(image->blocks, index);
+    for (unsigned index = 0, own = 0; index < image->all_blocks->len; index++) {
+        struct block *block = block_at(image->all_blocks, index);
         const struct block_header *header = &block->header;
         if (index == 0 || header->thread != block[-1].header.thread)
             recording_add_thread(recording, &(struct thread){image->image.process, header->tid,
                                                              process_thread_name(facts, header->thread)});
         block->thread = recording->threads->len - 1;
+        if (block->is_kept)
+            continue;
+        block_at(image->blocks, own++)->thread = block->thread;
         image->run->source.total_bytes += block->record_bytes;
     }
-    if (image->blocks->len == 0)
+    if (image->all_blocks->len == 0)
         recording_add_thread(recording, &(struct thread){image->image.process, image->process.pid, NULL});
 }
 

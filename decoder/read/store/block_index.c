@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "decoder/base/compare.h"
+#include "decoder/read/store/kept_blocks.h"
 #include "decoder/read/store/ring_stream.h"
 #include "decoder/read/store/run_file.h"
 #include "recorder/base/checksum.h"
@@ -133,16 +134,17 @@ static void snapshot_buffers(struct indexer *indexer, bool is_last_pass)
     }
 }
 
-static void collect_sealed(struct indexer *indexer, const struct storage *storage, const GArray *chunks)
+static void collect_sealed(const struct run_image *image, const struct storage *storage, const GArray *chunks,
+                           GArray *blocks)
 {
     for (unsigned index = 0; index < chunks->len; index++) {
         const struct chunk *chunk = &g_array_index(chunks, struct chunk, index);
         uint64_t size = chunk_body_size(chunk);
-        if (chunk->header.kind != CHUNK_BLOCK || chunk->header.image_id != indexer->image->id ||
+        if (chunk->header.kind != CHUNK_BLOCK || chunk->header.image_id != image->id ||
             size < sizeof chunk->sealed || size > FRAME_MAX_BYTES)
             continue;
         /* Under a ring, an event block outside it is a piece of an extent that has lost its header. */
-        if (indexer->image->ring && !storage->extent_size && chunk->sealed.block.channel == CHANNEL_EVENTS)
+        if (image->ring && storage == &image->file->storage && chunk->sealed.block.channel == CHANNEL_EVENTS)
             continue;
         struct block block = {
             .storage = storage,
@@ -152,7 +154,7 @@ static void collect_sealed(struct indexer *indexer, const struct storage *storag
             .buffer = chunk->header.number,
             .header = chunk->sealed.block,
         };
-        g_array_append_val(indexer->sealed, block);
+        g_array_append_val(blocks, block);
     }
 }
 
@@ -172,14 +174,18 @@ static int compare_by_lane(const void *first, const void *second)
     return a->level != b->level ? COMPARE(a->level, b->level) : COMPARE(a->order, b->order);
 }
 
+static bool is_wanted(const struct run_image *image, const struct block_header *header)
+{
+    return header->channel == CHANNEL_DEFINITIONS ||
+           (control_resets_of(header->control) == control_resets_of(image->state.control) &&
+            header->start.ticks <= image->cut_ticks);
+}
+
 static void keep_block(struct run_image *image, struct block *block)
 {
     const struct block_header *header = &block->header;
-    bool is_wanted = header->channel == CHANNEL_DEFINITIONS ||
-                     (control_resets_of(header->control) == control_resets_of(image->state.control) &&
-                      header->start.ticks <= image->cut_ticks);
     block->thread = NO_THREAD;
-    if (is_wanted)
+    if (is_wanted(image, header))
         g_array_append_vals(header->channel == CHANNEL_DEFINITIONS ? image->definitions : image->blocks,
                             block, 1);
     else
@@ -287,9 +293,9 @@ static bool take_snapshot(struct indexer *indexer, bool is_last_attempt)
                           "%s: its ring goes round faster than it can be read; raise LIBTRACE_MAX_SIZE",
                           image->image.path);
     }
-    collect_sealed(indexer, &image->file->storage, image->chunks);
+    collect_sealed(image, &image->file->storage, image->chunks, indexer->sealed);
     if (image->ring)
-        collect_sealed(indexer, &image->ring->storage, ring_chunks);
+        collect_sealed(image, &image->ring->storage, ring_chunks, indexer->sealed);
     keep_sealed(indexer);
     keep_open_and_check_counts(indexer, at_first.buffer_count);
     index_regions(image, at_first.region_count);
@@ -312,6 +318,25 @@ static void guess_identity(struct run_image *image)
     }
 }
 
+/* One that the checkpoint does not cover is still in the stream. */
+static void index_all_blocks(struct run_image *image)
+{
+    GArray *blocks = image->all_blocks;
+    if (image->ring && image->ring->checkpoint) {
+        g_autoptr(GArray) chunks = g_array_new(false, false, sizeof(struct chunk));
+        kept_blocks_find(image, chunks);
+        collect_sealed(image, &image->ring->kept, chunks, blocks);
+    }
+    for (unsigned index = blocks->len; index-- > 0;) {
+        struct block *block = block_at(blocks, index);
+        block->is_kept = true;
+        if (!is_in_checkpoint(image, block) || !is_wanted(image, &block->header))
+            g_array_remove_index_fast(blocks, index);
+    }
+    g_array_append_vals(blocks, image->blocks->data, image->blocks->len);
+    g_array_sort(blocks, compare_by_lane);
+}
+
 void block_index_build(struct run_image *image)
 {
     for (int attempt = 1, done = false; !done; attempt++) {
@@ -332,6 +357,7 @@ void block_index_build(struct run_image *image)
         number_map_deinit(&indexer.buffer_indexes);
     }
     g_array_sort(image->blocks, compare_by_lane);
+    index_all_blocks(image);
     if (image->image.identity.pid == 0)
         guess_identity(image);
 }

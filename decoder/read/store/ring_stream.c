@@ -27,6 +27,7 @@ const struct family ring_family = {
 void ring_free(struct ring *ring)
 {
     g_free(ring->storage.copy);
+    g_free(ring->kept.copy);
     g_array_unref(ring->checkpoints);
     g_clear_pointer(&ring->checkpoint, checkpoint_free);
     g_array_unref(ring->events);

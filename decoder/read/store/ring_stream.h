@@ -9,6 +9,7 @@
 
 struct ring {
     struct storage storage;
+    struct storage kept;           /* the file, or a copy of its kept area */
     GArray *checkpoints;           /* struct chunk: all that were found */
     struct checkpoint *checkpoint; /* the oldest intact one; NULL if nothing has been dropped */
     GArray *events;                /* struct event: the summaries */

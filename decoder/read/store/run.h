@@ -15,6 +15,7 @@ struct block {
     uint32_t record_bytes;
     uint32_t buffer;
     uint32_t thread;   /* index into the recording's threads, or NO_THREAD */
+    bool is_kept;      /* by --keep-slowest: a checkpoint stands for it already */
     bool is_open;      /* still in its buffer */
     uint32_t checksum; /* of an open block */
     uint8_t *copy;     /* of an open block's records, if its process is running */
@@ -42,6 +43,7 @@ struct run_image {
     GArray *chunks;      /* struct chunk */
     GArray *definitions; /* struct block */
     GArray *blocks;      /* struct block: events, by thread, level and order */
+    GArray *all_blocks;  /* likewise, with those that the ring has kept beyond their turn */
     GArray *marks;       /* struct image_mark */
     struct ring *ring;   /* NULL unless it has stored blocks in one */
 

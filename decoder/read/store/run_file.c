@@ -126,6 +126,7 @@ static struct run_image *add_image(struct run *run, struct run_file *file, uint6
         .chunks = g_array_new(false, false, sizeof(struct chunk)),
         .definitions = g_array_new(false, false, sizeof(struct block)),
         .blocks = g_array_new(false, false, sizeof(struct block)),
+        .all_blocks = g_array_new(false, false, sizeof(struct block)),
         .marks = g_array_new(false, false, sizeof(struct image_mark)),
     };
     g_ptr_array_add(file->images, image);

@@ -138,6 +138,7 @@ static void free_image(void *pointer)
     g_array_unref(image->chunks);
     g_array_unref(image->definitions);
     g_array_unref(image->blocks);
+    g_array_unref(image->all_blocks);
     g_array_unref(image->marks);
     g_array_unref(image->image.regions);
     g_free(image);

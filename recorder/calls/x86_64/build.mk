@@ -1,5 +1,5 @@
 # The stubs save vector registers only around call_events.c. Without optimisation, clang would call memset.
-$(addprefix $(BUILD)/objects/recorder/calls/,call_deferral.o call_stack.o call_summary.o call_writer.o): FILE_FLAGS = -O2 -mno-sse -mno-mmx -mcrc32
+$(addprefix $(BUILD)/objects/recorder/calls/,call_deferral.o call_stack.o call_summary.o call_writer.o slowest_calls.o): FILE_FLAGS = -O2 -mno-sse -mno-mmx -mcrc32
 
 $(BUILD)/generated/call_offsets.h: recorder/calls/x86_64/call_offsets.in
 	@mkdir -p $(@D) $(BUILD)/objects

@@ -177,6 +177,11 @@ void output_release(uint64_t offset, uint64_t size)
 
 long output_read(uint64_t offset, void *data, size_t size)
 {
+    const uint8_t *mapped = spare_address(offset);
+    if (mapped && spare_address(offset + size - 1)) {
+        memcpy(data, mapped, size);
+        return (long)size;
+    }
     int descriptor = descriptor_acquire();
     if (descriptor < 0)
         return descriptor;
@@ -285,6 +290,8 @@ bool output_is_allowed(void)
     return os_allows(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, path) &&
            os_allows(SYS_newfstatat, descriptor, "", path, AT_EMPTY_PATH) &&
            os_allows(SYS_pwrite64, descriptor, path, os_page_size(), os_page_size()) &&
+           (!image_settings.text[SETTING_KEEP_SLOWEST] ||
+            os_allows(SYS_pread64, descriptor, path, os_page_size(), os_page_size())) &&
            os_allows(SYS_openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_FILE_MODE) &&
            os_allows(SYS_mmap, 0, os_page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0) &&
            os_allows(SYS_mmap, 0, os_page_size(), PROT_READ | PROT_WRITE,

@@ -11,7 +11,7 @@ struct buffer;
 void ring_start(uint64_t limit);
 
 /* Takes the whole chunk of a sealed event block, in place of the end of the file. False if a write failed. */
-bool ring_store_block(struct buffer *buffer, const void *chunk, size_t size);
+bool ring_store_block(struct buffer *buffer, const void *chunk, size_t size, uint64_t end_ticks);
 
 /* Guards the stream and every summary. Block signals first. Resets the summaries if `control` has asked for
  * it. */

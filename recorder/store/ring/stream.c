@@ -8,6 +8,7 @@
 #include "recorder/format/ring_records.h"
 #include "recorder/state/image.h"
 #include "recorder/store/file/output.h"
+#include "recorder/store/ring/outgoing.h"
 
 /* In parts of the limit. The least ring holds a period's blocks between two of the largest checkpoints. */
 enum {
@@ -35,6 +36,11 @@ void stream_start(uint64_t limit)
     ring_limit = limit;
 }
 
+uint64_t stream_head(void)
+{
+    return stream.head;
+}
+
 uint32_t stream_extent_count(void)
 {
     return stream.extent_count;
@@ -45,10 +51,15 @@ static uint64_t extent_size(void)
     return ring_limit / EXTENTS_IN_LIMIT & ~(uint64_t)(CHUNK_ALIGNMENT - 1);
 }
 
+static uint64_t taken_with_kept_area(void)
+{
+    return output_taken_here() + kept_area_bytes_to_take();
+}
+
 uint64_t stream_planned_file_size(void)
 {
     uint32_t count = stream.extent_count;
-    return output_taken_here() + (count < LEAST_EXTENTS ? LEAST_EXTENTS - count : 0) * extent_size();
+    return taken_with_kept_area() + (count < LEAST_EXTENTS ? LEAST_EXTENTS - count : 0) * extent_size();
 }
 
 bool stream_needs_checkpoint(size_t block_size)
@@ -59,8 +70,9 @@ bool stream_needs_checkpoint(size_t block_size)
 /* Once the stream has gone round, another extent would change what its positions mean. */
 static bool may_grow(void)
 {
-    return stream.tail == 0 && (stream.extent_count < LEAST_EXTENTS ||
-                                output_taken_here() + extent_size() <= GROWS_UP_TO_EXTENTS * extent_size());
+    return stream.tail == 0 &&
+           (stream.extent_count < LEAST_EXTENTS ||
+            taken_with_kept_area() + extent_size() <= GROWS_UP_TO_EXTENTS * extent_size());
 }
 
 static int add_extent(void)
@@ -76,28 +88,57 @@ static int add_extent(void)
     return 0;
 }
 
-static int drop_oldest_period(void)
+/* Where a position is in the file. Cuts `size` at the end of its extent. */
+static uint64_t offset_of(uint64_t position, size_t *size)
 {
-    if (stream.checkpoint_count == 0)
-        return -EFBIG;
-    stream.tail = stream.checkpoints[0];
-    memmove(stream.checkpoints, stream.checkpoints + 1,
-            --stream.checkpoint_count * sizeof *stream.checkpoints);
-    image_status()->ring_tail = guarded_pack(stream.tail);
-    return 0;
+    uint64_t within = position % extent_size();
+    *size = *size < extent_size() - within ? *size : extent_size() - within;
+    return stream.extents[position / extent_size() % stream.extent_count] + within;
 }
 
 static int write_at_head(const uint8_t *bytes, size_t size)
 {
     int error = 0;
-    for (uint64_t position = stream.head, part; !error && size > 0;
-         position += part, bytes += part, size -= part) {
-        uint64_t within = position % extent_size();
-        part = size < extent_size() - within ? size : extent_size() - within;
-        error = output_write(stream.extents[position / extent_size() % stream.extent_count] + within, bytes,
-                             part);
+    for (size_t done = 0, part; !error && done < size; done += part) {
+        part = size - done;
+        uint64_t offset = offset_of(stream.head + done, &part);
+        error = output_write(offset, bytes + done, part);
     }
     return error;
+}
+
+static int read_back(uint64_t position, void *data, size_t size)
+{
+    for (size_t done = 0, part; done < size; done += part) {
+        part = size - done;
+        uint64_t offset = offset_of(position + done, &part);
+        long count = output_read(offset, (uint8_t *)data + done, part);
+        if (count != (long)part)
+            return count < 0 ? (int)count : -EIO;
+    }
+    return 0;
+}
+
+/* Staying a period ahead of the tail spreads the copying over that period's appends. */
+static int offer_next_period(void)
+{
+    uint64_t ahead = stream.head + ring_limit / PERIODS_IN_LIMIT, size = stream.extent_count * extent_size();
+    return ahead > size && !may_grow() ? outgoing_offer_before(ahead - size, read_back) : 0;
+}
+
+static int drop_oldest_period(void)
+{
+    if (stream.checkpoint_count == 0)
+        return -EFBIG;
+    int error = outgoing_offer_before(stream.checkpoints[0], read_back);
+    if (error)
+        return error;
+    kept_area_age();
+    stream.tail = stream.checkpoints[0];
+    memmove(stream.checkpoints, stream.checkpoints + 1,
+            --stream.checkpoint_count * sizeof *stream.checkpoints);
+    image_status()->ring_tail = guarded_pack(stream.tail);
+    return 0;
 }
 
 bool stream_append(const void *chunk, size_t size)
@@ -114,7 +155,8 @@ bool stream_append(const void *chunk, size_t size)
     }
     stream.head = end;
     image_status()->ring_head = guarded_pack(end);
-    return true;
+    error = offer_next_period();
+    return !error || output_fail(error);
 }
 
 bool ring_has_free_bytes(void)

@@ -27,6 +27,7 @@ bool stream_needs_checkpoint(size_t block_size);
 /* The file's size once the ring has the least that it needs. Needs no lock. */
 uint64_t stream_planned_file_size(void);
 
+uint64_t stream_head(void);
 uint32_t stream_extent_count(void);
 
 enum { RING_RESERVE_SHARE = 32 };
