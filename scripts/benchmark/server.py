@@ -14,6 +14,7 @@ from benchmark.results import Row
 
 REQUESTS = 300_000
 SHORT_REQUESTS, TURNS = 25_000, 6
+LEAST_THROUGHPUT_WITH_CALLS = 0.85
 
 
 def redis_job(socket: str = "redis.socket") -> Job:
@@ -78,3 +79,6 @@ def redis(bench: Bench) -> Iterator[Row]:
                   f"{rate / base_rate:.2f}x")
         yield Row(f"redis, 99th percentile: {name}", f"{p99:.2f} ms", f"native {base_p99:.2f} ms",
                   f"{p99 / base_p99:.2f}x")
+    yield throughput_row(bench, "redis, requests a second: calls in a ring of 16M, --min-time 10us, --keep-slowest",
+                         LEAST_THROUGHPUT_WITH_CALLS, record="calls", max_size="16M", min_time="10us",
+                         keep_slowest="processCommand")

@@ -28,7 +28,6 @@ void call_stub_exit_keeping_flags(void);
 void call_stub_resume(void);
 
 /* For code that is built without vector registers. */
-/* For the second tier: calls function(argument), which may use the vector registers. */
 void call_with_vectors_saved(void *argument, void *second, void *third, void (*function)(void *));
 
 /* Finds out how vector registers are saved. Needed before the first call_with_vectors_saved. */
