@@ -64,11 +64,25 @@ static char *blank_before_file(char *text)
     return first ?: strrchr(text, ' ');
 }
 
+/* Version 13 calls a regular expression's code "RegExp.> src: 'a+' flags: 'g'", and earlier ones "RegExp:a+".
+ */
+static const char *native_name(const char *name, GStringChunk *strings)
+{
+    static const char before[] = "src: '";
+    const char *source = g_str_has_prefix(name, "RegExp.") ? strstr(name, before) : NULL;
+    if (!source)
+        return name;
+    source += strlen(before);
+    const char *end = g_strrstr(source, "' flags: '") ?: source + strlen(source);
+    g_autofree char *text = g_strdup_printf("RegExp:%.*s", (int)(end - source), source);
+    return g_string_chunk_insert_const(strings, text);
+}
+
 struct location v8_location(const char *name, const struct jit_position *position, GStringChunk *strings)
 {
     const char *rest = after_script_tag(name);
     if (!rest)
-        return (struct location){.kind = LOCATION_NATIVE, .function = name};
+        return (struct location){.kind = LOCATION_NATIVE, .function = native_name(name, strings)};
     struct location location = {.kind = LOCATION_SCRIPT};
     g_autofree char *text = g_strdup(after_marks(rest));
     /* Up to version 10 there is a line, and later a column after it. */

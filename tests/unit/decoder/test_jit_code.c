@@ -132,6 +132,13 @@ static void test_v8_code_for_one_closure_has_the_name_of_its_function(void **sta
     assert_string_equal(v8_location("JS:~'quoted' /a.js:6:15", NULL, strings).function, "'quoted'");
 }
 
+static void test_regular_expression_has_one_name_in_all_versions_of_v8(void **state)
+{
+    GStringChunk *strings = ((struct fixture *)*state)->code.strings;
+    assert_string_equal(v8_location("RegExp:'a+", NULL, strings).function, "RegExp:'a+");
+    assert_string_equal(v8_location("RegExp.> src: ''a+' flags: 'g'", NULL, strings).function, "RegExp:'a+");
+}
+
 static void test_bad_record_is_named_and_keeps_those_before(void **state)
 {
     struct fixture *fixture = *state;
@@ -164,6 +171,7 @@ int main(void)
         TEST(test_only_optimised_v8_code_has_positions_whatever_bytes_name_the_file),
         TEST(test_older_v8_names_have_no_column),
         TEST(test_v8_code_for_one_closure_has_the_name_of_its_function),
+        TEST(test_regular_expression_has_one_name_in_all_versions_of_v8),
         TEST(test_bad_record_is_named_and_keeps_those_before),
         TEST(test_perf_map_goes_on_after_a_bad_line_and_drops_a_cut_one),
     };
