@@ -249,7 +249,7 @@ struct prototype *prototype_read_definition(Dwarf_Die *function, struct function
     if (!is_clone)
         place_by_convention(prototype, function, facts.entry.processor);
     facts.entry.frame_base_is_cfa = has_cfa_as_frame_base(function);
-    g_autofree struct stated_location *stated = g_new(struct stated_location, entries->len);
+    g_autofree struct stated_location *stated = g_new0(struct stated_location, entries->len);
     bool is_contradicted = false;
     bool is_optimised = dwarf_hasattr(function, DW_AT_call_all_calls) ||
                         dwarf_hasattr(function, DW_AT_GNU_all_call_sites) || !is_made_by(function, "clang") ||

@@ -11,6 +11,7 @@ struct prototypes {
     const struct symbol_table *table;
     struct dwarf_image own_image; /* empty where the module's has the lists of locations */
     struct dwarf_view main, supplement;
+    GHashTable *units; /* struct unit_entry * -> GHashTable *: a function's address -> its entry's offset */
     GHashTable *known; /* address -> struct prototype *, or NULL */
 };
 
@@ -19,6 +20,7 @@ struct prototypes *prototypes_new(struct debug_info *info, const struct symbol_t
     struct prototypes *prototypes = g_new0(struct prototypes, 1);
     prototypes->info = info;
     prototypes->table = table;
+    prototypes->units = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     prototypes->known = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)prototype_free);
     if (info->image.is_copy)
         dwarf_image_extract(&prototypes->own_image, info->files->debug, debug_sections_with_locations);
@@ -33,6 +35,7 @@ void prototypes_free(struct prototypes *prototypes)
 {
     if (!prototypes)
         return;
+    g_hash_table_unref(prototypes->units);
     g_hash_table_unref(prototypes->known);
     dwarf_view_deinit(&prototypes->main);
     dwarf_view_deinit(&prototypes->supplement);
@@ -40,29 +43,32 @@ void prototypes_free(struct prototypes *prototypes)
     g_free(prototypes);
 }
 
-static bool starts_at(Dwarf_Die *function, const struct function_entry *entry)
-{
-    bool is_list = dwarf_hasattr(function, DW_AT_ranges);
-    Dwarf_Addr base = 0, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(function, next, &base, &start, &end)) > 0;)
-        if (start + (is_list && base == 0 ? entry->split_base : 0) == entry->address)
-            return true;
-    return false;
-}
-
-static bool find_definition(Dwarf_Die *scope, const struct function_entry *entry, unsigned depth,
-                            Dwarf_Die *found)
+static void index_functions(Dwarf_Die *scope, uint64_t split_base, unsigned depth, GHashTable *offsets)
 {
     Dwarf_Die child;
-    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
-        if (dwarf_tag(&child) == DW_TAG_subprogram && starts_at(&child, entry)) {
-            *found = child;
-            return true;
+    for (int is_last = dwarf_child(scope, &child); !is_last; is_last = dwarf_siblingof(&child, &child)) {
+        bool is_function = dwarf_tag(&child) == DW_TAG_subprogram;
+        Dwarf_Addr base = 0, start, end;
+        for (ptrdiff_t next = 0;
+             is_function && (next = dwarf_ranges(&child, next, &base, &start, &end)) > 0;) {
+            start += base == 0 && dwarf_hasattr(&child, DW_AT_ranges) ? split_base : 0;
+            g_hash_table_insert(offsets, GSIZE_TO_POINTER(start), GSIZE_TO_POINTER(dwarf_dieoffset(&child)));
         }
-        if (depth < MAX_SCOPE_DEPTH && find_definition(&child, entry, depth + 1, found))
-            return true;
+        if (depth < MAX_SCOPE_DEPTH)
+            index_functions(&child, split_base, depth + 1, offsets);
     }
-    return false;
+}
+
+static bool find_definition(struct prototypes *prototypes, const struct unit_entry *unit, Dwarf_Die *root,
+                            const struct function_entry *entry, Dwarf_Die *function)
+{
+    GHashTable *offsets = g_hash_table_lookup(prototypes->units, unit);
+    if (!offsets) {
+        g_hash_table_insert(prototypes->units, (gpointer)unit, offsets = g_hash_table_new(NULL, NULL));
+        index_functions(root, entry->split_base, 0, offsets);
+    }
+    Dwarf_Off offset = GPOINTER_TO_SIZE(g_hash_table_lookup(offsets, GSIZE_TO_POINTER(entry->address)));
+    return offset && dwarf_offdie(dwarf_cu_getdwarf(root->cu), offset, function);
 }
 
 static struct prototype *read_definition(struct prototypes *prototypes, uint64_t address)
@@ -83,7 +89,7 @@ static struct prototype *read_definition(struct prototypes *prototypes, uint64_t
         dwarf_lowpc(&root, &facts.entry.split_base);
         root = split.root;
     }
-    struct prototype *prototype = find_definition(&root, &facts.entry, 0, &function)
+    struct prototype *prototype = find_definition(prototypes, unit, &root, &facts.entry, &function)
                                       ? prototype_read_definition(&function, facts, info->names)
                                       : NULL;
     split_unit_deinit(&split);

@@ -116,10 +116,11 @@ static enum value_kind add_member(struct type_reader *reader, Dwarf_Die *die, st
     g_array_append_val(type->members, member);
     if (member.type.kind == VALUE_INDIRECT)
         return VALUE_INDIRECT;
-    return member.type.kind == VALUE_UNKNOWN || is_over_aligned(die) || member.bit_count > 64 ||
-                   member.bit_offset > 8 * type->size
-               ? VALUE_UNKNOWN
-               : VALUE_STRUCTURE;
+    uint64_t bits = member.bit_count ?: 8 * member.type.size;
+    bool fits = member.bit_count <= 64 && member.bit_offset <= 8 * type->size &&
+                bits <= 8 * type->size - member.bit_offset;
+    return member.type.kind == VALUE_UNKNOWN || is_over_aligned(die) || !fits ? VALUE_UNKNOWN
+                                                                              : VALUE_STRUCTURE;
 }
 
 static enum value_kind read_members(struct type_reader *reader, Dwarf_Die *die, struct value_type *type)
@@ -150,7 +151,7 @@ static enum value_kind read_array(struct type_reader *reader, Dwarf_Die *die, st
         return VALUE_UNKNOWN;
     struct value_member element = {.type = read_type(reader, *die)};
     type->members = g_array_append_val(g_array_new(false, false, sizeof element), element);
-    enum value_kind kind = element.type.kind;
+    enum value_kind kind = type->size && element.type.size > type->size ? VALUE_UNKNOWN : element.type.kind;
     return kind == VALUE_UNKNOWN || kind == VALUE_INDIRECT ? kind : VALUE_ARRAY;
 }
 

@@ -27,7 +27,8 @@ def serving(work, program):
 def slowest(recording, function="request", **options):
     """By id, without the quick ones that the machine happened to hold up."""
     calls = report("calls", recording, "--slowest", function, "--top", "1000", **options)["slowest"]
-    return {call["arguments"][0]["value"]: call for call in calls if call["arguments"] and call["arguments"][0]["value"]}
+    by_id = {call["arguments"][0]["value"]: call for call in calls if call["arguments"]}
+    return {number: call for number, call in by_id.items() if number}
 
 
 def path_of(call):

@@ -21,6 +21,7 @@ static void look_up_everything(struct symbols *symbols, const struct module *mod
                 .kind = LOCATION_NATIVE, .module = module, .address = range.start + 7 * step};
             symbols_short_name(symbols, symbols_frames(symbols, &location).items->function);
             symbols_definition(symbols, &location);
+            symbols_prototype(symbols, &location);
         }
     }
     if (!found->files.debug)

@@ -1,5 +1,6 @@
 /* The stubs of value_stubs.h. Each lays the registers out by their DWARF numbers, for value_writer.h. */
 #include "call_offsets.h"
+#include "stub_macros.inc"
 
 #define SAVED(number) (8 * (number) - 208)(%rbp)
 #define SAVED_FLAGS -8(%rbp)
@@ -11,11 +12,7 @@
         .text
 
 .macro  VALUE_STUB name, record
-        .p2align 4
-        .globl  \name
-        .hidden \name
-        .type   \name, @function
-\name:
+FUNCTION \name
         .cfi_startproc
         push    %rbp
         .cfi_def_cfa_offset 16
@@ -35,8 +32,7 @@
         VALUE_STUB value_stub_arguments_with_strings, value_writer_arguments_with_strings
         VALUE_STUB value_stub_result_with_strings, value_writer_result_with_strings
 
-        .type   save_and_record, @function
-save_and_record:
+FUNCTION save_and_record
         .cfi_startproc
         .cfi_def_cfa %rbp, 16
         .cfi_offset %rbp, -16

@@ -48,6 +48,7 @@ struct Shape {
     int size;
 };
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): by value is the point.
 APART int classes(Empty, Plain plain, Holder holder, Copied copied, int last)
 {
     return sink = plain.id, sink = plain.extra, sink = holder.owner.id, sink = copied.id, last;
