@@ -59,7 +59,8 @@ uint32_t call_functions_add(struct call_functions *functions, uint32_t location)
     const struct location *entry = interned_location(functions->interned, location);
     struct numbered_function item = {symbols_definition(functions->symbols, entry), location,
                                      .is_library_call = entry->is_library_call};
-    item.is_own = !item.is_library_call && !runtime_is_standard(functions->symbols, item.definition);
+    item.is_own = !item.is_library_call && entry->kind != LOCATION_INTERNAL &&
+                  !runtime_is_standard(functions->symbols, item.definition);
     uint32_t stored = GPOINTER_TO_UINT(g_hash_table_lookup(functions->by_definition, item.definition));
     if (!stored) {
         stored = g_array_append_val(functions->items, item)->len;

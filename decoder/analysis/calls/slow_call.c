@@ -120,11 +120,14 @@ struct call_cause slow_call_find_cause(const struct call_comparison *comparison)
                                .caller = own_caller(comparison, call),
                                .branch = branch_of(comparison, call),
                                .figures = node->figures,
-                               .median = twin->figures, .imposed_ns = node_at(comparison, 0)->imposed_ns};
+                               .median = twin->figures,
+                               .imposed_ns = node_at(comparison, 0)->imposed_ns};
     uint32_t callee = callee_with_most_extra(comparison, index);
     if (node->wait) {
         cause.kind = CAUSE_WAIT;
         cause.wait = *node->wait;
+    } else if (call_functions_location(comparison->functions, cause.function)->kind == LOCATION_INTERNAL) {
+        cause.kind = CAUSE_NOT_KEPT;
     } else if (callee &&
                2 * above(node->figures.self_ns, twin->figures.self_ns) < extra_ns(comparison, index)) {
         cause.kind = CAUSE_CALLEES;

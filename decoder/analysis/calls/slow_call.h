@@ -17,6 +17,7 @@ enum cause_kind {
     CAUSE_WAIT,
     CAUSE_CALLEES,  /* many calls, none of which is slow by itself */
     CAUSE_OWN_TIME, /* the function's own code, or whatever was not recorded inside it */
+    CAUSE_NOT_KEPT, /* the ring had no room for that part of the call */
 };
 
 struct call_cause {
@@ -26,8 +27,8 @@ struct call_cause {
     uint32_t caller; /* the nearest of the program's own around that, or CALL_NO_FUNCTION */
     uint32_t branch; /* the outermost on the way there that the median call lacks; likewise */
     struct call_figures figures, median; /* of that function there, or of its waits */
-    uint64_t imposed_ns; /* in the whole call */
-    struct call_wait wait; /* for CAUSE_WAIT */
+    uint64_t imposed_ns;                 /* in the whole call */
+    struct call_wait wait;               /* for CAUSE_WAIT */
     uint32_t callee;                     /* for CAUSE_CALLEES: the one with the most extra time */
     struct call_figures callee_figures, callee_median;
 };

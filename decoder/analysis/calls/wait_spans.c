@@ -46,12 +46,14 @@ static void gather(void *context, const struct event *events, size_t count)
 
 struct wait_spans *wait_spans_read(struct recording *recording, const struct call_window *window)
 {
-    (void)window;
+
     struct wait_spans *spans = g_new(struct wait_spans, 1);
     *spans = (struct wait_spans){g_new0(struct thread_spans, recording->threads->len),
                                  .thread_count = recording->threads->len};
+    recording->streams_kept = window->with_kept;
     if (recording->contents & CONTENT_LIBCALLS)
         recording_stream(recording, gather, spans);
+    recording->streams_kept = false;
     return spans;
 }
 

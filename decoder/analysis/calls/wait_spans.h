@@ -6,7 +6,8 @@
 #ifndef DECODER_ANALYSIS_CALLS_WAIT_SPANS_H
 #define DECODER_ANALYSIS_CALLS_WAIT_SPANS_H
 
-#include "decoder/analysis/calls/wait_walk.h"
+#include "decoder/analysis/calls/call_wait.h"
+#include "decoder/analysis/calls/call_walk.h"
 
 enum { WAIT_SPANS_LEAST_NS = 100 * 1000 };
 

@@ -66,7 +66,7 @@ static void append_whole_call(GString *text, const struct call_slowest *slowest,
 static void append_place(GString *text, const struct call_slowest *slowest, const struct call_cause *cause)
 {
     bool is_own = call_functions_get(&slowest->numbered, cause->function)->is_own;
-    if (cause->caller != CALL_NO_FUNCTION && cause->wait.lock && !is_own) {
+    if (cause->caller != CALL_NO_FUNCTION && (cause->wait.lock || cause->kind == CAUSE_NOT_KEPT) && !is_own) {
         g_string_append(text, name_of(slowest, cause->caller));
         return;
     }
@@ -77,10 +77,12 @@ static void append_place(GString *text, const struct call_slowest *slowest, cons
 
 static void append_cause(GString *text, const struct call_slowest *slowest, const struct call_cause *cause)
 {
+    static const char *const kinds[] = {
+        [CAUSE_CALLEES] = "work", [CAUSE_OWN_TIME] = "own time", [CAUSE_NOT_KEPT] = "unknown,"};
     if (cause->kind == CAUSE_WAIT)
         wait_append_state(text, &cause->wait, slowest->profile->symbols);
     else
-        g_string_append(text, cause->kind == CAUSE_OWN_TIME ? "own time" : "work");
+        g_string_append(text, kinds[cause->kind]);
     if (cause->kind != CAUSE_WAIT || !wait_is_imposed(cause->wait.kind))
         append_place(g_string_append(text, " in "), slowest, cause);
 }
@@ -93,7 +95,8 @@ static void print_evidence(const struct call_slowest *slowest, const struct caus
     if (cause->wait.lock)
         wait_append_holder(g_string_append(text, "; "), &cause->wait, slowest->profile->symbols);
     bool is_named = cause->branch == cause->function || cause->branch == cause->caller;
-    if (cause->branch != CALL_NO_FUNCTION && !wait_is_imposed(cause->wait.kind)) {
+    if (cause->branch != CALL_NO_FUNCTION && cause->kind != CAUSE_NOT_KEPT &&
+        !wait_is_imposed(cause->wait.kind)) {
         if (has_median && !group->is_unexplained &&
             call_functions_get(&slowest->numbered, cause->branch)->is_own)
             g_string_append_printf(text, "; the median call has no %s", name_of(slowest, cause->branch));
@@ -113,6 +116,8 @@ static void print_evidence(const struct call_slowest *slowest, const struct caus
         g_string_append_printf(
             text, "; %s allocation%s, %s", units_count((double)cause->figures.allocations).text,
             units_plural((double)cause->figures.allocations), units_size((double)cause->figures.bytes).text);
+    if (cause->kind == CAUSE_NOT_KEPT)
+        g_string_append(text, "; it was not kept whole: raise --max-size or use --min-time");
     if (group->import)
         g_string_append_printf(text, "; its code calls %s, and may have waited there", group->import);
     if (cause->kind == CAUSE_OWN_TIME && has_only_long_calls(slowest))

@@ -46,10 +46,10 @@ static void json_part(struct json *json, const struct call_slowest *slowest, con
 
 static void json_cause(struct json *json, const struct call_slowest *slowest, const struct call_cause *cause)
 {
+    static const char *const kinds[] = {
+        [CAUSE_CALLEES] = "callees", [CAUSE_OWN_TIME] = "own_time", [CAUSE_NOT_KEPT] = "not_kept"};
     json_string(json, "kind",
-                cause->kind == CAUSE_WAIT      ? wait_kind_name(cause->wait.kind)
-                : cause->kind == CAUSE_CALLEES ? "callees"
-                                               : "own_time");
+                cause->kind == CAUSE_WAIT ? wait_kind_name(cause->wait.kind) : kinds[cause->kind]);
     json_string(json, "function", name_of(slowest, cause->function));
     json_string(json, "caller", name_of(slowest, cause->caller));
 }
