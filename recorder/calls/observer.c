@@ -35,12 +35,19 @@ static void begin_block(struct buffer *buffer)
     *state = (struct call_state){.tally = state->tally, .deferral = state->deferral};
 }
 
+static void leave_first_tier(struct buffer *buffer)
+{
+    call_state(buffer)->plain_deferral = NULL;
+}
+
 const struct observer calls_observer = {
     .started = start,
     .forked = forget_parent,
     .thread_ended = call_events_end_thread,
+    .ending = short_counters_seal,
     .module_unloaded = forget_module,
     .block_began = begin_block,
+    .buffer_abandoned = leave_first_tier,
     .buffer_released = short_counters_release,
     .summary = &call_summary,
 };

@@ -11,6 +11,7 @@
 #include "recorder/store/file/regions.h"
 #include "recorder/store/problems.h"
 #include "recorder/store/ring/stream.h"
+#include "recorder/store/thread.h"
 
 enum {
     CALIBRATION_TICKS = 300000, /* about 0.1 ms, which tells the rate within 0.1% */
@@ -76,6 +77,15 @@ static bool ring_allows(size_t size)
     return false;
 }
 
+/* Nothing may change it afterwards. */
+static void seal(struct short_calls *region, size_t counter_count)
+{
+    region->thread = 0;
+    uint32_t checksum =
+        checksum_bytes(CHECKSUM_SEED, region, sizeof *region + counter_count * sizeof(uint64_t));
+    region_header_of(region)->contents = guarded_pack(UINT64_C(1) << 32 | checksum);
+}
+
 /* The new counters start from 0. */
 static bool enlarge_timed_until(struct call_deferral *deferral, size_t count)
 {
@@ -105,7 +115,7 @@ static bool enlarge(struct buffer *buffer, struct call_deferral *deferral, uint3
         return false;
     *region = old ? *old : (struct short_calls){.resets = buffer_resets(buffer)};
     if (old)
-        old->thread = 0;
+        seal(old, deferral->counter_count);
     deferral->open_bias += (uintptr_t)region - (uintptr_t)old;
     deferral->region = region;
     deferral->counters = region->counters;
@@ -125,6 +135,23 @@ bool short_counters_provide(struct buffer *buffer, uint32_t id)
     os_restore_signals(signals);
     errno = saved_errno;
     return is_provided;
+}
+
+void short_counters_seal(enum image_ending ending)
+{
+    if (ending != ENDING_EXIT || !call_state(buffer_of_thread)->deferral)
+        return;
+    struct buffer *buffer = buffer_enter();
+    if (!buffer)
+        return;
+    struct call_deferral *deferral = call_state(buffer)->deferral;
+    if (deferral && deferral->region) {
+        seal(deferral->region, deferral->counter_count);
+        /* Its later calls have events. */
+        memory_free(deferral->timed_until, deferral->counter_count * sizeof *deferral->timed_until);
+        *deferral = (struct call_deferral){.is_refused = true};
+    }
+    buffer_leave(buffer);
 }
 
 void short_counters_release(struct buffer *buffer)

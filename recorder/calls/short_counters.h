@@ -7,7 +7,8 @@
 /* Gives the function a counter, unless a ring has no room for that. False if recording cannot go on. */
 bool short_counters_provide(struct buffer *buffer, uint32_t id);
 
-/* For the observer. */
+/* For the observer. Only the thread that ends the process can give its counters a checksum: others run on. */
+void short_counters_seal(enum image_ending ending);
 void short_counters_release(struct buffer *buffer);
 void short_counters_forget_parent(void);
 

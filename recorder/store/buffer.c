@@ -146,6 +146,7 @@ void buffer_allow_signals(struct buffer *buffer, bool leaves)
 void buffer_recover(struct buffer *buffer)
 {
     buffer->limit = NULL;
+    /* What is held back will still be written, after the last whole record. */
     if (buffer->write_held)
         buffer_publish(buffer, buffer->records + (uint32_t)*buffer->fill, (uint32_t)(*buffer->fill >> 32));
     /* Not OBSERVERS_CALL: signals may be open, and a handler's events must not be hidden. */

@@ -61,6 +61,14 @@ def test_short_calls_are_counted_and_leave_no_events(record, build, clock):
     libtrace("verify", recording)
 
 
+def test_a_damaged_counter_is_noticed(record):
+    (file,) = record("quick").glob("*.trace")
+    stored = file.read_bytes()
+    at = stored.index((2 * ROUNDS + 2).to_bytes(4, "little"))
+    file.write_bytes(stored[:at] + b"\xff" + stored[at + 1:])
+    assert "leaf" not in functions(file.parent, complete=False)
+
+
 def test_the_median_is_of_all_calls(record):
     recording = record("calls-slow", min_time="100ms", keep_slowest="request")
     rows = functions(recording)

@@ -12,6 +12,7 @@ NEVER, FOREVER = 0, 1 << 60
 # Rounds of the program's last loop, and settings.
 PLAIN = (10, {"record": "all"})
 RING = (60000, {"record": "heap,calls", "max_size": "256K"})
+LESS = (10, {"record": "calls", "min_time": "1h", "functions": "!main"})
 HITS = (10, {"record": "hits"})
 
 
@@ -85,8 +86,9 @@ def faults_of(trial, native, whole):
 
 
 @pytest.mark.parametrize("part", range(PARTS))
-@pytest.mark.parametrize("mode, recovers", [(PLAIN, True), (PLAIN, False), (RING, True), (HITS, True)],
-                         ids=["once", "for_good", "in_a_ring", "hits"])
+@pytest.mark.parametrize("mode, recovers", [(PLAIN, True), (PLAIN, False), (RING, True), (HITS, True),
+                                            (LESS, True)],
+                         ids=["once", "for_good", "in_a_ring", "hits", "fewer_calls"])
 def test_failed_allocation_spares_the_target_and_is_never_hidden(work, command, mode, recovers, part):
     native = run([*command, mode[0]], status=7)
     reference = Trial(work, command, mode, NEVER, NEVER)

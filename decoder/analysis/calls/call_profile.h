@@ -35,7 +35,8 @@ struct call_function {
     uint64_t endings[CALL_ENDING_COUNT];
     /* Of single calls whose end was seen. The percentiles are within 1%. Each is 0 if it is not known. */
     uint64_t timed_calls, min_ns, median_ns, p99_ns, max_ns;
-    bool was_untimed; /* for a while its calls did not read the clock */
+    bool lacks_long_calls; /* a percentile falls among them, and a ring has dropped them all */
+    bool was_untimed;      /* for a while its calls did not read the clock */
 };
 
 /* One path of calls. Node 0 is the root, has no function, and has the sum of its children's total time.
@@ -110,7 +111,7 @@ static inline bool call_function_knows(const struct call_profile *profile,
 /* Whether that duration is one of a call that was shorter than the recording's min_time_ns. */
 static inline bool call_function_is_below(const struct call_function *function, uint64_t ns)
 {
-    return !ns && function->figures.short_calls;
+    return !ns && function->figures.short_calls && !function->lacks_long_calls;
 }
 
 #define CALL_ORDER_WORDS "self|total|calls|aborted|min|median|p99|max|allocations|bytes|name"

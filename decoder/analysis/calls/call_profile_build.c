@@ -300,6 +300,8 @@ static void add_function(struct profiler *profiler, uint32_t number)
         .median_ns = percentile_of(profiler, tally, 50),
         .p99_ns = percentile_of(profiler, tally, 99),
         .max_ns = longest_of(profiler, tally),
+        .lacks_long_calls =
+            !tally->durations.count && 99 * at_least_zero(tally->summary.calls) > tally->summary.short_calls,
         .was_untimed = tally->summary.was_untimed,
     };
     for (enum call_ending ending = 0; ending < CALL_ENDING_COUNT; ending++) {

@@ -14,7 +14,7 @@ static uint32_t location_of(const struct run_image *image, uint64_t function)
     return stack_decoder_location(image->image.families[FAMILY_STACK], function);
 }
 
-static void add_counters(struct run_image *image, const uint64_t *counters, size_t count)
+static void add_counters(struct run_image *image, const uint64_t *counters, size_t count, bool is_void)
 {
     GArray *summaries = image->short_calls->summaries;
     for (size_t function = 0; function < count; function++) {
@@ -28,7 +28,7 @@ static void add_counters(struct run_image *image, const uint64_t *counters, size
         }
         g_array_set_size(summaries, MAX(summaries->len, function + 1));
         struct call_summary *summary = &g_array_index(summaries, struct call_summary, function);
-        summary->short_calls += counters[function] & ~SHORT_CALLS_UNTIMED;
+        summary->short_calls += is_void ? 0 : counters[function] & ~SHORT_CALLS_UNTIMED;
         summary->was_untimed |= counters[function] >= SHORT_CALLS_UNTIMED;
     }
 }
@@ -40,7 +40,11 @@ static void add_region(struct run_image *image, const struct short_calls *region
         image->short_calls->summaries = g_array_new(false, true, sizeof(struct call_summary));
         image->short_calls->threads = g_array_new(false, false, sizeof *region);
     }
-    add_counters(image, region->counters, (size - sizeof *region) / sizeof *region->counters);
+    /* A function that was untimed before a reset still is. */
+    bool is_void = region->resets != control_resets_of(image->state.control);
+    add_counters(image, region->counters, (size - sizeof *region) / sizeof *region->counters, is_void);
+    if (is_void)
+        return;
     uint64_t ticks = region->latest_ticks;
     for (size_t i = 0; i < SHORT_CALLS_MAX_OPEN && region->open[i].function; i++)
         ticks = MAX(ticks, region->open[i].ticks);
@@ -58,7 +62,7 @@ void short_calls_load(struct run_image *image)
             continue;
         bool is_checked;
         g_autofree struct short_calls *stored = (void *)counters_read_stored(image, region, &is_checked);
-        if (stored && stored->resets == control_resets_of(image->state.control))
+        if (stored)
             add_region(image, stored, region->size);
     }
 }

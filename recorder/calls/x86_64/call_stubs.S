@@ -22,7 +22,7 @@
         seto    %al
         SAVE    rax
         .endif
-        ENTER_BUFFER ASM_RECORDED_CALLS
+        CLAIM_BUFFER ASM_RECORDED_CALLS
 .endm
 
 .macro  RESTORE_PLAINLY keeps_flags

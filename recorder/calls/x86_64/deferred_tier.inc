@@ -20,6 +20,7 @@
 
 /* %edx has the function's traits too. */
 .macro  DEFERRED_FIND_PARENT
+        REQUIRE_SAME_CONTROL
         decl    ASM_DEFERRAL_UNTIL_GLANCE(%rcx)
         js      8f
         REQUIRE_SAME_KERNEL_TICK
@@ -67,7 +68,7 @@
         addq    $ASM_FRAME_SIZE, ASM_STACK_TOP(%rdx)
 .endm
 
-/* The innermost call must be deferred. */
+/* The innermost call must be deferred. It was entered under the block's `control`, and is counted under that. */
 .macro  DEFERRED_FIND_INNERMOST
         REQUIRE_SAME_KERNEL_TICK
         mov     ASM_DEFERRAL_STACK(%rcx), %rdx

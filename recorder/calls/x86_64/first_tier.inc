@@ -2,9 +2,8 @@
  * not apply they go to label 8, which must leave the buffer, or to 9; %rdi is unchanged then. */
 #include "call_offsets.h"
 
-/* As buffer_enter_at_once, into %rsi. A block that has a plain stack began while recording, so it is enough
- * that `control` has not changed since. */
-.macro  ENTER_BUFFER kinds
+/* The first half of buffer_enter_at_once, into %rsi. */
+.macro  CLAIM_BUFFER kinds
         testl   $\kinds, recording_gate + ASM_GATE_KINDS(%rip)
         jz      9f
         mov     recording_hidden_depth@gottpoff(%rip), %rax
@@ -15,13 +14,21 @@
         jnz     9f
         cmpxchg %rsp, ASM_BUFFER_USER(%rsi) /* as buffer_claim */
         jnz     9f
-        mov     ASM_BUFFER_NEXT(%rsi), %rax
-        cmp     ASM_BUFFER_LIMIT(%rsi), %rax
-        ja      8f
+.endm
+
+/* A block that this tier may write began while recording, so it is enough that `control` has not changed. */
+.macro  REQUIRE_SAME_CONTROL
         mov     ASM_BUFFER_CONTROL(%rsi), %rax
         mov     (%rax), %rax
         cmp     ASM_BUFFER_CONTROL_SEEN(%rsi), %rax
         jne     8f
+.endm
+
+.macro  REQUIRE_ROOM
+        mov     ASM_BUFFER_NEXT(%rsi), %rax
+        cmp     ASM_BUFFER_LIMIT(%rsi), %rax
+        ja      8f
+        REQUIRE_SAME_CONTROL
 .endm
 
 /* Puts the buffer's stack of calls in %rcx, or goes to 8. */
@@ -75,6 +82,7 @@
 
 /* For the function in %rdi: puts its id in %edx, and in %rcx the innermost call, which has room after it. */
 .macro  FIND_PARENT
+        REQUIRE_ROOM
         LOOK_UP_FUNCTION
         cmp     $ASM_CALL_TWO_BYTE_IDS, %rdx
         jae     8f
@@ -110,6 +118,7 @@
 
 /* Puts in %rdx the innermost call, which is listed and counted. */
 .macro  FIND_INNERMOST
+        REQUIRE_ROOM
         FIND_STACK
         mov     ASM_STACK_TOP(%rcx), %rdx
         cmp     ASM_STACK_PLAIN(%rcx), %rdx

@@ -13,7 +13,7 @@
         endbr64
         mov     %rsi, %r8
         lea     8(%rsp), %r9
-        ENTER_BUFFER ASM_RECORDED_ANY_CALLS
+        CLAIM_BUFFER ASM_RECORDED_ANY_CALLS
 .endm
 
 .macro  LEAVE_HOOK
