@@ -115,6 +115,11 @@ const char *runtimes_join(const struct attach_request *request)
     return refusal;
 }
 
+void runtimes_leave(void)
+{
+    python_detach();
+}
+
 static void on_unloaded(struct loaded_module *module)
 {
     lua_runtime_remove(module);

@@ -8,4 +8,7 @@
  * for the user about a runtime that cannot be joined late. */
 const char *runtimes_join(const struct attach_request *request);
 
+/* At the detach, for what is not taken back with the patches and late words. */
+void runtimes_leave(void);
+
 #endif

@@ -6,7 +6,7 @@
 #include "recorder/format/file.h"
 
 enum {
-    SCAN_ANCHOR_VERSION = 1,
+    SCAN_ANCHOR_VERSION = 2,
     RANGE_TABLE_CAPACITY = 1 << 14,
     RANGE_UNIT_SHIFT = 12,
     RANGE_SIZE_BITS = 28,
@@ -66,6 +66,8 @@ struct scan_anchor {
     const struct live_buckets *live_buckets;
     int64_t resizing_offset; /* from the thread pointer, of a 32-bit count of reallocs under way */
     int64_t tid_offset;      /* likewise, of the C library's copy of the thread's id; 0 if unknown */
+    /* A Python type, or 0. It counts as pointing to each object of its own that is never to be freed. */
+    uint64_t immortal_type;
 };
 
 #endif

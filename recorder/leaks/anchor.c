@@ -27,6 +27,11 @@ void anchor_add_flag(enum scan_flag flag)
     anchor.flags |= flag;
 }
 
+void anchor_note_immortal_type(const void *type)
+{
+    anchor.immortal_type = (uintptr_t)type;
+}
+
 enum module_role anchor_role_of(const struct loaded_module *module)
 {
     static const struct {

@@ -12,6 +12,9 @@ const struct scan_anchor *anchor_address(void);
 /* With SCAN_BEGAN_LATE, scans allow for blocks that were never seen. */
 void anchor_add_flag(enum scan_flag flag);
 
+/* See struct scan_anchor. */
+void anchor_note_immortal_type(const void *type);
+
 /* An allocator counts only in a library of its own: in a larger one, its memory and the program's cannot be
  * told apart. */
 enum module_role anchor_role_of(const struct loaded_module *module);

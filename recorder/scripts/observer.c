@@ -14,6 +14,7 @@ static void release_scratch(struct buffer *buffer)
 {
     scratch_free(&script_state(buffer)->runtime);
     scratch_free(&script_state(buffer)->spidermonkey);
+    scratch_free(&script_state(buffer)->python);
 }
 
 const struct observer scripts_observer = {.forked = script_start_epoch,

@@ -8,7 +8,8 @@
 /* Each is all zero for a new thread, in a forked child, and after a longjmp out of a hook. */
 struct script_state {
     struct scratch runtime; /* Lua's */
-    struct scratch spidermonkey, python;
+    struct scratch spidermonkey;
+    struct scratch python; /* only room to work in, so it is never cleared */
 };
 
 BUFFER_STATE(script_state, KIND_ROW_SCRIPTS)

@@ -32,20 +32,33 @@ static uint8_t rank_of(const struct location *location)
     return is_launcher(location) ? RANK_LAUNCHER : ranks[python_path_kind_of(location->file)];
 }
 
+/* Of a stack's outermost frame from a script's file. */
+enum root { ROOT_NONE, ROOT_IMPORT, ROOT_OTHER };
+
+static enum root root_of(const struct location *location, uint8_t rank)
+{
+    if (rank == RANK_NATIVE || rank == RANK_BY_CALLERS)
+        return ROOT_NONE;
+    return location->file && g_str_has_prefix(location->file, "<frozen importlib") ? ROOT_IMPORT : ROOT_OTHER;
+}
+
 struct script_ranks *script_ranks_new(const struct interned *interned)
 {
     g_autofree uint8_t *by_location = g_new0(uint8_t, interned->locations->len);
     for (uint32_t number = 1; number < interned->locations->len; number++)
         by_location[number] = rank_of(interned_location(interned, number));
     struct script_ranks *ranks = g_new0(struct script_ranks, interned->stacks->len);
-    g_autofree bool *is_under_file = g_new0(bool, interned->stacks->len);
+    g_autofree uint8_t *roots = g_new0(uint8_t, interned->stacks->len);
     for (uint32_t stack = 1; stack < interned->stacks->len; stack++) {
         struct stack_node node = interned_stack(interned, stack);
         uint8_t rank = by_location[node.location];
-        is_under_file[stack] = is_under_file[node.parent] || (rank != RANK_NATIVE && rank != RANK_BY_CALLERS);
+        roots[stack] = roots[node.parent] ?: root_of(interned_location(interned, node.location), rank);
         if (rank == RANK_BY_CALLERS)
-            rank = is_under_file[stack] ? RANK_STANDARD : RANK_OWN;
-        ranks[stack] = (struct script_ranks){rank, MAX(rank, ranks[node.parent].best)};
+            rank = roots[stack] ? RANK_STANDARD : RANK_OWN;
+        /* What Python imports of its own as it starts belongs to the C code that has started it. */
+        bool is_start_up = rank == RANK_STANDARD && roots[stack] == ROOT_IMPORT;
+        ranks[stack] =
+            (struct script_ranks){is_start_up ? RANK_NATIVE : rank, MAX(rank, ranks[node.parent].best)};
     }
     return ranks;
 }

@@ -106,6 +106,7 @@ static void end_recording(void)
     if (mailbox->phase != PHASE_DIVERTED)
         return;
     session_withdraw();
+    runtimes_leave();
     if (image_library_is_late)
         rebind_undo_all();
     is_half_attached = false;

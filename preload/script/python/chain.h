@@ -3,7 +3,6 @@
 #define PRELOAD_SCRIPT_PYTHON_CHAIN_H
 
 #include "preload/script/python/code.h"
-#include "recorder/scripts/script_table.h"
 
 /* Twice the default limit of recursion, as each call from C has a frame that is not shown. */
 enum { CHAIN_MAX = 2048 };
@@ -33,7 +32,8 @@ static inline uint64_t chain_key_add(uint64_t key, const char *frame)
     const char *code = chain_code(frame);
     uint64_t position = (uint32_t)python_int_at(frame, python.layout.frame.position);
     uint64_t age = atomic_load_explicit(python_code_age(code), memory_order_relaxed);
-    return script_key_add(key, script_key_add((uintptr_t)code, age << 32 | position));
+    key = (key ^ (uintptr_t)code * HASH_FACTOR ^ (age << 32 | position)) * HASH_FACTOR;
+    return key ^ key >> 32;
 }
 
 /* From 3.12 on, each call from C into Python has a frame with no code of its own, on the native stack. */

@@ -39,7 +39,9 @@ struct python_api {
     const char *(*running_thread)(void); /* up to 3.11, whichever holds the GIL */
     void *(*running_globals)(void);
     int (*line_at)(const void *code, int offset);
-    void *evaluate, *runtime_state, *code_type;
+    void *evaluate;
+    /* Variables come last. */
+    void *runtime_state, *code_type, *string_type;
 };
 
 struct python_interpreter {

@@ -7,6 +7,7 @@
 #include "recorder/format/stack_records.h"
 #include "recorder/modules/module_symbols.h"
 #include "recorder/scripts/script_state.h"
+#include "recorder/scripts/script_table.h"
 #include "recorder/stacks/stack_step.h"
 #include "recorder/stacks/stack_tree.h"
 #include "recorder/store/quota.h"
@@ -52,7 +53,7 @@ static uint32_t id_of_frame(struct merge *merge, const char *frame)
     size_t offset;
     if (!chain_offset(frame, &offset))
         return 0;
-    uint64_t key = chain_key_add(script_epoch, frame);
+    uint64_t key = chain_key_add(script_key_add(KEY_FRAME, script_epoch), frame);
     uint32_t id = id_cache_get(&frame_ids, key);
     if (id)
         return id;

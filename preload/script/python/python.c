@@ -10,6 +10,7 @@
 #include "preload/script/python/own_code.h"
 #include "preload/script/python/stack.h"
 #include "recorder/base/prefix.h"
+#include "recorder/leaks/anchor.h"
 #include "recorder/stacks/frames.h"
 #include "recorder/state/image.h"
 #include "recorder/store/problems.h"
@@ -39,6 +40,7 @@ static const struct {
     SYMBOL("_PyEval_EvalFrameDefault", evaluate),
     SYMBOL("_PyRuntime", runtime_state),
     SYMBOL("PyCode_Type", code_type),
+    SYMBOL("PyUnicode_Type", string_type),
 };
 
 enum { SYMBOL_COUNT = sizeof symbols / sizeof *symbols };
@@ -66,7 +68,7 @@ static bool complete(const struct loaded_module *module, struct python_api *api)
 {
     for (size_t i = 0; i < SYMBOL_COUNT; i++) {
         void **slot = slot_of(api, i);
-        bool is_variable = slot == &api->runtime_state || slot == &api->code_type;
+        bool is_variable = slot >= &api->runtime_state;
         void *copy = is_variable ? lookup_address(_r_debug.r_map, symbols[i].name, NULL) : NULL;
         *slot = copy ?: *slot ?: lookup_address(module->map, symbols[i].name, NULL);
     }
@@ -117,7 +119,9 @@ static void join(void)
         chain_start_checks();
         frames_set_interpreter(python.module, python_own_code_holds);
         python_code_watch();
-        python_stack_splice(true);
+        /* Python never frees an immortal string, and drops its table of them when it shuts down. */
+        anchor_note_immortal_type(python.layout.minor >= 12 ? python.api.string_type : NULL);
+        python_stack_read_frames(true);
     }
     if (standing == JOINED)
         python_allocator_wrap();
@@ -158,7 +162,7 @@ void python_detach(void)
 {
     if (standing == JOINED) {
         python_allocator_unwrap();
-        python_stack_splice(false);
+        python_stack_read_frames(false);
         python_code_unwatch();
         frames_set_interpreter(python.module, NULL);
     }
@@ -169,7 +173,7 @@ void python_module_unloaded(const struct loaded_module *module)
 {
     if (module != python.module)
         return;
-    python_stack_splice(false);
+    python_stack_read_frames(false);
     frames_set_interpreter(module, NULL);
     python_allocator_forget();
     python.module = NULL;

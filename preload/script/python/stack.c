@@ -3,16 +3,17 @@
 #include "preload/script/python/cache.h"
 #include "preload/script/python/chain.h"
 #include "preload/script/python/merge.h"
+#include "recorder/scripts/script_table.h"
 #include "recorder/stacks/stack_step.h"
 
 enum { YIELDS_MAX = 1 << 20, GLIMPSE_MAX = 1024 };
 
-/* What else `stacks` holds, by a native stack's id or by none. */
-enum { KEY_OF_FREES = 1, KEY_OF_PRESENCE, KEY_OF_STACK };
+/* What `stacks` holds by a native stack's id. */
+enum { KEY_OF_STACK = 1, KEY_OF_PRESENCE };
 enum { OUTSIDE_INTERPRETER = 1, INSIDE_INTERPRETER };
 
 static struct id_cache stacks;
-static _Atomic bool is_splicing;
+static _Atomic bool is_reading;
 static _Atomic unsigned reader_count;
 
 /* Ids begin anew with each epoch. */
@@ -21,8 +22,8 @@ static inline uint64_t key_of(uint64_t purpose, uint32_t native)
     return script_key_add(purpose, (uint64_t)script_epoch << 32 | native);
 }
 
-static inline uint32_t stack_in_thread(struct buffer *buffer, struct caller caller, uint32_t native,
-                                       const char *thread)
+static ALWAYS_INLINE uint32_t stack_in_thread(struct buffer *buffer, struct caller caller, uint32_t native,
+                                              const char *thread)
 {
     const char *frame = chain_first(thread);
     if (!frame)
@@ -67,7 +68,8 @@ static const char *finalizing_thread(void)
 }
 
 /* For a thread that may not hold the GIL. */
-static uint32_t stack_in_own_thread(struct buffer *buffer, struct caller caller, uint32_t native)
+static __attribute__((noinline)) uint32_t stack_in_own_thread(struct buffer *buffer, struct caller caller,
+                                                              uint32_t native)
 {
     const char *thread = python.api.own_thread();
     if (!thread || !may_be_in_interpreter(caller, native))
@@ -84,7 +86,7 @@ uint32_t python_stack_of_allocation(struct buffer *buffer, void *hook_frame)
 {
     struct caller caller = {hook_frame};
     uint32_t native = stacks_capture(buffer, caller);
-    if (unlikely(native == STACK_OF_ALLOCATOR))
+    if (unlikely(native == STACK_OF_ALLOCATOR || !atomic_load_explicit(&is_reading, memory_order_acquire)))
         return native;
     /* In a subinterpreter, this is not the thread's first state. */
     const char *thread = python.api.running_thread();
@@ -98,16 +100,19 @@ uint32_t python_stack_of_allocation(struct buffer *buffer, void *hook_frame)
 uint32_t python_stack_of_free(struct buffer *buffer, void *unused)
 {
     (void)buffer, (void)unused;
-    uint64_t key = key_of(KEY_OF_FREES, 0);
-    return id_cache_get(&stacks, key)
-               ?: id_cache_put(&stacks, key,
-                               stacks_push(0, script_frame(SCRIPT_FRAME_INTERNAL,
-                                                           script_function_named("Python"), 0, 0)));
+    static _Atomic uint64_t known; /* with its epoch in the upper half */
+    uint64_t stored = atomic_load_explicit(&known, memory_order_acquire);
+    if (likely(stored >> 32 == script_epoch))
+        return (uint32_t)stored;
+    uint32_t stack = stacks_push(
+        0, script_frame(SCRIPT_FRAME_INTERNAL, script_function_named("Python's memory manager"), 0, 0));
+    known = (uint64_t)script_epoch << 32 | stack;
+    return stack;
 }
 
 static uint32_t splice(struct buffer *buffer, struct caller caller)
 {
-    if (!atomic_load_explicit(&is_splicing, memory_order_acquire) || !python.api.own_thread())
+    if (!atomic_load_explicit(&is_reading, memory_order_acquire) || !python.api.own_thread())
         return 0;
     uint32_t native = stacks_capture(buffer, caller);
     uint32_t stack = native == STACK_OF_ALLOCATOR ? native : stack_in_own_thread(buffer, caller, native);
@@ -115,9 +120,9 @@ static uint32_t splice(struct buffer *buffer, struct caller caller)
     return stack == native ? 0 : stack;
 }
 
-void python_stack_splice(bool is_on)
+void python_stack_read_frames(bool is_on)
 {
-    is_splicing = is_on;
+    is_reading = is_on;
     stacks_add_splicer(splice);
 }
 

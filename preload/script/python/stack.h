@@ -11,8 +11,8 @@
 uint32_t python_stack_of_allocation(struct buffer *buffer, void *hook_frame);
 uint32_t python_stack_of_free(struct buffer *buffer, void *unused);
 
-/* Whether what C code allocates gets Python frames too. */
-void python_stack_splice(bool is_on);
+/* Whether stacks get Python frames, also those of what C code allocates. */
+void python_stack_read_frames(bool is_on);
 
 /* Python frees a daemon thread's state while that runs, once it shuts down. Call this before any such free.
  */

@@ -144,6 +144,17 @@ static void write_pointer(struct scanner *scanner, uint64_t address, uint64_t va
     scanner->last_pointer = address;
 }
 
+/* A Python object starts with its count of references, negative if it is immortal, and its type. In a
+ * free-threaded build, that count is the upper half of the word before. */
+static void note_immortals(struct scanner *scanner, uint64_t start, size_t count)
+{
+    const uint64_t *words = scanner->words;
+    for (size_t i = 1; i < count; i += 2)
+        if (words[i] == scanner->anchor.immortal_type &&
+            ((int32_t)words[i - 1] < 0 || (i > 1 && words[i - 2] >> 32 == UINT32_MAX)))
+            write_pointer(scanner, words[i], start + i * WORD);
+}
+
 static void read_run(struct scanner *scanner, uint64_t start, size_t count)
 {
     const uint64_t *words = scanner->words;
@@ -152,6 +163,8 @@ static void read_run(struct scanner *scanner, uint64_t start, size_t count)
     for (size_t i = 0; i < count; i += RECORD_ALIGNMENT / WORD)
         if (words[i] == start + i * WORD && words[i + TRACED_SELF_WORD] == words[i])
             scan_note_ended_thread(scanner, words[i]);
+    if (scanner->anchor.immortal_type)
+        note_immortals(scanner, start, count);
     for (size_t i = 0; i < count; i++) {
         if (unlikely(words[i] == start + i * WORD + TRACED_CONTEXT_MARK))
             scan_note_context(scanner, start + i * WORD);
