@@ -226,8 +226,9 @@ static void run_job(void *context, size_t index)
 /* Nearly every program has frames in these, and nobody looks for a line there. */
 static bool is_language_runtime(const char *name)
 {
-    static const char *const prefixes[] = {"libc.so",   "libm.so",      "ld-linux",   "libstdc++.so",
-                                           "libc++.so", "libc++abi.so", "libgcc_s.so"};
+    static const char *const prefixes[] = {"libc.so",      "libm.so",   "ld-linux",
+                                           "libstdc++.so", "libc++.so", "libc++abi.so",
+                                           "libgcc_s.so",  "python3",   "libpython3"};
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
         if (g_str_has_prefix(name, prefixes[i]))
             return true;

@@ -51,7 +51,7 @@ def http_load(address: Path) -> tuple[int, int]:
     return is_served, not is_served
 
 
-def cycle(bench: Bench, name: str, pid: int, load: Load, clients: int = 1) -> Row:
+def cycle(bench: Bench, name: str, pid: int, load: Load, clients: int = 1, kinds: str = "heap") -> Row:
     print(f"attaching to {name}", file=sys.stderr)
     results: list[tuple[int, int]] = []
     is_over = threading.Event()
@@ -65,7 +65,7 @@ def cycle(bench: Bench, name: str, pid: int, load: Load, clients: int = 1) -> Ro
         thread.start()
     try:
         for _ in range(CYCLES):
-            attach_to(bench, pid, "--tree")
+            attach_to(bench, pid, "--tree", "--record", kinds)
             detach(bench)
     finally:
         is_over.set()
@@ -98,7 +98,7 @@ def nginx(bench: Bench) -> Row:
 def python(bench: Bench) -> Row:
     address = bench.scratch / "python.socket"
     with serving(["/usr/bin/python3", bench.sources / "threaded_server.py", address], address) as pid:
-        return cycle(bench, "threaded Python", pid, lambda: http_load(address), clients=3)
+        return cycle(bench, "threaded Python", pid, lambda: http_load(address), clients=3, kinds="scripts")
 
 
 def postgresql(bench: Bench) -> Row:

@@ -19,7 +19,7 @@ def test_every_command_of_the_guide_runs(work):
     # However slow this machine is, the service has started by the time that it is asked.
     script = script.replace("sleep 0.3", "until libtrace info service >/dev/null 2>&1; do sleep 0.05; done")
     done = run(["bash", "-ex", "-c", script], cwd=work.path, env={"PATH": f"{COMMAND.parent}:{os.environ['PATH']}"})
-    assert "redeem_coupon" in done.stdout and "app.lua:3" in done.stdout
+    assert "redeem_coupon" in done.stdout and "app.lua:3" in done.stdout and "app.py:4" in done.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -155,7 +155,8 @@ static GString *describe_growth(const struct finder *finder, const struct heap_r
     return append_holder(finder, row, g_string_append(text, endings[growth->doubt]));
 }
 
-/* Warnings, or if there are none the fastest rise that may be harmless. */
+/* Warnings, or if there are none the fastest rise that may be harmless. An interpreter frees leaks too when
+ * it shuts down, so scripts get as many of those. */
 static void find_growth(const struct finder *finder)
 {
     struct heap_rows *rows = finder->rows;
@@ -163,7 +164,7 @@ static void find_growth(const struct finder *finder)
     bool warns = false;
     for (const struct heap_row *row = rows->items; row < rows->items + rows->count; row++)
         warns |= heap_growth_is_warning(row->growth) && !is_mostly_lost(row);
-    size_t quota = warns ? MAX_OF_A_KIND : 1;
+    size_t quota = warns || rows->folding->has_interpreter ? MAX_OF_A_KIND : 1;
     double least = 0;
     for (const struct heap_row *row = rows->items; quota > 0 && row < rows->items + rows->count; row++) {
         if (row->growth.bytes < GROWTH_MIN_WARNING_BYTES || row->growth.per_second < least ||

@@ -8,9 +8,10 @@ enum { RANK_BY_CALLERS = RANK_OWN + 1 };
 
 static bool is_launcher(const struct location *location)
 {
+    static const char *const functions[] = {"<module>", "importlib_load_entry_point", NULL};
     const char *folder = g_strrstr(location->file, "/bin/");
     return folder && !strpbrk(folder + strlen("/bin/"), "/.") &&
-           g_strcmp0(location->function, "<module>") == 0;
+           g_strv_contains(functions, location->function ?: "");
 }
 
 static uint8_t rank_of(const struct location *location)

@@ -47,6 +47,11 @@ static void keep_runtime(struct image *image, const struct record *record)
 {
     struct image_scripts *scripts = image_scripts(image);
 
+    if (record->numbers[0] == RUNTIME_PYTHON)
+        problems_add_note(
+            &image->recording->problems,
+            "Python reuses freed tuples, lists, dicts and floats, which then keep the line of their "
+            "first use. The strings and other objects in them have their own.");
     if (record->numbers[0] == RUNTIME_V8) {
         scripts->v8_major = (unsigned)record->numbers[1];
         scripts->v8_minor = (unsigned)record->numbers[2];

@@ -111,10 +111,17 @@ static bool recognise(void)
     return false;
 }
 
+static void note_limits(void)
+{
+    script_note_runtime(RUNTIME_PYTHON, 3, python.layout.minor);
+    if (image_settings.named & RECORDED_COVERAGE)
+        problem_note(false, "the lines that Python runs are not counted; use coverage.py for those");
+}
+
 static void join(void)
 {
     if (standing == UNSEEN && (standing = recognise() ? JOINED : REFUSED) == JOINED) {
-        script_note_runtime(RUNTIME_PYTHON, 3, python.layout.minor);
+        note_limits();
         python_merge_start();
         chain_start_checks();
         frames_set_interpreter(python.module, python_own_code_holds);
@@ -136,6 +143,19 @@ static void clear_config(void *config)
     original_clear_config(config);
 }
 
+static void await_start(void)
+{
+    const char *refusal = entry_patch(python.api.clear_config, clear_config, (void **)&original_clear_config);
+    if (!refusal)
+        return;
+    join();
+    problem_note(
+        false,
+        "the start of the Python in %s could not be followed (%s), so its small objects are missed if it "
+        "has PYTHONMALLOC or -X dev, or is started twice",
+        python.module->path, refusal);
+}
+
 void python_attach(const struct loaded_module *module, struct python_api *sighting)
 {
     if (!sighting->version && !lookup_symbol(module->map, "Py_GetVersion"))
@@ -148,13 +168,10 @@ void python_attach(const struct loaded_module *module, struct python_api *sighti
         python.module = module;
         python.api = *sighting;
         python_own_code_find(module);
-        const char *refusal = NULL;
         if (image_is_attaching && python.api.is_initialized())
             join();
         else
-            refusal = entry_patch(python.api.clear_config, clear_config, (void **)&original_clear_config);
-        if (refusal)
-            note_left_alone(module, refusal);
+            await_start();
     }
 }
 

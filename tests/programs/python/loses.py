@@ -1,0 +1,26 @@
+"""Loses native blocks and objects, keeps others, and leaves garbage and full free lists. "now" skips the shutdown."""
+import asyncio
+import ctypes
+import decimal
+import gc
+import os
+import sys
+
+libc = ctypes.CDLL(None)
+cache = {}
+
+
+def handle(number):
+    cache[number] = "x" * (100 + number % 2)  # cached
+    libc.malloc(777)  # native
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(bytes(300 + number % 2)))  # one reference too many
+    cycle = [(number / 3, {"a": decimal.Decimal(number)}), sys.intern(f"name{number}")]
+    cycle.append(cycle)
+
+
+gc.disable()
+asyncio.run(asyncio.sleep(0))
+for number in range(200):
+    handle(number)
+if sys.argv[1:] == ["now"]:
+    os._exit(0)
