@@ -54,6 +54,11 @@ struct live_buckets {
     uint64_t count;
 };
 
+/* A Python that keeps objects with no pointer to them, or all zero. Its state counts as pointing to them. */
+struct scan_python {
+    uint64_t runtime_state, string_type, is_free_threaded;
+};
+
 struct scan_anchor {
     uint64_t image_id;
     uint32_t version;
@@ -66,8 +71,7 @@ struct scan_anchor {
     const struct live_buckets *live_buckets;
     int64_t resizing_offset; /* from the thread pointer, of a 32-bit count of reallocs under way */
     int64_t tid_offset;      /* likewise, of the C library's copy of the thread's id; 0 if unknown */
-    /* A Python type, or 0. It counts as pointing to each object of its own that is never to be freed. */
-    uint64_t immortal_type;
+    struct scan_python python;
 };
 
 #endif

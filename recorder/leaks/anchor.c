@@ -27,9 +27,9 @@ void anchor_add_flag(enum scan_flag flag)
     anchor.flags |= flag;
 }
 
-void anchor_note_immortal_type(const void *type)
+void anchor_note_python(struct scan_python python)
 {
-    anchor.immortal_type = (uintptr_t)type;
+    anchor.python = python;
 }
 
 enum module_role anchor_role_of(const struct loaded_module *module)

@@ -12,8 +12,7 @@ const struct scan_anchor *anchor_address(void);
 /* With SCAN_BEGAN_LATE, scans allow for blocks that were never seen. */
 void anchor_add_flag(enum scan_flag flag);
 
-/* See struct scan_anchor. */
-void anchor_note_immortal_type(const void *type);
+void anchor_note_python(struct scan_python python);
 
 /* An allocator counts only in a library of its own: in a larger one, its memory and the program's cannot be
  * told apart. */

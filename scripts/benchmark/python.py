@@ -18,9 +18,9 @@ def python(bench: Bench) -> Iterator[Row]:
     ours = bench.recorded(job, record="scripts")
     peers = {"tracemalloc, one frame": Job([interpreter, "-X", "tracemalloc", script])}
     if memray:
-        for name, flags in [("memray, without small objects", []),
-                            ("memray, every allocation", ["--native", "--trace-python-allocators"])]:
-            peers[name] = Job([interpreter, "-m", "memray", "run", "-q", "-o", capture, *flags, script], output=capture)
+        for name, flags in [("memray, without small objects", ""),
+                            ("memray, every allocation", "--native --trace-python-allocators")]:
+            peers[name] = Job([interpreter, *f"-m memray run -q {flags} -o".split(), capture, script], output=capture)
     native, every, sampled, *others = bench.best(
         "Python", job, ours, bench.recorded(job, "sampled", record="scripts", sample="512K"), *peers.values())
     bench.report("heap", bench.scratch / "recording")

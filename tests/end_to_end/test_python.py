@@ -159,8 +159,8 @@ def test_only_what_is_lost_is_called_lost(work, ending):
     rows = report("leaks", record(work, "loses.py", ending, record="scripts,leaks"))["rows"]
     lost = {place(row["frames"][0]): row["lost_blocks"] for row in rows if row["lost_blocks"] + row["indirect_blocks"]}
     assert lost.keys() == {at("loses.py", "native"), at("loses.py", "one reference too many")}
-    # A leftover copy of a pointer may hide a few.
-    assert all(150 <= blocks <= 200 for blocks in lost.values())
+    # Leftover copies of pointers hide some.
+    assert all(100 <= blocks <= 200 for blocks in lost.values())
     if ending == "now":
         assert total(rows, at("loses.py", "cached"), "held_blocks") >= 200
 

@@ -89,8 +89,13 @@ static void read_chain(struct merge *merge, const char *thread)
             count += merge->frames[count].id != 0;
         }
     }
-    merge->frame_count = count;
     merge->is_cut = frame != NULL;
+    /* A stretch that is cut short still needs its place. */
+    while (python.layout.minor >= 12 && anchored < count && frame && !chain_is_entry(frame))
+        frame = chain_next(frame);
+    while (python.layout.minor >= 12 && anchored < count)
+        merge->frames[anchored++].anchor = (uintptr_t)frame;
+    merge->frame_count = count;
     merge->frames_taken = merge->id_count = 0;
 }
 

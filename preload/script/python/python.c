@@ -127,7 +127,10 @@ static void join(void)
         frames_set_interpreter(python.module, python_own_code_holds);
         python_code_watch();
         /* Python never frees an immortal string, and drops its table of them when it shuts down. */
-        anchor_note_immortal_type(python.layout.minor >= 12 ? python.api.string_type : NULL);
+        if (python.layout.minor >= 12)
+            anchor_note_python((struct scan_python){(uintptr_t)python.api.runtime_state,
+                                                    (uintptr_t)python.api.string_type,
+                                                    python.layout.is_free_threaded});
         python_stack_read_frames(true);
     }
     if (standing == JOINED)

@@ -144,15 +144,24 @@ static void write_pointer(struct scanner *scanner, uint64_t address, uint64_t va
     scanner->last_pointer = address;
 }
 
-/* A Python object starts with its count of references, negative if it is immortal, and its type. In a
- * free-threaded build, that count is the upper half of the word before. */
-static void note_immortals(struct scanner *scanner, uint64_t start, size_t count)
+/* In a free-threaded Python, an object's second word has flags and a count of references, and its fourth the
+ * type. The collector has no lists there: it finds an object by one of those flags. */
+static bool is_immortal_or_tracked(struct scanner *scanner, const uint64_t *second, size_t words_left)
 {
+    enum { TRACKED = 1 << 24 };
+    return (*second >> 32 == UINT32_MAX || *second % (2 * (uint64_t)TRACKED) == TRACKED) &&
+           (words_left <= 2 || pointer_in(scanner, second[2]));
+}
+
+/* With the GIL, an object starts with its count of references, negative if it is immortal, and its type. */
+static void note_python_objects(struct scanner *scanner, uint64_t start, size_t count)
+{
+    const struct scan_python *python = &scanner->anchor.python;
     const uint64_t *words = scanner->words;
     for (size_t i = 1; i < count; i += 2)
-        if (words[i] == scanner->anchor.immortal_type &&
-            ((int32_t)words[i - 1] < 0 || (i > 1 && words[i - 2] >> 32 == UINT32_MAX)))
-            write_pointer(scanner, words[i], start + i * WORD);
+        if (python->is_free_threaded ? is_immortal_or_tracked(scanner, words + i, count - i)
+                                     : words[i] == python->string_type && (int32_t)words[i - 1] < 0)
+            write_pointer(scanner, python->runtime_state, start + i * WORD);
 }
 
 static void read_run(struct scanner *scanner, uint64_t start, size_t count)
@@ -163,8 +172,8 @@ static void read_run(struct scanner *scanner, uint64_t start, size_t count)
     for (size_t i = 0; i < count; i += RECORD_ALIGNMENT / WORD)
         if (words[i] == start + i * WORD && words[i + TRACED_SELF_WORD] == words[i])
             scan_note_ended_thread(scanner, words[i]);
-    if (scanner->anchor.immortal_type)
-        note_immortals(scanner, start, count);
+    if (scanner->anchor.python.runtime_state)
+        note_python_objects(scanner, start, count);
     for (size_t i = 0; i < count; i++) {
         if (unlikely(words[i] == start + i * WORD + TRACED_CONTEXT_MARK))
             scan_note_context(scanner, start + i * WORD);

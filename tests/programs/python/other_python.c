@@ -1,6 +1,10 @@
 /* Has the names of a Python, says that it is VERSION, and has none of its structures. */
 #include <stdlib.h>
 
+#ifndef VERSION
+#define VERSION "3.15.0"
+#endif
+
 char _PyRuntime[4096], PyCode_Type[512], PyUnicode_Type[512]; // NOLINT(bugprone-reserved-identifier)
 
 #define NEVER_CALLED(name) \
