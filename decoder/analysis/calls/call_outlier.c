@@ -1,10 +1,13 @@
 #include "decoder/analysis/calls/call_outlier.h"
 
 #include "decoder/analysis/calls/idle_paths.h"
+#include "decoder/analysis/heap/heap_frames.h"
+#include "recorder/base/typed_text.h"
 
 enum {
     LEAST_CALLS = 10,
     FAR_FACTOR = 10,
+    FAVOUR = 4,
     LEAST_SLOW_NS = 2 * 1000 * 1000,
     LONGEST_START_NS = 1000 * 1000 * 1000,
     SMALL_PART = 10, /* a tenth */
@@ -16,7 +19,6 @@ struct suspect {
     uint64_t first_calls;
     uint64_t last_call; /* as numbered among all calls */
     double squares;     /* of the times lost, so that the worst calls weigh most */
-    bool has_values;
 };
 
 /* A call's `edge` says whether it is taken for start-up. */
@@ -121,16 +123,6 @@ static void end(struct call_observer *observer, struct call_lane *lane, struct o
     outlier->slowest_ns = MAX(outlier->slowest_ns, ns);
 }
 
-static void observe_event(struct call_observer *observer, struct call_lane *lane, const struct event *event)
-{
-    struct suspect *suspect =
-        event->kind == EVENT_VALUES && lane && lane->depth
-            ? suspect_of((struct finder *)observer, lane->calls[lane->depth - 1].function)
-            : NULL;
-    if (suspect)
-        suspect->has_values = true;
-}
-
 static void observe_wait(struct call_observer *observer, struct call_lane *lane, size_t depth,
                          const struct call_wait *wait)
 {
@@ -170,12 +162,24 @@ static bool name_suspects(const struct finder *finder, const struct call_functio
     return has_any;
 }
 
-/* One whose arguments were recorded is what the user thinks of as a request; one without a name says little.
- */
-static double weight_of(const struct suspect *suspect)
+static bool is_listed(const struct call_profile *profile, const struct frame *function, enum setting setting)
 {
-    return suspect->squares * (suspect->has_values ? 4 : 1) *
-           (suspect->outlier.function->definition->is_named ? 4 : 1);
+    const char *list = profile->recording->settings.text[setting];
+    for (struct typed_glob glob; list && typed_next_glob(&list, &glob);) {
+        g_autofree char *text = g_strndup(glob.text, glob.size);
+        if (!glob.leaves_out && frame_function_matches(profile->symbols, function, text))
+            return true;
+    }
+    return false;
+}
+
+/* One that the user named is what they think of as a request; one without a name tells them little. */
+static double weight_of(const struct call_profile *profile, const struct suspect *suspect)
+{
+    const struct frame *function = suspect->outlier.function->definition;
+    bool is_request =
+        is_listed(profile, function, SETTING_ARGUMENTS) || is_listed(profile, function, SETTING_KEEP_SLOWEST);
+    return suspect->squares * (is_request ? FAVOUR : 1) * (function->is_named ? FAVOUR : 1);
 }
 
 static struct call_outlier choose(const struct finder *finder)
@@ -188,9 +192,10 @@ static struct call_outlier choose(const struct finder *finder)
         if (!suspect || is_idle[index] || suspect->last_call < finder->calls / SMALL_PART)
             continue;
         /* In a near tie the first stays: a caller is met before its callees, and explains as much. */
-        if (weight_of(suspect) > best_weight * 1.02) {
+        double weight = weight_of(finder->profile, suspect);
+        if (weight > best_weight * 1.02) {
             best = suspect->outlier;
-            best_weight = weight_of(suspect);
+            best_weight = weight;
         }
     }
     return best;
@@ -200,7 +205,7 @@ struct call_outlier call_outlier_find(const struct call_profile *profile)
 {
     struct call_functions functions;
     call_functions_init_like(&functions, profile);
-    struct finder finder = {.observer = {begin, end, .release = release, .event = observe_event},
+    struct finder finder = {.observer = {begin, end, .release = release},
                             .profile = profile,
                             .suspects = g_new0(struct suspect, profile->functions->len)};
     struct call_outlier outlier = {0};

@@ -1,5 +1,7 @@
 #include "decoder/analysis/calls/slow_call.h"
 
+#include <string.h>
+
 #include "decoder/base/compare.h"
 
 #define NO_TWIN UINT32_MAX
@@ -99,13 +101,14 @@ static uint32_t own_caller(const struct call_comparison *comparison, uint32_t in
     return CALL_NO_FUNCTION;
 }
 
-static uint32_t branch_of(const struct call_comparison *comparison, uint32_t index)
+static void find_way(const struct call_comparison *comparison, uint32_t index, struct call_cause *cause)
 {
-    uint32_t branch = CALL_NO_FUNCTION;
     for (; index > 0 && !twin_of(comparison, index)->figures.calls;
-         index = node_at(comparison, index)->parent)
-        branch = node_at(comparison, index)->function;
-    return branch;
+         index = node_at(comparison, index)->parent) {
+        memmove(cause->way + 1, cause->way, sizeof cause->way - sizeof *cause->way);
+        cause->way[0] = node_at(comparison, index)->function;
+        cause->way_count += cause->way_count < CAUSE_MAX_WAY;
+    }
 }
 
 struct call_cause slow_call_find_cause(const struct call_comparison *comparison)
@@ -118,7 +121,7 @@ struct call_cause slow_call_find_cause(const struct call_comparison *comparison)
     struct call_cause cause = {.kind = CAUSE_OWN_TIME,
                                .function = node_at(comparison, call)->function,
                                .caller = own_caller(comparison, call),
-                               .branch = branch_of(comparison, call),
+
                                .figures = node->figures,
                                .median = twin->figures,
                                .imposed_ns = node_at(comparison, 0)->imposed_ns};
@@ -135,6 +138,7 @@ struct call_cause slow_call_find_cause(const struct call_comparison *comparison)
         cause.callee_figures = node_at(comparison, callee)->figures;
         cause.callee_median = twin_of(comparison, callee)->figures;
     }
+    find_way(comparison, cause.kind == CAUSE_NOT_KEPT ? node->parent : call, &cause);
     return cause;
 }
 
@@ -164,12 +168,13 @@ static void add_part(GArray *parts, const struct call_comparison *comparison, ui
     g_array_append_val(parts, part);
 }
 
-/* It has a fiftieth of the time, a fifth of the allocations, or a third of the median call's time. */
+/* It has a fiftieth of the call's own doing or a tenth of its whole time, a fifth of its allocations, or a
+ * third of the median call's time. */
 static bool matters(const struct call_comparison *comparison, uint32_t index)
 {
     const struct subtree_node *node = node_at(comparison, index), *whole = node_at(comparison, 0);
     return 50 * (node->figures.total_ns - node->imposed_ns) > whole->figures.total_ns - whole->imposed_ns ||
-           50 * node->figures.total_ns > whole->figures.total_ns ||
+           10 * node->figures.total_ns > whole->figures.total_ns ||
            5 * node->figures.allocations > whole->figures.allocations ||
            3 * twin_of(comparison, index)->figures.total_ns > twin_of(comparison, 0)->figures.total_ns;
 }

@@ -20,12 +20,16 @@ enum cause_kind {
     CAUSE_NOT_KEPT, /* the ring had no room for that part of the call */
 };
 
+enum { CAUSE_MAX_WAY = 4 };
+
 struct call_cause {
     enum cause_kind kind;
     uint32_t
         function;    /* the innermost single call that holds most of the extra time, or the one that waits */
     uint32_t caller; /* the nearest of the program's own around that, or CALL_NO_FUNCTION */
-    uint32_t branch; /* the outermost on the way there that the median call lacks; likewise */
+    /* The calls on the way there that the median call lacks, from the outermost. */
+    uint32_t way[CAUSE_MAX_WAY];
+    size_t way_count;
     struct call_figures figures, median; /* of that function there, or of its waits */
     uint64_t imposed_ns;                 /* in the whole call */
     struct call_wait wait;               /* for CAUSE_WAIT */

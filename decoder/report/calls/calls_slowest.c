@@ -87,45 +87,66 @@ static void append_cause(GString *text, const struct call_slowest *slowest, cons
         append_place(g_string_append(text, " in "), slowest, cause);
 }
 
+static void append_way(GString *text, const struct call_slowest *slowest, const struct cause_group *group)
+{
+    const struct call_cause *cause = &group->slowest->cause;
+    if (cause->way_count == 0 || wait_is_imposed(cause->wait.kind))
+        return;
+    if (slow_call_whole(group->slowest)->median.calls && !has_only_long_calls(slowest) &&
+        !group->is_unexplained && call_functions_get(&slowest->numbered, cause->way[0])->is_own) {
+        g_string_append_printf(text, "; the median call has no %s", name_of(slowest, cause->way[0]));
+        return;
+    }
+    for (size_t index = 0; index < cause->way_count && cause->way[index] != cause->caller &&
+                           cause->way[index] != cause->function;
+         index++)
+        g_string_append_printf(text, "%s %s", index ? " >" : "; by way of",
+                               name_of(slowest, cause->way[index]));
+}
+
+static void append_callees(GString *text, const struct call_slowest *slowest, const struct call_cause *cause)
+{
+    double calls = (double)cause->callee_figures.calls;
+    g_string_append_printf(text, "; %s in %s %scall%s of %s",
+                           units_duration((double)cause->callee_figures.total_ns).text,
+                           units_count(calls).text, has_only_long_calls(slowest) ? "long " : "",
+                           units_plural(calls), name_of(slowest, cause->callee));
+    if (cause->median.calls)
+        g_string_append_printf(text, " (median call: %s)",
+                               units_count((double)cause->callee_median.calls).text);
+}
+
+static void append_own_time(GString *text, const struct call_slowest *slowest,
+                            const struct cause_group *group)
+{
+    if (has_only_long_calls(slowest))
+        g_string_append(text, "; short callees included");
+    if (group->import)
+        g_string_append_printf(text, "; its code calls %s, and may have waited there", group->import);
+    else if (slowest->has_library_calls)
+        g_string_append(text, "; no wait seen there");
+    else if (group->is_unexplained)
+        g_string_append(text, "; it is usually quick, so the thread may have been preempted");
+}
+
 static void print_evidence(const struct call_slowest *slowest, const struct cause_group *group)
 {
     const struct call_cause *cause = &group->slowest->cause;
-    bool has_median = slow_call_whole(group->slowest)->median.calls > 0 && !has_only_long_calls(slowest);
+    const struct call_figures *figures = &cause->figures;
     g_autoptr(GString) text = g_string_new(NULL);
     if (cause->wait.lock)
         wait_append_holder(g_string_append(text, "; "), &cause->wait, slowest->profile->symbols);
-    bool is_named = cause->branch == cause->function || cause->branch == cause->caller;
-    if (cause->branch != CALL_NO_FUNCTION && cause->kind != CAUSE_NOT_KEPT &&
-        !wait_is_imposed(cause->wait.kind)) {
-        if (has_median && !group->is_unexplained &&
-            call_functions_get(&slowest->numbered, cause->branch)->is_own)
-            g_string_append_printf(text, "; the median call has no %s", name_of(slowest, cause->branch));
-        else if (!is_named)
-            g_string_append_printf(text, "; by way of %s", name_of(slowest, cause->branch));
-    }
+    append_way(text, slowest, group);
     if (cause->kind == CAUSE_CALLEES)
-        g_string_append_printf(
-            text, "; %s in %s %scall%s of %s", units_duration((double)cause->callee_figures.total_ns).text,
-            units_count((double)cause->callee_figures.calls).text,
-            has_only_long_calls(slowest) ? "long " : "", units_plural((double)cause->callee_figures.calls),
-            name_of(slowest, cause->callee));
-    if (cause->kind == CAUSE_CALLEES && cause->median.calls)
-        g_string_append_printf(text, " (median call: %s)",
-                               units_count((double)cause->callee_median.calls).text);
-    if (cause->figures.allocations > cause->median.allocations)
-        g_string_append_printf(
-            text, "; %s allocation%s, %s", units_count((double)cause->figures.allocations).text,
-            units_plural((double)cause->figures.allocations), units_size((double)cause->figures.bytes).text);
-    if (cause->kind == CAUSE_NOT_KEPT)
+        append_callees(text, slowest, cause);
+    else if (cause->kind == CAUSE_OWN_TIME)
+        append_own_time(text, slowest, group);
+    else if (cause->kind == CAUSE_NOT_KEPT)
         g_string_append(text, "; it was not kept whole: raise --max-size or use --min-time");
-    if (group->import)
-        g_string_append_printf(text, "; its code calls %s, and may have waited there", group->import);
-    if (cause->kind == CAUSE_OWN_TIME && has_only_long_calls(slowest))
-        g_string_append(text, "; that includes its short callees");
-    if (cause->kind == CAUSE_OWN_TIME && slowest->has_library_calls)
-        g_string_append(text, "; it did not block");
-    else if (cause->kind == CAUSE_OWN_TIME && group->is_unexplained)
-        g_string_append(text, "; it is usually quick, so the thread may have been preempted");
+    if (figures->allocations > cause->median.allocations)
+        g_string_append_printf(text, "; %s allocation%s, %s", units_count((double)figures->allocations).text,
+                               units_plural((double)figures->allocations),
+                               units_size((double)figures->bytes).text);
     if (!wait_is_imposed(cause->wait.kind) &&
         5 * cause->imposed_ns > slow_call_whole(group->slowest)->figures.total_ns)
         g_string_append_printf(text, "; also preempted or paused for %s",
