@@ -60,6 +60,7 @@ static void write_with_stack_pointer(struct writing *writing, unsigned tag, uint
 void call_writer_inherit(struct buffer *buffer, struct call_stack *stack)
 {
     stack->uncounted = call_stack_depth(stack);
+    stack->lasting_count = 0;
     call_summary_inherit(buffer, stack);
 }
 

@@ -41,7 +41,7 @@ static size_t deepest_lasting(const struct call_stack *stack)
 
 void slowest_calls_outlast_block(const struct buffer *buffer, struct call_stack *stack)
 {
-    if (!image_settings.text[SETTING_KEEP_SLOWEST])
+    if (!image_settings.text[SETTING_KEEP_SLOWEST] || buffer_resets(buffer) != ring_resets())
         return;
     size_t depth = deepest_lasting(stack) > stack->uncounted ? deepest_lasting(stack) : stack->uncounted;
     while (++depth <= call_stack_depth(stack) && stack->lasting_count < CALL_MOST_LASTING) {

@@ -100,6 +100,12 @@ def test_a_call_is_kept_before_it_has_ended(serving):
     assert slowest(recording)[1]["result"] == -1
 
 
+def test_calls_are_kept_under_a_filter_that_forbids_reading_the_file(serving):
+    with serving() as (process, recording):
+        tell(process, "slow 1 30", "sandbox", "slow 2 30", "churn")
+    assert slowest(recording).keys() == {1, 2}
+
+
 def test_min_time_drops_the_arguments_of_short_calls_alone(serving):
     with serving(min_time="20ms", max_size=None, record="calls") as (process, recording):
         tell(process, "quick", "slow 1 30", "quick")

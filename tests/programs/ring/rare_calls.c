@@ -4,13 +4,15 @@
  *   long ID      request(ID) calls churn through several turns of a small ring
  *   stuck ID     another thread enters request(ID), fills a few blocks and waits, until "release"
  *   quick        2,000 quick requests
- *   churn        fills a small ring several times, outside any request */
+ *   churn        fills a small ring several times, outside any request
+ *   sandbox      forbids pread, on pain of death */
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdint.h>
 #include <unistd.h>
 
 #include "calls/calls.h"
+#include "calls/forbid.h"
 
 enum kind { QUICK, SLOW, LONG, STUCK };
 enum { CHURN_STEPS = 400000, FEW_STEPS = 3000, QUICK_REQUESTS = 2000 };
@@ -78,6 +80,8 @@ int main(void)
             REQUIRE(!sem_post(&is_released) && !pthread_join(thread, NULL));
         else if (strstr(line, "churn"))
             churn(CHURN_STEPS);
+        else if (strstr(line, "sandbox"))
+            forbid(SYS_pread64);
         for (int count = 0; strstr(line, "quick") && count < QUICK_REQUESTS; count++)
             request(0, QUICK, 0);
     }
