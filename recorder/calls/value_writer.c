@@ -85,11 +85,14 @@ static void add_string(struct values *values, uint64_t address)
     values->string_count++;
 }
 
-/* The types are not known here, so whatever could be a pointer is tried. */
+/* The types are not known here, so whatever could be a pointer is tried; of a result, which is read on
+ * the call's time, only its first register. */
 static void read_strings(struct values *values)
 {
     enum { STACK_STRINGS = 2 };
-    for (uint32_t left = values->integers; left; left &= left - 1)
+    uint32_t left =
+        values->kind == EXTENDED_CALL_RESULT ? values->integers & -values->integers : values->integers;
+    for (; left; left &= left - 1)
         add_string(values, values->registers[__builtin_ctz(left)]);
     for (size_t index = 0; index < values->stack_count && index < STACK_STRINGS; index++)
         add_string(values, values->stack[index]);
@@ -121,6 +124,7 @@ static void write_values(const struct call_point *point, const struct values *va
     if (call && call->point.function == point->function &&
         call->point.stack_pointer == point->stack_pointer) {
         uint8_t record[PLAIN_SIZE + STRINGS_SIZE];
+        buffer->may_pack_lightly = false; /* these records are long and much alike */
         size_t size = put_record(record, values, call->id);
         if (!call_deferral_hold(buffer, record, size) && buffer_reserve(buffer, size))
             buffer_commit(buffer, mempcpy(buffer->next, record, size));
