@@ -173,9 +173,12 @@ static uintptr_t library_function_of(uintptr_t target, uintptr_t from)
     if (target <= TARGET_CONTINUES || recording_peek(RECORDED_LIBCALLS) != RECORDING_ON)
         return 0;
     const struct measured_code *code = measured_code_at(target);
-    if (code && (from - code->start < code->size || measured_code_sees(code, target)))
+    if (measured_code_sees(code, target))
         return 0;
     uintptr_t key = library_function_of_pointer(target);
+    /* In the caller's own module only a stub of the PLT leads to a library, and that has a name. */
+    if (code && from - code->start < code->size && (!key || key & FUNCTION_IS_UNNAMED))
+        return 0;
     if (!key) {
         key = target;
         call_with_vectors_saved(&key, NULL, NULL, learn_pointer);

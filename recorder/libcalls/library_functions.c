@@ -11,8 +11,7 @@
 #include "recorder/store/quota.h"
 
 /* Below the two flags, a key has a struct named_function or else the function's address. */
-#define KEY_IS_ADDRESS (FUNCTION_IS_LIBRARY >> 1)
-#define KEY_POINTER(key) ((key) & (KEY_IS_ADDRESS - 1))
+#define KEY_POINTER(key) ((key) & (FUNCTION_IS_UNNAMED - 1))
 
 /* Never freed: a call may still be open when its module has gone. */
 struct named_function {
@@ -44,7 +43,7 @@ uintptr_t library_function_named(struct loaded_module *provider, uint64_t addres
 
 static uintptr_t key_of_address(uintptr_t address)
 {
-    return FUNCTION_IS_LIBRARY | KEY_IS_ADDRESS | address;
+    return FUNCTION_IS_LIBRARY | FUNCTION_IS_UNNAMED | address;
 }
 
 void library_functions_name_pointer(uintptr_t address, uintptr_t key)
@@ -62,7 +61,7 @@ uintptr_t library_function_learn_pointer(uintptr_t address)
 
 const char *library_function_name(uintptr_t key)
 {
-    return key & KEY_IS_ADDRESS ? "" : ((const struct named_function *)KEY_POINTER(key))->name;
+    return key & FUNCTION_IS_UNNAMED ? "" : ((const struct named_function *)KEY_POINTER(key))->name;
 }
 
 static uint32_t define(enum libcall_extended_kind kind, uintptr_t key, struct loaded_module *module,
@@ -80,7 +79,7 @@ uint32_t library_function_id(uintptr_t key)
     uint32_t id = (uint32_t)word_map_get(&ids, key);
     if (id)
         return id;
-    if (key & KEY_IS_ADDRESS) {
+    if (key & FUNCTION_IS_UNNAMED) {
         struct loaded_module *module = modules_find(KEY_POINTER(key));
         return define(LIBCALL_FUNCTION, key, module, KEY_POINTER(key) - (module ? module->bias : 0), "");
     }

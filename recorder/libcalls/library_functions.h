@@ -8,6 +8,9 @@
 /* Set in every key, and in no address of code. */
 #define FUNCTION_IS_LIBRARY (UINT64_C(1) << 48)
 
+/* Set too in the key of a function that is known by its address alone. */
+#define FUNCTION_IS_UNNAMED (UINT64_C(1) << 47)
+
 /* The key of a function that is called by name, good for the life of the process. `address` is as the
  * provider's file numbers it. That and the provider may be 0. Gives 0 if there is no memory. */
 uintptr_t library_function_named(struct loaded_module *provider, uint64_t address, const char *name);

@@ -9,7 +9,7 @@
 /* Less time than this off the processor is an interrupt, or the two clocks' disagreement. */
 enum { LEAST_WAIT_NS = 5000 };
 
-enum { MOST_TICKS_PER_NS = 8 };
+enum { NS_PER_US = 1000, MOST_TICKS_PER_US = 8000 };
 
 struct sample {
     uint64_t ticks; /* 0: there is none */
@@ -72,13 +72,24 @@ static unsigned signs_between(const struct sample *earlier, const struct sample 
            (sample->preemptions != earlier->preemptions ? WAIT_SIGN_PREEMPTED : 0);
 }
 
+/* No clock is slower than a tick a nanosecond, which serves until two samples tell its rate. Not in floating
+ * point, where the target may have asked for traps. */
+static uint64_t ticks_per_us(const struct sample *earlier, const struct sample *sample)
+{
+    if (!earlier->ticks || sample->wall_ns <= earlier->wall_ns)
+        return NS_PER_US;
+    uint64_t rate = (sample->ticks - earlier->ticks) * NS_PER_US / (sample->wall_ns - earlier->wall_ns);
+    return rate < NS_PER_US || rate > MOST_TICKS_PER_US ? NS_PER_US : rate;
+}
+
 static void record_stretch(const struct sample *earlier, const struct sample *sample, uintptr_t function)
 {
     uint64_t start = wait_times.boundary > earlier->ticks ? wait_times.boundary : earlier->ticks;
     if (!earlier->ticks || start >= sample->ticks)
         return;
-    double share = (double)(sample->ticks - start) / (double)(sample->ticks - earlier->ticks);
-    uint64_t stretch_ns = (uint64_t)(share * (double)(sample->wall_ns - earlier->wall_ns));
+    uint64_t before_ns = (start - earlier->ticks) * NS_PER_US / ticks_per_us(earlier, sample);
+    uint64_t between_ns = sample->wall_ns - earlier->wall_ns;
+    uint64_t stretch_ns = between_ns > before_ns ? between_ns - before_ns : 0;
     if (stretch_ns < WAIT_GRAIN_NS || stretch_ns < image_settings.min_time_ns)
         return;
     uint64_t cpu_ns = sample->cpu_ns - earlier->cpu_ns;
@@ -88,15 +99,6 @@ static void record_stretch(const struct sample *earlier, const struct sample *sa
     } else if (cpu_ns <= stretch_ns - LEAST_WAIT_NS) {
         libcall_events_wait(start, stretch_ns - cpu_ns, signs_between(earlier, sample), function);
     }
-}
-
-/* No clock is slower than a tick a nanosecond, which serves until two samples tell its rate. */
-static uint64_t grain_in_ticks(const struct sample *earlier, const struct sample *sample)
-{
-    if (!earlier->ticks || sample->ticks <= earlier->ticks || sample->wall_ns <= earlier->wall_ns)
-        return WAIT_GRAIN_NS;
-    double rate = (double)(sample->ticks - earlier->ticks) / (double)(sample->wall_ns - earlier->wall_ns);
-    return (uint64_t)(WAIT_GRAIN_NS * (rate < MOST_TICKS_PER_NS ? rate : MOST_TICKS_PER_NS));
 }
 
 void waits_sample(uintptr_t function)
@@ -109,7 +111,7 @@ void waits_sample(uintptr_t function)
     }
     store_latest(sample);
     wait_times.boundary = clock_ticks();
-    wait_times.due = wait_times.boundary + grain_in_ticks(&earlier, &sample);
+    wait_times.due = wait_times.boundary + WAIT_GRAIN_NS / NS_PER_US * ticks_per_us(&earlier, &sample);
 }
 
 void waits_skip(void)

@@ -7,7 +7,7 @@ from support import libtrace, report, tool
 BUILDS = {
     "lazy": ("gcc", ["-O2", "-Wl,-z,lazy"]),
     "no-plt": ("gcc", ["-O2", "-fno-plt", "-Wl,-z,now"]),
-    "fixed-ibt": ("gcc", ["-O0", "-no-pie", "-fcf-protection", "-Wl,-z,ibtplt"]),
+    "fixed-ibt": ("gcc", ["-O0", "-fno-pic", "-no-pie", "-fcf-protection", "-Wl,-z,ibtplt"]),
     "instrumented": ("gcc", ["-O2", "-finstrument-functions"]),
     "clang-no-plt": ("clang", ["-O2", "-fno-plt"]),
 }

@@ -12,7 +12,7 @@ NEVER, FOREVER = 0, 1 << 60
 # Rounds of the program's last loop, and settings.
 PLAIN = (10, {"record": "all"})
 RING = (60000, {"record": "heap,calls", "max_size": "256K"})
-LESS = (10, {"record": "calls", "min_time": "1h", "functions": "!main"})
+LESS = (10, {"record": "calls,libcalls", "min_time": "1h", "functions": "!main"})
 HITS = (10, {"record": "hits"})
 
 

@@ -18,7 +18,8 @@ enum option {
     OPTION_COUNTS = 1 << 0,
     OPTION_CALLS = 1 << 1,
     OPTION_FIXED_ADDRESS = 1 << 2,
-    OPTION_RAW_TABLE = 1 << 3
+    OPTION_RAW_TABLE = 1 << 3,
+    OPTION_LIBRARY_CALLS = 1 << 4
 };
 
 enum function_flag { FUNCTION_STARTS_IN_FRAME = 1 << 0, FUNCTION_HAS_EXCEPTIONS = 1 << 1 };
@@ -149,6 +150,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     program_init(&program, &module);
     program.counts = options & OPTION_COUNTS;
     program.traces_calls = options & OPTION_CALLS;
+    program.traces_library_calls = program.traces_calls && options & OPTION_LIBRARY_CALLS;
     if (analysis_run(&program) && plan_make(&program)) {
         check_layout(&program);
         check_copy(&program);

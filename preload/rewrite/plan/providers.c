@@ -7,14 +7,9 @@
 #include "recorder/libcalls/library_functions.h"
 #include "recorder/state/image.h"
 
-static const char *const instrumentation[] = {"__cyg_profile_func_enter",
-                                              "__cyg_profile_func_exit",
-                                              "mcount",
-                                              "_mcount",
-                                              "__fentry__",
-                                              "__tls_get_addr",
-                                              "libtrace_request_v1",
-                                              NULL};
+static const char *const instrumentation[] = {
+    "__cyg_profile_func_enter", "__cyg_profile_func_exit", "mcount", "_mcount", "__fentry__",
+    "__tls_get_addr",           "libtrace_request_v1",     NULL};
 
 static const char *const returning_twice[] = {"setjmp", "_setjmp", "sigsetjmp",  "__sigsetjmp",
                                               "vfork",  "__vfork", "getcontext", NULL};
@@ -53,8 +48,9 @@ static bool is_selected(struct program *program, const struct loaded_module *mod
     FOR_EACH(known, program->providers)
     if (known->module == module)
         return known->is_selected;
-    bool answer = !selection_is_runtime(module->path) &&
-                  selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable);
+    bool answer =
+        !selection_is_runtime(module->path) &&
+        selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable);
     LIST_ADD(program->providers, module, answer);
     return answer;
 }
@@ -90,24 +86,39 @@ void providers_resolve(struct program *program, struct import *import)
         resolve(program, import, ((const uintptr_t *)program->first_import)[import - program->imports.items]);
 }
 
+/* A fixed executable takes the address of a function's stub in the PLT, which is then the symbol's value. */
+static uintptr_t pointer_of(const struct program *program, const Elf64_Rela *relocation,
+                            const Elf64_Sym *symbol)
+{
+    uintptr_t pointer = symbol->st_value;
+    uint32_t type = ELF64_R_TYPE(relocation->r_info);
+    if (type == R_X86_64_GLOB_DAT || type == R_X86_64_64)
+        memcpy(&pointer, (const void *)(program->module->bias + relocation->r_offset), sizeof pointer);
+    return pointer;
+}
+
+static void name_pointers(struct program *program, const struct dynamic_section *dynamic,
+                          struct dynamic_table table, size_t first)
+{
+    const Elf64_Rela *relocations = (const Elf64_Rela *)table.address;
+    for (size_t i = first; relocations && i < table.size / sizeof *relocations; i++) {
+        const Elf64_Sym *symbol = (const Elf64_Sym *)dynamic->symbols + ELF64_R_SYM(relocations[i].r_info);
+        bool is_import = symbol->st_shndx == SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC;
+        uintptr_t pointer = is_import ? pointer_of(program, &relocations[i], symbol) : 0;
+        if (!pointer)
+            continue;
+        struct import import = {.name = (const char *)dynamic->names + symbol->st_name};
+        resolve(program, &import, pointer);
+        if (!import.may_be_measured)
+            library_functions_name_pointer(pointer, import.key);
+    }
+}
+
 void providers_name_pointers(struct program *program)
 {
     struct dynamic_section dynamic = dynamic_of_module(program->module);
-    const Elf64_Rela *relocations = (const Elf64_Rela *)dynamic.relocations.address;
-    size_t count = dynamic.symbols && dynamic.names ? dynamic.relocations.size / sizeof *relocations : 0;
-    for (size_t i = dynamic.relative_count; i < count; i++) {
-        const Elf64_Sym *symbol = (const Elf64_Sym *)dynamic.symbols + ELF64_R_SYM(relocations[i].r_info);
-        uint32_t type = ELF64_R_TYPE(relocations[i].r_info);
-        if ((type != R_X86_64_GLOB_DAT && type != R_X86_64_64) || symbol->st_shndx != SHN_UNDEF ||
-            ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
-            continue;
-        uintptr_t bound;
-        memcpy(&bound, (const void *)(program->module->bias + relocations[i].r_offset), sizeof bound);
-        if (!bound)
-            continue;
-        struct import import = {.name = (const char *)dynamic.names + symbol->st_name};
-        resolve(program, &import, bound);
-        if (!import.may_be_measured)
-            library_functions_name_pointer(bound, import.key);
-    }
+    if (!dynamic.symbols || !dynamic.names)
+        return;
+    name_pointers(program, &dynamic, dynamic.relocations, dynamic.relative_count);
+    name_pointers(program, &dynamic, dynamic.plt_relocations, 0);
 }

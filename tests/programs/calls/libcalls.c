@@ -12,7 +12,7 @@
 
 #include "calls/calls.h"
 
-static size_t (*volatile measure)(const char *) = strlen;
+static size_t (*volatile measure)(const char *);
 static jmp_buf landing;
 static int compared;
 
@@ -35,6 +35,7 @@ KEEP static void sorts(void)
 KEEP static void copies(void)
 {
     char from[8] = "text", to[8];
+    measure = strlen;
     for (int i = 0; i < 1000; i++)
         sink += (long)strlen(from);
     for (int i = 0; i < 100; i++)
