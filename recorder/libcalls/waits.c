@@ -82,6 +82,11 @@ static uint64_t ticks_per_us(const struct sample *earlier, const struct sample *
     return rate < NS_PER_US || rate > MOST_TICKS_PER_US ? NS_PER_US : rate;
 }
 
+static bool is_worth_a_record(uint64_t stretch_ns)
+{
+    return stretch_ns >= WAIT_GRAIN_NS && stretch_ns >= image_settings.min_time_ns;
+}
+
 static void record_stretch(const struct sample *earlier, const struct sample *sample, uintptr_t function)
 {
     uint64_t start = wait_times.boundary > earlier->ticks ? wait_times.boundary : earlier->ticks;
@@ -90,7 +95,7 @@ static void record_stretch(const struct sample *earlier, const struct sample *sa
     uint64_t before_ns = (start - earlier->ticks) * NS_PER_US / ticks_per_us(earlier, sample);
     uint64_t between_ns = sample->wall_ns - earlier->wall_ns;
     uint64_t stretch_ns = between_ns > before_ns ? between_ns - before_ns : 0;
-    if (stretch_ns < WAIT_GRAIN_NS || stretch_ns < image_settings.min_time_ns)
+    if (!is_worth_a_record(stretch_ns))
         return;
     uint64_t cpu_ns = sample->cpu_ns - earlier->cpu_ns;
     if (!sample->cpu_ns || !earlier->cpu_ns) {
@@ -107,7 +112,12 @@ void waits_sample(uintptr_t function)
     if (recording_of(RECORDED_LIBCALLS) == RECORDING_ON) {
         earlier = load_latest();
         sample = take_sample(&earlier);
+        /* Reading the CPU time is where the kernel sees that a time slice is over, so most preemptions come
+         * there. */
+        uint64_t sampling_ns = clock_monotonic_ns() - sample.wall_ns;
         record_stretch(&earlier, &sample, function);
+        if (is_worth_a_record(sampling_ns))
+            libcall_events_wait(sample.ticks, sampling_ns - LEAST_WAIT_NS, WAIT_SIGN_PREEMPTED, function);
     }
     store_latest(sample);
     wait_times.boundary = clock_ticks();

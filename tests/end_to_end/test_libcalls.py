@@ -48,7 +48,7 @@ def require_every_call(work, recording):
     comparisons = int(work.last.stdout.split()[-1])
     assert counts(rows, "qsort", "strcmp", "strlen", "memcpy", "memmove", "pow", "dlsym", "getuid") == [
         (1, 0), (comparisons, 0), (1100, 0), (1, 0), (1, 0), (1, 0), (1, 0), (20, 0)]
-    assert counts(rows, "_setjmp", "vfork", "fork", "getgid") == [(10, 0), (10, 0), (1, 0), (8, 0)]
+    assert counts(rows, "_setjmp", "vfork", "fork", "getgid") == [(11, 0), (10, 0), (1, 0), (8, 0)]
     assert counts(rows, "longjmp", "_exit", "read", "exit") == [(10, 10), (10, 10), (1, 1), (1, 1)]
     assert not any(name.startswith("__cyg") for name in rows)
     return rows
@@ -63,6 +63,7 @@ def test_library_calls_are_counted_under_the_name_that_was_called(work, build):
     assert rows["pow"]["module"].endswith("/libm.so.6") and rows["fork"]["module"].endswith("/libc.so.6")
     assert list(callers(recording, "compare")) == ["qsort"]
     assert list(callers(recording, "strcmp")) == ["compare"]
+    assert callers(recording, "far_below") == {"has_large_frame": 1}
 
 
 @pytest.mark.parametrize("settings", [{"min_time": "10s"}, {"clock": "kernel"}, {"record": "all,libcalls"}], ids=str)

@@ -16,6 +16,7 @@ struct open_call {
     bool is_summarised;     /* its entry is in a ring's summary */
     bool is_continued;      /* this stretch does not begin with its entry */
     bool is_taken_back;     /* the recorder no longer has it */
+    bool is_library_call;   /* known once it has been left */
     uint8_t exit_match;     /* known once it has been left: what kind of exit can end it */
     uint8_t ending;         /* while it is left: what it will be unless it comes back */
     /* For the observer, within one stretch. */

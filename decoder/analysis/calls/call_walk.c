@@ -217,6 +217,8 @@ static void leave(struct walk *walk, struct call_lane *lane, const struct event 
     if (!reach_recorders_call(walk, lane))
         return;
     innermost(lane)->stack_pointer = event->address;
+    innermost(lane)->is_library_call =
+        call_functions_get(walk->functions, innermost(lane)->function)->is_library_call;
     innermost(lane)->exit_match = (uint8_t)event->size;
     if (event->detail == LEAVE_EXCEPTION)
         finish(walk, lane, CALL_EXCEPTION);

@@ -189,7 +189,9 @@ GArray *suspended_calls_take_caller(struct suspended_calls *suspended, uint64_t 
         size_t index = 0;
         while (call_at(group, index)->stack_pointer <= entry_stack_pointer)
             index++;
-        if (call_at(group, index)->stack_pointer - entry_stack_pointer <= CALL_NEAR_BYTES)
+        /* A library call that switches stacks comes back by returning. Most, as longjmp, never do. */
+        if (!call_at(group, index)->is_library_call &&
+            call_at(group, index)->stack_pointer - entry_stack_pointer <= CALL_NEAR_BYTES)
             return take_from(suspended, group, index);
     }
     return NULL;

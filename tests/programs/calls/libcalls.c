@@ -1,5 +1,6 @@
 /* Calls into the C library in every way that there is. Built with -fno-builtin.
  * With an argument it makes many calls, and is killed. */
+#include <alloca.h>
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <math.h>
@@ -70,6 +71,28 @@ KEEP static void returns_twice(void)
     }
 }
 
+KEEP static void far_below(void)
+{
+    sink++;
+}
+
+KEEP static void has_large_frame(size_t size)
+{
+    volatile char *bytes = alloca(size);
+    bytes[0] = 0;
+    far_below();
+    NO_TAIL_CALL();
+}
+
+/* A call is entered just below where longjmp was left, as that of a resumed coroutine would be. */
+KEEP static void leaves_longjmp_deep(void)
+{
+    volatile char bytes[8192];
+    bytes[0] = 0;
+    if (!setjmp(landing))
+        siglongjmp(landing, bytes[0]);
+}
+
 /* Both go by their return address. */
 KEEP static void looks_at_its_caller(void)
 {
@@ -138,6 +161,8 @@ int main(int argc, char **argv)
     copies();
     passes_values();
     returns_twice();
+    leaves_longjmp_deep();
+    has_large_frame(9000);
     looks_at_its_caller();
     for (int i = 0; i < 50; i++)
         falls_into_label(i >= 20);
