@@ -78,7 +78,7 @@ enum event_flag {
     EVENT_TAIL_CALL = 1 << 3,
     /* With EVENT_KNOWS_BLOCK: it was allocated under the interval that its process started with. */
     EVENT_FIRST_INTERVAL = 1 << 4,
-    /* An EVENT_WAIT that could not be measured: the whole of a long call whose name says that it waits. */
+    /* An EVENT_WAIT that may have been preemption, or that goes by a long call's name alone. */
     EVENT_GUESSED = 1 << 5,
     /* An EVENT_LOCK_TAKEN without the lock, as after a timeout. */
     EVENT_GAVE_UP = 1 << 6,

@@ -2,8 +2,8 @@
  * that is defined here. Frames and modules are ids of stack_records.h, and 0 where there is none.
  *
  * Definitions:
- *   FUNCTION       frame, module, address, name   a function as another module calls it; the name may be empty
- *   STATIC_LOCK    frame, module, address         a lock in a module's data
+ *   FUNCTION       frame, module, address, name   a function as another module calls it; the name may be
+ * empty STATIC_LOCK    frame, module, address         a lock in a module's data
  *
  * Events, each after a time record:
  *   WAIT           span, nanoseconds, signs, function
@@ -32,7 +32,7 @@ enum libcall_extended_kind {
 /* What the kernel's counts of context switches say of a wait. */
 enum wait_sign {
     WAIT_SIGN_BLOCKED = 1 << 0,
-    WAIT_SIGN_PREEMPTED = 1 << 1,
+    WAIT_SIGN_PREEMPTED = 1 << 1,  /* with the first: either may have taken the time */
     WAIT_SIGN_UNMEASURED = 1 << 2, /* the thread's CPU time could not be read; `nanoseconds` is 0 */
 };
 

@@ -9,6 +9,9 @@
 /* Less time than this off the processor is an interrupt, or the two clocks' disagreement. */
 enum { LEAST_WAIT_NS = 5000 };
 
+/* A thread that has blocked after less work than this was preempted, if at all, as it took a sample. */
+enum { LEAST_PREEMPTED_WORK_NS = 1000000 };
+
 enum { NS_PER_US = 1000, MOST_TICKS_PER_US = 8000 };
 
 struct sample {
@@ -68,8 +71,11 @@ static unsigned signs_between(const struct sample *earlier, const struct sample 
 {
     if (earlier->blocks < 0 || sample->blocks < 0)
         return WAIT_SIGN_BLOCKED | WAIT_SIGN_PREEMPTED;
-    return (sample->blocks != earlier->blocks ? WAIT_SIGN_BLOCKED : 0) |
-           (sample->preemptions != earlier->preemptions ? WAIT_SIGN_PREEMPTED : 0);
+    if (sample->blocks == earlier->blocks)
+        return WAIT_SIGN_PREEMPTED;
+    bool has_worked = sample->cpu_ns - earlier->cpu_ns >= LEAST_PREEMPTED_WORK_NS;
+    return WAIT_SIGN_BLOCKED |
+           (has_worked && sample->preemptions != earlier->preemptions ? WAIT_SIGN_PREEMPTED : 0);
 }
 
 /* No clock is slower than a tick a nanosecond, which serves until two samples tell its rate. Not in floating

@@ -65,6 +65,16 @@ def fewer_calls(bench: Bench) -> Iterator[Row]:
     yield same_counts(bench)
 
 
+def library_calls(bench: Bench) -> Iterator[Row]:
+    job = Job([bench.compile("library_storm", bench.sources / "library_storm.c")])
+    data = bench.scratch / "uftrace.data"
+    native, ours, peer = bench.best("library calls", job, bench.recorded(job, record="libcalls"),
+                                    job.under("uftrace", "record", "-d", data, "--force", output=data))
+    yield fraction_of_peer(f"Library calls, added CPU (native {seconds(native.cpu)})", ours.cpu - native.cpu,
+                           "uftrace", peer.cpu - native.cpu, 3)
+    remove(data)
+
+
 def coverage(bench: Bench) -> Iterator[Row]:
     job = duktape(bench)
     native, ours, gcov = bench.best("coverage", job, bench.recorded(job, record="coverage"),

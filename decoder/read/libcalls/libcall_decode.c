@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "decoder/read/wait_kinds.h"
 #include "decoder/read/stacks/stack_decode.h"
 #include "decoder/read/store/run.h"
+#include "decoder/read/wait_kinds.h"
 #include "recorder/format/stack_records.h"
 
 /* Kept until all definitions are read, as its module's may come later. */
@@ -68,8 +68,7 @@ static bool decode_wait(struct block_decoder *decoder, struct cursor *fields)
     uint64_t span_ns = timebase_time(timebase, decoder->ticks) - event->address;
     event->size = is_unmeasured ? span_ns : MIN(numbers[NANOSECONDS], span_ns);
     event->detail = is_unmeasured || numbers[SIGNS] & WAIT_SIGN_BLOCKED ? kind : WAIT_PROCESSOR;
-    /* Nothing but the name says which of the two took the time. */
-    bool is_mixed = event->detail == WAIT_OTHER && numbers[SIGNS] & WAIT_SIGN_PREEMPTED;
+    bool is_mixed = numbers[SIGNS] & WAIT_SIGN_BLOCKED && numbers[SIGNS] & WAIT_SIGN_PREEMPTED;
     event->flags = is_unmeasured || is_mixed ? EVENT_GUESSED : 0;
     return true;
 }

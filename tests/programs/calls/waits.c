@@ -1,5 +1,5 @@
-/* Waits and work, each in a function of its own. Every wait takes 20 ms or more. With an argument, the process
- * may not read its CPU time. */
+/* Waits and work, each in a function of its own. Every wait takes 20 ms or more. With an argument, the
+ * process may not read its CPU time. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -95,6 +95,7 @@ int main(int argc, char **argv)
     const struct timeval limit = {0, 2 * WAIT_MS * 1000};
     REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && write(file, contents, FILE_SIZE) == FILE_SIZE);
     REQUIRE(setsockopt(silent_socket = ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0);
+    memset(contents, 1, FILE_SIZE);
     FILE *stream = fdopen(silent_socket, "r");
     if (argc > 1)
         forbid_cpu_time();
