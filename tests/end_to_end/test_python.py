@@ -62,6 +62,13 @@ def test_scripts_own_hooks_and_tracemalloc_keep_working(work):
     assert total(rows, at("counted.py", "large"), "allocations") == 1000
 
 
+def test_pymalloc_prints_its_figures_and_is_recorded_afterwards(work):
+    script = "import sys; sys._debugmallocstats()\nkept = [str(i) * 50 for i in range(10000)]"
+    rows = report("heap", work.record([*PYTHON, "-c", script], record="scripts"))["rows"]
+    assert "Small block threshold" in work.last.stderr
+    assert total(rows, ("<string>", 2), "allocations") >= 10000
+
+
 @pytest.fixture
 def packages(work):
     folder = work.path / "env/lib/python3.11/site-packages"
@@ -114,7 +121,9 @@ def test_deep_recursion_keeps_its_innermost_frames(work):
 def test_host_and_script_frames_come_in_their_order(work, linking):
     flags = [f"-I{setting('INCLUDEPY')}"]
     if linking.startswith("static"):
+        # Debian 13's archive lacks the code of some hashes, which the host does not use.
         flags += ["-no-pie", "-rdynamic", f"{setting('LIBPL')}/{setting('LIBRARY')}", "-lm",
+                  "-Wl,--unresolved-symbols=ignore-in-object-files",
                   *(word for word in setting("MODLIBS").split() if word.startswith("-l"))]
     else:
         flags += [f"-L{setting('LIBDIR')}", f"-Wl,-rpath,{setting('LIBDIR')}", f"-lpython{setting('LDVERSION')}"]

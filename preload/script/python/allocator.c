@@ -1,6 +1,7 @@
 #include "preload/script/python/allocator.h"
 
 #include "preload/base/allocation_hook.h"
+#include "preload/rewrite/entry_patch.h"
 #include "preload/script/python/interpreter.h"
 #include "preload/script/python/stack.h"
 #include "recorder/leaks/anchor.h"
@@ -9,6 +10,7 @@
 static struct python_allocator originals[DOMAIN_COUNT];
 static bool is_wrapped[DOMAIN_COUNT];
 static struct python_arena_allocator original_arenas;
+static int (*original_print_statistics)(void *stream);
 
 /* The hooks count bytes towards the next sample before they see that they are hidden. */
 static inline uint64_t hide(void)
@@ -187,6 +189,26 @@ void python_allocator_unwrap(void)
     python.api.get_arena_allocator(&arenas);
     if (arenas.allocate == allocate_arena)
         python.api.set_arena_allocator(&original_arenas);
+}
+
+/* Python prints pymalloc's figures only if it finds pymalloc in place. */
+static int print_statistics(void *stream)
+{
+    struct python_allocator present, bare;
+    python.api.get_allocator(DOMAIN_OBJECT, &present);
+    bare = present;
+    bare.malloc = present.malloc == objects_malloc ? originals[DOMAIN_OBJECT].malloc : present.malloc;
+    python.api.set_allocator(DOMAIN_OBJECT, &bare);
+    int has_printed = original_print_statistics(stream);
+    python.api.set_allocator(DOMAIN_OBJECT, &present);
+    return has_printed;
+}
+
+void python_allocator_keep_statistics(void)
+{
+    void *print = lookup_address(python.module->map, "_PyObject_DebugMallocStats", NULL);
+    if (print)
+        entry_patch(print, print_statistics, (void **)&original_print_statistics);
 }
 
 void python_allocator_forget(void)

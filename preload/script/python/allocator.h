@@ -11,6 +11,10 @@ void python_allocator_wrap(void);
 /* Ours stay where another hook has come to call them. */
 void python_allocator_unwrap(void);
 
+/* At the interpreter's load. Has sys._debugmallocstats and PYTHONMALLOCSTATS print what they would without
+ * us. */
+void python_allocator_keep_statistics(void);
+
 /* When the interpreter has been unloaded. */
 void python_allocator_forget(void);
 

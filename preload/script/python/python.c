@@ -148,6 +148,9 @@ static void clear_config(void *config)
 
 static void await_start(void)
 {
+    /* A detach could come between the two changes that this makes. */
+    if (!image_is_attaching && !image_library_is_late)
+        python_allocator_keep_statistics();
     const char *refusal = entry_patch(python.api.clear_config, clear_config, (void **)&original_clear_config);
     if (!refusal)
         return;

@@ -13,7 +13,8 @@ cache = {}
 def handle(number):
     cache[number] = "x" * (100 + number % 2)  # cached
     libc.malloc(777)  # native
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(bytes(300 + number % 2)))  # one reference too many
+    reply = bytes(300 + number % 2)  # one reference too many
+    ctypes.pythonapi.Py_IncRef(ctypes.c_void_p(id(reply)))
     cycle = [(number / 3, {"a": decimal.Decimal(number)}), sys.intern(f"name{number}")]
     cycle.append(cycle)
 
