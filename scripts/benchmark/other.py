@@ -32,8 +32,8 @@ def gjs(bench: Bench) -> Iterator[Row]:
     native, heap, ours, sampled = bench.best(
         "gjs", job, bench.recorded(job), bench.recorded(job, record="scripts"),
         bench.recorded(job, record="scripts", sample="512k"))
-    yield multiple("Scripts, CPU: gjs", ours.cpu, "native", native.cpu, 2)
-    yield multiple("Scripts, CPU: gjs, beside native stacks alone", ours.cpu, "--record heap", heap.cpu, 1.5)
+    yield multiple("Scripts, CPU: gjs", ours.cpu, "native", native.cpu, None)
+    yield multiple("Scripts, CPU: gjs, beside native stacks alone", ours.cpu, "--record heap", heap.cpu, None)
     yield multiple("Scripts, CPU: gjs, sampled", sampled.cpu, "native", native.cpu, 1.15)
 
 

@@ -14,6 +14,13 @@ static bool is_launcher(const struct location *location)
            g_strv_contains(functions, location->function ?: "");
 }
 
+/* The modules of Node and of gjs. */
+static bool comes_with_runtime(const char *file)
+{
+    return g_str_has_prefix(file, "node:") || g_str_has_prefix(file, "gi://") ||
+           g_str_has_prefix(file, "resource:///org/gnome/gjs/");
+}
+
 static uint8_t rank_of(const struct location *location)
 {
     static const uint8_t ranks[] = {[PYTHON_PATH_STANDARD] = RANK_STANDARD,
@@ -27,8 +34,7 @@ static uint8_t rank_of(const struct location *location)
         return RANK_STANDARD;
     if (!location->file)
         return g_strcmp0(location->function, "frames left out") == 0 ? RANK_STANDARD : RANK_OWN;
-    if (g_str_has_prefix(location->file, "node:") ||
-        g_str_has_prefix(location->file, "resource:///org/gnome/gjs/"))
+    if (comes_with_runtime(location->file))
         return RANK_STANDARD;
     return is_launcher(location) ? RANK_LAUNCHER : ranks[python_path_kind_of(location->file)];
 }

@@ -1,5 +1,7 @@
 #include "decoder/read/scripts/v8_names.h"
 
+#include "recorder/base/prefix.h"
+
 /* The marks of code that is interpreted, baseline, half optimised and optimised. Only the last has true
  * positions: the others have those of their bytecode. */
 #define TIER_MARKS "~^+*"
@@ -21,7 +23,7 @@ static const char *after_script_tag(const char *name)
     static const char *const tags[] = {
         "JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Eval:", "Script:"};
     for (size_t i = 0; i < G_N_ELEMENTS(tags); i++)
-        if (g_str_has_prefix(name, tags[i]))
+        if (starts_with(name, tags[i]))
             return name + strlen(tags[i]);
     return NULL;
 }
@@ -69,7 +71,7 @@ static char *blank_before_file(char *text)
 static const char *native_name(const char *name, GStringChunk *strings)
 {
     static const char before[] = "src: '";
-    const char *source = g_str_has_prefix(name, "RegExp.") ? strstr(name, before) : NULL;
+    const char *source = starts_with(name, "RegExp.") ? strstr(name, before) : NULL;
     if (!source)
         return name;
     source += strlen(before);

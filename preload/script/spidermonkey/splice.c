@@ -17,7 +17,16 @@ static const char *const end_names[] = {[END_COLLECTOR] = "garbage collector",
                                         [END_COMPILED] = "compiled JavaScript",
                                         [END_TOO_DEEP] = "frames left out"};
 
+enum { RECENT_COUNT = 1024, STACK_ALIGNMENT = 16 };
+
+struct recent_frame {
+    uintptr_t address;
+    union frame_facts facts;
+};
+
 struct js_scratch {
+    uint32_t generation;                      /* the frames_generation of `recent` */
+    struct recent_frame recent[RECENT_COUNT]; /* by their stack pointers */
     struct instruction_cache instructions;
     struct js_steps steps;
     uint32_t frames[JS_STEP_MAX + 1]; /* of a stack, innermost first */
@@ -88,12 +97,27 @@ static bool is_compiled_code(const struct stack_step *step)
     return step->flags & STEP_GUESSED && !modules_find(step->from.address);
 }
 
+/* A lookup by address must wait for the step before. One by stack pointer can start early. */
+static ALWAYS_INLINE bool take_step(struct walk *walk, struct stack_step *step)
+{
+    struct recent_frame *recent =
+        &walk->scratch->recent[walk->cursor.stack_pointer / STACK_ALIGNMENT % RECENT_COUNT];
+    if (likely(recent->address == walk->cursor.address && recent->facts.word)) {
+        *step = (struct stack_step){.from = walk->cursor, .facts = recent->facts};
+        return stack_step_plainly(step, &walk->window, &walk->cursor);
+    }
+    bool has_caller = stack_step_take(step, &walk->window, &walk->cursor, false);
+    if (step->facts.rule.kind <= RULE_FRAME_POINTER && !(step->flags & STEP_UNTRACEABLE))
+        *recent = (struct recent_frame){step->from.address, step->facts};
+    return has_caller;
+}
+
 static enum walk_end take_steps(struct walk *walk)
 {
     struct js_steps *steps = &walk->scratch->steps;
     for (bool has_caller = true; has_caller;) {
         struct stack_step step;
-        has_caller = stack_step_take(&step, &walk->window, &walk->cursor, false);
+        has_caller = take_step(walk, &step);
         if (unlikely(is_compiled_code(&step))) {
             walk->cursor = step.from;
             if (walk->is_collecting || !(has_caller = cross_compiled_code(walk)))
@@ -203,6 +227,10 @@ uint32_t js_splice(struct buffer *buffer, struct caller caller)
     struct js_scratch *scratch = walk.scratch;
     walk.is_collecting = js_engine.heap_state() != 0;
     scratch->steps.count = scratch->steps.hash = 0;
+    uint32_t generation = atomic_load_explicit(&frames_generation, memory_order_acquire);
+    if (unlikely(scratch->generation != generation))
+        memset(scratch->recent, 0, sizeof scratch->recent);
+    scratch->generation = generation;
     js_sites_refresh(&scratch->sites);
     stack_window_open(&walk.window, (uintptr_t)caller.hook_frame);
     enum walk_end end = take_steps(&walk);

@@ -9,7 +9,7 @@ const ROUNDS = Number(ARGV[0]);
 const stacks = {};
 
 function take(size) {
-  GLib.free(GLib.malloc(size));
+  GLib.malloc(size);
   if (!(size in stacks)) stacks[size] = new Error().stack;
 }
 

@@ -1,5 +1,7 @@
 /* Embeds SpiderMonkey. Its script allocates through native functions in three threads, in a forked child,
  * from a callback and from a signal handler. The host also allocates during collections. */
+#include <atomic>
+#include <dlfcn.h>
 #include <js/CompilationAndEvaluation.h>
 #include <js/Initialization.h>
 #include <js/SourceText.h>
@@ -24,6 +26,20 @@ static const char script[] = "function work(size) {\n"
                              "}\n";
 
 static void *volatile block;
+
+static std::atomic<int> frame_count;
+
+/* The engine prints its own walk of the stack through this, which here counts its frames, and can garble
+ * them. */
+size_t fwrite(const void *text, size_t size, size_t count, FILE *stream)
+{
+    static const auto next = reinterpret_cast<decltype(&fwrite)>(dlsym(RTLD_NEXT, "fwrite"));
+    bool starts_frame = size * count == 1 && *static_cast<const char *>(text) == '#';
+    frame_count += starts_frame;
+    if (starts_frame && getenv("GARBLE"))
+        next("# 10 ", 1, 5, stream);
+    return next(text, size, count, stream);
+}
 
 static void allocate(size_t size)
 {
@@ -132,5 +148,6 @@ int main()
     bool is_done = evaluate(context, 7001);
     JS_DestroyContext(context);
     JS_ShutDown();
+    printf("%d\n", frame_count.load());
     return !is_done;
 }
