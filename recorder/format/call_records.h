@@ -23,8 +23,8 @@
  *   extended TYPED:  type, payload
  *   extended MARK:   ticks, name                       a definition
  *   extended USED:   (nothing)                         a definition: this image has calls
- *   extended CUT:    module, address                   a definition: a call ended at this function's tail
- * call extended GLOB_MATCHED: glob (a string)             a definition: some function has such a name
+ *   extended CUT:    module, address                   a definition: a call was ended at its tail call
+ *   extended GLOB_MATCHED: glob (a string)             a definition: some function has such a name
  *
  * `open` comes before the first other call record of each level 0 block, so that a reader that lacks what
  * went before (a ring, damage) knows where the thread is, and again when the listed calls have all ended. It

@@ -1,4 +1,6 @@
 """`record --functions` measures the calls of the functions that it names, and no others."""
+import re
+
 import pytest
 from support import libtrace, report, run
 
@@ -89,8 +91,7 @@ def test_names_come_from_the_separate_debug_file(work, programs):
 
 def test_a_glob_that_matches_nothing_is_named(work, programs):
     recording = work.record(programs["rewritten"], functions="leaf,lief", keep_slowest="oute")
-    assert [note.split(" matched no function")[0] for note in notes(recording).splitlines() if "matched no" in note] == [
-        "--functions 'lief'", "--keep-slowest 'oute'"]
+    assert re.findall("(.*) matched no function", notes(recording)) == ["--functions 'lief'", "--keep-slowest 'oute'"]
 
 
 def test_info_says_what_was_asked_for(work, programs):

@@ -34,7 +34,7 @@ static void note_untimed(const struct call_profile *profile)
         problems_add_note(
             &profile->recording->problems,
             "%zu hot and brief function%s stopped reading the clock (%s%s). A slow call of one is "
-            "seen if it makes a slow call or many calls, or lasts two kernel ticks; its time may "
+            "seen if it makes a slow call or many calls, or is too long by two kernel ticks; its time may "
             "then lack up to one tick. Name a function in --keep-slowest to have it always timed.",
             count, units_plural((double)count), names->str, count > MOST_NAMED ? ", ..." : "");
 }
