@@ -57,6 +57,7 @@ struct function {
     bool jumps_out : 1;       /* the same, as far as it is known before the plan */
     bool continues_calls : 1; /* it is left out, but a chosen function jumps to it */
     bool checks_returns : 1;  /* it is left out, but calls one that jumps out */
+    bool gives_room : 1;      /* its original bytes may hold an island for a chosen neighbour */
     bool takes_label : 1;     /* its code computes the address of a label */
 };
 
