@@ -4,6 +4,7 @@
 
 #include "preload/base/lookup.h"
 #include "recorder/elf/dynamic.h"
+#include "recorder/libcalls/library_functions.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
 #include "recorder/state/image.h"
@@ -96,6 +97,7 @@ static struct job change_symbols(const struct loaded_module *provider, const str
     for (const struct rebinding *rebinding = rebindings; rebinding < job.end; rebinding++) {
         job.lowest = rebinding->original < job.lowest ? rebinding->original : job.lowest;
         job.highest = rebinding->original > job.highest ? rebinding->original : job.highest;
+        library_functions_move_pointer(rebinding->original, (uintptr_t)rebinding->replacement);
         if (ELF64_ST_TYPE(rebinding->symbol->st_info) == STT_FUNC)
             write_word(&job, provider, (uintptr_t)&rebinding->symbol->st_value,
                        (uintptr_t)rebinding->replacement - provider->bias);

@@ -51,6 +51,13 @@ void library_functions_name_pointer(uintptr_t address, uintptr_t key)
     word_map_put(&library_pointers, address, key ? key : NO_LIBRARY_FUNCTION);
 }
 
+void library_functions_move_pointer(uintptr_t from, uintptr_t to)
+{
+    uintptr_t key = library_function_of_pointer(from);
+    if (key)
+        word_map_put(&library_pointers, to, key);
+}
+
 uintptr_t library_function_learn_pointer(uintptr_t address)
 {
     const struct loaded_module *module = modules_find(address);

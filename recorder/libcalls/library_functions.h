@@ -18,6 +18,9 @@ uintptr_t library_function_named(struct loaded_module *provider, uint64_t addres
 /* Says what a call through a pointer to `address` is a call of: a key, or 0 for no library call. */
 void library_functions_name_pointer(uintptr_t address, uintptr_t key);
 
+/* Pointers to a function are being turned to a hook, which takes its name. */
+void library_functions_move_pointer(uintptr_t from, uintptr_t to);
+
 extern INTERNAL struct word_map library_pointers;
 
 /* A key, a value without FUNCTION_IS_LIBRARY, or 0 if that has to be learnt. Uses no vector register. */

@@ -1,4 +1,5 @@
-/* Contended locks. A waiter announces itself here, so that a holder writes a record only if somebody waits. */
+/* Contended locks. A waiter announces itself here, so that a holder writes a record only if somebody waits.
+ */
 #ifndef RECORDER_LIBCALLS_LOCK_WAITS_H
 #define RECORDER_LIBCALLS_LOCK_WAITS_H
 

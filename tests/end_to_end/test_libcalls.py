@@ -49,6 +49,7 @@ def require_every_call(work, recording):
     assert counts(rows, "qsort", "strcmp", "strlen", "memcpy", "memmove", "pow", "dlsym", "getuid") == [
         (1, 0), (comparisons, 0), (1100, 0), (1, 0), (1, 0), (1, 0), (1, 0), (20, 0)]
     assert counts(rows, "_setjmp", "vfork", "fork", "getgid") == [(11, 0), (10, 0), (1, 0), (8, 0)]
+    assert counts(rows, "pthread_mutex_lock", "malloc") == [(1, 0), (1, 0)]
     assert counts(rows, "longjmp", "_exit", "read", "exit") == [(10, 10), (10, 10), (1, 1), (1, 1)]
     assert not any(name.startswith("__cyg") for name in rows)
     return rows
@@ -69,6 +70,11 @@ def test_library_calls_are_counted_under_the_name_that_was_called(work, build):
 @pytest.mark.parametrize("settings", [{"min_time": "10s"}, {"clock": "kernel"}, {"record": "all,libcalls"}], ids=str)
 def test_counts_are_the_same_under_other_settings(module_work, program, settings):
     require_every_call(module_work, module_work.record_unharmed(program, **{"record": "libcalls"} | settings))
+
+
+def test_allocations_stay_with_the_function_that_called_the_library(module_work, program):
+    rows = rows_of(module_work.record(program, record="heap,libcalls"))
+    assert (rows["calls_hooks"]["allocations"], rows["calls_hooks"]["bytes"], rows["malloc"]["bytes"]) == (1, 100, 0)
 
 
 def test_all_has_no_library_calls(module_work, program):
@@ -113,8 +119,8 @@ TAIL_CALLERS = ["by_name", "by_pointer", "by_condition", "called_by_pointer", "s
 
 
 @pytest.mark.parametrize("compiler, level, settings", [
-    ("gcc", "-O2", {"record": "calls"}), ("gcc", "-O2", {"record": "libcalls"}), ("clang", "-Os", {"record": "libcalls"}),
-    ("gcc", "-O2", {"record": "calls,coverage", "min_time": "1ms"})], ids=str)
+    ("gcc", "-O2", {"record": "calls"}), ("gcc", "-O2", {"record": "libcalls"}),
+    ("clang", "-Os", {"record": "libcalls"}), ("gcc", "-O2", {"record": "calls,coverage", "min_time": "1ms"})], ids=str)
 def test_tail_call_into_unmeasured_code_is_part_of_its_caller(work, compiler, level, settings):
     recording = work.record_unharmed(work.build("calls/tail_calls.c", level, compiler=compiler), **settings)
     rows = rows_of(recording)
@@ -163,7 +169,7 @@ def test_waits_are_marked_as_guesses_where_cpu_time_may_not_be_read(work):
 
 @pytest.fixture(scope="module")
 def locks(module_work):
-    return module_work.build("calls/locks.cc", "-O2")
+    return module_work.build("calls/locks.cc", "-O2", "-Wl,-z,lazy")
 
 
 HOLDERS = {"plain": ("mutex", "plain", "holds_plain"), "written": ("read", "writer", "writes"),

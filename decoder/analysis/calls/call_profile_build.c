@@ -198,6 +198,8 @@ static void release(struct call_observer *observer, struct call_lane *lane)
 static void add_allocation(struct profiler *profiler, const struct call_lane *lane, const struct event *event)
 {
     const struct open_call *call = &lane->calls[lane->depth - 1];
+    /* Or all would be malloc's. */
+    call -= lane->depth > 1 && call_functions_get(&profiler->functions, call->function)->is_library_call;
     uint64_t interval = profiler->intervals[event->process];
     double weight = sample_weight(event->size, interval);
     profiler->has_estimates |= interval > 0;

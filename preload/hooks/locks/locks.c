@@ -54,50 +54,50 @@ static __attribute__((noinline)) void record_release(const void *lock, bool is_m
 }
 
 /* Each takes the function's name, its parameters, and the same as arguments. The lock is called `lock`. */
-#define TAKING(name, mode, parameters, arguments)                                         \
+#define TAKING(name, mode, parameters, ...)                                               \
     PASSES_THROUGH int hook_##name parameters                                             \
     {                                                                                     \
         uint32_t holder;                                                                  \
         if (likely(!will_wait(lock, mode, &holder)))                                      \
-            return ORIGINAL(hook_##name) arguments;                                       \
+            return ORIGINAL(hook_##name)(__VA_ARGS__);                                    \
         const struct lock_use use = {lock, mode, (uintptr_t)__builtin_return_address(0)}; \
         lock_wait_begin(&use, holder);                                                    \
-        int result = ORIGINAL(hook_##name) arguments;                                     \
+        int result = ORIGINAL(hook_##name)(__VA_ARGS__);                                  \
         lock_wait_end(&use, result == 0 || result == EOWNERDEAD);                         \
         return result;                                                                    \
     }
 
-#define RELEASING(name, is_mutex, parameters, arguments)                 \
+#define RELEASING(name, is_mutex, parameters, ...)                       \
     int hook_##name parameters                                           \
     {                                                                    \
         if (unlikely(lock_has_waiters(lock)))                            \
             record_release(lock, is_mutex, __builtin_return_address(0)); \
-        return ORIGINAL(hook_##name) arguments;                          \
+        return ORIGINAL(hook_##name)(__VA_ARGS__);                       \
     }
 
 #define UNTIL const struct timespec *until
 
 /* clang-format off */
-TAKING(pthread_mutex_lock, LOCK_MUTEX, (pthread_mutex_t *lock), (lock))
-TAKING(pthread_mutex_timedlock, LOCK_MUTEX, (pthread_mutex_t *lock, UNTIL), (lock, until))
-TAKING(pthread_mutex_clocklock, LOCK_MUTEX, (pthread_mutex_t *lock, clockid_t clock, UNTIL), (lock, clock, until))
-TAKING(pthread_rwlock_rdlock, LOCK_READ, (pthread_rwlock_t *lock), (lock))
-TAKING(pthread_rwlock_timedrdlock, LOCK_READ, (pthread_rwlock_t *lock, UNTIL), (lock, until))
-TAKING(pthread_rwlock_clockrdlock, LOCK_READ, (pthread_rwlock_t *lock, clockid_t clock, UNTIL), (lock, clock, until))
-TAKING(pthread_rwlock_wrlock, LOCK_WRITE, (pthread_rwlock_t *lock), (lock))
-TAKING(pthread_rwlock_timedwrlock, LOCK_WRITE, (pthread_rwlock_t *lock, UNTIL), (lock, until))
-TAKING(pthread_rwlock_clockwrlock, LOCK_WRITE, (pthread_rwlock_t *lock, clockid_t clock, UNTIL), (lock, clock, until))
-TAKING(mtx_lock, LOCK_MUTEX, (mtx_t *lock), (lock))
-TAKING(mtx_timedlock, LOCK_MUTEX, (mtx_t *lock, UNTIL), (lock, until))
-RELEASING(pthread_mutex_unlock, true, (pthread_mutex_t *lock), (lock))
-RELEASING(pthread_rwlock_unlock, false, (pthread_rwlock_t *lock), (lock))
-RELEASING(pthread_cond_wait, true, (pthread_cond_t *condition, pthread_mutex_t *lock), (condition, lock))
-RELEASING(pthread_cond_timedwait, true, (pthread_cond_t *condition, pthread_mutex_t *lock, UNTIL), (condition, lock, until))
+TAKING(pthread_mutex_lock, LOCK_MUTEX, (pthread_mutex_t *lock), lock)
+TAKING(pthread_mutex_timedlock, LOCK_MUTEX, (pthread_mutex_t *lock, UNTIL), lock, until)
+TAKING(pthread_mutex_clocklock, LOCK_MUTEX, (pthread_mutex_t *lock, clockid_t clock, UNTIL), lock, clock, until)
+TAKING(pthread_rwlock_rdlock, LOCK_READ, (pthread_rwlock_t *lock), lock)
+TAKING(pthread_rwlock_timedrdlock, LOCK_READ, (pthread_rwlock_t *lock, UNTIL), lock, until)
+TAKING(pthread_rwlock_clockrdlock, LOCK_READ, (pthread_rwlock_t *lock, clockid_t clock, UNTIL), lock, clock, until)
+TAKING(pthread_rwlock_wrlock, LOCK_WRITE, (pthread_rwlock_t *lock), lock)
+TAKING(pthread_rwlock_timedwrlock, LOCK_WRITE, (pthread_rwlock_t *lock, UNTIL), lock, until)
+TAKING(pthread_rwlock_clockwrlock, LOCK_WRITE, (pthread_rwlock_t *lock, clockid_t clock, UNTIL), lock, clock, until)
+TAKING(mtx_lock, LOCK_MUTEX, (mtx_t *lock), lock)
+TAKING(mtx_timedlock, LOCK_MUTEX, (mtx_t *lock, UNTIL), lock, until)
+RELEASING(pthread_mutex_unlock, true, (pthread_mutex_t *lock), lock)
+RELEASING(pthread_rwlock_unlock, false, (pthread_rwlock_t *lock), lock)
+RELEASING(pthread_cond_wait, true, (pthread_cond_t *condition, pthread_mutex_t *lock), condition, lock)
+RELEASING(pthread_cond_timedwait, true, (pthread_cond_t *condition, pthread_mutex_t *lock, UNTIL), condition, lock, until)
 RELEASING(pthread_cond_clockwait, true, (pthread_cond_t *condition, pthread_mutex_t *lock, clockid_t clock, UNTIL),
-          (condition, lock, clock, until))
-RELEASING(mtx_unlock, true, (mtx_t *lock), (lock))
-RELEASING(cnd_wait, true, (cnd_t *condition, mtx_t *lock), (condition, lock))
-RELEASING(cnd_timedwait, true, (cnd_t *condition, mtx_t *lock, UNTIL), (condition, lock, until))
+          condition, lock, clock, until)
+RELEASING(mtx_unlock, true, (mtx_t *lock), lock)
+RELEASING(cnd_wait, true, (cnd_t *condition, mtx_t *lock), condition, lock)
+RELEASING(cnd_timedwait, true, (cnd_t *condition, mtx_t *lock, UNTIL), condition, lock, until)
 /* clang-format on */
 
 /* A program that was linked before glibc 2.34 asks for the same functions under older versions. */

@@ -9,13 +9,15 @@ static struct function *owner_numbered(const struct program *program, uint32_t n
 }
 
 /* Until `visit` reports no more change. */
-static void follow_tail_calls(struct program *program, bool (*visit)(struct function *from, struct function *to))
+static void follow_tail_calls(struct program *program,
+                              bool (*visit)(struct function *from, struct function *to))
 {
     for (bool changed = true; changed;) {
         changed = false;
         FOR_EACH(reference, program->references)
         if (reference->kind <= REFERENCE_BRANCH)
-            changed |= visit(owner_numbered(program, reference->from), owner_numbered(program, reference->to));
+            changed |=
+                visit(owner_numbered(program, reference->from), owner_numbered(program, reference->to));
     }
 }
 
@@ -34,19 +36,21 @@ static bool pass_open_call(struct function *from, struct function *to)
     return from->jumps_out = true;
 }
 
-typedef void instruction_visitor(struct program *program, struct function *owner, struct instruction instruction,
-                                 const struct function *target);
+typedef void instruction_visitor(struct program *program, struct function *owner,
+                                 struct instruction instruction, const struct function *target);
 
 /* Visits a function's calls and jumps. The target is NULL unless it is a function that they name. */
-static void visit_transfers(struct program *program, const struct function *function, instruction_visitor *visit)
+static void visit_transfers(struct program *program, const struct function *function,
+                            instruction_visitor *visit)
 {
     const struct instruction *next = &program->instructions.items[function->first_instruction];
     for (uint32_t offset = function->start; offset < function->end; offset += next++->size) {
         if (next->kind < KIND_CALL || next->kind > KIND_INDIRECT_JUMP)
             continue;
-        uint32_t target = next->operand == OPERAND_TARGET
-                              ? program_offset(program, program_target(program, *next, program->code + offset))
-                              : NOWHERE;
+        uint32_t target =
+            next->operand == OPERAND_TARGET
+                ? program_offset(program, program_target(program, *next, program->code + offset))
+                : NOWHERE;
         visit(program, function_owner(program, function), *next, program_function_at(program, target));
     }
 }
@@ -63,7 +67,8 @@ static void find_jump_out(struct program *program, struct function *owner, struc
 static void find_caller(struct program *program, struct function *owner, struct instruction instruction,
                         const struct function *target)
 {
-    owner->checks_returns |= instruction.kind == KIND_CALL && target && function_owner(program, target)->jumps_out;
+    owner->checks_returns |=
+        instruction.kind == KIND_CALL && target && function_owner(program, target)->jumps_out;
 }
 
 void tail_neighbours_find(struct program *program)
@@ -83,6 +88,7 @@ void tail_neighbours_find(struct program *program)
     }
     follow_tail_calls(program, pass_open_call);
     FOR_EACH(function, program->functions)
-    if (has_jumps_out && function_is_rewritten(program, function) && function_owner(program, function)->is_left_out)
+    if (has_jumps_out && function_is_rewritten(program, function) &&
+        function_owner(program, function)->is_left_out)
         visit_transfers(program, function, find_caller);
 }

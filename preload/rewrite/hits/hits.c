@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "call_stubs.h"
-#include "call_stubs.h"
 #include "preload/rewrite/hits/hazards.h"
 #include "preload/rewrite/hits/live_code.h"
 #include "preload/rewrite/hits/memory_file.h"

@@ -38,8 +38,9 @@ static void choose_for_tail_call(struct program *program, struct block *block, s
     const struct import *import = resolved_import(program, block);
     const struct function *callee = brackets_callee(program, block);
     bool has_hooks = function_has_hooks(program, owner);
-    bool is_seen = (import && import->is_instrumentation) ||
-                   (callee && (function_has_hooks(program, callee) || (!has_hooks && callee->continues_calls)));
+    bool is_seen =
+        (import && import->is_instrumentation) ||
+        (callee && (function_has_hooks(program, callee) || (!has_hooks && callee->continues_calls)));
     block->bracket = !is_seen && (has_hooks || owner->continues_calls) ? BRACKET_TAIL : BRACKET_NONE;
     owner->may_leave_open |= !callee && !is_seen;
 }
@@ -70,7 +71,8 @@ static enum bracket bracket_of_call(const struct program *program, const struct 
         return block->last_kind == KIND_INDIRECT_CALL ? BRACKET_OPEN : BRACKET_NONE;
     if (!import->key)
         return BRACKET_NONE;
-    bool is_also_reached = import->returns_twice || (block->has_next && program->marks[block->end] & MARK_LABEL);
+    bool is_also_reached =
+        import->returns_twice || (block->has_next && program->marks[block->end] & MARK_LABEL);
     return is_also_reached ? BRACKET_OPEN : BRACKET_PAIR;
 }
 

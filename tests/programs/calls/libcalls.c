@@ -44,6 +44,15 @@ KEEP static void copies(void)
     sink += (long)memcpy(to, from, sizeof to) + (long)memmove(to, from, sizeof to);
 }
 
+/* The recorder stands in for both, and turns this pointer to its own function. */
+KEEP static void calls_hooks(void)
+{
+    static int (*volatile lock)(pthread_mutex_t *) = pthread_mutex_lock;
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    REQUIRE(lock(&mutex) == 0);
+    free(malloc(100));
+}
+
 /* Arguments and results in vector registers, on the stack, in x87 and in two registers. */
 KEEP static void passes_values(void)
 {
@@ -159,6 +168,7 @@ int main(int argc, char **argv)
     }
     sorts();
     copies();
+    calls_hooks();
     passes_values();
     returns_twice();
     leaves_longjmp_deep();

@@ -13,6 +13,9 @@
 
 #include "calls/calls.h"
 
+// As in a program that was linked before glibc 2.34.
+__asm__(".symver pthread_rwlock_rdlock, pthread_rwlock_rdlock@GLIBC_2.2.5");
+
 std::mutex plain, with_condition, uncontended;
 std::shared_mutex written, being_read;
 std::timed_mutex timed;
