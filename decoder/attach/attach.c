@@ -78,13 +78,16 @@ static bool describe_run(const struct job *job, const struct target *target, con
     return true;
 }
 
-/* A runtime's states are found on the stacks of the threads that run them. */
-static void list_stacks(const struct target *target, struct attach_request *request)
+static bool join(const struct job *job, struct target *target, struct attach_request *request,
+                 struct error *error)
 {
+    /* A runtime's states are found on the stacks of the threads that run them. */
     g_autoptr(GArray) threads = proc_threads(target->pid);
-    request->thread_count = threads->len;
-    for (unsigned i = 0; i < MIN(threads->len, ATTACH_MOST_STACKS); i++)
+    request->thread_count = job->order->settings.recorded & RECORDED_SCRIPTS ? threads->len : 0;
+    for (unsigned i = 0; i < MIN(request->thread_count, ATTACH_MOST_STACKS); i++)
         request->stack_pointers[i] = visit_stack_pointer(target, g_array_index(threads, pid_t, i));
+    request->step = STEP_JOIN;
+    return step_take(target, request, NULL, error);
 }
 
 static bool put_probes_in(const struct job *job, struct target *target, uint64_t image_id,
@@ -116,10 +119,9 @@ static bool bring_in(const struct job *job, struct target *target, struct attach
         return false;
     if (worker_is_abandoned())
         return error_set(error, "interrupted");
-    if (job->order->settings.recorded & RECORDED_SCRIPTS)
-        list_stacks(target, request);
     request->step = STEP_ATTACH;
-    if (step_take(target, request, file, error) && put_probes_in(job, target, file->image_id, error))
+    if (step_take(target, request, file, error) && join(job, target, request, error) &&
+        put_probes_in(job, target, file->image_id, error))
         return true;
     struct error ignored;
     if (!target_is_recorded(target) || target_image_id(target) == file->image_id)

@@ -142,11 +142,11 @@ bool step_take(struct target *target, const struct attach_request *request, stru
     for (;; g_usleep(BETWEEN_SLICES_US)) {
         struct step step = {.socket = -1};
         bool is_taken = take_slice(&step, target, request, file, error) &&
-                        patches_switch(&step.patches, target, request->step == STEP_ATTACH, error);
+                        patches_switch(&step.patches, target, request->step == STEP_JOIN, error);
         patches_clear(&step.patches);
         if (!is_taken || step.reply.answer == REPLY_DONE)
             return is_taken;
-        if (request->step == STEP_PREPARE && worker_is_abandoned())
+        if (request->step != STEP_WITHDRAW && worker_is_abandoned())
             return error_set(error, "interrupted");
     }
 }

@@ -31,7 +31,6 @@ struct patch_site {
 };
 
 struct patch {
-    struct instruction_cache cache;
     uint8_t *entry;
     size_t size;  /* of the function, as far as it is known */
     size_t moved; /* the bytes of the instructions that the jump overwrites */
@@ -40,9 +39,18 @@ struct patch {
 
 static LIST(struct patch_site) sites;
 
+/* An attach keeps it over all its patches, as filling it takes longer than all the rest. */
+static struct instruction_cache cache;
+
+static void free_cache(void)
+{
+    LIST_FREE(cache.entries);
+    cache = (struct instruction_cache){0};
+}
+
 static struct instruction decode_at(struct patch *patch, size_t offset, size_t end)
 {
-    return instruction_decode(&patch->cache, patch->entry + offset, end - offset);
+    return instruction_decode(&cache, patch->entry + offset, end - offset);
 }
 
 static const uint8_t *target_of(struct instruction instruction, const uint8_t *code)
@@ -68,8 +76,7 @@ static const char *check_function(struct patch *patch)
 {
     const uint8_t *code = hits_code_as_built(patch->entry, patch->size);
     for (size_t offset = 0; offset < patch->size;) {
-        struct instruction instruction =
-            instruction_decode(&patch->cache, code + offset, patch->size - offset);
+        struct instruction instruction = instruction_decode(&cache, code + offset, patch->size - offset);
         if (!instruction.size)
             return refusal_text(REFUSAL_UNDECODABLE);
         uintptr_t target = kind_is_direct_jump(instruction.kind)
@@ -209,12 +216,14 @@ const char *entry_patch(void *function, void *replacement, void **original)
     const char *reason = find_entry(&patch, module, function);
     if (!reason && !(image_is_attaching && reuse_site(patch.entry, replacement, original)))
         reason = add_site(&patch, module, replacement, original);
-    LIST_FREE(patch.cache.entries);
+    if (!image_is_attaching)
+        free_cache();
     return reason;
 }
 
 void entry_patch_list_changes(bool are_wanted)
 {
+    free_cache();
     FOR_EACH(site, sites)
     {
         if (!site->is_late)
@@ -242,4 +251,11 @@ static void release_trampolines(struct loaded_module *module)
     }
 }
 
-const struct observer entry_patches_observer = {.module_unloaded = release_trampolines};
+/* It may have been on the move. */
+static void abandon_cache(void)
+{
+    cache = (struct instruction_cache){0};
+}
+
+const struct observer entry_patches_observer = {.forked = abandon_cache,
+                                                .module_unloaded = release_trampolines};

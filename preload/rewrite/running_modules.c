@@ -20,6 +20,7 @@ static uint64_t prepared_image;
 /* The module whose copy is being made, over several slices. */
 static struct loaded_module *_Atomic unfinished;
 static struct program program;
+static bool is_planned;
 
 static bool is_selected(const struct loaded_module *module)
 {
@@ -60,10 +61,6 @@ static void finish_copy(struct loaded_module *module)
     if (!copy)
         return;
     copies_set_dormant(copy, true);
-    if (!program.refusal) {
-        late_patches_adapt(&program);
-        plan_make(&program);
-    }
     bool is_wanted = program.refusal != REFUSAL_LEFT_OUT;
     copy->late.layout = is_wanted ? layout_prepare(&program, module) : NULL;
     if (copy->late.layout && !program.refusal)
@@ -87,10 +84,15 @@ static bool prepare_copy(struct loaded_module *module, uint64_t deadline)
         rewrite_init_program(&program, module);
         program.refusal = program.refusal ?: rewrite_check_module(module);
         program.code = hits_code_as_built(program.base, program.size);
+        is_planned = false;
         unfinished = module;
     }
     program.deadline = deadline;
-    if ((!analysis_run(&program) || program_is_overdue(&program)) && !program.refusal)
+    if (!is_planned && analysis_run(&program) && !program_is_overdue(&program)) {
+        late_patches_adapt(&program);
+        is_planned = plan_make(&program);
+    }
+    if (!program.refusal && (!is_planned || program_is_overdue(&program)))
         return false;
     call_stubs_prepare();
     finish_copy(module);
@@ -114,6 +116,8 @@ bool running_modules_prepare(uint64_t image_id, uint64_t deadline)
         drop_unfinished();
         function_choice_forget();
     }
+    /* Every attach needs it, and its longest step is spared this. */
+    instruction_load_decoder();
     bool is_done = true;
     if (!(image_settings.recorded & (RECORDED_HITS | RECORDED_CALLS)))
         return true;
@@ -126,39 +130,35 @@ bool running_modules_prepare(uint64_t image_id, uint64_t deadline)
     return is_done;
 }
 
-static bool begin_copy(const struct loaded_module *module)
+static void begin_copy(const struct loaded_module *module)
 {
     struct module_copy *copy = find_copy(module);
     if (!copy)
         problem_note(true, "%s was not measured: %s", module->path, refusal_text(REFUSAL_NO_MEMORY));
     if (!copy || !copy->late.layout)
-        return false;
+        return;
     copy->layout_number = copy->late.layout->number;
     layouts_publish(copy->late.layout, copy->late.refusal);
     copies_set_dormant(copy, false);
-    late_patches_list_writing(copy);
-    return copy->code;
 }
 
-bool running_modules_begin(void)
+void running_modules_begin(void)
 {
     /* A module may have come since the last slice. */
     running_modules_prepare(image_id(), UINT64_MAX);
-    bool has_patches = false;
     recording_hide_begin();
     for (const struct loaded_module *module = modules_first(); module; module = module->next)
         if (image_settings.recorded & RECORDED_CALLS && module->map && is_selected(module))
-            has_patches |= begin_copy(module);
+            begin_copy(module);
     recording_hide_end();
-    return has_patches;
 }
 
-bool running_modules_list_removal(void)
+bool running_modules_list_changes(bool are_wanted)
 {
     bool has_patches = false;
     for (const struct module_copy *copy = copies_first(); copy; copy = copy->next) {
         if (copy->module && copy->code && !copy->is_dormant) {
-            late_patches_list_removal(copy);
+            (are_wanted ? late_patches_list_writing : late_patches_list_removal)(copy);
             has_patches = true;
         }
     }

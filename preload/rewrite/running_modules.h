@@ -12,12 +12,11 @@
  * clock, and returns whether all is done. The program runs as before. */
 bool running_modules_prepare(uint64_t image_id, uint64_t deadline);
 
-/* Once the image has started, and before any entry_patch. Gives late_changes.h the patches, and returns
- * whether there are any. */
-bool running_modules_begin(void);
+/* Once the image has started, and before any entry_patch. */
+void running_modules_begin(void);
 
-/* The same for the patches to take out. */
-bool running_modules_list_removal(void);
+/* Gives late_changes.h the patches that lead to copies, to write or to take out. False if there are none. */
+bool running_modules_list_changes(bool are_wanted);
 
 /* They are out. */
 void running_modules_retire(void);

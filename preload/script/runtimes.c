@@ -56,41 +56,46 @@ static void note_unrecorded(const struct loaded_module *module)
         other_runtime_note_exported(module);
 }
 
-/* For runtimes_join. */
-static char refusal[sizeof(struct attach_reply){0}.complaint];
+/* How far runtimes_join has come. */
+static struct joining {
+    uint64_t image_id;
+    const struct loaded_module *module;
+    struct symbol_slice slice;
+    struct sighting sighting;
+    char refusal[sizeof(struct attach_reply){0}.complaint];
+} joining;
 
 static void note_too_late(const struct loaded_module *module, const char *runtime)
 {
-    snprintf(refusal, sizeof refusal,
+    snprintf(joining.refusal, sizeof joining.refusal,
              "%s in %s cannot be joined late, so it has no script frames; start it with `libtrace record`",
              runtime, module->path);
-    problem_note(false, "%s", refusal);
+    problem_note(false, "%s", joining.refusal);
 }
 
 /* `request` is NULL but for a module that is running already. */
-static void take_up(const struct loaded_module *module, const struct attach_request *request)
+static void take_up(const struct loaded_module *module, struct sighting *sighting,
+                    const struct attach_request *request)
 {
     /* Its contexts are known only from when they are made. */
     if (spidermonkey_is_in(module) && (request || image_library_is_late))
         note_too_late(module, "SpiderMonkey");
     else if (spidermonkey_is_in(module))
         spidermonkey_attach(module);
-    struct sighting sighting = {0};
-    module_symbols_visit(module, look_at_symbol, &sighting);
-    python_attach(module, &sighting.python);
+    python_attach(module, &sighting->python);
     /* What V8 is told could not be taken back at a detach. */
-    if (sighting.v8.version && (request || image_library_is_late))
+    if (sighting->v8.version && (request || image_library_is_late))
         note_too_late(module, "V8");
-    else if (sighting.v8.version)
-        v8_attach(module, &sighting.v8);
-    if (lua_sighting_is_runtime(&sighting.lua)) {
-        struct lua_runtime *runtime = lua_runtime_add(module, &sighting.lua);
+    else if (sighting->v8.version)
+        v8_attach(module, &sighting->v8);
+    if (lua_sighting_is_runtime(&sighting->lua)) {
+        struct lua_runtime *runtime = lua_runtime_add(module, &sighting->lua);
         if (runtime && request)
             lua_attach_running(runtime, request);
         else if (runtime)
             lua_attach(runtime);
-    } else if (!sighting.v8.version) {
-        note_unknown(module, &sighting);
+    } else if (!sighting->v8.version) {
+        note_unknown(module, sighting);
     }
 }
 
@@ -98,21 +103,43 @@ static void on_loaded(struct loaded_module *module)
 {
     if (!image_status() || module->is_recorder)
         return;
-    if (!(image_settings.recorded & RECORDED_SCRIPTS))
+    if (!(image_settings.recorded & RECORDED_SCRIPTS)) {
         note_unrecorded(module);
-    else if (!image_is_attaching)
-        take_up(module, NULL);
+    } else if (!image_is_attaching) {
+        struct sighting sighting = {0};
+        module_symbols_visit(module, look_at_symbol, &sighting);
+        take_up(module, &sighting, NULL);
+    }
 }
 
-const char *runtimes_join(const struct attach_request *request)
+/* False if it is overdue. */
+static bool join_module(const struct loaded_module *module, const struct attach_request *request,
+                        uint64_t deadline)
 {
-    *refusal = 0;
+    joining.slice.deadline = deadline;
+    module_symbols_visit_slice(module, &joining.slice, look_at_symbol, &joining.sighting);
+    if (joining.slice.is_cut)
+        return false;
     recording_hide_begin();
-    for (const struct loaded_module *module = modules_first(); module; module = module->next)
-        if (image_settings.recorded & RECORDED_SCRIPTS && module->map && !module->is_recorder)
-            take_up(module, request);
+    take_up(module, &joining.sighting, request);
     recording_hide_end();
-    return refusal;
+    return true;
+}
+
+const char *runtimes_join(const struct attach_request *request, uint64_t deadline)
+{
+    if (!(image_settings.recorded & RECORDED_SCRIPTS))
+        return "";
+    if (joining.image_id != image_id())
+        joining = (struct joining){.image_id = image_id(), .module = modules_first()};
+    for (; joining.module; joining.module = joining.module->next) {
+        if (joining.module->map && !joining.module->is_recorder &&
+            !join_module(joining.module, request, deadline))
+            return NULL;
+        joining.slice.done = 0;
+        joining.sighting = (struct sighting){0};
+    }
+    return joining.refusal;
 }
 
 void runtimes_leave(void)

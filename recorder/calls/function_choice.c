@@ -10,7 +10,6 @@
 #include "recorder/format/call_records.h"
 #include "recorder/libcalls/library_functions.h"
 #include "recorder/modules/module_symbols.h"
-#include "recorder/os/clock.h"
 #include "recorder/os/memory.h"
 #include "recorder/state/image.h"
 #include "recorder/store/definitions.h"
@@ -30,8 +29,7 @@ struct module_matches {
     struct module_matches *next;
     const struct loaded_module *module;
     struct totals functions; /* by address in the file: the match_bit of each kind of glob that matched */
-    size_t symbols_done;
-    uint64_t deadline; /* 0 once all are done, or if all are to be done at once */
+    struct symbol_slice slice;
     bool lacks_symbols;
 };
 
@@ -41,7 +39,6 @@ static struct module_matches *_Atomic known_modules;
 struct search {
     _Alignas(16) uint8_t stack[DEMANGLER_STACK_SIZE];
     struct module_matches *matches; /* what is asked about: this, or else `import` */
-    size_t symbols_seen;
     const char *import;
     uint64_t import_bits;
     char symbol[NAME_SIZE], function[NAME_SIZE], glob[SETTING_GLOBS_MAX_SIZE + 1];
@@ -91,10 +88,6 @@ static void visit_symbol(void *context, const struct module_symbol *symbol)
 {
     struct search *search = context;
     struct module_matches *matches = search->matches;
-    if (search->symbols_seen++ != matches->symbols_done ||
-        (matches->deadline && clock_monotonic_ns() > matches->deadline))
-        return;
-    matches->symbols_done++;
     uint64_t bits = symbol->is_function && *symbol->name ? match_symbol(search, symbol->name) : 0;
     if (!bits)
         return;
@@ -116,9 +109,8 @@ static void note_lack_of_symbols(const struct module_matches *matches)
 
 static void search_module(struct search *search, struct module_matches *matches)
 {
-    matches->lacks_symbols = !module_symbols_visit_with_debug_file(matches->module, visit_symbol, search);
-    if (search->symbols_seen <= matches->symbols_done)
-        matches->deadline = 0;
+    matches->lacks_symbols =
+        !module_symbols_visit_with_debug_file(matches->module, &matches->slice, visit_symbol, search);
     note_lack_of_symbols(matches);
 }
 
@@ -166,7 +158,7 @@ static struct module_matches *matches_of(const struct loaded_module *module, uin
         return NULL;
     }
     matches->module = module;
-    matches->deadline = deadline;
+    matches->slice.deadline = deadline;
     search_for(matches, NULL);
     matches->next = known_modules;
     while (!atomic_compare_exchange_weak(&known_modules, &matches->next, matches))
@@ -224,11 +216,11 @@ void function_choice_forget(void)
 bool function_choice_prepare(const struct loaded_module *module, uint64_t deadline)
 {
     struct module_matches *matches = matches_of(module, deadline);
-    if (matches && matches->deadline && matches->deadline != deadline) {
-        matches->deadline = deadline;
+    if (matches && matches->slice.is_cut && matches->slice.deadline != deadline) {
+        matches->slice.deadline = deadline;
         search_for(matches, NULL);
     }
-    return !matches || !matches->deadline;
+    return !matches || !matches->slice.is_cut;
 }
 
 bool function_choice_has_any(void)

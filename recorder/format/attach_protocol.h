@@ -30,7 +30,7 @@
         "tc_malloc_skip_new_handler"
 
 enum {
-    ATTACH_VERSION = 4,
+    ATTACH_VERSION = 5,
     ATTACH_SETTINGS_SIZE = 4 * PATH_MAX,
     ATTACH_FILTER_WORDS = 2 * BPF_MAXINSNS,
     ATTACH_THREAD_WORDS = 3,
@@ -47,7 +47,8 @@ enum attach_phase {
 
 enum attach_step {
     STEP_PREPARE,  /* in PHASE_IDLE: analyses code, a slice at a time */
-    STEP_ATTACH,   /* on to PHASE_DIVERTED; lists the changes to make */
+    STEP_ATTACH,   /* on to PHASE_DIVERTED: starts the image */
+    STEP_JOIN,     /* takes up script runtimes, a slice at a time; lists the changes to make */
     STEP_WITHDRAW, /* on to PHASE_WITHDRAWN, a slice at a time; lists the changes to take back */
     STEP_RELEASE,  /* back to PHASE_IDLE, once each thread has been seen outside and had its words reset */
 };

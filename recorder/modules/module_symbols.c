@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "recorder/elf/eh_frame.h"
+#include "recorder/os/clock.h"
 #include "recorder/os/os.h"
 #include "recorder/store/problems.h"
 
@@ -62,14 +63,21 @@ static bool is_file_of(const struct loaded_module *module, struct mapped_file fi
     return true;
 }
 
+enum { SYMBOLS_PER_GLANCE = 64 /* at the clock */ };
+
 static void visit_table(const struct loaded_module *module, struct mapped_file file, const Elf64_Shdr *table,
-                        const Elf64_Shdr *strings, symbol_visitor *visit, void *context)
+                        const Elf64_Shdr *strings, struct symbol_slice *slice, symbol_visitor *visit,
+                        void *context)
 {
     const Elf64_Sym *symbols = part_of(file, table->sh_offset, table->sh_size);
     const char *names = part_of(file, strings->sh_offset, strings->sh_size);
     if (!symbols || !names || strings->sh_size == 0 || names[strings->sh_size - 1] != 0)
         return;
-    for (size_t i = 0; i < table->sh_size / sizeof *symbols; i++) {
+    size_t count = table->sh_size / sizeof *symbols, first = slice->done - slice->passed;
+    slice->passed += count;
+    for (size_t i = first; i < count && !slice->is_cut; i++) {
+        slice->is_cut = ++slice->done % SYMBOLS_PER_GLANCE == 0 && slice->deadline &&
+                        clock_monotonic_ns() > slice->deadline;
         const Elf64_Sym *symbol = &symbols[i];
         unsigned type = ELF64_ST_TYPE(symbol->st_info);
         if ((type == STT_FUNC || type == STT_OBJECT) && symbol->st_shndx != SHN_UNDEF &&
@@ -100,14 +108,14 @@ static struct sections sections_of(struct mapped_file file)
 }
 
 /* Returns whether it has the full table, which `strip` removes. */
-static bool visit_tables(const struct loaded_module *module, struct mapped_file file, symbol_visitor *visit,
-                         void *context)
+static bool visit_tables(const struct loaded_module *module, struct mapped_file file,
+                         struct symbol_slice *slice, symbol_visitor *visit, void *context)
 {
     struct sections sections = sections_of(file);
     bool has_all = false;
     for (const Elf64_Shdr *table = sections.headers; table < sections.headers + sections.count; table++) {
         if ((table->sh_type == SHT_SYMTAB || table->sh_type == SHT_DYNSYM) && table->sh_link < sections.count)
-            visit_table(module, file, table, &sections.headers[table->sh_link], visit, context);
+            visit_table(module, file, table, &sections.headers[table->sh_link], slice, visit, context);
         has_all |= table->sh_type == SHT_SYMTAB;
     }
     return has_all;
@@ -124,11 +132,18 @@ static struct mapped_file map_own_file(const struct loaded_module *module)
     return (struct mapped_file){0};
 }
 
-void module_symbols_visit(const struct loaded_module *module, symbol_visitor *visit, void *context)
+void module_symbols_visit_slice(const struct loaded_module *module, struct symbol_slice *slice,
+                                symbol_visitor *visit, void *context)
 {
     struct mapped_file file = map_own_file(module);
-    visit_tables(module, file, visit, context);
+    *slice = (struct symbol_slice){.deadline = slice->deadline, .done = slice->done};
+    visit_tables(module, file, slice, visit, context);
     unmap_file(file);
+}
+
+void module_symbols_visit(const struct loaded_module *module, symbol_visitor *visit, void *context)
+{
+    module_symbols_visit_slice(module, &(struct symbol_slice){0}, visit, context);
 }
 
 /* The file's name in .gnu_debuglink, or NULL. */
@@ -186,17 +201,18 @@ static bool name_debug_file(const struct loaded_module *module, const char *link
                             module->file, place == 2 ? ".debug/" : "", link) < PATH_MAX;
 }
 
-bool module_symbols_visit_with_debug_file(const struct loaded_module *module, symbol_visitor *visit,
-                                          void *context)
+bool module_symbols_visit_with_debug_file(const struct loaded_module *module, struct symbol_slice *slice,
+                                          symbol_visitor *visit, void *context)
 {
     struct mapped_file file = map_own_file(module);
-    bool has_all = visit_tables(module, file, visit, context);
+    *slice = (struct symbol_slice){.deadline = slice->deadline, .done = slice->done};
+    bool has_all = visit_tables(module, file, slice, visit, context);
     for (unsigned place = 0; file.bytes && !has_all && place < DEBUG_PLACE_COUNT; place++) {
         char path[PATH_MAX];
         if (!name_debug_file(module, debug_link_of(file), place, path))
             continue;
         struct mapped_file debug = map_file(path);
-        has_all = was_split_from(debug, file) && visit_tables(module, debug, visit, context);
+        has_all = was_split_from(debug, file) && visit_tables(module, debug, slice, visit, context);
         unmap_file(debug);
     }
     unmap_file(file);

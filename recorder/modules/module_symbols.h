@@ -20,10 +20,21 @@ typedef void symbol_visitor(void *context, const struct module_symbol *symbol);
  * no longer the one that was loaded. */
 void module_symbols_visit(const struct loaded_module *module, symbol_visitor *visit, void *context);
 
+/* A visit that stops at about a deadline, and goes on from there the next time. All zero visits everything.
+ */
+struct symbol_slice {
+    uint64_t deadline; /* on the monotonic clock */
+    size_t done, passed;
+    bool is_cut;
+};
+
+void module_symbols_visit_slice(const struct loaded_module *module, struct symbol_slice *slice,
+                                symbol_visitor *visit, void *context);
+
 /* The same, and for a stripped module those in its separate debug file. False if there were only its exports.
  */
-bool module_symbols_visit_with_debug_file(const struct loaded_module *module, symbol_visitor *visit,
-                                          void *context);
+bool module_symbols_visit_with_debug_file(const struct loaded_module *module, struct symbol_slice *slice,
+                                          symbol_visitor *visit, void *context);
 
 /* Where its constant data has these bytes; 0 if nowhere. */
 uintptr_t module_find_bytes(const struct loaded_module *module, const void *bytes, size_t size);

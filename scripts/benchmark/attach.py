@@ -54,7 +54,9 @@ def attach(bench: Bench) -> Iterator[Row]:
     large: list[Word] = ["/usr/bin/python3", bench.sources / "longest_gap.py"]
     cases: list[tuple[str, list[Word], list[str]]] = [
         ("1 thread", [small, "0"], []), ("1,001 threads", [small, "1000"], []),
-        ("hits in python", large, ["--record", "hits"])]
+        ("hits in python", large, ["--record", "hits"]),
+        ("one function's calls in python", large, ["--functions", "PyObject_Vectorcall"]),
+        ("scripts in python", large, ["--record", "scripts"])]
     for name, command, flags in cases:
         gap = min(longest_gap_ms(bench, command, *flags) for _ in range(bench.runs))
         yield Row(f"Attach, longest pause: {name}", f"{gap:.1f} ms", target=f"{PAUSE_TARGET_MS} ms",

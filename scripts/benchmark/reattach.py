@@ -51,7 +51,9 @@ def http_load(address: Path) -> tuple[int, int]:
     return is_served, not is_served
 
 
-def cycle(bench: Bench, name: str, pid: int, load: Load, clients: int = 1, kinds: str = "heap") -> Row:
+def cycle(bench: Bench, name: str, pid: int, load: Load, clients: int = 1,
+          turns: Sequence[Sequence[str]] = ((),)) -> Row:
+    """`turns` are the flags of one attach after another."""
     print(f"attaching to {name}", file=sys.stderr)
     results: list[tuple[int, int]] = []
     is_over = threading.Event()
@@ -64,8 +66,8 @@ def cycle(bench: Bench, name: str, pid: int, load: Load, clients: int = 1, kinds
     for thread in threads:
         thread.start()
     try:
-        for _ in range(CYCLES):
-            attach_to(bench, pid, "--tree", "--record", kinds)
+        for number in range(CYCLES):
+            attach_to(bench, pid, "--tree", *turns[number % len(turns)])
             detach(bench)
     finally:
         is_over.set()
@@ -85,7 +87,9 @@ def redis(bench: Bench) -> Row:
         return (0, requests) if done.returncode or done.stderr else (requests, 0)
 
     with serving(["redis-server", "--port", "0", "--unixsocket", address, "--save", ""], address) as pid:
-        return cycle(bench, "redis", pid, load)
+        return cycle(bench, "redis", pid, load, turns=[
+            [], ["--record", "hits"], ["--record", "scripts"], ["--functions", "*"],
+            ["--record", "libcalls", "--functions", "ae*,call,*Command", "--min-time", "20us"]])
 
 
 def nginx(bench: Bench) -> Row:
@@ -98,7 +102,7 @@ def nginx(bench: Bench) -> Row:
 def python(bench: Bench) -> Row:
     address = bench.scratch / "python.socket"
     with serving(["/usr/bin/python3", bench.sources / "threaded_server.py", address], address) as pid:
-        return cycle(bench, "threaded Python", pid, lambda: http_load(address), clients=3, kinds="scripts")
+        return cycle(bench, "threaded Python", pid, lambda: http_load(address), clients=3, turns=[["--record", "scripts"]])
 
 
 def postgresql(bench: Bench) -> Row:

@@ -113,7 +113,7 @@ static void end_recording(void)
     mailbox->phase = PHASE_WITHDRAWN;
 }
 
-static const char *attach(struct conversation *conversation, struct attach_reply *reply)
+static const char *attach(struct conversation *conversation)
 {
     const struct attach_request *request = conversation->request;
     const char *complaint = check_idle(request);
@@ -132,7 +132,7 @@ static const char *attach(struct conversation *conversation, struct attach_reply
     }
     latest_image_id = image_id();
     mailbox->phase = PHASE_DIVERTED;
-    reply->moves_functions = running_modules_begin();
+    running_modules_begin();
     if (image_library_is_late)
         divert();
     else
@@ -140,14 +140,27 @@ static const char *attach(struct conversation *conversation, struct attach_reply
     if (!image_library_is_late && image_settings.recorded & RECORDED_LIBCALLS)
         problem_note(true,
                      "the holders of locks are missing, as it was started with libtrace.so for the heap");
-    snprintf(reply->complaint, sizeof reply->complaint, "%s", runtimes_join(request));
-    entry_patch_list_changes(true);
-    late_words_list_changes();
-    late_changes_add_word((const void *)&is_half_attached, true, false);
-    if (image_is_writable() && late_changes_describe(reply))
+    if (image_is_writable())
         return NULL;
     end_recording();
     return "its recording could not be started";
+}
+
+static const char *join(const struct attach_request *request, struct attach_reply *reply)
+{
+    if (mailbox->phase != PHASE_DIVERTED || request->image_id != image_id())
+        return "another command is at work on it";
+    const char *remark = runtimes_join(request, clock_monotonic_ns() + SLICE_NS);
+    if (!remark) {
+        reply->answer = REPLY_UNFINISHED;
+        return NULL;
+    }
+    snprintf(reply->complaint, sizeof reply->complaint, "%s", remark);
+    reply->moves_functions = running_modules_list_changes(true);
+    entry_patch_list_changes(true);
+    late_words_list_changes();
+    late_changes_add_word((const void *)&is_half_attached, true, false);
+    return late_changes_describe(reply) ? NULL : "it has no memory to spare";
 }
 
 /* The command that has begun an image may take it back at any time. */
@@ -163,7 +176,7 @@ static const char *withdraw(const struct attach_request *request, struct attach_
         return NULL;
     }
     end_recording();
-    reply->moves_functions = can_start_again && running_modules_list_removal();
+    reply->moves_functions = can_start_again && running_modules_list_changes(false);
     entry_patch_list_changes(false);
     late_words_list_changes();
     return late_changes_describe(reply) ? NULL : "it has no memory to spare";
@@ -187,7 +200,9 @@ static const char *take_step(struct conversation *conversation, struct attach_re
     case STEP_PREPARE:
         return prepare(conversation->request, reply);
     case STEP_ATTACH:
-        return attach(conversation, reply);
+        return attach(conversation);
+    case STEP_JOIN:
+        return join(conversation->request, reply);
     case STEP_WITHDRAW:
         return withdraw(conversation->request, reply);
     default:

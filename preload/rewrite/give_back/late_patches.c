@@ -66,9 +66,12 @@ bool late_patches_keep(struct module_copy *copy, struct program *program)
 void late_patches_list_writing(const struct module_copy *copy)
 {
     const uint8_t *base = (const uint8_t *)copy->module->start;
-    const struct patch_bytes *patch = copy->late.patches.items;
-    FOR_EACH(saved, copy->undo.saved)
-    late_changes_add_code(base + saved->offset, saved->bytes, patch++, saved->size);
+    for (uint32_t i = 0; i < copy->late.patches.count; i++) {
+        const struct saved_bytes *saved = &copy->undo.saved.items[i];
+        if (undo_log_is_patched(&copy->undo, saved->group))
+            late_changes_add_code(base + saved->offset, saved->bytes, &copy->late.patches.items[i],
+                                  saved->size);
+    }
     FOR_EACH(twin, copy->late.twins)
     if (twin->must_leave)
         late_changes_add_move((uintptr_t)base + twin->offset, (uintptr_t)copy->code + twin->copy);

@@ -140,8 +140,11 @@ void hits_add_module(struct loaded_module *module, enum refusal refusal)
 bool hits_add_running_module(struct loaded_module *module, enum refusal refusal, uint64_t deadline)
 {
     struct section section = enter();
-    struct probed_module *probed = find(module) ?: add(module, refusal);
-    bool is_done = !probed || probes_start_spent(probed, deadline);
+    /* The first time takes many milliseconds, which no thread should wait for while it serves a probe. */
+    if (!has_running_modules)
+        live_code_synchronise();
+    struct probed_module *probed = has_running_modules ? find(module) ?: add(module, refusal) : NULL;
+    bool is_done = has_running_modules && (!probed || probes_start_spent(probed, deadline));
     has_running_modules = true;
     if (hazards_have_system_call())
         withdraw_all(REFUSAL_INLINE_SYSTEM_CALL);
