@@ -102,15 +102,10 @@ bool detach_target(struct target *target, uint64_t own_image_id, struct error *e
 /* Its id in the recording is the one that it has in its own PID namespace. 0 on failure. */
 static pid_t find_process(const struct run_image *image, struct error *error)
 {
-    struct process process = {.pid = image->image.identity.pid, .open_file = image->image.path};
-    struct process_finder finder = {0};
-    struct found_process found;
-    const char *reason = process_finder_find(&finder, &process, &found);
-    process_finder_deinit(&finder);
-    if (reason)
-        return error_set(error, "process %u cannot be reached: %s", process.pid, reason);
-    close(found.directory);
-    return (pid_t)found.pid;
+    const char *reason;
+    pid_t pid = process_finder_find_pid(image->image.identity.pid, image->image.path, &reason);
+    return reason ? error_set(error, "process %u cannot be reached: %s", image->image.identity.pid, reason)
+                  : pid;
 }
 
 static bool find_and_detach(const struct run_image *image, struct error *error)

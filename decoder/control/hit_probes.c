@@ -1,12 +1,12 @@
 #include "decoder/control/hit_probes.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cpu.h"
 #include "decoder/ptrace/memory_search.h"
 #include "decoder/ptrace/signal_frames.h"
+#include "decoder/read/memory/process_finder.h"
 #include "decoder/read/store/run_file.h"
 #include "recorder/base/control_change.h"
 #include "recorder/base/hit_change.h"
@@ -37,24 +37,6 @@ static pid_t any_thread(const struct held_probes *held)
     return process_thread(&held->process, 0)->tid;
 }
 
-/* In another PID namespace the number is another process's, and after an exec another program's. */
-static bool may_be_that_process(const struct run_image *image, pid_t pid)
-{
-    struct stat file;
-    g_autoptr(GArray) threads = proc_threads(pid);
-    if (threads->len == 0 || stat(image->image.path, &file) != 0)
-        return false;
-    pid_t last = g_array_index(threads, pid_t, threads->len - 1);
-    g_autoptr(GArray) mappings = proc_mappings(last);
-    for (guint i = 0; i < mappings->len; i++) {
-        const struct maps_line *mapping = &g_array_index(mappings, struct maps_line, i);
-        if (mapping->is_shared && mapping->inode == file.st_ino)
-            return true;
-    }
-    /* Whoever may not read them may not trace it either, and will be told why. */
-    return mappings->len == 0 && !proc_has_ended(last);
-}
-
 static const struct region *region_at(const struct run_image *image, guint index)
 {
     return &g_array_index(image->image.regions, struct region, index);
@@ -79,14 +61,17 @@ static bool is_changing_probes(const struct held_probes *held)
 /* Leaves `held->image` NULL if the image has ended meanwhile. */
 static bool stop(struct held_probes *held, struct run_image *image, struct error *error)
 {
-    pid_t pid = held->fence.pid;
     for (int64_t deadline = g_get_monotonic_time() + PATIENCE_US; run_file_is_running(image);
          g_usleep(PAUSE_US)) {
         bool is_late = g_get_monotonic_time() > deadline;
-        if (!may_be_that_process(image, pid)) {
+        const char *reason;
+        /* Whoever may not look into it may not trace it either, and will be told why. */
+        pid_t pid = held->fence.pid =
+            process_finder_find_pid(image->image.identity.pid, image->image.path, &reason);
+        if (!pid) {
             if (is_late)
-                return error_set(error, "process %d runs in another PID namespace; run this command there",
-                                 pid);
+                return error_set(error, "process %u cannot be reached: %s", image->image.identity.pid,
+                                 reason);
             continue;
         }
         if (!process_hold(&held->process, &held->fence, error))
@@ -116,9 +101,7 @@ static void let_go(struct held_probes *held)
 bool hit_probes_hold(struct held_probes *held, struct run_image *image, enum control_action action,
                      struct error *error)
 {
-    *held = (struct held_probes){.search_quota = WORD_SEARCH_QUOTA,
-                                 .end_sheet = UINT_MAX,
-                                 .fence.pid = (pid_t)image->image.identity.pid};
+    *held = (struct held_probes){.search_quota = WORD_SEARCH_QUOTA, .end_sheet = UINT_MAX};
     /* Beside calls, counters serve. */
     if ((image->image.identity.recorded & (RECORDED_HITS | RECORDED_CALLS)) != RECORDED_HITS ||
         (action != ACTION_START && action != ACTION_RESET) ||
@@ -307,8 +290,7 @@ bool hit_probes_put_in(struct run_image *image, pid_t pid, int64_t *longest_paus
     bool has_coroutines = signal_frames_are_on_coroutines(pid), is_done = true;
     struct held_probes held = {.has_later_sheets = true};
     while (is_done && held.has_later_sheets) {
-        held = (struct held_probes){.fence.pid = pid,
-                                    .first_sheet = held.end_sheet,
+        held = (struct held_probes){.first_sheet = held.end_sheet,
                                     .end_sheet = held.end_sheet + SHEETS_AT_A_STOP,
                                     .searches_stacks_only = !has_coroutines,
                                     .search_quota = WORD_SEARCH_QUOTA};

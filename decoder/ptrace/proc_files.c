@@ -76,22 +76,7 @@ char proc_state(pid_t pid)
 
 static void clear_mapping(void *mapping)
 {
-    g_free(((struct maps_line *)mapping)->path);
-}
-
-/* "7f10a000-7f10c000 rw-p 00002000 08:01 1234      /usr/lib/libc.so.6" */
-static struct maps_line parse_mapping(char *line)
-{
-    struct maps_line mapping = {.start = strtoull(line, &line, 16)};
-    mapping.end = strtoull(line + 1, &line, 16);
-    mapping.is_readable = line[1] == 'r';
-    mapping.is_writable = line[2] == 'w';
-    mapping.is_executable = line[3] == 'x';
-    mapping.is_shared = line[4] == 's';
-    mapping.offset = strtoull(line + 5, &line, 16);
-    mapping.inode = strtoull(strchr(line + 1, ' '), &line, 10);
-    mapping.path = g_strdup(line + strspn(line, " "));
-    return mapping;
+    g_free((char *)((struct maps_line *)mapping)->path);
 }
 
 GArray *proc_mappings(pid_t pid)
@@ -101,7 +86,10 @@ GArray *proc_mappings(pid_t pid)
     g_autofree char *text = read_file(pid, "maps");
     char *rest = NULL;
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        struct maps_line mapping = parse_mapping(line);
+        struct maps_line mapping;
+        if (!maps_line_parse(line, &mapping))
+            continue;
+        mapping.path = g_strdup(mapping.path);
         g_array_append_val(mappings, mapping);
     }
     return mappings;

@@ -9,12 +9,7 @@
 #include <sys/types.h>
 
 #include "decoder/base/error.h"
-
-struct maps_line {
-    uint64_t start, end, offset, inode;
-    bool is_readable, is_writable, is_executable, is_shared;
-    char *path; /* "" if anonymous; also "[heap]" and the like */
-};
+#include "recorder/base/maps_line.h"
 
 /* The first number after "<field>:" in the status file, or `otherwise`. */
 long proc_status_number(pid_t pid, const char *field, long otherwise);

@@ -44,6 +44,10 @@ static void fence_thread(struct sleeper_fence *fence, pid_t tid)
         signal_frames_of_thread(&tracee, fence->frames);
         g_array_append_val(fence->sleepers, tracee);
     } else if (tracee_await_stop(&tracee, 0) && long_write_was_cut(&tracee)) {
+        /* Its reader may be any of them. */
+        for (unsigned i = 0; i < fence->sleepers->len; i++)
+            tracee_release(&g_array_index(fence->sleepers, struct tracee, i));
+        g_array_set_size(fence->sleepers, 0);
         long_write_finish(&tracee);
     } else {
         tracee_release(&tracee);

@@ -31,6 +31,7 @@ struct patch_site {
 };
 
 struct patch {
+    struct instruction_cache *cache;
     uint8_t *entry;
     size_t size;  /* of the function, as far as it is known */
     size_t moved; /* the bytes of the instructions that the jump overwrites */
@@ -40,17 +41,17 @@ struct patch {
 static LIST(struct patch_site) sites;
 
 /* An attach keeps it over all its patches, as filling it takes longer than all the rest. */
-static struct instruction_cache cache;
+static struct instruction_cache late_cache;
 
-static void free_cache(void)
+/* In a forked child it may have been on the move. */
+static void abandon_late_cache(void)
 {
-    LIST_FREE(cache.entries);
-    cache = (struct instruction_cache){0};
+    late_cache = (struct instruction_cache){0};
 }
 
 static struct instruction decode_at(struct patch *patch, size_t offset, size_t end)
 {
-    return instruction_decode(&cache, patch->entry + offset, end - offset);
+    return instruction_decode(patch->cache, patch->entry + offset, end - offset);
 }
 
 static const uint8_t *target_of(struct instruction instruction, const uint8_t *code)
@@ -76,7 +77,8 @@ static const char *check_function(struct patch *patch)
 {
     const uint8_t *code = hits_code_as_built(patch->entry, patch->size);
     for (size_t offset = 0; offset < patch->size;) {
-        struct instruction instruction = instruction_decode(&cache, code + offset, patch->size - offset);
+        struct instruction instruction =
+            instruction_decode(patch->cache, code + offset, patch->size - offset);
         if (!instruction.size)
             return refusal_text(REFUSAL_UNDECODABLE);
         uintptr_t target = kind_is_direct_jump(instruction.kind)
@@ -212,18 +214,20 @@ const char *entry_patch(void *function, void *replacement, void **original)
     if (!instruction_load_decoder())
         return refusal_text(REFUSAL_NO_DECODER);
     module_id(module);
-    struct patch patch = {.site = {.module = module, .is_late = image_is_attaching || image_library_is_late}};
+    struct instruction_cache own_cache = {0};
+    struct patch patch = {.cache = image_is_attaching ? &late_cache : &own_cache,
+                          .site = {.module = module, .is_late = image_is_attaching || image_library_is_late}};
     const char *reason = find_entry(&patch, module, function);
     if (!reason && !(image_is_attaching && reuse_site(patch.entry, replacement, original)))
         reason = add_site(&patch, module, replacement, original);
-    if (!image_is_attaching)
-        free_cache();
+    LIST_FREE(own_cache.entries);
     return reason;
 }
 
 void entry_patch_list_changes(bool are_wanted)
 {
-    free_cache();
+    LIST_FREE(late_cache.entries);
+    abandon_late_cache();
     FOR_EACH(site, sites)
     {
         if (!site->is_late)
@@ -251,11 +255,5 @@ static void release_trampolines(struct loaded_module *module)
     }
 }
 
-/* It may have been on the move. */
-static void abandon_cache(void)
-{
-    cache = (struct instruction_cache){0};
-}
-
-const struct observer entry_patches_observer = {.forked = abandon_cache,
+const struct observer entry_patches_observer = {.forked = abandon_late_cache,
                                                 .module_unloaded = release_trampolines};

@@ -127,14 +127,19 @@ static void rewrite_selected(struct loaded_module *module, struct module_copy *c
     program_deinit(&program);
 }
 
+void rewrite_note_hazard(const struct loaded_module *module)
+{
+    problem_note(false, "%s has probes too, as its inline system calls could forbid their removal",
+                 module->path);
+}
+
 static bool is_measured(const struct loaded_module *module)
 {
     if (selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable))
         return true;
     if (!needs_probes() || rewrite_check_module(module) || !hazards_may_be_in(module))
         return false;
-    problem_note(false, "%s has probes too, as its inline system calls could forbid their removal",
-                 module->path);
+    rewrite_note_hazard(module);
     return true;
 }
 

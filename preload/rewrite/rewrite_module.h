@@ -17,6 +17,7 @@ void rewrite_name_unseen(void);
 enum refusal rewrite_check_module(const struct loaded_module *module);
 
 /* The parts of rewrite_module that an attach shares. With image_is_attaching, no patch is written. */
+void rewrite_note_hazard(const struct loaded_module *module);
 void rewrite_init_program(struct program *program, struct loaded_module *module);
 void rewrite_make_copy(struct program *program, uint32_t counters, struct module_copy *copy);
 

@@ -5,6 +5,7 @@
 #include "call_stubs.h"
 #include "preload/rewrite/copy/layout.h"
 #include "preload/rewrite/give_back/late_patches.h"
+#include "preload/rewrite/hits/hazards.h"
 #include "preload/rewrite/hits/hits.h"
 #include "preload/rewrite/plan/plan.h"
 #include "preload/rewrite/rewrite_module.h"
@@ -12,10 +13,20 @@
 #include "recorder/base/content_hash.h"
 #include "recorder/calls/function_choice.h"
 #include "recorder/coverage/layouts.h"
+#include "recorder/os/clock.h"
 #include "recorder/state/image.h"
 #include "recorder/store/problems.h"
 
 static uint64_t prepared_image;
+
+/* Those that were not selected, and have been searched for system calls that could keep probes from coming
+ * out. */
+struct searched_module {
+    const struct loaded_module *module;
+    bool has_hazard;
+};
+
+static LIST(struct searched_module) searched;
 
 /* The module whose copy is being made, over several slices. */
 static struct loaded_module *_Atomic unfinished;
@@ -100,13 +111,34 @@ static bool prepare_copy(struct loaded_module *module, uint64_t deadline)
     return true;
 }
 
+static const struct searched_module *find_searched(const struct loaded_module *module)
+{
+    FOR_EACH(known, searched)
+    if (known->module == module)
+        return known;
+    return NULL;
+}
+
+static bool prepare_probes(struct loaded_module *module, uint64_t deadline)
+{
+    /* The command puts in all probes that there are. */
+    bool is_wanted = is_selected(module) || hits_hold(module->start);
+    if (!is_wanted && !find_searched(module)) {
+        if (clock_monotonic_ns() > deadline)
+            return false;
+        LIST_ADD(searched, module,
+                 !module->is_recorder && !rewrite_check_module(module) && hazards_may_be_in(module));
+    }
+    const struct searched_module *known = find_searched(module);
+    return !(is_wanted || (known && known->has_hazard)) ||
+           hits_add_running_module(module, rewrite_check_module(module), deadline);
+}
+
 static bool prepare_module(struct loaded_module *module, uint64_t deadline)
 {
     if (image_settings.recorded & RECORDED_CALLS)
         return !is_selected(module) || prepare_copy(module, deadline);
-    /* The command puts in all probes that there are. */
-    return !(is_selected(module) || hits_hold(module->start)) ||
-           hits_add_running_module(module, rewrite_check_module(module), deadline);
+    return prepare_probes(module, deadline);
 }
 
 bool running_modules_prepare(uint64_t image_id, uint64_t deadline)
@@ -115,6 +147,7 @@ bool running_modules_prepare(uint64_t image_id, uint64_t deadline)
         prepared_image = image_id;
         drop_unfinished();
         function_choice_forget();
+        searched.count = 0;
     }
     /* Every attach needs it, and its longest step is spared this. */
     instruction_load_decoder();
@@ -150,6 +183,9 @@ void running_modules_begin(void)
     for (const struct loaded_module *module = modules_first(); module; module = module->next)
         if (image_settings.recorded & RECORDED_CALLS && module->map && is_selected(module))
             begin_copy(module);
+    FOR_EACH(known, searched)
+    if (known->has_hazard)
+        rewrite_note_hazard(known->module);
     recording_hide_end();
 }
 
@@ -185,11 +221,13 @@ static void forget_module(struct loaded_module *module)
         drop_unfinished();
 }
 
-/* Its lists may have been on the move. */
+/* Their lists may have been on the move. */
 static void abandon_unfinished(void)
 {
-    if (!image_is_attaching)
-        unfinished = NULL;
+    if (image_is_attaching)
+        return;
+    unfinished = NULL;
+    searched = (__typeof__(searched)){0};
 }
 
 const struct observer running_modules_observer = {

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/uio.h>
 
 #include "dwarf_registers.h"
 #include "recorder/calls/call_deferral.h"
@@ -38,16 +37,6 @@ static size_t bytes_in_page(uintptr_t address, size_t size)
     return size < left ? size : left;
 }
 
-/* Returns how many bytes there were, or minus the error. The process's own id stops serving when its first
- * thread has ended. */
-static long read_memory(void *copy, uintptr_t address, size_t size)
-{
-    size_t first = bytes_in_page(address, size);
-    const struct iovec to = {copy, size};
-    const struct iovec from[] = {{(void *)address, first}, {(void *)(address + first), size - first}};
-    return os_call(SYS_process_vm_readv, os_call(SYS_gettid), &to, 1, from, 2, 0);
-}
-
 static void read_stack(struct values *values)
 {
     uintptr_t pointer = values->registers[DWARF_STACK_POINTER];
@@ -56,7 +45,7 @@ static void read_stack(struct values *values)
     size = size > skipped ? size - skipped : 0;
     memcpy(values->stack, (const void *)(pointer + skipped), size);
     long more = size < wanted
-                    ? read_memory((uint8_t *)values->stack + size, pointer + skipped + size, wanted - size)
+                    ? os_copy_safely((uint8_t *)values->stack + size, pointer + skipped + size, wanted - size)
                     : 0;
     values->stack_count = (size + (more > 0 ? (size_t)more : 0)) / sizeof(uint64_t);
 }
@@ -74,7 +63,7 @@ static void add_string(struct values *values, uint64_t address)
     if (address < LOWEST_ADDRESS || address >> ADDRESS_BITS || values->string_count == VALUES_MAX_STRINGS)
         return;
     char text[VALUES_MAX_STRING_SIZE];
-    long size = read_memory(text, address, sizeof text);
+    long size = os_copy_safely(text, address, sizeof text);
     if (size < 0 && size != -EFAULT)
         note_refusal();
     if (size <= 0)

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/single_threaded.h>
-#include <sys/uio.h>
 #include <time.h>
 
 #include "recorder/base/word_search.h"
@@ -75,7 +74,7 @@ bool resume_points_is_alone(void)
 }
 
 struct own_memory {
-    long process, pagemap;
+    long pagemap;
     resume_point_visitor *visit;
 };
 
@@ -88,9 +87,8 @@ static bool read_pagemap(void *context, uint64_t offset, void *bytes, size_t siz
 /* Another thread may unmap it at any moment, so the kernel reads it. */
 static bool read_memory(void *context, uint64_t address, void *bytes, size_t size)
 {
-    const struct own_memory *own = context;
-    struct iovec into = {bytes, size}, from = {(void *)address, size};
-    long result = os_call(SYS_process_vm_readv, own->process, &into, 1, &from, 1, 0);
+    (void)context;
+    long result = os_copy_safely(bytes, address, size);
     return result >= 0 || result == -EFAULT;
 }
 
@@ -134,8 +132,7 @@ static bool visit_memory(uintptr_t low, uintptr_t high, resume_point_visitor *vi
     long maps = os_call(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
     if (maps < 0)
         return false;
-    struct own_memory own = {os_call(SYS_gettid),
-                             os_call(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC),
+    struct own_memory own = {os_call(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC),
                              visit};
     search = (struct word_search){.read_pagemap = read_pagemap,
                                   .read_memory = read_memory,

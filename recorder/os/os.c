@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/uio.h>
 
 #include "recorder/base/hash.h"
 #include "recorder/os/seccomp.h"
@@ -81,6 +82,13 @@ void os_unmap(void *address, size_t size)
 bool os_is_readable(const void *address)
 {
     return address && os_call(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
+}
+
+/* The process's own id stops serving when its first thread has ended. */
+long os_copy_safely(void *copy, uintptr_t address, size_t size)
+{
+    const struct iovec into = {copy, size}, from = {(void *)address, size};
+    return os_call(SYS_process_vm_readv, os_call(SYS_gettid), &into, 1, &from, 1, 0);
 }
 
 bool os_may_be_read(const void *start, size_t size)

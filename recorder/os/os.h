@@ -67,6 +67,10 @@ void os_avoid_huge_pages(void *address, size_t size);
 /* Whether the 8 bytes at `address` can be read. One system call. */
 bool os_is_readable(const void *address);
 
+/* Copies this process's memory up to the first page that cannot be read, whatever other threads unmap.
+ * Returns the number of bytes, or minus the error. */
+long os_copy_safely(void *copy, uintptr_t address, size_t size);
+
 /* For an argument of the target's, of 8 bytes or more: false if the kernel would call it a bad address. */
 bool os_may_be_read(const void *start, size_t size);
 

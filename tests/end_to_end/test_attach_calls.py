@@ -1,8 +1,10 @@
 """`libtrace attach --functions`."""
+import random
+
 import pytest
 from running import tell
-from support import libtrace, report
-from test_attach import attach, footprint, record_orders, refusal, serving, status_field, wait_until
+from support import COMMAND, libtrace, report
+from test_attach import attach, footprint, kill_at_random, record_orders, refusal, serving, status_field, wait_until
 
 SOURCE = "attach/callers.cc"
 SLOW_NS = 50_000_000
@@ -91,6 +93,32 @@ def test_thread_that_still_waits_for_a_lock_does_not_hold_up_the_detach(work, ca
 def test_child_that_is_forked_meanwhile_is_recorded(work, callers):
     with serving(callers) as process:
         assert counts(record_orders(work, process, "fork", flags=("--functions", "handle"))) == {"handle": 100}
+
+
+def test_plugin_that_comes_and_goes(work, callers):
+    def crunches(*orders):
+        return counts(record_orders(work, process, *orders, flags=("--functions", "crunch"))).get("crunch")
+
+    with serving(callers, work.build(SOURCE, "-O2", "-shared", "-fPIC")) as process:
+        first_bytes = tell(process, "plugin-load", "plugin-call")
+        tell(process, "plugin-unload")
+        for orders in [("plugin-load", "plugin-call"), ("plugin-call",), ("plugin-call", "plugin-unload", "plugin-load")]:
+            assert crunches(*orders) == 1
+            assert tell(process, "plugin-call") == first_bytes != -1
+        assert tell(process, "plugin-unload", "plugin-load") == 0 and crunches("plugin-call") == 1
+
+
+@pytest.mark.parametrize("flags", [("--functions", "*,!twist"), ("--record", "hits")], ids=["calls", "hits"])
+def test_killing_the_command_between_slices_leaves_the_target_running(work, callers, flags):
+    chance = random.Random(17)
+    with serving(callers, "busy", "held") as process:
+        for _ in range(8):
+            recording = work.new_recording()
+            kill_at_random([COMMAND, "attach", "-o", recording, *flags, process.pid], chance, 0.15, False)
+            assert tell(process, "pass") == 0
+            kill_at_random([COMMAND, "control", recording, "detach"], chance, 0.08, False)
+            libtrace("control", recording, "detach", status=None)
+        assert counts(record_orders(work, process, "serve", flags=("--functions", "handle"))) == {"handle": 100}
 
 
 def test_kinds_take_turns(work, callers):

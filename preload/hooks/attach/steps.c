@@ -95,9 +95,8 @@ static const char *prepare(const struct attach_request *request, struct attach_r
     if (!running_modules_prepare(request->image_id, clock_monotonic_ns() + SLICE_NS))
         reply->answer = REPLY_UNFINISHED;
     else if (image_settings.recorded & RECORDED_CALLS && !function_choice_has_any())
-        return "--functions matches none of its functions. Those of the system's libraries need --modules, "
-               "and "
-               "a stripped program's need its debug file";
+        return "--functions matches none of its functions. Name a system library with --modules. A stripped "
+               "program needs its debug file, and one whose file was replaced a restart";
     return NULL;
 }
 

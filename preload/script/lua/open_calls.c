@@ -1,7 +1,5 @@
 #include "preload/script/lua/open_calls.h"
 
-#include <sys/uio.h>
-
 #include "recorder/os/memory.h"
 #include "recorder/store/file/output.h"
 #include "recorder/store/problems.h"
@@ -14,18 +12,11 @@ enum {
 };
 
 /* Any word may be taken for a pointer, and another thread may unmap what it points to. */
-static size_t copy_safely(void *copy, uintptr_t address, size_t size)
-{
-    struct iovec into = {copy, size}, from = {(void *)address, size};
-    long copied = os_call(SYS_process_vm_readv, os_call(SYS_gettid), &into, 1, &from, 1, 0);
-    return copied > 0 ? (size_t)copied : 0;
-}
-
 static const struct lua_global *global_if_thread(const struct lua_dialect *dialect, uintptr_t address)
 {
     uintptr_t copy[THREAD_WORDS];
     return address >= LOWEST_OBJECT && address % sizeof address == 0 &&
-                   copy_safely(copy, address, sizeof copy) == sizeof copy && dialect->is_thread(copy)
+                   os_copy_safely(copy, address, sizeof copy) == sizeof copy && dialect->is_thread(copy)
                ? dialect->global((const struct lua_thread *)copy)
                : NULL;
 }
@@ -44,8 +35,14 @@ static uintptr_t allocator_of(const struct lua_runtime *runtime, const struct lu
 {
     uintptr_t allocator = 0;
     if (global)
-        copy_safely(&allocator, (uintptr_t)lua_allocator_word(runtime, global), sizeof allocator);
+        os_copy_safely(&allocator, (uintptr_t)lua_allocator_word(runtime, global), sizeof allocator);
     return allocator;
+}
+
+static size_t copy_words(uintptr_t *words, uintptr_t address, size_t size)
+{
+    long copied = os_copy_safely(words, address & -sizeof *words, size);
+    return copied > 0 ? (size_t)copied / sizeof *words : 0;
 }
 
 /* It returns into the runtime if it is in a call. */
@@ -65,8 +62,7 @@ void open_calls_visit_states(struct lua_runtime *runtime, const struct attach_re
     uintptr_t *words =
         runtime->probe == PROBE_PASSED ? output_require(memory_allocate(SEARCHED_STACK)) : NULL;
     for (size_t stack = 0; words && stack < request->thread_count && stack < ATTACH_MOST_STACKS; stack++) {
-        size_t size = copy_safely(words, request->stack_pointers[stack] & -sizeof *words, SEARCHED_STACK) /
-                      sizeof *words;
+        size_t size = copy_words(words, request->stack_pointers[stack], SEARCHED_STACK);
         for (size_t i = may_run_lua(runtime, words, size) ? size : 0; i-- > 0;) {
             const struct lua_global *global = state_of_word(runtime, words[i]);
             uintptr_t allocator = allocator_of(runtime, global);
@@ -83,7 +79,7 @@ static uintptr_t find_protected_call(const struct lua_runtime *runtime, uintptr_
 {
     uintptr_t next = 0, found = 0;
     if (state_of_word(runtime, word))
-        copy_safely(&next, word + runtime->error_jump_offset, sizeof next);
+        os_copy_safely(&next, word + runtime->error_jump_offset, sizeof next);
     for (; next > (found ?: cpu_stack_pointer()) && next < high; next = *(const uintptr_t *)next)
         found = next;
     return found;
@@ -120,7 +116,7 @@ void open_calls_find_presence(const struct thunk_call *call)
 {
     const struct lua_runtime *runtime = lua_runtime_of(call);
     uintptr_t words[NEAR_WORDS];
-    size_t count = copy_safely(words, (uintptr_t)call, sizeof words) / sizeof *words;
+    size_t count = copy_words(words, (uintptr_t)call, sizeof words);
     for (size_t i = 0; i < count; i++) {
         const struct lua_global *global = state_of_word(runtime, words[i]);
         if (allocator_of(runtime, global) == (uintptr_t)thunk_function(call->thunk)) {

@@ -16,7 +16,7 @@
 
 #define FUNCTION extern "C" __attribute__((noipa))
 
-extern "C" const char __executable_start[], etext[];
+extern "C" __attribute__((weak)) const char __executable_start[], etext[];
 
 static void require(bool holds)
 {
@@ -193,9 +193,24 @@ static long serve()
     return 0;
 }
 
+static const char *plugin_path;
+
+static long use_plugin(const char *order)
+{
+    static void *plugin;
+    if (strcmp(order, "plugin-load\n") == 0)
+        return !(plugin = dlopen(plugin_path, RTLD_NOW));
+    if (strcmp(order, "plugin-unload\n") == 0)
+        return dlclose(plugin);
+    auto function = (unsigned (*)(unsigned))dlsym(plugin, "crunch");
+    return function(1) == expected ? *(const unsigned *)function : -1;
+}
+
 static long obey(const char *order)
 {
     int status;
+    if (strncmp(order, "plugin", 6) == 0)
+        return use_plugin(order);
     if (strcmp(order, "serve\n") == 0)
         return serve();
     if (strcmp(order, "fingerprint\n") == 0)
@@ -224,7 +239,9 @@ int main(int count, char **arguments)
     allow_alarms(SIG_BLOCK);
     for (int i = 1; i < count; i++) {
         const char *word = arguments[i];
-        if (strncmp(word, "held", 4) == 0)
+        if (word[0] == '/')
+            plugin_path = word;
+        else if (strncmp(word, "held", 4) == 0)
             start_holding(!word[4] ? held : strcmp(word, "held_inline") == 0 ? held_inline : catcher);
         else
             std::thread(strcmp(word, "handlers") == 0     ? crunch_under_handlers
