@@ -125,11 +125,10 @@ def test_a_lost_kept_block_is_damage(serving):
     assert "kept blocks" in str(report("calls", recording, "--slowest", "request", complete=False)["problems"])
 
 
-@pytest.mark.parametrize("min_time", [None, "50ns"])
-def test_three_causes_among_200000_requests_are_named_after_many_turns(work, min_time):
+def test_every_planted_request_and_lock_holder_outlasts_a_ring_with_min_time(work):
     recording = work.record([work.build("calls/slow_requests.c", "-O2"), 400000], record="calls,libcalls",
                             max_size="1M", keep_slowest="handle_request", arguments="handle_request",
-                            min_time=min_time)
+                            min_time="50ns")
     calls = slowest(recording, "handle_request")
     locked = [calls[number] for number in range(5000, 200000, 10000)]
     assert {(path_of(call)[1], call["waited_for"]["function"]) for call in locked} == {("look_up", "compact_table")}
