@@ -9,6 +9,7 @@
 #include "decoder/analysis/calls/call_durations.h"
 #include "decoder/analysis/calls/call_profile.h"
 #include "decoder/analysis/calls/call_profile_build.h"
+#include "decoder/analysis/calls/call_slowest.h"
 #include "decoder/read/calls/call_details.h"
 #include "tests/unit/decoder/made_recording.h"
 
@@ -68,6 +69,23 @@ static void assert_consistent(const struct call_profile *profile)
     }
 }
 
+static void assert_slowest_are_whole(const struct call_profile *profile, const struct call_options *options)
+{
+    g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t index = 0; index < profile->functions->len; index++)
+        g_array_append_val(chosen, index);
+    struct call_slowest *slowest = call_slowest_build(
+        profile, chosen, &(struct call_window){.from = options->from, .to = options->to}, 10, true);
+    assert_true(slowest->calls->len >= 10);
+    for (size_t rank = 0; rank < slowest->calls->len; rank++) {
+        const GArray *path = ((const struct slow_call *)slowest->calls->pdata[rank])->path;
+        for (const struct call_part *part = (const struct call_part *)path->data + 1;
+             part < (const struct call_part *)path->data + path->len; part++)
+            assert_true(part->figures.total_ns <= part[-1].figures.total_ns);
+    }
+    call_slowest_free(slowest);
+}
+
 static void test_every_entry_ends_once_whatever_follows_it(void **state)
 {
     (void)state;
@@ -89,6 +107,7 @@ static void test_every_entry_ends_once_whatever_follows_it(void **state)
         struct call_profile *profile = call_profile_build(made.recording, made.symbols, &options);
         assert_int_equal(profile->totals.calls, entries);
         assert_consistent(profile);
+        assert_slowest_are_whole(profile, &options);
         call_profile_free(profile);
         made_deinit(&made);
     }
