@@ -29,6 +29,8 @@ struct call_wait {
     enum lock_mode mode;
     const struct location *variable; /* NULL unless it is static */
     const struct location *site;     /* the return address of the call that takes it; may be NULL */
+    const struct frame *taker;       /* the innermost of the program's own functions */
+    uint64_t free_ns;                /* from its last release until this thread had it */
     struct lock_holder holder;
 };
 

@@ -4,6 +4,7 @@
 
 enum {
     LEAST_REPEATS = 3,
+    LONGEST_PAGE_FAULT_NS = 1000 * 1000,
     LEAST_GUESSED_NS = 1000 * 1000, /* of own time, for a function's code to be searched */
     LONGEST_WORK_NS = 50 * 1000,    /* in the quickest call of a function that may wait */
 };
@@ -15,11 +16,14 @@ struct path {
     const char *waits_in;
     uint32_t threads; /* that entered its outermost call */
     uint32_t depth;
-    uint32_t step;         /* the one that it is in, or 0 */
-    uint32_t busiest_step; /* among its children, or 0 */
-    uint32_t idle_depth;   /* of the idle wait of the loop that it is, or 0 */
-    bool is_opening;       /* it is the first thing that its step does */
+    uint32_t own_depth, own_count; /* the program's own functions from the root to it, and from it inward */
+    uint32_t step;                 /* the one that it is in, or 0 */
+    bool is_opening;               /* it is the first thing that its step does */
     bool has_callee, is_idle;
+    /* As a loop. Each is 0 if it has none. */
+    uint32_t step_count, busiest_step;
+    uint32_t fetching_step; /* the one that waits for work */
+    uint32_t idle_depth;
 };
 
 static struct path *path_at(const struct idle_paths *idle, uint32_t node)
@@ -138,23 +142,26 @@ static void guess_waits(struct idle_paths *idle)
 
 static void find_steps(struct idle_paths *idle)
 {
-    for (uint32_t node = idle->paths->len; node-- > 1;)
-        path_at(idle, node_at(idle, node)->parent)->waited_ns += path_at(idle, node)->waited_ns;
+    for (uint32_t node = idle->paths->len; node-- > 1;) {
+        struct path *path = path_at(idle, node), *parent = path_at(idle, node_at(idle, node)->parent);
+        path->own_count += function_at(idle, node)->is_own;
+        parent->own_count += path->own_count;
+        parent->waited_ns += path->waited_ns;
+    }
     for (uint32_t node = 1; node < idle->paths->len; node++) {
         struct path *path = path_at(idle, node), *parent = path_at(idle, node_at(idle, node)->parent);
         path->threads = MAX(path->threads, parent->threads);
         path->depth = parent->depth + 1;
+        path->own_depth = parent->own_depth + function_at(idle, node)->is_own;
         path->step = parent->step;
         path->is_opening = !parent->step || (parent->is_opening && !parent->has_callee);
-        if (function_at(idle, node)->is_library_call) {
+        parent->has_callee |= path->own_count > 0;
+        if (function_at(idle, node)->is_library_call)
             path->waits_in = function_at(idle, node)->definition->function;
-            continue;
-        }
-        parent->has_callee = true;
-        if (path->step || !is_repeated(idle, node))
+        if (path->step || path->own_count == 0 || !is_repeated(idle, node))
             continue;
         path->step = node;
-        if (!parent->busiest_step || work_ns(idle, node) > work_ns(idle, parent->busiest_step))
+        if (!parent->step_count++ || work_ns(idle, node) > work_ns(idle, parent->busiest_step))
             parent->busiest_step = node;
     }
 }
@@ -168,15 +175,18 @@ static bool may_wait_for_work(const struct path *path)
 {
     if (path->kind == WAIT_IO)
         return path->waits_in && waiting_import_is_input(path->waits_in);
-    return path->longest_ns > 0 && path->kind != WAIT_LOCK;
+    return path->longest_ns > (path->kind == WAIT_OTHER ? LONGEST_PAGE_FAULT_NS : 0) &&
+           path->kind != WAIT_LOCK;
 }
 
 /* The function that has the loop. */
 static uint32_t loop_of(const struct idle_paths *idle, uint32_t node)
 {
-    uint32_t step = path_at(idle, node)->step;
-    return step || function_at(idle, node)->is_library_call ? node_at(idle, step ? step : node)->parent
-                                                            : node;
+    if (path_at(idle, node)->step)
+        return node_at(idle, path_at(idle, node)->step)->parent;
+    while (node && !function_at(idle, node)->is_own)
+        node = node_at(idle, node)->parent;
+    return node;
 }
 
 /* Whether at least every other call of its step leads to it. */
@@ -190,14 +200,34 @@ static bool is_routine(const struct idle_paths *idle, uint32_t node)
     return true;
 }
 
-static bool is_between_work(const struct idle_paths *idle, uint32_t node)
+static bool is_outside_work(const struct idle_paths *idle, uint32_t node)
 {
     const struct path *path = path_at(idle, node), *loop = path_at(idle, loop_of(idle, node));
-    if (!path->step)
-        return loop->busiest_step || (!is_input(path) && (path->kind != WAIT_SLEEP || loop->depth <= 1));
-    if (loop->busiest_step == path->step || work_ns(idle, loop->busiest_step) < 2 * work_ns(idle, path->step))
+    return !path->step &&
+           (loop->step_count || (!is_input(path) && (path->kind != WAIT_SLEEP || loop->own_depth <= 1)));
+}
+
+/* Whether its step looks like one that only fetches work for another. */
+static bool may_fetch(const struct idle_paths *idle, uint32_t node)
+{
+    const struct path *path = path_at(idle, node), *loop = path_at(idle, loop_of(idle, node));
+    if (!path->step || loop->step_count < 2 ||
+        (path->kind == WAIT_IO && !(path->is_opening && is_routine(idle, node))))
         return false;
-    return !is_input(path) || (path->is_opening && is_routine(idle, node));
+    bool calls_nothing_else = path_at(idle, path->step)->own_count == path->own_depth - loop->own_depth;
+    return (calls_nothing_else && path->kind != WAIT_SLEEP) ||
+           work_ns(idle, loop->busiest_step) >= 2 * work_ns(idle, path->step);
+}
+
+static void find_fetching_steps(struct idle_paths *idle)
+{
+    for (uint32_t node = 1; node < idle->paths->len; node++) {
+        const struct path *path = path_at(idle, node);
+        uint32_t *fetching = &path_at(idle, loop_of(idle, node))->fetching_step;
+        if (may_wait_for_work(path) && may_fetch(idle, node) &&
+            (!*fetching || path_at(idle, path->step)->waited_ns > path_at(idle, *fetching)->waited_ns))
+            *fetching = path->step;
+    }
 }
 
 static bool opens_each_turn(const struct idle_paths *idle, uint32_t node)
@@ -214,11 +244,13 @@ void idle_paths_judge(struct idle_paths *idle)
     if (!(idle->profile->recording->contents & CONTENT_LIBCALLS))
         guess_waits(idle);
     find_steps(idle);
+    find_fetching_steps(idle);
     for (uint32_t node = 1; node < idle->paths->len; node++) {
         struct path *path = path_at(idle, node), *loop = path_at(idle, loop_of(idle, node));
         if (!may_wait_for_work(path))
             continue;
-        path->is_idle = is_between_work(idle, node);
+        path->is_idle =
+            is_outside_work(idle, node) || (path->step == loop->fetching_step && may_fetch(idle, node));
         /* What waits for work goes before any wait inside the work, however deep it is. */
         uint32_t depth = path->is_idle ? 1 : path->depth;
         if (path->is_idle ? path->step || is_repeated(idle, node) : opens_each_turn(idle, node))

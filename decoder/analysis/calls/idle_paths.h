@@ -4,7 +4,7 @@
  * for work (not for a lock, nor to write) is idle in three cases:
  *
  *     main { poll; handle }                  it is outside every step
- *     worker { next_job { wait }; run }      its step does far less work than another step
+ *     worker { next_job { wait }; run }      its step does little else, and the loop has another
  *     run { turn { epoll_wait; dispatch } }  it is a poll, a condition or an opening read, most turns have
  *                                            it, and the loop has no other idle wait as far out
  *

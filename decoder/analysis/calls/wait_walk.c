@@ -187,6 +187,8 @@ static void end_lock_wait(struct wait_walker *walker, size_t index, uint64_t tim
     waiter.wait.is_unfinished = is_unfinished;
     if (!waiter.wait.holder.until)
         find_first_holder(walker, &waiter, time);
+    else if (!is_unfinished)
+        waiter.wait.free_ns = time - waiter.last_release;
     tell(walker, waiter.lane, waiter.depth, &waiter.wait);
 }
 
@@ -217,6 +219,7 @@ static void begin_lock_wait(struct wait_walker *walker, struct call_lane *lane, 
                                         .mode = event->detail,
                                         .variable = location_or_null(walker, event->origin),
                                         .site = location_or_null(walker, event->location),
+                                        .taker = wait_own_function(walker->functions, lane, lane->depth),
                                         .holder.tid = (uint32_t)event->size}};
     forget_waiter(walker, lane);
     g_array_append_val(walker->waiters, waiter);

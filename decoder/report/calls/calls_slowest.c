@@ -83,7 +83,8 @@ static void append_cause(GString *text, const struct call_slowest *slowest, cons
         wait_append_state(text, &cause->wait, slowest->profile->symbols);
     else
         g_string_append(text, kinds[cause->kind]);
-    if (cause->kind != CAUSE_WAIT || !wait_is_imposed(cause->wait.kind))
+    bool is_placed = cause->wait.lock && !cause->wait.variable; /* its name says where it is taken */
+    if (!wait_is_imposed(cause->wait.kind) && !is_placed)
         append_place(g_string_append(text, " in "), slowest, cause);
 }
 

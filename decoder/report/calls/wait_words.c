@@ -13,8 +13,9 @@ void wait_append_lock(GString *text, const struct call_wait *wait, struct symbol
         g_string_append(text, name);
     else if (site && site->file && site->line)
         g_string_append_printf(text, "the lock taken at %s:%u", text_base_name(site->file), site->line);
-    else if (site)
-        g_string_append_printf(text, "the lock taken in %s", symbols_short_name(symbols, site->function));
+    else if (site || wait->taker)
+        g_string_append_printf(text, "the lock taken in %s",
+                               symbols_short_name(symbols, (site ? site : wait->taker)->function));
     else
         g_string_append_printf(text, "the lock at 0x%" PRIx64, wait->lock);
 }
@@ -67,6 +68,9 @@ void wait_append_holder(GString *text, const struct call_wait *wait, struct symb
     for (size_t index = 0; index < holder->callee_count; index++)
         g_string_append_printf(text, " %s %s", index || holder->function ? ">" : "in",
                                symbols_short_name(symbols, holder->callees[index]->function));
+    if (wait->free_ns > wait->ns / 2)
+        g_string_append_printf(text, "; then it was free for %s before the waiter ran",
+                               units_duration((double)wait->free_ns).text);
 }
 
 static void json_lock(struct json *json, const struct call_wait *wait, struct symbols *symbols)
@@ -76,7 +80,7 @@ static void json_lock(struct json *json, const struct call_wait *wait, struct sy
     json_string(json, "name", wait_lock_name(wait, symbols));
     json_unsigned(json, "address", wait->lock);
     json_string(json, "mode", lock_mode_name(wait->mode));
-    frame_json(json, site ? site : &(struct frame){0});
+    frame_json(json, site ? site : &(struct frame){.function = wait->taker ? wait->taker->function : NULL});
     json_end_object(json);
 }
 

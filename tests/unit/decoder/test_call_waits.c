@@ -214,6 +214,20 @@ static void test_worker_is_idle_in_its_queue_and_not_in_a_pool(void **state)
     assert_waits("fetch>pthread_cond_wait ", "next_job>pthread_cond_wait ", "handle");
 }
 
+static void test_queue_is_idle_though_it_costs_more_than_the_jobs(void **state)
+{
+    (void)state;
+    enter("worker");
+    for (size_t turn = 0; turn < TURNS; turn++) {
+        enter("next_job");
+        if (pause_at(turn))
+            block("pthread_cond_wait", pause_at(turn));
+        leave(10 * US);
+        handle(turn, "usleep", false);
+    }
+    assert_waits("fetch>usleep ", "next_job>pthread_cond_wait ", "handle");
+}
+
 static void test_read_that_opens_each_turn_is_idle_and_a_later_one_is_not(void **state)
 {
     (void)state;
@@ -287,6 +301,7 @@ int main(void)
         TEST(test_each_side_of_a_deadlock_names_the_other),
         TEST(test_event_loop_is_idle_and_a_poll_inside_its_work_is_not),
         TEST(test_worker_is_idle_in_its_queue_and_not_in_a_pool),
+        TEST(test_queue_is_idle_though_it_costs_more_than_the_jobs),
         TEST(test_read_that_opens_each_turn_is_idle_and_a_later_one_is_not),
         TEST(test_loop_that_never_rests_has_no_idle_wait),
         TEST(test_preemption_is_no_finding),
