@@ -88,8 +88,11 @@ static bool prepare_copy(struct loaded_module *module, uint64_t deadline)
 {
     if (!function_choice_prepare(module, deadline))
         return false;
-    if (find_copy(module))
+    struct module_copy *earlier = find_copy(module);
+    if (earlier && late_patches_fit(earlier))
         return true;
+    if (earlier)
+        earlier->late.settings = 0;
     if (unfinished != module) {
         drop_unfinished();
         rewrite_init_program(&program, module);

@@ -122,11 +122,12 @@ def test_killing_the_command_between_slices_leaves_the_target_running(work, call
 
 
 def test_kinds_take_turns(work, callers):
+    """The islands of hits stay, in padding that the earlier copy's patches had."""
     with serving(callers, "busy") as process:
         for _ in range(2):
+            assert counts(record_orders(work, process, "serve", flags=("--functions", "*")))["handle"] == 100
             hits = record_orders(work, process, "serve", flags=("--record", "hits"))
             assert report("coverage", hits)["totals"]["lines_run"] > 10
-            assert counts(record_orders(work, process, "serve", flags=("--functions", "handle"))) == {"handle": 100}
 
 
 def test_allocator_can_be_chosen_while_the_heap_is_recorded(work):

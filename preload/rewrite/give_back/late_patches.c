@@ -6,6 +6,7 @@
 #include "preload/rewrite/analysis/analysis.h"
 #include "preload/rewrite/copy/copy.h"
 #include "preload/rewrite/copy/probes.h"
+#include "recorder/base/checksum.h"
 #include "recorder/os/memory.h"
 
 void late_patches_adapt(struct program *program)
@@ -55,8 +56,26 @@ static void pair_instructions(struct module_copy *copy, struct program *program,
     }
 }
 
+static uint32_t checksum_of_code(const struct module_copy *copy)
+{
+    const uint8_t *base = (const uint8_t *)copy->module->start;
+    uint32_t checksum = CHECKSUM_SEED;
+    FOR_EACH(function, copy->undo.functions)
+    if (undo_log_is_patched(&copy->undo, function->group))
+        checksum = checksum_bytes(checksum, base + function->start, function->end - function->start);
+    FOR_EACH(byte, copy->undo.borrowed)
+    checksum = checksum_bytes(checksum, base + byte->offset, 1);
+    return checksum;
+}
+
+bool late_patches_fit(const struct module_copy *copy)
+{
+    return !copy->code || checksum_of_code(copy) == copy->late.checksum;
+}
+
 bool late_patches_keep(struct module_copy *copy, struct program *program)
 {
+    copy->late.checksum = checksum_of_code(copy);
     FOR_EACH(block, program->blocks)
     if (function_is_rewritten(program, block_function(program, block)) && block->call_form != CALL_STAYS)
         pair_instructions(copy, program, block);

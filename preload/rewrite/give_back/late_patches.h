@@ -12,6 +12,10 @@ void late_patches_adapt(struct program *program);
 /* In place of patches_apply, once the copy is adopted. False if there is no memory. */
 bool late_patches_keep(struct module_copy *copy, struct program *program);
 
+/* Whether the module's code is still what the copy was made from. The program, a tracer or the islands of
+ * hits may have changed it since. */
+bool late_patches_fit(const struct module_copy *copy);
+
 /* These give late_changes.h a copy's patches and moves. The second is also for one that patches_apply made.
  */
 void late_patches_list_writing(const struct module_copy *copy);

@@ -28,6 +28,7 @@ struct patch_bytes {
 /* What an attach keeps of a copy, to lead the module to it again and again. */
 struct late_copy {
     uint64_t settings; /* a hash of those that shaped it; 0 if it is not to be used again */
+    uint32_t checksum; /* of the code that it was made from */
     struct layout *layout;
     enum refusal refusal;
     LIST(struct patch_bytes) patches; /* one for each of the undo log's saved bytes */
