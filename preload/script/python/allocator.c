@@ -63,13 +63,22 @@ static ALWAYS_INLINE void *resize(const struct python_allocator *original, struc
     return block;
 }
 
-static ALWAYS_INLINE void release(const struct python_allocator *original, void *context, void *block)
+static __attribute__((noinline)) void release_recorded(void *context, void *block,
+                                                       const struct python_allocator *original)
 {
-    if (!sampling_skips_free((uintptr_t)block))
-        heap_freeing_by(python_stack_of_free, NULL, block);
+    heap_freeing_by(python_stack_of_free, NULL, block);
     recording_hide_begin();
     original->free(context, block);
     recording_hide_end();
+}
+
+/* A block that was not sampled needs no hiding, as the hook of free passes it over too. */
+static ALWAYS_INLINE void release(const struct python_allocator *original, void *context, void *block)
+{
+    if (sampling_skips_free((uintptr_t)block))
+        original->free(context, block);
+    else
+        release_recorded(context, block, original);
 }
 
 #define DEFINE_WRAPPERS(name, domain)                                               \

@@ -8,29 +8,30 @@
 
 enum { YIELDS_MAX = 1 << 20, GLIMPSE_MAX = 1024 };
 
-/* What `stacks` holds by a native stack's id. */
-enum { KEY_OF_STACK = 1, KEY_OF_PRESENCE };
 enum { OUTSIDE_INTERPRETER = 1, INSIDE_INTERPRETER };
 
+/* Whole stacks, and for each native one whether it is inside the interpreter. Ids begin anew with each epoch,
+ * so that is part of every key. */
 static struct id_cache stacks;
 static _Atomic bool is_reading;
 static _Atomic unsigned reader_count;
 
-/* Ids begin anew with each epoch. */
-static inline uint64_t key_of(uint64_t purpose, uint32_t native)
+/* 0 if no Python runs in that thread. */
+static ALWAYS_INLINE uint64_t key_of_chain(const char *thread)
 {
-    return script_key_add(purpose, (uint64_t)script_epoch << 32 | native);
+    const char *frame = chain_first(thread);
+    uint64_t key = frame ? script_epoch * HASH_FACTOR : 0;
+    for (size_t depth = 0; frame && depth < CHAIN_MAX; depth++, frame = chain_next(frame))
+        key = chain_key_add(key, frame);
+    return key;
 }
 
 static ALWAYS_INLINE uint32_t stack_in_thread(struct buffer *buffer, struct caller caller, uint32_t native,
-                                              const char *thread)
+                                              const char *thread, uint64_t chain)
 {
-    const char *frame = chain_first(thread);
-    if (!frame)
+    if (unlikely(!chain || native == STACK_OF_ALLOCATOR))
         return native;
-    uint64_t key = key_of(KEY_OF_STACK, native);
-    for (size_t depth = 0; frame && depth < CHAIN_MAX; depth++, frame = chain_next(frame))
-        key = chain_key_add(key, frame);
+    uint64_t key = chain + native * HASH_FACTOR;
     return id_cache_get(&stacks, key) ?: id_cache_put(&stacks, key, python_merge(buffer, caller, thread));
 }
 
@@ -54,7 +55,7 @@ static bool has_interpreter_frame(struct caller caller)
  * from a native stack that is known whole and has nothing of the interpreter. */
 static bool may_be_in_interpreter(struct caller caller, uint32_t native)
 {
-    uint64_t key = key_of(KEY_OF_PRESENCE, native);
+    uint64_t key = script_key_add(script_epoch, native);
     uint32_t presence = native ? id_cache_get(&stacks, key) : 0;
     if (!presence)
         presence = id_cache_put(&stacks, key,
@@ -71,13 +72,15 @@ static const char *finalizing_thread(void)
 static __attribute__((noinline)) uint32_t stack_in_own_thread(struct buffer *buffer, struct caller caller,
                                                               uint32_t native)
 {
-    const char *thread = python.api.own_thread();
-    if (!thread || !may_be_in_interpreter(caller, native))
+    const char *thread =
+        atomic_load_explicit(&is_reading, memory_order_acquire) ? python.api.own_thread() : NULL;
+    if (!thread || native == STACK_OF_ALLOCATOR || !may_be_in_interpreter(caller, native))
         return native;
     reader_count++;
     const char *finalizing = finalizing_thread();
     bool is_readable = (!finalizing || finalizing == thread) && chain_can_be_read(thread, false);
-    uint32_t stack = is_readable ? stack_in_thread(buffer, caller, native, thread) : native;
+    uint32_t stack =
+        is_readable ? stack_in_thread(buffer, caller, native, thread, key_of_chain(thread)) : native;
     reader_count--;
     return stack;
 }
@@ -85,15 +88,16 @@ static __attribute__((noinline)) uint32_t stack_in_own_thread(struct buffer *buf
 uint32_t python_stack_of_allocation(struct buffer *buffer, void *hook_frame)
 {
     struct caller caller = {hook_frame};
-    uint32_t native = stacks_capture(buffer, caller);
-    if (unlikely(native == STACK_OF_ALLOCATOR || !atomic_load_explicit(&is_reading, memory_order_acquire)))
-        return native;
     /* In a subinterpreter, this is not the thread's first state. */
-    const char *thread = python.api.running_thread();
+    const char *thread =
+        atomic_load_explicit(&is_reading, memory_order_acquire) ? python.api.running_thread() : NULL;
     if (unlikely(!thread ||
-                 python_word_at(thread, python.layout.thread.id) != (uintptr_t)__builtin_thread_pointer()))
-        return stack_in_own_thread(buffer, caller, native);
-    return chain_can_be_read(thread, true) ? stack_in_thread(buffer, caller, native, thread) : native;
+                 python_word_at(thread, python.layout.thread.id) != (uintptr_t)__builtin_thread_pointer() ||
+                 !chain_can_be_read(thread, true)))
+        return stack_in_own_thread(buffer, caller, stacks_capture(buffer, caller));
+    /* The chain comes first, so that the processor follows it while it hashes the native stack. */
+    uint64_t chain = key_of_chain(thread);
+    return stack_in_thread(buffer, caller, stacks_capture(buffer, caller), thread, chain);
 }
 
 /* Frames are not read at a free: greenlets free memory while their stack is half restored. */
@@ -115,7 +119,7 @@ static uint32_t splice(struct buffer *buffer, struct caller caller)
     if (!atomic_load_explicit(&is_reading, memory_order_acquire) || !python.api.own_thread())
         return 0;
     uint32_t native = stacks_capture(buffer, caller);
-    uint32_t stack = native == STACK_OF_ALLOCATOR ? native : stack_in_own_thread(buffer, caller, native);
+    uint32_t stack = stack_in_own_thread(buffer, caller, native);
     /* With no Python frames, another runtime may have some. */
     return stack == native ? 0 : stack;
 }
