@@ -90,7 +90,12 @@ static bool write_return(struct writing *writing)
         return true;
     if (!can_pop(writing))
         return false;
-    buffer_commit(writing->buffer, put_tag_and_time(writing, TAG_CALL_SHORT_EXIT, TAG_CALL_EXIT));
+    /* A handler's blocks list no open calls, and a ring may drop the one that has the entry. */
+    const struct call_frame *top = writing->stack->top;
+    if (unlikely(writing->buffer->level > 0) && call_summary_is_kept())
+        write_with_stack_pointer(writing, TAG_CALL_FAR_EXIT, top->id, top->point.stack_pointer);
+    else
+        buffer_commit(writing->buffer, put_tag_and_time(writing, TAG_CALL_SHORT_EXIT, TAG_CALL_EXIT));
     pop(writing, SUMMARY_RETURNED);
     return true;
 }

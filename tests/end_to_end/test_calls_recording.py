@@ -90,6 +90,13 @@ def test_handler_on_a_higher_stack_nests_in_what_it_interrupts(record, build):
     assert set(callers(recording, "on_tick")) <= {"spin", "middle", "leaf"}
 
 
+@pytest.mark.parametrize("build", ["instrumented", "rewritten"])
+def test_a_ring_that_cuts_a_handler_in_two_aborts_no_call(record, build):
+    rows = functions(record("busy_handler.c", build, max_size="256K"))
+    assert counts(rows, "on_tick", "in_handler") == [(300, 0), (300 * 1000, 0)]
+    assert not any(row["aborted"] for row in rows.values())
+
+
 @every_build
 def test_jump_out_of_a_handler_that_interrupted_a_hook(record, build):
     recording = record("interrupted.c", build, "jump")

@@ -1,5 +1,6 @@
 #include "decoder/read/native/lanes.h"
 
+#include "decoder/read/calls/call_details.h"
 #include "decoder/read/calls/short_calls.h"
 #include "decoder/read/leaks/leak_decode.h"
 #include "decoder/read/native/block_reader.h"
@@ -22,6 +23,7 @@ struct thread_lane {
     struct block_load *ahead[AHEAD_BLOCKS]; /* of the blocks from `next` on; NULL where not begun */
     struct block_reader reader;
     uint64_t last_time;
+    size_t handler_depth; /* calls that this lane has been seen to enter, if it is a handler's under a ring */
     bool is_finished;
 };
 
@@ -135,6 +137,19 @@ static size_t end_block(struct thread_lane *lane, struct event *events)
     return count;
 }
 
+/* Under a ring, all of a handler's returns name their function. Those whose entry was kept are ordinary. */
+static void match_handler_returns(struct thread_lane *lane, struct event *events, size_t count)
+{
+    for (struct event *event = events; event < events + count; event++) {
+        lane->handler_depth += event->kind == EVENT_ENTER;
+        if (!lane->handler_depth || (event->kind != EVENT_EXIT && event->kind != EVENT_ABORT))
+            continue;
+        lane->handler_depth--;
+        if (event->kind == EVENT_EXIT)
+            event->detail = EXIT_OF_INNERMOST;
+    }
+}
+
 static size_t read_thread(struct lane *base, struct event *events)
 {
     struct thread_lane *lane = (struct thread_lane *)base;
@@ -145,6 +160,8 @@ static size_t read_thread(struct lane *base, struct event *events)
             if (count > 0 && events[0].time < lane->image->process.events_from &&
                 !lane->image->image.recording->streams_kept)
                 count = ring_drop_summarised(lane->image, events, count);
+            if (reader->block->header.level > 0 && lane->image->image.identity.max_size)
+                match_handler_returns(lane, events, count);
             if (count > 0) {
                 lane->last_time = events[count - 1].time;
                 return count;
