@@ -34,7 +34,7 @@ static bool read_line(const struct reader *reader)
         call.bytecode_offset = (int32_t)strtoul(rest + 3, &rest, 10);
     if (strcmp(rest, ")\n") != 0)
         return false;
-    reader->visit(reader->context, strtoul(strchrnul(reader->line, ' '), NULL, 16), &call);
+    reader->visit(reader->context, strtoul(reader->line + strcspn(reader->line, " "), NULL, 16), &call);
     return true;
 }
 
