@@ -84,7 +84,7 @@ class Workspace:
         compiler = compiler or {".c": "gcc", ".cc": "g++", ".rs": "rustc"}[source.suffix]
         common = [] if source.suffix == ".rs" else ["-O0", "-D_GNU_SOURCE", "-pthread", f"-I{PROGRAMS}",
                                                     f"-I{ROOT}/preload/include"]
-        run([compiler, "-g", *common, source, "-o", output, *flags])
+        run([compiler, "-g", *common, source, "-o", output, *flags], cwd=self.path)
         return output
 
     def new_recording(self):
