@@ -154,5 +154,7 @@ static void on_unloaded(struct loaded_module *module)
     python_module_unloaded(module);
 }
 
-const struct observer runtimes_observer = {
-    .forked = python_forked, .module_loaded = on_loaded, .module_unloaded = on_unloaded};
+const struct observer runtimes_observer = {.forked = python_forked,
+                                           .forked_unrecorded = python_forked,
+                                           .module_loaded = on_loaded,
+                                           .module_unloaded = on_unloaded};

@@ -3,10 +3,11 @@
 #include "preload/script/python/cache.h"
 #include "preload/script/python/chain.h"
 #include "preload/script/python/merge.h"
+#include "recorder/os/clock.h"
 #include "recorder/scripts/script_table.h"
 #include "recorder/stacks/stack_step.h"
 
-enum { YIELDS_MAX = 1 << 20, GLIMPSE_MAX = 1024 };
+enum { PATIENCE_NS = 2000000000, GLIMPSE_MAX = 1024 };
 
 enum { OUTSIDE_INTERPRETER = 1, INSIDE_INTERPRETER };
 
@@ -136,11 +137,11 @@ void python_stack_await_readers(void)
     if (likely(!finalizing_thread()))
         return;
     atomic_thread_fence(memory_order_seq_cst);
-    static _Atomic unsigned yields;
-    while (reader_count && yields < YIELDS_MAX) {
+    static _Atomic uint64_t deadline;
+    if (reader_count && !deadline)
+        deadline = clock_monotonic_ns() + PATIENCE_NS;
+    while (reader_count && clock_monotonic_ns() < deadline)
         os_call(SYS_sched_yield);
-        yields++;
-    }
 }
 
 void python_stack_forget_readers(void)
