@@ -102,7 +102,8 @@ def nginx(bench: Bench) -> Row:
 def python(bench: Bench) -> Row:
     address = bench.scratch / "python.socket"
     with serving(["/usr/bin/python3", bench.sources / "threaded_server.py", address], address) as pid:
-        return cycle(bench, "threaded Python", pid, lambda: http_load(address), clients=3, turns=[["--record", "scripts"]])
+        return cycle(bench, "threaded Python", pid, lambda: http_load(address), clients=3,
+                     turns=[["--record", "scripts"]])
 
 
 def postgresql(bench: Bench) -> Row:

@@ -378,7 +378,8 @@ def test_traced_process_is_refused(work, server):
 
 @pytest.mark.parametrize("flags, cause", [
     (["-o", "/proc/none/run"], "cannot write to /proc/none/run"), (["--record", "calls"], "name them with --functions"),
-    (["--record", "coverage"], "--record hits"), (["--record", "calls,hits", "--functions", "work"], "once for each"), (["--sample", "lots"], "not a size")])
+    (["--record", "coverage"], "--record hits"), (["--record", "calls,hits", "--functions", "work"], "once for each"),
+    (["--sample", "lots"], "not a size")])
 def test_what_cannot_work_is_refused_before_the_process_is_touched(work, server, flags, cause):
     with serving(server) as process:
         assert cause in refusal(work, process.pid, *flags) and not has_library(process)

@@ -102,7 +102,8 @@ def test_plugin_that_comes_and_goes(work, callers):
     with serving(callers, work.build(SOURCE, "-O2", "-shared", "-fPIC")) as process:
         first_bytes = tell(process, "plugin-load", "plugin-call")
         tell(process, "plugin-unload")
-        for orders in [("plugin-load", "plugin-call"), ("plugin-call",), ("plugin-call", "plugin-unload", "plugin-load")]:
+        for orders in [("plugin-load", "plugin-call"), ("plugin-call",),
+                       ("plugin-call", "plugin-unload", "plugin-load")]:
             assert crunches(*orders) == 1
             assert tell(process, "plugin-call") == first_bytes != -1
         assert tell(process, "plugin-unload", "plugin-load") == 0 and crunches("plugin-call") == 1

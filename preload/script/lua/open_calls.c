@@ -80,7 +80,7 @@ static uintptr_t find_protected_call(const struct lua_runtime *runtime, uintptr_
     uintptr_t next = 0, found = 0;
     if (state_of_word(runtime, word))
         os_copy_safely(&next, word + runtime->error_jump_offset, sizeof next);
-    for (; next > (found ?: cpu_stack_pointer()) && next < high; next = *(const uintptr_t *)next)
+    for (; next && next > (found ?: cpu_stack_pointer()) && next < high; next = *(const uintptr_t *)next)
         found = next;
     return found;
 }

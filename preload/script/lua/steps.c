@@ -43,6 +43,8 @@ static uint32_t push_trace(uint32_t parent, struct lua_step step)
     struct trace_location start = traces_start(key);
     struct script_function *running =
         step.prototype ? lua_function_of(&luajit_dialect, step.prototype) : NULL;
+    /* Nothing is known of a trace in a state that an attach has joined. */
+    start.function = start.function ?: running;
     if (running && running != start.function)
         parent = stacks_push(parent, script_frame(SCRIPT_FRAME_LINE, running, 0, 0));
     return stacks_push(parent, script_frame(SCRIPT_FRAME_TRACE, start.function, start.line, (uint16_t)key));

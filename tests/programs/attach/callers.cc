@@ -201,7 +201,7 @@ static long use_plugin(const char *order)
     if (strcmp(order, "plugin-load\n") == 0)
         return !(plugin = dlopen(plugin_path, RTLD_NOW));
     if (strcmp(order, "plugin-unload\n") == 0)
-        return dlclose(plugin);
+        return plugin ? dlclose(plugin) : -1;
     auto function = (unsigned (*)(unsigned))dlsym(plugin, "crunch");
     return function(1) == expected ? *(const unsigned *)function : -1;
 }
