@@ -10,7 +10,8 @@ HOSTILE = os.fsdecode(b"<script>\"';\x1b[31m\r\x07\xc2\x9b\xe2\x80\xae\xff\ninje
 DRIVES_A_TERMINAL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e]|^injected", re.M)
 VIEWS = """report; top; info; verify; dump; jit; pack; heap --sort growth; heap --by function; heap --by module;
     heap --by stack; heap --by thread; heap --by process; heap --tree; heap --bottom-up; calls; calls --tree;
-    calls --replay; calls --aborted; calls --callers *; coverage; coverage --by function; coverage --listing"""
+    calls --replay; calls --aborted; calls --callers *; calls --slowest *; coverage;
+    coverage --by function; coverage --listing"""
 
 
 @pytest.fixture(scope="module")
