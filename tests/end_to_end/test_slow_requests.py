@@ -11,7 +11,7 @@ from support import libtrace, report
 LOCKED = range(5000, 200000, 10000)
 MISSED = (70001, 140002)
 REBUILT = 123456
-RING_REQUESTS = 600000
+RING_REQUESTS = 400000
 FIRST_SCREEN = 25
 
 
@@ -27,7 +27,8 @@ def whole(module_work, server):
 
 @pytest.fixture(scope="module")
 def ring(module_work, server):
-    return module_work.record([server, RING_REQUESTS], record="calls,libcalls", arguments="handle_request",
+    """It keeps only so many calls, and preempted ones compete for the places."""
+    return module_work.record([server, RING_REQUESTS, 400], record="calls,libcalls", arguments="handle_request",
                               keep_slowest="handle_request", max_size="1M")
 
 

@@ -1,4 +1,4 @@
-/* slow_requests [REQUESTS]: a server whose requests are slow for three reasons, all in the first 200,000.
+/* slow_requests [REQUESTS [MS]]: a server with three causes of slow requests, all in the first 200,000.
  *
  *   a lock            ids 5000, 15000, ... 195000 wait in look_up for table_lock, which the thread "janitor"
  *                     holds in compact_table for 40 ms
@@ -7,7 +7,8 @@
  *
  * Two things are slower still, and no fault: the first request opens the store, and the loop is idle in
  * wait_for_request before every 50,000th. A planted wait starts to count only once the server is asleep in
- * it, so no load on the machine shortens it. */
+ * it, so no load on the machine shortens it. MS is added to the first wait of each kind, to set it above any
+ * preemption. */
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -26,6 +27,7 @@ static sem_t chore_given, chore_begun;
 static enum chore chore;
 static atomic_bool is_about_to_wait;
 static int records[2], server_status;
+static int extra_ms[STOP]; /* by chore */
 static unsigned *cache[CACHE_ENTRIES];
 
 static bool meets_lock(int id)
@@ -49,7 +51,8 @@ static void await_sleeping_server(void)
 
 KEEP static void write_table(void)
 {
-    usleep(LOCK_US);
+    usleep(LOCK_US + 1000 * extra_ms[COMPACT]);
+    extra_ms[COMPACT] = 0;
     NO_TAIL_CALL();
 }
 
@@ -67,7 +70,8 @@ KEEP static void send_record(void)
 {
     sem_post(&chore_begun);
     await_sleeping_server();
-    usleep(READ_US);
+    usleep(READ_US + 1000 * extra_ms[SEND_RECORD]);
+    extra_ms[SEND_RECORD] = 0;
     REQUIRE(write(records[1], "r", 1) == 1);
 }
 
@@ -147,6 +151,7 @@ KEEP static void wait_for_request(int id)
 int main(int argc, char **argv)
 {
     int requests = argc > 1 ? atoi(argv[1]) : 200000;
+    extra_ms[COMPACT] = extra_ms[SEND_RECORD] = argc > 2 ? atoi(argv[2]) : 0;
     pthread_t thread;
     server_status = open("/proc/thread-self/stat", O_RDONLY);
     REQUIRE(server_status >= 0 && pipe(records) == 0);
