@@ -41,7 +41,7 @@ def test_each_cause_is_named_though_one_has_the_slowest_calls(log):
 
 def test_call_stands_beside_the_median_call(log):
     rebuilt = report("calls", log, "--slowest", "#1")["slowest"][-1]
-    assert (rebuilt["tid"], rebuilt["duration_ns"], rebuilt["result"], rebuilt["waited_for"]) == (1, 5001350, None, None)
+    assert [rebuilt[field] for field in ("tid", "duration_ns", "result", "waited_for")] == [1, 5001350, None, None]
     assert [(step["function"], step["duration_ns"]) for step in rebuilt["path"]] == [
         ("#1", 5001350), ("#5", 5001000), ("#6", 5000000)]
     assert [(row["depth"], row["function"], row["calls"], row["median"] and row["median"]["duration_ns"])

@@ -14,7 +14,8 @@ struct path {
     uint64_t longest_ns;
     enum wait_kind kind; /* of the longest that is not imposed */
     const char *waits_in;
-    uint32_t threads; /* that entered its outermost call */
+    uint32_t threads;      /* that entered its outermost call */
+    uint32_t first_thread; /* of those; only for an outermost call */
     uint32_t depth;
     uint32_t own_depth, own_count; /* the program's own functions from the root to it, and from it inward */
     uint32_t step;                 /* the one that it is in, or 0 */
@@ -63,7 +64,8 @@ void idle_paths_begin(struct idle_paths *idle, const struct call_lane *lane, str
     uint64_t visit = (uint64_t)lane->thread << 32 | call->node;
     if (lane->depth == 1 && !number_map_get(&idle->visitors, visit)) {
         number_map_put(&idle->visitors, visit, 1);
-        path_at(idle, call->node)->threads++;
+        if (path_at(idle, call->node)->threads++ == 0)
+            path_at(idle, call->node)->first_thread = lane->thread;
     }
 }
 
@@ -207,11 +209,23 @@ static bool is_outside_work(const struct idle_paths *idle, uint32_t node)
            (loop->step_count || (!is_input(path) && (path->kind != WAIT_SLEEP || loop->own_depth <= 1)));
 }
 
+/* The root is every thread's, so two steps there need not be of one loop. */
+static bool has_other_step(const struct idle_paths *idle, uint32_t step)
+{
+    if (node_at(idle, step)->parent)
+        return path_at(idle, node_at(idle, step)->parent)->step_count > 1;
+    for (uint32_t other = node_at(idle, 0)->first_child; other; other = node_at(idle, other)->next_sibling)
+        if (other != step && path_at(idle, other)->step &&
+            path_at(idle, other)->first_thread == path_at(idle, step)->first_thread)
+            return true;
+    return false;
+}
+
 /* Whether its step looks like one that only fetches work for another. */
 static bool may_fetch(const struct idle_paths *idle, uint32_t node)
 {
     const struct path *path = path_at(idle, node), *loop = path_at(idle, loop_of(idle, node));
-    if (!path->step || loop->step_count < 2 ||
+    if (!path->step || !path->waits_in || !has_other_step(idle, path->step) ||
         (path->kind == WAIT_IO && !(path->is_opening && is_routine(idle, node))))
         return false;
     bool calls_nothing_else = path_at(idle, path->step)->own_count == path->own_depth - loop->own_depth;

@@ -24,8 +24,8 @@ enum { CAUSE_MAX_WAY = 4 };
 
 struct call_cause {
     enum cause_kind kind;
-    uint32_t
-        function;    /* the innermost single call that holds most of the extra time, or the one that waits */
+    /* The one that waits, or the innermost single call that holds most of the extra time. */
+    uint32_t function;
     uint32_t caller; /* the nearest of the program's own around that, or CALL_NO_FUNCTION */
     /* The calls on the way there that the median call lacks, from the outermost. */
     uint32_t way[CAUSE_MAX_WAY];

@@ -1,5 +1,6 @@
 #include "decoder/report/calls/calls_slowest.h"
 
+#include "decoder/base/text.h"
 #include "decoder/base/units.h"
 #include "decoder/report/calls/calls_words.h"
 #include "decoder/report/calls/wait_words.h"
@@ -63,19 +64,27 @@ static void append_whole_call(GString *text, const struct call_slowest *slowest,
         g_string_append_printf(text, " [%s]", calls_ending_words(call->ending));
 }
 
-static void append_place(GString *text, const struct call_slowest *slowest, const struct call_cause *cause)
+/* A lock's site is known even in a function that was not measured. */
+static void append_place(GString *text, const struct call_slowest *slowest, const struct call_cause *cause,
+                         bool with_line)
 {
+    struct symbols *symbols = slowest->profile->symbols;
+    const struct frame *site = wait_lock_site(&cause->wait, symbols);
     bool is_own = call_functions_get(&slowest->numbered, cause->function)->is_own;
-    if (cause->caller != CALL_NO_FUNCTION && (cause->wait.lock || cause->kind == CAUSE_NOT_KEPT) && !is_own) {
-        g_string_append(text, name_of(slowest, cause->caller));
-        return;
-    }
-    if (cause->caller != CALL_NO_FUNCTION)
-        g_string_append_printf(text, "%s > ", name_of(slowest, cause->caller));
-    g_string_append(text, name_of(slowest, cause->function));
+    bool has_caller = cause->caller != CALL_NO_FUNCTION;
+    const struct frame *own =
+        site ? site : frame_of(slowest, is_own || !has_caller ? cause->function : cause->caller);
+    if (cause->wait.lock || cause->kind == CAUSE_NOT_KEPT || !has_caller)
+        g_string_append(text, symbols_short_name(symbols, own->function));
+    else
+        g_string_append_printf(text, "%s > %s", name_of(slowest, cause->caller),
+                               name_of(slowest, cause->function));
+    if (with_line && own->file && own->line)
+        g_string_append_printf(text, " (%s:%u)", text_base_name(own->file), own->line);
 }
 
-static void append_cause(GString *text, const struct call_slowest *slowest, const struct call_cause *cause)
+static void append_cause(GString *text, const struct call_slowest *slowest, const struct call_cause *cause,
+                         bool with_line)
 {
     static const char *const kinds[] = {
         [CAUSE_CALLEES] = "work", [CAUSE_OWN_TIME] = "own time", [CAUSE_NOT_KEPT] = "unknown,"};
@@ -85,7 +94,7 @@ static void append_cause(GString *text, const struct call_slowest *slowest, cons
         g_string_append(text, kinds[cause->kind]);
     bool is_placed = cause->wait.lock && !cause->wait.variable; /* its name says where it is taken */
     if (!wait_is_imposed(cause->wait.kind) && !is_placed)
-        append_place(g_string_append(text, " in "), slowest, cause);
+        append_place(g_string_append(text, " in "), slowest, cause, with_line);
 }
 
 static void append_way(GString *text, const struct call_slowest *slowest, const struct cause_group *group)
@@ -159,7 +168,7 @@ static void print_evidence(const struct call_slowest *slowest, const struct caus
 static void print_cause(const struct call_slowest *slowest, const struct cause_group *group, size_t number)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    append_cause(text, slowest, &group->slowest->cause);
+    append_cause(text, slowest, &group->slowest->cause, true);
     text->str[0] = g_ascii_toupper(text->str[0]);
     terminal_paragraph(STYLE_WARNING, "%zu. %s: %s call%s, %s lost", number, text->str,
                        units_count((double)group->calls).text, units_plural((double)group->calls),
@@ -197,7 +206,7 @@ static void print_list(const struct call_slowest *slowest)
         table_add_cell(table, STYLE_DIM, "%.6f", (double)call->start / 1e9);
         append_call(g_string_truncate(text, 0), slowest, slow_call_whole(call));
         table_add_cell(table, STYLE_PLAIN, "%s", text->str);
-        append_cause(g_string_truncate(text, 0), slowest, &call->cause);
+        append_cause(g_string_truncate(text, 0), slowest, &call->cause, false);
         table_add_cell(table, STYLE_PLAIN, "%s", call->is_slow ? text->str : "");
     }
     terminal_newline();

@@ -251,6 +251,18 @@ static void test_loop_that_never_rests_has_no_idle_wait(void **state)
     assert_waits("fetch>poll main>fsync ", "", "handle");
 }
 
+static void test_outermost_calls_of_two_threads_are_not_one_loop(void **state)
+{
+    (void)state;
+    for (size_t turn = 0; turn < TURNS; turn++) {
+        thread = 0;
+        handle(turn, "poll", false);
+        thread = 1;
+        work("compress", 100 * US);
+    }
+    assert_waits("fetch>poll ", "", "handle");
+}
+
 static void test_preemption_is_no_finding(void **state)
 {
     (void)state;
@@ -304,6 +316,7 @@ int main(void)
         TEST(test_queue_is_idle_though_it_costs_more_than_the_jobs),
         TEST(test_read_that_opens_each_turn_is_idle_and_a_later_one_is_not),
         TEST(test_loop_that_never_rests_has_no_idle_wait),
+        TEST(test_outermost_calls_of_two_threads_are_not_one_loop),
         TEST(test_preemption_is_no_finding),
         TEST(test_preemption_is_one_cause_and_hides_no_other),
     };
