@@ -114,6 +114,13 @@ static bool is_repeated(const struct idle_paths *idle, uint32_t node)
     return all_calls(idle, node) >= (uint64_t)LEAST_REPEATS * MAX(path_at(idle, node)->threads, 1);
 }
 
+/* On this very path, where all the calls that left no events may have been. */
+static bool recurs(const struct idle_paths *idle, uint32_t node)
+{
+    return is_repeated(idle, node) &&
+           node_at(idle, node)->figures.calls + profiled(idle, node)->figures.short_calls >= LEAST_REPEATS;
+}
+
 static uint64_t work_ns(const struct idle_paths *idle, uint32_t node)
 {
     uint64_t total_ns = node_at(idle, node)->figures.total_ns;
@@ -267,7 +274,7 @@ void idle_paths_judge(struct idle_paths *idle)
             is_outside_work(idle, node) || (path->step == loop->fetching_step && may_fetch(idle, node));
         /* What waits for work goes before any wait inside the work, however deep it is. */
         uint32_t depth = path->is_idle ? 1 : path->depth;
-        if (path->is_idle ? path->step || is_repeated(idle, node) : opens_each_turn(idle, node))
+        if (path->is_idle ? path->step || recurs(idle, node) : opens_each_turn(idle, node))
             loop->idle_depth = loop->idle_depth ? MIN(loop->idle_depth, depth) : depth;
     }
     for (uint32_t node = 1; node < idle->paths->len; node++) {

@@ -186,6 +186,25 @@ static uint64_t pause_at(size_t turn)
     return turn % 30 == 29 ? 500 * MS : 0;
 }
 
+/* As memcached's main thread does. */
+static void test_one_sleep_before_an_event_loop_is_not_its_wait_for_work(void **state)
+{
+    (void)state;
+    enter("main");
+    block("usleep", MS);
+    for (size_t turn = 0; turn < TURNS; turn++) {
+        enter_any("event_base_loop", true);
+        stay_off(WAIT_OTHER, 500 * MS);
+        work("on_timer", US);
+        leave(10);
+    }
+    thread = 1;
+    enter("maintain");
+    for (size_t turn = 0; turn < TURNS; turn++)
+        block("usleep", MS);
+    assert_waits("", "main>event_base_loop maintain>usleep main>usleep ", "");
+}
+
 static void test_event_loop_is_idle_and_a_poll_inside_its_work_is_not(void **state)
 {
     (void)state;
@@ -311,6 +330,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(test_holder_is_who_had_the_lock_longest_even_in_an_unwanted_thread),
         TEST(test_each_side_of_a_deadlock_names_the_other),
+        TEST(test_one_sleep_before_an_event_loop_is_not_its_wait_for_work),
         TEST(test_event_loop_is_idle_and_a_poll_inside_its_work_is_not),
         TEST(test_worker_is_idle_in_its_queue_and_not_in_a_pool),
         TEST(test_queue_is_idle_though_it_costs_more_than_the_jobs),
