@@ -36,6 +36,14 @@ def test_chosen_functions_are_counted_and_the_code_is_put_back_each_time(work, c
             assert "handle" not in expected or calls(recording)["handle"]["max_ns"] >= SLOW_NS
 
 
+def test_notes_say_that_it_began_late_and_nothing_of_a_heap_that_was_not_recorded(work, callers):
+    with serving(callers) as process:
+        recording = record_orders(work, process, "serve", flags=("--functions", "handle"))
+    text = libtrace("calls", recording).stdout
+    assert "after its start\n" in text and "detached at" in text
+    assert "heap" not in text.replace(str(work.path), "") and "shows as live" not in text
+
+
 @pytest.mark.parametrize("flags", [["-O2"], ["-O0"], ["-Os", "-fno-pie", "-no-pie"]], ids=lambda flags: flags[0])
 @pytest.mark.parametrize("threads", [["busy"] * 3 + ["handlers"], ["coroutines"]], ids=["threads", "coroutines"])
 def test_threads_that_are_inside_compute_the_same(work, flags, threads):

@@ -51,6 +51,11 @@ static struct short_text moment(const struct run_image *image, uint64_t microsec
     return units_duration((double)image->process.start_time + (double)microseconds * 1000);
 }
 
+static bool has_memory(const struct run_image *image)
+{
+    return image->image.identity.recorded & (RECORDED_HEAP | RECORDED_MAPPINGS);
+}
+
 static void remark_on_stop(struct remarks *remarks, const struct run_image *image)
 {
     static const char *const reasons[] = {
@@ -70,8 +75,8 @@ static void remark_on_stop(struct remarks *remarks, const struct run_image *imag
         number < G_N_ELEMENTS(reasons) ? reasons[number] : "for a reason unknown to this version";
     g_autofree char *cause = error ? g_strdup_printf(" (%s)", g_strerror(error)) : g_strdup("");
     g_autofree char *text =
-        g_strdup_printf("not recorded from %s on: %s%s; what it freed later shows as live",
-                        moment(image, image->state.stop_us).text, reason, cause);
+        g_strdup_printf("not recorded from %s on: %s%s%s", moment(image, image->state.stop_us).text, reason,
+                        cause, has_memory(image) ? "; what it freed later shows as live" : "");
     add_text(remarks, true, reason, text);
 }
 
@@ -83,7 +88,8 @@ static void remark_on_control(struct remarks *remarks, const struct run_image *i
     if (control_resets_of(state->control) > 0)
         add(remarks, false, "counted from the reset at %s", moment(image, state->reset_us).text);
     if (now == CONTROL_DETACHED)
-        add(remarks, false, "detached at %s; what it held then shows as live", changed.text);
+        add(remarks, false, "detached at %s%s", changed.text,
+            has_memory(image) ? "; what it held then shows as live" : "");
     else if (now == CONTROL_STOPPED && control_changes_of(state->control) == 0)
         add(remarks, false, "stopped from its start, so nothing is counted; see `libtrace control`");
     else if (now == CONTROL_STOPPED)
@@ -117,7 +123,10 @@ static void remark_on_ring(struct remarks *remarks, const struct run_image *imag
 static void remark_on_image(struct remarks *remarks, const struct run_image *image)
 {
     remarks->image = image;
-    if (process_facts_of(image)->was_attached)
+    if (process_facts_of(image)->was_attached && !has_memory(image))
+        add(remarks, false, "recording began %s after its start",
+            units_duration((double)image->process.earlier_ns).text);
+    else if (process_facts_of(image)->was_attached)
         add(remarks, false,
             "recording began %s after its start; the %s that it had in memory by then is in no figure of the "
             "heap",
