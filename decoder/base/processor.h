@@ -3,6 +3,8 @@
 #ifndef DECODER_BASE_PROCESSOR_H
 #define DECODER_BASE_PROCESSOR_H
 
+#include <stdbool.h>
+
 #include "decoder/base/span.h"
 
 enum { CODE_SECTION_COUNT = 4 };
@@ -27,6 +29,7 @@ struct processor {
     /* The slot of the GOT through which a call or jump that ends at `end` leads, perhaps by way of the PLT.
      * 0 if the bytes there are no such instruction. */
     uint64_t (*branch_slot)(const struct code_sections *code, uint64_t end);
+    bool (*branch_is_jump)(const struct code_sections *code, uint64_t end); /* of one that has a slot */
     /* Sets where the C calling convention has the result and the parameters, as far as their types tell. */
     void (*place_values)(struct prototype *prototype);
     const struct named_register *integer_arguments; /* up to one without a name */

@@ -72,6 +72,12 @@ const char *import_calls_find(const struct import_calls *calls, uint64_t end)
     return slot ? g_hash_table_lookup(calls->names, GSIZE_TO_POINTER(slot)) : NULL;
 }
 
+const char *import_calls_find_jump(const struct import_calls *calls, uint64_t end)
+{
+    const char *import = import_calls_find(calls, end);
+    return import && calls->processor->branch_is_jump(&calls->code, end) ? import : NULL;
+}
+
 void exports_add(GHashTable *names, struct elf_file *library, void *value)
 {
     struct dynamic_symbols table = dynamic_symbols_of(library);

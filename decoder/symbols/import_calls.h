@@ -22,6 +22,9 @@ void import_calls_add_own(struct import_calls *calls, struct elf_file *binary);
  * other bytes all but never spell the distance to an import. */
 const char *import_calls_find(const struct import_calls *calls, uint64_t end);
 
+/* The same, but NULL for a call. */
+const char *import_calls_find_jump(const struct import_calls *calls, uint64_t end);
+
 /* Adds the names of the functions that a library defines for others, each with `value`, unless they are
  * there. */
 void exports_add(GHashTable *names, struct elf_file *library, void *value);

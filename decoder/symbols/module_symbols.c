@@ -5,6 +5,7 @@
 
 #include "decoder/base/cursor.h"
 #include "decoder/symbols/prototypes.h"
+#include "decoder/symbols/ranges.h"
 #include "decoder/symbols/variable_types.h"
 
 struct module_symbols *module_symbols_new(const struct module *module, struct search *search,
@@ -130,4 +131,13 @@ const char *module_symbols_offset_name(const struct module_symbols *symbols, uin
 {
     g_autofree char *name = g_path_get_basename(symbols->module->path);
     return names_take(symbols->names, g_strdup_printf("%s+0x%" PRIx64, name, address));
+}
+
+uint64_t module_symbols_function_size(struct module_symbols *symbols, uint64_t address)
+{
+    enum { LONGEST_FUNCTION = 1 << 18 };
+    const GArray *starts = module_symbols_function_starts(symbols);
+    size_t next = addresses_up_to(starts, address);
+    return next < starts->len ? MIN(g_array_index(starts, uint64_t, next) - address, LONGEST_FUNCTION)
+                              : LONGEST_FUNCTION;
 }

@@ -51,4 +51,7 @@ const char *module_symbols_name(const struct module_symbols *symbols, uint64_t a
 const char *module_symbols_offset_name(const struct module_symbols *symbols,
                                        uint64_t address); /* "app+0x1a2b" */
 
+/* From this address to the next function, and no more than is worth searching. */
+uint64_t module_symbols_function_size(struct module_symbols *symbols, uint64_t address);
+
 #endif

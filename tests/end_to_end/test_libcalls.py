@@ -146,6 +146,14 @@ def test_tail_call_is_followed_through_functions_that_are_left_out(work):
     assert "from called_by_pointer is" in note
 
 
+@pytest.mark.parametrize("flags", [[], ["-fno-plt"]], ids=str)
+def test_note_on_tail_calls_leaves_out_static_constructors_and_leads_with_the_most_called(work, flags):
+    recording = work.record(work.build("calls/static_objects.cc", "-O2", *flags), record="calls")
+    assert libtrace("dump", recording).stdout.count("ended at a tail call") == 3
+    (note,) = tail_call_notes(recording)
+    assert "from compare, awaits_start is" in note
+
+
 NAMED_WAITS = {"reads_socket": "io", "reads_line": "io", "sleeps": "sleep", "polls": "poll",
                "awaits_condition": "condition"}
 
@@ -165,6 +173,20 @@ def test_waits_are_marked_as_guesses_where_cpu_time_may_not_be_read(work):
     waits = waits_of(work.record([work.build("calls/waits.c", "-O2"), "forbid"], record="libcalls"))
     guesses = {wait["caller"]: wait["kind"] for wait in waits if wait["longest"]["guessed"]}
     assert guesses.items() >= NAMED_WAITS.items() and "waits_deep_inside" not in guesses
+
+
+def test_a_wait_in_a_function_that_is_left_out_is_not_denied(work):
+    recording = work.record(work.build("calls/waits.c", "-O2"), record="libcalls", functions="main")
+    assert "their waits may be missed" in libtrace("calls", recording, "--waits").stdout
+
+
+def test_stripped_function_keeps_its_address_on_a_terminal_and_gets_no_advice_by_name(work):
+    program = work.build("calls/libcalls.c", "-O2", "-s", "-fno-builtin", "-lm", name="stripped-server")
+    recording = work.record(program, record="libcalls", min_time="1us")
+    name = report("calls", recording, "--sort", "total")["rows"][0]["function"]
+    table = libtrace("calls", recording, "--top", "0", env={"COLUMNS": 120}).stdout.split("Note:")[0]
+    assert all(f" {function} " in table for function in rows_of(recording) if "+0x" in function)
+    assert "+0x" in name and "--arguments" not in libtrace("calls", recording, "--slowest", name).stdout
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 #include "decoder/analysis/calls/call_gaps.h"
 
+#include "decoder/analysis/calls/cut_functions.h"
 #include "decoder/analysis/unmeasured/skipped_libraries.h"
 #include "decoder/analysis/unmeasured/unmeasured.h"
 
@@ -30,36 +31,9 @@ static void judge_skipped_libraries(const struct call_profile *profile, const st
     skipped_libraries_judge_times(counts, times, profile->symbols, &profile->recording->problems);
 }
 
-static void note_cut_functions(const struct call_profile *profile)
-{
-    enum { MOST_NAMED = 5 };
-    struct recording *recording = profile->recording;
-    GList *names = g_hash_table_get_keys(recording->cut_functions);
-    for (GList *item = names; item; item = item->next) {
-        const struct location *location =
-            interned_location(&recording->interned, GPOINTER_TO_UINT(item->data));
-        item->data = (void *)symbols_short_name(profile->symbols, symbols_name(profile->symbols, location));
-    }
-    names = g_list_sort(names, (GCompareFunc)strcmp);
-    g_autoptr(GString) text = g_string_new(NULL);
-    unsigned count = 0;
-    for (GList *item = names; item; item = item->next)
-        if (count++ < MOST_NAMED)
-            g_string_append_printf(text, "%s%s", text->len ? ", " : "", (const char *)item->data);
-    if (count > MOST_NAMED)
-        g_string_append_printf(text, " and %u more", count - MOST_NAMED);
-    if (count)
-        problems_add_note(
-            &recording->problems,
-            "the time of a tail call from %s is missing where it returned straight to code that is not "
-            "measured. To see it, build with -fno-optimize-sibling-calls.",
-            text->str);
-    g_list_free(names);
-}
-
 void call_gaps_find(struct call_profile *profile, bool is_whole)
 {
-    note_cut_functions(profile);
+    cut_functions_note(profile);
     struct counts counts;
     counts_read(&counts, profile->recording);
     unmeasured_explain(&counts, profile->symbols, &profile->recording->problems);

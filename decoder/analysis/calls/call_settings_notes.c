@@ -14,7 +14,8 @@ static void note_unmatched_globs(struct recording *recording, enum setting setti
             problems_add_note(
                 &recording->problems,
                 "--%s '%s' matched no function in the measured modules. A glob must match a whole "
-                "name: write '*part*' for a part of one. A function that was inlined has no calls.",
+                "name: write '*part*' for a part of one. A function that was inlined has no calls, and one "
+                "in a system library needs --modules.",
                 setting_flag(setting), text);
     }
 }
@@ -66,7 +67,8 @@ void call_settings_note(const struct call_profile *profile)
     if (recording->settings.text[SETTING_FUNCTIONS])
         problems_add_note(
             &recording->problems,
-            "only --functions '%s' were measured: the time of others is in their callers' self time",
-            recording->settings.text[SETTING_FUNCTIONS]);
+            "only --functions '%s' were measured: the time of others is in their callers' self time%s",
+            recording->settings.text[SETTING_FUNCTIONS],
+            recording->contents & CONTENT_LIBCALLS ? ", and their waits may be missed, but for locks" : "");
     note_short_calls(profile);
 }

@@ -4,9 +4,8 @@
 
 #include "decoder/symbols/import_calls.h"
 #include "decoder/symbols/module_symbols.h"
-#include "decoder/symbols/ranges.h"
 
-enum { LONGEST_FUNCTION = 1 << 16, INPUT_RANK = 3 };
+enum { INPUT_RANK = 3 };
 
 bool waiting_import_is_input(const char *name)
 {
@@ -34,15 +33,12 @@ const char *waiting_import_of(struct symbols *symbols, const struct location *fu
         function->module ? symbols_module(symbols, function->module, false) : NULL;
     if (!module || !module->files.binary)
         return NULL;
-    const GArray *starts = module_symbols_function_starts(module);
-    size_t next = addresses_up_to(starts, function->address);
-    uint64_t size =
-        next < starts->len ? g_array_index(starts, uint64_t, next) - function->address : UINT64_MAX;
+    uint64_t size = module_symbols_function_size(module, function->address);
     struct import_calls calls;
     import_calls_init(&calls, module->files.binary);
     const char *best = NULL;
     unsigned best_rank = 0;
-    for (uint64_t offset = 1; offset <= MIN(size, LONGEST_FUNCTION); offset++) {
+    for (uint64_t offset = 1; offset <= size; offset++) {
         const char *import = import_calls_find(&calls, function->address + offset);
         if (import && rank_of(import) > best_rank)
             best_rank = rank_of(best = import);

@@ -4,10 +4,9 @@
 #include "decoder/base/text.h"
 #include "decoder/symbols/import_calls.h"
 #include "decoder/symbols/module_symbols.h"
-#include "decoder/symbols/ranges.h"
 #include "decoder/symbols/symbols.h"
 
-enum { LEAST_CPU_US = 10000, MOST_NAMED = 3, LONGEST_FUNCTION = 1 << 18 };
+enum { LEAST_CPU_US = 10000, MOST_NAMED = 3 };
 
 /* What measured code may cost, in nanoseconds. All are on the slow side, which keeps the note rare. */
 #define NS_PER_BYTE 0.25
@@ -95,13 +94,12 @@ static bool is_mostly_unexplained(struct inquiry *inquiry)
     return 2 * explained_ns < 1000 * (double)inquiry->counts->cpu_us;
 }
 
-static void weigh_function(struct inquiry *inquiry, const struct import_calls *calls, const GArray *starts,
-                           const struct self_time *time)
+static void weigh_function(struct inquiry *inquiry, const struct import_calls *calls,
+                           struct module_symbols *module, const struct self_time *time)
 {
     uint64_t start = time->function->address;
-    size_t next = addresses_up_to(starts, start);
-    uint64_t size = next < starts->len ? g_array_index(starts, uint64_t, next) - start : LONGEST_FUNCTION;
-    for (uint64_t offset = 1; offset <= MIN(size, LONGEST_FUNCTION); offset++) {
+    uint64_t size = module_symbols_function_size(module, start);
+    for (uint64_t offset = 1; offset <= size; offset++) {
         const char *import = import_calls_find(calls, start + offset);
         struct library *library = import ? g_hash_table_lookup(inquiry->exports, import) : NULL;
         if (library && library->credited != time) {
@@ -118,7 +116,7 @@ static void weigh_functions(struct inquiry *inquiry, struct module_symbols *modu
     for (guint i = 0; i < times->len; i++) {
         const struct self_time *time = &g_array_index(times, struct self_time, i);
         if (time->function->module == module->module && time->ns > 0)
-            weigh_function(inquiry, &calls, module_symbols_function_starts(module), time);
+            weigh_function(inquiry, &calls, module, time);
     }
     import_calls_deinit(&calls);
 }

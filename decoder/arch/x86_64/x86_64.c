@@ -48,11 +48,18 @@ static uint64_t branch_slot(const struct code_sections *code, uint64_t end)
     return uses_slot(branch) ? end + branch.distance : 0;
 }
 
+static bool branch_is_jump(const struct code_sections *code, uint64_t end)
+{
+    struct branch branch = read_branch(code, 0, end);
+    return branch.second == JUMP || branch.second == JUMP_BY_SLOT;
+}
+
 const struct processor x86_64_processor = {
     .elf_machine = EM_X86_64,
     .relative_relocation = R_X86_64_RELATIVE,
     .absolute_relocation = R_X86_64_64,
     .branch_slot = branch_slot,
+    .branch_is_jump = branch_is_jump,
     .place_values = system_v_place_values,
     .integer_arguments = system_v_integer_arguments,
     .integer_result = {"rax", SYSTEM_V_RAX},

@@ -13,14 +13,15 @@ struct columns {
 /* A narrow terminal keeps its width for the names, and for what the rows are ranked by. */
 static struct columns columns_for(const struct call_profile *profile, enum call_order order)
 {
-    enum { WIDTH_FOR_SPREAD = 100, WIDTH_FOR_ALLOCATIONS = 120, WIDTH_FOR_ALL = 140 };
+    enum { WIDTH_FOR_SPREAD = 100, WIDTH_FOR_ALLOCATIONS = 120, WIDTH_FOR_ALL = 140, COUNT_WIDTH = 10 };
 
     bool by_heap = order == CALL_ORDER_ALLOCATIONS || order == CALL_ORDER_BYTES;
-    size_t width = terminal_width();
+    bool has_long_calls = profile->totals.short_calls > 0, has_aborted = profile->totals.aborted > 0;
+    size_t width = terminal_width() - COUNT_WIDTH * ((size_t)has_long_calls + has_aborted);
     bool extremes_fit = width >= (profile->totals.allocations ? WIDTH_FOR_ALL : WIDTH_FOR_ALLOCATIONS);
     return (struct columns){
-        .long_calls = profile->totals.short_calls > 0,
-        .aborted = profile->totals.aborted > 0,
+        .long_calls = has_long_calls,
+        .aborted = has_aborted,
         .min = order == CALL_ORDER_MIN || extremes_fit,
         .median = order == CALL_ORDER_MEDIAN || width >= WIDTH_FOR_SPREAD,
         .p99 = order == CALL_ORDER_P99 || width >= WIDTH_FOR_SPREAD,

@@ -133,6 +133,8 @@ static void append_own_time(GString *text, const struct call_slowest *slowest,
         g_string_append(text, "; short callees included");
     if (group->import)
         g_string_append_printf(text, "; its code calls %s, and may have waited there", group->import);
+    else if (slowest->has_library_calls && slowest->profile->recording->settings.text[SETTING_FUNCTIONS])
+        g_string_append(text, "; it may have waited in a function that --functions left out");
     else if (slowest->has_library_calls)
         g_string_append(text, "; no wait seen there");
     else if (group->is_unexplained)
@@ -144,9 +146,9 @@ static void print_evidence(const struct call_slowest *slowest, const struct caus
     const struct call_cause *cause = &group->slowest->cause;
     const struct call_figures *figures = &cause->figures;
     g_autoptr(GString) text = g_string_new(NULL);
+    append_way(text, slowest, group);
     if (cause->wait.lock)
         wait_append_holder(g_string_append(text, "; "), &cause->wait, slowest->profile->symbols);
-    append_way(text, slowest, group);
     if (cause->kind == CAUSE_CALLEES)
         append_callees(text, slowest, cause);
     else if (cause->kind == CAUSE_OWN_TIME)
@@ -186,9 +188,12 @@ static void print_advice(const struct call_slowest *slowest, const GPtrArray *ca
     if (!slowest->has_library_calls)
         terminal_paragraph(STYLE_DIM, "Own time includes library calls, waits and preemption: record with "
                                       "--record calls,libcalls to tell them apart.");
-    if (!slow_call_whole(slowest->calls->pdata[0])->values && slowest->profile->recording->directories->len)
+    const struct call_part *first = slow_call_whole(slowest->calls->pdata[0]);
+    /* No glob can choose a function that has no name. */
+    if (!first->values && frame_of(slowest, first->function)->is_named &&
+        slowest->profile->recording->directories->len)
         terminal_paragraph(STYLE_DIM, "To see which calls they were, record with --arguments '%s'.",
-                           name_of(slowest, slow_call_whole(slowest->calls->pdata[0])->function));
+                           name_of(slowest, first->function));
 }
 
 static void print_list(const struct call_slowest *slowest)

@@ -76,7 +76,7 @@ void calls_print_waits(const struct call_waits *waits, size_t limit)
         print_rows(waits, 0, waits->delaying_count, limit);
         print_holders(waits, limit);
     } else {
-        terminal_line(STYLE_HEADING, "No wait delayed work.");
+        terminal_line(STYLE_HEADING, "No wait that delayed work was seen.");
     }
     if (idle_count) {
         terminal_newline();
