@@ -55,6 +55,15 @@ def test_block_counts_once_under_each_allocator(work, variables):
         assert figures == [1000, 1000 * (empty + size), 0]
 
 
+@pytest.mark.parametrize("allocator", ["pymalloc", "malloc"])
+def test_sampled_estimate_counts_each_block_once(work, allocator):
+    """About 2,000 samples on each line, so a quarter is over ten standard deviations."""
+    script = "for i in range(40000):\n a = bytes(167 + i % 2)\n b = bytes(967) if i % 5 == 0 else a"
+    recording = work.record([*PYTHON, "-c", script], env={"PYTHONMALLOC": allocator}, record="scripts", sample="4K")
+    rows = report("heap", recording, "--min-size", "100")["rows"]
+    assert [total(rows, ("<string>", line), "bytes") for line in (2, 3)] == pytest.approx([8e6, 8e6], rel=0.25)
+
+
 def test_scripts_own_hooks_and_tracemalloc_keep_working(work):
     rows = report("heap", record(work, "counted.py", "hooks"))["rows"]
     assert "counted.py:{1}".format(*at("counted.py", "small")) in work.last.stdout

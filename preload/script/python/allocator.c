@@ -1,14 +1,19 @@
 #include "preload/script/python/allocator.h"
 
+#include <string.h>
+
 #include "preload/base/allocation_hook.h"
 #include "preload/rewrite/entry_patch.h"
 #include "preload/script/python/interpreter.h"
 #include "preload/script/python/stack.h"
 #include "recorder/leaks/anchor.h"
 
+enum { PYMALLOC_SIZE_MAX = 512, PYMALLOC_LEAST_ARENA = 256 << 10 };
+
 /* Ours take the context of those that they call. A thread may then meet any mixture of old and new words. */
 static struct python_allocator originals[DOMAIN_COUNT];
 static bool is_wrapped[DOMAIN_COUNT];
+static size_t pooled_size_max; /* 0 unless we call pymalloc */
 static struct python_arena_allocator original_arenas;
 static int (*original_print_statistics)(void *stream);
 
@@ -32,13 +37,21 @@ static ALWAYS_INLINE void *recorded(struct caller caller, void *block, size_t si
     return block;
 }
 
-static ALWAYS_INLINE void *allocate(const struct python_allocator *original, struct caller caller,
-                                    void *context, size_t size)
+static __attribute__((noinline)) void *allocate_recorded(void *context, size_t size,
+                                                         const struct python_allocator *original)
 {
     uint64_t countdown = hide();
     void *block = original->malloc(context, size);
     unhide(countdown);
-    return recorded(caller, block, size);
+    return recorded(CALLER(), block, size);
+}
+
+/* A block that is not sampled and that pymalloc serves itself needs no hiding. */
+static ALWAYS_INLINE void *allocate(const struct python_allocator *original, void *context, size_t size)
+{
+    if (size - 1 < pooled_size_max && sampling_skips(size))
+        return original->malloc(context, size);
+    return allocate_recorded(context, size, original);
 }
 
 static ALWAYS_INLINE void *allocate_zeroed(const struct python_allocator *original, struct caller caller,
@@ -84,7 +97,7 @@ static ALWAYS_INLINE void release(const struct python_allocator *original, void 
 #define DEFINE_WRAPPERS(name, domain)                                               \
     static void *name##_malloc(void *context, size_t size)                          \
     {                                                                               \
-        return allocate(&originals[domain], CALLER(), context, size);               \
+        return allocate(&originals[domain], context, size);                         \
     }                                                                               \
     static void *name##_calloc(void *context, size_t count, size_t size)            \
     {                                                                               \
@@ -115,12 +128,17 @@ static const struct python_allocator wrappers[DOMAIN_COUNT] = {
     [DOMAIN_OBJECT] = {NULL, objects_malloc, objects_calloc, objects_realloc, objects_free},
 };
 
-/* An arena that is asked for inside our wrappers is pymalloc's, and its freed blocks are no roots. Others
- * hold Python's frames. */
+/* The freed blocks in pymalloc's arenas are no roots, but Python's frames come from here too. Where the size
+ * alone must tell them apart, the heap is sampled, and a scan then allows for blocks that it does not know.
+ */
 static void *allocate_arena(void *context, size_t size)
 {
+    if (!recording_hidden_depth && !(sampling_interval && size >= PYMALLOC_LEAST_ARENA))
+        return original_arenas.allocate(context, size);
+    uint64_t countdown = hide();
     void *arena = original_arenas.allocate(context, size);
-    if (arena && recording_hidden_depth)
+    unhide(countdown);
+    if (arena)
         anchor_note_allocator_range(arena, size);
     return arena;
 }
@@ -177,9 +195,11 @@ static void wrap_domain(enum python_domain domain)
 
 void python_allocator_wrap(void)
 {
-    bool has_only_its_own = python.api.allocator_name() != NULL;
+    const char *name = python.api.allocator_name();
+    if (name || !is_wrapped[DOMAIN_OBJECT])
+        pooled_size_max = name && strcmp(name, "pymalloc") == 0 ? PYMALLOC_SIZE_MAX : 0;
     for (enum python_domain domain = 0; domain < DOMAIN_COUNT; domain++)
-        if (has_only_its_own || !is_wrapped[domain])
+        if (name || !is_wrapped[domain])
             wrap_domain(domain);
     wrap_arenas();
 }
