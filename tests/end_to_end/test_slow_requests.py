@@ -78,6 +78,10 @@ def test_report_leads_with_the_requests(request, name):
     assert report("report", request.getfixturevalue(name), complete=None)["slow_calls"]["function"] == "handle_request"
 
 
+def test_report_says_why_the_time_lost_may_be_less_than_the_slowest_call(whole):
+    assert ", not counting preemption." in libtrace("report", whole).stdout
+
+
 def test_waits_that_delayed_requests_are_apart_from_the_idle_loops(whole):
     result = report("calls", whole, "--waits")
     delaying = {(row["lock"] or row["function"], row["caller"]): row for row in result["waits"]}
