@@ -261,7 +261,7 @@ static void print_outlier(const struct profiles *profiles, const char *const *op
         STYLE_PLAIN,
         "  %s of its %s calls lost %s%s. For the cause%s:", units_count((double)outlier->slow_calls).text,
         units_count((double)function->figures.calls).text, units_duration((double)outlier->lost_ns).text,
-        profiles->calls->recording->contents & CONTENT_LIBCALLS ? ", not counting preemption" : "",
+        profiles->recording->contents & CONTENT_LIBCALLS ? ", not counting preemption" : "",
         units_plural((double)outlier->slow_calls));
     const struct next_step step = outlier_step(profiles);
     g_autofree char *command = step_text(&step, operands);
