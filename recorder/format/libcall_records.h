@@ -2,8 +2,8 @@
  * that is defined here. Frames and modules are ids of stack_records.h, and 0 where there is none.
  *
  * Definitions:
- *   FUNCTION       frame, module, address, name   a function as another module calls it; the name may be
- * empty STATIC_LOCK    frame, module, address         a lock in a module's data
+ *   FUNCTION       frame, module, address, name   as another module calls it; the name may be empty
+ *   STATIC_LOCK    frame, module, address         a lock in a module's data
  *
  * Events, each after a time record:
  *   WAIT           span, nanoseconds, signs, function
