@@ -70,7 +70,7 @@ def test_plugins_with_different_luas_take_turns_at_one_address(work, host):
     plugins = [host(lua, "dynamic", "-shared", "-fPIC") for lua in INTERPRETERS * 2]
     command = [work.build("scripts/loader.c"), "libraries", SCRIPTS / "plain.lua", *plugins]
     rows = stacks(work.record_unharmed(command, record="scripts"))
-    assert made_at(rows, at("plain.lua", "a closure")) == 6 * 51
+    assert made_at(rows, at("plain.lua", "a closure")) == 2 * sum(map(closure_blocks, INTERPRETERS))
 
 
 @each_lua
