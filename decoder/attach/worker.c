@@ -31,7 +31,6 @@ static void note_interrupt(int number)
 static G_NORETURN void work(worker_job *job, void *context)
 {
     setsid();
-    syscall(314, 0, (uint64_t[7]){56, 0, 0, 100000}, 0);
     tracee_wake_at_stops();
     struct error error = {{0}};
     shared->is_done = job(context, &error);
