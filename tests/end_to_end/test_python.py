@@ -199,7 +199,7 @@ def test_every_view_has_the_line(work):
     libtrace("html", recording, "-o", work.path / "page.html")
     for form in "folded", "pprof":
         libtrace("export", recording, "--format", form, "-o", work.path / form)
-    assert b"<module>;fill_large " in (work.path / "folded").read_bytes()
+    assert f";fill_large (counted.py:{line}) " in (work.path / "folded").read_text()
     assert b"counted.py" in gzip.decompress((work.path / "pprof").read_bytes())
 
 

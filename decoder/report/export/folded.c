@@ -7,7 +7,7 @@
 
 struct folder {
     FILE *out;
-    GHashTable *names; /* a function's own name -> as it is written */
+    GHashTable *names; /* a function's own name, or a frame of Python's -> as it is written */
     GPtrArray *stack;  /* from the innermost */
 };
 
@@ -22,13 +22,24 @@ static void folder_deinit(struct folder *folder)
     g_ptr_array_unref(folder->stack);
 }
 
+/* Each of Python's files has a <module>, and many an __init__. This is py-spy's form. */
+static bool is_named_with_line(const struct frame *frame)
+{
+    return frame->kind == LOCATION_SCRIPT && frame->file && g_str_has_suffix(frame->file, ".py");
+}
+
 /* The format has no way to escape its separator. */
 static void add_frame(struct folder *folder, const struct frame *frame)
 {
-    char *name = g_hash_table_lookup(folder->names, frame->function);
+    bool has_line = is_named_with_line(frame);
+    gconstpointer key = has_line ? (gconstpointer)frame : frame->function;
+    char *name = g_hash_table_lookup(folder->names, key);
     if (!name) {
-        name = g_strdelimit(text_printable(frame->function), ";", ':');
-        g_hash_table_insert(folder->names, (gpointer)frame->function, name);
+        g_autofree char *text = has_line ? g_strdup_printf("%s (%s:%u)", frame->function,
+                                                           text_base_name(frame->file), frame->line)
+                                         : g_strdup(frame->function);
+        name = g_strdelimit(text_printable(text), ";", ':');
+        g_hash_table_insert(folder->names, (gpointer)key, name);
     }
     g_ptr_array_add(folder->stack, name);
 }

@@ -1,0 +1,68 @@
+"""What the first screen says of a Python program, and what it must not."""
+import pytest
+from running import tell
+from support import libtrace, report
+from test_attach import attach, serving
+from test_python import PYTHON, SOURCES, at
+from test_scripts import place
+
+PARTS = 400
+PART = """
+import sys
+sys.__dict__.setdefault("tables", []).append(bytes(100_000))
+[str(number) for number in range(300)]
+"""
+
+
+@pytest.fixture
+def package(work):
+    folder = work.path / "site-packages"
+    folder.mkdir()
+    for number in range(PARTS):
+        (folder / f"part_{number}.py").write_text(PART)
+    (folder / "whole.py").write_text("".join(f"import part_{number}\n" for number in range(PARTS)))
+    (folder / "loses.py").write_text("import ctypes\nfor _ in range(100): ctypes.CDLL(None).malloc(1000)")
+    return {"PYTHONPATH": str(folder)}
+
+
+@pytest.mark.parametrize("action, leaks", [("import", False), ("reload", True)])
+def test_sampled_import_is_no_leak_but_a_reload_can_be(work, package, action, leaks):
+    recording = work.record([*PYTHON, SOURCES / "imports.py", action], record="scripts", sample="16K", env=package,
+                            status=-9)
+    findings = report("report", recording)["heap"]["findings"]
+    alarms = [place(found["frames"][0]) for found in findings if found["kind"] == "growth" and found["warning"]]
+    assert alarms == [at("imports.py", action)] * leaks
+
+
+def test_what_an_import_loses_is_said_to_be_lost_once(work, package):
+    text = libtrace("leaks", work.record([*PYTHON, "-c", "import loses"], record="scripts,leaks", env=package)).stdout
+    assert "lost them as they loaded" in text and "were freed at" not in text
+
+
+HOARD = """
+import sys
+earlier, kept = b"x" * (80 << 20), [None] * 1000
+print(0, flush=True)
+for _ in sys.stdin:
+    kept[:] = [bytes(2000) for _ in range(2000)]
+    del kept[::2]
+    print(1, flush=True)
+"""
+
+
+def test_malloc_is_not_named_as_a_holder_after_an_attach(work):
+    with serving(*PYTHON, "-c", HOARD) as process:
+        tell(process, "work")
+        recording = attach(work, process.pid, "--record", "scripts")
+        tell(process, "work")
+        row = report("leaks", recording, "--sort", "held", complete=False)["rows"][0]
+    assert row["held_blocks"] >= 1000 and "libc.so" not in (row["held_by"][0]["module"] or "")
+
+
+def test_memory_from_before_an_attach_is_no_riddle(work):
+    with serving(*PYTHON, "-c", HOARD) as process:
+        recording = attach(work, process.pid, "--record", "scripts", "--sample", "64K")
+        tell(process, "work")
+        libtrace("control", recording, "detach")
+    text = libtrace("report", recording).stdout
+    assert "Resident size" in text and "far above" not in text
