@@ -1,6 +1,6 @@
 """What the first screen says of a Python program, and what it must not."""
 import pytest
-from running import tell
+from running import started, tell
 from support import libtrace, report
 from test_attach import attach, serving
 from test_python import PYTHON, SOURCES, at
@@ -39,30 +39,33 @@ def test_what_an_import_loses_is_said_to_be_lost_once(work, package):
     assert "lost them as they loaded" in text and "were freed at" not in text
 
 
-HOARD = """
-import sys
-earlier, kept = b"x" * (80 << 20), [None] * 1000
-print(0, flush=True)
-for _ in sys.stdin:
-    kept[:] = [bytes(2000) for _ in range(2000)]
-    del kept[::2]
-    print(1, flush=True)
-"""
-
-
 def test_malloc_is_not_named_as_a_holder_after_an_attach(work):
-    with serving(*PYTHON, "-c", HOARD) as process:
-        tell(process, "work")
+    with serving(*PYTHON, SOURCES / "hoards.py") as process:
         recording = attach(work, process.pid, "--record", "scripts")
         tell(process, "work")
         row = report("leaks", recording, "--sort", "held", complete=False)["rows"][0]
-    assert row["held_blocks"] >= 1000 and "libc.so" not in (row["held_by"][0]["module"] or "")
+    assert place(row["frames"][0]) == at("hoards.py", "kept")
+    assert "libc.so" not in (row["held_by"][0]["module"] or "")
 
 
 def test_memory_from_before_an_attach_is_no_riddle(work):
-    with serving(*PYTHON, "-c", HOARD) as process:
+    with serving(*PYTHON, SOURCES / "hoards.py") as process:
         recording = attach(work, process.pid, "--record", "scripts", "--sample", "64K")
         tell(process, "work")
         libtrace("control", recording, "detach")
     text = libtrace("report", recording).stdout
     assert "Resident size" in text and "far above" not in text
+
+
+def test_ended_threads_are_not_said_to_run_and_a_cut_command_is_marked(work):
+    script = ("import os, sys, threading\n"
+              "if not os.fork(): os.kill(os.getpid(), 9)\n"
+              "os.wait()\n"
+              "for _ in range(5): thread = threading.Thread(target=bytes, args=[999]); thread.start(); thread.join()\n"
+              "print(0, flush=True); sys.stdin.read()")
+    recording = work.new_recording()
+    with started([*PYTHON, "-c", script], recording, record="scripts") as process:
+        process.stdout.readline()
+        lines = libtrace("report", recording).stdout.splitlines()
+    assert lines[1].startswith("Still running") and lines[1].endswith(" threads so far).")
+    assert "SIGKILL" in lines[2] and lines[2].endswith("…")

@@ -2,6 +2,7 @@
 
 #include "decoder/analysis/heap/growth_curve.h"
 #include "decoder/analysis/heap/heap_runtime.h"
+#include "decoder/analysis/heap/script_ranks.h"
 
 /* The least evidence: of work, of time, and in a sampled recording of bytes, in intervals. */
 enum { MIN_ALLOCATIONS = 2000, MIN_TIME_NS = 1000 * 1000 * 1000, MIN_SAMPLES = 10, MIN_CHANGES = 4 };
@@ -21,12 +22,14 @@ struct judged {
     uint32_t site;
     const struct growth_clock *clock;
     struct curve_verdict verdict;
+    bool is_import;
     bool has_evidence;
     struct heap_growth growth;
 };
 
 struct growth_judge {
     const struct heap_profile *profile;
+    struct script_ranks *ranks; /* for each stack */
     struct growth_clock clocks[GROWTH_MEASURE_COUNT];
     bool has_ended;            /* no process runs */
     GArray *rising;            /* struct judged; its growth is 0 once other stacks have explained it */
@@ -78,10 +81,22 @@ static const struct growth_point *point_in(const struct judged *judged, double s
                            rise->from->position + share * (rise->to->position - rise->from->position));
 }
 
+bool growth_is_import(const struct growth_judge *judge, const uint32_t *sites, size_t count)
+{
+    double lead = 0;
+    for (size_t index = 0; index < count; index++) {
+        const struct heap_site *site = heap_profile_site(judge->profile, sites[index]);
+        lead += judge->ranks[site->stack].is_import ? site->cost.bytes : -site->cost.bytes;
+    }
+    return lead > 0;
+}
+
 /* A server soon repeats itself. A compiler, or a program that is starting, does not. Sampling meets old
- * stacks for the first time all through a run, and so cannot tell. */
+ * stacks for the first time all through a run, and so cannot tell, unless the stack is an import. */
 static bool reaches_new_code(const struct heap_profile *profile, const struct judged *judged)
 {
+    if (judged->is_import)
+        return true;
     const struct growth_point *middle = point_in(judged, 0.5), *later = point_in(judged, 0.75),
                               *end = judged->verdict.to;
     return !profile->sample_interval && MIN(later->stacks - middle->stacks, end->stacks - later->stacks) >=
@@ -185,9 +200,11 @@ static struct heap_growth growth_from(const struct growth_judge *judge, const st
 static struct judged find_rise(const struct growth_judge *judge, const uint32_t *sites, size_t count)
 {
     struct judged judged = {.site = sites[0], .clock = &judge->clocks[GROWTH_BY_WORK]};
+    judged.is_import = growth_is_import(judge, sites, count);
     judged.verdict = judge_shape(judge, judged.clock, sites, count);
     if (!has_evidence(judge, &judged)) {
-        struct judged timed = {.site = sites[0], .clock = &judge->clocks[GROWTH_BY_TIME]};
+        struct judged timed = judged;
+        timed.clock = &judge->clocks[GROWTH_BY_TIME];
         timed.verdict = judge_shape(judge, timed.clock, sites, count);
         if (!has_evidence(judge, &timed))
             return judged.verdict.shape == CURVE_LEVELLED ? judged : timed;
@@ -285,6 +302,7 @@ struct growth_judge *growth_judge_new(const struct heap_profile *profile)
 {
     struct growth_judge *judge = g_new0(struct growth_judge, 1);
     judge->profile = profile;
+    judge->ranks = script_ranks_new(&profile->recording->interned);
     for (enum growth_measure measure = 0; measure < GROWTH_MEASURE_COUNT; measure++)
         growth_clock_init(&judge->clocks[measure], profile, measure);
     judge->has_ended = true;
@@ -307,6 +325,7 @@ void growth_judge_free(struct growth_judge *judge)
 {
     g_array_unref(judge->rising);
     number_map_deinit(&judge->numbers);
+    g_free(judge->ranks);
     g_free(judge);
 }
 

@@ -34,6 +34,9 @@ struct heap_growth growth_of_site(const struct growth_judge *judge, uint32_t sit
 /* Sees a leak that is spread thinly over many stacks, and one that a large cache on the same line hides. */
 struct heap_growth growth_of_sites(const struct growth_judge *judge, const uint32_t *sites, size_t count);
 
+/* Whether most of their bytes went to modules that Python was importing. */
+bool growth_is_import(const struct growth_judge *judge, const uint32_t *sites, size_t count);
+
 void heap_growth_add(struct heap_growth *sum, struct heap_growth part);
 
 static inline bool heap_growth_is_warning(struct heap_growth growth)

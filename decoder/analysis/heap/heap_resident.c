@@ -166,7 +166,11 @@ static struct resident_finding unmeasured_finding(const struct heap_profile *pro
 {
     struct resident_finding finding = {.site = NO_SITE};
     double bytes = profile->largest_process_bytes, peak = profile->totals.peak_bytes;
-    if (!is_far_above(bytes - peak, peak))
+    /* What a process had before an attach is no riddle, and has a note of its own. */
+    double earlier =
+        bytes > 0 ? (double)recording_process(profile->recording, profile->largest_process)->earlier_bytes
+                  : 0;
+    if (!is_far_above(bytes - earlier - peak, earlier + peak))
         return finding;
     finding.text = say_resident(profile, profile->largest_process, bytes);
     g_string_append_printf(finding.text,

@@ -211,6 +211,9 @@ char *leak_holder_text(const struct heap_rows *rows, const struct site_reach *ho
 
 char *leak_freed_text(const struct heap_rows *rows, const struct heap_row *row)
 {
+    /* An import's line stands for whole modules, so its frees point to no missing one. */
+    if (growth_is_import(rows->judge, row->sites, row->site_count))
+        return g_strdup("The imported modules lost them as they loaded, which happens once.");
     g_autoptr(GArray) places = leak_row_freed_at(rows, row);
     if (places->len == 0)
         return NULL;

@@ -42,11 +42,22 @@ static uint8_t rank_of(const struct location *location)
 /* Of a stack's outermost frame from a script's file. */
 enum root { ROOT_NONE, ROOT_IMPORT, ROOT_OTHER };
 
+static bool is_in_importlib(const struct location *location)
+{
+    return location->file && g_str_has_prefix(location->file, "<frozen importlib");
+}
+
+/* A module that is loaded again, by importlib.reload or from its spec, does not pass through here. */
+static bool loads_new_module(const struct location *location)
+{
+    return g_strcmp0(location->function, "_find_and_load") == 0 && is_in_importlib(location);
+}
+
 static enum root root_of(const struct location *location, uint8_t rank)
 {
     if (rank == RANK_NATIVE || rank == RANK_BY_CALLERS)
         return ROOT_NONE;
-    return location->file && g_str_has_prefix(location->file, "<frozen importlib") ? ROOT_IMPORT : ROOT_OTHER;
+    return is_in_importlib(location) ? ROOT_IMPORT : ROOT_OTHER;
 }
 
 struct script_ranks *script_ranks_new(const struct interned *interned)
@@ -58,14 +69,19 @@ struct script_ranks *script_ranks_new(const struct interned *interned)
     g_autofree uint8_t *roots = g_new0(uint8_t, interned->stacks->len);
     for (uint32_t stack = 1; stack < interned->stacks->len; stack++) {
         struct stack_node node = interned_stack(interned, stack);
+        const struct location *location = interned_location(interned, node.location);
         uint8_t rank = by_location[node.location];
-        roots[stack] = roots[node.parent] ?: root_of(interned_location(interned, node.location), rank);
+        roots[stack] = roots[node.parent] ?: root_of(location, rank);
         if (rank == RANK_BY_CALLERS)
             rank = roots[stack] ? RANK_STANDARD : RANK_OWN;
         /* What Python imports of its own as it starts belongs to the C code that has started it. */
         bool is_start_up = rank == RANK_STANDARD && roots[stack] == ROOT_IMPORT;
-        ranks[stack] =
-            (struct script_ranks){is_start_up ? RANK_NATIVE : rank, MAX(rank, ranks[node.parent].best)};
+        struct script_ranks callers = ranks[node.parent];
+        ranks[stack] = (struct script_ranks){
+            .top = is_start_up ? RANK_NATIVE : rank,
+            .best = MAX(rank, callers.best),
+            .is_import = rank < callers.best && (callers.is_import || loads_new_module(location)),
+        };
     }
     return ranks;
 }

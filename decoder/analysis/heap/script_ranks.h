@@ -15,6 +15,7 @@ enum script_rank {
 
 struct script_ranks {
     uint8_t top, best; /* of a stack's innermost frame, and of any */
+    bool is_import;    /* the line that it is charged to imports a module, which Python does once */
 };
 
 /* For each stack. Free it with g_free. */

@@ -118,6 +118,16 @@ static void add_root_edge(struct block_graph *graph, enum root_kind kind, uint32
     g_array_append_val(graph->root_edges[kind], edge);
 }
 
+/* What the C library points to among unknown pieces is mostly its free lists, so other paths come first. */
+static enum root_kind turn_of(const struct block_graph *graph, const struct scanned_area *area,
+                              uint32_t block)
+{
+    const struct scanned_module *module = scanned_module_of(graph->memory, area);
+    bool may_be_free =
+        module && module->role == ROLE_C_LIBRARY && graph->set->blocks[block].origin == BLOCK_UNKNOWN;
+    return may_be_free ? ROOT_MAPPING : kind_of(area);
+}
+
 static void add_root_pointer(struct builder *builder, struct scanned_pointer pointer)
 {
     struct block_graph *graph = builder->graph;
@@ -126,12 +136,12 @@ static void add_root_pointer(struct builder *builder, struct scanned_pointer poi
         return;
     uint32_t block = block_set_find(graph->set, pointer.value);
     if (block == NO_BLOCK || !holds(graph, scanned_module_of(graph->memory, area), block, pointer.value) ||
-        !is_news(builder, kind_of(area), block))
+        !is_news(builder, turn_of(graph, area, block), block))
         return;
     if (area != builder->area || pointer.address < builder->root_start ||
         pointer.address >= builder->root_end)
         begin_root(builder, area, pointer.address);
-    add_root_edge(graph, kind_of(area), block, pointer.address - builder->root_start);
+    add_root_edge(graph, turn_of(graph, area, block), block, pointer.address - builder->root_start);
 }
 
 static void add_registers(struct builder *builder)

@@ -71,8 +71,9 @@ static void print_other_deaths(const struct recording *recording, const struct p
     for (uint32_t index = 0; index < recording->processes->len; index++) {
         const struct process *process = recording_process(recording, index);
         if (process != main && process->ended == ENDED_SIGNAL && ++deaths <= MAX_DEATHS)
-            terminal_paragraph(STYLE_WARNING, "Process %u was ended by %s: %.*s", process->pid,
-                               info_ending(process).text, MAX_COMMAND / 2, process->command);
+            terminal_paragraph(STYLE_WARNING, "Process %u was ended by %s: %.*s%s", process->pid,
+                               info_ending(process).text, MAX_COMMAND / 2, process->command,
+                               strlen(process->command) > MAX_COMMAND / 2 ? "…" : "");
     }
     if (deaths > MAX_DEATHS)
         terminal_line(STYLE_WARNING, "So were %zu more.", deaths - MAX_DEATHS);
@@ -99,7 +100,8 @@ void overview_print_run(const struct recording *recording)
     if (processes > 1)
         g_string_append_printf(text, ", %s processes", units_count(processes).text);
     if (threads > MAX(processes, 1))
-        g_string_append_printf(text, ", %s threads", units_count(threads).text);
+        g_string_append_printf(text, ", %s threads%s", units_count(threads).text,
+                               main->ended == ENDED_RUNNING ? " so far" : "");
     terminal_paragraph(main->ended == ENDED_SIGNAL ? STYLE_BAD : STYLE_PLAIN, "%s).", text->str);
     print_other_deaths(recording, main);
 }

@@ -138,7 +138,8 @@ void heap_print_folded(const struct heap_folding *folding, size_t limit)
     const GArray *wrappers = folding->wrappers;
     if (wrappers->len == 0 && !folding->has_interpreter)
         return;
-    g_autoptr(GString) names = g_string_new(folding->has_interpreter ? "the script's interpreter" : "");
+    g_autoptr(GString) names =
+        g_string_new(folding->has_interpreter ? "the script's interpreter and libraries" : "");
     for (guint index = 0; index < MIN(wrappers->len, limit); index++)
         g_string_append_printf(names, "%s%s", names->len ? ", " : "",
                                g_array_index(wrappers, struct heap_wrapper, index).function);

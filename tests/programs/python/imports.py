@@ -6,7 +6,7 @@ import sys
 import part_0
 
 if sys.argv[1] == "import":
-    import whole  # import
+    importlib.import_module("whole")  # import
 else:
     for _ in range(400):
         importlib.reload(part_0)  # reload
