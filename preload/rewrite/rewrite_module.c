@@ -101,6 +101,7 @@ void rewrite_init_program(struct program *program, struct loaded_module *module)
     program->counts = needs_counters();
     program->traces_calls = image_settings.recorded & RECORDED_CALLS;
     program->traces_library_calls = image_settings.recorded & RECORDED_LIBCALLS;
+    program->bounds_waits = program->traces_library_calls && image_settings.text[SETTING_FUNCTIONS];
     program->may_handle_faults = lookup_is_imported(module->map, "sigaction");
     program->may_patch_code = lookup_is_imported(module->map, "mprotect");
 }

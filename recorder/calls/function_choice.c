@@ -62,6 +62,13 @@ static void note_match(size_t list, const struct typed_glob *glob)
     has_matched[list][glob->text - globs_of(list)] = true;
 }
 
+static uint64_t take_match(size_t list, const struct typed_glob *glob)
+{
+    if (!has_matched[list][glob->text - globs_of(list)])
+        note_match(list, glob);
+    return match_bit(lists[list], glob->leaves_out);
+}
+
 static uint64_t match_symbol(struct search *search, const char *symbol)
 {
     size_t length = function_name_symbol_length(symbol);
@@ -73,12 +80,9 @@ static uint64_t match_symbol(struct search *search, const char *symbol)
     for (size_t list = 0; list < LIST_COUNT; list++) {
         for (const char *rest = globs_of(list); typed_next_glob(&rest, &glob);) {
             *(char *)mempcpy(search->glob, glob.text, glob.size) = 0;
-            if (strcmp(search->glob, symbol) != 0 &&
-                !function_name_matches(search->glob, search->function, search->short_name, search->scratch))
-                continue;
-            bits |= match_bit(lists[list], glob.leaves_out);
-            if (!has_matched[list][glob.text - globs_of(list)])
-                note_match(list, &glob);
+            if (strcmp(search->glob, symbol) == 0 ||
+                function_name_matches(search->glob, search->function, search->short_name, search->scratch))
+                bits |= take_match(list, &glob);
         }
     }
     return bits;
@@ -103,8 +107,8 @@ static void note_lack_of_symbols(const struct module_matches *matches)
     if (matches->lacks_symbols && image_status())
         problem_note(false,
                      "%s has no symbol table, so only the functions that it exports could be chosen by name. "
-                     "Install its debug file before recording.",
-                     matches->module->path);
+                     "Install its debug file before recording, or name others as reports do: %s+0x1a2b.",
+                     matches->module->path, basename(matches->module->path));
 }
 
 static void search_module(struct search *search, struct module_matches *matches)
@@ -166,6 +170,30 @@ static struct module_matches *matches_of(const struct loaded_module *module, uin
     return matches;
 }
 
+/* As reports name a function that has no symbol: "app+0x1a2b". */
+static bool is_offset_name(const struct typed_glob *glob, const char *file, uint64_t address)
+{
+    size_t size = glob->size, file_size = strlen(file);
+    for (; address; address >>= 4)
+        if (size == 0 || glob->text[--size] != "0123456789abcdef"[address & 15])
+            return false;
+    return size == file_size + 3 && memcmp(glob->text, file, file_size) == 0 &&
+           memcmp(glob->text + file_size, "+0x", 3) == 0;
+}
+
+static uint64_t match_offset_name(const struct loaded_module *module, uintptr_t function)
+{
+    uint64_t bits = 0;
+    struct typed_glob glob;
+    for (size_t list = 0; list < LIST_COUNT; list++) {
+        for (const char *rest = strchr(globs_of(list), '+') ? globs_of(list) : "";
+             typed_next_glob(&rest, &glob);)
+            if (is_offset_name(&glob, basename(module->path), function - module->bias))
+                bits |= take_match(list, &glob);
+    }
+    return bits;
+}
+
 static bool is_chosen(enum setting list, uint64_t bits)
 {
     bool wants_all = true;
@@ -186,7 +214,8 @@ bool function_is_chosen(enum setting list, uintptr_t function)
     const struct module_matches *matches = module ? matches_of(module, 0) : NULL;
     const struct totals_entry *entry =
         matches ? totals_find(&matches->functions, function - module->bias) : NULL;
-    return is_chosen(list, entry ? entry->counts[0] : 0);
+    return is_chosen(list,
+                     (entry ? entry->counts[0] : 0) | (module ? match_offset_name(module, function) : 0));
 }
 
 bool function_name_is_chosen(enum setting list, const char *symbol)

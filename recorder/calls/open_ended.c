@@ -7,6 +7,7 @@
 #include "recorder/libcalls/library_functions.h"
 #include "recorder/libcalls/waits.h"
 #include "recorder/modules/modules.h"
+#include "recorder/state/image.h"
 #include "recorder/state/recording.h"
 #include "recorder/store/definitions.h"
 #include "recorder/store/thread.h"
@@ -130,6 +131,8 @@ static void end_call(uintptr_t function, const uintptr_t *return_address)
 {
     if (function & FUNCTION_IS_LIBRARY)
         open_ended_library_ends(function);
+    else if (image_settings.recorded & RECORDED_LIBCALLS)
+        open_ended_library_ends(0);
     record(CALL_ACTION_EXIT, function, return_address);
     open_ended_count -= open_ended_count > 0;
 }

@@ -1,9 +1,9 @@
 /* Tells waiting from working, by the thread's CPU time.
  *
  * Reading that takes a system call, and nobody knows at its start that a call will be long. So a thread takes
- * a sample at a *boundary*, the start or end of a library call, only if its last one is WAIT_GRAIN_NS old. Of
- * a stretch between two boundaries, whatever exceeds all CPU time since the earlier sample was spent off the
- * processor. That is never too much, and too little by at most the grain. */
+ * a sample at a *boundary*, the start or end of a library call or of one that --functions chose, only if its
+ * last one is WAIT_GRAIN_NS old. Of a stretch between two boundaries, whatever exceeds all CPU time since the
+ * earlier sample was spent off the processor. That is never too much, and too little by at most the grain. */
 #ifndef RECORDER_LIBCALLS_WAITS_H
 #define RECORDER_LIBCALLS_WAITS_H
 

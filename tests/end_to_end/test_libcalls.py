@@ -175,18 +175,30 @@ def test_waits_are_marked_as_guesses_where_cpu_time_may_not_be_read(work):
     assert guesses.items() >= NAMED_WAITS.items() and "waits_deep_inside" not in guesses
 
 
-def test_a_wait_in_a_function_that_is_left_out_is_not_denied(work):
-    recording = work.record(work.build("calls/waits.c", "-O2"), record="libcalls", functions="main")
-    assert "their waits may be missed" in libtrace("calls", recording, "--waits").stdout
+@pytest.mark.parametrize("min_time", [None, "1ms"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_wait_in_a_function_that_is_left_out_goes_to_the_chosen_caller(work, level, min_time):
+    """No chosen function makes a library call, and the first wait is the thread's first."""
+    recording = work.record(work.build("calls/left_out_waits.c", level), record="libcalls", functions="chosen_*",
+                            min_time=min_time)
+    waiters = {wait["function"] for wait in waits_of(recording) if wait["total_ns"] >= SLEEP_NS}
+    assert waiters == {"chosen_first", "chosen_by_tail_call", None}
+    assert "(no measured call)" in libtrace("calls", recording, "--waits").stdout
 
 
-def test_stripped_function_keeps_its_address_on_a_terminal_and_gets_no_advice_by_name(work):
+def test_stripped_function_keeps_its_address_on_a_terminal_and_can_be_chosen_by_it(work):
     program = work.build("calls/libcalls.c", "-O2", "-s", "-fno-builtin", "-lm", name="stripped-server")
     recording = work.record(program, record="libcalls", min_time="1us")
     name = report("calls", recording, "--sort", "total")["rows"][0]["function"]
     table = libtrace("calls", recording, "--top", "0", env={"COLUMNS": 120}).stdout.split("Note:")[0]
     assert all(f" {function} " in table for function in rows_of(recording) if "+0x" in function)
-    assert "+0x" in name and "--arguments" not in libtrace("calls", recording, "--slowest", name).stdout
+    assert "+0x" in name and f"--arguments '{name}'" in libtrace("calls", recording, "--slowest", name).stdout
+
+    chosen = work.record(program, record="calls", functions=f"{name},{name}0", arguments=name)
+    assert list(rows_of(chosen)) == [name]
+    assert report("calls", chosen, "--slowest", name)["slowest"][0]["arguments"]
+    assert [line.split()[2] for line in libtrace("calls", chosen).stdout.splitlines()
+            if "matched no function" in line] == [f"'{name}0'"]
 
 
 @pytest.fixture(scope="module")

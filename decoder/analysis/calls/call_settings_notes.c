@@ -67,8 +67,7 @@ void call_settings_note(const struct call_profile *profile)
     if (recording->settings.text[SETTING_FUNCTIONS])
         problems_add_note(
             &recording->problems,
-            "only --functions '%s' were measured: the time of others is in their callers' self time%s",
-            recording->settings.text[SETTING_FUNCTIONS],
-            recording->contents & CONTENT_LIBCALLS ? ", and their waits may be missed, but for locks" : "");
+            "only --functions '%s' were measured: the time of others is in their callers' self time",
+            recording->settings.text[SETTING_FUNCTIONS]);
     note_short_calls(profile);
 }

@@ -133,8 +133,6 @@ static void append_own_time(GString *text, const struct call_slowest *slowest,
         g_string_append(text, "; short callees included");
     if (group->import)
         g_string_append_printf(text, "; its code calls %s, and may have waited there", group->import);
-    else if (slowest->has_library_calls && slowest->profile->recording->settings.text[SETTING_FUNCTIONS])
-        g_string_append(text, "; it may have waited in a function that --functions left out");
     else if (slowest->has_library_calls)
         g_string_append(text, "; no wait seen there");
     else if (group->is_unexplained)
@@ -189,9 +187,7 @@ static void print_advice(const struct call_slowest *slowest, const GPtrArray *ca
         terminal_paragraph(STYLE_DIM, "Own time includes library calls, waits and preemption: record with "
                                       "--record calls,libcalls to tell them apart.");
     const struct call_part *first = slow_call_whole(slowest->calls->pdata[0]);
-    /* No glob can choose a function that has no name. */
-    if (!first->values && frame_of(slowest, first->function)->is_named &&
-        slowest->profile->recording->directories->len)
+    if (!first->values && slowest->profile->recording->directories->len)
         terminal_paragraph(STYLE_DIM, "To see which calls they were, record with --arguments '%s'.",
                            name_of(slowest, first->function));
 }

@@ -30,6 +30,8 @@ static void add_row(struct table *table, const struct wait_row *row, struct symb
     g_string_truncate(text, 0);
     if (row->caller && wait->kind != WAIT_PROCESSOR)
         calls_append_function(text, symbols, row->caller);
+    else if (!row->function && wait->kind != WAIT_PROCESSOR)
+        g_string_append(text, "(no measured call)");
     table_add_cell(table, STYLE_POSITION, "%s", text->str);
 }
 

@@ -16,11 +16,16 @@ static bool has_exit_hooks(const struct program *program, const struct function 
     return function_has_hooks(program, function) || function_owner(program, function)->continues_calls;
 }
 
+static uint32_t measure_hook(const struct program *program)
+{
+    return PROBE_HOOK_SIZE + (program->bounds_waits ? PROBE_STUB_CALL_SIZE : 0);
+}
+
 static uint32_t measure_ending(const struct program *program, const struct block *block)
 {
     const struct function *function = block_function(program, block),
                           *owner = function_owner(program, function);
-    uint32_t hook = has_exit_hooks(program, function) ? PROBE_HOOK_SIZE : 0;
+    uint32_t hook = has_exit_hooks(program, function) ? measure_hook(program) : 0;
     if (block->last_kind == KIND_BRANCH && block->taken != NOWHERE)
         return LONG_BRANCH_SIZE - SHORT_JUMP_SIZE;
     if (kind_is_direct_jump(block->last_kind))
@@ -55,8 +60,8 @@ size_t copy_measure(struct program *program)
     {
         if (!function_is_rewritten(program, function))
             continue;
-        size +=
-            FUNCTION_ALIGNMENT + ENTRY_CHECK_FULL_SIZE + LONG_JUMP_SIZE + PROBE_COUNT_SIZE + PROBE_HOOK_SIZE;
+        size += FUNCTION_ALIGNMENT + ENTRY_CHECK_FULL_SIZE + LONG_JUMP_SIZE + PROBE_COUNT_SIZE +
+                measure_hook(program);
         size_t apart = 0;
         FOR_EACH_BLOCK(block, program, function)
         {
@@ -107,6 +112,8 @@ static void write_exit_hook(struct writer *writer)
     bool is_hooked = function_has_hooks(writer->program, function);
     const uint8_t *entry = writer->program->base + function->start;
     bool returns = writer->block->last_kind == KIND_RETURN;
+    if (is_hooked && writer->program->bounds_waits)
+        probe_call_stub(writer->assembler, function->start, 0, STUB_FUNCTION_ENDS);
     if (is_hooked)
         probe_hook(writer->assembler, function->start,
                    returns ? probe_return_stub(value_choice_of((uintptr_t)entry)) : STUB_EXIT, entry);
@@ -315,6 +322,8 @@ static void write_entry(struct writer *writer, struct function *function)
     const uint8_t *entry = program->base + function->start;
     if (function_has_hooks(program, function))
         probe_hook(assembler, function->start, probe_entry_stub(value_choice_of((uintptr_t)entry)), entry);
+    if (function_has_hooks(program, function) && program->bounds_waits)
+        probe_call_stub(assembler, function->start, 0, STUB_LIBRARY_BEGINS);
 }
 
 static void write_function(struct writer *writer, struct function *function)

@@ -18,6 +18,7 @@ void probe_stub_table(struct assembler *assembler, bool exits_keep_flags)
         [STUB_RESULT_WITH_STRINGS] = value_stub_result_with_strings,
         [STUB_LIBRARY_BEGINS] = call_stub_library_begins,
         [STUB_LIBRARY_ENDS] = call_stub_library_ends,
+        [STUB_FUNCTION_ENDS] = call_stub_function_ends,
         [STUB_OPEN_CALL] = call_stub_open_call,
         [STUB_TAIL_CALL] = call_stub_tail_call,
         [STUB_ONWARD_TAIL_CALL] = call_stub_onward_tail_call,

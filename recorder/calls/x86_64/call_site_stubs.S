@@ -47,6 +47,12 @@ FUNCTION \name
         BOUNDARY_STUB call_stub_library_begins, open_ended_library_begins, follows_entry=1
         BOUNDARY_STUB call_stub_library_ends, open_ended_library_ends, follows_entry=0
 
+FUNCTION call_stub_function_ends
+        .cfi_startproc
+        CALL_KEEPING_REGISTERS open_ended_library_begins, 0
+        ret
+        END     call_stub_function_ends
+
 .macro  TARGET_STUB name, function
 FUNCTION \name
         .cfi_startproc

@@ -10,6 +10,9 @@
  *     call   call_stub_enter               or call_stub_library_ends
  *     call   call_stub_library_begins      or call_stub_exit
  *
+ * Under --functions a chosen function has the same boundaries: call_stub_library_begins after its entry, and
+ * call_stub_function_ends before its exit.
+ *
  * Before a call or tail call that may be open-ended (open_ended.h):
  *
  *     push   %rdi
@@ -25,6 +28,7 @@
 
 void call_stub_library_begins(void);
 void call_stub_library_ends(void);
+void call_stub_function_ends(void);
 void call_stub_open_call(void);
 void call_stub_tail_call(void);
 void call_stub_onward_tail_call(void);
