@@ -5,7 +5,10 @@
 #include "decoder/read/coverage/counts.h"
 #include "preload/rewrite/hits/hits.h"
 #include "preload/rewrite/instructions/instruction.h"
+#include "recorder/hits/hit_control.h"
 #include "recorder/modules/modules.h"
+#include "recorder/os/clock.h"
+#include "recorder/state/image.h"
 #include "tests/unit/round_trip/own_recording.h"
 
 enum { THREAD_COUNT = 3, TEXT_SIZE = 1 << 14, NOT_MEASURED = -1 };
@@ -74,10 +77,20 @@ static int end(void **state)
     return own_recording_remove(state);
 }
 
+/* With no time to spare, so that it takes many slices. They are then armed as by libtrace_start. */
+static void put_probes_in(void)
+{
+    while (!hits_add_running_module(library, REFUSAL_NONE, clock_monotonic_ns() + 1000))
+        continue;
+    uint64_t signals = os_block_signals(), control = guarded_value(image_status()->control);
+    hit_control_begin(control, control);
+    hit_control_end();
+    os_restore_signals(signals);
+}
+
 static void test_running_code_is_probed(UNUSED_STATE)
 {
-    hits_add_running_module(library, REFUSAL_NONE);
-    hits_arm();
+    put_probes_in();
     await_round();
     assert_in_range(percent_run(inflate), 10, 90);
     assert_int_equal(percent_run(inflateSync), 0);
@@ -90,8 +103,7 @@ static void test_probes_come_out_and_go_in_again(UNUSED_STATE)
     assert_int_equal(inflateSync(NULL), Z_STREAM_ERROR);
     assert_int_equal(percent_run(inflateSync), 0);
 
-    hits_add_running_module(library, REFUSAL_NONE);
-    hits_arm();
+    put_probes_in();
     await_round();
     assert_int_equal(inflateSync(NULL), Z_STREAM_ERROR);
     assert_in_range(percent_run(inflateSync), 1, 50);
