@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,6 +32,7 @@ static void note_interrupt(int number)
 static G_NORETURN void work(worker_job *job, void *context)
 {
     setsid();
+    prctl(PR_SET_NAME, "attach-worker"); /* out of the reach of `pkill -9 libtrace` */
     tracee_wake_at_stops();
     struct error error = {{0}};
     shared->is_done = job(context, &error);

@@ -400,6 +400,21 @@ def test_gives_up_when_the_loader_stays_busy(work, server):
         process.returncode = 0
 
 
+def test_the_worker_is_not_found_by_the_commands_name(work, server):
+    with serving(server, f"load={work.build('attach/stuck.c', '-shared', '-fPIC')}") as process:
+        assert process.stdout.readline() == "0\n"
+        with subprocess.Popen(words([COMMAND, "attach", "-o", work.new_recording(), process.pid]), env=environment(),
+                              stderr=subprocess.DEVNULL) as command:
+            names = []
+            while names != ["attach-worker\n"]:
+                assert command.poll() is None
+                names = [Path(f"/proc/{child}/comm").read_text() for child in children_of(command)]
+            command.kill()
+        process.kill()
+        process.wait()
+        process.returncode = 0
+
+
 def kill_at_random(command, chance, longest, kills_worker):
     with subprocess.Popen(words(command), env=environment(), stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT) as victim:
