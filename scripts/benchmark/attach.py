@@ -1,5 +1,6 @@
 """How long attaching stops a thread, and what an attached recording costs beside a preloaded one."""
 import os
+import statistics
 import subprocess
 import sys
 from typing import Iterator, Sequence
@@ -58,12 +59,12 @@ def attach(bench: Bench) -> Iterator[Row]:
         ("one function's calls in python", large, ["--functions", "PyObject_Vectorcall"]),
         ("scripts in python", large, ["--record", "scripts"])]
     for name, command, flags in cases:
-        gap = min(longest_gap_ms(bench, command, *flags) for _ in range(bench.runs))
+        gap = max(longest_gap_ms(bench, command, *flags) for _ in range(bench.runs))
         yield Row(f"Attach, longest pause: {name}", f"{gap:.1f} ms", target=f"{PAUSE_TARGET_MS} ms",
                   met=gap <= PAUSE_TARGET_MS)
     for name, job, script in [("python", Job(["/usr/bin/python3", "-"], {"PYTHONMALLOC": "malloc"}), "objects.py"),
                               ("sqlite", Job(["sqlite3", ":memory:"]), "orders.sql")]:
         rounds = [(cpu_of(bench, job, script, True), cpu_of(bench, bench.recorded(job), script, False))
                   for _ in range(bench.runs)]
-        attached, preloaded = (min(costs) for costs in zip(*rounds))
+        attached, preloaded = (statistics.median(costs) for costs in zip(*rounds))
         yield multiple(f"Attach, CPU: {name}", attached, "preloaded", preloaded, 1.1)

@@ -17,12 +17,12 @@ def duktape(bench: Bench, name: str = "duk_host", *flags: Word) -> Job:
 def beside_uftrace(bench: Bench, name: str, job: Job, ours_job: Job, flags: list[str], divisor: int) -> Iterator[Row]:
     recording, data = bench.scratch / "recording", bench.scratch / "uftrace.data"
     peer_job = job.under("uftrace", "record", "-d", data, *flags, "--no-libcall", output=data)
-    native, ours, peer = bench.best(f"calls, {name}", job, ours_job, peer_job)
+    native, ours, peer = bench.cost(f"calls, {name}", job, ours_job, peer_job)
     yield fraction_of_peer(f"Calls, added CPU: {name} (native {seconds(native.cpu)})", ours.cpu - native.cpu,
                            "uftrace", peer.cpu - native.cpu, divisor)
     yield bytes_per_event(f"calls, {name}", size_on_disk(recording),
                           bench.report("info", recording)["events"]["calls"], "uftrace", size_on_disk(data), 2)
-    ours, peer = bench.best(f"the calls report, {name}", Job([bench.libtrace, "calls", recording]),
+    ours, peer = bench.cost(f"the calls report, {name}", Job([bench.libtrace, "calls", recording]),
                             Job(["uftrace", "report", "--no-pager", "-d", data]))
     yield fraction_of_peer(f"`calls` report: {name}", ours.wall, "uftrace", peer.wall, 5)
     remove(data)
@@ -54,7 +54,7 @@ def same_counts(bench: Bench) -> Row:
 
 def fewer_calls(bench: Bench) -> Iterator[Row]:
     job = duktape(bench)
-    native, _, counted, chosen = bench.best(
+    native, _, counted, chosen = bench.cost(
         "calls, recording less", job, bench.recorded(job, "whole", record="calls"),
         bench.recorded(job, "counted", min_time="10us"), bench.recorded(job, "chosen", functions=COARSE_FUNCTIONS))
     yield multiple("Calls, CPU: duktape, --min-time 10us", counted.cpu, "native", native.cpu, 2.5)
@@ -68,7 +68,7 @@ def fewer_calls(bench: Bench) -> Iterator[Row]:
 def library_calls(bench: Bench) -> Iterator[Row]:
     job = Job([bench.compile("library_storm", bench.sources / "library_storm.c")])
     data = bench.scratch / "uftrace.data"
-    native, ours, peer = bench.best("library calls", job, bench.recorded(job, record="libcalls"),
+    native, ours, peer = bench.cost("library calls", job, bench.recorded(job, record="libcalls"),
                                     job.under("uftrace", "record", "-d", data, "--force", output=data))
     yield fraction_of_peer(f"Library calls, added CPU (native {seconds(native.cpu)})", ours.cpu - native.cpu,
                            "uftrace", peer.cpu - native.cpu, 3)
@@ -77,7 +77,7 @@ def library_calls(bench: Bench) -> Iterator[Row]:
 
 def coverage(bench: Bench) -> Iterator[Row]:
     job = duktape(bench)
-    native, ours, gcov = bench.best("coverage", job, bench.recorded(job, record="coverage"),
+    native, ours, gcov = bench.cost("coverage", job, bench.recorded(job, record="coverage"),
                                     duktape(bench, "duk_host_gcov", "--coverage"))
     row = multiple("Coverage, run time: duktape -O2", ours.wall, "native", native.wall, 1.3)
     row.beside += f", gcov {seconds(gcov.wall)}"

@@ -32,7 +32,7 @@ def heaptrack(bench: Bench, job: Job, raw: bool) -> Job:
 def report_time(bench: Bench, name: str, job: Job, recording: Path) -> Row:
     bench.run(heaptrack(bench, job, raw=True))
     pipeline = f"zstd -dc peer.raw.zst | {INTERPRETER} | zstd -c > decoded.zst && heaptrack_print decoded.zst"
-    ours, peer = bench.best(f"the heap report of {name}", Job([bench.libtrace, "heap", recording]),
+    ours, peer = bench.cost(f"the heap report of {name}", Job([bench.libtrace, "heap", recording]),
                             Job(["bash", "-o", "pipefail", "-c", pipeline]))
     return fraction_of_peer(f"`heap` report: {name}", ours.wall, "heaptrack", peer.wall, 2)
 
@@ -42,7 +42,7 @@ def every_allocation(bench: Bench) -> Iterator[Row]:
     for name, job in workloads(bench).items():
         # On storm, heaptrack's interpreter runs away with all the memory there is.
         peer_job = heaptrack(bench, job, raw=name == "storm")
-        native, ours, peer = bench.best(name, job, bench.recorded(job), peer_job)
+        native, ours, peer = bench.cost(name, job, bench.recorded(job), peer_job)
         yield fraction_of_peer(f"Heap, added CPU: {name} (native {seconds(native.cpu)})", ours.cpu - native.cpu,
                                "heaptrack", peer.cpu - native.cpu, 6 if name == "clang" else 10)
 
@@ -60,7 +60,7 @@ def every_allocation(bench: Bench) -> Iterator[Row]:
 
 def two_threads(bench: Bench) -> Iterator[Row]:
     one, two = storm(bench, 1), storm(bench, 2)
-    native_one, ours_one, native_two, ours_two = bench.best(
+    native_one, ours_one, native_two, ours_two = bench.cost(
         "storm in two threads", one, bench.recorded(one), two, bench.recorded(two))
     yield multiple("Heap, added CPU: storm in 2 threads", ours_two.cpu - native_two.cpu,
                    "1 thread", ours_one.cpu - native_one.cpu, 1.5)
@@ -69,7 +69,7 @@ def two_threads(bench: Bench) -> Iterator[Row]:
 def sampled(bench: Bench) -> Iterator[Row]:
     for name, job in workloads(bench).items():
         # More runs, as the difference is small beside the noise.
-        native, ours = bench.best(f"{name}, sampled", job, bench.recorded(job, sample="512K"), runs=3 * bench.runs)
+        native, ours = bench.cost(f"{name}, sampled", job, bench.recorded(job, sample="512K"), runs=3 * bench.runs)
         yield multiple(f"Sampled at 512K, CPU: {name}", ours.cpu, "native", native.cpu,
                        {"python": 1.15, "storm": None}.get(name, 1.05))
 
@@ -84,7 +84,7 @@ def longest_pause(bench: Bench, job: Job) -> float:
 
 def ring(bench: Bench) -> Iterator[Row]:
     for name, job in workloads(bench).items():
-        plain, bounded = bench.best(f"{name} in a ring", bench.recorded(job), bench.recorded(job, max_size="64M"))
+        plain, bounded = bench.cost(f"{name} in a ring", bench.recorded(job), bench.recorded(job, max_size="64M"))
         yield multiple(f"Ring of 64M, CPU: {name}", bounded.cpu, "no ring", plain.cpu, None)
     meter = Job([bench.compile("pause_meter", bench.sources / "pause_meter.c")])
     yield multiple("Longest pause: ring of 16M", longest_pause(bench, bench.recorded(meter, max_size="16M")),
@@ -95,6 +95,6 @@ def decode_scale(bench: Bench) -> Iterator[Row]:
     for name, allocations in (("short", 5_000_000), ("long", 50_000_000)):
         bench.run(bench.recorded(storm(bench, 1, allocations), name))
     reports = (Job([bench.libtrace, "heap", name]) for name in ("short", "long"))
-    short, long = bench.best("ten times the events", *reports)
+    short, long = bench.cost("ten times the events", *reports)
     yield multiple("Ten times the events: decode time", long.wall, "once", short.wall, 11)
     yield multiple("Ten times the events: decode memory", long.memory, "once", short.memory, 1.2, megabytes)

@@ -20,7 +20,7 @@ def lines_run(bench: Bench, recording: Path) -> set[tuple[str, int]]:
 def on_duktape(bench: Bench) -> Iterator[Row]:
     job = duktape(bench)
     # The difference is small beside the noise of one run.
-    native, ours = bench.best("hits", job, bench.recorded(job, "hits", record="hits"), runs=5 * bench.runs)
+    native, ours = bench.cost("hits", job, bench.recorded(job, "hits", record="hits"), runs=5 * bench.runs)
     yield multiple("Hits, run time: duktape -O2", ours.wall, "native", native.wall, MOST_RUN_TIME)
     bench.run(bench.recorded(job, "counters", record="coverage"))
     counted = lines_run(bench, bench.scratch / "counters")
@@ -31,7 +31,7 @@ def on_duktape(bench: Bench) -> Iterator[Row]:
 
 def at_start_up(bench: Bench) -> Iterator[Row]:
     job = Job(["clang", "--version"])
-    ours, counters = bench.best("the start of a large program",
+    ours, counters = bench.cost("the start of a large program",
                                 *(bench.recorded(job, record=kind, modules="*clang*,libLLVM*")
                                   for kind in ("hits", "coverage")))
     yield multiple("Hits, start-up: clang and LLVM", ours.wall, "counters", counters.wall, None)

@@ -18,7 +18,7 @@ def running(bench: Bench) -> Iterator[Row]:
     with subprocess.Popen(job.command, env=os.environ | job.environment, stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout and process.stdout.readline() == "ready\n"
-        heap, scan = bench.best("a scan of ten million blocks", Job([bench.libtrace, "heap", recording]),
+        heap, scan = bench.cost("a scan of ten million blocks", Job([bench.libtrace, "heap", recording]),
                                 Job([bench.libtrace, "leaks", "--json", recording]))
         lost = json.loads(bench.last_output())["totals"]["lost_blocks"]
         pause = float(process.communicate()[0])
@@ -34,7 +34,7 @@ def at_exit(bench: Bench) -> Iterator[Row]:
     jobs = {"10 million blocks": Job([bench.compile("large_heap", bench.sources / "large_heap.c")]),
             "python": Job(["/usr/bin/python3", "-c", "import json"])}
     for name, job in jobs.items():
-        heap, leaks = bench.best(f"a scan at exit: {name}", bench.recorded(job), bench.recorded(job, record="leaks"))
+        heap, leaks = bench.cost(f"a scan at exit: {name}", bench.recorded(job), bench.recorded(job, record="leaks"))
         yield multiple(f"Scan at exit, CPU: {name}", leaks.cpu, "heap alone", heap.cpu, None)
 
 

@@ -1,8 +1,9 @@
-"""Runs commands under limits, in turns, and keeps each one's best cost."""
+"""Runs commands under limits, in turns, and keeps each one's median cost."""
 import json
 import os
 import resource
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -108,8 +109,9 @@ class Bench:
     def last_output(self) -> str:
         return (self.scratch / "output").read_text(errors="replace")
 
-    def best(self, title: str, *jobs: Job, runs: Optional[int] = None) -> list[Cost]:
+    def cost(self, title: str, *jobs: Job, runs: Optional[int] = None) -> list[Cost]:
+        """Each job's median over runs in turns. The best of a few runs moves far more."""
         print(f"measuring {title}", file=sys.stderr)
         rounds = [[self.run(job) for job in jobs] for _ in range(runs or self.runs)]
-        return [Cost(min(cost.cpu for cost in costs), min(cost.wall for cost in costs),
-                     min(cost.memory for cost in costs)) for costs in zip(*rounds)]
+        return [Cost(statistics.median(cost.cpu for cost in costs), statistics.median(cost.wall for cost in costs),
+                     statistics.median_low(cost.memory for cost in costs)) for costs in zip(*rounds)]

@@ -14,7 +14,7 @@ def start_up(bench: Bench) -> Iterator[Row]:
         return Job(["sh", "-c", f"mkdir starts; {loop}"], output=bench.scratch / "starts")
 
     preload = f"LD_PRELOAD='{bench.build}/libtrace.so' LIBTRACE_DIR=starts/$i"
-    native, ours = (cost.wall / STARTS * 1000 for cost in bench.best("start-up", repeated(""), repeated(preload)))
+    native, ours = (cost.wall / STARTS * 1000 for cost in bench.cost("start-up", repeated(""), repeated(preload)))
     remove(bench.scratch / "starts")
     yield Row("Start-up and exit: /bin/true", f"{ours:.2f} ms", f"native {native:.2f} ms",
               f"+{ours - native:.2f} ms", "+1.5 ms", ours - native <= 1.5)
@@ -23,13 +23,13 @@ def start_up(bench: Bench) -> Iterator[Row]:
 def lua(bench: Bench) -> Iterator[Row]:
     for interpreter in ("lua5.1", "lua5.3", "lua5.4", "luajit"):
         job = Job([interpreter, bench.sources / "tables_churn.lua"])
-        native, ours = bench.best(interpreter, job, bench.recorded(job, record="scripts"))
+        native, ours = bench.cost(interpreter, job, bench.recorded(job, record="scripts"))
         yield multiple(f"Scripts, CPU: {interpreter}", ours.cpu, "native", native.cpu, 2)
 
 
 def gjs(bench: Bench) -> Iterator[Row]:
     job = Job(["gjs", bench.sources / "glib_churn.js"])
-    native, heap, ours, sampled = bench.best(
+    native, heap, ours, sampled = bench.cost(
         "gjs", job, bench.recorded(job), bench.recorded(job, record="scripts"),
         bench.recorded(job, record="scripts", sample="512k"))
     yield multiple("Scripts, CPU: gjs", ours.cpu, "native", native.cpu, None)
@@ -53,6 +53,6 @@ def memprof_file(repeats: int) -> bytes:
 
 def memprof(bench: Bench) -> Iterator[Row]:
     size = (bench.scratch / "memprof.bin").write_bytes(memprof_file(300))
-    (ours,) = bench.best("a memprof file", Job([bench.libtrace, "heap", "--format", "memprof", "memprof.bin"]))
+    (ours,) = bench.cost("a memprof file", Job([bench.libtrace, "heap", "--format", "memprof", "memprof.bin"]))
     rate = size / ours.wall / 1e6
     yield Row("Reading a memprof file", f"{rate:.0f} MB/s", target="100 MB/s", met=rate >= 100)

@@ -17,7 +17,7 @@ def beside_memray(bench: Bench, memray: Path) -> Iterator[Row]:
     def peer(*flags: str) -> Job:
         return Job([interpreter, "-m", "memray", "run", "-q", *flags, "-o", capture, script], output=capture)
 
-    ours, partial, whole = bench.best("memray", bench.recorded(Job([interpreter, script]), record="scripts"), peer(),
+    ours, partial, whole = bench.cost("memray", bench.recorded(Job([interpreter, script]), record="scripts"), peer(),
                                       peer("--native", "--trace-python-allocators"))
     yield multiple(f"{CPU}: beside memray without small objects", ours.cpu, "memray", partial.cpu, None)
     yield multiple(f"{CPU}: beside memray with every allocation", ours.cpu, "memray", whole.cpu, None)
@@ -27,7 +27,7 @@ def beside_memray(bench: Bench, memray: Path) -> Iterator[Row]:
 
 def python(bench: Bench) -> Iterator[Row]:
     job = Job(["/usr/bin/python3", bench.sources / "objects.py"])
-    native, every, sampled, tracemalloc = bench.best(
+    native, every, sampled, tracemalloc = bench.cost(
         "Python", job, bench.recorded(job, record="scripts"),
         bench.recorded(job, "sampled", record="scripts", sample="512K"), Job(job.command, {"PYTHONTRACEMALLOC": "1"}))
     bench.report("heap", bench.scratch / "recording")
