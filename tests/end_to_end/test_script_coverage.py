@@ -7,7 +7,8 @@ import pytest
 from support import PROGRAMS, libtrace, line_of, report
 
 SCRIPTS = PROGRAMS / "scripts"
-each_lua = pytest.mark.parametrize("lua", [["lua5.1"], ["lua5.3"], ["lua5.4"], ["luajit", "-joff"]], ids=lambda lua: lua[0])
+each_lua = pytest.mark.parametrize("lua", [["lua5.1"], ["lua5.3"], ["lua5.4"], ["luajit", "-joff"]],
+                                   ids=lambda lua: lua[0])
 
 
 def counts_at(name, markers, *recordings):

@@ -1,5 +1,5 @@
 -- Prints 0, and then answers each order on its input. It does all that in one call from C.
-local kept = {}
+local kept = {} -- luacheck: ignore 241 (it only holds the tables)
 
 local function work()
   for i = 1, 1000 do
