@@ -1,12 +1,14 @@
 #include "preload/rewrite/rewrite_module.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/single_threaded.h>
 
 #include "preload/base/lookup.h"
 #include "preload/rewrite/analysis/analysis.h"
 #include "preload/rewrite/copy/copy.h"
 #include "preload/rewrite/copy/layout.h"
+#include "preload/rewrite/copy/slot_probes.h"
 #include "preload/rewrite/hits/hazards.h"
 #include "preload/rewrite/hits/hits.h"
 #include "preload/rewrite/installed/copies.h"
@@ -59,10 +61,14 @@ enum refusal rewrite_check_module(const struct loaded_module *module)
 }
 
 /* Everything that can fail comes before the first change to the module. */
-static enum refusal install(struct program *program, struct assembler *assembler, size_t size,
-                            struct module_copy *copy)
+static enum refusal install(struct program *program, struct assembler *assembler, size_t code_size,
+                            size_t size, struct module_copy *copy)
 {
-    if (!code_memory_seal(assembler->start, size) || !patches_write_trampolines(program, assembler->start))
+    /* A child of any fork must stop counting in its parent's slots at once. */
+    if (size > code_size && os_call(SYS_madvise, program->slot_words, size - code_size, MADV_WIPEONFORK) != 0)
+        program->slot_words = NULL;
+    if (!code_memory_seal(assembler->start, code_size) ||
+        !patches_write_trampolines(program, assembler->start))
         return REFUSAL_NO_EXECUTABLE_MEMORY;
     frames_set_copy_resolver(copies_find_original);
     if (image_is_attaching)
@@ -80,16 +86,19 @@ static enum refusal install(struct program *program, struct assembler *assembler
 
 void rewrite_make_copy(struct program *program, uint32_t counters, struct module_copy *copy)
 {
-    size_t size = round_up(copy_measure(program), os_page_size());
+    size_t code_size = round_up(copy_measure(program), os_page_size()),
+           word_count = program->has_slot_probes ? program->functions.count : 0,
+           size = code_size + round_up(word_count * sizeof *program->slot_words, os_page_size());
     uint8_t *code = size < LARGEST_COPY ? code_memory_map_near(program->module, size) : NULL;
     if (!code) {
         program->refusal = REFUSAL_NO_MEMORY;
         return;
     }
     struct assembler assembler = {.start = code, .next = code};
-    copy_write(program, &assembler, size, counters);
+    program->slot_words = word_count ? (_Atomic uint32_t *)(code + code_size) : NULL;
+    copy_write(program, &assembler, code_size, counters);
     if (!program->refusal)
-        program->refusal = install(program, &assembler, size, copy);
+        program->refusal = install(program, &assembler, code_size, size, copy);
     if (program->refusal)
         os_unmap(code, size);
     LIST_FREE(assembler.origins);
@@ -102,6 +111,7 @@ void rewrite_init_program(struct program *program, struct loaded_module *module)
     program->traces_calls = image_settings.recorded & RECORDED_CALLS;
     program->traces_library_calls = image_settings.recorded & RECORDED_LIBCALLS;
     program->bounds_waits = program->traces_library_calls && image_settings.text[SETTING_FUNCTIONS];
+    program->has_slot_probes = program->traces_calls && !program->bounds_waits && slot_probes_are_possible();
     program->may_handle_faults = lookup_is_imported(module->map, "sigaction");
     program->may_patch_code = lookup_is_imported(module->map, "mprotect");
 }

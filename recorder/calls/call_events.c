@@ -79,7 +79,7 @@ static struct call_stack *stack_with_capacity(struct buffer *buffer)
 {
     unsigned level = buffer->level;
     struct call_stack *stack = stacks_of_thread ? stacks_of_thread->levels[level] : NULL;
-    if (stack && stack->top != stack->last)
+    if (stack && call_deferral_has_frames(stack))
         return stack;
     /* A longjmp out of a handler must not find it half moved. */
     uint64_t signals = os_block_signals();

@@ -33,7 +33,8 @@ struct call_frame {
     uint32_t next_outermost; /* summary: the chain of call_stack.outermost */
     bool above_jump;         /* it, or a call under it, is on a higher stack than its parent */
     bool is_outermost;       /* summary: no open call under it has its function */
-    uint16_t held_size;      /* while it is deferred: the bytes of call_deferral_hold */
+    uint16_t held_size : 15; /* while it is deferred: the bytes of call_deferral_hold */
+    uint16_t was_joined : 1; /* it has been SOURCE_BOTH */
 };
 
 enum { CALL_OUTERMOST_CHAINS = 64, CALL_MOST_LASTING = 8 };
@@ -57,6 +58,13 @@ struct call_stack {
 static inline size_t call_stack_depth(const struct call_stack *stack)
 {
     return (size_t)(stack->top - stack->frames);
+}
+
+/* For a new call's `above_jump`. */
+static inline bool call_stack_is_above_jump(const struct call_stack *stack, const struct call_frame *parent,
+                                            uintptr_t stack_pointer)
+{
+    return parent->above_jump || (parent > stack->frames && parent->point.stack_pointer < stack_pointer);
 }
 
 /* The compiler turned the call of the exit hook into a jump, so the function's frame is gone already. */

@@ -129,6 +129,7 @@ static bool joins_rewritten_call(struct call_frame *top, const struct call_point
         top->point.call_site != entry->call_site || top->point.stack_pointer <= entry->stack_pointer)
         return false;
     top->point.source = SOURCE_BOTH;
+    top->was_joined = true;
     return true;
 }
 
@@ -149,6 +150,7 @@ static void write_deferred(struct buffer *buffer)
     struct call_deferral *deferral = call_state(buffer)->deferral;
     struct call_stack *stack = deferral->stack;
     const uint8_t *held = deferral->held;
+    call_deferral_gather(buffer);
     if (deferral->written < stack->top)
         call_deferral_glance(deferral, clock_ticks());
     while (deferral->written < stack->top) {
@@ -168,10 +170,11 @@ static bool can_defer(struct writing *writing, uint32_t id)
 {
     struct buffer *buffer = writing->buffer;
     const struct call_deferral *deferral = call_state(buffer)->deferral;
-    if (!deferral || id >= deferral->counter_count)
+    if (!deferral || id >= deferral->counter_count || untimed_slots_await_adoption(&deferral->slots))
         return false;
     return call_deferral_has_room(buffer) ||
-           (can_write(writing) && call_deferral_arm(buffer, writing->stack, write_deferred));
+           (call_deferral_has_frames(writing->stack) && can_write(writing) &&
+            call_deferral_arm(buffer, writing->stack, write_deferred));
 }
 
 static bool write_entry(struct writing *writing, const struct call_point *entry, uint32_t id_and_traits)
@@ -189,8 +192,7 @@ static bool write_entry(struct writing *writing, const struct call_point *entry,
     frame->point = *entry;
     frame->id = id;
     frame->traits = id_and_traits;
-    frame->above_jump =
-        parent->above_jump || (parent > stack->frames && parent->point.stack_pointer < entry->stack_pointer);
+    frame->above_jump = call_stack_is_above_jump(stack, parent, entry->stack_pointer);
     if (defers)
         call_deferral_enter(call_state(writing->buffer)->deferral, frame);
     else
@@ -219,6 +221,14 @@ static bool write_far_exit(struct writing *writing, const struct call_point *exi
     return true;
 }
 
+/* Also from a handler's buffer, as slots belong to the thread. */
+static bool was_in_slot(const struct call_point *exit)
+{
+    struct call_deferral *deferral = call_state(buffer_of_thread)->deferral;
+    return deferral && exit->source == SOURCE_REWRITTEN &&
+           untimed_slots_release(&deferral->slots, exit->stack_pointer);
+}
+
 static bool write_exit(struct writing *writing, const struct call_point *exit, uint32_t id)
 {
     if ((id & FUNCTION_LEFT_OUT && exit->source == SOURCE_INSTRUMENTED) ||
@@ -226,7 +236,8 @@ static bool write_exit(struct writing *writing, const struct call_point *exit, u
         return true;
     struct call_frame *frame = call_stack_find_exit(writing->stack, exit);
     if (!frame)
-        return id & FUNCTION_LEFT_OUT || write_far_exit(writing, exit, id & FUNCTION_FRAME_MASK);
+        return id & FUNCTION_LEFT_OUT || was_in_slot(exit) ||
+               write_far_exit(writing, exit, id & FUNCTION_FRAME_MASK);
     if (!leave_until(writing, frame, LEAVE_UNWOUND))
         return false;
     if (exit->source == SOURCE_INSTRUMENTED && frame->point.source == SOURCE_BOTH) {
@@ -240,6 +251,12 @@ bool call_writer_write(struct buffer *buffer, struct call_stack *stack, enum cal
                        const struct call_point *point, uint32_t id)
 {
     struct writing writing = {buffer, stack, 0};
+    if (unlikely(buffer->write_held)) {
+        if (action == CALL_ACTION_EXIT && point->source == SOURCE_REWRITTEN &&
+            call_deferral_drop_at_once(buffer, point->function, point->stack_pointer))
+            return true;
+        call_deferral_gather(buffer);
+    }
     if (action == CALL_ACTION_ENTER)
         return write_entry(&writing, point, id);
     if (action == CALL_ACTION_EXIT)

@@ -44,16 +44,18 @@ static inline uint32_t function_id_known(uintptr_t function)
     return id >> FUNCTION_ID_BITS ? 0 : (uint32_t)id;
 }
 
-/* Does nothing if it is not known at once. Uses no vector register. */
-static inline void function_id_set_untimed(uintptr_t function, bool is_untimed)
+/* Whether that is a change. Does nothing if it is not known at once. Uses no vector register. */
+static inline bool function_id_set_untimed(uintptr_t function, bool is_untimed)
 {
+    bool has_changed = false;
     for (size_t side = 0; side < 2; side++) {
         _Atomic uint64_t *slot = &function_id_slots[side][function_id_index(function)];
         uint64_t old = atomic_load_explicit(slot, memory_order_relaxed);
         if (!((old ^ function_id_key(function)) >> FUNCTION_ID_BITS) &&
             !(old & FUNCTION_UNTIMED) == is_untimed)
-            atomic_compare_exchange_strong(slot, &old, old ^ FUNCTION_UNTIMED);
+            has_changed |= atomic_compare_exchange_strong(slot, &old, old ^ FUNCTION_UNTIMED);
     }
+    return has_changed;
 }
 
 /* Defines the function if need be. 0 if that failed. */

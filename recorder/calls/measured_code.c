@@ -33,4 +33,7 @@ void measured_code_mark(struct measured_code *code, size_t offset)
 void measured_code_remove(struct measured_code *code)
 {
     memory_free(code->bits, bits_size(atomic_exchange(&code->size, 0)));
+    memory_free(code->functions, code->function_count * sizeof *code->functions);
+    code->functions = NULL;
+    code->function_count = 0;
 }

@@ -13,6 +13,12 @@ struct measured_code {
     uintptr_t start;
     _Atomic size_t size; /* 0 while unused */
     uint8_t *bits;       /* one for each byte */
+
+    /* If the copy has the probes of untimed_slots.h: each function's offset, in order, and the word from
+     * which its probes read the offset of its slot. */
+    uint32_t *functions;
+    _Atomic uint32_t *slot_words;
+    uint32_t function_count;
 };
 
 extern INTERNAL struct measured_code *_Atomic measured_code_list;
@@ -36,6 +42,18 @@ static inline const struct measured_code *measured_code_at(uintptr_t address)
 static inline bool measured_code_sees(const struct measured_code *code, uintptr_t address)
 {
     return code && code->bits[(address - code->start) / 8] >> (address - code->start) % 8 & 1;
+}
+
+/* NULL if the function has none. */
+static inline _Atomic uint32_t *measured_code_slot_word(uintptr_t function)
+{
+    const struct measured_code *code = measured_code_at(function);
+    if (!code || !code->function_count)
+        return NULL;
+    uint32_t found = 0;
+    for (uint32_t count = code->function_count; count > 1; count -= count / 2)
+        found += code->start + code->functions[found + count / 2] <= function ? count / 2 : 0;
+    return code->start + code->functions[found] == function ? &code->slot_words[found] : NULL;
 }
 
 #endif

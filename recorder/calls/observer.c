@@ -1,10 +1,12 @@
 /* Calls as a kind: their observer, and their summary. */
+#include "recorder/calls/call_deferral.h"
 #include "recorder/calls/call_events.h"
 #include "recorder/calls/call_summary.h"
 #include "recorder/calls/function_choice.h"
 #include "recorder/calls/open_ended.h"
 #include "recorder/calls/program_events.h"
 #include "recorder/calls/short_counters.h"
+#include "recorder/modules/modules.h"
 #include "recorder/state/observers.h"
 
 static void start(void)
@@ -20,6 +22,7 @@ static void forget_parent(void)
     open_ended_forget_parent();
     program_events_forget_parent();
     short_counters_forget_parent();
+    untimed_slots_forget_parent();
     function_choice_note_again();
 }
 
@@ -27,17 +30,14 @@ static void forget_module(struct loaded_module *module)
 {
     function_ids_forget_module(module);
     open_ended_forget_module(module);
+    untimed_slots_forget_module(module->start, module->end);
 }
 
 static void begin_block(struct buffer *buffer)
 {
     struct call_state *state = call_state(buffer);
+    call_deferral_close_first_tier(buffer);
     *state = (struct call_state){.tally = state->tally, .deferral = state->deferral};
-}
-
-static void leave_first_tier(struct buffer *buffer)
-{
-    call_state(buffer)->plain_deferral = NULL;
 }
 
 const struct observer calls_observer = {
@@ -47,7 +47,7 @@ const struct observer calls_observer = {
     .ending = short_counters_seal,
     .module_unloaded = forget_module,
     .block_began = begin_block,
-    .buffer_abandoned = leave_first_tier,
+    .buffer_abandoned = call_deferral_close_first_tier,
     .buffer_released = short_counters_release,
     .summary = &call_summary,
 };

@@ -2,6 +2,7 @@
 #include "recorder/calls/open_ended.h"
 
 #include "call_stubs.h"
+#include "recorder/calls/call_deferral.h"
 #include "recorder/calls/call_events.h"
 #include "recorder/calls/measured_code.h"
 #include "recorder/libcalls/library_functions.h"
@@ -64,6 +65,8 @@ static bool leave_open(const uintptr_t *return_address)
     struct call_stack *stack = claim_calls();
     if (!stack)
         return false;
+    if (stack->top->point.stack_pointer != (uintptr_t)return_address)
+        call_deferral_gather(buffer_of_thread);
     struct call_point *entry = &stack->top->point;
     bool is_innermost =
         entry->stack_pointer == (uintptr_t)return_address && entry->source == SOURCE_REWRITTEN;

@@ -59,17 +59,22 @@ static struct call_deferral *new_deferral(void)
     deferral->brief_ticks = ticks_of(BRIEF_NS);
     deferral->stall_ticks = ticks_of(min_ns > STALL_NS ? min_ns : STALL_NS);
     deferral->kernel_tick_ticks = ticks_of(kernel_tick_ns());
-    static const uint64_t no_tick[2];
-    const volatile uint64_t *word = tick_watch_word;
-    deferral->tick_word = word != &tick_watch_constant ? word : &no_tick[1];
+    deferral->tick_stamp = tick_watch_works() ? tick_watch_stamp_address() : &tick_watch_constant;
     return deferral;
+}
+
+static bool ring_has_room(size_t size, unsigned share)
+{
+    if (!ring_is_on() || atomic_fetch_add(&mapped_bytes, size) + size <= ring_limit / share)
+        return true;
+    mapped_bytes -= size;
+    return false;
 }
 
 static bool ring_allows(size_t size)
 {
-    if (!ring_is_on() || atomic_fetch_add(&mapped_bytes, size) + size <= ring_limit / RING_SHARE)
+    if (ring_has_room(size, RING_SHARE))
         return true;
-    mapped_bytes -= size;
     if (!atomic_exchange(&has_told_of_refusal, true))
         problem_note(false,
                      "LIBTRACE_MAX_SIZE left no room for more counters of short calls, so some of those "
@@ -78,12 +83,16 @@ static bool ring_allows(size_t size)
 }
 
 /* Nothing may change it afterwards. */
+static void seal_region(void *region, size_t size)
+{
+    region_header_of(region)->contents =
+        guarded_pack(UINT64_C(1) << 32 | checksum_bytes(CHECKSUM_SEED, region, size));
+}
+
 static void seal(struct short_calls *region, size_t counter_count)
 {
     region->thread = 0;
-    uint32_t checksum =
-        checksum_bytes(CHECKSUM_SEED, region, sizeof *region + counter_count * sizeof(uint64_t));
-    region_header_of(region)->contents = guarded_pack(UINT64_C(1) << 32 | checksum);
+    seal_region(region, sizeof *region + counter_count * sizeof(uint64_t));
 }
 
 /* The new counters start from 0. */
@@ -110,7 +119,7 @@ static bool enlarge(struct buffer *buffer, struct call_deferral *deferral, uint3
     size_t count = (size - head) / sizeof(uint64_t);
     struct short_calls *old = deferral->region;
     struct short_calls *region =
-        region_map((enum region_kind)REGION_SHORT_CALLS, 0, 0, size - REGION_DATA_OFFSET, NULL);
+        region_map((enum region_kind)REGION_SHORT_CALLS, buffer->number, 0, size - REGION_DATA_OFFSET, NULL);
     if (!region || !enlarge_timed_until(deferral, count))
         return false;
     *region = old ? *old : (struct short_calls){.resets = buffer_resets(buffer)};
@@ -123,15 +132,45 @@ static bool enlarge(struct buffer *buffer, struct call_deferral *deferral, uint3
     return true;
 }
 
+/* Slots only save time, so they leave most of a ring's share to the counters. */
+static bool map_slots(struct buffer *buffer, struct untimed_slots *slots)
+{
+    if ((slots->is_refused = !ring_has_room(REGION_DATA_OFFSET + sizeof *slots->region, 4 * RING_SHARE)))
+        return true;
+    struct untimed_calls *region =
+        region_map((enum region_kind)REGION_UNTIMED_CALLS, buffer->number, 0, sizeof *region, NULL);
+    if (!region)
+        return false;
+    region->resets = buffer_resets(buffer);
+    for (size_t slot = 0; slot < UNTIMED_SLOT_COUNT; slot++)
+        region->stack_pointers[slot] = UNTIMED_SLOT_PASSED_OVER;
+    slots->region = region;
+    call_deferral_open_gate(buffer);
+    return true;
+}
+
+static bool provide(struct buffer *buffer, struct call_deferral *deferral, uint32_t id)
+{
+    struct untimed_slots *slots = &deferral->slots;
+    if (!slots->region && untimed_slots_await_adoption(slots) && !map_slots(buffer, slots))
+        return false;
+    do {
+        if (id >= deferral->counter_count && !enlarge(buffer, deferral, id))
+            return false;
+        slots->is_refused |= id >= deferral->counter_count;
+    } while ((id = untimed_slots_adopt(slots, deferral->counter_count)));
+    return true;
+}
+
 bool short_counters_provide(struct buffer *buffer, uint32_t id)
 {
     struct call_deferral **deferral = &call_state(buffer)->deferral;
-    if (*deferral && id < (*deferral)->counter_count)
+    if (*deferral && id < (*deferral)->counter_count && !untimed_slots_await_adoption(&(*deferral)->slots))
         return true;
     int saved_errno = errno;
     uint64_t signals = os_block_signals();
     bool is_provided =
-        *deferral || (*deferral = new_deferral()) ? enlarge(buffer, *deferral, id) : output_fail(-ENOMEM);
+        *deferral || (*deferral = new_deferral()) ? provide(buffer, *deferral, id) : output_fail(-ENOMEM);
     os_restore_signals(signals);
     errno = saved_errno;
     return is_provided;
@@ -147,9 +186,11 @@ void short_counters_seal(enum image_ending ending)
     struct call_deferral *deferral = call_state(buffer)->deferral;
     if (deferral && deferral->region) {
         seal(deferral->region, deferral->counter_count);
+        if (deferral->slots.region)
+            seal_region(deferral->slots.region, sizeof *deferral->slots.region);
         /* Its later calls have events. */
         memory_free(deferral->timed_until, deferral->counter_count * sizeof *deferral->timed_until);
-        *deferral = (struct call_deferral){.is_refused = true};
+        *deferral = (struct call_deferral){.is_refused = true, .slots.is_refused = true};
     }
     buffer_leave(buffer);
 }

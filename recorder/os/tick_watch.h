@@ -23,6 +23,13 @@ static inline bool tick_watch_works(void)
     return atomic_load_explicit(&tick_watch_word, memory_order_relaxed) != &tick_watch_constant;
 }
 
+/* Eight bytes that hold bits of the nanoseconds and of the seconds, so that they have also changed after a
+ * sleep of just one second. Two of the bytes are always 0. Only if tick_watch_works. */
+static inline const volatile void *tick_watch_stamp_address(void)
+{
+    return (const volatile char *)(tick_watch_word - 2) + 2;
+}
+
 /* Searches once, with a few system calls. */
 void tick_watch_start(void);
 

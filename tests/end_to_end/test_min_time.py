@@ -62,11 +62,20 @@ def test_short_calls_are_counted_and_leave_no_events(record, build, clock):
 
 
 def test_a_damaged_counter_is_noticed(record):
-    (file,) = record("quick").glob("*.trace")
+    (file,) = record("quick", "instrumented").glob("*.trace")
     stored = file.read_bytes()
     at = stored.index((2 * ROUNDS + 2).to_bytes(4, "little"))
     file.write_bytes(stored[:at] + b"\xff" + stored[at + 1:])
     assert "leaf" not in functions(file.parent, complete=False)
+
+
+def test_a_damaged_slot_is_noticed(record):
+    (file,) = record("quick").glob("*.trace")
+    stored = file.read_bytes()
+    unused_slots = (1).to_bytes(8, "little") * 100
+    at = stored.rindex(unused_slots) + len(unused_slots) + 8 + 3  # in the count of slot 1
+    file.write_bytes(stored[:at] + b"\x7f" + stored[at + 1:])
+    assert max(row["calls"] for row in functions(file.parent, complete=False).values()) < ROUNDS
 
 
 def test_the_median_is_of_all_calls(record):
@@ -96,6 +105,32 @@ def test_a_kill_keeps_the_counts_and_the_open_calls(record, build, max_size):
     recording = record("dies", build, max_size=max_size, status=-signal.SIGKILL)
     assert counts(recording) == [ROUNDS + 1, ROUNDS + 1, 2 * ROUNDS]
     assert {name for name, row in functions(recording).items() if row["aborted"]} == {"main", "request", "hot"}
+
+
+def test_untimed_calls_that_are_left_count_as_aborted(record):
+    rows = functions(record("jumps"))
+    assert rows["hot"]["untimed"] and rows["hot"]["calls"] == ROUNDS + 1
+    assert {name: row["aborted"] for name, row in rows.items() if row["aborted"]} == {"request": 1, "hot": 1}
+
+
+def test_an_untimed_call_that_makes_many_calls_is_seen(record):
+    """50,000 calls take over 20 us on any machine, and under a kernel tick on most."""
+    recording = record("calls-often", min_time="20us")
+    assert {(1, "request"), (2, "hot")} <= set(paths(recording))
+    assert counts(recording) == [ROUNDS + 1, ROUNDS + 1, 2 * ROUNDS + 50_002]
+
+
+def test_an_untimed_call_lasts_through_its_tail_call(record):
+    rows = functions(record("ends-in-libc", min_time="100ms"))
+    assert rows["hot"]["untimed"] and rows["hot"]["max_ns"] >= 0.99 * LONG_NS - KERNEL_TICKS_NS
+    assert (rows["hot"]["calls"], rows["hot"]["aborted"]) == (ROUNDS + 1, 0)
+
+
+def test_a_child_of_a_raw_fork_leaves_its_parents_counts_alone(record):
+    recording = record("forks-raw")
+    parent, child = (process["pid"] for process in report("info", recording)["processes"])
+    assert counts(recording, "--pid", parent) == [ROUNDS + 1, ROUNDS + 1, 2 * ROUNDS + 2]
+    assert counts(recording, "--pid", child) == [ROUNDS, ROUNDS, 2 * ROUNDS + 2]
 
 
 def test_a_hanging_process_shows_where_it_is_and_can_be_reset(work, program):
@@ -174,3 +209,4 @@ def test_handlers_that_interrupt_hooks_are_counted(work, program, build, jumps):
     assert [(rows[name]["calls"], rows[name]["aborted"]) for name in ("on_tick", "in_handler")] == [
         (2000, 2000 * jumps), (2000, 0)]
     assert jumps or rows["leaf"]["calls"] == rows["middle"]["calls"]
+    assert jumps or rows["leaf"]["aborted"] == rows["middle"]["aborted"] == 0

@@ -19,7 +19,8 @@ enum option {
     OPTION_CALLS = 1 << 1,
     OPTION_FIXED_ADDRESS = 1 << 2,
     OPTION_RAW_TABLE = 1 << 3,
-    OPTION_LIBRARY_CALLS = 1 << 4
+    OPTION_LIBRARY_CALLS = 1 << 4,
+    OPTION_SLOT_PROBES = 1 << 5
 };
 
 enum function_flag { FUNCTION_STARTS_IN_FRAME = 1 << 0, FUNCTION_HAS_EXCEPTIONS = 1 << 1 };
@@ -110,6 +111,7 @@ static void check_copy(struct program *program)
     if (!code)
         return;
     struct assembler assembler = {.start = code, .next = code};
+    program->slot_words = (_Atomic uint32_t *)code;
     copy_write(program, &assembler, size, 0);
     require(assembler_offset(&assembler) <= size);
     if (!program->refusal)
@@ -151,6 +153,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     program.counts = options & OPTION_COUNTS;
     program.traces_calls = options & OPTION_CALLS;
     program.traces_library_calls = program.traces_calls && options & OPTION_LIBRARY_CALLS;
+    program.has_slot_probes = program.traces_calls && options & OPTION_SLOT_PROBES;
     if (analysis_run(&program) && plan_make(&program)) {
         check_layout(&program);
         check_copy(&program);

@@ -180,10 +180,12 @@ struct program {
     uint32_t first_taken;
     uint32_t size; /* up to the end of its last read-only segment */
     bool counts, traces_calls, traces_library_calls;
-    bool bounds_waits;      /* at each entry and exit, as what is left out may wait in library calls unseen */
-    bool may_handle_faults; /* it imports sigaction */
-    bool may_patch_code;    /* it imports mprotect */
-    uint64_t deadline;      /* if not 0, analysis_run returns at about this time, on the monotonic clock */
+    bool bounds_waits; /* at each entry and exit, as what is left out may wait in library calls unseen */
+    bool has_slot_probes;
+    _Atomic uint32_t *slot_words; /* for those: one for each function, after the copy */
+    bool may_handle_faults;       /* it imports sigaction */
+    bool may_patch_code;          /* it imports mprotect */
+    uint64_t deadline; /* if not 0, analysis_run returns at about this time, on the monotonic clock */
     uint32_t steps_done, functions_scanned;
     enum refusal refusal;
     struct instruction_cache cache;

@@ -7,6 +7,7 @@
 #include "preload/rewrite/copy/edges.h"
 #include "preload/rewrite/copy/leaving_test.h"
 #include "preload/rewrite/copy/probes.h"
+#include "preload/rewrite/copy/slot_probes.h"
 
 enum { FUNCTION_ALIGNMENT = 16, LONG_BRANCH_SIZE = 6 };
 
@@ -16,8 +17,10 @@ static bool has_exit_hooks(const struct program *program, const struct function 
     return function_has_hooks(program, function) || function_owner(program, function)->continues_calls;
 }
 
-static uint32_t measure_hook(const struct program *program)
+static uint32_t measure_hook(const struct program *program, uint32_t with_slot_probe)
 {
+    if (program->has_slot_probes)
+        return with_slot_probe;
     return PROBE_HOOK_SIZE + (program->bounds_waits ? PROBE_STUB_CALL_SIZE : 0);
 }
 
@@ -25,11 +28,11 @@ static uint32_t measure_ending(const struct program *program, const struct block
 {
     const struct function *function = block_function(program, block),
                           *owner = function_owner(program, function);
-    uint32_t hook = has_exit_hooks(program, function) ? measure_hook(program) : 0;
+    uint32_t hook = has_exit_hooks(program, function) ? measure_hook(program, SLOT_PROBE_EXIT_MAX_SIZE) : 0;
     if (block->last_kind == KIND_BRANCH && block->taken != NOWHERE)
         return LONG_BRANCH_SIZE - SHORT_JUMP_SIZE;
     if (kind_is_direct_jump(block->last_kind))
-        return hook + SHORT_JUMP_SIZE + LONG_JUMP_SIZE;
+        return (block->taken == NOWHERE ? hook : 0) + SHORT_JUMP_SIZE + LONG_JUMP_SIZE;
     if (block->ends_in_probe)
         return LONG_JUMP_SIZE;
     if (block->last_kind == KIND_SYSTEM_CALL)
@@ -37,7 +40,7 @@ static uint32_t measure_ending(const struct program *program, const struct block
     if (kind_is_call(block->last_kind))
         return 2 * LONG_JUMP_SIZE + (block->call_form == CALL_EMULATED ? EMULATED_CALL_MAX_SIZE : 0);
     if (block->last_kind != KIND_INDIRECT_JUMP || !hook || !owner->has_cases)
-        return hook;
+        return block->last_kind == KIND_INDIRECT_JUMP || block->last_kind == KIND_RETURN ? hook : 0;
     return hook + leaving_test_size(program, owner);
 }
 
@@ -61,7 +64,7 @@ size_t copy_measure(struct program *program)
         if (!function_is_rewritten(program, function))
             continue;
         size += FUNCTION_ALIGNMENT + ENTRY_CHECK_FULL_SIZE + LONG_JUMP_SIZE + PROBE_COUNT_SIZE +
-                measure_hook(program);
+                measure_hook(program, SLOT_PROBE_ENTRY_SIZE);
         size_t apart = 0;
         FOR_EACH_BLOCK(block, program, function)
         {
@@ -114,9 +117,12 @@ static void write_exit_hook(struct writer *writer)
     bool returns = writer->block->last_kind == KIND_RETURN;
     if (is_hooked && writer->program->bounds_waits)
         probe_call_stub(writer->assembler, function->start, 0, STUB_FUNCTION_ENDS);
-    if (is_hooked)
-        probe_hook(writer->assembler, function->start,
-                   returns ? probe_return_stub(value_choice_of((uintptr_t)entry)) : STUB_EXIT, entry);
+    enum probe_stub stub =
+        is_hooked && returns ? probe_return_stub(value_choice_of((uintptr_t)entry)) : STUB_EXIT;
+    if (is_hooked && writer->program->has_slot_probes && stub == STUB_EXIT)
+        slot_probe_exit(writer, function);
+    else if (is_hooked)
+        probe_hook(writer->assembler, function->start, stub, entry);
     assembler_stand_at(writer->assembler, is_hooked ? function->start : writer->last, 0);
 }
 
@@ -319,10 +325,15 @@ static void write_entry(struct writer *writer, struct function *function)
         probe_jump_slot(assembler, function->start, LONG_JUMP_SIZE);
     if (function->entry_counter != NOWHERE)
         probe_count(assembler, function->start, counter_offset(writer, function->entry_counter));
+    if (!function_has_hooks(program, function))
+        return;
     const uint8_t *entry = program->base + function->start;
-    if (function_has_hooks(program, function))
-        probe_hook(assembler, function->start, probe_entry_stub(value_choice_of((uintptr_t)entry)), entry);
-    if (function_has_hooks(program, function) && program->bounds_waits)
+    enum probe_stub stub = probe_entry_stub(value_choice_of((uintptr_t)entry));
+    if (program->has_slot_probes && stub == STUB_ENTER)
+        slot_probe_entry(writer, function);
+    else
+        probe_hook(assembler, function->start, stub, entry);
+    if (program->bounds_waits)
         probe_call_stub(assembler, function->start, 0, STUB_LIBRARY_BEGINS);
 }
 
@@ -364,7 +375,8 @@ static bool may_return_flags(const struct program *program)
 void copy_write(struct program *program, struct assembler *assembler, size_t size, uint32_t counters)
 {
     struct writer writer = {.program = program, .assembler = assembler, .size = size, .counters = counters};
-    probe_stub_table(assembler, program->traces_calls && may_return_flags(program));
+    writer.exits_keep_flags = program->traces_calls && may_return_flags(program);
+    probe_stub_table(assembler, writer.exits_keep_flags);
     FOR_EACH(function, program->functions)
     if (function_is_rewritten(program, function))
         write_function(&writer, function);

@@ -32,6 +32,7 @@ struct writer {
     struct assembler *assembler;
     size_t size;
     uint32_t counters;
+    bool exits_keep_flags;
     const struct block *block;
     const struct function *function;
     uint32_t last;  /* the offset of the block's last instruction */

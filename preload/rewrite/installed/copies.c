@@ -52,6 +52,18 @@ struct module_copy *copies_add(const struct loaded_module *module)
     return copy;
 }
 
+/* Without them the functions only take their hooks. */
+static void tell_of_slot_words(struct measured_code *code, const struct program *program)
+{
+    if (!program->slot_words ||
+        !(code->functions = memory_allocate(program->functions.count * sizeof(uint32_t))))
+        return;
+    FOR_EACH(function, program->functions)
+    code->functions[function_number(program, function)] = function->start;
+    code->slot_words = program->slot_words;
+    code->function_count = program->functions.count;
+}
+
 static bool tell_of_hooks(struct module_copy *copy, const struct program *program)
 {
     if (!(copy->measured = measured_code_add((uintptr_t)program->base, program->size)))
@@ -66,6 +78,7 @@ static bool tell_of_hooks(struct module_copy *copy, const struct program *progra
         if (block->has_return_hook && block->bracket != BRACKET_PAIR)
             measured_code_mark(copy->measured, block->end);
     }
+    tell_of_slot_words(copy->measured, program);
     return true;
 }
 

@@ -1,5 +1,5 @@
 # The stubs save vector registers only around call_events.c. Without optimisation, clang would call memset.
-WITHOUT_VECTORS := call_deferral call_stack call_summary call_writer open_ended slowest_calls
+WITHOUT_VECTORS := call_deferral call_stack call_summary call_writer open_ended slowest_calls untimed_slots
 $(WITHOUT_VECTORS:%=$(BUILD)/objects/recorder/calls/%.o): FILE_FLAGS = -O2 -mno-sse -mno-mmx -mcrc32
 
 $(BUILD)/generated/call_offsets.h: recorder/calls/x86_64/call_offsets.in

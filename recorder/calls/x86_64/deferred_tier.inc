@@ -11,17 +11,17 @@
 
 /* As kernel_tick in call_deferral.c. */
 .macro  REQUIRE_SAME_KERNEL_TICK
-        mov     ASM_DEFERRAL_TICK_WORD(%rcx), %rax
-        imul    $1000000000, -8(%rax), %rdx
-        add     (%rax), %rdx
-        cmp     ASM_DEFERRAL_TICK_SEEN(%rcx), %rdx
+        mov     ASM_DEFERRAL_TICK_STAMP(%rcx), %rax
+        mov     (%rax), %rax
+        cmp     ASM_DEFERRAL_TICK_SEEN(%rcx), %rax
         jne     8f
 .endm
 
 /* %edx has the function's traits too. */
 .macro  DEFERRED_FIND_PARENT
         REQUIRE_SAME_CONTROL
-        decl    ASM_DEFERRAL_UNTIL_GLANCE(%rcx)
+        mov     untimed_gate@gottpoff(%rip), %rax
+        decl    %fs:ASM_UNTIL_GLANCE(%rax)
         js      8f
         REQUIRE_SAME_KERNEL_TICK
         LOOK_UP_FUNCTION
@@ -47,7 +47,7 @@
 .macro  DEFERRED_PUSH_CALL
         movzbl  ASM_FRAME_ABOVE_JUMP(%rcx), %eax
         add     $ASM_FRAME_SIZE, %rcx
-        mov     %eax, ASM_FRAME_ABOVE_JUMP(%rcx) /* and nothing is held */
+        mov     %eax, ASM_FRAME_ABOVE_JUMP(%rcx) /* and nothing is held or joined */
         mov     %rdi, ASM_FRAME_FUNCTION(%rcx)
         mov     %edx, ASM_FRAME_TRAITS(%rcx)
         mov     %edx, %edi
@@ -59,11 +59,14 @@
         READ_CLOCK
 .Lstamped\@:
         mov     %rax, ASM_FRAME_TICKS(%rcx)
+        mov     ASM_FRAME_STACK_POINTER(%rcx), %edx
+        shl     $32, %rdx
+        or      %rdx, %rdi
         mov     ASM_BUFFER_PLAIN_DEFERRAL(%rsi), %rdx
         shr     $2, %rcx
         add     ASM_DEFERRAL_OPEN_BIAS(%rdx), %rcx
         mov     %rax, ASM_UNWRITTEN_TICKS(%rcx)
-        mov     %rdi, ASM_UNWRITTEN_FUNCTION(%rcx)
+        mov     %rdi, ASM_UNWRITTEN_FUNCTION(%rcx) /* and its stack pointer */
         mov     ASM_DEFERRAL_STACK(%rdx), %rdx
         addq    $ASM_FRAME_SIZE, ASM_STACK_TOP(%rdx)
 .endm

@@ -198,7 +198,8 @@ static bool add_region(struct run_totals *totals, const struct ended_file *file,
                        const struct found_image *image, const struct found_region *region)
 {
     if (region->kind != REGION_COUNTERS || !has_layout_file(file, region->labels[1]))
-        return region->kind == REGION_CORRECTIONS || region->kind == REGION_SHORT_CALLS;
+        return region->kind == REGION_CORRECTIONS || region->kind == REGION_SHORT_CALLS ||
+               region->kind == REGION_UNTIMED_CALLS;
     struct values values = read_values(file, region);
     if (values.items && control_state_of(image->control) != CONTROL_RECORDING)
         memset(values.items, 0, values.count * sizeof *values.items);

@@ -1,17 +1,21 @@
 /* Many short calls, and then what the argument says. A long call sleeps for LONG_US. */
 #include <libtrace/api.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "calls.h"
 
-enum { ROUNDS = 100000, LONG_US = 300000, THREADS = 40, DEPTH = 100 };
+enum { ROUNDS = 100000, LONG_US = 300000, THREADS = 40, DEPTH = 100, MANY_CALLS = 50000 };
 
-enum mood { QUICK, SLEEPS, CALLS_SLOW, DIES, HANGS, ALLOCATES };
+enum mood { QUICK, SLEEPS, CALLS_SLOW, DIES, HANGS, ALLOCATES, JUMPS, CALLS_OFTEN, ENDS_IN_LIBC, FORKS_RAW };
 
 static void *volatile block;
+static jmp_buf way_out;
+static long child_id = -1;
 
 KEEP void leaf(void)
 {
@@ -36,6 +40,16 @@ KEEP void hot(enum mood mood)
         getchar();
     if (mood == ALLOCATES)
         block = malloc(1234);
+    if (mood == JUMPS)
+        longjmp(way_out, 1);
+    if (mood == FORKS_RAW)
+        child_id = syscall(SYS_fork);
+    for (int i = 0; mood == CALLS_OFTEN && i < MANY_CALLS; i++)
+        leaf();
+    if (mood == ENDS_IN_LIBC) {
+        usleep(LONG_US);
+        return;
+    }
     leaf();
     NO_TAIL_CALL();
 }
@@ -107,13 +121,20 @@ KEEP void sleep_and_churn(void)
 
 int main(int count, char **arguments)
 {
-    static const char *const moods[] = {"quick", "sleeps", "calls-slow", "dies", "hangs", "allocates"};
+    static const char *const moods[] = {"quick",     "sleeps", "calls-slow",  "dies",         "hangs",
+                                        "allocates", "jumps",  "calls-often", "ends-in-libc", "forks-raw"};
     const char *what = arguments[count - 1];
     serve(ROUNDS);
     descend(DEPTH);
-    for (enum mood mood = QUICK; mood <= ALLOCATES; mood++)
+    if (setjmp(way_out))
+        return 0;
+    for (enum mood mood = QUICK; mood <= FORKS_RAW; mood++)
         if (strcmp(what, moods[mood]) == 0)
             request(mood);
+    if (child_id == 0)
+        serve(ROUNDS);
+    if (child_id > 0)
+        wait(NULL);
     if (strcmp(what, "threads") == 0) {
         run_threads();
         run_threads();
