@@ -194,7 +194,7 @@ def test_max_covers_the_calls_that_a_ring_has_dropped(record, min_time):
 @pytest.mark.parametrize("min_time", ["300ns", "1h"])
 @pytest.mark.parametrize("source, arguments", [
     ("shapes.c", []), ("coroutines.c", ["migrate"]), ("endings.cc", ["longjmp"]), ("endings.cc", ["exception"]),
-    ("endings.cc", ["thread_exit"])])
+    ("endings.cc", ["thread_exit"]), ("hot_shapes.c", [])])
 def test_counts_are_those_of_a_whole_recording(work, program, source, arguments, build, min_time):
     def figures(**settings):
         rows = functions(work.record([program(source, build), *arguments], record="calls", **settings))
