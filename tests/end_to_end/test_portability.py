@@ -24,8 +24,8 @@ def test_opens_only_the_recording_and_the_kernels_files(work, kinds):
     variables = recording_environment(recording, record=kinds) | {"LD_PRELOAD": library}
     added = files_opened(work, program, variables) - files_opened(work, program, {})
     assert library in added
-    # The loader is one of the target's own modules, and perf's map is where its JIT compiler would name code.
-    expected = (str(work.path), "/proc/", "/sys/", "/dev/", "/lib64/ld-linux", "/tmp/perf-")
+    # The loader is one of the target's own modules, and a JIT compiler would name code in perf's map or a jitdump.
+    expected = (str(work.path), "/proc/", "/sys/", "/dev/", "/lib64/ld-linux", "/tmp/perf-", "/tmp/jit-")
     assert {path for path in added if not path.startswith(expected)} == set()
     result = report("heap" if kinds == "all" else kinds, recording)
     assert result["files" if kinds == "coverage" else "rows"]
