@@ -420,9 +420,10 @@ bool probes_start_spent(struct probed_module *probed, uint64_t deadline)
     for (uint32_t i = program->functions.count; i-- > 0 && !probed->is_withdrawn;) {
         if (program->functions.items[i].progress != FUNCTION_WAITING)
             continue;
+        /* The work comes first, so that even a slice that starts late gets on. */
+        analyse(probed, &program->functions.items[i], OCCASION_RUNNING);
         if (clock_monotonic_ns() > deadline)
             return false;
-        analyse(probed, &program->functions.items[i], OCCASION_RUNNING);
     }
     return true;
 }
@@ -432,10 +433,10 @@ bool probes_remove_some(struct probed_module *probed, uint64_t deadline)
     const struct program *program = program_of(probed);
     /* No trigger that fires from here on puts probes in. */
     probed->is_withdrawn = true;
-    for (; probed->cleared_count < program->functions.count; probed->cleared_count++) {
+    while (probed->cleared_count < program->functions.count) {
+        withdraw_probes(probed, &program->functions.items[probed->cleared_count++], PROBE_SPENT);
         if (clock_monotonic_ns() > deadline)
             return false;
-        withdraw_probes(probed, &program->functions.items[probed->cleared_count], PROBE_SPENT);
     }
     return true;
 }
