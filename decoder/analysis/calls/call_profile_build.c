@@ -354,7 +354,7 @@ struct call_profile *call_profile_build(struct recording *recording, struct symb
         .observer = {begin, end, conclude, stray_exit, closing, release, observe_event},
         .profile = profile,
         .options = *options,
-        .window = {options->from, options->to, options->threads},
+        .window = {.from = options->from, .to = options->to, .threads = options->threads},
         .tallies = g_array_new(false, true, sizeof(struct tally)),
         .intervals = g_new(uint64_t, recording->processes->len),
         .takes_summaries = !options->from && !options->to && !options->threads,
