@@ -41,6 +41,11 @@ struct search {
     struct module_matches *matches; /* what is asked about: this, or else `import` */
     const char *import;
     uint64_t import_bits;
+    size_t prefix_count;
+    struct prefix {
+        const char *text;
+        size_t size;
+    } prefixes[LIST_COUNT * (SETTING_GLOBS_MAX_SIZE / 2 + 1)]; /* of each glob, up to its first wildcard */
     char symbol[NAME_SIZE], function[NAME_SIZE], glob[SETTING_GLOBS_MAX_SIZE + 1];
     char short_name[NAME_SIZE + FUNCTION_NAME_GROWTH], scratch[NAME_SIZE + FUNCTION_NAME_GROWTH];
 };
@@ -69,8 +74,32 @@ static uint64_t take_match(size_t list, const struct typed_glob *glob)
     return match_bit(lists[list], glob->leaves_out);
 }
 
+static void list_prefixes(struct search *search)
+{
+    struct typed_glob glob;
+    for (size_t list = 0; list < LIST_COUNT; list++) {
+        for (const char *rest = globs_of(list); typed_next_glob(&rest, &glob);) {
+            size_t literal = strcspn(glob.text, "*?[\\");
+            search->prefixes[search->prefix_count++] =
+                (struct prefix){glob.text, literal < glob.size ? literal : glob.size};
+        }
+    }
+}
+
+/* The name of a C function has no other form, so most are turned down at their first letters. */
+static bool may_match(const struct search *search, const char *symbol)
+{
+    for (const struct prefix *prefix = search->prefixes; prefix < search->prefixes + search->prefix_count;
+         prefix++)
+        if (strncmp(symbol, prefix->text, prefix->size) == 0)
+            return true;
+    return symbol[0] == '_' || symbol[0] == '.' || strpbrk(symbol, ":<( ");
+}
+
 static uint64_t match_symbol(struct search *search, const char *symbol)
 {
+    if (!may_match(search, symbol))
+        return 0;
     size_t length = function_name_symbol_length(symbol);
     *(char *)mempcpy(search->symbol, symbol, length < NAME_SIZE ? length : NAME_SIZE - 1) = 0;
     demangler_run(search->symbol, search->function, NAME_SIZE);
@@ -123,6 +152,7 @@ static void run_search(void *context)
 {
     struct search *search = context;
     locale_t previous = uselocale(newlocale(LC_ALL_MASK, "C", NULL));
+    list_prefixes(search);
     if (!search->matches)
         search->import_bits = match_symbol(search, search->import);
     else

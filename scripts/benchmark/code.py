@@ -54,9 +54,9 @@ def same_counts(bench: Bench) -> Row:
 
 def fewer_calls(bench: Bench) -> Iterator[Row]:
     job = duktape(bench)
-    native, _, counted, chosen = bench.cost(
-        "calls, recording less", job, bench.recorded(job, "whole", record="calls"),
-        bench.recorded(job, "counted", min_time="10us"), bench.recorded(job, "chosen", functions=COARSE_FUNCTIONS))
+    bench.run(bench.recorded(job, "whole", record="calls"))
+    native, counted, chosen = bench.cost("calls, recording less", job, bench.recorded(job, "counted", min_time="10us"),
+                                         bench.recorded(job, "chosen", functions=COARSE_FUNCTIONS), runs=3 * bench.runs)
     yield multiple("Calls, CPU: duktape, --min-time 10us", counted.cpu, "native", native.cpu, 2.5)
     yield multiple("Calls, CPU: duktape, --functions", chosen.cpu, "native", native.cpu, 1.05)
     whole, ours = (size_on_disk(bench.scratch / name) for name in ("whole", "counted"))
