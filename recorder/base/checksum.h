@@ -18,7 +18,7 @@ static inline uint32_t checksum_word(uint32_t checksum, uint64_t word)
 /* Adds the low `size` bytes of a word, 1 to 8, without a branch: leading zeros leave a zero CRC as it is. */
 static inline uint32_t checksum_short(uint32_t checksum, uint64_t word, unsigned size)
 {
-    uint32_t untouched = (uint32_t)((uint64_t)checksum >> (4 * size) >> (4 * size));
+    uint32_t untouched = (uint32_t)((uint64_t)(checksum >> 8) >> (8 * size - 8));
     return checksum_word(0, (word ^ checksum) << (64 - 8 * size)) ^ untouched;
 }
 

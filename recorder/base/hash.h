@@ -13,4 +13,10 @@ static inline uint64_t hash_index(uint64_t key, unsigned bits)
     return key * HASH_FACTOR >> (64 - bits);
 }
 
+/* Both halves of a whole product, so that every bit of it depends on both words. Neither should be small. */
+static inline uint64_t hash_pair(uint64_t first, uint64_t second)
+{
+    return first * second ^ (uint64_t)((unsigned __int128)first * second >> 64);
+}
+
 #endif

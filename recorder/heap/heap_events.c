@@ -2,8 +2,8 @@
 
 #include <stdatomic.h>
 
-#include "recorder/format/leak_records.h"
 #include "recorder/heap/heap_order.h"
+#include "recorder/heap/heap_quick.h"
 #include "recorder/heap/heap_summary.h"
 #include "recorder/heap/heap_writer.h"
 #include "recorder/stacks/stack_memo.h"
@@ -15,12 +15,6 @@
 
 _Atomic uint32_t heap_scan_flags;
 __thread uint32_t heap_resizing;
-
-STEP void note_kind_of_block(enum scan_flag flag)
-{
-    if (unlikely(!(atomic_load_explicit(&heap_scan_flags, memory_order_relaxed) & flag)))
-        heap_scan_flags |= flag;
-}
 
 STEP bool is_picked(size_t size)
 {
@@ -51,28 +45,49 @@ STEP void finish_allocation(struct buffer *buffer, unsigned kind, uint32_t stack
     buffer_leave(buffer);
 }
 
-void heap_record_allocation(struct caller caller, uintptr_t address, size_t size)
+static __attribute__((noinline)) void record_any_allocation(struct caller caller, uintptr_t address,
+                                                            size_t size)
 {
     struct buffer *buffer = is_picked(size) ? buffer_enter() : NULL;
     if (likely(buffer))
         finish_allocation(buffer, HEAP_ALLOCATE, stack_memo_capture(buffer, caller), address, size);
 }
 
+void heap_record_allocation(struct caller caller, uintptr_t address, size_t size)
+{
+    struct buffer *buffer = heap_quick_begin_allocation(address, size);
+    if (likely(buffer))
+        heap_quick_end_allocation(buffer, stack_memo_capture(buffer, caller), address, size);
+    else
+        record_any_allocation(caller, address, size);
+}
+
 void heap_pool_allocated(struct caller caller, const void *address, size_t size)
 {
-    note_kind_of_block(SCAN_HAS_POOLS);
+    heap_note_kind_of_block(SCAN_HAS_POOLS);
     struct buffer *buffer = address && !sampling_skips(size) && is_picked(size) ? buffer_enter() : NULL;
     if (buffer)
         finish_allocation(buffer, HEAP_PLAIN_POOL | HEAP_ALLOCATE, stack_memo_capture(buffer, caller),
                           (uintptr_t)address, size);
 }
 
-void heap_allocated_by(stack_finder *finder, void *context, const void *address, size_t size)
+bool heap_picks(size_t size)
 {
-    note_kind_of_block(SCAN_HAS_SCRIPT_HEAP);
-    struct buffer *buffer = address && !sampling_skips(size) && is_picked(size) ? buffer_enter() : NULL;
+    return !sampling_skips(size) && is_picked(size);
+}
+
+void heap_record_picked(stack_finder *finder, void *context, const void *address, size_t size)
+{
+    struct buffer *buffer = buffer_enter();
     if (buffer)
         finish_allocation(buffer, HEAP_ALLOCATE, finder(buffer, context), (uintptr_t)address, size);
+}
+
+void heap_allocated_by(stack_finder *finder, void *context, const void *address, size_t size)
+{
+    heap_note_kind_of_block(SCAN_HAS_SCRIPT_HEAP);
+    if (address && heap_picks(size))
+        heap_record_picked(finder, context, address, size);
 }
 
 /* The buffer for a free that is to be recorded, with its time written; else NULL. */
@@ -98,7 +113,7 @@ STEP void finish_free(struct buffer *buffer, const struct live_block *block)
     buffer_leave(buffer);
 }
 
-void heap_record_free(uintptr_t return_address, uintptr_t address)
+static __attribute__((noinline)) void record_any_free(uintptr_t return_address, uintptr_t address)
 {
     struct live_block block;
     struct buffer *buffer = begin_free(address, false, &block);
@@ -107,6 +122,12 @@ void heap_record_free(uintptr_t return_address, uintptr_t address)
     heap_summary_describe(buffer, &block);
     heap_write_free(buffer, HEAP_FREE, return_address, 0, address);
     finish_free(buffer, &block);
+}
+
+void heap_record_free(uintptr_t return_address, uintptr_t address)
+{
+    if (unlikely(!heap_quick_free(heap_caller_key(return_address, 0), address)))
+        record_any_free(return_address, address);
 }
 
 STEP bool may_be_recorded(const void *address)

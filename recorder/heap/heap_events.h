@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 
+#include "recorder/format/leak_records.h"
 #include "recorder/heap/live_table.h"
 #include "recorder/heap/sampling.h"
 #include "recorder/stacks/stacks.h"
@@ -15,6 +16,12 @@
  * thread is in. */
 extern INTERNAL _Atomic uint32_t heap_scan_flags;
 extern INTERNAL __thread uint32_t heap_resizing;
+
+static inline void heap_note_kind_of_block(enum scan_flag flag)
+{
+    if (unlikely(!(atomic_load_explicit(&heap_scan_flags, memory_order_relaxed) & flag)))
+        heap_scan_flags |= flag;
+}
 
 void heap_record_allocation(struct caller caller, uintptr_t address, size_t size);
 void heap_record_free(uintptr_t return_address, uintptr_t address);
@@ -47,6 +54,10 @@ void heap_pool_freeing(uintptr_t return_address, const void *address);
 typedef uint32_t stack_finder(struct buffer *buffer, void *context);
 void heap_allocated_by(stack_finder *finder, void *context, const void *address, size_t size);
 void heap_freeing_by(stack_finder *finder, void *context, const void *address);
+
+/* heap_allocated_by in two steps, for a hook that must know before it allocates. It notes the kind itself. */
+bool heap_picks(size_t size);
+void heap_record_picked(stack_finder *finder, void *context, const void *address, size_t size);
 
 /* Brackets an allocator's realloc, from the function that holds `resize` on its stack. A null `address` with
  * a size above 0 is a failure, which changes nothing; with size 0 it is a free. A null `old` makes it a plain

@@ -34,25 +34,51 @@ static inline _Atomic uint32_t *heap_order_owner(uintptr_t address)
 
 void heap_order_slowly(struct buffer *buffer, uintptr_t address, bool is_large);
 
-/* Stamps if need be. A large block moves the peak, and is always stamped. */
+/* A large block moves the peak, and is always stamped. */
+static inline bool heap_order_is_large(size_t size)
+{
+    return size >= ORDER_LARGE_BLOCK;
+}
+
+/* A free has no size, but allocators put large blocks at the start of a page. */
+static inline bool heap_order_may_be_large(uintptr_t address)
+{
+    return !(address & ORDER_MAPPED_BLOCK_MASK);
+}
+
+/* Whether the event of a block that is not large needs heap_order_slowly. If not, it needs heap_order_pass.
+ */
+static ALWAYS_INLINE bool heap_order_is_due(struct buffer *buffer, uintptr_t address)
+{
+    const struct heap_state *state = heap_state(buffer);
+    return unlikely(state->until_stamp <= 0) || unlikely(buffer->time_is_due) ||
+           unlikely(tick_watch_read() != state->tick_seen) ||
+           unlikely(atomic_load_explicit(heap_order_owner(address), memory_order_relaxed) !=
+                    buffer->number + 1);
+}
+
+static inline void heap_order_pass(struct buffer *buffer)
+{
+    heap_state(buffer)->until_stamp--;
+}
+
+/* Stamps if need be. */
 static inline void heap_order_event(struct buffer *buffer, uintptr_t address, bool is_large)
 {
-    struct heap_state *state = heap_state(buffer);
-    if (unlikely(--state->until_stamp < 0 || is_large || buffer->time_is_due ||
-                 tick_watch_read() != state->tick_seen ||
-                 atomic_load_explicit(heap_order_owner(address), memory_order_relaxed) != buffer->number + 1))
+    if (unlikely(is_large || heap_order_is_due(buffer, address)))
         heap_order_slowly(buffer, address, is_large);
+    else
+        heap_order_pass(buffer);
 }
 
 static inline void heap_order_allocation(struct buffer *buffer, uintptr_t address, size_t size)
 {
-    heap_order_event(buffer, address, size >= ORDER_LARGE_BLOCK);
+    heap_order_event(buffer, address, heap_order_is_large(size));
 }
 
-/* A free has no size, but allocators put large blocks at the start of a page. */
 static inline void heap_order_free(struct buffer *buffer, uintptr_t address)
 {
-    heap_order_event(buffer, address, !(address & ORDER_MAPPED_BLOCK_MASK));
+    heap_order_event(buffer, address, heap_order_may_be_large(address));
 }
 
 /* Stamps in any case. */

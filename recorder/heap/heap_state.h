@@ -20,6 +20,8 @@ struct heap_coder {
 struct heap_state {
     struct heap_coder *coder; /* NULL unless the heap is recorded */
 
+    bool is_quick; /* heap_quick.h may write to this block */
+
     /* For heap_order.h. Zero for a new thread. */
     uint64_t tick_seen;
     int32_t stamp_credit, until_stamp;

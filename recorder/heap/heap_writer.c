@@ -47,6 +47,8 @@ static uint8_t *put_with_stack(struct buffer *buffer, struct short_record record
 
 void heap_write_with_site(struct buffer *buffer, struct short_record record, uint32_t stack, uint64_t size)
 {
+    uint64_t key = heap_site_key(stack, size);
+    heap_state(buffer)->coder->sites[heap_site_slot(key)] = size >> HEAP_KEY_SIZE_BITS ? 0 : key;
     if (unlikely((stack | size) >> SHORT_VARINT_BITS)) {
         buffer_commit(buffer, put_varint(put_with_stack(buffer, record, stack), size));
         return;
@@ -68,7 +70,11 @@ void heap_write_freed_block(struct buffer *buffer, uint32_t stack, uint64_t size
 {
     unsigned slot = heap_site_slot(heap_site_key(stack, size));
     unsigned tag = is_of_first_interval ? TAG_FREED_FIRST_BLOCK : TAG_FREED_BLOCK;
-    heap_write_for_site(buffer, (struct short_record){heap_slot_bytes(slot) | tag, 2}, stack, size);
+    struct short_record record = {heap_slot_bytes(slot) | tag, 2};
+    if (likely(heap_site_is_defined(heap_state(buffer)->coder, stack, size)))
+        buffer_append_short(buffer, record.word, record.size);
+    else
+        heap_write_with_site(buffer, record, stack, size);
 }
 
 uint32_t heap_stack_of_caller(uintptr_t return_address)

@@ -49,23 +49,56 @@ static inline uint64_t heap_slot_bytes(unsigned slot)
     return (slot & 0xff) << 8 | slot >> 8;
 }
 
-/* Whether an address repeats is hard to predict, so this has no branch: both forms are worked out, and
- * `moves`, which is all ones for an address that is not in the history, selects one. */
+/* Adds the address to the history. True if it was there already, `age` + 1 events ago. */
+static ALWAYS_INLINE bool heap_note_address(struct heap_coder *coder, uint64_t address, uint8_t *age)
+{
+    uint8_t *seen = &coder->seen[hash_index(address, HEAP_CODER_SEEN_BITS)];
+    uint8_t position = (uint8_t)coder->events++, earlier = *seen;
+    bool repeats = coder->history[earlier] == address;
+    *seen = position;
+    coder->history[position] = address;
+    *age = (uint8_t)(position - 1 - earlier);
+    return repeats;
+}
+
+static ALWAYS_INLINE struct short_record heap_encode_repeat(enum heap_action action, unsigned slot,
+                                                            uint8_t age)
+{
+    return (struct short_record){
+        (uint64_t)age << 16 | heap_slot_bytes(slot) | (unsigned)action << HEAP_ACTION_SHIFT, 3};
+}
+
+static ALWAYS_INLINE struct short_record heap_encode_move(struct heap_coder *coder, enum heap_action action,
+                                                          unsigned slot, uint64_t address)
+{
+    uint64_t *base = &coder->bases[action & HEAP_FREE];
+    uint64_t distance = zigzag_encode((int64_t)(address - *base) >> 3);
+    unsigned width = cpu_top_bit(distance | 1) / 8 + 1;
+    *base = address;
+    uint64_t tag = (unsigned)action << HEAP_ACTION_SHIFT | width << HEAP_WIDTH_SHIFT;
+    return (struct short_record){distance << 16 | heap_slot_bytes(slot) | tag, 2 + width};
+}
+
 static ALWAYS_INLINE struct short_record heap_encode_event(struct heap_coder *coder, enum heap_action action,
                                                            unsigned slot, uint64_t address)
 {
-    uint8_t *seen = &coder->seen[hash_index(address, HEAP_CODER_SEEN_BITS)];
-    uint64_t *base = &coder->bases[action & HEAP_FREE];
-    uint8_t position = (uint8_t)coder->events++, earlier = *seen;
-    uint64_t moves = -(uint64_t)(coder->history[earlier] != address), step = address - *base;
-    uint64_t distance = zigzag_encode((int64_t)step >> 3), age = (uint8_t)(position - 1 - earlier);
-    uint64_t number = age ^ ((age ^ distance) & moves);
-    unsigned size = (unsigned)(63 - __builtin_clzll(number | 1)) / 8 + 1;
-    *base += step & moves;
-    *seen = position;
-    coder->history[position] = address;
-    uint64_t tag = (unsigned)action << HEAP_ACTION_SHIFT | (size & moves) << HEAP_WIDTH_SHIFT;
-    return (struct short_record){number << 16 | heap_slot_bytes(slot) | tag, 2 + size};
+    uint8_t age;
+    return heap_note_address(coder, address, &age) ? heap_encode_repeat(action, slot, age)
+                                                   : heap_encode_move(coder, action, slot, address);
+}
+
+/* For a slot that is defined. Each form is appended apart, as a constant size halves the work of that. */
+static ALWAYS_INLINE void heap_append_event(struct buffer *buffer, struct heap_coder *coder,
+                                            enum heap_action action, unsigned slot, uint64_t address)
+{
+    uint8_t age;
+    if (heap_note_address(coder, address, &age)) {
+        struct short_record record = heap_encode_repeat(action, slot, age);
+        buffer_append_short(buffer, record.word, record.size);
+    } else {
+        struct short_record record = heap_encode_move(coder, action, slot, address);
+        buffer_append_short(buffer, record.word, record.size);
+    }
 }
 
 /* Never 0, and the same for two sites only if one is too large to keep. */
@@ -79,33 +112,41 @@ static inline unsigned heap_site_slot(uint64_t key)
     return (unsigned)(hash_index(key, HEAP_CODER_SITE_BITS));
 }
 
-/* `record` names the slot of this site. */
-static ALWAYS_INLINE void heap_write_for_site(struct buffer *buffer, struct short_record record,
-                                              uint32_t stack, uint64_t size)
+static ALWAYS_INLINE bool heap_site_is_defined(const struct heap_coder *coder, uint32_t stack, uint64_t size)
 {
-    uint64_t key = heap_site_key(stack, size), *site = &heap_state(buffer)->coder->sites[heap_site_slot(key)];
-    if (likely(*site == key && !(size >> HEAP_KEY_SIZE_BITS))) {
-        buffer_append_short(buffer, record.word, record.size);
-    } else {
-        *site = size >> HEAP_KEY_SIZE_BITS ? 0 : key;
-        heap_write_with_site(buffer, record, stack, size);
-    }
+    uint64_t key = heap_site_key(stack, size);
+    return likely(coder->sites[heap_site_slot(key)] == key) && likely(!(size >> HEAP_KEY_SIZE_BITS));
 }
 
 static ALWAYS_INLINE void heap_write_allocation(struct buffer *buffer, enum heap_action action,
                                                 uint32_t stack, uintptr_t address, uint64_t size)
 {
+    struct heap_coder *coder = heap_state(buffer)->coder;
     unsigned slot = heap_site_slot(heap_site_key(stack, size));
     if (unlikely(address & ~HEAP_SHORT_ADDRESSES))
         heap_write_plain(buffer, action, stack, address, size);
+    else if (likely(heap_site_is_defined(coder, stack, size)))
+        heap_append_event(buffer, coder, action, slot, address);
     else
-        heap_write_for_site(buffer, heap_encode_event(heap_state(buffer)->coder, action, slot, address),
-                            stack, size);
+        heap_write_with_site(buffer, heap_encode_event(coder, action, slot, address), stack, size);
 }
 
 uint32_t heap_stack_of_caller(uintptr_t return_address);
 
 /* The free's stack is its caller's, or `stack` where the return address is 0. */
+static inline uint64_t heap_caller_key(uintptr_t return_address, uint32_t stack)
+{
+    if (!return_address)
+        return ~(uint64_t)stack;
+    uint64_t generation = atomic_load_explicit(&frames_generation, memory_order_relaxed);
+    return return_address ^ generation << HEAP_KEY_GENERATION_SHIFT;
+}
+
+static inline unsigned heap_caller_slot(uint64_t key)
+{
+    return (unsigned)hash_index(key, HEAP_CODER_CALLER_BITS);
+}
+
 static ALWAYS_INLINE void heap_write_free(struct buffer *buffer, enum heap_action action,
                                           uintptr_t return_address, uint32_t stack, uintptr_t address)
 {
@@ -114,15 +155,14 @@ static ALWAYS_INLINE void heap_write_free(struct buffer *buffer, enum heap_actio
                          address, 0);
         return;
     }
-    uint64_t generation = atomic_load_explicit(&frames_generation, memory_order_relaxed);
-    uint64_t key =
-        return_address ? return_address ^ generation << HEAP_KEY_GENERATION_SHIFT : ~(uint64_t)stack;
-    unsigned slot = (unsigned)(hash_index(key, HEAP_CODER_CALLER_BITS));
-    struct short_record record = heap_encode_event(heap_state(buffer)->coder, action, slot, address);
-    if (likely(heap_state(buffer)->coder->callers[slot] == key)) {
-        buffer_append_short(buffer, record.word, record.size);
+    uint64_t key = heap_caller_key(return_address, stack);
+    unsigned slot = heap_caller_slot(key);
+    struct heap_coder *coder = heap_state(buffer)->coder;
+    if (likely(coder->callers[slot] == key)) {
+        heap_append_event(buffer, coder, action, slot, address);
     } else {
-        heap_state(buffer)->coder->callers[slot] = key;
+        struct short_record record = heap_encode_event(coder, action, slot, address);
+        coder->callers[slot] = key;
         heap_write_with_caller(buffer, record, return_address ? heap_stack_of_caller(return_address) : stack);
     }
 }

@@ -40,9 +40,11 @@ static bool take_buffer(struct buffer *buffer)
 
 static void begin_block(struct buffer *buffer)
 {
-    struct heap_coder *coder = heap_state(buffer)->coder;
-    if (coder)
-        memset(coder, 0, sizeof *coder);
+    struct heap_state *state = heap_state(buffer);
+    if (state->coder)
+        memset(state->coder, 0, sizeof *state->coder);
+    state->is_quick = state->coder && !image_settings.sample_interval && !summaries_are_kept() &&
+                      control_state_of(guarded_value(buffer->control_seen)) == CONTROL_RECORDING;
 }
 
 static void release_buffer(struct buffer *buffer)

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "recorder/base/compiler.h"
 #include "recorder/format/script_records.h"
 
 /* Text that was compiled as one piece. */
@@ -29,7 +30,7 @@ struct script_function {
 };
 
 /* Never 0, and another in each forked child. */
-extern uint32_t script_epoch;
+extern INTERNAL uint32_t script_epoch;
 
 /* Each gives NULL or 0 once the image has stopped, and takes NULL for what such a call gave. */
 

@@ -116,9 +116,7 @@ uint32_t stack_memo_miss(struct buffer *buffer, struct caller caller)
 
 uint32_t stacks_capture(struct buffer *buffer, struct caller caller)
 {
-    struct stack_memo *memo = stack_state(buffer)->memo.memory;
-    uint32_t stack = memo ? stack_memo_recall(memo, caller) : 0;
-    return stack ? stack : stack_memo_miss(buffer, caller);
+    return stack_memo_native(buffer, caller);
 }
 
 void stack_memo_start(void)

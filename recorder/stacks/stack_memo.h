@@ -91,13 +91,18 @@ static inline struct memo_answer *stack_memo_answer(struct stack_memo *memo, uin
     return &memo->answers[hash >> (64 - MEMO_ANSWER_BITS)];
 }
 
+static ALWAYS_INLINE bool stack_memo_can_read(const struct memo_shape *shape, struct caller caller)
+{
+    uintptr_t frame = (uintptr_t)caller.hook_frame;
+    return likely(frame >= own_stack.low) && likely(frame + shape->extent <= own_stack.high);
+}
+
 /* Whether the stack has the sequel's shape and is known; the sequel then names it. */
 static ALWAYS_INLINE bool stack_memo_try(struct stack_memo *memo, struct memo_sequel *sequel,
                                          struct caller caller)
 {
     const struct memo_shape *shape = (const struct memo_shape *)&memo->shapes[sequel->shape];
-    uintptr_t frame = (uintptr_t)caller.hook_frame;
-    if (unlikely(frame < own_stack.low || frame + shape->extent > own_stack.high))
+    if (!stack_memo_can_read(shape, caller))
         return false;
     uint64_t hash = stack_memo_hash(shape, caller);
     if (likely(hash == sequel->hash))
@@ -119,16 +124,53 @@ static ALWAYS_INLINE uint32_t stack_memo_recall(struct stack_memo *memo, struct 
 
 uint32_t stack_memo_miss(struct buffer *buffer, struct caller caller);
 
-/* As stacks_capture, after asking the splicer. */
+/* stacks_capture, inline. */
+static ALWAYS_INLINE uint32_t stack_memo_native(struct buffer *buffer, struct caller caller)
+{
+    struct stack_memo *memo = stack_state(buffer)->memo.memory;
+    uint32_t stack;
+    return likely(memo && (stack = stack_memo_recall(memo, caller))) ? stack
+                                                                     : stack_memo_miss(buffer, caller);
+}
+
+/* The same, after asking the splicer. */
 static ALWAYS_INLINE uint32_t stack_memo_capture(struct buffer *buffer, struct caller caller)
 {
     stack_splicer *splicer = atomic_load_explicit(&stack_memo_splicer, memory_order_relaxed);
-    struct stack_memo *memo = stack_state(buffer)->memo.memory;
-    uint32_t stack;
     if (unlikely(splicer))
-        return (stack = splicer(buffer, caller)) ? stack : stacks_capture(buffer, caller);
-    return likely(memo && (stack = stack_memo_recall(memo, caller))) ? stack
-                                                                     : stack_memo_miss(buffer, caller);
+        return splicer(buffer, caller) ?: stacks_capture(buffer, caller);
+    return stack_memo_native(buffer, caller);
+}
+
+/* A runtime whose own frames have the hash `key` can keep its whole stacks in the sequels, in place of the
+ * native ones. Then one comparison recognises both. 0 unless the stack is the one that came the last time. */
+static ALWAYS_INLINE uint32_t stack_memo_recall_spliced(struct buffer *buffer, struct caller caller,
+                                                        uint64_t key)
+{
+    struct stack_memo *memo = stack_state(buffer)->memo.memory;
+    if (unlikely(!memo))
+        return 0;
+    const struct memo_sequel *sequel = stack_memo_sequel(memo, stack_memo_position(caller));
+    const struct memo_shape *shape = (const struct memo_shape *)&memo->shapes[sequel->shape];
+    if (!stack_memo_can_read(shape, caller) || unlikely(stack_memo_hash(shape, caller) + key != sequel->hash))
+        return 0;
+    return memo->previous_stack = sequel->stack;
+}
+
+/* After that has failed: the sequel that the next capture will fill, or NULL. */
+static inline struct memo_sequel *stack_memo_next_sequel(struct buffer *buffer, struct caller caller)
+{
+    struct stack_memo *memo = stack_state(buffer)->memo.memory;
+    return memo ? stack_memo_sequel(memo, stack_memo_position(caller)) : NULL;
+}
+
+/* After that capture. */
+static inline void stack_memo_keep_spliced(struct buffer *buffer, struct memo_sequel *sequel, uint64_t key,
+                                           uint32_t stack)
+{
+    struct stack_memo *memo = stack_state(buffer)->memo.memory;
+    sequel->hash += key;
+    memo->previous_stack = sequel->stack = stack;
 }
 
 void stack_memo_start(void);

@@ -64,6 +64,26 @@ def test_sampled_estimate_counts_each_block_once(work, allocator):
     assert [total(rows, ("<string>", line), "bytes") for line in (2, 3)] == pytest.approx([8e6, 8e6], rel=0.25)
 
 
+def test_rare_samples_of_small_objects_keep_their_size_and_are_seen_freed(work):
+    """Such blocks are taken out of pymalloc's pools. With 1,800 samples a line, 15% is six standard deviations."""
+    script = ("import os, sys; count = 150000; before = sys.getallocatedblocks()\n"
+              "made = [b'x' * (367 + i % 2) for i in range(count)]\n"
+              "zeroed = [bytes(367 + i % 2) for i in range(count)]\n"
+              "resized = [b'%0400d' % i for i in range(count)]\n"
+              "kept = [b'x' * (367 + i % 2) for i in range(count)]\n"
+              "assert not any(map(any, zeroed[::7])) and all(int(text) == i for i, text in enumerate(resized))\n"
+              "del made, zeroed, resized\n"
+              "assert abs(sys.getallocatedblocks() - before - count) < 500; os._exit(0)")
+    recording = work.record([*PYTHON, "-c", script], record="scripts", sample="32K")
+    rows = report("heap", recording, "--min-size", "390", "--top", "0")["rows"]
+    made, zeroed, resized, kept = (("<string>", line) for line in (2, 3, 4, 5))
+    with_list = pytest.approx(7e7, rel=0.15)
+    assert total(rows, made, "bytes") == with_list and total(rows, zeroed, "bytes") == with_list
+    assert total(rows, resized, "bytes") > 5e7
+    assert [total(rows, line, "live_bytes") for line in (made, zeroed, resized)] == [0, 0, 0]
+    assert total(rows, kept, "live_bytes") == pytest.approx(6.1e7, rel=0.15)
+
+
 def test_scripts_own_hooks_and_tracemalloc_keep_working(work):
     rows = report("heap", record(work, "counted.py", "hooks"))["rows"]
     assert "counted.py:{1}".format(*at("counted.py", "small")) in work.last.stdout

@@ -19,7 +19,7 @@ static inline uint32_t id_cache_get(struct id_cache *cache, uint64_t key)
 {
     struct id_cache_entry *entry = &cache->entries[key >> (64 - ID_CACHE_BITS)];
     uint64_t id = atomic_load_explicit(&entry->id, memory_order_acquire);
-    return (atomic_load_explicit(&entry->check, memory_order_relaxed) ^ id) == key ? (uint32_t)id : 0;
+    return likely((atomic_load_explicit(&entry->check, memory_order_relaxed) ^ id) == key) ? (uint32_t)id : 0;
 }
 
 static inline uint32_t id_cache_put(struct id_cache *cache, uint64_t key, uint32_t id)

@@ -32,8 +32,7 @@ static inline uint64_t chain_key_add(uint64_t key, const char *frame)
     const char *code = chain_code(frame);
     uint64_t position = (uint32_t)python_int_at(frame, python.layout.frame.position);
     uint64_t age = atomic_load_explicit(python_code_age(code), memory_order_relaxed);
-    key = (key ^ (uintptr_t)code * HASH_FACTOR ^ (age << 32 | position)) * HASH_FACTOR;
-    return key ^ key >> 32;
+    return hash_pair(key ^ (uintptr_t)code, HASH_FACTOR ^ age << 32 ^ position);
 }
 
 /* From 3.12 on, each call from C into Python has a frame with no code of its own, on the native stack. */

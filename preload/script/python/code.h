@@ -9,14 +9,14 @@
 #include "recorder/base/hash.h"
 #include "recorder/scripts/script_frames.h"
 
-enum { CODE_AGE_BITS = 12, CODE_NAME_MAX = 256 };
+enum { CODE_AGE_BITS = 12, CODE_ALIGNMENT = 16, CODE_NAME_MAX = 256 };
 
 /* A freed code object's address is reused at once. An address and its age name one object. */
 extern INTERNAL _Atomic uint32_t python_code_ages[1 << CODE_AGE_BITS];
 
 static inline _Atomic uint32_t *python_code_age(const void *code)
 {
-    return &python_code_ages[hash_index((uintptr_t)code, CODE_AGE_BITS)];
+    return &python_code_ages[(uintptr_t)code / CODE_ALIGNMENT % (1 << CODE_AGE_BITS)];
 }
 
 /* Has the ages kept up, or no longer. Other threads may be running. */

@@ -3,8 +3,11 @@
 #include "preload/script/python/cache.h"
 #include "preload/script/python/chain.h"
 #include "preload/script/python/merge.h"
+#include "recorder/heap/heap_events.h"
+#include "recorder/heap/heap_quick.h"
 #include "recorder/os/clock.h"
 #include "recorder/scripts/script_table.h"
+#include "recorder/stacks/stack_memo.h"
 #include "recorder/stacks/stack_step.h"
 
 enum { PATIENCE_NS = 2000000000, GLIMPSE_MAX = 1024 };
@@ -16,6 +19,8 @@ enum { OUTSIDE_INTERPRETER = 1, INSIDE_INTERPRETER };
 static struct id_cache stacks;
 static _Atomic bool is_reading;
 static _Atomic unsigned reader_count;
+
+_Atomic uint64_t python_stack_of_frees;
 
 /* 0 if no Python runs in that thread. */
 static ALWAYS_INLINE uint64_t key_of_chain(const char *thread)
@@ -33,7 +38,8 @@ static ALWAYS_INLINE uint32_t stack_in_thread(struct buffer *buffer, struct call
     if (unlikely(!chain || native == STACK_OF_ALLOCATOR))
         return native;
     uint64_t key = chain + native * HASH_FACTOR;
-    return id_cache_get(&stacks, key) ?: id_cache_put(&stacks, key, python_merge(buffer, caller, thread));
+    uint32_t stack = id_cache_get(&stacks, key);
+    return likely(stack) ? stack : id_cache_put(&stacks, key, python_merge(buffer, caller, thread));
 }
 
 static bool has_interpreter_frame(struct caller caller)
@@ -86,9 +92,18 @@ static __attribute__((noinline)) uint32_t stack_in_own_thread(struct buffer *buf
     return stack;
 }
 
-uint32_t python_stack_of_allocation(struct buffer *buffer, void *hook_frame)
+static __attribute__((noinline)) uint32_t unexpected_stack(struct buffer *buffer, struct caller caller,
+                                                           const char *thread, uint64_t chain)
 {
-    struct caller caller = {hook_frame};
+    struct memo_sequel *sequel = stack_memo_next_sequel(buffer, caller);
+    uint32_t stack = stack_in_thread(buffer, caller, stack_memo_native(buffer, caller), thread, chain);
+    if (sequel)
+        stack_memo_keep_spliced(buffer, sequel, chain, stack);
+    return stack;
+}
+
+static ALWAYS_INLINE uint32_t stack_of_allocation(struct buffer *buffer, struct caller caller)
+{
     /* In a subinterpreter, this is not the thread's first state. */
     const char *thread =
         atomic_load_explicit(&is_reading, memory_order_acquire) ? python.api.running_thread() : NULL;
@@ -98,20 +113,34 @@ uint32_t python_stack_of_allocation(struct buffer *buffer, void *hook_frame)
         return stack_in_own_thread(buffer, caller, stacks_capture(buffer, caller));
     /* The chain comes first, so that the processor follows it while it hashes the native stack. */
     uint64_t chain = key_of_chain(thread);
-    return stack_in_thread(buffer, caller, stacks_capture(buffer, caller), thread, chain);
+    uint32_t stack = stack_memo_recall_spliced(buffer, caller, chain);
+    return likely(stack) ? stack : unexpected_stack(buffer, caller, thread, chain);
+}
+
+uint32_t python_stack_of_allocation(struct buffer *buffer, void *hook_frame)
+{
+    return stack_of_allocation(buffer, (struct caller){hook_frame});
+}
+
+void python_stack_record(struct caller caller, const void *block, size_t size)
+{
+    struct buffer *buffer = likely(block) ? heap_quick_begin_allocation((uintptr_t)block, size) : NULL;
+    if (likely(buffer))
+        heap_quick_end_allocation(buffer, stack_of_allocation(buffer, caller), (uintptr_t)block, size);
+    else
+        heap_allocated_by(python_stack_of_allocation, (void *)caller.hook_frame, block, size);
 }
 
 /* Frames are not read at a free: greenlets free memory while their stack is half restored. */
 uint32_t python_stack_of_free(struct buffer *buffer, void *unused)
 {
     (void)buffer, (void)unused;
-    static _Atomic uint64_t known; /* with its epoch in the upper half */
-    uint64_t stored = atomic_load_explicit(&known, memory_order_acquire);
-    if (likely(stored >> 32 == script_epoch))
-        return (uint32_t)stored;
-    uint32_t stack = stacks_push(
+    uint32_t stack = python_stack_known_of_free();
+    if (likely(stack))
+        return stack;
+    stack = stacks_push(
         0, script_frame(SCRIPT_FRAME_INTERNAL, script_function_named("Python's memory manager"), 0, 0));
-    known = (uint64_t)script_epoch << 32 | stack;
+    python_stack_of_frees = (uint64_t)script_epoch << 32 | stack;
     return stack;
 }
 

@@ -39,6 +39,16 @@ static inline int64_t cpu_add_in_thread(int64_t *word, int64_t change)
     return change;
 }
 
+/* The number of the highest bit that is set, of which there must be one. AMD's bsr is slow. A processor
+ * without lzcnt runs it as bsr, and its answer for 1, which is 63 or 0, makes up for the difference. */
+static inline unsigned cpu_top_bit(uint64_t word)
+{
+    uint64_t one = 1;
+    __asm__("lzcnt %0, %0" : "+r"(word) : : "cc");
+    __asm__("lzcnt %0, %0" : "+r"(one) : : "cc");
+    return (unsigned)(word ^ one);
+}
+
 /* In primitives.S. Returns the flags as they are afterwards. */
 __attribute__((visibility("hidden"))) uint64_t cpu_flip_flags(uint64_t flipped);
 
