@@ -75,11 +75,12 @@ void resident_record(struct buffer *buffer, uint64_t ticks)
         record_map_if_due(ticks, write_resident(buffer), false);
 }
 
-/* A process that ends within the first pause is not worth the system calls. */
+/* A process that ends within the first pause is not worth the system calls. One that is attached to has
+ * run for a while, and gets a reading however short the recording is. */
 void resident_start(void)
 {
     start_ticks = clock_ticks();
-    resident_due_ticks = start_ticks + PAUSE_MIN;
+    resident_due_ticks = start_ticks + (image_library_is_late ? 0 : PAUSE_MIN);
     map.is_busy = map.has_failed = false;
     map.due_ticks = map.resident_bytes = 0;
 }
