@@ -191,9 +191,13 @@ static struct call_stack *provide(struct buffer *buffer, uint32_t entered_id, bo
     if (is_new_block || is_unlisted)
         list_open_calls(buffer, stack);
     call_state(buffer)->is_ready = true;
-    bool is_plain = !call_summary_is_kept() && !image_settings.min_time_ns && !clock_kernel_reader &&
+    bool is_plain = !image_settings.min_time_ns && !clock_kernel_reader &&
                     control_state_of(stack->control) == CONTROL_RECORDING;
-    call_state(buffer)->plain_stack = is_plain ? stack : NULL;
+    call_state(buffer)->plain_stack = is_plain && !call_summary_is_kept() ? stack : NULL;
+    /* A handler's exits name their function under a ring, which the first tier cannot do. */
+    if (is_plain && call_summary_is_kept() && buffer->level == 0 &&
+        (is_unlisted || !call_state(buffer)->plain_tally))
+        call_summary_open_first_tier(buffer, stack);
     buffer->may_pack_lightly = is_plain;
     return stack;
 }
@@ -217,6 +221,7 @@ static void forget_stack(struct buffer *buffer)
     buffer_write_held(buffer);
     call_state(buffer)->is_ready = false;
     call_state(buffer)->plain_stack = NULL;
+    call_state(buffer)->plain_tally = NULL;
 }
 
 /* Nothing tells of the thread's end again, so what its last hooks need is given back as they finish. */

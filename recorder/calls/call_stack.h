@@ -28,16 +28,16 @@ struct call_point {
 struct call_frame {
     _Alignas(64) struct call_point point;
     uint32_t id;
-    uint32_t traits; /* enum function_trait; other bits mean nothing */
-    uint64_t ticks;  /* of its entry, under a ring or --min-time; 0 while it is deferred and untimed */
-    uint32_t next_outermost; /* summary: the chain of call_stack.outermost */
-    bool above_jump;         /* it, or a call under it, is on a higher stack than its parent */
-    bool is_outermost;       /* summary: no open call under it has its function */
+    uint32_t traits;   /* enum function_trait; other bits mean nothing */
+    uint64_t ticks;    /* of its entry, under a ring or --min-time; 0 while it is deferred and untimed */
+    uint64_t *sums;    /* summary: those of its function in the tally, for the calls after `plain` */
+    bool above_jump;   /* it, or a call under it, is on a higher stack than its parent */
+    bool is_outermost; /* summary: no open call under it has its function */
     uint16_t held_size : 15; /* while it is deferred: the bytes of call_deferral_hold */
     uint16_t was_joined : 1; /* it has been SOURCE_BOTH */
 };
 
-enum { CALL_OUTERMOST_CHAINS = 64, CALL_MOST_LASTING = 8 };
+enum { CALL_MOST_LASTING = 8 };
 
 /* frames[0] is no call and has stack pointer 0. There is always a frame after `top`. */
 struct call_stack {
@@ -50,7 +50,6 @@ struct call_stack {
     uint64_t image_id, control;
     uint64_t attach_count; /* of the process, when it was last used */
     uint64_t summary_ticks;
-    uint32_t outermost[CALL_OUTERMOST_CHAINS];
     /* For --keep-slowest: the depths of the watched calls that have outlasted a block, from the outermost. */
     size_t lasting[CALL_MOST_LASTING], lasting_count;
 };

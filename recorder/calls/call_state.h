@@ -6,13 +6,15 @@
 #include "recorder/store/buffer.h"
 
 struct call_state {
-    /* These four are zero at the start of a block. */
+    /* These five are zero at the start of a block. */
     struct call_stack *plain_stack;       /* the open calls, if the first tier may be taken */
     struct call_deferral *plain_deferral; /* if it may be taken in its deferring form */
+    struct tally_view *plain_tally;       /* or in the form that keeps a summary */
     uint64_t stack_pointer;               /* of the latest record that had one, shifted */
     bool is_ready;                        /* the writer has begun this block's calls */
 
-    struct tally *tally;            /* what the open block adds to the summary */
+    struct tally *tally; /* what the open block adds to the summary */
+    struct tally_view *tally_view;
     struct call_deferral *deferral; /* under LIBTRACE_MIN_TIME, from the first call on */
 };
 

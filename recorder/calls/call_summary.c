@@ -1,23 +1,15 @@
 /* Built without vector registers: the call hooks come here before they have saved those. */
 #include "recorder/calls/call_summary.h"
 
+#include <errno.h>
+
 #include "recorder/base/varint.h"
 #include "recorder/calls/slowest_calls.h"
+#include "recorder/os/memory.h"
+#include "recorder/store/file/output.h"
 #include "recorder/store/ring/ring.h"
 #include "recorder/store/ring/summary.h"
 #include "recorder/store/thread.h"
-
-/* An entry's key is a function's frame id. Its sums wrap round on their way to a small value: the total is
- * minus the time at each outermost entry, plus the time at its end. */
-enum call_sum {
-    SUM_CALLS,
-    SUM_RETURNS,
-    SUM_TOTAL_TICKS,
-    SUM_SELF_TICKS,
-    SUM_WRITTEN_COUNT,
-    SUM_OPEN = SUM_WRITTEN_COUNT,
-    MAX_TICKS /* of one call; no sum */
-};
 
 /* These belong to whoever holds the ring's lock. */
 static struct totals stored, carried;
@@ -26,25 +18,14 @@ static struct totals stored, carried;
 static uint64_t *sums_of(struct buffer *buffer, uint32_t function)
 {
     static uint64_t discarded[TOTALS_SUMS];
-    struct tally *tally = call_state(buffer)->tally;
-    return likely(tally && totals_count(&tally->totals) < tally->totals.capacity)
-               ? totals_entry(&tally->totals, function)->counts
-               : discarded;
-}
-
-/* The totals need to know whether a call is recursive. Only outermost calls are chained, so the search
- * does not grow with the depth. */
-static bool chain_if_outermost(struct call_stack *stack, struct call_frame *frame)
-{
-    uint32_t *chain = &stack->outermost[frame->id % CALL_OUTERMOST_CHAINS];
-    frame->is_outermost = false;
-    for (uint32_t index = *chain; index; index = stack->frames[index].next_outermost)
-        if (stack->frames[index].id == frame->id)
-            return false;
-    frame->next_outermost = *chain;
-    frame->is_outermost = true;
-    *chain = (uint32_t)(frame - stack->frames);
-    return true;
+    struct call_state *state = call_state(buffer);
+    struct tally *tally = state->tally;
+    if (unlikely(!tally || totals_count(&tally->totals) >= tally->totals.capacity))
+        return discarded;
+    struct totals_entry *entry = totals_entry(&tally->totals, function);
+    if (state->plain_tally)
+        state->plain_tally->hints[function % CALL_TALLY_HINTS] = (uint16_t)(entry - tally->totals.entries);
+    return entry->counts;
 }
 
 static uint64_t take_self_ticks(const struct buffer *buffer, struct call_stack *stack)
@@ -71,16 +52,15 @@ void call_summary_count_entry(struct buffer *buffer, struct call_stack *stack, s
     uint64_t parent_ticks = take_self_ticks(buffer, stack);
     if (frame - 1 > stack->frames && parent_ticks)
         sums_of(buffer, frame[-1].id)[SUM_SELF_TICKS] += parent_ticks;
-    uint64_t *sums = sums_of(buffer, frame->id);
+    uint64_t *sums = frame->sums = sums_of(buffer, frame->id);
     sums[SUM_CALLS] += is_new;
-    open_calls(sums, chain_if_outermost(stack, frame), buffer->ticks);
+    frame->is_outermost = !sums[SUM_OPEN];
+    open_calls(sums, frame->is_outermost, buffer->ticks);
 }
 
 void call_summary_count_end(struct buffer *buffer, struct call_stack *stack, enum summary_ending ending)
 {
     const struct call_frame *frame = stack->top;
-    if (frame->is_outermost)
-        stack->outermost[frame->id % CALL_OUTERMOST_CHAINS] = frame->next_outermost;
     uint64_t *sums = sums_of(buffer, frame->id);
     bool is_counted = call_stack_depth(stack) > stack->uncounted;
     sums[SUM_RETURNS] += ending != SUMMARY_LEFT && is_counted;
@@ -100,15 +80,43 @@ void call_summary_prepare(struct buffer *buffer, uint32_t entries)
     struct tally **tally = &call_state(buffer)->tally;
     if (*tally && tally_is_full(*tally))
         buffer_seal(buffer);
-    if (!call_summary_can_take(buffer, entries))
-        tally_provide(tally, NULL, entries, buffer_resets(buffer));
+    if (call_summary_can_take(buffer, entries))
+        return;
+    call_state(buffer)->plain_tally = NULL;
+    tally_provide(tally, NULL, entries, buffer_resets(buffer));
+}
+
+void call_summary_open_first_tier(struct buffer *buffer, struct call_stack *stack)
+{
+    struct call_state *state = call_state(buffer);
+    if (!state->tally || state->tally->resets != buffer_resets(buffer))
+        return;
+    if (!state->tally_view && !(state->tally_view = memory_allocate(sizeof *state->tally_view))) {
+        output_fail(-ENOMEM);
+        return;
+    }
+    for (struct call_frame *frame = stack->top; frame > stack->plain; frame--) {
+        const struct totals_entry *entry = totals_find(&state->tally->totals, frame->id);
+        if (entry)
+            frame->sums = (uint64_t *)entry->counts;
+        else
+            stack->plain = frame;
+    }
+    if (stack->summary_ticks > buffer->ticks)
+        stack->summary_ticks = buffer->ticks;
+    state->tally_view->stack = stack;
+    state->tally_view->entries = state->tally->totals.entries;
+    state->plain_tally = state->tally_view;
+}
+
+void call_summary_release(struct buffer *buffer)
+{
+    memory_free(call_state(buffer)->tally_view, sizeof(struct tally_view));
 }
 
 void call_summary_inherit(struct buffer *buffer, struct call_stack *stack)
 {
     stack->summary_ticks = buffer->ticks;
-    for (size_t chain = 0; chain < CALL_OUTERMOST_CHAINS; chain++)
-        stack->outermost[chain] = 0;
     for (struct call_frame *frame = stack->frames + 1; frame <= stack->top; frame++) {
         frame->is_outermost = false;
         frame->ticks = buffer->ticks;

@@ -9,6 +9,27 @@
 
 enum { CALL_SUMMARY_ENTRIES = 4 /* the most that one record adds to a tally */ };
 
+/* An entry's key is a function's frame id. Its sums wrap round on their way to a small value: the total is
+ * minus the time at each outermost entry, plus the time at its end. */
+enum call_sum {
+    SUM_CALLS,
+    SUM_RETURNS,
+    SUM_TOTAL_TICKS,
+    SUM_SELF_TICKS,
+    SUM_WRITTEN_COUNT,
+    SUM_OPEN = SUM_WRITTEN_COUNT, /* 1 while the function has an open call */
+    MAX_TICKS                     /* of one call; no sum */
+};
+
+enum { CALL_TALLY_HINTS = 4096 };
+
+/* How tallied_tier.inc finds its way in a buffer's tally. */
+struct tally_view {
+    struct call_stack *stack;
+    struct totals_entry *entries;
+    uint16_t hints[CALL_TALLY_HINTS]; /* by id: the index of an entry, whose key may be another's */
+};
+
 /* An unseen one may have returned while recording was stopped, and counts as if it had. */
 enum summary_ending { SUMMARY_RETURNED, SUMMARY_LEFT, SUMMARY_UNSEEN };
 
@@ -19,7 +40,6 @@ void call_summary_count_entry(struct buffer *buffer, struct call_stack *stack, s
 void call_summary_count_end(struct buffer *buffer, struct call_stack *stack, enum summary_ending ending);
 void call_summary_count_return(struct buffer *buffer, uint32_t function);
 
-/* The first tier counts nothing, so it cannot be used then. */
 static inline bool call_summary_is_kept(void)
 {
     return summaries_are_kept();
@@ -33,6 +53,10 @@ static inline bool call_summary_can_take(struct buffer *buffer, uint32_t entries
 }
 
 void call_summary_prepare(struct buffer *buffer, uint32_t entries);
+
+/* Lets the first tier count in the tally, until that is moved or the block ends. */
+void call_summary_open_first_tier(struct buffer *buffer, struct call_stack *stack);
+void call_summary_release(struct buffer *buffer);
 
 /* `frame` is about to become the top. */
 static inline void call_summary_entered(struct buffer *buffer, struct call_stack *stack,

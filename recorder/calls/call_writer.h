@@ -1,6 +1,6 @@
 /* Turns what a hook saw into call records and keeps the thread's open calls, in three tiers:
  *
- *   1. an ordinary entry or exit soon after the previous record: first_tier.inc;
+ *   1. an ordinary entry or exit soon after the previous record: tiers.inc;
  *   2. call_writer.c: every other case, as long as all that it needs is at hand;
  *   3. call_events.c: provides that, by starting, sealing, defining and allocating.
  *

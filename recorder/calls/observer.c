@@ -37,7 +37,14 @@ static void begin_block(struct buffer *buffer)
 {
     struct call_state *state = call_state(buffer);
     call_deferral_close_first_tier(buffer);
-    *state = (struct call_state){.tally = state->tally, .deferral = state->deferral};
+    *state = (struct call_state){
+        .tally = state->tally, .tally_view = state->tally_view, .deferral = state->deferral};
+}
+
+static void release_buffer(struct buffer *buffer)
+{
+    short_counters_release(buffer);
+    call_summary_release(buffer);
 }
 
 const struct observer calls_observer = {
@@ -48,6 +55,6 @@ const struct observer calls_observer = {
     .module_unloaded = forget_module,
     .block_began = begin_block,
     .buffer_abandoned = call_deferral_close_first_tier,
-    .buffer_released = short_counters_release,
+    .buffer_released = release_buffer,
     .summary = &call_summary,
 };

@@ -1,8 +1,8 @@
 /* The stubs of call_stubs.h. Entries and exits begin with the first tier of call_writer.h, in five registers:
  * from C it would have to save them all, and take twice the instructions. When that does not apply, a stub
  * saves the scratch registers for the second tier, and only for the third the vector registers too. */
-#include "deferred_tier.inc"
 #include "stub_macros.inc"
+#include "tiers.inc"
 
 /* x87, SSE, AVX and AVX-512, in XSAVE's standard layout. Nothing that we call touches any other state. */
 #define VECTOR_COMPONENTS 0xe7
@@ -50,7 +50,6 @@
         .size   \name, . - \name
 .endm
 
-/* `form` is empty, or DEFERRED_. */
 .macro  RECORD_ENTRY form
         \form\()FIND_PARENT
         /* Is it just below its parent? */
@@ -69,9 +68,7 @@
 
 FUNCTION call_stub_enter
         BEGIN_PLAINLY keeps_flags=0
-        IF_DEFERRING 7f
-        RECORD_ENTRY
-7:      RECORD_ENTRY DEFERRED_
+        RECORD_IN_ANY_FORM RECORD_ENTRY
         END_PLAINLY call_stub_enter, enter_slowly, keeps_flags=0
 
 .macro  RECORD_EXIT keeps_flags, form
@@ -86,9 +83,7 @@ FUNCTION call_stub_enter
 .macro  EXIT_STUB name, keeps_flags
 FUNCTION \name
         BEGIN_PLAINLY \keeps_flags
-        IF_DEFERRING 7f
-        RECORD_EXIT \keeps_flags
-7:      RECORD_EXIT \keeps_flags, DEFERRED_
+        RECORD_IN_ANY_FORM RECORD_EXIT, \keeps_flags
         END_PLAINLY \name, exit_slowly, \keeps_flags
 .endm
 

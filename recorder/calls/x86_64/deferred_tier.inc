@@ -1,6 +1,5 @@
 /* The first tier under LIBTRACE_MIN_TIME: the usual cases of call_deferral.c. Each macro stands for the one in
  * first_tier.inc whose name it ends in, with the same registers and labels. */
-#include "first_tier.inc"
 
 /* Goes to `label` if the buffer is armed, with its deferral in %rcx for the first of the macros below. */
 .macro  IF_DEFERRING label

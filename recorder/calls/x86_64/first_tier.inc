@@ -31,13 +31,6 @@
         REQUIRE_SAME_CONTROL
 .endm
 
-/* Puts the buffer's stack of calls in %rcx, or goes to 8. */
-.macro  FIND_STACK
-        mov     ASM_BUFFER_PLAIN_STACK(%rsi), %rcx
-        test    %rcx, %rcx
-        jz      8f
-.endm
-
 .macro  READ_CLOCK
         rdtsc
         shl     $32, %rdx
@@ -86,7 +79,7 @@
         LOOK_UP_FUNCTION
         cmp     $ASM_CALL_TWO_BYTE_IDS, %rdx
         jae     8f
-        FIND_STACK
+        mov     ASM_BUFFER_PLAIN_STACK(%rsi), %rcx
         mov     ASM_STACK_LAST(%rcx), %rax
         mov     ASM_STACK_TOP(%rcx), %rcx
         cmp     %rax, %rcx
@@ -94,7 +87,7 @@
 .endm
 
 /* After FIND_PARENT, and with the rest of the new frame's point filled in: records the entry. */
-.macro  PUSH_CALL
+.macro  WRITE_ENTRY
         mov     %rdx, ASM_FRAME_SIZE + ASM_FRAME_ID(%rcx) /* and no traits */
         mov     %rdi, ASM_FRAME_SIZE + ASM_FRAME_FUNCTION(%rcx)
         movzbl  ASM_FRAME_ABOVE_JUMP(%rcx), %eax
@@ -112,6 +105,10 @@
         crc32b  %al, %edi
         crc32w  %cx, %edi
         PUBLISH
+.endm
+
+.macro  PUSH_CALL
+        WRITE_ENTRY
         mov     ASM_BUFFER_PLAIN_STACK(%rsi), %rcx
         addq    $ASM_FRAME_SIZE, ASM_STACK_TOP(%rcx)
 .endm
@@ -119,14 +116,14 @@
 /* Puts in %rdx the innermost call, which is listed and counted. */
 .macro  FIND_INNERMOST
         REQUIRE_ROOM
-        FIND_STACK
+        mov     ASM_BUFFER_PLAIN_STACK(%rsi), %rcx
         mov     ASM_STACK_TOP(%rcx), %rdx
         cmp     ASM_STACK_PLAIN(%rcx), %rdx
         jbe     8f
 .endm
 
 /* After FIND_INNERMOST: records its return. */
-.macro  POP_CALL
+.macro  WRITE_EXIT
         TAKE_TIME ASM_TAG_CALL_SHORT_EXIT
         mov     ASM_BUFFER_NEXT(%rsi), %rdx
         mov     %al, (%rdx)
@@ -134,5 +131,9 @@
         mov     ASM_BUFFER_CHECKSUM(%rsi), %edi
         crc32b  %al, %edi
         PUBLISH
+.endm
+
+.macro  POP_CALL
+        WRITE_EXIT
         subq    $ASM_FRAME_SIZE, ASM_STACK_TOP(%rcx)
 .endm

@@ -1,6 +1,6 @@
 /* The hooks that -finstrument-functions calls at each entry and exit, with the function in %rdi and its return
  * address in %rsi. Both keep that address in %r8, and their caller's stack pointer in %r9. */
-#include "deferred_tier.inc"
+#include "tiers.inc"
 
         .text
 
@@ -32,7 +32,6 @@
         .size   \name, . - \name
 .endm
 
-/* `form` is empty, or DEFERRED_. */
 .macro  RECORD_ENTRY form
         \form\()FIND_PARENT
         mov     (%rsp), %r10d
@@ -90,15 +89,11 @@
 .endm
 
         BEGIN_HOOK __cyg_profile_func_enter
-        IF_DEFERRING 7f
-        RECORD_ENTRY
-7:      RECORD_ENTRY DEFERRED_
+        RECORD_IN_ANY_FORM RECORD_ENTRY
         END_HOOK __cyg_profile_func_enter, ASM_CALL_ACTION_ENTER
 
         BEGIN_HOOK __cyg_profile_func_exit
-        IF_DEFERRING 7f
-        RECORD_EXIT
-7:      RECORD_EXIT DEFERRED_
+        RECORD_IN_ANY_FORM RECORD_EXIT
         END_HOOK __cyg_profile_func_exit, ASM_CALL_ACTION_EXIT
 
         .section .note.GNU-stack, "", @progbits
