@@ -1,4 +1,4 @@
-/* The stubs of call_stubs.h. Entries and exits begin with the first tier of call_writer.h, in five registers:
+/* The stubs of call_stubs.h. Entries and exits begin with the first tier of call_writer.h, in six registers:
  * from C it would have to save them all, and take twice the instructions. When that does not apply, a stub
  * saves the scratch registers for the second tier, and only for the third the vector registers too. */
 #include "stub_macros.inc"
@@ -12,11 +12,11 @@
         .text
 
 /* Above what the first tier saves are the stub's return address and the caller's %rdi. */
-#define TO_CALLERS_STACK(keeps_flags) (48 + 8 * keeps_flags)
+#define TO_CALLERS_STACK(keeps_flags) (56 + 8 * keeps_flags)
 
 .macro  BEGIN_PLAINLY keeps_flags
         .cfi_startproc
-        SAVE    rax, rcx, rdx, rsi
+        SAVE    rax, rcx, rdx, rsi, r11
         .if     \keeps_flags
         lahf
         seto    %al
@@ -31,7 +31,7 @@
         add     $127, %al /* overflows if the flag was set */
         sahf
         .endif
-        RESTORE rsi, rdx, rcx, rax
+        RESTORE r11, rsi, rdx, rcx, rax
 .endm
 
 .macro  RETURN_PLAINLY keeps_flags

@@ -1,5 +1,5 @@
-/* The first tier of call_writer.h, as assembler macros that use %rax, %rcx, %rdx, %rsi and %rdi. Where it does
- * not apply they go to label 8, which must leave the buffer, or to 9; %rdi is unchanged then. */
+/* The first tier of call_writer.h, as assembler macros that use %rax, %rcx, %rdx, %rsi, %rdi and %r11. Where it
+ * does not apply they go to label 8, which must leave the buffer, or to 9; %rdi is unchanged then. */
 #include "call_offsets.h"
 
 /* The first half of buffer_enter_at_once, into %rsi. */
@@ -37,9 +37,18 @@
         or      %rdx, %rax
 .endm
 
+/* The processor does little else while it reads the clock. So that comes first, and the lookups can then run
+ * side by side with the encoding. */
+.macro  BEGIN_EVENT
+        rdtsc
+        shl     $32, %rdx
+        lea     (%rax, %rdx), %r11
+        REQUIRE_ROOM
+.endm
+
 /* Moves the block's time on and puts the tag in %eax. Goes to 8 if too much time has passed for a short one. */
 .macro  TAKE_TIME tag
-        READ_CLOCK
+        mov     %r11, %rax
         sub     ASM_BUFFER_TICKS(%rsi), %rax
         cmp     $ASM_CALL_SHORT_STEPS << ASM_CALL_STEP_SHIFT, %rax
         jae     8f
@@ -75,7 +84,7 @@
 
 /* For the function in %rdi: puts its id in %edx, and in %rcx the innermost call, which has room after it. */
 .macro  FIND_PARENT
-        REQUIRE_ROOM
+        BEGIN_EVENT
         LOOK_UP_FUNCTION
         cmp     $ASM_CALL_TWO_BYTE_IDS, %rdx
         jae     8f
@@ -115,7 +124,7 @@
 
 /* Puts in %rdx the innermost call, which is listed and counted. */
 .macro  FIND_INNERMOST
-        REQUIRE_ROOM
+        BEGIN_EVENT
         mov     ASM_BUFFER_PLAIN_STACK(%rsi), %rcx
         mov     ASM_STACK_TOP(%rcx), %rdx
         cmp     ASM_STACK_PLAIN(%rcx), %rdx

@@ -21,7 +21,7 @@
 .endm
 
 .macro  TALLIED_FIND_PARENT
-        REQUIRE_ROOM
+        BEGIN_EVENT
         FIND_TALLIED_TOP
         cmp     ASM_STACK_LAST(%rcx), %rdx
         jae     8f
@@ -72,7 +72,7 @@
 .endm
 
 .macro  TALLIED_FIND_INNERMOST
-        REQUIRE_ROOM
+        BEGIN_EVENT
         FIND_TALLIED_TOP
         testl   $ASM_FUNCTION_WATCHED, ASM_FRAME_TRAITS(%rdx)
         jnz     8f

@@ -2,9 +2,11 @@
  * undone, and goes to C with the same time. The assembly must do the same, or decline and change nothing. */
 #include "call_stubs.h"
 #include "recorder/calls/call_events.h"
+#include "recorder/calls/call_summary.h"
 #include "recorder/os/clock.h"
 #include "recorder/session/control.h"
 #include "recorder/stacks/frames.h"
+#include "recorder/store/ring/ring.h"
 #include "recorder/store/thread.h"
 #include "tests/unit/round_trip/own_recording.h"
 
@@ -30,7 +32,16 @@ struct snapshot {
     uint8_t bytes[8]; /* where the next record was to go */
     struct call_stack stack;
     struct call_frame frames[FRAMES_MAX];
+    size_t tally_size;
+    struct totals_entry tally[FUNCTION_COUNT + 2];
 };
+
+static struct totals *tally(void)
+{
+    static struct totals_entry no_entry;
+    static struct totals none = {.entries = &no_entry};
+    return call_state(buffer_of_thread)->tally ? &call_state(buffer_of_thread)->tally->totals : &none;
+}
 
 static size_t frames_size(const struct call_stack *stack)
 {
@@ -45,6 +56,9 @@ static void take(struct snapshot *snapshot, const uint8_t *record)
     memcpy(snapshot->bytes, record, sizeof snapshot->bytes);
     snapshot->stack = *call_stack_of_thread;
     memcpy(snapshot->frames, snapshot->stack.frames, frames_size(&snapshot->stack));
+    snapshot->tally_size = totals_count(tally()) * sizeof *snapshot->tally;
+    assert_true(snapshot->tally_size <= sizeof snapshot->tally);
+    memcpy(snapshot->tally, tally()->entries, snapshot->tally_size);
 }
 
 static void restore(const struct snapshot *snapshot)
@@ -54,6 +68,7 @@ static void restore(const struct snapshot *snapshot)
     memcpy(buffer_of_thread->next, snapshot->bytes, sizeof snapshot->bytes);
     *call_stack_of_thread = snapshot->stack;
     memcpy(snapshot->stack.frames, snapshot->frames, frames_size(&snapshot->stack));
+    memcpy(tally()->entries, snapshot->tally, snapshot->tally_size);
 }
 
 static void require_same_frame(const struct call_frame *a, const struct call_frame *b)
@@ -64,6 +79,11 @@ static void require_same_frame(const struct call_frame *a, const struct call_fra
     assert_int_equal(a->point.function, b->point.function);
     assert_int_equal(a->point.call_site, b->point.call_site);
     assert_int_equal(a->point.source, b->point.source);
+    if (call_summary_is_kept()) {
+        assert_int_equal(a->ticks, b->ticks);
+        assert_int_equal(a->is_outermost, b->is_outermost);
+        assert_ptr_equal(a->sums, b->sums);
+    }
     if (a->point.source == SOURCE_INSTRUMENTED) {
         assert_int_equal(a->point.hook_site, b->point.hook_site);
         assert_int_equal(a->point.frame_pointer, b->point.frame_pointer);
@@ -76,6 +96,8 @@ static void require_same(const struct snapshot *a, const struct snapshot *b)
     assert_int_equal(a->fill, b->fill);
     assert_memory_equal(&a->buffer, &b->buffer, sizeof a->buffer);
     assert_memory_equal(&a->stack, &b->stack, sizeof a->stack);
+    assert_int_equal(a->tally_size, b->tally_size);
+    assert_int_equal(memcmp(a->tally, b->tally, a->tally_size), 0);
     size_t depth = call_stack_depth(&a->stack);
     assert_int_equal(memcmp(a->frames, b->frames, depth * sizeof *a->frames), 0);
     require_same_frame(&a->frames[depth], &b->frames[depth]);
@@ -281,6 +303,17 @@ static void test_nothing_is_written_while_hidden_or_stopped(UNUSED_STATE)
     assert_true(control_apply(ACTION_START));
 }
 
+/* The last, as it cannot be undone. */
+static void test_calls_under_a_ring(UNUSED_STATE)
+{
+    call_events_record(CALL_ACTION_FORGET, &(struct call_point){0});
+    ring_start(16 << 20);
+    own_recording_seal();
+    compare_random_calls(SOURCE_REWRITTEN, SOURCE_REWRITTEN);
+    compare_random_calls(SOURCE_INSTRUMENTED, SOURCE_INSTRUMENTED);
+    assert_non_null(call_state(buffer_of_thread)->tally_view);
+}
+
 static void define_with_id(const char *function, uint32_t id)
 {
     while (frames_reserve() < id - 1)
@@ -312,6 +345,7 @@ int main(void)
         cmocka_unit_test(test_instrumented_calls),
         cmocka_unit_test(test_calls_of_both_sources),
         cmocka_unit_test(test_nothing_is_written_while_hidden_or_stopped),
+        cmocka_unit_test(test_calls_under_a_ring),
     };
     return cmocka_run_group_tests(tests, define_functions, own_recording_remove);
 }
