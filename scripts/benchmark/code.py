@@ -14,7 +14,7 @@ def duktape(bench: Bench, name: str = "duk_host", *flags: Word) -> Job:
     return Job([program, bench.sources / "duk_work.js"])
 
 
-def beside_uftrace(bench: Bench, name: str, job: Job, ours_job: Job, flags: list[str], divisor: int) -> Iterator[Row]:
+def beside_uftrace(bench: Bench, name: str, job: Job, ours_job: Job, flags: list[str], divisor: float) -> Iterator[Row]:
     recording, data = bench.scratch / "recording", bench.scratch / "uftrace.data"
     peer_job = job.under("uftrace", "record", "-d", data, *flags, "--no-libcall", output=data)
     native, ours, peer = bench.cost(f"calls, {name}", job, ours_job, peer_job)
@@ -30,13 +30,16 @@ def beside_uftrace(bench: Bench, name: str, job: Job, ours_job: Job, flags: list
 
 def instrumented_calls(bench: Bench) -> Iterator[Row]:
     job = Job([bench.compile("call_storm", "-finstrument-functions", bench.sources / "call_storm.c"), "32"])
-    yield from beside_uftrace(bench, "instrumented", job, bench.recorded(job), [], 4)
+    yield from beside_uftrace(bench, "instrumented", job, bench.recorded(job), [], 5)
 
 
 def rewritten_calls(bench: Bench) -> Iterator[Row]:
     job = duktape(bench)
     # uftrace crashes on duktape without -e.
-    yield from beside_uftrace(bench, "duktape", job, bench.recorded(job, record="calls"), ["-e", "-P", "."], 3)
+    yield from beside_uftrace(bench, "duktape", job, bench.recorded(job, record="calls"), ["-e", "-P", "."], 4.4)
+    plain, ring = bench.cost("calls under a ring", bench.recorded(job, record="calls"),
+                             bench.recorded(job, record="calls", max_size="64M"))
+    yield multiple("Calls, CPU: duktape, in a ring of 64M", ring.cpu, "no ring", plain.cpu, 1.2)
 
 
 def same_counts(bench: Bench) -> Row:

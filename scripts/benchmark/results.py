@@ -26,7 +26,7 @@ def megabytes(value: float) -> str:
     return f"{value / 1e6:.1f} MB"
 
 
-def fraction_of_peer(what: str, ours: float, peer_name: str, peer: float, divisor: int) -> Row:
+def fraction_of_peer(what: str, ours: float, peer_name: str, peer: float, divisor: float) -> Row:
     figure = f"1/{peer / ours:.1f}" if ours > 0 else "0"
     return Row(what, seconds(ours), f"{peer_name} {seconds(peer)}", figure, f"1/{divisor}", ours * divisor <= peer)
 
