@@ -24,6 +24,14 @@ void problems_deinit(struct problems *problems)
     g_mutex_clear(&problems->lock);
 }
 
+void problems_swap(struct problems *a, struct problems *b)
+{
+    char spare[offsetof(struct problems, lock)];
+    memcpy(spare, a, sizeof spare);
+    memcpy(a, b, sizeof spare);
+    memcpy(b, spare, sizeof spare);
+}
+
 static void remove_note(struct problems *problems, const char *text)
 {
     unsigned index;

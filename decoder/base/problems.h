@@ -14,7 +14,7 @@ struct problems {
     GHashTable *seen;
     size_t left_out;                         /* texts past the limit */
     char *first_loss[PROBLEMS_CONTENT_BITS]; /* for each bit of enum recording_content, or NULL */
-    GMutex lock;
+    GMutex lock;                             /* last: see problems_swap */
 };
 
 void problems_init(struct problems *problems);
@@ -33,6 +33,9 @@ const char *problems_loss_in(const struct problems *problems, unsigned contents)
 
 /* Worth knowing, but the figures stand: missing debug information, a function not measured. */
 void problems_add_note(struct problems *problems, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Exchanges what two lists hold, so that an analysis can keep its problems apart. Not while threads add. */
+void problems_swap(struct problems *a, struct problems *b);
 
 /* Takes a note back, if it is there, so that a fuller one can replace it. */
 void problems_withdraw_note(struct problems *problems, const char *text);

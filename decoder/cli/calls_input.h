@@ -15,6 +15,9 @@ void input_call_window_deinit(struct call_window *window);
 struct call_profile *input_call_profile(const struct input *input, const struct arguments *arguments,
                                         const struct call_options *wanted, struct error *error);
 
+/* As call_profile_find, but NULL if there is none. */
+GArray *input_find_functions(const struct call_profile *profile, const char *wanted, struct error *error);
+
 /* For a view that shows the program's own events and marks, and so is of use without any call. */
 void input_allow_events_alone(struct input *input);
 

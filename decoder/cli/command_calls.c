@@ -1,5 +1,3 @@
-#include "decoder/analysis/heap/heap_frames.h"
-#include "decoder/base/text.h"
 #include "decoder/cli/calls_input.h"
 #include "decoder/cli/heap_input.h"
 #include "decoder/report/calls/calls_replay.h"
@@ -70,30 +68,6 @@ static bool choose_view(const struct arguments *arguments, enum view *chosen, st
     return arguments_number(arguments, "depth", 1) > 0 || error_set(error, "--depth must be at least 1");
 }
 
-static bool find_functions(struct request *request, const char *wanted, struct error *error)
-{
-    const struct call_profile *profile = request->profile;
-    g_autoptr(GPtrArray) ranked = call_profile_ranked(profile, CALL_ORDER_TOTAL);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (size_t rank = 0; rank < ranked->len; rank++) {
-        const struct call_function *function = g_ptr_array_index(ranked, rank);
-        uint32_t index = call_profile_index(profile, function);
-        if (strcmp(function->definition->function, wanted) == 0 ||
-            frame_function_matches(profile->symbols, function->definition, wanted))
-            g_array_append_val(request->chosen, index);
-        g_ptr_array_add(names,
-                        (gpointer)symbols_short_name(profile->symbols, function->definition->function));
-    }
-    if (request->chosen->len > 0)
-        return true;
-    g_ptr_array_add(names, NULL);
-    const char *nearest = text_nearest(wanted, (const char *const *)names->pdata);
-    if (nearest)
-        return error_set(error, "no call of '%s' was recorded; did you mean '%s'?", wanted, nearest);
-    return error_set(error, "no call of '%s' was recorded; a glob such as '*%s*' finds part of a name",
-                     wanted, wanted);
-}
-
 static bool analyse(struct request *request, struct error *error)
 {
     const struct arguments *arguments = request->arguments;
@@ -122,7 +96,7 @@ static bool analyse(struct request *request, struct error *error)
             return false;
     const char *glob =
         arguments_text(arguments, "callers", arguments_text(arguments, "slowest", request->replay.function));
-    if (glob && !find_functions(request, glob, error))
+    if (glob && !(request->chosen = input_find_functions(request->profile, glob, error)))
         return false;
     bool has_top = arguments_has(arguments, "top");
     if (request->view == VIEW_SLOWEST)
@@ -187,13 +161,12 @@ static int run(const struct arguments *arguments, struct error *error)
     struct request request = {.arguments = arguments};
     if (!choose_view(arguments, &request.view, error) || !input_open(&request.input, arguments, error))
         return STATUS_USAGE;
-    request.chosen = g_array_new(false, false, sizeof(uint32_t));
     bool done = analyse(&request, error);
     if (done)
         (arguments_has(arguments, "json") ? print_json : print_text)(
             &request, arguments_number(arguments, "sort", CALL_ORDER_SELF),
             input_row_limit(arguments, TEXT_ROWS));
-    g_array_unref(request.chosen);
+    g_clear_pointer(&request.chosen, g_array_unref);
     call_slowest_free(request.slowest);
     call_waits_free(request.waits);
     call_profile_free(request.profile);

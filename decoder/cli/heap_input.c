@@ -87,7 +87,7 @@ struct heap_profile *input_heap_profile(const struct input *input, const struct 
     struct heap_options options = wanted ? *wanted : (struct heap_options){0};
     unsigned contents = input->recording->contents & (CONTENT_HEAP | CONTENT_MAPPINGS);
     options.mappings |= arguments_has(arguments, "mappings") || contents == CONTENT_MAPPINGS;
-    options.thread = arguments_text(arguments, "thread", NULL);
+    options.thread = arguments_text(arguments, "thread", options.thread);
     options.filters = arguments_list(arguments, "filter");
     options.min_size = arguments_number(arguments, "min-size", 0);
 

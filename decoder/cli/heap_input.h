@@ -18,7 +18,7 @@ extern const struct flag fail_if_flags[];   /* --fail-if, a list for limit_parse
 bool input_window(const struct input *input, const struct arguments *arguments, uint64_t *from, uint64_t *to,
                   struct error *error);
 
-/* `wanted` holds what no flag says (split, track_releases), and may be NULL. */
+/* `wanted` holds what no flag says (split, track_releases, a thread), and may be NULL. */
 struct heap_profile *input_heap_profile(const struct input *input, const struct arguments *arguments,
                                         const struct heap_options *wanted, struct error *error);
 

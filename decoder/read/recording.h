@@ -53,7 +53,8 @@ struct process {
 struct thread {
     uint32_t process;
     uint32_t tid;
-    const char *name; /* NULL if it was never named */
+    const char *name;      /* NULL if it was never named */
+    uint64_t record_bytes; /* how much there is to read of it; 0 if the format does not say */
 };
 
 struct mark {
@@ -79,8 +80,11 @@ struct recording {
     struct interned interned;  /* a foreign file may add to them while it is streamed */
     struct problems problems;  /* final only after the events have been streamed */
     bool damaged;              /* some of those losses are in the stored bytes, not in the run */
-    const struct process *collected_process; /* while it is set, recording_collect visits no other */
-    GPtrArray *sources;                      /* struct source *, one for each path */
+    /* While it is set, libtrace's own recordings stream and collect no other process. With the flag they also
+     * give those that it was forked from, whose memory it began with. */
+    const struct process *focus;
+    bool focus_has_fork_parents;
+    GPtrArray *sources; /* struct source *, one for each path */
     /* While it is set, streams also have what --keep-slowest kept of the time before `events_from`. The
      * summaries count that already, so it is only for showing single calls. */
     bool streams_kept;
@@ -116,12 +120,53 @@ static inline const struct thread *recording_thread(const struct recording *reco
     return &g_array_index(recording->threads, struct thread, index);
 }
 
+/* The first module with this path, or NULL. `path` may be NULL. */
+static inline const struct module *recording_module_at(const struct recording *recording, const char *path)
+{
+    for (size_t i = 0; path && i < recording->interned.modules->len; i++) {
+        const struct module *module = recording->interned.modules->pdata[i];
+        if (strcmp(module->path, path) == 0)
+            return module;
+    }
+    return NULL;
+}
+
+/* Whether its figures are wanted: all are, but for a focus. */
+static inline bool recording_counts_process(const struct recording *recording, uint32_t index)
+{
+    return !recording->focus || recording->focus == recording_process(recording, index);
+}
+
+/* Whether it is read only for what its forked children have from it. */
+static inline bool recording_is_background(const struct recording *recording, uint32_t index)
+{
+    return recording_process(recording, index)->is_background || !recording_counts_process(recording, index);
+}
+
+/* Whether `heir` began with a copy of its memory, through one fork or several. */
+static inline bool recording_is_fork_parent(const struct recording *recording, uint32_t index,
+                                            const struct process *heir)
+{
+    for (; heir->is_forked && heir->parent != NO_PROCESS; heir = recording_process(recording, heir->parent))
+        if (heir->parent == index)
+            return true;
+    return false;
+}
+
+static inline bool recording_reads_process(const struct recording *recording, uint32_t index)
+{
+    return recording_counts_process(recording, index) ||
+           (recording->focus_has_fork_parents &&
+            recording_is_fork_parent(recording, index, recording->focus));
+}
+
 /* Above 0: before this time, a ring has dropped some process's events. */
 static inline uint64_t recording_events_from(const struct recording *recording)
 {
     uint64_t time = 0;
     for (uint32_t index = 0; index < recording->processes->len; index++)
-        time = MAX(time, recording_process(recording, index)->events_from);
+        if (recording_counts_process(recording, index))
+            time = MAX(time, recording_process(recording, index)->events_from);
     return time;
 }
 

@@ -217,3 +217,21 @@ const struct unit *debug_info_unit(struct debug_info *info, uint32_t index)
         entry->unit = debug_info_read_unit(info, index);
     return entry->unit;
 }
+
+const char *debug_info_unit_source(struct debug_info *info, uint32_t index, const char **directory)
+{
+    struct dwarf_reader *reader = reader_take(info);
+    const char *path = NULL;
+    Dwarf_Die root;
+    Dwarf_Attribute attribute;
+    *directory = NULL;
+    if (dwarf_offdie(reader->main.dwarf, g_array_index(info->units, struct unit_entry, index).offset,
+                     &root)) {
+        const char *folder = dwarf_formstring(dwarf_attr(&root, DW_AT_comp_dir, &attribute));
+        const char *name = dwarf_diename(&root);
+        *directory = folder ? names_intern(info->names, folder) : NULL;
+        path = name ? names_path(info->names, *directory, name) : NULL;
+    }
+    reader_give_back(info, reader);
+    return path;
+}

@@ -45,6 +45,9 @@ void debug_info_free(struct debug_info *info);
 struct unit *debug_info_read_unit(struct debug_info *info, uint32_t index);
 const struct unit *debug_info_unit(struct debug_info *info, uint32_t index);
 
+/* The file that the compiler was given, or NULL; and the folder that it ran in, which may be NULL too. */
+const char *debug_info_unit_source(struct debug_info *info, uint32_t index, const char **directory);
+
 /* False if the unit is whole, or its split part is missing. */
 bool debug_info_open_split(struct debug_info *info, struct unit_entry *entry, Dwarf_Die *skeleton,
                            struct split_unit *split);

@@ -173,12 +173,17 @@ static bool is_listed(const struct call_profile *profile, const struct frame *fu
     return false;
 }
 
-/* One that the user named is what they think of as a request; one without a name tells them little. */
+bool call_function_is_request(const struct call_profile *profile, const struct frame *function)
+{
+    return is_listed(profile, function, SETTING_ARGUMENTS) ||
+           is_listed(profile, function, SETTING_KEEP_SLOWEST);
+}
+
+/* One without a name tells the user little. */
 static double weight_of(const struct call_profile *profile, const struct suspect *suspect)
 {
     const struct frame *function = suspect->outlier.function->definition;
-    bool is_request =
-        is_listed(profile, function, SETTING_ARGUMENTS) || is_listed(profile, function, SETTING_KEEP_SLOWEST);
+    bool is_request = call_function_is_request(profile, function);
     return suspect->squares * (is_request ? FAVOUR : 1) * (function->is_named ? FAVOUR : 1);
 }
 

@@ -17,4 +17,8 @@ struct call_outlier {
 /* The profile is of the whole recording. */
 struct call_outlier call_outlier_find(const struct call_profile *profile);
 
+/* Whether --arguments or --keep-slowest named it, which is what users do with what they think of as a
+ * request. */
+bool call_function_is_request(const struct call_profile *profile, const struct frame *function);
+
 #endif

@@ -138,6 +138,9 @@ uint64_t call_figures_weight(const struct call_figures *figures, enum call_order
  */
 GPtrArray *call_profile_ranked(const struct call_profile *profile, enum call_order order);
 
+/* uint32_t: the functions with this name, or that this glob matches, by total time. The caller unrefs it. */
+GArray *call_profile_find(const struct call_profile *profile, const char *wanted);
+
 static inline const struct call_function *call_profile_function(const struct call_profile *profile,
                                                                 uint32_t index)
 {

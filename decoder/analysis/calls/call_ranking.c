@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "decoder/analysis/calls/call_profile.h"
+#include "decoder/analysis/heap/heap_frames.h"
 
 uint64_t call_figures_weight(const struct call_figures *figures, enum call_order order)
 {
@@ -60,4 +61,18 @@ GPtrArray *call_profile_ranked(const struct call_profile *profile, enum call_ord
     }
     g_ptr_array_sort_with_data(ranked, compare_functions, GUINT_TO_POINTER(order));
     return ranked;
+}
+
+GArray *call_profile_find(const struct call_profile *profile, const char *wanted)
+{
+    GArray *found = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GPtrArray) ranked = call_profile_ranked(profile, CALL_ORDER_TOTAL);
+    for (size_t rank = 0; rank < ranked->len; rank++) {
+        const struct call_function *function = g_ptr_array_index(ranked, rank);
+        uint32_t index = call_profile_index(profile, function);
+        if (strcmp(function->definition->function, wanted) == 0 ||
+            frame_function_matches(profile->symbols, function->definition, wanted))
+            g_array_append_val(found, index);
+    }
+    return found;
 }

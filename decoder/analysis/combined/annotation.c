@@ -199,16 +199,6 @@ static void add_counts(struct annotator *annotator, const struct coverage_file *
     }
 }
 
-static const struct module *module_at(const struct recording *recording, const char *path)
-{
-    for (size_t i = 0; path && i < recording->interned.modules->len; i++) {
-        const struct module *module = recording->interned.modules->pdata[i];
-        if (strcmp(module->path, path) == 0)
-            return module;
-    }
-    return NULL;
-}
-
 /* The recording's own file comes first; the one that was named stands in where that is missing. */
 static char *find_text(const struct catalogue *catalogue, const char *path,
                        const struct coverage_file *counted, const char *wanted)
@@ -218,7 +208,7 @@ static char *find_text(const struct catalogue *catalogue, const char *path,
     if (!g_file_test(source, G_FILE_TEST_IS_REGULAR) && g_file_test(wanted, G_FILE_TEST_IS_REGULAR))
         source = wanted;
     const struct module *module =
-        module_at(profiles->recording, g_hash_table_lookup(catalogue->modules, path));
+        recording_module_at(profiles->recording, g_hash_table_lookup(catalogue->modules, path));
     if (!g_file_test(source, G_FILE_TEST_IS_REGULAR))
         problems_add_note(&profiles->recording->problems,
                           "%s was not found. Name a copy of it, or use --source-map.", path);

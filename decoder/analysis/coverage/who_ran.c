@@ -192,15 +192,15 @@ static void find_runners(struct inquiry *inquiry, GArray *runners)
     struct recording *recording = inquiry->recording;
     find_stretches(inquiry);
     for (uint32_t index = 0; index < recording->processes->len; index++) {
-        recording->collected_process = recording_process(recording, index);
-        struct line_runner runner = {recording->collected_process,
+        recording->focus = recording_process(recording, index);
+        struct line_runner runner = {recording->focus,
                                      count_in_native_code(inquiry) + count_in_scripts(inquiry)};
         if (recording->contents & CONTENT_HITS)
             runner.count = runner.count > 0;
         if (runner.count > 0)
             g_array_append_val(runners, runner);
     }
-    recording->collected_process = NULL;
+    recording->focus = NULL;
     g_array_sort(runners, compare_runners);
 }
 

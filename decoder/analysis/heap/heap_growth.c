@@ -307,7 +307,8 @@ struct growth_judge *growth_judge_new(const struct heap_profile *profile)
         growth_clock_init(&judge->clocks[measure], profile, measure);
     judge->has_ended = true;
     for (uint32_t index = 0; index < profile->recording->processes->len; index++)
-        judge->has_ended &= !process_outlives_recording(recording_process(profile->recording, index)->ended);
+        judge->has_ended &= !recording_counts_process(profile->recording, index) ||
+                            !process_outlives_recording(recording_process(profile->recording, index)->ended);
     judge->rising = g_array_new(false, false, sizeof(struct judged));
     for (uint32_t site = 0; site < profile->sites->len; site++) {
         struct judged judged = find_rise(judge, &site, 1);

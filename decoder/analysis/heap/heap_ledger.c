@@ -19,6 +19,12 @@ static void close_slice(struct heap_ledger *ledger)
     slice->pool_bytes = ledger->pool_bytes;
     slice->mapped_bytes = ledger->mapped_bytes;
     slice->resident_bytes = ledger->resident_bytes;
+    GArray *changes = ledger->profile->timeline.changes;
+    for (uint32_t index = ledger->earlier_changes; index < changes->len; index++) {
+        struct heap_change *change = &g_array_index(changes, struct heap_change, index);
+        heap_ledger_save_high(ledger, &g_array_index(ledger->accounts, struct heap_account, change->site),
+                              change);
+    }
 }
 
 static uint32_t slice_index(const struct heap_ledger *ledger)
@@ -48,7 +54,16 @@ void heap_ledger_open_change(struct heap_ledger *ledger, uint32_t site)
     GArray *changes = ledger->profile->timeline.changes;
     struct heap_change change = {.site = site, .slice = slice_index(ledger), .lowest = INFINITY};
     g_array_append_val(changes, change);
-    g_array_index(ledger->accounts, struct heap_account, site).change = changes->len;
+    struct heap_account *account = &g_array_index(ledger->accounts, struct heap_account, site);
+    account->change = changes->len;
+    account->opening = account->held;
+}
+
+void heap_ledger_hold_in_process(struct heap_ledger *ledger, uint32_t process, double bytes)
+{
+    struct heap_process *own = heap_profile_process(ledger->profile, process);
+    own->held_bytes += bytes;
+    own->peak_bytes = MAX(own->peak_bytes, own->held_bytes);
 }
 
 void heap_ledger_advance(struct heap_ledger *ledger, uint64_t position)
@@ -72,6 +87,11 @@ void heap_ledger_restart_peak(struct heap_ledger *ledger)
     ledger->profile->peak_time = ledger->now;
     ledger->slice->highest_bytes = ledger->held;
     ledger->peak_number++;
+    ledger->high_number++;
+    for (uint32_t index = 0; ledger->profile->processes && index < ledger->profile->processes->len; index++) {
+        struct heap_process *process = heap_profile_process(ledger->profile, index);
+        process->peak_bytes = process->held_bytes;
+    }
 }
 
 void heap_ledger_depart(struct heap_ledger *ledger, uint32_t site, double bytes, bool lived_long)

@@ -10,7 +10,9 @@ struct heap_account {
     /* Until a site changes after a new peak, what it holds is what it held then: its share is saved lazily.
      */
     uint64_t peak_number;
-    uint32_t change; /* its latest in the timeline, from 1 */
+    uint64_t high_number; /* the same for the highest moment of the slice */
+    double opening;       /* what it held before its change in this slice */
+    uint32_t change;      /* its latest in the timeline, from 1 */
 };
 
 struct heap_ledger {
@@ -18,7 +20,7 @@ struct heap_ledger {
     GArray *accounts; /* struct heap_account, for each site */
     double held, pool_bytes, mapped_bytes, resident_bytes;
     double departed; /* held by processes that ended in the last slice, which the timeline still shows */
-    uint64_t now, peak_number;
+    uint64_t now, peak_number, high_number;
     struct heap_slice *slice;
     uint64_t slice_end;
     uint32_t earlier_changes; /* how many belong to slices that are closed */
@@ -41,10 +43,20 @@ void heap_ledger_restart_peak(struct heap_ledger *ledger);
 void heap_ledger_depart(struct heap_ledger *ledger, uint32_t site, double bytes, bool lived_long);
 
 void heap_ledger_open_change(struct heap_ledger *ledger, uint32_t site);
+void heap_ledger_hold_in_process(struct heap_ledger *ledger, uint32_t process, double bytes);
 
 static inline bool heap_ledger_in_last_slice(const struct heap_ledger *ledger)
 {
     return ledger->slice_end == UINT64_MAX;
+}
+
+static inline void heap_ledger_save_high(const struct heap_ledger *ledger, struct heap_account *account,
+                                         struct heap_change *change)
+{
+    if (account->high_number != ledger->high_number) {
+        account->high_number = ledger->high_number;
+        change->until_highest = account->held - account->opening;
+    }
 }
 
 /* Changes what a site holds. Returns its entry for this slice. */
@@ -57,22 +69,26 @@ static inline struct heap_change *heap_ledger_hold(struct heap_ledger *ledger, u
         account->peak_number = ledger->peak_number;
         entry->cost.peak_bytes = account->held;
     }
+    if (account->change <= ledger->earlier_changes)
+        heap_ledger_open_change(ledger, site);
+    struct heap_change *change =
+        &g_array_index(profile->timeline.changes, struct heap_change, account->change - 1);
+    heap_ledger_save_high(ledger, account, change);
     account->held += bytes;
     ledger->held += bytes;
     if (entry->is_pool)
         ledger->pool_bytes += bytes;
     if (ledger->held > ledger->slice->highest_bytes) {
         ledger->slice->highest_bytes = ledger->held;
+        ledger->high_number++;
         if (ledger->held > profile->totals.peak_bytes) {
             profile->totals.peak_bytes = ledger->held;
             profile->peak_time = ledger->now;
             ledger->peak_number++;
         }
     }
-    if (account->change <= ledger->earlier_changes)
-        heap_ledger_open_change(ledger, site);
-    struct heap_change *change =
-        &g_array_index(profile->timeline.changes, struct heap_change, account->change - 1);
+    if (G_UNLIKELY(profile->processes))
+        heap_ledger_hold_in_process(ledger, entry->owner, bytes);
     change->live_change += bytes;
     return change;
 }

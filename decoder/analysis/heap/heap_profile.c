@@ -62,6 +62,7 @@ void heap_profile_free(struct heap_profile *profile)
         return;
     g_array_unref(profile->sites);
     g_array_unref(profile->releases);
+    g_clear_pointer(&profile->processes, g_array_unref);
     g_free(profile->frames);
     heap_reach_free(profile->reach);
     running_processes_free(profile->running);

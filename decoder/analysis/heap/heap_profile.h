@@ -95,12 +95,20 @@ struct heap_reading {
     double mapped_bytes;
 };
 
+/* One process by itself: the peak is its own, not its share of everybody's. */
+struct heap_process {
+    double peak_bytes, live_bytes;
+    double resident_bytes; /* its highest reading, or 0 */
+    double held_bytes;     /* while it is replayed */
+};
+
 struct heap_profile {
     struct recording *recording;
     struct symbols *symbols;
     bool is_mappings;
     GArray *sites;         /* struct heap_site */
     GArray *releases;      /* struct heap_release; empty unless asked for */
+    GArray *processes;     /* struct heap_process, by index; NULL unless the sites are split by process */
     struct frames *frames; /* for each location, once heap_frames.h has looked it up */
     struct heap_cost totals;
     uint64_t peak_time;
@@ -159,6 +167,11 @@ static inline const struct heap_timeline *heap_profile_finest_timeline(const str
 static inline struct heap_site *heap_profile_site(const struct heap_profile *profile, uint32_t site)
 {
     return &g_array_index(profile->sites, struct heap_site, site);
+}
+
+static inline struct heap_process *heap_profile_process(const struct heap_profile *profile, uint32_t process)
+{
+    return &g_array_index(profile->processes, struct heap_process, process);
 }
 
 #endif

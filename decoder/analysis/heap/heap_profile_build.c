@@ -18,6 +18,8 @@ static void set_span(struct heap_profile *profile, const struct heap_options *op
     uint64_t start = recording->duration_ns, end = 0;
     for (uint32_t index = 0; index < recording->processes->len; index++) {
         const struct process *process = recording_process(recording, index);
+        if (!recording_counts_process(recording, index))
+            continue;
         start = MIN(start, process->start_time);
         end = MAX(end, process->end_time ? process->end_time : recording->duration_ns);
         profile->events_from = MAX(profile->events_from, process->events_from);
@@ -97,6 +99,8 @@ static void add_up(struct heap_profile *profile, const struct heap_options *opti
         site->cost.running_bytes = CLAMP(site->cost.running_bytes, 0, site->cost.live_bytes);
         heap_cost_add(&profile->totals, &site->cost);
         profile->has_pools |= site->is_pool;
+        if (profile->processes)
+            heap_profile_process(profile, site->owner)->live_bytes += site->cost.live_bytes;
     }
     profile->totals.peak_bytes = peak_bytes;
     allow_for_one_more_sample(profile);
@@ -126,7 +130,10 @@ static void account_for_ring(struct heap_profile *profile, const struct heap_opt
         return;
     for (uint32_t index = 0; index < recording->processes->len; index++) {
         double earlier = (double)recording_process(recording, index)->earlier_peak_bytes;
-        if (earlier > profile->totals.peak_bytes) {
+        if (profile->processes)
+            heap_profile_process(profile, index)->peak_bytes =
+                MAX(heap_profile_process(profile, index)->peak_bytes, earlier);
+        if (earlier > profile->totals.peak_bytes && recording_counts_process(recording, index)) {
             profile->totals.peak_bytes = earlier;
             profile->peak_was_dropped = true;
         }
@@ -163,6 +170,8 @@ struct heap_profile *heap_profile_build(struct recording *recording, struct symb
     profile->is_narrowed = options->thread || options->min_size || (options->filters && options->filters[0]);
     if (options->scans && !options->mappings && recording->contents & CONTENT_LEAKS)
         profile->reach = heap_reach_new();
+    if (options->split == HEAP_SPLIT_PROCESS)
+        profile->processes = g_array_new(false, true, sizeof(struct heap_process));
     heap_resident_begin(profile, options);
     set_span(profile, options);
     slice_by_work(profile, &selection, heap_replay(profile, &selection, false));

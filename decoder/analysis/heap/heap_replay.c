@@ -38,6 +38,8 @@ static void meet_processes(struct replay *replay)
         struct process_state state = {.interval = interval, .first_interval = interval};
         g_array_append_val(replay->processes, state);
     }
+    if (replay->profile->processes)
+        g_array_set_size(replay->profile->processes, recording->processes->len);
     g_array_set_size(replay->last_allocations, recording->threads->len);
     g_array_set_size(replay->moving_blocks, recording->threads->len);
     g_array_set_size(replay->stack_sites, recording->interned.stacks->len);
@@ -106,6 +108,10 @@ static inline void on_free(struct replay *replay, const struct event *event)
 
 static void on_rare_event(struct replay *replay, const struct event *event)
 {
+    /* Of a process that the focus was forked from, only the blocks matter. */
+    if (!recording_counts_process(replay->profile->recording, event->process) &&
+        event->kind != EVENT_PROCESS_END && event->kind != EVENT_SAMPLING)
+        return;
     switch (event->kind) {
     case EVENT_MAP:
     case EVENT_UNMAP:
@@ -204,8 +210,10 @@ uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *select
     heap_ledger_init(&replay.ledger, profile);
     meet_processes(&replay);
 
+    profile->recording->focus_has_fork_parents = true;
     replay_scans_begin(&replay);
     recording_stream(profile->recording, on_events, &replay);
+    profile->recording->focus_has_fork_parents = false;
     replay_scans_end(&replay);
 
     if (!replay.is_counting)

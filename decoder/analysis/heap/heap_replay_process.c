@@ -50,6 +50,10 @@ void replay_resident(struct replay *replay, const struct event *event)
         profile->largest_process_bytes = (double)event->size;
         profile->largest_process = event->process;
     }
+    if (profile->processes) {
+        struct heap_process *own = heap_profile_process(profile, event->process);
+        own->resident_bytes = MAX(own->resident_bytes, (double)event->size);
+    }
     if (ledger->resident_bytes > profile->highest_reading.resident_bytes)
         profile->highest_reading = profile->last_reading;
 }

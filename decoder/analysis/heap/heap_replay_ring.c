@@ -16,7 +16,8 @@ static struct summarised *summarised_of(struct process_state *process, uint32_t 
 /* A summary knows neither the threads nor the sizes of its blocks. */
 static uint32_t summarised_site(struct replay *replay, const struct event *event, uint32_t stack)
 {
-    if (replay->options->thread || replay->options->min_size)
+    if (replay->options->thread || replay->options->min_size ||
+        !recording_counts_process(replay->profile->recording, event->process))
         return NO_SITE;
     return site_of(replay, event, stack, NO_OWNER);
 }

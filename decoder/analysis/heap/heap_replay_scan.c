@@ -43,7 +43,8 @@ static void add_subject(struct replay *replay, const struct scan_subject *subjec
     struct scanned_process *scanned = scanned_at(replay, subject->process),
                            *parent = scanned_at(replay, process->parent);
     scanned->subject = subject;
-    scanned->needs_inheritance |= subject->scan && !subject->scan->failure && !process->is_background;
+    scanned->needs_inheritance |= subject->scan && !subject->scan->failure &&
+                                  !recording_is_background(replay->profile->recording, subject->process);
     bool can_inherit = parent && !subject->image->image.identity.max_size;
     if (subject->has_unseen_blocks || (process->is_forked && !can_inherit))
         scanned->unknown = UNKNOWN_MANY;
@@ -219,7 +220,7 @@ static void take_ring_blocks(struct replay *replay, struct scanned_process *scan
 void replay_scan(struct replay *replay, const struct event *event)
 {
     struct scanned_process *scanned = scanned_at(replay, event->process);
-    if (!scanned || recording_process(replay->profile->recording, event->process)->is_background)
+    if (!scanned || recording_is_background(replay->profile->recording, event->process))
         return;
     struct memory_scan *scan = scanned->subject->scan;
     scanned->has_met_scan = true;

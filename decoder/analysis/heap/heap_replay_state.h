@@ -134,6 +134,7 @@ static inline struct heap_block block_of(struct replay *replay, const struct eve
 {
     const struct heap_options *options = replay->options;
     bool is_selected = event->size >= options->min_size && event->time <= options->allocated_until - 1 &&
+                       recording_counts_process(replay->profile->recording, event->process) &&
                        (!options->thread || heap_selection_has_thread(replay->selection, event->thread));
     uint32_t site = is_selected ? site_of(replay, event, event->stack, event->thread) : NO_SITE;
     return (struct heap_block){

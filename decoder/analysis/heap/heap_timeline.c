@@ -63,6 +63,7 @@ static void join_equal_slices(GArray *array)
             last->allocations += change.allocations;
             last->bytes += change.bytes;
             last->live_change += change.live_change;
+            last->until_highest += change.until_highest;
             last->not_returned += change.not_returned;
         } else {
             changes[kept++] = change;
@@ -91,14 +92,26 @@ static void halve_slices(struct heap_timeline *timeline)
     timeline->slice_ns *= 2;
 }
 
+/* Of two slices that are joined, the higher one has the highest moment. */
+static void halve_changes(struct heap_timeline *timeline)
+{
+    for (uint32_t index = 0; index < timeline->changes->len; index++) {
+        struct heap_change *change = &g_array_index(timeline->changes, struct heap_change, index);
+        const struct heap_slice *pair = &timeline->slices[change->slice & ~1U];
+        bool is_second = change->slice % 2, second_is_higher = pair[1].highest_bytes > pair[0].highest_bytes;
+        if (is_second != second_is_higher)
+            change->until_highest = is_second ? 0 : change->live_change;
+        change->slice /= 2;
+    }
+}
+
 bool heap_timeline_bound(struct heap_timeline *timeline, uint32_t site_count)
 {
     if (timeline->changes->len <= MAX_CHANGES + (uint64_t)site_count * CHANGES_PER_SITE ||
         timeline->slice_count < 2 * MIN_SLICES)
         return false;
+    halve_changes(timeline);
     halve_slices(timeline);
-    for (uint32_t index = 0; index < timeline->changes->len; index++)
-        g_array_index(timeline->changes, struct heap_change, index).slice /= 2;
     order_by_site(timeline, site_count);
     join_equal_slices(timeline->changes);
     return true;

@@ -29,6 +29,7 @@ struct heap_change {
     uint32_t site;
     uint32_t slice;
     double allocations, bytes, live_change;
+    double until_highest; /* the part of live_change that came before the slice's highest moment was over */
     /* Bytes that left without being given back: in the middle of a realloc, or with a process that lived
      * through most of the run. Added to live_change, they give the change in what the site keeps. */
     double not_returned;

@@ -111,7 +111,8 @@ void leak_classification_apply(struct heap_profile *profile, const struct suppre
     for (uint32_t index = 0; index < profile->recording->processes->len; index++) {
         const struct process *process = recording_process(profile->recording, index);
         classifier.unended_processes +=
-            process_outlives_recording(process->ended) || process->end_time > profile->end_time;
+            recording_counts_process(profile->recording, index) &&
+            (process_outlives_recording(process->ended) || process->end_time > profile->end_time);
     }
     if (suppressions && suppressions->patterns->len > 0) {
         prepare_stacks(profile);

@@ -121,6 +121,19 @@ const struct frame *leak_row_owner(const struct heap_rows *rows, const struct he
     return best ? line_of_site(rows, best->owner - 1) : NULL;
 }
 
+size_t leak_row_callers(const struct heap_rows *rows, const struct heap_row *row,
+                        const struct frame **callers, size_t limit)
+{
+    const struct heap_profile *profile = rows->profile;
+    struct frame_walk walk = rows->folding->charged[heap_row_main_site(rows, row, HEAP_SORT_LOST)];
+    size_t count = 0;
+    while (count < limit && walk.stack && (walk = frame_walk_next(profile, walk)).stack &&
+           !heap_frames_is_entry(profile, walk.stack))
+        if (!runtime_is_standard(profile->symbols, frame_walk_frame(profile, walk)))
+            callers[count++] = frame_walk_frame(profile, walk);
+    return count;
+}
+
 double leak_row_owned_bytes(const struct heap_rows *rows, const struct heap_row *row)
 {
     double bytes = 0;
@@ -173,7 +186,7 @@ char *leak_frame_text(const struct heap_profile *profile, const struct frame *fr
                                       : g_strdup(symbols_short_name(profile->symbols, frame->function));
 }
 
-static GString *root_text(const struct heap_profile *profile, const struct leak_root *root)
+char *leak_root_text(const struct heap_profile *profile, const struct leak_root *root)
 {
     const char *name = leak_root_name(profile, root);
     GString *text = g_string_new(root->module ? symbols_short_name(profile->symbols, name) : name);
@@ -185,12 +198,13 @@ static GString *root_text(const struct heap_profile *profile, const struct leak_
         g_string_append_printf(text, " of thread %u", root->tid);
     else if (root->kind == ROOT_THREAD_LOCAL)
         g_string_append(text, " (thread-local)");
-    return text;
+    return g_string_free(text, false);
 }
 
 char *leak_holder_text(const struct heap_rows *rows, const struct site_reach *holder)
 {
-    GString *text = root_text(rows->profile, &holder->root);
+    g_autofree char *root = leak_root_text(rows->profile, &holder->root);
+    GString *text = g_string_new(root);
     g_autofree char *previous = NULL;
     for (unsigned index = 0; index < holder->steps->len; index++) {
         const struct holder_step *step = &g_array_index(holder->steps, struct holder_step, index);

@@ -27,6 +27,10 @@ GArray *leak_row_freed_at(const struct heap_rows *rows, const struct heap_row *r
 /* The line whose lost blocks lead to most of the row's indirect ones, or NULL. */
 const struct frame *leak_row_owner(const struct heap_rows *rows, const struct heap_row *row);
 
+/* The program's own callers in the row's stack that lost most, from the nearest. Returns how many. */
+size_t leak_row_callers(const struct heap_rows *rows, const struct heap_row *row,
+                        const struct frame **callers, size_t limit);
+
 /* The indirect bytes that the row's lost blocks lead to. */
 double leak_row_owned_bytes(const struct heap_rows *rows, const struct heap_row *row);
 
@@ -36,6 +40,9 @@ GPtrArray *leak_rows_lost(const struct heap_rows *rows);
 /* As JSON has them. The name is NULL for a root that has none. */
 const char *leak_root_kind_name(enum root_kind kind);
 const char *leak_root_name(const struct heap_profile *profile, const struct leak_root *root);
+
+/* "sessions", "the stack of thread 12". The caller frees it. */
+char *leak_root_text(const struct heap_profile *profile, const struct leak_root *root);
 
 /* The user's line in a step's stack. */
 struct frame_walk leak_step_walk(const struct heap_rows *rows, const struct holder_step *step);

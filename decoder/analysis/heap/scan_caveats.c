@@ -78,8 +78,10 @@ static bool has_forked(const struct recording *recording, uint32_t parent)
 static const char *why_unscanned(const struct recording *recording, const struct scan_subject *subject)
 {
     const struct process *process = recording_process(recording, subject->process);
-    if (process->is_background || subject->scan)
-        return process->is_background ? NULL : subject->scan->failure;
+    if (recording_is_background(recording, subject->process))
+        return NULL;
+    if (subject->scan)
+        return subject->scan->failure;
     if (process->ended == ENDED_RUNNING)
         return "it was still running. `libtrace leaks` scans a running process, and so does --scan";
     if (process->ended == ENDED_DETACHED)

@@ -42,6 +42,8 @@ struct running_processes *running_processes_find(const struct recording *recordi
     g_array_set_clear_func(running->items, running_process_clear);
     struct process_finder finder = {0};
     for (uint32_t index = 0; index < recording->processes->len; index++) {
+        if (!recording_counts_process(recording, index))
+            continue;
         enum process_ending ended = recording_process(recording, index)->ended;
         running->ended_count += !process_outlives_recording(ended) && ended != ENDED_EXEC;
         if (ended != ENDED_RUNNING)

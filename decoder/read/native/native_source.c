@@ -55,15 +55,16 @@ static void add_threads(struct run_image *image)
         const struct block_header *header = &block->header;
         if (index == 0 || header->thread != block[-1].header.thread)
             recording_add_thread(recording, &(struct thread){image->image.process, header->tid,
-                                                             process_thread_name(facts, header->thread)});
+                                                             process_thread_name(facts, header->thread), 0});
         block->thread = recording->threads->len - 1;
         if (block->is_kept)
             continue;
         block_at(image->blocks, own++)->thread = block->thread;
         image->run->source.total_bytes += block->record_bytes;
+        g_array_index(recording->threads, struct thread, block->thread).record_bytes += block->record_bytes;
     }
     if (image->all_blocks->len == 0)
-        recording_add_thread(recording, &(struct thread){image->image.process, image->process.pid, NULL});
+        recording_add_thread(recording, &(struct thread){image->image.process, image->process.pid, NULL, 0});
 }
 
 static void add_marks(struct run_image *image)
@@ -178,11 +179,16 @@ static bool open_run(struct source *source, const struct recording_options *opti
     return true;
 }
 
+static bool is_read(const struct run_image *image)
+{
+    return image_is_selected(image) && recording_reads_process(image->image.recording, image->image.process);
+}
+
 static void add_lanes(struct source *source, struct merge *merge)
 {
     const struct run *run = (struct run *)source;
     for (unsigned index = 0; index < run->images->len; index++) {
-        if (image_is_selected(run_image_at(run, index)))
+        if (is_read(run_image_at(run, index)))
             lanes_add(run_image_at(run, index), merge);
     }
 }
@@ -192,12 +198,10 @@ static void collect(struct source *source, enum kind_row kind, void *collection)
     const struct run *run = (struct run *)source;
     for (unsigned index = 0; index < run->images->len; index++) {
         const struct run_image *image = run_image_at(run, index);
-        const struct process *only = source->recording->collected_process;
-        if (image_is_selected(image) &&
-            (!only || only == recording_process(source->recording, image->image.process)))
+        if (is_read(image))
             families_collect(&image->image, kind, collection);
     }
-    if (run->deleted_counts && !source->recording->collected_process)
+    if (run->deleted_counts && !source->recording->focus)
         families_collect_deleted(run, kind, collection);
 }
 

@@ -12,6 +12,16 @@ static const struct wait_row *row_at(const struct call_waits *waits, size_t inde
     return &g_array_index(waits->rows, struct wait_row, index);
 }
 
+void calls_append_waited_for(GString *text, const struct wait_row *row, struct symbols *symbols)
+{
+    if (row->longest.lock)
+        wait_append_lock(text, &row->longest, symbols);
+    else if (row->longest.kind == WAIT_PROCESSOR)
+        g_string_append(text, "(preempted)");
+    else if (row->function && row->function != row->caller)
+        g_string_append(text, symbols_short_name(symbols, row->function->function));
+}
+
 static void add_row(struct table *table, const struct wait_row *row, struct symbols *symbols)
 {
     const struct call_wait *wait = &row->longest;
@@ -20,12 +30,7 @@ static void add_row(struct table *table, const struct wait_row *row, struct symb
     calls_add_count_cell(table, STYLE_PLAIN, row->waits);
     calls_add_duration_cell(table, wait->ns);
     table_add_cell(table, STYLE_DIM, "%s%s", wait_kind_name(wait->kind), wait->is_guessed ? "?" : "");
-    if (wait->lock)
-        wait_append_lock(text, wait, symbols);
-    else if (wait->kind == WAIT_PROCESSOR)
-        g_string_append(text, "(preempted)");
-    else if (row->function && row->function != row->caller)
-        g_string_append(text, symbols_short_name(symbols, row->function->function));
+    calls_append_waited_for(text, row, symbols);
     table_add_cell(table, STYLE_PLAIN, "%s", text->str);
     g_string_truncate(text, 0);
     if (row->caller && wait->kind != WAIT_PROCESSOR)

@@ -1,4 +1,3 @@
-#include "decoder/analysis/heap/heap_runtime.h"
 #include "decoder/base/table.h"
 #include "decoder/base/units.h"
 #include "decoder/report/caveats.h"
@@ -77,18 +76,11 @@ static char *row_name(const struct heap_rows *rows, const struct heap_row *row)
 
 static void print_callers(const struct heap_rows *rows, const struct heap_row *row)
 {
-    const struct heap_profile *profile = rows->profile;
-    struct frame_walk walk = rows->folding->charged[heap_row_main_site(rows, row, HEAP_SORT_LOST)];
-    for (unsigned shown = 0; shown < CALLERS_SHOWN && walk.stack;) {
-        walk = frame_walk_next(profile, walk);
-        if (!walk.stack || heap_frames_is_entry(profile, walk.stack))
-            return;
-        const struct frame *frame = frame_walk_frame(profile, walk);
-        if (runtime_is_standard(profile->symbols, frame))
-            continue;
-        g_autofree char *position = heap_position_with_function(profile->symbols, frame);
+    const struct frame *callers[CALLERS_SHOWN];
+    size_t count = leak_row_callers(rows, row, callers, CALLERS_SHOWN);
+    for (size_t index = 0; index < count; index++) {
+        g_autofree char *position = heap_position_with_function(rows->profile->symbols, callers[index]);
         terminal_line(STYLE_DIM, "      from %s", position);
-        shown++;
     }
 }
 

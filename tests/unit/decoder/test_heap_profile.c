@@ -60,6 +60,18 @@ static double last_of_series(const struct heap_timeline *timeline, uint32_t site
     return series[timeline->slice_count - 1];
 }
 
+static void assert_sites_add_up_to_each_highest_moment(const struct heap_timeline *timeline)
+{
+    double in_slice[HEAP_MAX_SLICES] = {0}, until_highest[HEAP_MAX_SLICES] = {0}, before = 0;
+    for (guint index = 0; index < timeline->changes->len; index++) {
+        const struct heap_change *change = &g_array_index(timeline->changes, struct heap_change, index);
+        in_slice[change->slice] += change->live_change;
+        until_highest[change->slice] += change->until_highest;
+    }
+    for (uint32_t slice = 0; slice < timeline->slice_count; before += in_slice[slice++])
+        assert_int_equal(before + until_highest[slice], timeline->slices[slice].highest_bytes);
+}
+
 static void test_random_events_agree_with_a_plain_model(void **state G_GNUC_UNUSED)
 {
     for (uint32_t seed = 0; seed < 20; seed++) {
@@ -71,6 +83,7 @@ static void test_random_events_agree_with_a_plain_model(void **state G_GNUC_UNUS
             model_step(model, &made, random);
         const struct heap_profile *profile = made_profile(&made, NULL);
         assert_int_equal(profile->totals.peak_bytes, model->peak);
+        assert_sites_add_up_to_each_highest_moment(&profile->timeline);
         for (uint32_t stack = 1; stack <= MODEL_STACKS; stack++) {
             struct heap_cost found = made_cost(&made, stack), wanted = model->costs[stack];
             assert_int_equal(found.allocations, wanted.allocations);
@@ -232,8 +245,11 @@ static void test_too_many_changes_merge_slices_and_lose_nothing(void **state G_G
     struct made_recording made;
     made_init(&made, SITES);
     for (uint32_t round = 0; round < ROUNDS; round++, made.now += SECOND)
-        for (uint32_t stack = 1; stack <= SITES; stack++)
-            made_add(&made, EVENT_ALLOCATION, stack, (uint64_t)stack * 16, round + stack);
+        for (uint32_t stack = 1; stack <= SITES; stack++) {
+            /* A block that the next round replaces, so that either of two slices can be the higher. */
+            uint64_t extra = stack == 1 && round % 5 == 0 ? MIB : 0;
+            made_add(&made, EVENT_ALLOCATION, stack, (uint64_t)stack * 16, round + stack + extra);
+        }
     const struct heap_timeline *timeline = &made_profile(&made, NULL)->timeline;
     assert_int_equal(timeline->slice_count, HEAP_MAX_SLICES / 2);
     assert_int_equal(timeline->changes->len, SITES * timeline->slice_count);
@@ -241,6 +257,7 @@ static void test_too_many_changes_merge_slices_and_lose_nothing(void **state G_G
     for (uint32_t slice = 0; slice < timeline->slice_count; slice++)
         allocations += timeline->slices[slice].allocations;
     assert_int_equal(allocations, SITES * ROUNDS);
+    assert_sites_add_up_to_each_highest_moment(timeline);
     assert_int_equal(last_of_series(timeline, made_site(&made, 77)), 77 + ROUNDS - 1);
     made_deinit(&made);
 }
