@@ -25,3 +25,27 @@ def work():
 def module_work():
     """For what several tests of one file share."""
     yield from workspace()
+
+
+@pytest.fixture(scope="session")
+def site():
+    """The recordings and pages that the tests of the page share."""
+    from html_support import Site
+    for space in workspace():
+        yield Site(space)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from html_support import start_chromium
+    driver = start_chromium()
+    yield driver
+    driver.quit()
+
+
+@pytest.fixture
+def page(browser):
+    """A test fails if the page has logged an error."""
+    from html_support import Page
+    yield Page(browser)
+    assert browser.get_log("browser") == []

@@ -4,8 +4,6 @@
 
 #include "decoder/base/units.h"
 
-enum { MAX_NODES = 15000 };
-
 #define ENDED UINT32_MAX
 
 /* Stacks that agree on their first `depth` frames, and could become a node. */
@@ -18,11 +16,11 @@ struct branch {
 struct builder {
     struct flame_tree *tree;
     const struct flame_stacks *stacks;
-    const struct page_frames *frames;
+    uint32_t max_nodes;
     bool inverted;
     double *importance; /* for each stack, its shares of the totals, added up */
     uint32_t *order, *scratch;
-    struct branch **by_function; /* the children of the branch being split */
+    struct branch **by_frame; /* the children of the branch being split */
     GSequence *waiting;
 };
 
@@ -84,11 +82,6 @@ static uint32_t frame_at(const struct builder *builder, uint32_t index, uint32_t
                                     : ENDED;
 }
 
-static struct branch **child_for(const struct builder *builder, uint32_t frame)
-{
-    return &builder->by_function[page_frames_at(builder->frames, frame)->function];
-}
-
 static int compare_branches(const void *left, const void *right, void *unused)
 {
     (void)unused;
@@ -98,8 +91,7 @@ static int compare_branches(const void *left, const void *right, void *unused)
     return a->first < b->first ? -1 : 1;
 }
 
-/* Counts the stacks under each function. A child shows the line of its heaviest stack, whose index is in
- * `first` until the children are laid out. */
+/* Counts the stacks under each frame. */
 static GPtrArray *find_children(struct builder *builder, const struct branch *branch, uint32_t node)
 {
     GPtrArray *children = g_ptr_array_new();
@@ -108,14 +100,10 @@ static GPtrArray *find_children(struct builder *builder, const struct branch *br
         builder->tree->ends[index] = node;
         if (frame == ENDED)
             continue;
-        struct branch **child = child_for(builder, frame);
+        struct branch **child = &builder->by_frame[frame];
         if (!*child) {
-            *child = g_memdup2(&(struct branch){node, frame, branch->depth + 1, index, 0, 0}, sizeof **child);
+            *child = g_memdup2(&(struct branch){node, frame, branch->depth + 1, 0, 0, 0}, sizeof **child);
             g_ptr_array_add(children, *child);
-        }
-        if (builder->importance[index] > builder->importance[(*child)->first]) {
-            (*child)->first = index;
-            (*child)->frame = frame;
         }
         (*child)->count++;
         (*child)->importance += builder->importance[index];
@@ -142,26 +130,26 @@ static void split(struct builder *builder, const struct branch *branch)
     }
     for (uint32_t position = 0; position < branch->count; position++) {
         uint32_t index = builder->scratch[position], frame = frame_at(builder, index, branch->depth);
-        struct branch *child = frame == ENDED ? NULL : *child_for(builder, frame);
+        struct branch *child = frame == ENDED ? NULL : builder->by_frame[frame];
         if (child)
             builder->order[--child->first] = index;
     }
     for (unsigned index = 0; index < children->len; index++) {
         struct branch *child = g_ptr_array_index(children, index);
-        *child_for(builder, child->frame) = NULL;
+        builder->by_frame[child->frame] = NULL;
         g_sequence_insert_sorted(builder->waiting, child, compare_branches, NULL);
     }
 }
 
 static void take_waiting_branches(struct builder *builder)
 {
-    g_autofree uint32_t *rest_of = g_new0(uint32_t, MAX_NODES);
+    g_autofree uint32_t *rest_of = g_new0(uint32_t, builder->max_nodes);
     struct flame_tree *tree = builder->tree;
     while (!g_sequence_is_empty(builder->waiting)) {
         GSequenceIter *heaviest = g_sequence_get_begin_iter(builder->waiting);
         g_autofree struct branch *branch = g_sequence_get(heaviest);
         g_sequence_remove(heaviest);
-        if (tree->nodes->len < MAX_NODES) {
+        if (tree->nodes->len < builder->max_nodes) {
             split(builder, branch);
             continue;
         }
@@ -173,19 +161,18 @@ static void take_waiting_branches(struct builder *builder)
     }
 }
 
-void flame_tree_init(struct flame_tree *tree, const struct flame_stacks *stacks,
-                     const struct page_frames *frames, bool inverted)
+void flame_tree_init(struct flame_tree *tree, const struct flame_stacks *stacks, const struct page *page,
+                     bool inverted)
 {
     uint32_t count = stacks->items->len;
     *tree =
         (struct flame_tree){g_array_new(false, false, sizeof(struct flame_node)), g_new(uint32_t, count), 0};
     g_autofree double *importance = weigh(stacks);
     g_autofree uint32_t *order = g_new(uint32_t, count + 1), *scratch = g_new(uint32_t, count + 1);
-    g_autofree struct branch **by_function =
-        g_new0(struct branch *, g_hash_table_size(frames->functions) + 1);
+    g_autofree struct branch **by_frame = g_new0(struct branch *, page->frames.all->len);
     g_autoptr(GSequence) waiting = g_sequence_new(NULL);
-    struct builder builder = {tree,  stacks,  frames,      inverted, importance,
-                              order, scratch, by_function, waiting};
+    struct builder builder = {tree,  stacks,  page->limits.nodes, inverted, importance,
+                              order, scratch, by_frame,           waiting};
     for (uint32_t index = 0; index < count; index++)
         order[index] = index;
     split(&builder, &(struct branch){.count = count});
@@ -231,7 +218,7 @@ void flame_tree_write(struct page *page, const struct flame_tree *tree, const st
         page_note_pruned(page,
                          "The %s keeps its %s heaviest frames. %s of %s stacks end early, in a frame "
                          "marked \"left out\"; all totals include them.",
-                         title, units_count(MAX_NODES).text, units_count((double)tree->pruned).text,
+                         title, units_count(page->limits.nodes).text, units_count((double)tree->pruned).text,
                          units_count(stacks->items->len).text);
     if (stacks->shortened > 0)
         page_note_pruned(page, "In the %s, stacks deeper than %d frames lack their middle.", title,

@@ -1,5 +1,6 @@
 /* Weighted stacks merged into a tree of bounded size. The heaviest branches are kept; the rest of each
- * node's children become one, so every figure that is shown stays exact. */
+ * node's children become one, so that totals stay exact. A node is a line: the page joins those of a
+ * function, and so knows which of them weighs most in any measure and range. */
 #ifndef DECODER_REPORT_HTML_FLAME_TREE_H
 #define DECODER_REPORT_HTML_FLAME_TREE_H
 
@@ -41,8 +42,8 @@ void flame_stacks_deinit(struct flame_stacks *stacks);
 /* Append a stack's frames to `paths`, then end it. Its weights are returned as zeros, to be filled in. */
 double *flame_stacks_end(struct flame_stacks *stacks, uint32_t folded);
 
-void flame_tree_init(struct flame_tree *tree, const struct flame_stacks *stacks,
-                     const struct page_frames *frames, bool inverted);
+void flame_tree_init(struct flame_tree *tree, const struct flame_stacks *stacks, const struct page *page,
+                     bool inverted);
 void flame_tree_deinit(struct flame_tree *tree);
 
 /* The fields `parents`, `frames` and `weights`, inside an open object, and a note on what was pruned. */

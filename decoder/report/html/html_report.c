@@ -1,76 +1,105 @@
 #include "decoder/report/html/html_report.h"
 
-#include "decoder/base/units.h"
-#include "decoder/report/caveats.h"
 #include "decoder/report/html/page_data.h"
 #include "decoder/report/running_report.h"
 
-enum { DATA_MAX_SIZE = 9000000, MAX_PROCESSES = 500 };
+/* Of the JSON, which leaves room for the script in 10 MB; and of its figures, which leaves room for text. */
+enum { DATA_MAX_SIZE = 9500000, FIGURES_MAX_SIZE = 7000000, MAX_CUT = 64 };
+
+/* For what is written after the sources' text: a file's path and remarks, and the processes and problems. */
+enum { BYTES_PER_FILE = 300, CLOSING_BYTES = 500000 };
 
 extern const char html_script[], html_style[], html_notices[];
 
-static void write_process(struct json *json, const struct process *process)
+static struct page_limits limits_divided(uint32_t divisor)
 {
+    return (struct page_limits){.nodes = MAX(24000 / divisor, 50),
+                                .rows = MAX(3000 / divisor, 60),
+                                .changes = 160000 / divisor,
+                                .counts = 500000 / divisor};
+}
+
+static void write_scope(struct page *page)
+{
+    const struct scope_choice choice = page->scope->choice;
+    struct json *json = &page->json;
     json_begin_object(json, NULL);
-    json_unsigned(json, "pid", process->pid);
-    json_string(json, "command", process->command ? process->command : "");
-    json_string(json, "ended", process_ending_name(process->ended));
-    json_signed(json, "status", process->status);
-    json_unsigned(json, "start", process->start_time);
-    json_unsigned(json, "end", process->end_time);
+    if (choice.process != NO_PROCESS)
+        json_unsigned(json, "process", choice.process);
+    if (choice.thread != NO_THREAD) {
+        const struct thread *thread = recording_thread(page->scope->profiles.recording, choice.thread);
+        json_unsigned(json, "tid", thread->tid);
+        json_string(json, "threadName", thread->name);
+    }
+    page_write_heap(page);
+    page_write_leaks(page);
+    page_write_resident(page);
+    running_json(json, profiles_running(&page->scope->profiles));
+    page_write_calls(page);
+    page_write_slow(page);
+    page_write_jit(page);
+    page_write_coverage(page);
+    page_write_own_problems(page, &page->scope->problems);
+    page_write_pruned(page);
     json_end_object(json);
 }
 
-static void write_run(struct page *page, const char *key, const struct recording *recording)
+/* The processes and threads together get about twice what the whole run does. */
+static void write_scopes(struct page *page, uint32_t cut)
+{
+    const GPtrArray *scopes = page->contents->scopes;
+    json_begin_array(&page->json, "scopes");
+    for (guint index = 0; index < scopes->len; index++) {
+        page->scope = scopes->pdata[index];
+        page->limits = limits_divided(index == 0 ? cut : cut * MAX(scopes->len / 2, 2));
+        write_scope(page);
+    }
+    json_end_array(&page->json);
+    page->limits = limits_divided(cut);
+}
+
+/* Every limit is divided by `cut`. Fails if the figures are still too large. */
+static bool write_data(struct page *page, uint32_t cut)
 {
     struct json *json = &page->json;
-    json_begin_object(json, key);
-    json_string(json, "name", recording->name);
-    json_unsigned(json, "startedMs", recording->start_wall_ns / 1000000);
-    json_unsigned(json, "duration", recording->duration_ns);
-    json_bool(json, "hasTimes", recording->has_times);
-    json_unsigned(json, "threadCount", recording->threads->len);
-    json_unsigned(json, "processCount", recording->processes->len);
-    json_begin_array(json, "processes");
-    for (uint32_t index = 0; index < MIN(recording->processes->len, MAX_PROCESSES); index++)
-        write_process(json, recording_process(recording, index));
-    json_end_array(json);
-    caveats_json(json, &recording->problems);
-    json_end_object(json);
-    if (recording->processes->len > MAX_PROCESSES)
-        page_note_pruned(page, "The first %d of %s processes are listed; the figures cover all.",
-                         MAX_PROCESSES, units_count(recording->processes->len).text);
-}
-
-static void write_data(const struct page_contents *contents, FILE *out)
-{
-    struct page page = {contents, json_to(out), .pruned = g_ptr_array_new_with_free_func(g_free)};
-    page_frames_init(&page.frames, contents->profiles->symbols);
-    json_begin_object(&page.json, NULL);
-    page_write_heap(&page);
-    page_write_leaks(&page);
-    running_json(&page.json, profiles_running(contents->profiles));
-    page_write_calls(&page);
-    page_write_jit(&page);
-    page_write_coverage(&page);
-    page_frames_write(&page.frames, &page.json);
-    size_t used = (size_t)ftell(out);
-    page_write_files(&page, used < DATA_MAX_SIZE ? DATA_MAX_SIZE - used : 0);
+    json_begin_object(json, NULL);
+    write_scopes(page, cut);
+    page_write_comparisons(page);
+    page_frames_write(&page->frames, json);
+    size_t used = (size_t)ftell(json->out) + (size_t)BYTES_PER_FILE * page->files.items->len;
+    if (used > FIGURES_MAX_SIZE && cut < MAX_CUT)
+        return false;
+    page_write_files(page, DATA_MAX_SIZE - MIN(used + CLOSING_BYTES, DATA_MAX_SIZE));
 
     /* Last, as looking names up may have found problems. */
-    write_run(&page, "run", contents->profiles->recording);
-    if (contents->baseline)
-        write_run(&page, "baseline", contents->baseline->recording);
-    json_begin_array(&page.json, "pruned");
-    for (unsigned index = 0; index < page.pruned->len; index++)
-        json_string(&page.json, NULL, g_ptr_array_index(page.pruned, index));
-    json_end_array(&page.json);
-    json_string(&page.json, "narrowing", contents->narrowing);
-    json_string(&page.json, "version", LIBTRACE_VERSION);
-    json_string(&page.json, "notices", html_notices);
-    json_end_object(&page.json);
+    page_write_runs(page);
+    page_write_pruned(page);
+    json_string(json, "narrowing", page->contents->narrowing);
+    json_string(json, "version", LIBTRACE_VERSION);
+    json_string(json, "notices", html_notices);
+    json_end_object(json);
+    return true;
+}
+
+/* In memory: the size so far decides how much fits, and the page may go to a pipe. NULL as for write_data. */
+static char *data_of(const struct page_contents *contents, uint32_t cut)
+{
+    char *data = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&data, &size);
+    if (!memory)
+        g_error("out of memory");
+    struct page page = {contents, .json = json_to(memory), .pruned = g_ptr_array_new_with_free_func(g_free)};
+    page_files_init(&page.files, page_contents_whole(contents), contents->source_maps);
+    page_frames_init(&page.frames, page_contents_whole(contents)->symbols, &page.files);
+    bool fits = write_data(&page, cut);
     page_frames_deinit(&page.frames);
+    page_files_deinit(&page.files);
     g_ptr_array_unref(page.pruned);
+    fclose(memory);
+    if (!fits)
+        g_clear_pointer(&data, free);
+    return data;
 }
 
 /* The page's policy lets this one script run, and lets nothing be fetched. */
@@ -86,14 +115,9 @@ static char *script_digest(void)
 
 void html_report_write(const struct page_contents *contents, FILE *out)
 {
-    /* In memory first: the size so far decides how much source text fits, and `out` may be a pipe. */
     char *data = NULL;
-    size_t size = 0;
-    FILE *memory = open_memstream(&data, &size);
-    if (!memory)
-        g_error("out of memory");
-    write_data(contents, memory);
-    fclose(memory);
+    for (uint32_t cut = 1; !data; cut *= 2)
+        data = data_of(contents, cut);
 
     g_autofree char *digest = script_digest();
     fprintf(

@@ -1,3 +1,4 @@
+#include "decoder/base/compare.h"
 #include "decoder/base/units.h"
 #include "decoder/report/html/flame_tree.h"
 
@@ -23,6 +24,7 @@ static void add_stacks(struct page *page, struct flame_stacks *stacks, const str
 static void write_figures(struct json *json, const struct call_figures *figures)
 {
     json_unsigned(json, "calls", figures->calls);
+    json_unsigned(json, "short", figures->short_calls);
     json_unsigned(json, "aborted", figures->aborted);
     json_unsigned(json, "total", figures->total_ns);
     json_unsigned(json, "self", figures->self_ns);
@@ -34,10 +36,10 @@ static void write_functions(struct page *page, const struct call_profile *profil
     struct json *json = &page->json;
     g_autoptr(GPtrArray) ranked = call_profile_ranked(profile, CALL_ORDER_TOTAL);
     json_begin_array(json, "functions");
-    for (unsigned index = 0; index < MIN(ranked->len, PAGE_MAX_ROWS); index++) {
+    for (unsigned index = 0; index < MIN(ranked->len, page->limits.rows); index++) {
         const struct call_function *function = g_ptr_array_index(ranked, index);
         json_begin_object(json, NULL);
-        json_unsigned(json, "frame", page_frames_use(&page->frames, profile->symbols, function->definition));
+        page_write_frame(page, "frame", function->definition);
         write_figures(json, &function->figures);
         if (call_function_knows(profile, function, function->median_ns))
             json_unsigned(json, "median", function->median_ns);
@@ -48,15 +50,48 @@ static void write_functions(struct page *page, const struct call_profile *profil
         json_end_object(json);
     }
     json_end_array(json);
-    if (ranked->len > PAGE_MAX_ROWS)
+    if (ranked->len > page->limits.rows)
         page_note_pruned(page, "The table of calls has the %s of %s functions with most total time.",
-                         units_count(PAGE_MAX_ROWS).text, units_count(ranked->len).text);
+                         units_count(page->limits.rows).text, units_count(ranked->len).text);
+}
+
+static int compare_edges(const void *left, const void *right)
+{
+    const struct call_edge *a = left, *b = right;
+    return a->total_ns != b->total_ns ? COMPARE(b->total_ns, a->total_ns) : COMPARE(b->calls, a->calls);
+}
+
+static void write_edges(struct page *page, const struct call_profile *profile)
+{
+    struct json *json = &page->json;
+    g_autoptr(GArray) edges = g_array_copy(profile->edges);
+    g_array_sort(edges, compare_edges);
+    guint limit = 5 * page->limits.rows;
+    json_begin_array(json, "edges");
+    for (guint index = 0; index < MIN(edges->len, limit); index++) {
+        const struct call_edge *edge = &g_array_index(edges, struct call_edge, index);
+        if (!edge->calls && !edge->total_ns)
+            continue;
+        json_begin_array(json, NULL);
+        page_write_frame(page, NULL,
+                         edge->caller == CALL_NO_FUNCTION
+                             ? NULL
+                             : call_profile_function(profile, edge->caller)->definition);
+        page_write_frame(page, NULL, call_profile_function(profile, edge->callee)->definition);
+        json_unsigned(json, NULL, edge->calls);
+        json_unsigned(json, NULL, edge->total_ns);
+        json_end_array(json);
+    }
+    json_end_array(json);
+    if (edges->len > limit)
+        page_note_pruned(page, "Callers and callees are the %s of %s pairs with most time.",
+                         units_count(limit).text, units_count(edges->len).text);
 }
 
 static void write_tree(struct page *page, const struct flame_stacks *stacks, bool inverted)
 {
     struct flame_tree tree;
-    flame_tree_init(&tree, stacks, &page->frames, inverted);
+    flame_tree_init(&tree, stacks, page, inverted);
     json_begin_object(&page->json, inverted ? "inverted" : "topDown");
     flame_tree_write(page, &tree, stacks, inverted ? "calls' inverted flame graph" : "calls' flame graph");
     json_end_object(&page->json);
@@ -65,7 +100,7 @@ static void write_tree(struct page *page, const struct flame_stacks *stacks, boo
 
 void page_write_calls(struct page *page)
 {
-    const struct call_profile *profile = page->contents->profiles->calls;
+    const struct call_profile *profile = page->scope->profiles.calls;
     const struct call_profile *old = page->contents->baseline ? page->contents->baseline->calls : NULL;
     if (!profile) {
         json_null(&page->json, "calls");
@@ -75,12 +110,15 @@ void page_write_calls(struct page *page)
     write_figures(&page->json, &profile->totals);
     json_bool(&page->json, "hasAllocations", profile->has_allocations);
     write_functions(page, profile);
+    write_edges(page, profile);
 
     struct flame_stacks stacks;
     flame_stacks_init(&stacks, old ? 2 * WEIGHT_COUNT : WEIGHT_COUNT);
     add_stacks(page, &stacks, profile, 0);
-    if (old)
+    if (old) {
         add_stacks(page, &stacks, old, WEIGHT_COUNT);
+        page_frames_match(&page->frames, page->contents->comparisons[COMPARE_CALLS], stacks.paths);
+    }
     write_tree(page, &stacks, false);
     write_tree(page, &stacks, true);
     flame_stacks_deinit(&stacks);

@@ -2,13 +2,12 @@
 
 #include <math.h>
 
-enum { MAX_CHANGES = 200000 };
-
 static void add_change(struct heap_change *sum, const struct heap_change *part)
 {
     sum->allocations += part->allocations;
     sum->bytes += part->bytes;
     sum->live_change += part->live_change;
+    sum->until_highest += part->until_highest;
 }
 
 static int compare_groups(const void *left, const void *right, void *groups)
@@ -37,49 +36,69 @@ GArray *page_changes_group(const struct heap_timeline *timeline, const uint32_t 
         for (uint32_t slice = 0; slice < timeline->slice_count; slice++) {
             sums[slice].site = group;
             sums[slice].slice = slice;
-            if (sums[slice].allocations != 0 || sums[slice].live_change != 0)
+            if (sums[slice].allocations != 0 || sums[slice].live_change != 0 ||
+                sums[slice].until_highest != 0)
                 g_array_append_val(result, sums[slice]);
         }
     }
     return result;
 }
 
+uint32_t page_steps_highest(const struct page_steps *steps, uint32_t step)
+{
+    const struct heap_timeline *timeline = steps->timeline;
+    uint32_t highest = step * steps->slices_per_step,
+             end = MIN(highest + steps->slices_per_step, timeline->slice_count);
+    for (uint32_t slice = highest; slice < end; slice++)
+        if (timeline->slices[slice].highest_bytes > timeline->slices[highest].highest_bytes)
+            highest = slice;
+    return highest;
+}
+
 /* Adds up the changes of one group and step, and moves `next` past them. */
-static struct heap_change take_step(const GArray *changes, size_t *next, uint32_t slices_per_step)
+static struct heap_change take_step(const GArray *changes, size_t *next, const struct page_steps *steps)
 {
     const struct heap_change *items = &g_array_index(changes, struct heap_change, 0);
-    struct heap_change sum = {.site = items[*next].site, .slice = items[*next].slice / slices_per_step};
+    struct heap_change sum = {.site = items[*next].site,
+                              .slice = items[*next].slice / steps->slices_per_step};
+    uint32_t highest = page_steps_highest(steps, sum.slice);
     for (; *next < changes->len && items[*next].site == sum.site &&
-           items[*next].slice / slices_per_step == sum.slice;
-         ++*next)
-        add_change(&sum, &items[*next]);
+           items[*next].slice / steps->slices_per_step == sum.slice;
+         ++*next) {
+        struct heap_change part = items[*next];
+        if (part.slice != highest)
+            part.until_highest = part.slice < highest ? part.live_change : 0;
+        add_change(&sum, &part);
+    }
     return sum;
 }
 
-uint32_t page_changes_step(GArray *const *arrays, size_t count)
+struct page_steps page_steps_choose(const struct heap_timeline *timeline, GArray *const *arrays, size_t count,
+                                    size_t limit)
 {
-    for (uint32_t slices_per_step = 1;; slices_per_step *= 2) {
-        size_t steps = 0;
+    for (struct page_steps steps = {timeline, 1};; steps.slices_per_step *= 2) {
+        size_t needed = 0;
         for (size_t index = 0; index < count; index++) {
-            for (size_t next = 0; next < arrays[index]->len; steps++)
-                take_step(arrays[index], &next, slices_per_step);
+            for (size_t next = 0; next < arrays[index]->len && needed <= limit; needed++)
+                take_step(arrays[index], &next, &steps);
         }
-        if (steps <= MAX_CHANGES || slices_per_step >= HEAP_MAX_SLICES)
-            return slices_per_step;
+        if (needed <= limit || steps.slices_per_step >= HEAP_MAX_SLICES)
+            return steps;
     }
 }
 
-void page_changes_write(struct json *json, const GArray *changes, uint32_t slices_per_step)
+void page_changes_write(struct json *json, const GArray *changes, const struct page_steps *steps)
 {
     json_begin_array(json, "changes");
     uint32_t previous_group = 0;
     for (size_t next = 0; next < changes->len;) {
-        struct heap_change step = take_step(changes, &next, slices_per_step);
+        struct heap_change step = take_step(changes, &next, steps);
         json_unsigned(json, NULL, step.site - previous_group);
         json_unsigned(json, NULL, step.slice);
         json_double(json, NULL, round(step.allocations));
         json_double(json, NULL, round(step.bytes));
         json_double(json, NULL, round(step.live_change));
+        json_double(json, NULL, round(step.until_highest));
         previous_group = step.site;
     }
     json_end_array(json);

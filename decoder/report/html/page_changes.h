@@ -9,10 +9,20 @@
  * NO_SITE is left out. The caller unrefs the array. */
 GArray *page_changes_group(const struct heap_timeline *timeline, const uint32_t *groups, uint32_t site_count);
 
-/* The fewest slices to a step with which all these arrays fit on the page. */
-uint32_t page_changes_step(GArray *const *arrays, size_t count);
+/* A range begins and ends between steps, each of which is one or more of the timeline's slices. */
+struct page_steps {
+    const struct heap_timeline *timeline;
+    uint32_t slices_per_step;
+};
 
-/* The field `changes`: five numbers for each group and step in which it was active. */
-void page_changes_write(struct json *json, const GArray *changes, uint32_t slices_per_step);
+/* The shortest steps with which all these arrays have at most `limit` changes. */
+struct page_steps page_steps_choose(const struct heap_timeline *timeline, GArray *const *arrays, size_t count,
+                                    size_t limit);
+
+/* The slice that has the step's highest moment. */
+uint32_t page_steps_highest(const struct page_steps *steps, uint32_t step);
+
+/* The field `changes`: six numbers for each group and step in which it was active. */
+void page_changes_write(struct json *json, const GArray *changes, const struct page_steps *steps);
 
 #endif

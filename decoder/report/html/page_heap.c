@@ -1,14 +1,14 @@
 #include <math.h>
 
 #include "decoder/analysis/heap/heap_findings.h"
+#include "decoder/base/compare.h"
 #include "decoder/base/units.h"
 #include "decoder/report/heap/heap_json.h"
-#include "decoder/report/heap/resident_report.h"
 #include "decoder/report/html/flame_tree.h"
 #include "decoder/report/html/page_changes.h"
 
 /* The weights of a flame graph are the first four rankings; a baseline's follow them. */
-enum { WEIGHT_COUNT = HEAP_SORT_ALLOCATIONS + 1, CHARTED_ROWS = 7, PINNING_LINES = 100 };
+enum { WEIGHT_COUNT = HEAP_SORT_ALLOCATIONS + 1, CHARTED_ROWS = 7 };
 enum view { VIEW_TOP_DOWN, VIEW_INVERTED, VIEW_ROWS, VIEW_COUNT };
 
 static void prepare_frames(const struct heap_profile *profile)
@@ -53,13 +53,6 @@ static void write_series(struct json *json, const char *key, const double *serie
     json_end_array(json);
 }
 
-static void write_frame_number(void *context, const struct frame *frame)
-{
-    struct page *page = context;
-    json_unsigned(&page->json, NULL,
-                  page_frames_use(&page->frames, page->contents->profiles->symbols, frame));
-}
-
 static void write_findings(struct page *page, struct heap_rows *rows)
 {
     struct json *json = &page->json;
@@ -68,7 +61,7 @@ static void write_findings(struct page *page, struct heap_rows *rows)
     for (unsigned index = 0; index < findings->len; index++) {
         const struct finding *finding = &g_array_index(findings, struct finding, index);
         json_begin_object(json, NULL);
-        heap_json_finding(json, finding, write_frame_number, page);
+        heap_json_finding(json, finding, page_write_frame_element, page);
         write_series(json, "series", finding->series, finding->series_count);
         json_end_object(json);
     }
@@ -88,7 +81,7 @@ static GArray *choose_rows(struct page *page, struct heap_rows *rows)
 {
     GArray *chosen = g_array_new(false, false, sizeof(struct heap_row));
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
-    size_t from_each = rows->count <= PAGE_MAX_ROWS ? rows->count : PAGE_MAX_ROWS / 3;
+    size_t from_each = rows->count <= page->limits.rows ? rows->count : page->limits.rows / 3;
     for (enum heap_sort sort = 0; sort <= HEAP_SORT_GROWTH; sort++) {
         heap_rows_sort(rows, sort);
         for (size_t index = 0; index < from_each; index++) {
@@ -118,13 +111,11 @@ static GArray *changes_of_rows(const struct heap_profile *profile, const GArray 
     return page_changes_group(&profile->timeline, groups, profile->sites->len);
 }
 
-static void write_rows(struct page *page, const struct heap_profile *profile, const GArray *chosen)
+static void write_rows(struct page *page, const GArray *chosen)
 {
     json_begin_array(&page->json, "frames");
-    for (uint32_t index = 0; index < chosen->len; index++) {
-        const struct frame *frame = g_array_index(chosen, struct heap_row, index).frame;
-        json_unsigned(&page->json, NULL, page_frames_use(&page->frames, profile->symbols, frame));
-    }
+    for (uint32_t index = 0; index < chosen->len; index++)
+        page_write_frame(page, NULL, g_array_index(chosen, struct heap_row, index).frame);
     json_end_array(&page->json);
     json_begin_array(&page->json, "costs");
     for (uint32_t index = 0; index < chosen->len; index++) {
@@ -136,55 +127,84 @@ static void write_rows(struct page *page, const struct heap_profile *profile, co
 
 struct layer {
     uint32_t row;
-    double area;
+    double size; /* its mean height in the chart, and a part of its greatest, so that a brief peak counts */
+    const struct heap_change *changes, *end;
 };
 
-static int compare_areas(const void *left, const void *right)
+static int compare_sizes(const void *left, const void *right)
 {
-    const struct layer *a = left, *b = right;
-    return (a->area < b->area) - (a->area > b->area);
+    return COMPARE(((const struct layer *)right)->size, ((const struct layer *)left)->size);
 }
 
-/* The rows that fill most of the chart, each with its live bytes through the run. */
-static void write_layers(struct json *json, const struct heap_timeline *timeline, const GArray *chosen,
-                         const GArray *changes)
+/* What the row held at the highest moment of each slice. */
+static void layer_series(const struct layer *layer, uint32_t slice_count, double *series)
 {
-    g_autofree struct layer *layers = g_new0(struct layer, chosen->len + 1);
-    for (unsigned index = 0; index < changes->len; index++) {
-        const struct heap_change *change = &g_array_index(changes, struct heap_change, index);
-        layers[change->site].row = change->site;
-        layers[change->site].area += change->live_change * (timeline->slice_count - change->slice);
+    const struct heap_change *next = layer->changes;
+    double live = 0;
+    for (uint32_t slice = 0; slice < slice_count; slice++) {
+        series[slice] = live;
+        if (next < layer->end && next->slice == slice) {
+            series[slice] += next->until_highest;
+            live += next++->live_change;
+        }
     }
-    qsort(layers, chosen->len, sizeof *layers, compare_areas);
+}
+
+static GArray *ranked_layers(const GArray *changes, uint32_t slice_count)
+{
+    GArray *layers = g_array_new(false, false, sizeof(struct layer));
+    for (guint index = 0; index < changes->len;) {
+        const struct heap_change *first = &g_array_index(changes, struct heap_change, index);
+        struct layer layer = {first->site, 0, first, first};
+        for (; index < changes->len && layer.end->site == layer.row; index++)
+            layer.end++;
+        double series[HEAP_MAX_SLICES], highest = 0;
+        layer_series(&layer, slice_count, series);
+        for (uint32_t slice = 0; slice < slice_count; slice++) {
+            layer.size += series[slice] / slice_count;
+            highest = MAX(highest, series[slice]);
+        }
+        layer.size += highest / 4;
+        if (highest > 0)
+            g_array_append_val(layers, layer);
+    }
+    g_array_sort(layers, compare_sizes);
+    return layers;
+}
+
+/* The rows that fill most of the chart. */
+static void write_layers(struct json *json, const GArray *changes, uint32_t slice_count)
+{
+    g_autoptr(GArray) layers = ranked_layers(changes, slice_count);
     json_begin_array(json, "layers");
-    for (size_t index = 0; index < MIN(chosen->len, CHARTED_ROWS) && layers[index].area > 0; index++) {
-        const struct heap_row *row = &g_array_index(chosen, struct heap_row, layers[index].row);
-        double series[HEAP_MAX_SLICES] = {0};
-        for (uint32_t site = 0; site < row->site_count; site++)
-            heap_timeline_add_series(timeline, row->sites[site], series);
+    for (guint index = 0; index < MIN(layers->len, CHARTED_ROWS); index++) {
+        const struct layer *layer = &g_array_index(layers, struct layer, index);
+        double series[HEAP_MAX_SLICES];
+        layer_series(layer, slice_count, series);
         json_begin_object(json, NULL);
-        json_unsigned(json, "row", layers[index].row);
-        write_series(json, "live", series, timeline->slice_count);
+        json_unsigned(json, "row", layer->row);
+        write_series(json, "highest", series, slice_count);
         json_end_object(json);
     }
     json_end_array(json);
 }
 
-static void write_timeline(struct page *page, const struct heap_timeline *timeline, uint32_t slices_per_step)
+static void write_timeline(struct page *page, const struct page_steps *steps)
 {
-    double live[HEAP_MAX_SLICES], resident[HEAP_MAX_SLICES];
+    const struct heap_timeline *timeline = steps->timeline;
+    double highest[HEAP_MAX_SLICES], resident[HEAP_MAX_SLICES];
     for (uint32_t slice = 0; slice < timeline->slice_count; slice++) {
-        live[slice] = timeline->slices[slice].live_bytes;
+        highest[slice] = timeline->slices[slice].highest_bytes;
         resident[slice] = timeline->slices[slice].resident_bytes;
     }
     json_unsigned(&page->json, "start", timeline->start_time);
     json_unsigned(&page->json, "sliceNs", timeline->slice_ns);
-    json_unsigned(&page->json, "slicesPerStep", slices_per_step);
-    write_series(&page->json, "live", live, timeline->slice_count);
+    json_unsigned(&page->json, "slicesPerStep", steps->slices_per_step);
+    write_series(&page->json, "highest", highest, timeline->slice_count);
     write_series(&page->json, "resident", resident, timeline->slice_count);
-    if (slices_per_step > 1)
+    if (steps->slices_per_step > 1)
         page_note_pruned(page, "A time range moves in steps of %s.",
-                         units_duration((double)timeline->slice_ns * slices_per_step).text);
+                         units_duration((double)timeline->slice_ns * steps->slices_per_step).text);
 }
 
 static void write_views(struct page *page, struct heap_rows *rows, const struct flame_stacks *stacks)
@@ -196,23 +216,24 @@ static void write_views(struct page *page, struct heap_rows *rows, const struct 
     struct flame_tree trees[VIEW_ROWS];
     GArray *changes[VIEW_COUNT] = {[VIEW_ROWS] = changes_of_rows(profile, chosen)};
     for (enum view view = 0; view < VIEW_ROWS; view++) {
-        flame_tree_init(&trees[view], stacks, &page->frames, view == VIEW_INVERTED);
+        flame_tree_init(&trees[view], stacks, page, view == VIEW_INVERTED);
         changes[view] = page_changes_group(&profile->timeline, trees[view].ends, profile->sites->len);
     }
-    uint32_t slices_per_step = page_changes_step(changes, VIEW_COUNT);
-    write_timeline(page, &profile->timeline, slices_per_step);
-    write_layers(&page->json, &profile->timeline, chosen, changes[VIEW_ROWS]);
+    const struct page_steps steps =
+        page_steps_choose(&profile->timeline, changes, VIEW_COUNT, page->limits.changes);
+    write_timeline(page, &steps);
+    write_layers(&page->json, changes[VIEW_ROWS], profile->timeline.slice_count);
 
     /* Rows first: files are embedded in the order in which they are named. */
     for (int view = VIEW_ROWS; view >= 0; view--) {
         json_begin_object(&page->json, keys[view]);
         if (view == VIEW_ROWS) {
-            write_rows(page, profile, chosen);
+            write_rows(page, chosen);
         } else {
             flame_tree_write(page, &trees[view], stacks, titles[view]);
             flame_tree_deinit(&trees[view]);
         }
-        page_changes_write(&page->json, changes[view], slices_per_step);
+        page_changes_write(&page->json, changes[view], &steps);
         g_array_unref(changes[view]);
         json_end_object(&page->json);
     }
@@ -220,7 +241,7 @@ static void write_views(struct page *page, struct heap_rows *rows, const struct 
 
 void page_write_heap(struct page *page)
 {
-    struct heap_rows *rows = page->contents->profiles->heap.rows;
+    struct heap_rows *rows = page->scope->profiles.heap.rows;
     const struct heap_rows *old = page->contents->baseline ? page->contents->baseline->heap.rows : NULL;
     if (!rows) {
         json_null(&page->json, "heap");
@@ -233,17 +254,16 @@ void page_write_heap(struct page *page)
     json_double(&page->json, "liveMargin", heap_margin(rows->profile->totals.live_bytes_variance));
     json_unsigned(&page->json, "eventsFrom", rows->profile->events_from);
     write_cost(&page->json, "totals", &rows->profile->totals, 0);
-    if (old)
-        write_cost(&page->json, "baselineTotals", &old->profile->totals, 0);
+    json_bool(&page->json, "hasTemporaries", heap_profile_has_temporaries(rows->profile));
     write_findings(page, rows);
-    resident_json_breakdown(&page->json, rows->profile, rows->folding, PINNING_LINES, write_frame_number,
-                            page);
 
     struct flame_stacks stacks;
     flame_stacks_init(&stacks, old ? 2 * WEIGHT_COUNT : WEIGHT_COUNT);
     add_stacks(page, &stacks, rows, 0);
-    if (old)
+    if (old) {
         add_stacks(page, &stacks, old, WEIGHT_COUNT);
+        page_frames_match(&page->frames, page->contents->comparisons[COMPARE_HEAP], stacks.paths);
+    }
     write_views(page, rows, &stacks);
     flame_stacks_deinit(&stacks);
     json_end_object(&page->json);

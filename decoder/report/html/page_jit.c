@@ -4,15 +4,14 @@
 static void write_position(struct page *page, const char *key, const struct trace_position *position)
 {
     json_begin_object(&page->json, key);
-    json_signed(&page->json, "file",
-                position->file ? (int64_t)page_frames_use_file(&page->frames, position->file) : -1);
+    json_signed(&page->json, "file", page_files_use(&page->files, position->file, NULL));
     json_unsigned(&page->json, "line", position->line);
     json_end_object(&page->json);
 }
 
 void page_write_jit(struct page *page)
 {
-    const struct jit_profile *profile = page->contents->profiles->jit;
+    const struct jit_profile *profile = page->scope->profiles.jit;
     struct json *json = &page->json;
     if (!profile || profile->events->len == 0) {
         json_null(json, "jit");
@@ -23,7 +22,7 @@ void page_write_jit(struct page *page)
     json_unsigned(json, "aborted", profile->aborted);
     json_unsigned(json, "flushes", profile->flushes);
     json_begin_array(json, "sites");
-    for (unsigned index = 0; index < MIN(profile->sites->len, PAGE_MAX_ROWS); index++) {
+    for (unsigned index = 0; index < MIN(profile->sites->len, page->limits.rows); index++) {
         const struct jit_abort_site *site = &g_array_index(profile->sites, struct jit_abort_site, index);
         json_begin_object(json, NULL);
         write_position(page, "place", &site->position);
@@ -35,7 +34,7 @@ void page_write_jit(struct page *page)
     }
     json_end_array(json);
     json_end_object(json);
-    if (profile->sites->len > PAGE_MAX_ROWS)
+    if (profile->sites->len > page->limits.rows)
         page_note_pruned(page, "The JIT's table has the %s of %s places that abort most.",
-                         units_count(PAGE_MAX_ROWS).text, units_count(profile->sites->len).text);
+                         units_count(page->limits.rows).text, units_count(profile->sites->len).text);
 }

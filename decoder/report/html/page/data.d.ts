@@ -1,7 +1,8 @@
 // The JSON that page_data.h writes. Sizes are bytes and times nanoseconds. A frame or a file is its number in
 // `frames` or `files`; file -1 is unknown, and frame 0 stands for frames that were left out.
 
-type FrameData = [name: string, fullName: string, file: number, line: number, module: string];
+/** The first three are positions in `names`. Frames of one function, in either run, have the same last number. */
+type FrameData = [name: number, fullName: number, module: number, file: number, line: number, function_: number];
 
 interface Place {
     file: number;
@@ -11,11 +12,11 @@ interface Place {
 interface SourceFile {
     path: string;
     lines?: string[];
-    /** Pairs: lines since the previous line with code, and its count. */
-    counts?: number[];
-    /** For each line with conditions: its number, and then the count of each outcome. */
-    branches?: number[][];
+    /** Why there are no lines. */
     missing?: string;
+    /** The file that the lines were taken from, by its #line directives. */
+    compiled?: string;
+    changed?: boolean;
 }
 
 /** Node 0 is the root. Each of `weights` gives every node's own part; a baseline's are the second half. */
@@ -25,7 +26,10 @@ interface Tree {
     weights: number[][];
 }
 
-/** Fives: nodes or rows since the previous one, step, allocations, bytes, change of live bytes. */
+/**
+ * Sixes: nodes or rows since the previous one, step, allocations, bytes, change of live bytes, and the part of that
+ * change up to the step's highest moment.
+ */
 interface Changing {
     changes: number[];
 }
@@ -48,6 +52,7 @@ interface Breakdown {
     swapped_bytes: number;
     absent_live_bytes: number;
     pinned_bytes: number;
+    fragmented: boolean;
     why_unknown: string | null;
     parts: ResidentPart[];
     pins: Pin[];
@@ -64,6 +69,13 @@ interface Pin {
     pinned_bytes: number;
     blocks: number;
     bytes: number;
+}
+
+interface Resident {
+    breakdown: Breakdown | null;
+    /** One for each part. */
+    meanings?: string[];
+    whyUnmeasured?: string;
 }
 
 interface RunningProcess {
@@ -90,15 +102,15 @@ interface Heap {
     liveMargin: number;
     eventsFrom: number;
     totals: HeapCost;
-    baselineTotals?: HeapCost;
+    hasTemporaries: boolean;
     findings: Finding[];
-    breakdown: Breakdown | null;
     start: number;
     sliceNs: number;
     slicesPerStep: number;
-    live: number[];
+    /** The most that was live in each slice. A layer has its part of that. */
+    highest: number[];
     resident: number[];
-    layers: { row: number; live: number[] }[];
+    layers: { row: number; highest: number[] }[];
     rows: Changing & { frames: number[]; costs: HeapCost[] };
     topDown: Tree & Changing;
     inverted: Tree & Changing;
@@ -109,25 +121,42 @@ interface Reach {
     lost_bytes: number;
     lost_blocks: number;
     indirect_bytes: number;
+    indirect_blocks: number;
     held_bytes: number;
     held_blocks: number;
     cycle_blocks: number;
 }
 
-interface LeakRow extends Reach {
+interface LostRow extends Reach {
     frame: number;
-    holder: string | null;
+    text: string;
     freed: string | null;
+    callers: number[];
+    freedAt: number[];
+}
+
+interface IndirectRow extends Reach {
+    frame: number;
+    lostWith: number | null;
+}
+
+interface HeldRow extends Reach {
+    frame: number;
+    growing: boolean;
+    /** A step is null for a block that was not recorded. */
+    path: { kind: string; holder: string; blocks: number; steps: (number | null)[] } | null;
 }
 
 interface Leaks extends Reach {
     scans: { missing: number; lower_bound: boolean };
-    lost: LeakRow[];
-    held: LeakRow[];
+    lost: LostRow[];
+    indirect: IndirectRow[];
+    held: HeldRow[];
 }
 
 interface CallFigures {
     calls: number;
+    short: number;
     aborted: number;
     total: number;
     self: number;
@@ -141,11 +170,85 @@ interface CallFunction extends CallFigures {
     max?: number;
 }
 
+type Edge = [caller: number | null, callee: number, calls: number, total: number];
+
 interface Calls extends CallFigures {
     hasAllocations: boolean;
     functions: CallFunction[];
+    edges: Edge[];
     topDown: Tree;
     inverted: Tree;
+}
+
+/** Losses come first. */
+interface Problems {
+    complete: boolean;
+    problems: string[];
+}
+
+interface Wait {
+    text: string;
+    start: number;
+    end: number;
+    duration: number;
+    /** Of a lock. `tid` is 0 if the holder was not recorded. */
+    holder?: { text: string; tid: number; threadName: string | null; start: number; end: number; frame: number | null };
+}
+
+interface CallPart {
+    depth: number;
+    text: string;
+    frame: number | null;
+    duration: number;
+    calls: number;
+    allocations: number;
+    median?: number;
+    wait?: Wait;
+}
+
+interface SlowCall {
+    tid: number;
+    threadName: string | null;
+    start: number;
+    duration: number;
+    ended: string | null;
+    text: string;
+    cause: string;
+    parts: CallPart[];
+}
+
+interface Cause {
+    text: string;
+    evidence: string | null;
+    calls: number;
+    lost: number;
+    /** A position in the group's calls. */
+    slowest: number;
+}
+
+interface SlowGroup {
+    name: string;
+    summary: string;
+    functions: number;
+    causes: Cause[];
+    calls: SlowCall[];
+}
+
+interface WaitRow {
+    kind: string;
+    guessed: boolean;
+    what: string;
+    frame: number | null;
+    waits: number;
+    total: number;
+    longest: Wait;
+}
+
+interface Slow extends Problems {
+    /** The group of the function that `report` leads with. */
+    outlier?: number;
+    groups: SlowGroup[];
+    waits?: { delaying: WaitRow[]; idle: WaitRow[] };
 }
 
 interface Tally {
@@ -157,10 +260,28 @@ interface Tally {
     branchesTaken: number;
 }
 
+type CoveredFunction = [name: string, line: number, count: number, lines: number, run: number, branches: number, taken: number];
+
+interface CoveredFile extends Tally {
+    file: number;
+    path: string;
+    detail?: {
+        /** Threes: lines since the previous line with code, its count, and its position in `functions` or -1. */
+        counts: number[];
+        /** For each line with conditions: its number, and then the count of each outcome. */
+        outcomes: number[][];
+        functions: CoveredFunction[];
+    };
+}
+
 interface Coverage extends Tally {
+    /** False for hits, where a count is 0 or 1. */
+    counted: boolean;
     branchCaveat: string | null;
-    optimised: boolean;
-    files: (Tally & { file: number; name: string })[];
+    optimised: string | null;
+    folders: (Tally & { path: string })[];
+    /** Those with most lines not run first. */
+    files: CoveredFile[];
     unmeasured: { name: string; reason: string }[];
 }
 
@@ -171,37 +292,86 @@ interface Jit {
     sites: { place: Place; start: Place; reason: string; aborts: number; compiledLater: boolean }[];
 }
 
+/** The whole run, a process, or a thread of one. Its problems are those that the whole run does not have. */
+interface Scope extends Problems {
+    process?: number;
+    tid?: number;
+    threadName?: string | null;
+    heap: Heap | null;
+    leaks: Leaks | null;
+    resident: Resident | null;
+    running: Running | null;
+    calls: Calls | null;
+    slow: Slow | null;
+    coverage: Coverage | null;
+    jit: Jit | null;
+    pruned: string[];
+}
+
+interface Field {
+    name: string;
+    heading: string;
+    unit: string;
+    /** 1 if a rise is bad news, -1 if a fall is, else 0. */
+    worse: number;
+    inRows: boolean;
+}
+
+/** A value for each field. */
+interface Sides {
+    old: number[] | null;
+    new: number[] | null;
+}
+
+interface ChangedRow extends Sides, Place {
+    name: string;
+    path: string | null;
+    oldLine: number;
+    lost: number[];
+    gained: number[];
+    lostBranches: number[];
+}
+
+interface Comparison extends Sides {
+    kind: string;
+    fields: Field[];
+    old: number[];
+    new: number[];
+    rows: ChangedRow[];
+}
+
 interface Process {
+    index: number;
     pid: number;
     command: string;
     ended: string;
     status: number;
     start: number;
     end: number;
+    peak?: number;
+    live?: number;
+    resident?: number;
 }
 
-interface Run {
+interface Run extends Problems {
     name: string;
+    recordings: number;
     startedMs: number;
     duration: number;
     hasTimes: boolean;
     threadCount: number;
     processCount: number;
-    processes: Process[];
-    complete: boolean;
-    problems: string[];
 }
 
 interface PageData {
-    run: Run;
+    /** Its processes come largest first. */
+    run: Run & { processes: Process[] };
     baseline?: Run;
-    heap: Heap | null;
-    leaks: Leaks | null;
-    running: Running | null;
-    calls: Calls | null;
-    coverage: Coverage | null;
-    jit: Jit | null;
+    /** The whole run is first. */
+    scopes: Scope[];
+    comparisons: Comparison[];
     frames: FrameData[];
+    names: string[];
     files: SourceFile[];
     pruned: string[];
     narrowing: string | null;

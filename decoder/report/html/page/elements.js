@@ -22,10 +22,31 @@ function element(tag, attributes = {}, ...children) {
 /** @type {(className: string, ...children: Content[]) => HTMLDivElement} */
 const box = (className, ...children) => element("div", { class: className }, ...children);
 
-/** @type {(title: string, ...children: Content[]) => HTMLElement} */
+/** @type {(className: string, ...children: Content[]) => HTMLSpanElement} */
+const span = (className, ...children) => element("span", { class: className }, ...children);
+
+/** @type {(...children: Content[]) => HTMLElement} */
+const hint = (...children) => element("p", { class: "hint" }, ...children);
+
+/** @type {(title: Content, ...children: Content[]) => HTMLElement} */
 const card = (title, ...children) => element("section", { class: "card" }, element("h2", {}, title), ...children);
 
-/** @type {(label: Content, action: () => void, attributes?: Record<string, string>) => HTMLButtonElement} */
+/** @type {(title: string, figure: string, note: string) => HTMLElement} */
+const tile = (title, figure, note) => box("tile", box("quiet", title), box("figure", figure), box("quiet", note));
+
+/** @type {(title: string, text: Content, isLoss?: boolean) => HTMLElement} */
+const banner = (title, text, isLoss = false) => box(isLoss ? "banner bad" : "banner", element("b", {}, `${title} `), text);
+
+/** @type {(texts: string[]) => HTMLElement} */
+const textList = texts => element("ul", {}, ...texts.map(text => element("li", {}, text)));
+
+/** @type {(text: string) => string} */
+const capitalised = text => text.charAt(0).toUpperCase() + text.slice(1);
+
+/**
+ * A `data-key` names a control that is drawn again at times, so that the focus can find it.
+ * @type {(label: Content, action: () => void, attributes?: Record<string, string>) => HTMLButtonElement}
+ */
 function button(label, action, attributes = {}) {
     const made = element("button", { type: "button", ...attributes }, label);
     made.addEventListener("click", action);
@@ -33,62 +54,66 @@ function button(label, action, attributes = {}) {
 }
 
 /**
- * Buttons of which one is pressed.
- * @type {(name: string, labels: string[], chosen: number, choose: (index: number) => void) => HTMLElement}
+ * Gives the focus back to a control, or to the one that has replaced it.
+ * @type {(control: Element | null) => boolean}
  */
-function choices(name, labels, chosen, choose) {
-    const buttons = labels.map((label, index) => button(label, () => {
-        press(index);
-        choose(index);
-    }));
-    /** @type {(index: number) => void} */
-    const press = index => buttons.forEach((each, at) => each.setAttribute("aria-pressed", String(at === index)));
-    press(chosen);
-    return element("div", { class: "choices", role: "group", "aria-label": name }, ...buttons);
+function refocus(control) {
+    if (!(control instanceof HTMLElement)) return false;
+    const { key } = control.dataset;
+    const found = control.isConnected ? control : key && document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+    if (found instanceof HTMLElement) found.focus({ preventScroll: true });
+    return Boolean(found);
 }
 
-/** @type {(label: string, search: (lowerCase: string) => void) => HTMLInputElement} */
-function searchBox(label, search) {
-    const input = element("input", { type: "search", placeholder: label, "aria-label": label });
-    input.addEventListener("input", () => search(input.value.trim().toLowerCase()));
-    return input;
+/**
+ * A finding's card. The tone is "", "warning", "bad" or "good".
+ * @type {(title: string, tone: string, place: Content, ...children: Content[]) => HTMLElement}
+ */
+function findingCard(title, tone, place, ...children) {
+    return box(
+        `finding ${tone}`,
+        box("finding-text", element("h3", {}, title), place && box("finding-place", place), ...children),
+    );
 }
 
-/** @type {(path: string) => string} */
-const baseName = path => path.slice(path.lastIndexOf("/") + 1);
-
-/** @type {(frame: number) => string} */
-const frameName = frame => (frame ? DATA.frames[frame][0] : "(left out)");
-
-/** @type {(frame: number) => string} */
-const frameFullName = frame => (frame && DATA.frames[frame][1]) || frameName(frame);
-
-/** @type {(frame: number) => Place} */
-function framePlace(frame) {
-    return frame ? { file: DATA.frames[frame][2], line: DATA.frames[frame][3] } : { file: -1, line: 0 };
+/** @type {(part: number, whole: number, className?: string) => HTMLElement} */
+function meter(part, whole, className = "") {
+    return span(
+        `meter ${className}`,
+        element("i", { style: `width: ${whole > 0 ? Math.min((100 * part) / whole, 100) : 0}%` }),
+    );
 }
 
-/** @type {(place: Place) => string} */
-function placeText({ file, line }) {
-    return file < 0 ? "" : baseName(DATA.files[file].path) + (line ? `:${line}` : "");
+/**
+ * Makes a function that does the work only when what it depends on has changed.
+ * @type {(inputs: () => unknown[], work: () => void) => () => void}
+ */
+function whenChanged(inputs, work) {
+    let last = "";
+    return () => {
+        const now = JSON.stringify(inputs());
+        if (now === last) return;
+        last = now;
+        work();
+    };
 }
 
-/** @type {(frame: number) => string} */
-function frameWhere(frame) {
-    const module = frame ? DATA.frames[frame][4] : "";
-    // A frame with no name is already called by its module and offset.
-    return placeText(framePlace(frame)) || (frameName(frame).startsWith(`${module}+`) ? "" : module);
+/**
+ * `update` makes it show what the address says.
+ * @typedef {{element: HTMLElement, update?: () => void}} View
+ */
+
+/** @type {(...parts: (View | HTMLElement | null)[]) => View} */
+function viewOf(...parts) {
+    const views = parts.flatMap(part => (part instanceof HTMLElement ? [{ element: part }] : part ? [part] : []));
+    return {
+        element: box("view", ...views.map(view => view.element)),
+        update: () => views.forEach((/** @type {View} */ view) => view.update && view.update()),
+    };
 }
 
-/** @type {(place: Place, label?: string) => HTMLElement} */
-function placeLink(place, label = placeText(place)) {
-    if (place.file < 0) return element("span", { class: "code quiet" }, label);
-    return button(label, () => openSource(place, true), { class: "link code", title: DATA.files[place.file].path });
-}
-
-/** @type {(frame: number) => HTMLElement} */
-function frameLabel(frame) {
-    return element("span", { class: "frame-label" },
-        element("span", { class: "code", title: frameFullName(frame) }, frameName(frame)), " ",
-        placeLink(framePlace(frame), frameWhere(frame)));
+/** @type {(title: Content, ...parts: (View | HTMLElement | null)[]) => View} */
+function cardView(title, ...parts) {
+    const view = viewOf(...parts);
+    return { element: card(title, ...view.element.children), update: view.update };
 }

@@ -1,23 +1,19 @@
 /* A flame graph with zoom, search and inversion. With a baseline, colour shows the change. */
 
 const FLAME_ROW_HEIGHT = 20;
-const FLAME_MIN_WIDTH = 0.002;
+const FLAME_VIEW_SHARE = 0.7;
+const FLAME_MIN_WIDTH = 0.0025;
 const FLAME_MIN_LABEL_WIDTH = 0.02;
+const FLAME_DIRECTIONS = ["Top down", "Inverted"];
 
-/**
- * Each node's own weight.
- * @typedef {{tree: Tree, own: number[], baseline: number[] | null, format: Format}} FlameInput
- */
-
-/**
- * Each node's weight with that of all below it.
- * @type {(tree: Tree, own: number[]) => number[]}
- */
-function inclusive(tree, own) {
-    const sums = own.slice();
-    for (let node = sums.length - 1; node > 0; node--) sums[tree.parents[node]] += sums[node];
-    return sums;
+/** @type {() => string} */
+function commonestModule() {
+    const counts = new Map();
+    DATA.frames.forEach((_, frame) => counts.set(frameModule(frame), (counts.get(frameModule(frame)) || 0) + 1));
+    return [...counts].sort((a, b) => b[1] - a[1])[0][0];
 }
+
+const MAIN_MODULE = commonestModule();
 
 /**
  * Frames of one module have one hue, and differ in shade by name.
@@ -28,133 +24,153 @@ function frameColour(frame) {
     const hash = text => [...text].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 9973, 7);
     if (!frame) return "var(--line)";
     const hues = [28, 145, 48, 265, 340, 95, 210];
-    const module = DATA.frames[frame][4], shade = hash(frameName(frame)) % 11;
-    const hue = hues[module === DATA.frames[1][4] ? 0 : 1 + hash(module) % (hues.length - 1)];
+    const module = frameModule(frame),
+        shade = hash(frameName(frame)) % 11;
+    const hue = hues[module === MAIN_MODULE ? 0 : 1 + (hash(module) % (hues.length - 1))];
     return `hsl(${hue + shade - 5} var(--flame-saturation) calc(var(--flame-lightness) + ${shade - 5}%))`;
 }
 
 /** @type {(now: number, before: number) => string} */
 function changeColour(now, before) {
-    const strength = Math.round(100 * Math.abs(now - before) / Math.max(now, before, 1));
+    const strength = Math.round((100 * Math.abs(now - before)) / Math.max(now, before, 1));
     return `color-mix(in srgb, var(${now > before ? "--more" : "--less"}) ${strength}%, var(--line))`;
 }
 
 class FlameGraph {
     /**
-     * @param {(inverted: boolean) => FlameInput} source
-     * @param {HTMLElement} weightChoices
+     * @param {string} prefix of its settings in the address
+     * @param {string[]} measures
+     * @param {(inverted: boolean, measure: number) => FlameInput} source
      */
-    constructor(source, weightChoices) {
-        this.source = source;
-        this.inverted = false;
-        this.search = "";
-        this.zoomed = 0;
-        this.input = source(false);
-        /** @type {number[]} */
-        this.sums = [];
-        /** @type {number[] | null} */
-        this.baselineSums = null;
+    constructor(prefix, measures, source) {
+        const [measure, direction, search, zoom] = ["measure", "direction", "search", "zoom"].map(name => prefix + name);
+        this.settings = { search, zoom };
+        this.weigh = () => new FlameWeights(source(chosenOf(direction, FLAME_DIRECTIONS) > 0, chosenOf(measure, measures)));
+        this.weights = this.weigh();
         /** @type {Map<number, Cell<number>>} */
         this.cells = new Map();
         /** @type {Map<number, HTMLElement>} */
         this.bars = new Map();
         /** @type {Cell<number>[]} deepest first */
         this.undrawn = [];
-        /** @type {boolean[]} */
-        this.matches = [];
+        /** @type {Set<number>} */
+        this.matches = new Set();
         this.canvas = box("flame-bars");
         this.view = box("flame-view", this.canvas);
         this.view.addEventListener("scroll", () => this.drawVisibleRows());
         this.details = element("p", { class: "flame-details", "aria-live": "polite" });
-        this.matched = element("span", { class: "quiet matched", "aria-live": "polite" });
-        this.element = box("flame", this.toolbar(weightChoices), this.details, this.view);
-        this.layOut();
-        requestAnimationFrame(() => this.scrollPastTrunk());
+        this.matched = element("p", { class: "matched", role: "status" });
+        this.reset = button("Reset zoom", () => navigate({ [zoom]: null }));
+        const controls = [
+            choices("Measure", measure, measures),
+            choices("Direction", direction, FLAME_DIRECTIONS, { [zoom]: null }),
+            searchBox("Search frames", search),
+        ];
+        this.element = box(
+            "flame",
+            box("toolbar", controls[0].element, controls[1].element, this.reset, controls[2].element),
+            this.matched,
+            this.details,
+            this.view,
+        );
+        const weighed = () => [measure, direction, "from", "to"].map(setting);
+        this.refreshes = [
+            ...controls.map(control => control.update),
+            whenChanged(weighed, () => this.layOut()),
+            whenChanged(
+                () => [weighed(), setting(search), setting(zoom)],
+                () => this.draw(),
+            ),
+            whenChanged(
+                () => [setting(direction), setting(zoom)],
+                () => this.scrollToZoom(),
+            ),
+        ];
     }
 
-    /**
-     * @param {HTMLElement} weightChoices
-     * @returns {HTMLElement}
-     */
-    toolbar(weightChoices) {
-        const direction = choices("Direction", ["Top down", "Inverted"], 0, index => {
-            this.inverted = index === 1;
-            this.zoomed = 0;
-            this.layOut();
-            this.scrollPastTrunk();
-        });
-        const search = searchBox("Search frames", text => {
-            this.search = text;
-            this.draw();
-        });
-        return box("toolbar", weightChoices, direction, button("Reset zoom", () => this.zoom(0)), this.matched, search);
+    update() {
+        this.refreshes.forEach(refresh => refresh());
     }
 
-    /** Call when the source would give other weights. */
     layOut() {
-        this.input = this.source(this.inverted);
-        const { tree, own, baseline } = this.input;
-        this.sums = inclusive(tree, own);
-        this.baselineSums = baseline && inclusive(tree, baseline);
-        // With a baseline, a frame is as wide as it ever was, so that what has gone still shows.
-        const widths = own.map((weight, node) => Math.max(weight, baseline ? baseline[node] : 0, 0));
+        const {
+            bars: { parents },
+            widths,
+        } = (this.weights = this.weigh());
         /** @type {number[][]} */
-        const children = own.map(() => []);
-        inclusive(tree, widths).forEach((width, node) => node && width && children[tree.parents[node]].push(node));
-        const root = d3.hierarchy(0, node => children[node]).sum(node => widths[node]).sort((a, b) => b.value - a.value);
-        this.cells = new Map(d3.partition()(root).descendants().map(cell => [cell.data, cell]));
-        this.zoom(this.cells.has(this.zoomed) ? this.zoomed : 0);
+        const children = widths.map(() => []);
+        inclusive(parents, widths).forEach((width, bar) => bar && width && children[parents[bar]].push(bar));
+        const root = d3
+            .hierarchy(0, bar => children[bar])
+            .sum(bar => widths[bar])
+            .sort((a, b) => b.value - a.value);
+        this.cells = new Map(
+            d3
+                .partition()(root)
+                .descendants()
+                .map(cell => [cell.data, cell]),
+        );
     }
 
-    /** @param {number} node */
-    zoom(node) {
-        this.zoomed = node;
-        this.draw();
-        this.describe(node);
+    /** @returns {Cell<number>} */
+    zoomed() {
+        return /** @type {Cell<number>} */ (this.cells.get(numberSetting(this.settings.zoom)) || this.cells.get(0));
     }
 
-    /** @returns {boolean[]} for each node, whether it matches the search */
     findMatches() {
-        const { tree, format } = this.input;
-        const found = DATA.frames.map((_, frame) => Boolean(frame && this.search) &&
-            `${frameFullName(frame)} ${frameWhere(frame)}`.toLowerCase().includes(this.search));
-        const matches = tree.frames.map(frame => found[frame]);
-        // A match below another is already counted.
-        const covered = [false];
-        let weight = 0;
-        for (let node = 1; node < matches.length; node++) {
-            if (matches[node] && !covered[tree.parents[node]]) weight += this.sums[node];
-            covered[node] = matches[node] || covered[tree.parents[node]];
-        }
-        this.matched.textContent = this.search && `Matched ${format(weight)}, ${formatPercent(weight, this.sums[0])}`;
-        return matches;
+        const sought = setting(this.settings.search).trim().toLowerCase(),
+            {
+                input: { format },
+                sums: [all],
+            } = this.weights;
+        const { bars, weight, unknown } = this.weights.search(sought);
+        const share = `${format(weight)}, ${formatPercent(weight, all)}`;
+        this.matches = bars;
+        this.canvas.classList.toggle("searching", Boolean(sought));
+        this.matched.hidden = !sought;
+        this.matched.classList.toggle("warns", unknown > 0);
+        this.matched.textContent =
+            unknown > 0
+                ? `Matched at least ${share}. Another ${format(unknown)} is in stacks that this page has cut short, ` +
+                  "which may match too."
+                : bars.size
+                  ? `Matched ${share}`
+                  : `No frame matches “${sought}”.`;
     }
 
     draw() {
-        const focus = this.cells.get(this.zoomed);
-        if (!focus) return;
-        const narrowest = (focus.x1 - focus.x0) * FLAME_MIN_WIDTH;
-        this.matches = this.findMatches();
-        this.undrawn = [...focus.ancestors().slice(1).reverse(),
-            ...focus.descendants().filter(cell => cell.x1 - cell.x0 >= narrowest)].reverse();
+        const focus = this.zoomed(),
+            narrowest = (focus.x1 - focus.x0) * FLAME_MIN_WIDTH;
+        this.findMatches();
+        this.undrawn = [
+            ...focus.ancestors().slice(1).reverse(),
+            ...focus.descendants().filter(cell => cell.x1 - cell.x0 >= narrowest),
+        ].reverse();
         this.bars.clear();
-        this.canvas.classList.toggle("searching", Boolean(this.search));
         this.canvas.style.height = `${((this.undrawn[0] || focus).depth + 1) * FLAME_ROW_HEIGHT}px`;
         this.canvas.replaceChildren();
+        this.reset.classList.toggle("quiet", !focus.data);
         this.drawVisibleRows();
+        this.describe(focus.data);
     }
 
     /** Deep stacks make thousands of frames, so rows are added only as they scroll into view. */
     drawVisibleRows() {
-        const focus = this.cells.get(this.zoomed);
-        const deepest = (this.view.scrollTop + window.innerHeight) / FLAME_ROW_HEIGHT;
-        while (focus && this.undrawn.length && this.undrawn[this.undrawn.length - 1].depth <= deepest) {
+        const focus = this.zoomed(),
+            whole = focus.x1 - focus.x0;
+        const deepest = Math.max(
+            (this.view.scrollTop + FLAME_VIEW_SHARE * window.innerHeight) / FLAME_ROW_HEIGHT,
+            focus.depth + 1,
+        );
+        while (this.undrawn.length && this.undrawn[this.undrawn.length - 1].depth <= deepest) {
             const [cell] = this.undrawn.splice(-1);
-            const bar = this.bar(cell), left = Math.max(cell.x0, focus.x0), span = focus.x1 - focus.x0;
-            const width = (Math.min(cell.x1, focus.x1) - left) / span;
-            bar.style.left = `${100 * (left - focus.x0) / span}%`;
+            const bar = this.bar(cell),
+                left = Math.max(cell.x0, focus.x0);
+            const width = whole ? (Math.min(cell.x1, focus.x1) - left) / whole : 1;
+            bar.style.left = `${whole && (100 * (left - focus.x0)) / whole}%`;
             bar.style.width = `${100 * width}%`;
-            bar.classList.toggle("match", this.matches[cell.data]);
+            bar.tabIndex = cell === focus ? 0 : -1;
+            bar.classList.toggle("match", this.matches.has(cell.data));
             bar.classList.toggle("above", cell.depth < focus.depth);
             bar.classList.toggle("narrow", width < FLAME_MIN_LABEL_WIDTH);
             this.bars.set(cell.data, bar);
@@ -162,11 +178,14 @@ class FlameGraph {
         }
     }
 
-    /** The frames that nearly every stack starts with say little, and can fill the view. */
-    scrollPastTrunk() {
-        let cell = this.cells.get(this.zoomed);
-        while (cell && cell.children && cell.children[0].value > 0.9 * cell.value) cell = cell.children[0];
-        this.view.scrollTop = cell && cell.children ? (cell.depth - 2) * FLAME_ROW_HEIGHT : 0;
+    /** Without a zoom, the frames that nearly every stack starts with say little, and can fill the view. */
+    scrollToZoom() {
+        let cell = this.zoomed();
+        const top = cell.depth * FLAME_ROW_HEIGHT - this.view.scrollTop;
+        if (cell.data && top >= 0 && top < this.view.clientHeight / 2) return;
+        while (!this.zoomed().data && cell.children && cell.children[0].value > 0.9 * cell.value) cell = cell.children[0];
+        this.view.scrollTop = cell.children || this.zoomed().data ? (cell.depth - 2) * FLAME_ROW_HEIGHT : 0;
+        this.drawVisibleRows();
     }
 
     /**
@@ -174,17 +193,18 @@ class FlameGraph {
      * @returns {HTMLElement}
      */
     bar(cell) {
-        const node = cell.data, frame = this.input.tree.frames[node];
-        const bar = button(node ? frameName(frame) : "all", () => {
-            this.zoom(node);
-            if (framePlace(frame).file >= 0) openSource(framePlace(frame), false);
-            this.moveTo(cell);
-        }, { class: "bar code", tabindex: node === this.zoomed ? "0" : "-1" });
+        const number = cell.data,
+            { sums, baselineSums } = this.weights,
+            [[frame]] = this.weights.linesOf(number);
+        const bar = button(
+            number ? frameName(frame) : "all",
+            () => openSource(framePlace(frame), { [this.settings.zoom]: number || null }),
+            { class: "bar code", "data-key": `bar-${number}` },
+        );
         bar.style.top = `${cell.depth * FLAME_ROW_HEIGHT}px`;
-        bar.style.backgroundColor = this.baselineSums ? changeColour(this.sums[node], this.baselineSums[node])
-            : frameColour(frame);
-        bar.addEventListener("mouseenter", () => this.describe(node));
-        bar.addEventListener("focus", () => this.describe(node));
+        bar.style.backgroundColor = baselineSums ? changeColour(sums[number], baselineSums[number]) : frameColour(frame);
+        bar.addEventListener("mouseenter", () => this.describe(number));
+        bar.addEventListener("focus", () => this.describe(number));
         bar.addEventListener("keydown", event => this.steer(event, cell));
         return bar;
     }
@@ -212,47 +232,35 @@ class FlameGraph {
         this.moveTo(targets.get(event.key));
     }
 
-    /** @param {number} node */
-    describe(node) {
-        const { tree, format } = this.input, frame = tree.frames[node], weight = this.sums[node];
-        const beside = this.baselineSums
-            ? `was ${format(this.baselineSums[node])}, ${signed(format)(weight - this.baselineSums[node])}`
-            : formatPercent(weight, this.sums[0]);
-        this.details.replaceChildren(element("b", {}, format(weight)), ` (${beside}) `,
-            element("span", { class: "code" }, node ? `${frameWhere(frame)}  ${frameFullName(frame)}` : "all"));
+    /** @param {number} bar */
+    describe(bar) {
+        const {
+                input: { format },
+                sums,
+                baselineSums,
+            } = this.weights,
+            [[frame], ...others] = this.weights.linesOf(bar);
+        const beside = baselineSums
+            ? `was ${format(baselineSums[bar])}, ${signed(format)(sums[bar] - baselineSums[bar])}`
+            : formatPercent(sums[bar], sums[0]);
+        const more = others.filter(([other, weight]) => weight > 0 && framePlace(other).line).length;
+        const where = frameWhere(frame) + (more ? ` and ${counted(more, "more line")}` : "");
+        this.details.replaceChildren(
+            element("b", {}, format(sums[bar])),
+            ` (${beside}) `,
+            span("code", bar ? `${where}  ${frameFullName(frame)}` : "all"),
+        );
     }
 }
 
-/**
- * What changed most, by the function at the inner end of each stack.
- * @type {(input: () => FlameInput) => {element: HTMLElement, refresh: () => void}}
- */
-function changeTable(input) {
-    /** @typedef {{frame: number, before: number, now: number}} Change */
-    let format = formatCount;
-    /** @type {Table<Change>} */
-    const table = new Table([
-        frameColumn("Function", row => row.frame),
-        numberColumn("Before", value => format(value), row => row.before),
-        numberColumn("Now", value => format(value), row => row.now),
-        numberColumn("Change", value => signed(format)(value), row => row.now - row.before),
-    ], /** @type {Change[]} */ ([]), -1);
-
-    function refresh() {
-        const { tree, own, baseline, format: unit } = input();
-        const now = inclusive(tree, own), before = inclusive(tree, baseline || own);
-        format = unit;
-        const rows = tree.frames.map((frame, node) => ({ frame, before: before[node], now: now[node] }))
-            .filter((row, node) => node > 0 && tree.parents[node] === 0 && row.now !== row.before);
-        table.update({ rows: rows.sort((a, b) => Math.abs(b.now - b.before) - Math.abs(a.now - a.before)) });
-    }
-
-    refresh();
-    return { element: card("Changes by function", table.element), refresh };
-}
-
-/** @type {(compared: boolean) => HTMLElement} */
-function flameHint(compared) {
-    return element("p", { class: "hint" }, compared ? "Red is more than before and blue is less. " : "",
-        "A click or Enter zooms in and opens the line; the arrow keys move between frames.");
+/** @type {(graph: FlameGraph) => View} */
+function flameCard(graph) {
+    return cardView(
+        "Flame graph",
+        graph,
+        hint(
+            graph.weights.baselineSums ? "Red is more than before and blue is less. " : "",
+            "A click or Enter zooms in and opens the function's heaviest line; the arrow keys move between frames.",
+        ),
+    );
 }

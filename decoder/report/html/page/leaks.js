@@ -1,35 +1,129 @@
-/* What scans for leaks found: the lines that lose blocks, and who holds the rest. */
+/* What scans for leaks found: the lines that lose blocks, and the paths that hold the rest. */
 
-/** @type {(leaks: Leaks) => HTMLElement[]} */
-function leakTiles(leaks) {
-    const bound = leaks.scans.lower_bound || leaks.scans.missing ? "≥ " : "";
+const LOST_CARDS = 4;
+
+/** @type {Record<string, string>} */
+const ROOT_KINDS = {
+    global: "global",
+    thread_local: "thread-local",
+    stack: "stack",
+    register: "register",
+    mapping: "mapping",
+};
+
+/** @type {(leaks: Leaks, heap: Heap | null) => HTMLElement[]} */
+function leakTiles(leaks, heap) {
+    const about = heap && heap.sampleInterval ? "~" : "",
+        bound = leaks.scans.lower_bound || leaks.scans.missing ? "≥ " : "";
     return [
-        tile("Lost", bound + formatSize(leaks.lost_bytes),
-            `${counted(leaks.lost_blocks, "block")}; indirectly ${formatSize(leaks.indirect_bytes)}`),
-        tile("Held", formatSize(leaks.held_bytes), `${counted(leaks.held_blocks, "block")} that pointers lead to`),
+        tile(
+            "Lost",
+            bound + about + formatSize(leaks.lost_bytes),
+            `${counted(leaks.lost_blocks, "block")} with no pointer`,
+        ),
+        tile(
+            "Lost with them",
+            bound + about + formatSize(leaks.indirect_bytes),
+            `${counted(leaks.indirect_blocks, "block")}, indirectly`,
+        ),
+        tile("Held", about + formatSize(leaks.held_bytes), `${counted(leaks.held_blocks, "block")} with a pointer`),
     ];
 }
 
-/** @type {(leaks: Leaks) => HTMLElement} */
-function leaksView(leaks) {
-    const location = frameColumn("Allocated at", /** @type {(row: LeakRow) => number} */ (row => row.frame));
-    /** @type {Column<LeakRow>[]} */
-    const lost = [
-        location,
+/** @type {(row: LostRow) => HTMLElement} */
+function lostCard(row) {
+    const frees = row.freedAt.filter(frame => framePlace(frame).file >= 0).map(frame => placeLink(framePlace(frame)));
+    return findingCard(
+        "Lost",
+        "bad",
+        frameLabel(row.frame),
+        element("p", {}, `${capitalised(row.text)}.`),
+        callerLines(row.callers),
+        row.freed ? element("p", { class: "freed" }, row.freed, ...frees.flatMap(link => [" ", link])) : null,
+    );
+}
+
+/**
+ * The root, and the line that allocated each block on the way. A chain of one line's blocks is one step.
+ * @type {(row: HeldRow) => Content}
+ */
+function holdingPath({ path, held_blocks: blocks }) {
+    if (!path) return "";
+    const steps = path.steps
+        .filter((step, index) => index === 0 || step !== path.steps[index - 1])
+        .map(step => {
+            if (!step) return span("quiet", step === null ? "an unrecorded block" : "…");
+            return placeLink(framePlace(step), placeText(framePlace(step)) || frameName(step));
+        });
+    return box(
+        "path",
+        span("root", span("quiet", ROOT_KINDS[path.kind]), " ", span("code", path.holder)),
+        ...steps.map(step => span("step", step)),
+        path.blocks < blocks ? span("quiet", `(leads to ${formatCount(path.blocks)} of them)`) : null,
+    );
+}
+
+/** @type {(leaks: Leaks) => View} */
+function lostTable({ lost }) {
+    /** @type {Column<LostRow>[]} */
+    const columns = [
+        frameColumn("Allocated at", row => row.frame),
         numberColumn("Lost", formatSize, row => row.lost_bytes),
         numberColumn("Blocks", formatCount, row => row.lost_blocks),
         numberColumn("In cycles", formatCount, row => row.cycle_blocks),
-        numberColumn("Indirect", formatSize, row => row.indirect_bytes),
-        textColumn("The rest", row => row.freed || ""),
+        callersColumn("lost"),
     ];
-    /** @type {Column<LeakRow>[]} */
-    const held = [
-        location,
+    const table = new Table(columns, lost, { isCurrent: row => row.frame === numberSetting("lost"), detail: lostCard });
+    return cardView("Every line that loses blocks", table.following("lost"));
+}
+
+/** @type {(leaks: Leaks) => HTMLElement} */
+function indirectTable({ indirect }) {
+    /** @type {Column<IndirectRow>[]} */
+    const columns = [
+        frameColumn("Allocated at", row => row.frame),
+        numberColumn("Indirect", formatSize, row => row.indirect_bytes),
+        numberColumn("Blocks", formatCount, row => row.indirect_blocks),
+        frameColumn("Lost with the blocks of", row => row.lostWith),
+    ];
+    return card(
+        "Lost with them",
+        new Table(columns, indirect, { sorted: 1 }).element,
+        hint("Only lost blocks lead to these. Free those, and these are found again."),
+    );
+}
+
+/** @type {(leaks: Leaks) => HTMLElement} */
+function heldTable({ held }) {
+    /** @type {Column<HeldRow>[]} */
+    const columns = [
+        frameColumn("Allocated at", row => row.frame),
         numberColumn("Held", formatSize, row => row.held_bytes),
         numberColumn("Blocks", formatCount, row => row.held_blocks),
-        textColumn("By", row => row.holder || ""),
+        {
+            ...textColumn("Held by", row => (row.path ? row.path.holder : ""), "text half"),
+            show: row => box("path", holdingPath(row), row.growing ? span("badge", "growing") : null),
+        },
     ];
-    return box("view", box("tiles", ...leakTiles(leaks)),
-        leaks.lost.length ? card("Lost", new Table(lost, leaks.lost, 1).element) : null,
-        leaks.held.length ? card("Held", new Table(held, leaks.held, 1).element) : null);
+    return card(
+        "Held",
+        new Table(columns, held, { sorted: 1 }).element,
+        hint("A path starts at a variable or stack, and names the line that allocated each block on the way."),
+    );
+}
+
+/** @type {(leaks: Leaks, scope: Scope) => View} */
+function leaksView(leaks, scope) {
+    const { lost, indirect, held, scans } = leaks;
+    const none =
+        scans.lower_bound || scans.missing
+            ? findingCard("Scanned in part", "warning", "No block is known to be lost")
+            : findingCard("Scanned", "good", "No block is lost");
+    return viewOf(
+        box("tiles", ...leakTiles(leaks, scope.heap)),
+        box("findings", ...(leaks.lost_blocks ? lost.slice(0, LOST_CARDS).map(lostCard) : [none])),
+        lost.length > LOST_CARDS ? lostTable(leaks) : null,
+        indirect.length ? indirectTable(leaks) : null,
+        held.length ? heldTable(leaks) : null,
+    );
 }

@@ -4,6 +4,7 @@ declare class Dygraph {
     constructor(container: HTMLElement, rows: (number | null)[][], options: object);
     updateOptions(options: object): void;
     resize(): void;
+    destroy(): void;
     toDomXCoord(x: number): number;
 }
 

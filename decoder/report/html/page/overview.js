@@ -15,7 +15,8 @@ const FINDING_TITLES = {
 function sparkline(series) {
     const namespace = "http://www.w3.org/2000/svg";
     const highest = Math.max(1, ...series);
-    const picture = document.createElementNS(namespace, "svg"), shape = document.createElementNS(namespace, "polygon");
+    const picture = document.createElementNS(namespace, "svg"),
+        shape = document.createElementNS(namespace, "polygon");
     const points = series.map((bytes, index) => `${index + 1},${1 - bytes / highest}`);
     shape.setAttribute("points", `0,1 ${points.join(" ")} ${series.length},1`);
     picture.setAttribute("viewBox", `0 0 ${series.length} 1`);
@@ -25,134 +26,191 @@ function sparkline(series) {
     return picture;
 }
 
-/** @type {(title: string, text: string, places: HTMLElement[], finding: Finding | null) => HTMLElement} */
-function findingCard(title, text, [place, ...callers], finding) {
-    return box(finding && finding.warning ? "finding warning" : "finding",
-        box("finding-text", element("h3", {}, title), place ? box("finding-place", place) : null, element("p", {}, text),
-            box("callers", ...callers.map(caller => box("", "from ", caller)))),
-        finding && finding.series.length ? sparkline(finding.series) : null);
+/** @type {(finding: Finding) => HTMLElement} */
+function heapFinding({ kind, warning, text, frames: [frame, ...callers], series }) {
+    const made = findingCard(
+        FINDING_TITLES[kind] || kind,
+        warning ? "warning" : "",
+        frame ? frameLabel(frame) : null,
+        element("p", {}, text),
+        callerLines(callers),
+    );
+    if (series.length) made.append(sparkline(series));
+    return made;
 }
 
-/** @type {() => HTMLElement[]} */
-function allFindings() {
-    const { heap, calls, coverage, jit } = DATA;
-    const cards = (heap ? heap.findings : []).map(finding =>
-        findingCard(FINDING_TITLES[finding.kind] || finding.kind, finding.text, finding.frames.map(frameLabel), finding));
-    if (calls && calls.functions.length) {
-        const slowest = calls.functions.reduce((a, b) => (b.self > a.self ? b : a));
-        cards.push(findingCard("Most time", `${formatDuration(slowest.self)} of its own, ` +
-            `${formatPercent(slowest.self, calls.self)} of all, in ${counted(slowest.calls, "call")}.`,
-        [frameLabel(slowest.frame)], null));
-    }
-    if (coverage && coverage.linesRun < coverage.lines) {
-        const most = coverage.files.reduce((a, b) => (b.lines - b.linesRun > a.lines - a.linesRun ? b : a));
-        cards.push(findingCard("Most code not run",
-            `${formatCount(most.lines - most.linesRun)} of its ${counted(most.lines, "line")} never ran.`,
-            [placeLink({ file: most.file, line: 0 })], null));
-    }
-    if (jit && jit.sites.length) {
-        const { aborts, reason, place } = jit.sites[0];
-        cards.push(findingCard("Most aborted traces", `${counted(aborts, "abort")}: ${reason}.`, [placeLink(place)], null));
-    }
-    return cards;
+/** @type {(slow: Slow) => HTMLElement | null} */
+function slowFinding({ outlier, groups }) {
+    const group = groups[outlier ?? -1],
+        [cause] = group ? group.causes : [];
+    if (!cause) return null;
+    const slowest = group.calls[cause.slowest];
+    return findingCard(
+        "Slow calls",
+        "warning",
+        span("code", slowest.text),
+        element(
+            "p",
+            {},
+            `It took ${formatDuration(slowest.duration)}: ${cause.text}. `,
+            addressLink("See the slowest calls", {
+                tab: "slow",
+                slowest: outlier ? outlier + 1 : null,
+                call: null,
+                ...SOURCE_CLOSED,
+            }),
+        ),
+        box("quiet", group.summary),
+    );
 }
 
-/** @type {(title: string, figure: string, note: string) => HTMLElement} */
-const tile = (title, figure, note) => box("tile", box("quiet", title), box("figure", figure), box("quiet", note));
+/** @type {(calls: Calls) => HTMLElement | null} */
+function timeFinding({ functions, self }) {
+    if (!functions.length) return null;
+    const most = functions.reduce((a, b) => (b.self > a.self ? b : a));
+    return findingCard(
+        "Most time",
+        "",
+        frameLabel(most.frame),
+        element(
+            "p",
+            {},
+            `${formatDuration(most.self)} of its own, ${formatPercent(most.self, self)} of all, ` +
+                `in ${counted(most.calls, "call")}.`,
+        ),
+    );
+}
 
-/** @type {(heap: Heap) => HTMLElement[]} */
-function heapTiles({ totals, baselineTotals, sampleInterval, liveMargin, bytesMargin }) {
-    /** @type {(title: string, figure: number, format: Format, note: string, margin: number) => HTMLElement} */
-    function heapTile(title, figure, format, note, margin) {
-        if (baselineTotals) note = `${signed(format)(totals[figure] - baselineTotals[figure])} from before`;
-        return tile(title, (sampleInterval ? "~" : "") + format(totals[figure]),
-            margin ? `±${format(margin)}; ${note}` : note);
-    }
+/** @type {(coverage: Coverage) => HTMLElement | null} */
+function coverageFinding({ files: [most] }) {
+    if (!most || !linesMissed(most)) return null;
+    const [first] = missedPlaces(most, -1);
+    const link = button(
+        baseName(most.path),
+        () => openSource(first || { file: most.file, line: 0 }, { tab: "coverage", in: most.path, function: null }),
+        { class: "link code", title: most.path },
+    );
+    return findingCard(
+        "Most code not run",
+        "",
+        link,
+        element("p", {}, `${formatCount(linesMissed(most))} of its ${counted(most.lines, "line")} never ran.`),
+    );
+}
+
+/** @type {(jit: Jit) => HTMLElement | null} */
+function jitFinding({ sites: [most] }) {
+    return most
+        ? findingCard(
+              "Most aborted traces",
+              "",
+              placeLink(most.place),
+              element("p", {}, `${counted(most.aborts, "abort")}: ${most.reason}.`),
+          )
+        : null;
+}
+
+/** @type {(heap: Heap, scope: Scope) => HTMLElement[]} */
+function heapTiles({ totals, sampleInterval, liveMargin, bytesMargin, hasTemporaries }, scope) {
+    const about = sampleInterval ? "~" : "";
+    /** @type {(title: string, measure: number, note: string, margin?: number) => HTMLElement} */
+    const heapTile = (title, measure, note, margin = 0) =>
+        tile(title, about + heapFormat(measure)(totals[measure]), margin ? `±${formatSize(margin)}; ${note}` : note);
+    const pids = new Set(DATA.run.processes.map(({ pid }) => pid));
+    const whose =
+        scope !== WHOLE ? `in ${scopeText(scope)}` : pids.size > 1 ? "all processes together" : "live at one time";
     return [
-        heapTile("Peak heap", PEAK, formatSize, "all processes together", 0),
-        DATA.running && !baselineTotals
-            ? tile("Live now", (sampleInterval ? "~" : "") + formatSize(DATA.running.live_bytes || 0), "in running processes")
-            : heapTile("Live at the end", LIVE, formatSize, "not freed", liveMargin),
-        heapTile("Allocated", BYTES, formatSize, "over the run", bytesMargin),
-        heapTile("Allocations", ALLOCATIONS, formatCount,
-            `${formatPercent(totals[TEMPORARY], totals[ALLOCATIONS])} temporary`, 0),
+        heapTile("Peak heap", PEAK, whose),
+        scope.running
+            ? tile("Live now", about + formatSize(scope.running.live_bytes || 0), "in what is still running")
+            : heapTile(
+                  "Live at the end",
+                  LIVE,
+                  scope === WHOLE && pids.size > 1 ? "each process at its own end" : "not freed",
+                  liveMargin,
+              ),
+        heapTile("Allocated", BYTES, "over the run", bytesMargin),
+        heapTile(
+            "Allocations",
+            ALLOCATIONS,
+            hasTemporaries
+                ? `${formatPercent(totals[TEMPORARY], totals[ALLOCATIONS])} temporary`
+                : "estimated from samples",
+        ),
     ];
 }
 
-/** @type {() => HTMLElement} */
-function allTiles() {
-    const { heap, calls, coverage } = DATA;
-    return box("tiles", ...(DATA.leaks ? leakTiles(DATA.leaks) : []), ...(heap ? heapTiles(heap) : []),
-        calls && tile("Calls", formatCount(calls.calls), `${formatCount(calls.aborted)} never returned`),
-        coverage && (coverage.lines
-            ? tile("Lines run", formatPercent(coverage.linesRun, coverage.lines),
-                `of ${formatCount(coverage.lines)}${coverage.optimised ? "; an optimised build reads high" : ""}`)
-            : tile("Functions run", formatPercent(coverage.functionsRun, coverage.functions),
-                `of ${formatCount(coverage.functions)}`)),
-        coverage && coverage.branches
-            ? tile("Branches taken", formatPercent(coverage.branchesTaken, coverage.branches),
-                `of ${formatCount(coverage.branches)}`)
-            : null);
-}
-
-/** @type {(process: Process) => string} */
-function endingText({ ended, status }) {
-    return ended === "exit" || ended === "signal" ? `${ended} ${status}` : ended;
-}
-
-/** @type {(run: Run) => HTMLElement} */
-function processTable(run) {
-    /** @type {Column<Process>[]} */
-    const columns = [
-        { title: "Command", value: row => row.command, show: row => element("span", { class: "code" }, row.command) },
-        textColumn("Ended", endingText),
-        numberColumn("Process", String, row => row.pid),
+/** @type {(scope: Scope) => (HTMLElement | null)[]} */
+function runSummary(scope) {
+    const { heap, leaks, calls, slow, coverage, jit, running } = scope;
+    const findings = [
+        ...(heap ? heap.findings.map(heapFinding) : []),
+        slow && slowFinding(slow),
+        calls && timeFinding(calls),
+        coverage && coverageFinding(coverage),
+        jit && jitFinding(jit),
+    ].flatMap(found => found || []);
+    findings.sort((a, b) => Number(b.classList.contains("warning")) - Number(a.classList.contains("warning")));
+    return [
+        running && runningCard(running),
+        findings.length ? box("findings", ...findings) : null,
+        box(
+            "tiles",
+            ...(heap ? heapTiles(heap, scope) : []),
+            leaks && leakTiles(leaks, heap)[0],
+            calls && tile("Calls", formatCount(calls.calls), `${formatCount(calls.aborted)} never returned`),
+            ...(coverage ? coverageTiles(coverage).filter(Boolean).slice(0, 2) : []),
+        ),
+        processCard(scope),
+        threadCard(scope),
     ];
-    if (run.hasTimes) {
-        columns.push(numberColumn("Started", formatDuration, row => row.start),
-            numberColumn("Ran for", formatDuration, row => row.end - row.start));
-    }
-    return new Table(columns, run.processes, -1).element;
 }
-
-/** @type {(texts: string[]) => HTMLElement} */
-const textList = texts => element("ul", {}, ...texts.map(text => element("li", {}, text)));
 
 /**
  * What qualifies every figure, so it stands above every view.
- * @type {() => HTMLElement[]}
+ * @type {(scope: Scope) => HTMLElement[]}
  */
-function banners() {
-    const { run, baseline, heap, narrowing } = DATA;
-    const found = [];
-    for (const each of baseline ? [run, baseline] : [run]) {
-        if (!each.complete) {
-            found.push(box("banner bad", element("b", {}, `Incomplete${baseline ? ` (${each.name})` : ""}. `),
-                each.problems[0]));
-        }
-    }
+function banners(scope) {
+    const { run, baseline, narrowing } = DATA,
+        { heap } = scope;
+    const found = (baseline ? [run, baseline] : [run])
+        .filter(each => !each.complete)
+        .map(each => banner(`Incomplete${baseline ? ` (${each.name})` : ""}.`, each.problems[0], true));
+    if (!scope.complete) found.push(banner(`Incomplete for ${scopeText(scope)}.`, scope.problems[0], true));
     const interval = heap && (heap.sampleInterval || heap.baselineSampleInterval);
     if (interval) {
-        found.push(box("banner", element("b", {}, "Sampled. "),
-            `One allocation was recorded for every ${formatSize(interval)} on average, so the heap's figures are estimates.`));
+        found.push(
+            banner(
+                "Sampled.",
+                `One allocation was recorded for every ${formatSize(interval)} on average, so the heap's figures are estimates.`,
+            ),
+        );
     }
     if (heap && heap.eventsFrom) {
-        found.push(box("banner", element("b", {}, "Bounded. "), `Single events are kept from ${formatMoment(heap.eventsFrom)}. ` +
-            "Totals cover the whole run; temporaries, shares of the peak and percentiles cover the kept events."));
+        found.push(
+            banner(
+                "Bounded.",
+                `Single events are kept from ${formatMoment(heap.eventsFrom)}. ` +
+                    "Totals cover the whole run; temporaries, shares of the peak and percentiles cover the kept events.",
+            ),
+        );
     }
-    if (narrowing) found.push(box("banner", element("b", {}, "Narrowed "), `by ${narrowing}`));
+    if (narrowing) found.push(banner("Narrowed", `by ${narrowing}`));
     return found;
 }
 
-/** @type {() => HTMLElement} */
-function overview() {
-    const { run, baseline, pruned } = DATA;
-    const findings = allFindings();
-    const problems = [...run.problems, ...(baseline ? baseline.problems.map(text => `${baseline.name}: ${text}`) : [])];
-    return box("view", DATA.running && runningCard(DATA.running),
-        findings.length ? box("findings", ...findings) : null, allTiles(),
-        DATA.heap && DATA.heap.breakdown && breakdownCard(DATA.heap.breakdown),
-        card("What ran", processTable(run)),
+/** @type {(scope: Scope) => View} */
+function overview(scope) {
+    const { run, baseline, comparisons } = DATA,
+        pruned = [...scope.pruned, ...DATA.pruned];
+    const problems = [
+        ...scope.problems,
+        ...run.problems,
+        ...(baseline ? baseline.problems.map(text => `${baseline.name}: ${text}`) : []),
+    ];
+    return viewOf(
+        ...(baseline ? comparisons.map(changeSummary) : runSummary(scope)),
         problems.length ? card("Notes on the recording", textList(problems)) : null,
-        pruned.length ? card("Left out of this page", textList(pruned)) : null);
+        pruned.length ? card("Left out of this page", textList(pruned)) : null,
+    );
 }

@@ -1,0 +1,86 @@
+/* The whole run, and the processes and threads that were analysed by themselves. The address picks one. */
+
+const WHOLE = DATA.scopes[0];
+
+/** @type {(index: number | undefined) => Process | undefined} */
+const processAt = index => DATA.run.processes.find(process => process.index === index);
+
+/** @type {(process: Process) => Scope | undefined} */
+const scopeOfProcess = ({ index }) => DATA.scopes.find(scope => scope.process === index && !scope.tid);
+
+/** @type {(tid: number, name: string | null | undefined) => string} */
+const threadText = (tid, name) => `thread ${tid}${name ? ` (${name})` : ""}`;
+
+/** @type {(scope: Scope) => string} */
+function scopeText(scope) {
+    const process = processAt(scope.process);
+    if (scope.tid) return threadText(scope.tid, scope.threadName);
+    return process ? `process ${process.pid}` : "the whole run";
+}
+
+/**
+ * A process keeps its pid through exec, so its later programs are "12.2" and so on.
+ * @type {(scope: Scope) => {process: string, thread: string}}
+ */
+function scopeSettings(scope) {
+    const own = processAt(scope.process);
+    const earlier = own ? DATA.run.processes.filter(({ pid, index }) => pid === own.pid && index < own.index).length : 0;
+    return { process: own ? own.pid + (earlier ? `.${earlier + 1}` : "") : "", thread: String(scope.tid || "") };
+}
+
+const SCOPE_SETTINGS = DATA.scopes.map(scopeSettings);
+
+/** @type {() => Scope} */
+function currentScope() {
+    const index = SCOPE_SETTINGS.findIndex(
+        ({ process, thread }) => process === setting("process") && thread === setting("thread"),
+    );
+    return DATA.scopes[Math.max(index, 0)];
+}
+
+/** @type {(scope: Scope) => Scope} */
+function widerScope(scope) {
+    const process = processAt(scope.process);
+    return (scope.tid && process && scopeOfProcess(process)) || WHOLE;
+}
+
+/** @type {(scope: Scope) => void} */
+function chooseScope(scope) {
+    // These count in one scope's own graphs and times.
+    const stale = { from: null, to: null, zoom: null, "calls-zoom": null, slowest: null, call: null, function: null };
+    navigate({ ...scopeSettings(scope), ...stale });
+}
+
+/** @type {(scope: Scope | undefined, label: string) => HTMLElement} */
+function scopeLink(scope, label) {
+    if (!scope) return element("span", { class: "code name", title: label }, label);
+    return button(label, () => chooseScope(scope), {
+        class: "link code name",
+        title: `Show only ${scopeText(scope)}: ${label}`,
+    });
+}
+
+/** @type {() => Required<View>} */
+function scopePicker() {
+    /** @type {(scope: Scope) => HTMLElement} */
+    function option(scope) {
+        const process = processAt(scope.process);
+        const what = scope.tid || !process ? "" : `: ${process.command.replace(/^\S*\//, "").slice(0, 50)}`;
+        const label = scope === WHOLE ? "Whole run" : capitalised(scopeText(scope)) + what;
+        const indent = scope.tid && widerScope(scope) !== WHOLE ? "\u2003" : "";
+        return element("option", { value: String(DATA.scopes.indexOf(scope)) }, indent + label);
+    }
+    const ordered = DATA.scopes
+        .filter(scope => !scope.tid)
+        .flatMap(owner => [owner, ...DATA.scopes.filter(scope => scope.tid && widerScope(scope) === owner)]);
+    const select = element("select", { class: "scope", "aria-label": "Process or thread" }, ...ordered.map(option));
+    select.hidden = DATA.scopes.length < 2;
+    select.addEventListener("change", () => chooseScope(DATA.scopes[Number(select.value)]));
+    return {
+        element: select,
+        update() {
+            select.value = String(DATA.scopes.indexOf(currentScope()));
+            select.classList.toggle("narrowed", currentScope() !== WHOLE);
+        },
+    };
+}
