@@ -19,7 +19,7 @@ static int compare_groups(const void *left, const void *right, void *groups)
 
 GArray *page_changes_group(const struct heap_timeline *timeline, const uint32_t *groups, uint32_t site_count)
 {
-    g_autofree uint32_t *sites = g_new(uint32_t, site_count);
+    g_autofree uint32_t *sites = g_new(uint32_t, site_count + 1);
     for (uint32_t site = 0; site < site_count; site++)
         sites[site] = site;
     qsort_r(sites, site_count, sizeof *sites, compare_groups, (void *)groups);
