@@ -83,7 +83,7 @@ $(BUILD)/objects/%.o: %.S
 $(LIBRARIES): $(PRELOAD_OBJECTS) $(RECORDER_OBJECTS) $(BUILD)/generated/exports.map
 	$(CC) $(CFLAGS) -shared -o $@ $(filter %.o,$^) $(LIBRARY_LIBS) -Wl,-soname,libtrace.so \
 	    -Wl,--version-script=$(BUILD)/generated/exports.map,--exclude-libs,ALL,--gc-sections \
-	    -Wl,-z,now,-z,defs,-z,nodelete,-z,initfirst,-z,noexecstack $(LDFLAGS)
+	    -Wl,--build-id,-z,now,-z,defs,-z,nodelete,-z,initfirst,-z,noexecstack $(LDFLAGS)
 
 $(BUILD)/decoder.a: $(DECODER_OBJECTS)
 $(BUILD)/recorder.a: $(RECORDER_OBJECTS)

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "decoder/base/preload_obstacle.h"
@@ -14,6 +15,7 @@ struct launch {
     char *preload;     /* NULL if the program is not to be offered the library */
     char *link_folder; /* temporary */
     char *project;     /* absolute, or NULL */
+    char *cache;       /* the usual one, or NULL */
 };
 
 static bool locate_project(struct launch *launch, struct error *error)
@@ -26,6 +28,35 @@ static bool locate_project(struct launch *launch, struct error *error)
     launch->settings.text[SETTING_PROJECT] = launch->project;
     return g_file_test(given, G_FILE_TEST_IS_DIR) ||
            error_set(error, "--project %s: not a folder; give the one that holds the sources", given);
+}
+
+/* Under sudo, the home may be another user's. */
+static bool make_own_folder(const char *path)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    struct stat status;
+    if (stat(parent, &status) == 0 && status.st_uid == geteuid())
+        mkdir(path, 0700);
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+}
+
+/* The library picks no folder by itself: a test suite may give its processes a home whose contents it checks.
+ * Whoever limits the recording's size expects no other large files. */
+static bool choose_cache(struct launch *launch, struct error *error)
+{
+    struct settings *settings = &launch->settings;
+    const char *given = settings->text[SETTING_CACHE];
+    if (given)
+        return g_mkdir_with_parents(given, 0700) == 0 ||
+               error_set(error, "--cache %s: %s", given, g_strerror(errno));
+    if (settings->refuses_cache) {
+        settings->text[SETTING_CACHE] = "off";
+    } else if (settings->recorded & (RECORDED_COVERAGE | RECORDED_CALLS) && !settings->max_size) {
+        launch->cache = g_build_filename(g_get_user_cache_dir(), "libtrace", NULL);
+        if (make_own_folder(g_get_user_cache_dir()) && make_own_folder(launch->cache))
+            settings->text[SETTING_CACHE] = launch->cache;
+    }
+    return true;
 }
 
 /* LD_PRELOAD has no way to quote a blank or a colon, so such a path goes through a link. */
@@ -54,6 +85,7 @@ static void launch_deinit(struct launch *launch)
     g_free(launch->link_folder);
     g_free(launch->preload);
     free(launch->project);
+    g_free(launch->cache);
 }
 
 static void set_environment(void *context)
@@ -108,8 +140,8 @@ static int run(const struct arguments *arguments, struct error *error)
     struct record_child child = {
         .command = arguments->operands, .prepare = set_environment, .context = &launch};
     bool has_run = record_settings_read(arguments, &launch.settings, error) &&
-                   locate_project(&launch, error) && prepare(&launch, error) &&
-                   record_child_run(&child, error);
+                   locate_project(&launch, error) && choose_cache(&launch, error) &&
+                   prepare(&launch, error) && record_child_run(&child, error);
     if (has_run)
         finish(&launch, &child);
     launch_deinit(&launch);

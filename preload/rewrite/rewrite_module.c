@@ -6,6 +6,7 @@
 
 #include "preload/base/lookup.h"
 #include "preload/rewrite/analysis/analysis.h"
+#include "preload/rewrite/cache/cache.h"
 #include "preload/rewrite/copy/copy.h"
 #include "preload/rewrite/copy/layout.h"
 #include "preload/rewrite/copy/slot_probes.h"
@@ -70,7 +71,6 @@ static enum refusal install(struct program *program, struct assembler *assembler
     if (!code_memory_seal(assembler->start, code_size) ||
         !patches_write_trampolines(program, assembler->start))
         return REFUSAL_NO_EXECUTABLE_MEMORY;
-    frames_set_copy_resolver(copies_find_original);
     if (image_is_attaching)
         return copies_adopt(copy, program, assembler, size) ? REFUSAL_NONE : REFUSAL_NO_MEMORY;
     if (!code_memory_open(program->module))
@@ -89,7 +89,9 @@ void rewrite_make_copy(struct program *program, uint32_t counters, struct module
     size_t code_size = round_up(copy_measure(program), os_page_size()),
            word_count = program->has_slot_probes ? program->functions.count : 0,
            size = code_size + round_up(word_count * sizeof *program->slot_words, os_page_size());
-    uint8_t *code = size < LARGEST_COPY ? code_memory_map_near(program->module, size) : NULL;
+    uint8_t *code = size >= LARGEST_COPY    ? NULL
+                    : program->is_for_cache ? code_memory_map_apart(program->module, size)
+                                            : code_memory_map_near(program->module, size);
     if (!code) {
         program->refusal = REFUSAL_NO_MEMORY;
         return;
@@ -116,6 +118,28 @@ void rewrite_init_program(struct program *program, struct loaded_module *module)
     program->may_patch_code = lookup_is_imported(module->map, "mprotect");
 }
 
+static void rewrite_afresh(struct program *program, struct loaded_module *module, struct module_copy *copy,
+                           const struct cache_search *search)
+{
+    bool is_analysed = analysis_run(program);
+    LIST_FREE(program->instructions);
+    if (is_analysed)
+        plan_make(program);
+    if (program->refusal == REFUSAL_LEFT_OUT)
+        return;
+    struct layout *layout = layout_prepare(program, module);
+    if (!layout) {
+        output_fail(-ENOMEM);
+        return;
+    }
+    copy->layout_number = layout->number;
+    if (!program->refusal)
+        rewrite_make_copy(program, layout->counters, copy);
+    layouts_publish(layout, program->refusal);
+    if (!program->refusal && !layout->refusal && program->is_for_cache)
+        cache_store(search, program, copy, layout);
+}
+
 static void rewrite_selected(struct loaded_module *module, struct module_copy *copy, enum refusal refusal)
 {
     module_id(module);
@@ -123,18 +147,9 @@ static void rewrite_selected(struct loaded_module *module, struct module_copy *c
     rewrite_init_program(&program, module);
     if (!program.refusal)
         program.refusal = refusal ? refusal : rewrite_check_module(module);
-    if (analysis_run(&program))
-        plan_make(&program);
-    bool is_wanted = program.refusal != REFUSAL_LEFT_OUT;
-    struct layout *layout = is_wanted ? layout_prepare(&program, module) : NULL;
-    if (layout) {
-        copy->layout_number = layout->number;
-        if (!program.refusal)
-            rewrite_make_copy(&program, layout->counters, copy);
-        layouts_publish(layout, program.refusal);
-    } else if (is_wanted) {
-        output_fail(-ENOMEM);
-    }
+    struct cache_search search = {0};
+    if (program.refusal || !cache_install(&search, &program, module, copy))
+        rewrite_afresh(&program, module, copy, &search);
     program_deinit(&program);
 }
 

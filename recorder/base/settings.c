@@ -173,6 +173,10 @@ bool settings_set(struct settings *settings, enum setting setting, const char *t
         return setting_parse_switch(value, follow_words, &settings->follow, complaint);
     case SETTING_START:
         return setting_parse_switch(value, start_words, &settings->start_stopped, complaint);
+    case SETTING_CACHE:
+        settings->refuses_cache = strcmp(value, "off") == 0;
+        settings->text[setting] = settings->refuses_cache ? NULL : text;
+        return true;
     case SETTING_CLOCK:
         return setting_parse_clock(value, &settings->clock, complaint);
     default:

@@ -30,7 +30,8 @@
     X(START, "start", 0, "recording|stopped",                                                               \
       "With stopped, count nothing until libtrace control DIR start")                                       \
     X(CLOCK, "clock", 0, "auto|cpu|kernel",                                                                 \
-      "Take times from the processor's counter, or from the kernel's clock")
+      "Take times from the processor's counter, or from the kernel's clock")                                \
+    X(CACHE, "cache", 0, "DIR|off", "Keep the rewritten code of large modules here, not in ~/.cache/libtrace")
 
 enum setting {
 #define SETTING_ID(id, ...) SETTING_##id,
@@ -51,6 +52,12 @@ static inline bool setting_is_of_calls(enum setting setting)
     return setting >= SETTING_FUNCTIONS && setting <= SETTING_KEEP_SLOWEST;
 }
 
+/* Those that are made absolute, as children may have another working directory. */
+static inline bool setting_is_made_absolute(enum setting setting)
+{
+    return setting == SETTING_PROJECT || setting == SETTING_CACHE;
+}
+
 enum clock_choice { CLOCK_CHOICE_AUTO, CLOCK_CHOICE_CPU, CLOCK_CHOICE_KERNEL };
 
 struct settings {
@@ -58,6 +65,7 @@ struct settings {
     uint32_t recorded;               /* enum recorded_kind */
     uint32_t named;                  /* those that were in the list themselves, and not only through `all` */
     bool follow;
+    bool refuses_cache; /* its text is then NULL */
     bool start_stopped;
     enum clock_choice clock;
     uint64_t sample_interval;

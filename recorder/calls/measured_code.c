@@ -4,11 +4,6 @@
 
 struct measured_code *_Atomic measured_code_list;
 
-static size_t bits_size(size_t size)
-{
-    return size / 8 + 1;
-}
-
 struct measured_code *measured_code_add(uintptr_t start, size_t size)
 {
     struct measured_code *code = measured_code_list;
@@ -18,7 +13,7 @@ struct measured_code *measured_code_add(uintptr_t start, size_t size)
         code->next = measured_code_list;
         measured_code_list = code;
     }
-    if (!code || !(code->bits = memory_allocate(bits_size(size))))
+    if (!code || !(code->bits = memory_allocate(measured_code_bits_size(size))))
         return NULL;
     code->start = start;
     code->size = size;
@@ -32,7 +27,7 @@ void measured_code_mark(struct measured_code *code, size_t offset)
 
 void measured_code_remove(struct measured_code *code)
 {
-    memory_free(code->bits, bits_size(atomic_exchange(&code->size, 0)));
+    memory_free(code->bits, measured_code_bits_size(atomic_exchange(&code->size, 0)));
     memory_free(code->functions, code->function_count * sizeof *code->functions);
     code->functions = NULL;
     code->function_count = 0;

@@ -23,6 +23,11 @@ struct measured_code {
 
 extern INTERNAL struct measured_code *_Atomic measured_code_list;
 
+static inline size_t measured_code_bits_size(size_t size)
+{
+    return size / 8 + 1;
+}
+
 /* These three change the set, and run one at a time. NULL if there is no memory. */
 struct measured_code *measured_code_add(uintptr_t start, size_t size);
 void measured_code_mark(struct measured_code *code, size_t offset);

@@ -42,7 +42,7 @@ struct area {
 static struct os_lock lock;
 static struct area areas[MOST_AREAS];
 static uint32_t area_count, area_limit, next_to_check;
-static size_t area_size, used_size;
+static size_t area_size, used_size, used_at_end;
 static LIST(struct slot) slots;
 static int32_t process;
 static bool has_noted_sharing;
@@ -237,27 +237,36 @@ enum refusal counters_start(void)
     return is_attached ? REFUSAL_NONE : REFUSAL_NO_MEMORY;
 }
 
-static enum refusal add_slot(uint32_t layout, uint64_t key, uint32_t count, uint32_t *offset)
+uint32_t counters_foresee(uint32_t count, bool is_at_end)
 {
     if (slot_size(count) > area_size - used_size)
+        return 0;
+    size_t start = is_at_end ? area_size - used_at_end - slot_size(count) : used_size - used_at_end;
+    return (uint32_t)start + REGION_DATA_OFFSET;
+}
+
+static enum refusal add_slot(uint32_t layout, uint64_t key, uint32_t count, bool is_at_end, uint32_t *offset)
+{
+    uint32_t first = counters_foresee(count, is_at_end), start = first - REGION_DATA_OFFSET;
+    if (!first)
         return REFUSAL_TOO_LARGE;
     if (!LIST_RESERVE(slots, 1))
         return REFUSAL_NO_MEMORY;
-    LIST_ADD(slots, layout, count, (uint32_t)used_size, key);
-    *offset = (uint32_t)used_size + REGION_DATA_OFFSET;
+    LIST_ADD(slots, layout, count, start, key);
+    *offset = first;
     used_size += slot_size(count);
+    used_at_end += is_at_end ? slot_size(count) : 0;
     for (struct area *area = areas; area < areas + area_count; area++)
-        if (area->thread ? !map_slots(area)
-                         : !map_private(area->base + used_size - slot_size(count), slot_size(count)))
+        if (area->thread ? !map_slots(area) : !map_private(area->base + start, slot_size(count)))
             return REFUSAL_NO_MEMORY;
     return REFUSAL_NONE;
 }
 
-enum refusal counters_add(uint32_t layout, uint64_t key, uint32_t count, uint32_t *offset)
+enum refusal counters_add(uint32_t layout, uint64_t key, uint32_t count, bool is_at_end, uint32_t *offset)
 {
     if (!os_lock_take(&lock))
         return REFUSAL_NO_MEMORY;
-    enum refusal refusal = add_slot(layout, key, count, offset);
+    enum refusal refusal = add_slot(layout, key, count, is_at_end, offset);
     os_lock_release(&lock);
     return refusal;
 }

@@ -4,6 +4,8 @@
 #ifndef RECORDER_COVERAGE_COUNTERS_H
 #define RECORDER_COVERAGE_COUNTERS_H
 
+#include <stdbool.h>
+
 #include "recorder/format/coverage_records.h"
 
 enum {
@@ -16,8 +18,12 @@ int64_t counters_thread_flag_offset(void);
 /* Gives the calling thread an area, which later threads inherit. Returns why counting is not possible. */
 enum refusal counters_start(void);
 
-/* Reserves counters in every area, and gives the offset of the first from gs. Block signals first. */
-enum refusal counters_add(uint32_t layout, uint64_t key, uint32_t count, uint32_t *offset);
+/* Reserves counters in every area, and gives the offset of the first from gs. Areas fill up from both ends.
+ * Block signals first. */
+enum refusal counters_add(uint32_t layout, uint64_t key, uint32_t count, bool is_at_end, uint32_t *offset);
+
+/* The offset that counters_add would give now; 0 if there is no room. */
+uint32_t counters_foresee(uint32_t count, bool is_at_end);
 
 /* Says that this image's counts mislead without one of its definitions, which a ring's totals do not keep. */
 void counters_note_caveat(void);

@@ -30,7 +30,7 @@ static void compress(struct layout *layout)
     void *workspace = memory_map_pages(workspace_size);
     ZSTD_CCtx *context = workspace ? ZSTD_initStaticCCtx(workspace, workspace_size) : NULL;
     __typeof__(layout->bytes) frame = {0};
-    size_t size = context && LIST_RESERVE(frame, bound)
+    size_t size = context && LIST_RESERVE(frame, bound) && frame.items
                       ? ZSTD_compressCCtx(context, frame.items, bound, layout->bytes.items,
                                           layout->bytes.count, COMPRESSION_LEVEL)
                       : 0;
@@ -38,6 +38,7 @@ static void compress(struct layout *layout)
     frame.count = frame.memory.failed ? 0 : (uint32_t)size;
     LIST_FREE(layout->bytes);
     layout->bytes = frame;
+    layout->is_compressed = true;
     if (workspace)
         os_unmap(workspace, workspace_size);
 }
@@ -53,19 +54,34 @@ static bool are_alike(const struct layout *a, const struct layout *b)
            (!a->bytes.count || memcmp(a->bytes.items, b->bytes.items, a->bytes.count) == 0);
 }
 
-struct layout *layouts_add(struct layout fresh, uint32_t counter_count, enum refusal *refusal)
+/* Completes `fresh`, so that it can be compared. */
+static struct layout *find_alike(struct layout *fresh)
 {
-    const struct loaded_module *module = fresh.module;
+    const struct loaded_module *module = fresh->module;
     if (module_segment_of(module, module->start, 1)) {
         const Elf64_Ehdr *header = (const Elf64_Ehdr *)module->start;
-        fresh.identity = checksum_bytes(CHECKSUM_SEED, header, os_page_size());
-        fresh.section_count = module_section_count(module);
+        fresh->identity = checksum_bytes(CHECKSUM_SEED, header, os_page_size());
+        fresh->section_count = module_section_count(module);
     }
-    if (fresh.bytes.count)
-        compress(&fresh);
+    if (fresh->bytes.count && !fresh->is_compressed)
+        compress(fresh);
     struct layout *layout = published;
-    while (layout && !are_alike(layout, &fresh))
+    while (layout && !are_alike(layout, fresh))
         layout = layout->next;
+    return layout;
+}
+
+uint32_t layouts_foresee_counters(struct layout *fresh, uint32_t counter_count)
+{
+    const struct layout *layout = find_alike(fresh);
+    return layout          ? layout->counters
+           : counter_count ? counters_foresee(counter_count, fresh->counts_at_end)
+                           : 0;
+}
+
+struct layout *layouts_add(struct layout fresh, uint32_t counter_count, enum refusal *refusal)
+{
+    struct layout *layout = find_alike(&fresh);
     if (layout || fresh.bytes.memory.failed || !(layout = memory_allocate(sizeof *layout))) {
         LIST_FREE(fresh.bytes);
         return layout;
@@ -75,7 +91,8 @@ struct layout *layouts_add(struct layout fresh, uint32_t counter_count, enum ref
     layout->key = content_hash_add((uint64_t)fresh.identity << 32 | fresh.identity, fresh.bytes.items,
                                    fresh.bytes.count);
     if (!*refusal && (layout->counter_count = counter_count))
-        *refusal = counters_add(layout->number, layout->key, layout->counter_count, &layout->counters);
+        *refusal = counters_add(layout->number, layout->key, layout->counter_count, layout->counts_at_end,
+                                &layout->counters);
     return layout;
 }
 

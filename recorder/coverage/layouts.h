@@ -9,6 +9,9 @@
  * cannot. A plugin that is loaded again gets the layout that it had. NULL if there is no memory. */
 struct layout *layouts_add(struct layout fresh, uint32_t counter_count, enum refusal *refusal);
 
+/* The `counters` that layouts_add would give to a compressed layout now. */
+uint32_t layouts_foresee_counters(struct layout *fresh, uint32_t counter_count);
+
 /* Writes it, once its module's refusal is final. */
 void layouts_publish(struct layout *layout, enum refusal refusal);
 

@@ -184,6 +184,14 @@ static bool locate_project(bool must_exist)
     return !error;
 }
 
+static void locate_cache(void)
+{
+    static char absolute[PATH_MAX];
+    const char *given = image_settings.text[SETTING_CACHE];
+    if (given)
+        image_settings.text[SETTING_CACHE] = directory_make_absolute(given, absolute) ? NULL : absolute;
+}
+
 static bool create_first_image(char *const *environment, char *complaint)
 {
     struct inherited_run inherited;
@@ -196,6 +204,7 @@ static bool create_first_image(char *const *environment, char *complaint)
     }
     if (!locate_project(!inherited.run_id))
         return false;
+    locate_cache();
     clock_choose(image_settings.clock);
     int error = choose_top_directory();
     if (!error && !inherited.run_id)

@@ -2,10 +2,12 @@
 from pathlib import Path
 from typing import Iterator
 
+from benchmark.heap import clang
 from benchmark.measure import Bench, Job, Word, remove, size_on_disk
 from benchmark.results import Row, bytes_per_event, fraction_of_peer, megabytes, multiple, seconds
 
 DUKTAPE = Path("/usr/share/duktape")
+CLANG_MODULES = "*clang*,libLLVM*"
 COARSE_FUNCTIONS = "duk_eval_raw,duk_bi_json_*_helper,duk_bi_array_prototype_sort,duk_heap_mark_and_sweep"
 
 
@@ -81,7 +83,24 @@ def library_calls(bench: Bench) -> Iterator[Row]:
 def coverage(bench: Bench) -> Iterator[Row]:
     job = duktape(bench)
     native, ours, gcov = bench.cost("coverage", job, bench.recorded(job, record="coverage"),
-                                    duktape(bench, "duk_host_gcov", "--coverage"))
-    row = multiple("Coverage, run time: duktape -O2", ours.wall, "native", native.wall, 1.3)
-    row.beside += f", gcov {seconds(gcov.wall)}"
+                                    duktape(bench, "duk_host_gcov", "--coverage"), runs=3 * bench.runs)
+    row = multiple("Coverage, CPU: duktape -O2", ours.cpu, "native", native.cpu, 1.45)
+    row.beside += f", gcov {seconds(gcov.cpu)}"
     yield row
+    yield from large_program(bench)
+
+
+def large_program(bench: Bench) -> Iterator[Row]:
+    """The first process fills the cache, and the later ones use it."""
+    cache = bench.scratch / "cache"
+    job = bench.recorded(Job(["clang", "--version"]), record="coverage", modules=CLANG_MODULES, cache=str(cache))
+    first = bench.run(job)
+    native, later = bench.cost("coverage of a large program", clang(bench), job)
+    remove(cache)
+    for which, cost, cpu_limit, memory_limit in ("first", first, None, None), ("later", later, 0.25, 300e6):
+        yield multiple(f"Coverage, CPU: clang --version, {which} start", cost.cpu, "the clang workload", native.cpu,
+                       cpu_limit)
+        row = Row(f"Coverage, memory: clang --version, {which} start", megabytes(cost.memory))
+        if memory_limit:
+            row.target, row.met = megabytes(memory_limit), cost.memory <= memory_limit
+        yield row

@@ -14,11 +14,15 @@ def storm(bench: Bench, threads: int = 1, allocations: int = 5_000_000) -> Job:
     return Job([program, str(threads), str(allocations // threads)])
 
 
+def clang(bench: Bench) -> Job:
+    return Job(["clang++", "-O1", "-c", bench.sources / "templates.cc", "-o", "/dev/null"])
+
+
 def workloads(bench: Bench) -> dict[str, Job]:
     jobs = {
         "python": Job(["/usr/bin/python3", bench.sources / "objects.py"], {"PYTHONMALLOC": "malloc"}),
         "sqlite": Job(["sqlite3", ":memory:", f".read '{bench.sources / 'orders.sql'}'"]),
-        "clang": Job(["clang++", "-O1", "-c", bench.sources / "templates.cc", "-o", "/dev/null"]),
+        "clang": clang(bench),
         "storm": storm(bench),
     }
     return {name: job for name, job in jobs.items() if not bench.workloads or name in bench.workloads}

@@ -2,7 +2,7 @@
 from pathlib import Path
 from typing import Iterator
 
-from benchmark.code import duktape
+from benchmark.code import CLANG_MODULES, duktape
 from benchmark.measure import Bench, Job
 from benchmark.results import Row, multiple
 from benchmark.server import throughput_row
@@ -32,7 +32,7 @@ def on_duktape(bench: Bench) -> Iterator[Row]:
 def at_start_up(bench: Bench) -> Iterator[Row]:
     job = Job(["clang", "--version"])
     ours, counters = bench.cost("the start of a large program",
-                                *(bench.recorded(job, record=kind, modules="*clang*,libLLVM*")
+                                *(bench.recorded(job, record=kind, modules=CLANG_MODULES)
                                   for kind in ("hits", "coverage")))
     yield multiple("Hits, start-up: clang and LLVM", ours.wall, "counters", counters.wall, None)
 

@@ -1,3 +1,4 @@
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -14,6 +15,14 @@ def workspace():
     path.chmod(0o755)
     yield Workspace(path)
     shutil.rmtree(path, ignore_errors=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache_folder():
+    """So that `libtrace record` neither reads nor fills the user's."""
+    with tempfile.TemporaryDirectory(prefix="libtrace-test-cache-") as path:
+        os.environ["XDG_CACHE_HOME"] = path
+        yield
 
 
 @pytest.fixture

@@ -168,10 +168,12 @@ static void add_preload(struct builder *builder, const char *list, bool with_lib
 
 static bool is_replaced(const char *entry)
 {
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+        if (setting_is_made_absolute(setting) && image_settings.text[setting] &&
+            environment_value_of(entry, setting_variable(setting)))
+            return true;
     return environment_value_of(entry, setting_variable(SETTING_DIR)) ||
            environment_value_of(entry, setting_variable(SETTING_START)) ||
-           (image_settings.text[SETTING_PROJECT] &&
-            environment_value_of(entry, setting_variable(SETTING_PROJECT))) ||
            environment_value_of(entry, RUN_VARIABLE) || environment_value_of(entry, FILTER_VARIABLE);
 }
 
@@ -183,7 +185,7 @@ static void add_settings(struct builder *builder, char *const *given, struct inh
         add_entry(builder, setting_variable(SETTING_START), "stopped");
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
         if (setting != SETTING_DIR && setting != SETTING_START && image_settings.text[setting] &&
-            (setting == SETTING_PROJECT || !environment_find(given, setting_variable(setting))))
+            (setting_is_made_absolute(setting) || !environment_find(given, setting_variable(setting))))
             add_entry(builder, setting_variable(setting), image_settings.text[setting]);
     builder->next_text =
         inherited_run_write(begin_entry(builder, RUN_VARIABLE), inherited, image_top_directory) + 1;

@@ -55,6 +55,7 @@ void program_deinit(struct program *program)
     LIST_FREE(program->blocks);
     LIST_FREE(program->cases);
     LIST_FREE(program->sites);
+    LIST_FREE(program->held_addresses);
     LIST_FREE(program->imports);
     LIST_FREE(program->providers);
     LIST_FREE(program->trampoline_pages);

@@ -168,6 +168,12 @@ struct trampoline_page {
     uint8_t *address;
 };
 
+/* A whole address in the copy, which must be corrected if another process uses that. */
+struct held_address {
+    uint32_t copy;
+    uint32_t import; /* whose entry it is; NOWHERE for an address in the module */
+};
+
 struct program {
     const struct loaded_module *module;
     uint8_t *base;
@@ -181,6 +187,7 @@ struct program {
     uint32_t size; /* up to the end of its last read-only segment */
     bool counts, traces_calls, traces_library_calls;
     bool bounds_waits; /* at each entry and exit, as what is left out may wait in library calls unseen */
+    bool is_for_cache; /* other processes are to use its copy */
     bool has_slot_probes;
     _Atomic uint32_t *slot_words; /* for those: one for each function, after the copy */
     bool may_handle_faults;       /* it imports sigaction */
@@ -192,6 +199,7 @@ struct program {
     uint8_t *marks;
     uint32_t *block_index; /* for each BLOCK_INDEX_GRAIN bytes, the first block in them, from 1 */
     uint32_t counter_count;
+    uint32_t copy_size;                    /* as written */
     LIST(struct function) functions;       /* by offset */
     LIST(struct instruction) instructions; /* by offset */
     LIST(struct reference) references;
@@ -202,6 +210,7 @@ struct program {
     LIST(struct case_edge) cases; /* by `from` */
     LIST(struct site) sites;      /* by offset */
     LIST(struct trampoline_page) trampoline_pages;
+    LIST(struct held_address) held_addresses;
     uintptr_t first_import;      /* its address; 0 until they have been read */
     LIST(struct import) imports; /* one for each word from there on */
     LIST(struct provider) providers;
@@ -215,6 +224,12 @@ void program_deinit(struct program *program);
 bool program_is_sound(struct program *program);
 
 bool program_is_overdue(const struct program *program);
+
+/* A library's counters then have the same offset in all programs that load the same large libraries. */
+static inline bool program_counts_at_end(const struct program *program)
+{
+    return program->is_for_cache && !program->module->is_executable;
+}
 
 /* NOWHERE if the address is not within `size`. */
 static inline uint32_t program_offset(const struct program *program, uintptr_t address)

@@ -72,7 +72,10 @@ static void write_target_hook(struct writer *writer, uint32_t offset, enum probe
     ASSEMBLE(assembler, 0x57); /* push %rdi */
     assembler_stand_at(assembler, offset, 8);
     if (import || kind_is_direct_jump(block->last_kind)) {
-        load_rdi(assembler, known_target(writer, import));
+        uint64_t target = known_target(writer, import);
+        load_rdi(assembler, target);
+        if (import && import->entry && target == import->entry)
+            note_held_address(writer, assembler->next - sizeof target, import);
         assembler_stand_at(assembler, offset, 8);
         ASSEMBLE(assembler, 0x57);
     } else {

@@ -186,7 +186,7 @@ static void write_call(struct writer *writer)
         return;
     }
     struct instruction instruction = program_decode(writer->program, writer->last, writer->block->end);
-    assemble_push_return(assembler, writer->last, code + instruction.size);
+    note_held_address(writer, assemble_push_return(assembler, writer->last, code + instruction.size), NULL);
     if (instruction.kind == KIND_CALL)
         write_jump_out(writer, ALWAYS, block_target(writer->program, writer->block));
     else
@@ -380,6 +380,7 @@ void copy_write(struct program *program, struct assembler *assembler, size_t siz
     FOR_EACH(function, program->functions)
     if (function_is_rewritten(program, function))
         write_function(&writer, function);
+    program->copy_size = assembler_offset(assembler);
     FOR_EACH(jump, writer.forward_jumps)
     {
         int32_t distance =

@@ -151,7 +151,8 @@ void layout_encode(struct layout *layout, struct program *program)
 
 struct layout *layout_prepare(struct program *program, struct loaded_module *module)
 {
-    struct layout fresh = {.module = module, .refusal = program->refusal};
+    struct layout fresh = {
+        .module = module, .refusal = program->refusal, .counts_at_end = program_counts_at_end(program)};
     if (!program->refusal)
         layout_encode(&fresh, program);
     return layouts_add(fresh, program->counter_count, &program->refusal);

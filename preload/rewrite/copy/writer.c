@@ -45,6 +45,14 @@ void write_jump_to_block(struct writer *writer, int condition, const struct bloc
              (uint32_t)(target - writer->program->blocks.items), is_short, arrival);
 }
 
+void note_held_address(const struct writer *writer, const uint8_t *word, const struct import *import)
+{
+    struct program *program = writer->program;
+    if (program->is_for_cache)
+        LIST_ADD(program->held_addresses, (uint32_t)(word - writer->assembler->start),
+                 import ? (uint32_t)(import - program->imports.items) : NOWHERE);
+}
+
 uint32_t counter_offset(const struct writer *writer, uint32_t counter)
 {
     return writer->counters + counter * (uint32_t)sizeof(uint64_t);

@@ -48,6 +48,9 @@ void write_opcode(struct assembler *assembler, int condition, bool is_short);
 void write_jump_to_block(struct writer *writer, int condition, const struct block *target,
                          enum arrival arrival);
 
+/* `word` is in the copy, and holds the import's entry, or with NULL an address in the module. */
+void note_held_address(const struct writer *writer, const uint8_t *word, const struct import *import);
+
 uint32_t counter_offset(const struct writer *writer, uint32_t counter);
 
 #endif

@@ -82,6 +82,17 @@ static bool tell_of_hooks(struct module_copy *copy, const struct program *progra
     return true;
 }
 
+void copies_activate(struct module_copy *copy, const struct program *program, uint8_t *code, size_t size)
+{
+    frames_set_copy_resolver(copies_find_original);
+    copy->size = size;
+    copy->original_size = program->size;
+    copy->outer_entry_size = probe_outer_entry_size(program->counts);
+    copy->first_instruction_size = program->traces_calls ? LONG_JUMP_SIZE : PROBE_COUNT_SIZE;
+    copy->has_warned = false;
+    copy->code = code;
+}
+
 bool copies_adopt(struct module_copy *copy, struct program *program, struct assembler *assembler, size_t size)
 {
     copy->islands.count = copy->trampolines.count = 0;
@@ -101,12 +112,7 @@ bool copies_adopt(struct module_copy *copy, struct program *program, struct asse
     copy->trampoline_pages = program->trampoline_pages;
     memset(&assembler->origins, 0, sizeof assembler->origins);
     memset(&program->trampoline_pages, 0, sizeof program->trampoline_pages);
-    copy->size = size;
-    copy->original_size = program->size;
-    copy->outer_entry_size = probe_outer_entry_size(program->counts);
-    copy->first_instruction_size = program->traces_calls ? LONG_JUMP_SIZE : PROBE_COUNT_SIZE;
-    copy->has_warned = false;
-    copy->code = assembler->start;
+    copies_activate(copy, program, assembler->start, size);
     return true;
 }
 

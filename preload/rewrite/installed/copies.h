@@ -65,6 +65,9 @@ void copies_remove(struct module_copy *copy);
 bool copies_adopt(struct module_copy *copy, struct program *program, struct assembler *assembler,
                   size_t size);
 
+/* Its last step, for a copy whose lists are filled in. */
+void copies_activate(struct module_copy *copy, const struct program *program, uint8_t *code, size_t size);
+
 /* While nothing is recorded, or before the patches are written. */
 void copies_set_dormant(struct module_copy *copy, bool is_dormant);
 

@@ -84,7 +84,7 @@ void assemble_indirect(struct assembler *assembler, enum indirect_operation oper
 
 /* The real call keeps the processor's stack of predicted returns level, so only one return is mispredicted.
  */
-void assemble_push_return(struct assembler *assembler, uint32_t offset, const void *return_address)
+const uint8_t *assemble_push_return(struct assembler *assembler, uint32_t offset, const void *return_address)
 {
     assembler_stand_at(assembler, offset, 0);
     ASSEMBLE(assembler, 0xe8, sizeof return_address, 0, 0, 0); /* call past the address */
@@ -96,4 +96,5 @@ void assemble_push_return(struct assembler *assembler, uint32_t offset, const vo
     ASSEMBLE(assembler, 0xff, 0x35); /* push stored(%rip) */
     assemble_distance(assembler, stored);
     assembler_stand_at(assembler, offset, 8);
+    return stored;
 }

@@ -78,7 +78,7 @@ void assemble_moved(struct assembler *assembler, struct instruction instruction,
 void assemble_indirect(struct assembler *assembler, enum indirect_operation operation,
                        struct instruction instruction, const uint8_t *code, unsigned pushed);
 
-/* What the call at `offset` does before it jumps. */
-void assemble_push_return(struct assembler *assembler, uint32_t offset, const void *return_address);
+/* What the call at `offset` does before it jumps. Returns where the code holds the return address. */
+const uint8_t *assemble_push_return(struct assembler *assembler, uint32_t offset, const void *return_address);
 
 #endif

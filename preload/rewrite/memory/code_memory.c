@@ -9,6 +9,7 @@ enum {
     LOWEST_ADDRESS = 1 << 20, /* below this, a null pointer with an offset must go on faulting */
     HEAP_RESERVE = 1 << 30,
     SEARCH_STEP = 1 << 20,
+    MARGIN = 8 << 20, /* modules are aligned to huge pages, so their distances vary a little */
     REACH = INT32_MAX - (1 << 20)
 };
 
@@ -38,6 +39,17 @@ static bool reaches(const struct loaded_module *module, uintptr_t address, size_
     return address < module->start ? module->end - address < REACH : address + size - module->start < REACH;
 }
 
+/* From the far end, to leave the heap as much as can be. */
+static uint8_t *map_above(const struct loaded_module *module, size_t size)
+{
+    uintptr_t start = os_page_of(module->start);
+    uint8_t *memory = NULL;
+    for (uintptr_t above = REACH & -SEARCH_STEP; above > module->end - start + size && !memory;
+         above -= SEARCH_STEP)
+        memory = code_memory_map_at(start + above - size, size);
+    return memory;
+}
+
 uint8_t *code_memory_map_near(const struct loaded_module *module, size_t size)
 {
     size = round_up(size, os_page_size());
@@ -49,11 +61,25 @@ uint8_t *code_memory_map_near(const struct loaded_module *module, size_t size)
     for (uintptr_t below = size; below < start && reaches(module, start - below, size); below += SEARCH_STEP)
         if ((memory = code_memory_map_at(start - below, size)))
             return memory;
-    /* From the far end, to leave the heap as much as can be. */
-    for (uintptr_t above = REACH & -SEARCH_STEP; above > module->end - start + size; above -= SEARCH_STEP)
-        if ((memory = code_memory_map_at(start + above - size, size)))
-            return memory;
-    return NULL;
+    return map_above(module, size);
+}
+
+/* The system fills the address space downwards from the modules, so the far end is the last to be taken. */
+uint8_t *code_memory_map_apart(const struct loaded_module *module, size_t size)
+{
+    size = round_up(size, os_page_size());
+    size_t wide_size = MARGIN + size + MARGIN;
+    uintptr_t start = os_page_of(module->start);
+    uint8_t *memory = NULL;
+    for (uintptr_t below = REACH & -SEARCH_STEP; below >= wide_size && !memory; below -= SEARCH_STEP)
+        if (below < start && reaches(module, start - below, wide_size))
+            memory = code_memory_map_at(start - below, wide_size);
+    if (!memory && !(memory = map_above(module, wide_size)))
+        return code_memory_map_near(module, size);
+    os_unmap(memory, MARGIN);
+    os_unmap(memory + MARGIN + size, MARGIN);
+    range_table_add(&os_own_ranges, memory + MARGIN, size);
+    return memory + MARGIN;
 }
 
 bool code_memory_seal(void *address, size_t size)

@@ -11,6 +11,9 @@ uint8_t *code_memory_map_at(uintptr_t address, size_t size);
 /* Writable pages from which a 32-bit distance reaches the module, or NULL. */
 uint8_t *code_memory_map_near(const struct loaded_module *module, size_t size);
 
+/* The same, if possible at a distance that is likely to be free in other processes too. */
+uint8_t *code_memory_map_apart(const struct loaded_module *module, size_t size);
+
 /* Makes them executable and no longer writable. */
 bool code_memory_seal(void *address, size_t size);
 
