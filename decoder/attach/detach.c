@@ -17,10 +17,12 @@ enum { DRAIN_PAUSE_US = 200, ENDING_US = 500000 };
 
 static void reset_thread_words(const struct tracee *tracee, const struct attach_mailbox *mailbox)
 {
-    /* A thread that the C library did not make has no control block that points to itself. */
-    uint64_t thread = registers_thread_pointer(&tracee->registers), self = 0;
-    proc_read(tracee->tid, thread, &self, sizeof self);
-    for (size_t i = 0; thread && self == thread && i < ATTACH_THREAD_WORDS; i++)
+    /* A thread that the C library did not make has no such control block. */
+    uint64_t thread = registers_thread_pointer(&tracee->registers), head[CONTROL_BLOCK_HEAD_WORDS];
+    if (!proc_read(tracee->tid, thread, head, sizeof head) ||
+        !registers_is_control_block(tracee->tid, thread, head))
+        return;
+    for (size_t i = 0; i < ATTACH_THREAD_WORDS; i++)
         proc_write(tracee->tid, thread + (uint64_t)mailbox->thread_words[i].offset,
                    &mailbox->thread_words[i].value, sizeof(uint64_t));
 }

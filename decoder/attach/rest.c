@@ -57,13 +57,8 @@ static bool is_waiting(const struct target *target, const struct thread_register
 /* Calls that a busy server makes all the time, and that the allocator and the loader never make. */
 static bool is_serving(const struct thread_registers *registers)
 {
-    static const long calls[] = {SYS_ppoll,   SYS_pselect6, SYS_epoll_pwait, SYS_recvfrom,
-                                 SYS_recvmsg, SYS_sendto,   SYS_sendmsg,     SYS_accept4,
-                                 SYS_readv,   SYS_pwrite64, SYS_write,       SYS_writev,
-#ifdef SYS_poll
-                                 SYS_poll,    SYS_select,   SYS_epoll_wait
-#endif
-    };
+    static const long calls[] = {POLLING_SYSCALLS, SYS_recvfrom, SYS_recvmsg,  SYS_sendto, SYS_sendmsg,
+                                 SYS_accept4,      SYS_readv,    SYS_pwrite64, SYS_write,  SYS_writev};
     for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
         if (registers_syscall_number(registers) == calls[i])
             return true;

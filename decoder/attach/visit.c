@@ -194,7 +194,7 @@ void visit_end(struct visit *visit)
                        &result, NULL);
     if (visit->tracee.state == TRACEE_STOPPED)
         borrow_end(&visit->thread);
-    g_clear_pointer(&visit->thread.overwritten, g_byte_array_unref);
+    borrow_abandon(&visit->thread);
     tracee_release(&visit->tracee);
     target_note_pause(visit->target, visit->began);
 }

@@ -31,7 +31,7 @@ static uint64_t push_restorer(struct borrowed_call *call, struct kept_variable *
         return 0;
     uint64_t copy = call_push(call, &variable->value, sizeof variable->value), address = call->stack_top;
     struct thread_registers registers = call->thread->tracee->registers;
-    registers_prepare_call(&registers, call->bcopy, next,
+    registers_prepare_call(&registers, &call->thread->code, call->bcopy, next,
                            (const uint64_t[]){copy, variable->address, variable->size});
     g_autoptr(GBytes) frame =
         registers_signal_frame(&registers, NULL, blocked_signals, call->thread->code.sigreturn, &address);
@@ -46,12 +46,13 @@ bool call_begin(struct borrowed_call *call, uint64_t function, uint64_t first, u
     call->return_frame = call->thread->frame;
     for (size_t i = 0; i < CALL_KEPT_COUNT && call->return_frame; i++)
         call->return_frame = push_restorer(call, &call->kept[i], call->return_frame);
-    /* A frame is aligned as the stack is before a call, so one more return address goes below it. */
+    /* A frame is aligned as the stack is before a call, so a return address on the stack goes below it. */
     uint64_t plain_return = registers_plain_return(call->thread->code.syscall_and_return), zero = 0;
-    uint64_t stack_pointer = call->return_frame - sizeof plain_return;
+    uint64_t stack_pointer = call->return_frame - RETURN_ADDRESS_SIZE;
     call->registers = call->thread->tracee->registers;
-    registers_prepare_call(&call->registers, function, stack_pointer, (const uint64_t[]){first, second, 0});
-    if (!call->return_frame || !proc_write(tid, stack_pointer, &plain_return, sizeof plain_return) ||
+    registers_prepare_call(&call->registers, &call->thread->code, function, stack_pointer,
+                           (const uint64_t[]){first, second, 0});
+    if (!call->return_frame || !proc_write(tid, stack_pointer, &plain_return, RETURN_ADDRESS_SIZE) ||
         !(call->vectors = registers_get_vectors(tid)) || !registers_set(tid, &call->registers))
         return false;
     ptrace(PTRACE_SETSIGMASK, tid, sizeof blocked_signals, &blocked_signals);
@@ -74,7 +75,7 @@ static int signal_of(int status)
 static bool is_returning(const struct borrowed_call *call)
 {
     return registers_syscall_number(&call->registers) == SYS_rt_sigreturn &&
-           registers_stack_pointer(&call->registers) == call->return_frame + sizeof(uint64_t);
+           registers_stack_pointer(&call->registers) == call->return_frame + RETURN_ADDRESS_SIZE;
 }
 
 /* A real sigreturn would make the kernel forget how long an interrupted sleep has left. A seccomp filter
@@ -88,8 +89,9 @@ static void skip_sigreturn(struct borrowed_call *call)
         call->kept[i].value = left;
         call->kept[i].size = 0;
     }
-    registers_prepare_call(&call->registers, registers_plain_return(call->thread->code.syscall_and_return),
-                           call->thread->frame, (const uint64_t[]){0, 0, 0});
+    registers_prepare_call(&call->registers, &call->thread->code,
+                           registers_plain_return(call->thread->code.syscall_and_return), call->thread->frame,
+                           (const uint64_t[]){0, 0, 0});
     registers_replace_syscall(&call->registers, &(struct syscall_request){.number = SYS_getpid});
     registers_set(tid_of(call), &call->registers);
 }

@@ -20,15 +20,18 @@ static uint64_t find_in(const void *text, size_t size, uint64_t address, struct 
 bool borrowed_code_find(pid_t tid, struct borrowed_code *code, struct error *error)
 {
     g_autoptr(GArray) mappings = proc_mappings(tid);
+    *code = (struct borrowed_code){0};
     for (unsigned i = 0; i < mappings->len; i++) {
         const struct maps_line *mapping = &g_array_index(mappings, struct maps_line, i);
-        if (!mapping->is_executable ||
-            !(strstr(mapping->path, "/libc.so") || strstr(mapping->path, "/libc-")))
+        bool is_c_library = strstr(mapping->path, "/libc.so") || strstr(mapping->path, "/libc-");
+        if (!mapping->is_executable || !(is_c_library || strcmp(mapping->path, "[vdso]") == 0))
             continue;
         g_autofree void *text = g_malloc(mapping->end - mapping->start);
         size_t size = proc_read_some(tid, mapping->start, text, mapping->end - mapping->start);
-        code->syscall_and_return = find_in(text, size, mapping->start, syscall_and_return_code);
-        code->sigreturn = find_in(text, size, mapping->start, sigreturn_code);
+        if (is_c_library && !code->syscall_and_return)
+            code->syscall_and_return = find_in(text, size, mapping->start, syscall_and_return_code);
+        if (!code->sigreturn)
+            code->sigreturn = find_in(text, size, mapping->start, sigreturn_code);
         if (code->syscall_and_return && code->sigreturn)
             return true;
     }
@@ -93,7 +96,7 @@ static bool write_stack(struct borrowed_thread *thread, uint64_t address, const 
 static void restore_stack(struct borrowed_thread *thread)
 {
     proc_write(thread->tracee->tid, thread->stack_low, thread->overwritten->data, thread->overwritten->len);
-    g_clear_pointer(&thread->overwritten, g_byte_array_unref);
+    borrow_abandon(thread);
 }
 
 bool borrow_begin(struct borrowed_thread *thread, struct tracee *tracee, const struct borrowed_code *code,
@@ -104,11 +107,15 @@ bool borrow_begin(struct borrowed_thread *thread, struct tracee *tracee, const s
     g_autoptr(GBytes) vectors = registers_get_vectors(tracee->tid);
     if (!vectors || ptrace(PTRACE_GETSIGMASK, tracee->tid, sizeof thread->signal_mask, &thread->signal_mask))
         return error_set(error, "process %d has ended", tracee->pid);
+    if (!registers_fit_signal_frame(tracee->tid, vectors))
+        return error_set(error, "thread %d of process %d uses a shadow stack or the matrix unit", tracee->tid,
+                         tracee->pid);
     abort_restartable_sequence(tracee);
     struct thread_registers way_back = tracee->registers;
     registers_recall_restarted_syscall(tracee->tid, &way_back);
     g_autoptr(GBytes) frame =
         registers_signal_frame(&way_back, vectors, thread->signal_mask, code->sigreturn, &thread->frame);
+    thread->vectors = g_bytes_ref(vectors);
     thread->overwritten = g_byte_array_new();
     if (write_stack(thread, thread->frame, g_bytes_get_data(frame, NULL), g_bytes_get_size(frame)))
         return true;
@@ -149,7 +156,7 @@ bool borrow_syscall(struct borrowed_thread *thread, const struct syscall_request
     struct tracee *tracee = thread->tracee;
     struct thread_registers registers = tracee->registers;
     uint64_t all_signals = UINT64_MAX;
-    registers_prepare_syscall(&registers, thread->code.syscall_and_return, thread->frame, request);
+    registers_prepare_syscall(&registers, &thread->code, thread->frame, request);
     if (child) {
         child->state = TRACEE_GONE;
         ptrace(PTRACE_SETOPTIONS, tracee->tid, NULL, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE);
@@ -169,16 +176,20 @@ bool borrow_syscall(struct borrowed_thread *thread, const struct syscall_request
 void borrow_end(struct borrowed_thread *thread)
 {
     struct tracee *tracee = thread->tracee;
-    if (tracee->state == TRACEE_STOPPED) {
+    /* Only in the kind of stop that the thread was in does the kernel take every register, and restart a
+     * system call on its way out. */
+    if (tracee->state == TRACEE_STOPPED && tracee_stop_again(tracee)) {
+        if (!SYSCALL_KEEPS_VECTORS)
+            registers_set_vectors(tracee->tid, thread->vectors);
         ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof thread->signal_mask, &thread->signal_mask);
+        registers_prepare_return(&tracee->registers);
         registers_set(tracee->tid, &tracee->registers);
     }
     restore_stack(thread);
-    if (tracee->state != TRACEE_STOPPED)
-        return;
-    /* The kernel restarts a system call only on its way out of the kind of stop that the thread was in. */
-    tracee->state = TRACEE_RUNNING;
-    tracee_interrupt(tracee);
-    ptrace(PTRACE_CONT, tracee->tid, NULL, NULL);
-    tracee_await_stop(tracee, INT64_MAX);
+}
+
+void borrow_abandon(struct borrowed_thread *thread)
+{
+    g_clear_pointer(&thread->overwritten, g_byte_array_unref);
+    g_clear_pointer(&thread->vectors, g_bytes_unref);
 }

@@ -8,22 +8,18 @@
 
 #include "decoder/ptrace/tracee.h"
 
-/* Where a process has syscall_and_return_code and sigreturn_code. */
-struct borrowed_code {
-    uint64_t syscall_and_return, sigreturn;
-};
-
 struct borrowed_thread {
     struct tracee *tracee;
     struct borrowed_code code;
     uint64_t signal_mask;
+    GBytes *vectors;
     uint64_t frame;          /* the stack pointer of each call */
     uint64_t stack_low;      /* the lowest byte that we have written */
     int64_t deadline;        /* if not 0, a call that still waits then is interrupted */
     GByteArray *overwritten; /* what stood there and above */
 };
 
-/* Looks in the C library. The process need not be stopped. */
+/* Looks in the C library and the vDSO. The process need not be stopped. */
 bool borrowed_code_find(pid_t tid, struct borrowed_code *code, struct error *error);
 
 /* Whether the thread has a seccomp filter, which may answer a call of ours by killing the process. Filters
@@ -44,6 +40,9 @@ bool borrow_syscall(struct borrowed_thread *thread, const struct syscall_request
 
 /* Leaves the tracee stopped as it was, unless it has ended. */
 void borrow_end(struct borrowed_thread *thread);
+
+/* In place of that for a thread that is running, and goes back through its frame. Does no harm after it. */
+void borrow_abandon(struct borrowed_thread *thread);
 
 /* Whether it can be borrowed while the others run: a coroutine's small stack may lie beside another's. */
 bool borrow_has_own_stack(const GArray *mappings, const struct thread_registers *registers);

@@ -27,6 +27,18 @@ long proc_status_number(pid_t pid, const char *field, long otherwise)
     return value ? strtol(value, NULL, 10) : otherwise;
 }
 
+static uint64_t signal_set(const char *status, const char *field)
+{
+    const char *value = find_field(status, field);
+    return value ? strtoull(value, NULL, 16) : 0;
+}
+
+uint64_t proc_signals_for_handlers(pid_t tid)
+{
+    g_autofree char *status = read_file(tid, "status");
+    return (signal_set(status, "SigPnd") | signal_set(status, "ShdPnd")) & signal_set(status, "SigCgt");
+}
+
 pid_t proc_innermost_pid(pid_t pid)
 {
     g_autofree char *status = read_file(pid, "status");

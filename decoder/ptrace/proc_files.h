@@ -14,6 +14,9 @@
 /* The first number after "<field>:" in the status file, or `otherwise`. */
 long proc_status_number(pid_t pid, const char *field, long otherwise);
 
+/* The signals that are pending for the thread or its process and have a handler; bit 0 is signal 1. */
+uint64_t proc_signals_for_handlers(pid_t tid);
+
 /* The id that the process has in its own PID namespace, or 0. */
 pid_t proc_innermost_pid(pid_t pid);
 

@@ -31,7 +31,7 @@ static bool borrow_any(struct borrowed_thread *thread, struct stopped_process *p
 static uint64_t push_exit_frame(struct borrowed_thread *thread)
 {
     struct thread_registers registers = thread->tracee->registers;
-    registers_prepare_syscall(&registers, thread->code.syscall_and_return, thread->frame,
+    registers_prepare_syscall(&registers, &thread->code, thread->frame,
                               &(struct syscall_request){.number = SYS_exit});
     uint64_t address = thread->stack_low;
     g_autoptr(GBytes) frame =

@@ -4,7 +4,6 @@
 
 #include "decoder/ptrace/memory_search.h"
 #include "recorder/base/word_search.h"
-#include "traced_thread.h"
 
 enum {
     STACK_WORDS = (256 << 10) / sizeof(uint64_t), /* that a handler may have taken */
@@ -50,13 +49,13 @@ bool signal_frames_of_process(pid_t tid, GArray *frames)
     return search_memory(tid, frames, WORD_SEARCH_QUOTA);
 }
 
-/* Also of a thread that has ended. A control block starts with its own address. */
+/* Also of a thread that has ended. */
 static bool is_stack_of_thread(pid_t tid, const struct maps_line *mapping)
 {
     uint64_t words[CONTROL_BLOCK_WORDS] = {0}, start = mapping->end - sizeof words;
     proc_read(tid, start, words, sizeof words);
-    for (size_t i = 0; i + TRACED_SELF_WORD < CONTROL_BLOCK_WORDS; i++)
-        if (words[i] == start + i * sizeof *words && words[i + TRACED_SELF_WORD] == words[i])
+    for (size_t i = 0; i + CONTROL_BLOCK_HEAD_WORDS <= CONTROL_BLOCK_WORDS; i++)
+        if (registers_is_control_block(tid, start + i * sizeof *words, words + i))
             return true;
     return strcmp(mapping->path, "[stack]") == 0;
 }

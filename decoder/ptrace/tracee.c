@@ -8,7 +8,6 @@
 
 #include "decoder/ptrace/proc_files.h"
 #include "decoder/ptrace/refusal.h"
-#include "traced_thread.h"
 
 enum {
     EAGER_POLLS = 20, /* most stops come within microseconds */
@@ -20,8 +19,10 @@ enum {
 bool tracee_seize(struct tracee *tracee, pid_t pid, pid_t tid, struct error *error)
 {
     *tracee = (struct tracee){.pid = pid, .tid = tid, .state = TRACEE_RUNNING};
-    if (ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD) == 0)
+    if (ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD) == 0) {
+        tracee->sleep = registers_note_sleep(tid);
         return true;
+    }
     int number = errno;
     tracee->state = TRACEE_GONE;
     if (proc_has_ended(tid))
@@ -80,8 +81,7 @@ void tracee_take_stop(struct tracee *tracee, int status)
     if (event == PTRACE_EVENT_STOP && registers_get(tracee->tid, &tracee->registers)) {
         tracee->state = TRACEE_STOPPED;
         tracee->is_job_stopped = WSTOPSIG(status) != SIGTRAP;
-        if (!tracee->is_job_stopped && traced_undo_interruption(&tracee->registers.general))
-            registers_set(tracee->tid, &tracee->registers);
+        registers_interpret_stop(tracee->tid, &tracee->registers, tracee->sleep, !tracee->is_job_stopped);
         return;
     }
     /* Any stop cancels our request, so it is made again before the signal is passed on. */
@@ -97,11 +97,43 @@ bool tracee_await_stop(struct tracee *tracee, int64_t deadline)
     return tracee->state == TRACEE_STOPPED;
 }
 
+bool tracee_stop_again(struct tracee *tracee)
+{
+    int status;
+    tracee->state = TRACEE_RUNNING;
+    tracee_interrupt(tracee);
+    ptrace(PTRACE_CONT, tracee->tid, NULL, NULL);
+    if (!tracee_await_status(tracee, INT64_MAX, &status))
+        return false;
+    tracee->state = TRACEE_STOPPED;
+    tracee->is_job_stopped = WSTOPSIG(status) != SIGTRAP;
+    return true;
+}
+
+/* A signal that has come during the stop must find the thread inside its call, or the call would sleep on. */
+static void enter_call_before_handlers(struct tracee *tracee)
+{
+    uint64_t mask, all_signals = UINT64_MAX;
+    int status;
+    if (ptrace(PTRACE_GETSIGMASK, tracee->tid, sizeof mask, &mask) != 0 ||
+        !(proc_signals_for_handlers(tracee->tid) & ~mask))
+        return;
+    ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof all_signals, &all_signals);
+    tracee->state = TRACEE_RUNNING;
+    ptrace(PTRACE_SYSCALL, tracee->tid, NULL, NULL);
+    /* Only SIGSTOP can come between. */
+    while (tracee_await_status(tracee, INT64_MAX, &status) && status >> 8 == SIGSTOP)
+        ptrace(PTRACE_SYSCALL, tracee->tid, NULL, (long)SIGSTOP);
+    ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof mask, &mask);
+}
+
 void tracee_release(struct tracee *tracee)
 {
     tracee_interrupt(tracee);
     if (!tracee_await_stop(tracee, g_get_monotonic_time() + TRACEE_PATIENCE_US))
         return;
+    if (!tracee->is_job_stopped && registers_restart_ignores_handlers(&tracee->registers))
+        enter_call_before_handlers(tracee);
     /* This fails for one that was killed meanwhile, whose parent hears of it only once we have. */
     if (ptrace(PTRACE_DETACH, tracee->tid, NULL, NULL) != 0)
         waitpid(tracee->tid, NULL, __WALL | WNOHANG);

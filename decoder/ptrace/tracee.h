@@ -9,7 +9,7 @@
 #include <signal.h>
 
 #include "decoder/base/error.h"
-#include "thread_registers.h"
+#include "decoder/ptrace/registers.h"
 
 enum tracee_state { TRACEE_RUNNING, TRACEE_STOPPED, TRACEE_GONE /* ended, or let go */ };
 
@@ -20,6 +20,7 @@ struct tracee {
     enum tracee_state state;
     bool is_job_stopped;               /* by SIGSTOP or the like; it stays so when it is let go */
     struct thread_registers registers; /* while it is stopped: those that it will go on with */
+    struct sleep_note sleep;
 };
 
 /* For a process with SIGCHLD blocked, in which one thread waits at a time. It then sleeps until a tracee
@@ -40,6 +41,10 @@ bool tracee_await_status(struct tracee *tracee, int64_t deadline, int *status);
 
 /* Acts on such a status: the tracee is stopped, or it is on its way to a stop. */
 void tracee_take_stop(struct tracee *tracee, int status);
+
+/* Takes a tracee from the end of a system call to the kind of stop that an interrupt gives. Its `registers`
+ * stay as they are. False if it has ended. */
+bool tracee_stop_again(struct tracee *tracee);
 
 /* Stops it first if need be. Safe in every state. */
 void tracee_release(struct tracee *tracee);

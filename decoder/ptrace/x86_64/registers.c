@@ -1,5 +1,3 @@
-#include "decoder/ptrace/x86_64/thread_registers.h"
-
 #include <cpuid.h>
 #include <elf.h>
 #include <errno.h>
@@ -11,15 +9,14 @@
 #include <ucontext.h>
 
 #include "decoder/ptrace/proc_files.h"
+#include "decoder/ptrace/registers.h"
+#include "traced_thread.h"
 
 enum {
     SYSCALL_SIZE = 2,
     LOAD_OF_EAX = 0xb8,
     LOAD_OF_EAX_SIZE = 5,
     FLAGS_THAT_CALLS_CLEAR = 1 << 8 | 1 << 10 | 1 << 18, /* trap, direction and alignment check */
-    /* The kernel's own error numbers that mean "start again", from ERESTARTSYS to ERESTART_RESTARTBLOCK. */
-    FIRST_RESTART_ERROR = 512,
-    LAST_RESTART_ERROR = 516,
 
     XSAVE_LEAF = 0xd,
     XSAVE_ALIGNMENT = 64,
@@ -41,6 +38,38 @@ bool registers_get(pid_t tid, struct thread_registers *registers)
 bool registers_set(pid_t tid, const struct thread_registers *registers)
 {
     return ptrace(PTRACE_SETREGS, tid, NULL, &registers->general) == 0;
+}
+
+struct sleep_note registers_note_sleep(pid_t tid)
+{
+    (void)tid;
+    return (struct sleep_note){0};
+}
+
+void registers_interpret_stop(pid_t tid, struct thread_registers *registers, struct sleep_note note,
+                              bool may_restart)
+{
+    (void)note;
+    if (may_restart && traced_undo_interruption(&registers->general))
+        registers_set(tid, registers);
+}
+
+/* The kernel decides on a restart from the registers alone, after the stop. */
+void registers_prepare_return(struct thread_registers *registers)
+{
+    (void)registers;
+}
+
+bool registers_restart_ignores_handlers(const struct thread_registers *registers)
+{
+    (void)registers;
+    return false;
+}
+
+bool registers_fit_signal_frame(pid_t tid, GBytes *vectors)
+{
+    (void)tid, (void)vectors;
+    return true;
 }
 
 GBytes *registers_get_vectors(pid_t tid)
@@ -98,12 +127,12 @@ static void set_arguments(struct user_regs_struct *general, const struct syscall
     general->r9 = request->arguments[5];
 }
 
-void registers_prepare_syscall(struct thread_registers *registers, uint64_t pc, uint64_t stack_pointer,
-                               const struct syscall_request *request)
+void registers_prepare_syscall(struct thread_registers *registers, const struct borrowed_code *code,
+                               uint64_t frame, const struct syscall_request *request)
 {
     struct user_regs_struct *general = &registers->general;
-    general->rip = pc;
-    general->rsp = stack_pointer;
+    general->rip = code->syscall_and_return;
+    general->rsp = frame;
     general->orig_rax = UINT64_MAX; /* or the kernel would restart the call that was interrupted */
     general->rax = (uint64_t)request->number;
     set_arguments(general, request);
@@ -115,11 +144,12 @@ void registers_replace_syscall(struct thread_registers *registers, const struct 
     set_arguments(&registers->general, request);
 }
 
-void registers_prepare_call(struct thread_registers *registers, uint64_t function, uint64_t stack_pointer,
-                            const uint64_t arguments[3])
+void registers_prepare_call(struct thread_registers *registers, const struct borrowed_code *code,
+                            uint64_t function, uint64_t frame, const uint64_t arguments[3])
 {
     struct syscall_request same_registers = {0, {arguments[0], arguments[1], arguments[2]}};
-    registers_prepare_syscall(registers, function, stack_pointer, &same_registers);
+    registers_prepare_syscall(registers, code, frame, &same_registers);
+    registers->general.rip = function;
     registers->general.eflags &= ~(uint64_t)FLAGS_THAT_CALLS_CLEAR;
 }
 
@@ -152,6 +182,12 @@ bool registers_set_vectors(pid_t tid, GBytes *vectors)
 int64_t registers_thread_variable_offset(uint64_t block_offset, uint64_t symbol_value)
 {
     return (int64_t)(symbol_value - block_offset);
+}
+
+bool registers_is_control_block(pid_t tid, uint64_t address, const uint64_t words[CONTROL_BLOCK_HEAD_WORDS])
+{
+    (void)tid;
+    return words[0] == address && words[2] == address;
 }
 
 void registers_recall_restarted_syscall(pid_t tid, struct thread_registers *registers)
