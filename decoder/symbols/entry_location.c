@@ -91,6 +91,14 @@ static enum entry_knowledge read_constant(Dwarf_Attribute *attribute, uint64_t s
     return storage->count ? ENTRY_FIXED : ENTRY_NOTHING;
 }
 
+/* LLVM 19 leaves out the padding of a long double. */
+static bool is_one_place(const Dwarf_Op *operations, size_t count, uint64_t size)
+{
+    enum { EXTENDED_FLOAT_BYTES = 10, WITH_PADDING = 16 };
+    return count == 1 || (count == 2 && operations[1].atom == DW_OP_piece &&
+                          operations[1].number == EXTENDED_FLOAT_BYTES && size == WITH_PADDING);
+}
+
 enum entry_knowledge entry_location_read(const struct function_entry *entry, Dwarf_Die *parameter,
                                          uint64_t size, struct value_storage *storage)
 {
@@ -114,7 +122,9 @@ enum entry_knowledge entry_location_read(const struct function_entry *entry, Dwa
         if (read_pieces(entry, &attribute, operations, count, is_listed, size, storage))
             return is_listed ? ENTRY_LISTED : ENTRY_FIXED;
         *storage = (struct value_storage){0};
-        return !is_listed && count == 1 && operations->atom != DW_OP_addr ? ENTRY_IN_FRAME : ENTRY_NOTHING;
+        return !is_listed && is_one_place(operations, count, size) && operations->atom != DW_OP_addr
+                   ? ENTRY_IN_FRAME
+                   : ENTRY_NOTHING;
     }
     return ENTRY_NOTHING;
 }
