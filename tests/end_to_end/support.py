@@ -9,6 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests" / "programs"
 WORKLOADS = ROOT / "tests" / "workloads"
+ASSEMBLY = ROOT / "tests" / "acceptance" / os.uname().machine
 FIXTURES = ROOT / "tests" / "fixtures"
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build")).resolve()
 LIBRARY = BUILD / "libtrace.so"
@@ -83,7 +84,7 @@ class Workspace:
         output = self.path / (name or source.stem + (".so" if "-shared" in flags else ""))
         compiler = compiler or {".c": "gcc", ".cc": "g++", ".rs": "rustc"}[source.suffix]
         common = [] if source.suffix == ".rs" else ["-O0", "-D_GNU_SOURCE", "-pthread", f"-I{PROGRAMS}",
-                                                    f"-I{ROOT}/preload/include"]
+                                                    f"-I{ROOT}/preload/include", "-iquote", ASSEMBLY]
         run([compiler, "-g", *common, source, "-o", output, *flags], cwd=self.path)
         return output
 

@@ -1,11 +1,11 @@
-/* Arguments and results in every kind of register (SSE, AVX, x87, pairs, varargs) and on
+/* Arguments and results in every kind of register (vectors, x87, pairs, varargs) and on
    the stack must survive whatever runs at a function's entry and exit. */
 /* expect exit=0 */
 #include <complex.h>
-#include <immintrin.h>
 #include <stdarg.h>
 
 #include "case.h"
+#include "wide_vectors.h"
 
 struct point {
     double x, y;
@@ -70,18 +70,18 @@ static KEEP double dot(int pairs, ...) /* expect function=dot calls=10 */
     return total;
 }
 
-/* The AVX functions carry no expectations: they run only where the processor allows. */
-static KEEP __attribute__((target("avx"))) __m256 subtract(__m256 a, __m256 b)
+/* These functions carry no expectations: they run only where the processor allows. */
+static KEEP WIDE wide_vector subtract(wide_vector a, wide_vector b)
 {
     EFFECT();
     return a - b;
 }
 
-static KEEP __attribute__((target("avx"))) void check_avx(float x)
+static KEEP WIDE void check_wide(float x)
 {
-    __m256 a = {2, 4, 6, 8, 10, 12, 14, 16}, b = {1, 2, 3, 4, 5, 6, 7, 8};
-    __m256 difference = subtract(a + x, b - x);
-    for (int i = 0; i < 8; i++)
+    wide_vector b = {WIDE_COUNTING}, a = b + b;
+    wide_vector difference = subtract(a + x, b - x);
+    for (int i = 0; i < WIDE_LANES; i++)
         CHECK(difference[i] == i + 1 + 2 * x);
 }
 
@@ -101,8 +101,8 @@ int main(void)
         struct block b = scale((struct block){{1, 2, 3, 4, x}}, x);
         CHECK(b.values[0] == x && b.values[4] == x * x);
         CHECK(dot(6, 1L, x, 2L, 1.5, 3L, 2.5, 4L, 3.5, 5L, 4.5, 6L, 5.5) == x + 80);
-        if (__builtin_cpu_supports("avx"))
-            check_avx(x);
+        if (has_wide_vectors())
+            check_wide(x);
     }
     puts("all values intact");
     return 0;

@@ -1,13 +1,7 @@
 /* Coroutines switched by a routine in assembly, on small adjacent stacks that are used again. */
 /* expect exit=0 */
 #include "case.h"
-
-void transfer(void **from, void *to);
-__asm__(".text\n.globl transfer\n.type transfer,@function\ntransfer:\n.cfi_startproc\n"
-        "push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
-        "mov %rsp,(%rdi); mov %rsi,%rsp\n"
-        "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret\n.cfi_endproc\n.size "
-        "transfer,.-transfer");
+#include "transfer.h"
 
 static void *home, *tasks[3];
 static _Alignas(16) void *stacks[3][2048];
@@ -38,8 +32,8 @@ int main(void) /* expect function=main calls=1 */
 {
     for (int life = 0; life < 2; life++) {
         for (int i = 0; i < 3; i++) {
+            tasks[i] = &stacks[i][2048 - TRANSFER_WORDS];
             stacks[i][2046] = (void *)task;
-            tasks[i] = &stacks[i][2040];
         }
         for (int round = 0; round < 15; round++)
             resume(round % 3);

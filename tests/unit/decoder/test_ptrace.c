@@ -68,7 +68,7 @@ static unsigned count_waiters(pid_t pid)
     unsigned count = 0;
     assert_true(process_stop(&process, pid, &error));
     for (unsigned i = 0; i < process.threads->len; i++)
-        count += registers_syscall_result(&process_thread(&process, i)->registers) == -514;
+        count += registers_syscall_result(&process_thread(&process, i)->registers) == -RESTART_UNLESS_HANDLED;
     process_release(&process);
     return count;
 }
@@ -88,12 +88,17 @@ static struct target start_target(void)
     return (struct target){pid, ends[1]};
 }
 
-static void assert_noticed_nothing(struct target target)
+static void assert_exits_well(pid_t pid)
 {
     int status;
-    close(target.input);
-    assert_int_equal(waitpid(target.pid, &status, 0), target.pid);
+    assert_int_equal(waitpid(pid, &status, 0), pid);
     assert_int_equal(status, 0);
+}
+
+static void assert_noticed_nothing(struct target target)
+{
+    close(target.input);
+    assert_exits_well(target.pid);
 }
 
 static void test_a_copy_keeps_its_moment_and_leaves_no_trace(void **state)
@@ -164,6 +169,93 @@ static void test_a_process_that_was_stopped_stays_stopped(void **state)
     assert_int_equal(status, 0);
 }
 
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+static int wait_for_signal(void)
+{
+    return pause();
+}
+
+static int wait_for_event(void)
+{
+    return epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, -1);
+}
+
+static int wait_for_byte(void)
+{
+    int ends[2];
+    return pipe(ends) ? 0 : (int)read(ends[0], ends, 1);
+}
+
+static int wait_an_hour(void)
+{
+    return nanosleep(&(struct timespec){3600, 0}, NULL);
+}
+
+/* It exits with 0 if SIGUSR1 ends its wait. */
+static pid_t start_sleeper(int (*wait)(void))
+{
+    pid_t pid = fork();
+    if (pid == 0) {
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+        _exit(wait() == -1 && errno == EINTR ? 0 : 1);
+    }
+    while (proc_state(pid) != 'S')
+        g_usleep(1000);
+    return pid;
+}
+
+static void borrow_briefly(struct stopped_process *process)
+{
+    struct borrowed_code code;
+    struct borrowed_thread thread;
+    struct error error;
+    long result;
+    assert_true(borrowed_code_find(process->pid, &code, &error));
+    assert_true(borrow_begin(&thread, process_thread(process, 0), &code, &error));
+    assert_true(borrow_syscall(&thread, &(struct syscall_request){.number = SYS_getpid}, &result, NULL));
+    borrow_end(&thread);
+}
+
+static void test_a_signal_that_comes_during_a_stop_ends_the_wait(void **state)
+{
+    (void)state;
+    int (*const waits[])(void) = {wait_for_signal, wait_for_event, wait_for_byte, wait_an_hour};
+    for (size_t i = 0; i < 2 * G_N_ELEMENTS(waits); i++) {
+        pid_t pid = start_sleeper(waits[i / 2]);
+        struct stopped_process process;
+        struct error error;
+        assert_true(process_stop(&process, pid, &error));
+        kill(pid, SIGUSR1);
+        if (i % 2)
+            borrow_briefly(&process);
+        process_release(&process);
+        assert_exits_well(pid);
+    }
+}
+
+/* Only restart_syscall knows how much of it is left. */
+static void test_a_borrowed_sleep_goes_on_and_does_not_start_over(void **state)
+{
+    (void)state;
+    pid_t pid = start_sleeper(wait_an_hour);
+    struct stopped_process process;
+    struct error error;
+    assert_true(process_stop(&process, pid, &error));
+    borrow_briefly(&process);
+    process_release(&process);
+    while (proc_state(pid) != 'S')
+        g_usleep(1000);
+    g_autofree char *path = g_strdup_printf("/proc/%d/syscall", pid), *line = NULL;
+    assert_true(g_file_get_contents(path, &line, NULL, NULL));
+    kill(pid, SIGUSR1);
+    assert_exits_well(pid);
+    assert_int_equal(g_ascii_strtoll(line, NULL, 10), SYS_restart_syscall);
+}
+
 static void assert_refusal(struct ptrace_rights rights, const char *words)
 {
     struct error error;
@@ -188,6 +280,8 @@ int main(void)
         cmocka_unit_test(test_a_copy_keeps_its_moment_and_leaves_no_trace),
         cmocka_unit_test(test_a_borrowed_thread_recovers_when_the_tracer_dies),
         cmocka_unit_test(test_a_process_that_was_stopped_stays_stopped),
+        cmocka_unit_test(test_a_signal_that_comes_during_a_stop_ends_the_wait),
+        cmocka_unit_test(test_a_borrowed_sleep_goes_on_and_does_not_start_over),
         cmocka_unit_test(test_a_refusal_names_its_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
