@@ -4,9 +4,10 @@
 #define RECORDER_FORMAT_SCAN_ANCHOR_H
 
 #include "recorder/format/file.h"
+#include "recorder/format/small_blocks.h"
 
 enum {
-    SCAN_ANCHOR_VERSION = 2,
+    SCAN_ANCHOR_VERSION = 3,
     RANGE_TABLE_CAPACITY = 1 << 14,
     RANGE_UNIT_SHIFT = 12,
     RANGE_SIZE_BITS = 28,
@@ -40,8 +41,8 @@ struct listed_buffer {
 
 #define LIVE_POOL_KEY (UINT64_C(1) << 63)
 
-/* A cache line of the ring's table of live blocks. There are no tombstones: `passed_by` counts the keys that
- * went on to a later bucket. */
+/* A cache line of the ring's general table of live blocks. There are no tombstones: `passed_by` counts the
+ * keys that went on to a later bucket. */
 struct live_bucket {
     _Atomic uint64_t keys[LIVE_BUCKET_SLOTS]; /* the address, with LIVE_POOL_KEY for a pool's; 0 if empty */
     uint64_t details[LIVE_BUCKET_SLOTS];      /* size, resets and first_interval */
@@ -49,9 +50,11 @@ struct live_bucket {
     _Atomic uint32_t passed_by;
 };
 
-struct live_buckets {
-    struct live_bucket *items;
-    uint64_t count;
+/* Each live block is in one of the two. */
+struct live_tables {
+    struct small_blocks small;
+    struct live_bucket *buckets;
+    uint64_t bucket_count;
 };
 
 /* A Python that keeps objects with no pointer to them, or all zero. Its state counts as pointing to them. */
@@ -68,7 +71,7 @@ struct scan_anchor {
     const struct range_table *own_ranges, *allocator_ranges, *program_ranges;
     struct listed_module *_Atomic modules;
     struct listed_buffer *const *buffers;
-    const struct live_buckets *live_buckets;
+    const struct live_tables *live_tables;
     int64_t resizing_offset; /* from the thread pointer, of a 32-bit count of reallocs under way */
     int64_t tid_offset;      /* likewise, of the C library's copy of the thread's id; 0 if unknown */
     struct scan_python python;

@@ -53,13 +53,27 @@ static __attribute__((noinline)) void record_any_allocation(struct caller caller
         finish_allocation(buffer, HEAP_ALLOCATE, stack_memo_capture(buffer, caller), address, size);
 }
 
-void heap_record_allocation(struct caller caller, uintptr_t address, size_t size)
+STEP void record_allocation(enum heap_quick_mode mode, struct caller caller, uintptr_t address, size_t size)
 {
-    struct buffer *buffer = heap_quick_begin_allocation(address, size);
+    struct buffer *buffer = heap_quick_begin_allocation(mode, address, size);
     if (likely(buffer))
-        heap_quick_end_allocation(buffer, stack_memo_capture(buffer, caller), address, size);
+        heap_quick_end_allocation(mode, buffer, stack_memo_capture(buffer, caller), address, size);
     else
         record_any_allocation(caller, address, size);
+}
+
+static __attribute__((noinline)) void record_counted_allocation(struct caller caller, uintptr_t address,
+                                                                size_t size)
+{
+    record_allocation(HEAP_QUICK_COUNTED, caller, address, size);
+}
+
+void heap_record_allocation(struct caller caller, uintptr_t address, size_t size)
+{
+    if (unlikely(heap_quick_mode() == HEAP_QUICK_COUNTED))
+        record_counted_allocation(caller, address, size);
+    else
+        record_allocation(HEAP_QUICK_PLAIN, caller, address, size);
 }
 
 void heap_pool_allocated(struct caller caller, const void *address, size_t size)
@@ -124,10 +138,23 @@ static __attribute__((noinline)) void record_any_free(uintptr_t return_address, 
     finish_free(buffer, &block);
 }
 
+STEP void record_free(enum heap_quick_mode mode, uintptr_t return_address, uintptr_t address)
+{
+    if (unlikely(!heap_quick_free(mode, heap_caller_key(return_address, 0), address)))
+        record_any_free(return_address, address);
+}
+
+static __attribute__((noinline)) void record_counted_free(uintptr_t return_address, uintptr_t address)
+{
+    record_free(HEAP_QUICK_COUNTED, return_address, address);
+}
+
 void heap_record_free(uintptr_t return_address, uintptr_t address)
 {
-    if (unlikely(!heap_quick_free(heap_caller_key(return_address, 0), address)))
-        record_any_free(return_address, address);
+    if (unlikely(heap_quick_mode() == HEAP_QUICK_COUNTED))
+        record_counted_free(return_address, address);
+    else
+        record_free(HEAP_QUICK_PLAIN, return_address, address);
 }
 
 STEP bool may_be_recorded(const void *address)

@@ -15,12 +15,16 @@ struct heap_coder {
     uint64_t callers[1 << HEAP_CODER_CALLER_BITS]; /* likewise for frees */
     uint64_t history[HEAP_HISTORY];                /* the addresses of the latest events */
     uint8_t seen[1 << HEAP_CODER_SEEN_BITS];       /* by an address's hash: where in `history` it may be */
+    uint16_t tallied[1 << HEAP_CODER_SITE_BITS]; /* by slot: 1 + the index of its stack in the tally, or 0 */
 };
+
+/* How heap_quick.h may write to a block. */
+enum heap_quick_mode { HEAP_QUICK_NEVER, HEAP_QUICK_PLAIN, HEAP_QUICK_COUNTED };
 
 struct heap_state {
     struct heap_coder *coder; /* NULL unless the heap is recorded */
 
-    bool is_quick; /* heap_quick.h may write to this block */
+    uint8_t quick_mode; /* enum heap_quick_mode */
 
     /* For heap_order.h. Zero for a new thread. */
     uint64_t tick_seen;

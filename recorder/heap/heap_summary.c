@@ -2,14 +2,13 @@
 
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/single_threaded.h>
 
 #include "recorder/base/guarded_word.h"
 #include "recorder/base/heap_amounts.h"
 #include "recorder/base/sample_weight.h"
 #include "recorder/base/varint.h"
 #include "recorder/heap/amounts.h"
-#include "recorder/heap/heap_state.h"
+#include "recorder/heap/heap_counting.h"
 #include "recorder/heap/history.h"
 #include "recorder/heap/sampling.h"
 #include "recorder/os/clock.h"
@@ -23,18 +22,14 @@
 
 enum { LEAST_FALLBACK_INTERVAL = 512 << 10, FALLBACK_FACTOR = 8 };
 
-/* Written by every event, so it has a cache line to itself. */
-static struct {
-    _Alignas(64) _Atomic int64_t bytes;
-    _Atomic int64_t peak_bytes;
-    _Atomic uint64_t peak_ticks;
-} live;
-
 /* When the live blocks outgrow their table, allocations are sampled from then on. */
 static struct {
     _Atomic bool is_wanted;
     _Atomic uint64_t interval; /* 0 until it has begun */
 } fallback;
+
+struct live_bytes heap_live_bytes;
+_Atomic bool heap_summary_is_outgrown;
 
 /* As of the blocks that have been stored. These belong to whoever holds the ring's lock. */
 static struct {
@@ -71,7 +66,7 @@ static __attribute__((noinline)) void fall_back_to_sampling(struct buffer *buffe
 static void ask_for_sampling(void)
 {
     if (!fallback_interval())
-        fallback.is_wanted = true;
+        heap_summary_is_outgrown = fallback.is_wanted = true;
 }
 
 static __attribute__((noinline)) void add_point(void)
@@ -90,24 +85,6 @@ static inline double weight_of(const struct live_block *block)
     return likely(interval == 0) ? 1 : sample_weight(block->size, interval);
 }
 
-/* Returns the new sum. */
-static inline int64_t add_live_bytes(int64_t change)
-{
-    if (__libc_single_threaded)
-        return cpu_add_in_thread((int64_t *)&live.bytes, change) + change;
-    return atomic_fetch_add_explicit(&live.bytes, change, memory_order_relaxed) + change;
-}
-
-static inline void note_peak(int64_t bytes, uint64_t ticks)
-{
-    int64_t peak = atomic_load_explicit(&live.peak_bytes, memory_order_relaxed);
-    if (bytes <= peak)
-        return;
-    while (!atomic_compare_exchange_weak(&live.peak_bytes, &peak, bytes) && bytes > peak)
-        continue;
-    atomic_store_explicit(&live.peak_ticks, ticks, memory_order_relaxed);
-}
-
 static inline double *amounts_of(struct buffer *buffer, const struct live_block *block)
 {
     struct heap_state *state = heap_state(buffer);
@@ -117,7 +94,12 @@ static inline double *amounts_of(struct buffer *buffer, const struct live_block 
     /* Not sealed here: the other half of a realloc may be in this block, and not counted yet. */
     if (unlikely(tally_is_full(state->tally)))
         buffer->limit = NULL;
-    return totals_entry(&state->tally->totals, block->stack | (block->is_pool ? AMOUNTS_POOL : 0))->estimates;
+    struct totals *totals = &state->tally->totals;
+    struct totals_entry *entry = totals_entry(totals, block->stack | (block->is_pool ? AMOUNTS_POOL : 0));
+    if (!block->is_pool && heap_site_is_defined(state->coder, block->stack, block->size))
+        state->coder->tallied[heap_site_slot(heap_site_key(block->stack, block->size))] =
+            (uint16_t)(entry - totals->entries + 1);
+    return entry->estimates;
 }
 
 bool heap_summary_forget_block(uint64_t address, bool is_pool, struct live_block *block)
@@ -145,8 +127,7 @@ void heap_summary_count_free(struct buffer *buffer, const struct live_block *blo
     if (unlikely(!amounts))
         return;
     amounts_add_live(amounts, -1, block->size, weight);
-    heap_state(buffer)->live_block_change--;
-    add_live_bytes(-(int64_t)((double)block->size * weight));
+    heap_count_out(buffer, (int64_t)((double)block->size * weight));
 }
 
 void heap_summary_count_allocation(struct buffer *buffer, unsigned kind, uint32_t stack, uint64_t address,
@@ -163,29 +144,47 @@ void heap_summary_count_allocation(struct buffer *buffer, unsigned kind, uint32_
         return;
     heap_summary_remember_block(address, &block);
     amounts_add_allocation(amounts, size, weight, kind == HEAP_REALLOC);
-    heap_state(buffer)->live_block_change++;
-    note_peak(add_live_bytes((int64_t)((double)size * weight)), buffer->ticks);
+    heap_count_in(buffer, (int64_t)((double)size * weight));
     if (unlikely(buffer->ticks >= atomic_load_explicit(&history_due_ticks, memory_order_relaxed)))
         add_point();
     if (unlikely(atomic_load_explicit(&fallback.is_wanted, memory_order_relaxed)))
         fall_back_to_sampling(buffer);
 }
 
+void heap_write_any_counted_allocation(struct buffer *buffer, uint32_t stack, uint64_t address, uint64_t size)
+{
+    heap_write_allocation(buffer, HEAP_ALLOCATE, stack, address, size);
+    heap_summary_allocated(buffer, HEAP_ALLOCATE, stack, address, size);
+}
+
+void heap_write_any_counted_free(struct buffer *buffer, unsigned slot, uint64_t address, uint64_t word)
+{
+    struct live_block block = live_table_small_block(word);
+    if ((!word && !live_table_take(address, false, &block)) || block.resets != buffer_resets(buffer))
+        return;
+    heap_write_freed_block(buffer, block.stack, block.size, block.first_interval);
+    heap_append_event(buffer, heap_state(buffer)->coder, HEAP_FREE, slot, address);
+    heap_summary_count_free(buffer, &block);
+}
+
 static bool start(uint64_t limit)
 {
-    memset(&live, 0, sizeof live);
+    memset(&heap_live_bytes, 0, sizeof heap_live_bytes);
     memset(&fallback, 0, sizeof fallback);
     memset(&stored, 0, sizeof stored);
+    heap_summary_is_outgrown = false;
     history_forget();
     history_start();
-    return live_table_start(image_settings.recorded & RECORDED_HEAP ? limit : 0);
+    return live_table_start(image_settings.recorded & RECORDED_HEAP ? limit : 0,
+                            !image_settings.sample_interval);
 }
 
 static void reset(void)
 {
     totals_clear(&stored.totals);
     history_start();
-    live.bytes = live.peak_bytes = stored.live_blocks = 0;
+    heap_live_bytes.sum = stored.live_blocks = 0;
+    heap_live_bytes.peak_bytes = 0;
 }
 
 static bool add_block(struct buffer *buffer)
@@ -217,7 +216,7 @@ static size_t most_bytes(void)
 static uint8_t *write_section(uint8_t *next, enum checkpoint_section section)
 {
     if (section == CHECKPOINT_PEAKS)
-        return put_varint(put_varint(next, (uint64_t)live.peak_bytes), live.peak_ticks);
+        return put_varint(put_varint(next, heap_live_bytes.peak_bytes), heap_live_bytes.peak_ticks);
     if (section == CHECKPOINT_HISTORY)
         return history_write(next);
     for (size_t index = 0; index < entry_count(); index++)

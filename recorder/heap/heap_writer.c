@@ -48,7 +48,9 @@ static uint8_t *put_with_stack(struct buffer *buffer, struct short_record record
 void heap_write_with_site(struct buffer *buffer, struct short_record record, uint32_t stack, uint64_t size)
 {
     uint64_t key = heap_site_key(stack, size);
-    heap_state(buffer)->coder->sites[heap_site_slot(key)] = size >> HEAP_KEY_SIZE_BITS ? 0 : key;
+    struct heap_coder *coder = heap_state(buffer)->coder;
+    coder->sites[heap_site_slot(key)] = size >> HEAP_KEY_SIZE_BITS ? 0 : key;
+    coder->tallied[heap_site_slot(key)] = 0;
     if (unlikely((stack | size) >> SHORT_VARINT_BITS)) {
         buffer_commit(buffer, put_varint(put_with_stack(buffer, record, stack), size));
         return;

@@ -131,6 +131,26 @@ static ALWAYS_INLINE void heap_write_allocation(struct buffer *buffer, enum heap
         heap_write_with_site(buffer, heap_encode_event(coder, action, slot, address), stack, size);
 }
 
+/* heap_write_freed_block for a block of the first interval, and its free, where both slots are defined. */
+static ALWAYS_INLINE void heap_append_known_free(struct buffer *buffer, struct heap_coder *coder,
+                                                 unsigned site_slot, unsigned slot, uint64_t address)
+{
+    uint64_t freed = heap_slot_bytes(site_slot) | TAG_FREED_FIRST_BLOCK;
+    uint8_t age;
+    if (heap_note_address(coder, address, &age)) {
+        struct short_record record = heap_encode_repeat(HEAP_FREE, slot, age);
+        buffer_append_short(buffer, freed | record.word << 16, 2 + record.size);
+        return;
+    }
+    struct short_record record = heap_encode_move(coder, HEAP_FREE, slot, address);
+    if (likely(2 + record.size <= sizeof record.word)) {
+        buffer_append_short(buffer, freed | record.word << 16, 2 + record.size);
+    } else {
+        buffer_append_short(buffer, freed, 2);
+        buffer_append_short(buffer, record.word, record.size);
+    }
+}
+
 uint32_t heap_stack_of_caller(uintptr_t return_address);
 
 /* The free's stack is its caller's, or `stack` where the return address is 0. */

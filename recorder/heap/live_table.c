@@ -1,8 +1,5 @@
 #include "recorder/heap/live_table.h"
 
-#include <stdatomic.h>
-#include <sys/single_threaded.h>
-
 #include "recorder/base/hash.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
@@ -17,29 +14,46 @@ enum {
     MOST_BYTES = 512 << 20
 };
 
-static struct live_buckets table;
+struct live_tables live_tables;
 
-const struct live_buckets *live_table_buckets(void)
+static void start_general_table(uint64_t bytes)
 {
-    return &table;
+    /* Under a limit on address space, a smaller table only goes over to sampling sooner. */
+    while (bytes > 0 && !(live_tables.buckets = memory_map_pages(bytes)))
+        bytes = bytes > LEAST_BYTES ? bytes / 2 : 0;
+    live_tables.bucket_count = bytes / sizeof *live_tables.buckets;
 }
 
-bool live_table_start(uint64_t bytes)
+/* It only saves time, so it leaves scarce address space alone. */
+static void start_small_blocks(uint64_t bytes)
 {
-    if (table.items)
-        os_unmap(table.items, table.count * sizeof *table.items);
-    bytes = bytes < MOST_BYTES ? bytes : MOST_BYTES;
-    table.count = bytes ? (UINT64_C(1) << (63 - __builtin_clzll(bytes))) / sizeof *table.items : 0;
-    table.items = NULL;
-    /* Under a limit on address space, a smaller table only goes over to sampling sooner. */
-    while (table.count > 0 && !(table.items = memory_map_pages(table.count * sizeof *table.items)))
-        table.count = table.count * sizeof *table.items > LEAST_BYTES ? table.count / 2 : 0;
-    return table.items || !bytes;
+    _Atomic uint64_t *words = memory_is_scarce() ? NULL : os_map_from_system(bytes);
+    uint64_t last_index = bytes / sizeof *words - 1;
+    if (words)
+        live_tables.small =
+            (struct small_blocks){words, last_index, SMALL_ADDRESSES & ~(last_index << SMALL_HOME_SHIFT)};
+}
+
+bool live_table_start(uint64_t bytes, bool has_small_blocks)
+{
+    struct live_tables old = live_tables;
+    live_tables = (struct live_tables){0};
+    if (old.buckets)
+        os_unmap(old.buckets, old.bucket_count * sizeof *old.buckets);
+    if (old.small.words)
+        os_unmap((void *)old.small.words, (old.small.last_index + 1) * sizeof *old.small.words);
+    if (!bytes)
+        return true;
+    bytes = bytes < MOST_BYTES ? UINT64_C(1) << cpu_top_bit(bytes) : MOST_BYTES;
+    start_general_table(bytes);
+    if (live_tables.buckets && has_small_blocks)
+        start_small_blocks(bytes / 2);
+    return live_tables.buckets != NULL;
 }
 
 uint64_t live_table_capacity(void)
 {
-    return table.count * (LIVE_BUCKET_SLOTS - 1);
+    return live_tables.bucket_count * (LIVE_BUCKET_SLOTS - 1);
 }
 
 static inline uint64_t mix(uint64_t value)
@@ -59,16 +73,7 @@ static inline struct live_bucket *bucket_at(uint64_t key, uint64_t step)
     uint64_t index = step < LOCAL_PROBES
                          ? mix((key >> STRETCH_SHIFT) * LOCAL_PROBES + step) + (key >> NEIGHBOURS_SHIFT)
                          : mix(key + mix(step));
-    return &table.items[index & (table.count - 1)];
-}
-
-/* One instruction is enough against a signal handler; the bus lock is for other threads. */
-static inline bool claim(_Atomic uint64_t *slot, uint64_t key)
-{
-    uint64_t seen = 0;
-    if (!__libc_single_threaded)
-        return atomic_compare_exchange_strong(slot, &seen, key);
-    return cpu_claim_in_thread((uintptr_t *)slot, key);
+    return &live_tables.buckets[index & (live_tables.bucket_count - 1)];
 }
 
 /* One bit for each slot with this key. Which one it is cannot be predicted, so there is no branch. */
@@ -87,14 +92,14 @@ static void count_passing(uint64_t key, uint64_t steps, int change)
         atomic_fetch_add_explicit(&bucket_at(key, step)->passed_by, (uint32_t)change, memory_order_relaxed);
 }
 
-enum live_table_result live_table_add(uint64_t address, const struct live_block *block)
+static enum live_table_result add_to_general_table(uint64_t address, const struct live_block *block)
 {
     uint64_t key = key_for(address, block->is_pool);
     for (uint64_t step = 0; step < MOST_PROBES; step++) {
         struct live_bucket *bucket = bucket_at(key, step);
         for (unsigned empty = slots_holding(bucket, 0); empty; empty &= empty - 1) {
             int slot = __builtin_ctz(empty);
-            if (!claim(&bucket->keys[slot], key))
+            if (!shared_word_replace(&bucket->keys[slot], 0, key))
                 continue;
             bucket->details[slot] = block->size << LIVE_SIZE_SHIFT |
                                     (uint64_t)block->resets << LIVE_RESETS_SHIFT | block->first_interval;
@@ -106,7 +111,7 @@ enum live_table_result live_table_add(uint64_t address, const struct live_block 
     return LIVE_TABLE_FULL;
 }
 
-bool live_table_take(uint64_t address, bool is_pool, struct live_block *block)
+static bool take_from_general_table(uint64_t address, bool is_pool, struct live_block *block)
 {
     uint64_t key = key_for(address, is_pool);
     for (uint64_t step = 0; key != 0 && step < MOST_PROBES; step++) {
@@ -130,4 +135,47 @@ bool live_table_take(uint64_t address, bool is_pool, struct live_block *block)
             break;
     }
     return false;
+}
+
+static inline bool has_home(uint64_t address, bool is_pool)
+{
+    return live_table_has_small_blocks() && !is_pool && !(address & ~SMALL_ADDRESSES);
+}
+
+static inline uint64_t spilled_from_home(uint64_t address)
+{
+    return atomic_load_explicit(live_table_home(address), memory_order_relaxed) & SMALL_SPILLED_MAX;
+}
+
+static void count_spilled(uint64_t address, int change)
+{
+    _Atomic uint64_t *home = live_table_home(address);
+    for (uint64_t word; ((word = *home) & SMALL_SPILLED_MAX) != SMALL_SPILLED_MAX;)
+        if (shared_word_replace(home, word, word + (uint64_t)change))
+            return;
+}
+
+enum live_table_result live_table_add(uint64_t address, const struct live_block *block)
+{
+    if (has_home(address, block->is_pool)) {
+        if (block->first_interval && live_table_add_small(address, block, spilled_from_home(address)))
+            return LIVE_TABLE_ADDED;
+        count_spilled(address, 1);
+    }
+    return add_to_general_table(address, block);
+}
+
+bool live_table_take(uint64_t address, bool is_pool, struct live_block *block)
+{
+    if (!has_home(address, is_pool))
+        return take_from_general_table(address, is_pool, block);
+    uint64_t word = live_table_take_small(address);
+    if (word) {
+        *block = live_table_small_block(word);
+        return true;
+    }
+    if (!spilled_from_home(address) || !take_from_general_table(address, false, block))
+        return false;
+    count_spilled(address, -1);
+    return true;
 }

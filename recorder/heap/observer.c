@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "recorder/heap/heap_order.h"
-#include "recorder/heap/heap_state.h"
+#include "recorder/heap/heap_quick.h"
 #include "recorder/heap/heap_summary.h"
 #include "recorder/heap/proc_files.h"
 #include "recorder/heap/resident.h"
@@ -43,8 +43,10 @@ static void begin_block(struct buffer *buffer)
     struct heap_state *state = heap_state(buffer);
     if (state->coder)
         memset(state->coder, 0, sizeof *state->coder);
-    state->is_quick = state->coder && !image_settings.sample_interval && !summaries_are_kept() &&
-                      control_state_of(guarded_value(buffer->control_seen)) == CONTROL_RECORDING;
+    bool is_quick = state->coder && !image_settings.sample_interval &&
+                    (!summaries_are_kept() || live_table_has_small_blocks()) &&
+                    control_state_of(guarded_value(buffer->control_seen)) == CONTROL_RECORDING;
+    state->quick_mode = is_quick ? heap_quick_mode() : HEAP_QUICK_NEVER;
 }
 
 static void release_buffer(struct buffer *buffer)

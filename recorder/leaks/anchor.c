@@ -102,7 +102,7 @@ static void start(void)
     anchor.allocator_ranges = &allocator_ranges;
     anchor.program_ranges = &program_ranges;
     anchor.buffers = storage_list();
-    anchor.live_buckets = live_table_buckets();
+    anchor.live_tables = &live_tables;
     anchor.resizing_offset = (char *)&heap_resizing - (char *)__builtin_thread_pointer();
     publish();
 }

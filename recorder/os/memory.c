@@ -80,6 +80,11 @@ void *memory_take_spare_pages(size_t size)
     return prefers_spare ? arena_take(spare_arena, round_up(size, os_page_size()), os_page_size()) : NULL;
 }
 
+bool memory_is_scarce(void)
+{
+    return prefers_spare;
+}
+
 bool memory_is_short(void)
 {
     const struct arena *spare = spare_arena;

@@ -23,6 +23,7 @@ void memory_set_aside(size_t size);
 
 /* Address space is scarce: allocates from what is mapped already, for as long as it lasts. */
 void memory_prefer_spare(void);
+bool memory_is_scarce(void);
 
 /* Pages of the spare memory, which may be mapped over. NULL if it is not preferred, or used up. */
 void *memory_take_spare_pages(size_t size);

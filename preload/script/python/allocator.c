@@ -157,7 +157,7 @@ static __attribute__((noinline)) void release_slowly(void *context, void *block,
 static ALWAYS_INLINE void release_each(const struct python_allocator *original, void *context, void *block)
 {
     uint32_t stack = python_stack_known_of_free();
-    if (likely(stack && heap_quick_free(heap_caller_key(0, stack), (uintptr_t)block)))
+    if (likely(stack && heap_quick_free(heap_quick_mode(), heap_caller_key(0, stack), (uintptr_t)block)))
         release_hidden(context, block, original);
     else
         release_slowly(context, block, original);

@@ -124,9 +124,10 @@ uint32_t python_stack_of_allocation(struct buffer *buffer, void *hook_frame)
 
 void python_stack_record(struct caller caller, const void *block, size_t size)
 {
-    struct buffer *buffer = likely(block) ? heap_quick_begin_allocation((uintptr_t)block, size) : NULL;
+    enum heap_quick_mode mode = heap_quick_mode();
+    struct buffer *buffer = likely(block) ? heap_quick_begin_allocation(mode, (uintptr_t)block, size) : NULL;
     if (likely(buffer))
-        heap_quick_end_allocation(buffer, stack_of_allocation(buffer, caller), (uintptr_t)block, size);
+        heap_quick_end_allocation(mode, buffer, stack_of_allocation(buffer, caller), (uintptr_t)block, size);
     else
         heap_allocated_by(python_stack_of_allocation, (void *)caller.hook_frame, block, size);
 }

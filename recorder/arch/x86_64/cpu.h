@@ -32,6 +32,14 @@ static inline bool cpu_claim_in_thread(uintptr_t *word, uintptr_t value)
     return is_claimed;
 }
 
+/* The same, if `*word` is `expected`. */
+static inline bool cpu_replace_in_thread(uint64_t *word, uint64_t expected, uint64_t value)
+{
+    bool is_replaced;
+    __asm__ volatile("cmpxchg %3, %1" : "=@ccz"(is_replaced), "+m"(*word), "+a"(expected) : "r"(value));
+    return is_replaced;
+}
+
 /* Adds in the same way, and returns what was there before. */
 static inline int64_t cpu_add_in_thread(int64_t *word, int64_t change)
 {

@@ -127,15 +127,33 @@ static void write_buckets(struct scanner *scanner, uint64_t address, size_t word
     }
 }
 
+static void write_small_blocks(struct scanner *scanner, uint64_t address, size_t word_count)
+{
+    const struct small_blocks *table = &scanner->live_tables.small;
+    uint64_t first = (address - (uintptr_t)table->words) / WORD;
+    for (size_t i = 0; i < word_count; i++) {
+        uint64_t word = scanner->words[i];
+        if (word > SMALL_SPILLED_MAX)
+            write_block(scanner, small_blocks_address(table, first + i, word),
+                        small_blocks_size(word) << LIVE_SIZE_SHIFT |
+                            small_blocks_resets(word) << LIVE_RESETS_SHIFT | 1,
+                        small_blocks_stack(table, word));
+    }
+}
+
 static void write_blocks(struct scanner *scanner)
 {
-    struct live_buckets table;
-    if (!scan_read(scanner, scanner->anchor.live_buckets, &table, sizeof table) || !table.items)
+    struct live_tables *tables = &scanner->live_tables;
+    if (!scan_read(scanner, scanner->anchor.live_tables, tables, sizeof *tables) || !tables->buckets)
         return;
     scanner->flags |= SCAN_HAS_BLOCKS;
+    uintptr_t buckets = (uintptr_t)tables->buckets, words = (uintptr_t)tables->small.words;
     scan_visit_pages(scanner,
-                     (struct scan_range){(uintptr_t)table.items, (uintptr_t)(table.items + table.count)},
+                     (struct scan_range){buckets, buckets + tables->bucket_count * sizeof *tables->buckets},
                      false, write_buckets);
+    if (words)
+        scan_visit_pages(scanner, (struct scan_range){words, words + (tables->small.last_index + 1) * WORD},
+                         false, write_small_blocks);
 }
 
 void scanner_finish(struct scanner *scanner)

@@ -64,6 +64,7 @@ struct scanner {
     size_t context_count; /* may exceed what is kept */
     struct scan_range last_target;
     uint64_t last_pointer, last_block;
+    struct live_tables live_tables;
     size_t output_sizes[SCAN_SECTION_COUNT];
 
     uint8_t outputs[SCAN_SECTION_COUNT][SCAN_OUTPUT_SIZE];
