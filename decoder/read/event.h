@@ -26,6 +26,10 @@ enum event_kind {
     EVENT_ENTER,
     EVENT_EXIT,
     EVENT_ABORT,
+    /* steps, size: that many plain entries and exits of one thread, in place of an event for each. The first
+     * is an entry, at the event's time, and no step ends a call from before it. The later steps may be ahead
+     * of other threads' events. Only while the recording's `streams_call_runs` is set. */
+    EVENT_CALL_RUN,
     /* location: a call that was open before the events that follow. It is not a new call. */
     EVENT_OPEN_CALL,
     /* size: how many nanoseconds the EVENT_OPEN_CALL that follows has been open. Only under a ring. */
@@ -97,6 +101,11 @@ struct call_summary {
     bool was_untimed;     /* some of those did not read the clock */
 };
 
+struct call_step {
+    uint64_t time;
+    uint32_t location; /* the function that is entered; 0: the innermost call returns */
+};
+
 struct event {
     uint64_t time;    /* nanoseconds since the recording's start */
     uint32_t process; /* index into the recording's processes */
@@ -110,14 +119,20 @@ struct event {
     };
     union {
         uint64_t address;
-        /* These three last until the next batch is read. */
+        /* These four last until the next batch is read. */
         const uint8_t *payload;
         const struct heap_summary *heap_summary;
         const struct call_summary *call_summary;
+        struct call_step *steps;
     };
     uint64_t size;
     uint32_t origin; /* the stack that allocated a freed block */
 };
+
+static inline uint64_t event_end_time(const struct event *event)
+{
+    return event->kind == EVENT_CALL_RUN ? event->steps[event->size - 1].time : event->time;
+}
 
 typedef void event_handler(void *context, const struct event *events, size_t count);
 

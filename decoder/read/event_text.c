@@ -30,6 +30,7 @@ static const struct {
     [EVENT_ENTER] = {"enter", SHOW_LOCATION},
     [EVENT_EXIT] = {"exit", SHOW_LOCATION},
     [EVENT_ABORT] = {"abort", SHOW_LOCATION | SHOW_DETAIL},
+    [EVENT_CALL_RUN] = {"run of calls", SHOW_SIZE},
     [EVENT_OPEN_CALL] = {"open call", SHOW_LOCATION},
     [EVENT_CALL_AGE] = {"age of open call", SHOW_SIZE},
     [EVENT_ARGUMENT] = {"argument", SHOW_ADDRESS},

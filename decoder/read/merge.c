@@ -88,6 +88,15 @@ static void flush(struct merge *merge)
     merge->pending_count = 0;
 }
 
+/* Does to a run's steps what has been done to its event's time. Returns the last one's. */
+static uint64_t align_steps(const struct event *run, uint64_t offset)
+{
+    if (offset || run->steps[0].time != run->time)
+        for (struct call_step *step = run->steps; step < run->steps + run->size; step++)
+            step->time = MAX(run->time, step->time + offset);
+    return event_end_time(run);
+}
+
 /* False when the lane has ended. */
 static bool refill(struct merge *merge, struct feed *feed)
 {
@@ -98,8 +107,11 @@ static bool refill(struct merge *merge, struct feed *feed)
     feed->next = 0;
     feed->count = feed->lane->read(feed->lane, feed->events);
     uint64_t last_time = feed->last_time, offset = feed->offset;
-    for (struct event *event = feed->events, *end = event + feed->count; event < end; event++)
+    for (struct event *event = feed->events, *end = event + feed->count; event < end; event++) {
         event->time = last_time = MAX(last_time, event->time + offset);
+        if (event->kind == EVENT_CALL_RUN)
+            last_time = align_steps(event, offset);
+    }
     feed->last_time = last_time;
     if (feed->count > 0)
         return true;

@@ -88,6 +88,7 @@ struct recording {
     /* While it is set, streams also have what --keep-slowest kept of the time before `events_from`. The
      * summaries count that already, so it is only for showing single calls. */
     bool streams_kept;
+    bool streams_call_runs; /* while it is set, streams may have EVENT_CALL_RUN */
 };
 
 struct recording_options {

@@ -26,7 +26,7 @@ def beside_uftrace(bench: Bench, name: str, job: Job, ours_job: Job, flags: list
                           bench.report("info", recording)["events"]["calls"], "uftrace", size_on_disk(data), 2)
     ours, peer = bench.cost(f"the calls report, {name}", Job([bench.libtrace, "calls", recording]),
                             Job(["uftrace", "report", "--no-pager", "-d", data]))
-    yield fraction_of_peer(f"`calls` report: {name}", ours.wall, "uftrace", peer.wall, 5)
+    yield fraction_of_peer(f"`calls` report: {name}", ours.wall, "uftrace", peer.wall, 12)
     remove(data)
 
 

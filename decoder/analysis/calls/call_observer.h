@@ -57,6 +57,12 @@ struct call_observer {
     void (*release)(struct call_observer *observer, struct call_lane *lane);
     /* Any event that is no call. `lane` is NULL for one that belongs to no thread. */
     void (*event)(struct call_observer *observer, struct call_lane *lane, const struct event *event);
+    /* Takes an EVENT_CALL_RUN's steps in place of `begin`, `end` and `conclude`. Only for an observer that
+     * has no window, and does not mind the order between threads. The lane has space for a call for each
+     * step. Of the calls that stay open, this sets `function`, `since` and `children_ns`, and the lane's
+     * `depth`. */
+    void (*run)(struct call_observer *observer, struct call_lane *lane, const struct call_step *steps,
+                size_t count);
 };
 
 #endif

@@ -159,6 +159,71 @@ static void conclude(struct call_observer *observer, const struct open_call *cal
         count_abort(profiler, call, ending);
 }
 
+/* What the loop over a run reads for each step, kept in registers until a new function moves it. */
+struct run_tables {
+    const uint32_t *numbers; /* by location: the function's number + 1, or 0 */
+    uint32_t location_count, function_count;
+    struct tally *tallies;
+    uint32_t *depths;
+};
+
+static struct run_tables tables_with(struct profiler *profiler, struct call_lane *lane, uint32_t location)
+{
+    uint32_t function = call_functions_number(&profiler->functions, location);
+    tally_of(profiler, function);
+    depth_of(lane, function);
+    const GArray *numbers = profiler->functions.by_location,
+                 *depths = ((struct lane_state *)lane->state)->depths;
+    return (struct run_tables){(const uint32_t *)numbers->data, numbers->len, depths->len,
+                               (struct tally *)profiler->tallies->data, (uint32_t *)depths->data};
+}
+
+/* `begin`, `end` and `conclude` for calls that are counted, return, and are in no tree. */
+static void take_run(struct call_observer *observer, struct call_lane *lane, const struct call_step *steps,
+                     size_t count)
+{
+    struct profiler *profiler = (struct profiler *)observer;
+    struct run_tables tables = tables_with(profiler, lane, steps[0].location);
+    struct lane_state *state = lane->state;
+    struct open_call *first = lane->calls + lane->depth, *next = first;
+    size_t ended_count = state->ended_count;
+    /* Of the innermost call. Meanwhile each call's own field keeps its caller's. */
+    uint64_t children_ns = lane->depth ? first[-1].children_ns : 0;
+    for (const struct call_step *step = steps; step < steps + count; step++) {
+        if (step->location) {
+            if (G_UNLIKELY(step->location >= tables.location_count ||
+                           tables.numbers[step->location] - 1 >= tables.function_count))
+                tables = tables_with(profiler, lane, step->location);
+            uint32_t function = next->function = tables.numbers[step->location] - 1;
+            next->since = step->time;
+            next++->children_ns = children_ns;
+            children_ns = 0;
+            tables.depths[function]++;
+            continue;
+        }
+        const struct open_call *call = --next;
+        const struct call_moment moment = {call->function, call->since, step->time - call->since};
+        struct tally *tally = &tables.tallies[moment.function];
+        tally->figures.calls++;
+        tally->figures.self_ns += moment.duration_ns - children_ns;
+        tally->figures.total_ns += moment.duration_ns & -(uint64_t)(--tables.depths[moment.function] == 0);
+        tally->endings[CALL_RETURNED]++;
+        call_durations_add(&tally->durations, moment.duration_ns);
+        children_ns = call->children_ns + moment.duration_ns;
+        state->recent[ended_count++ % CALL_RECENT_COUNT] = moment;
+    }
+    state->ended_count = ended_count;
+    lane->depth = (size_t)(next - lane->calls);
+    while (next > first) {
+        uint64_t of_caller = (--next)->children_ns;
+        next->children_ns = children_ns;
+        children_ns = of_caller;
+        tables.tallies[next->function].figures.calls++;
+    }
+    if (first > lane->calls)
+        first[-1].children_ns = children_ns;
+}
+
 static void stray_exit(struct call_observer *observer, const struct call_lane *lane, uint32_t function)
 {
     struct profiler *profiler = (struct profiler *)observer;
@@ -351,7 +416,7 @@ struct call_profile *call_profile_build(struct recording *recording, struct symb
 {
     struct call_profile *profile = call_profile_new(recording, symbols);
     struct profiler profiler = {
-        .observer = {begin, end, conclude, stray_exit, closing, release, observe_event},
+        .observer = {begin, end, conclude, stray_exit, closing, release, observe_event, NULL},
         .profile = profile,
         .options = *options,
         .window = {.from = options->from, .to = options->to, .threads = options->threads},
@@ -359,6 +424,8 @@ struct call_profile *call_profile_build(struct recording *recording, struct symb
         .intervals = g_new(uint64_t, recording->processes->len),
         .takes_summaries = !options->from && !options->to && !options->threads,
     };
+    if (profiler.takes_summaries && !options->with_tree && !options->with_edges)
+        profiler.observer.run = take_run;
     for (uint32_t process = 0; process < recording->processes->len; process++)
         profiler.intervals[process] = recording_process(recording, process)->sample_interval;
     call_functions_init(&profiler.functions, &recording->interned, symbols);

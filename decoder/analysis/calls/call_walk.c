@@ -52,12 +52,17 @@ static inline struct open_call *innermost(const struct call_lane *lane)
     return &lane->calls[lane->depth - 1];
 }
 
-static inline struct open_call *reserve_call(struct call_lane *lane)
+static inline void make_space(struct call_lane *lane, size_t more)
 {
-    if (G_UNLIKELY(lane->depth == lane->capacity)) {
-        lane->capacity = MAX(2 * lane->capacity, 8);
+    if (G_UNLIKELY(lane->depth + more > lane->capacity)) {
+        lane->capacity = MAX(2 * lane->capacity, lane->depth + MAX(more, 8));
         lane->calls = g_renew(struct open_call, lane->calls, lane->capacity);
     }
+}
+
+static inline struct open_call *reserve_call(struct call_lane *lane)
+{
+    make_space(lane, 1);
     return &lane->calls[lane->depth++];
 }
 
@@ -173,6 +178,36 @@ static inline bool reach_recorders_call(struct walk *walk, struct call_lane *lan
         return true;
     lane->unknown -= lane->unknown > 0;
     return false;
+}
+
+static void follow_steps_singly(struct walk *walk, struct call_lane *lane, const struct event *run)
+{
+    for (const struct call_step *step = run->steps; step < run->steps + run->size; step++) {
+        walk->now = step->time;
+        if (step->location)
+            enter(walk, lane, &(struct event){.location = step->location});
+        else if (reach_recorders_call(walk, lane))
+            finish(walk, lane, CALL_RETURNED);
+    }
+}
+
+static void follow_run(struct walk *walk, struct call_lane *lane, const struct event *run)
+{
+    if (lane->depth + run->size > MAX_DEPTH) {
+        follow_steps_singly(walk, lane, run);
+        return;
+    }
+    suspend_taken_back(walk, lane);
+    make_space(lane, run->size);
+    size_t outer = lane->depth;
+    walk->observer->run(walk->observer, lane, run->steps, run->size);
+    for (struct open_call *call = lane->calls + outer; call < lane->calls + lane->depth; call++)
+        *call = (struct open_call){.function = call->function,
+                                   .thread = lane->thread,
+                                   .entered = call->since,
+                                   .since = call->since,
+                                   .is_counted = true,
+                                   .children_ns = call->children_ns};
 }
 
 static void exit_function(struct walk *walk, struct call_lane *lane, uint32_t function)
@@ -366,6 +401,8 @@ static void follow(void *context, const struct event *events, size_t count)
             exit_far(walk, lane, event);
         else if (event->kind == EVENT_EXIT && reach_recorders_call(walk, lane))
             finish(walk, lane, CALL_RETURNED);
+        else if (event->kind == EVENT_CALL_RUN)
+            follow_run(walk, lane, event);
         else if (event->kind == EVENT_ABORT)
             leave(walk, lane, event);
         else if (event->kind == EVENT_CALL_AGE)
@@ -387,8 +424,9 @@ void call_walk(struct recording *recording, struct call_functions *functions,
         .processes = g_new0(struct walked_process *, recording->processes->len),
     };
     recording->streams_kept = window->with_kept;
+    recording->streams_call_runs = observer->run != NULL;
     recording_stream(recording, follow, &walk);
-    recording->streams_kept = false;
+    recording->streams_kept = recording->streams_call_runs = false;
     for (uint32_t process = 0; process < recording->processes->len; process++)
         close_process(&walk, process);
     g_free(walk.lanes);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "decoder/read/calls/call_details.h"
+#include "decoder/read/calls/call_run.h"
 #include "decoder/read/calls/raw_values.h"
 #include "decoder/read/stacks/stack_decode.h"
 #include "decoder/read/store/run.h"
@@ -151,6 +152,8 @@ static bool decode_long(struct block_decoder *decoder, uint8_t tag)
 static bool decode_event(struct block_decoder *decoder)
 {
     do {
+        if (decoder->next_step && call_run_decode(decoder))
+            continue;
         uint8_t tag;
         if (!cursor_read(&decoder->cursor, &tag, sizeof tag))
             return cut_short(decoder);

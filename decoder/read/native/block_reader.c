@@ -8,6 +8,8 @@
 #include "decoder/read/stacks/stack_decode.h"
 #include "decoder/read/store/block_index.h"
 
+enum { BATCH_STEPS = 1024 }; /* they stay in the first-level cache until they are used */
+
 void block_reader_read_definitions(struct run_image *image)
 {
     struct block_reader reader = {0};
@@ -68,6 +70,7 @@ void block_reader_deinit(struct block_reader *reader)
     for (size_t index = 0; index < FAMILY_COUNT; index++)
         g_free(reader->decoder.families[index]);
     g_free(reader->error);
+    g_free(reader->steps);
     *reader = (struct block_reader){0};
 }
 
@@ -173,6 +176,12 @@ size_t block_reader_read(struct block_reader *reader, struct event *events, size
     const struct memory_scan *scan = leaks_scan_of(reader->decoder.image);
     if (scan && reader->decoder.channel == CHANNEL_EVENTS)
         return read_beside_scan(reader, scan, events, capacity);
+    if (reader->yields_call_runs) {
+        if (!reader->steps)
+            reader->steps = g_new(struct call_step, BATCH_STEPS);
+        reader->decoder.next_step = reader->steps;
+        reader->decoder.steps_end = reader->steps + BATCH_STEPS;
+    }
     decode_batch(reader, events, capacity);
     return finish_events(reader, events);
 }

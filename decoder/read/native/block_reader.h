@@ -12,6 +12,8 @@ struct block_reader {
     struct block_load *load;
     bool has_failed; /* some of this block's records were lost */
     struct error *error;
+    bool yields_call_runs; /* the caller's choice */
+    struct call_step *steps;
 };
 
 /* Decodes all the image's definitions into its families, without their `defined` hooks. */

@@ -163,7 +163,7 @@ static size_t read_thread(struct lane *base, struct event *events)
             if (reader->block->header.level > 0 && lane->image->image.identity.max_size)
                 match_handler_returns(lane, events, count);
             if (count > 0) {
-                lane->last_time = events[count - 1].time;
+                lane->last_time = event_end_time(&events[count - 1]);
                 return count;
             }
         }
@@ -241,6 +241,14 @@ static unsigned end_of_lane(const GArray *blocks, unsigned first)
     return end;
 }
 
+/* The calls of a signal handler come between those of its thread, which a run would not allow. */
+static bool is_threads_only_lane(const GArray *blocks, unsigned first, unsigned end)
+{
+    const struct block_header *header = &block_at(blocks, first)->header;
+    return header->level == 0 &&
+           (end == blocks->len || block_at(blocks, end)->header.thread != header->thread);
+}
+
 void lanes_add(struct run_image *image, struct merge *merge)
 {
     struct process_lane *own = g_new(struct process_lane, 1);
@@ -260,6 +268,8 @@ void lanes_add(struct run_image *image, struct merge *merge)
             .image = image,
             .next = block,
             .end = block + (end - first),
+            .reader.yields_call_runs =
+                image->image.recording->streams_call_runs && is_threads_only_lane(blocks, first, end),
         };
         merge_add(merge, &lane->lane);
         image->open_lanes++;

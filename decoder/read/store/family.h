@@ -20,7 +20,8 @@ struct block_decoder {
     uint64_t ticks;               /* the time so far; a record that holds a time adds to it */
     void *families[FAMILY_COUNT]; /* each family's own, block_state_size bytes, zeroed for each block */
     struct event *next, *limit;
-    GString *description; /* NULL unless dumping */
+    struct call_step *next_step, *steps_end; /* free space for runs of calls; NULL if none are wanted */
+    GString *description;                    /* NULL unless dumping */
 };
 
 struct run;
