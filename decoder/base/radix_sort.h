@@ -19,11 +19,19 @@ static inline uint64_t radix_key(const char *item, size_t key_offset)
 static ALWAYS_INLINE void radix_sort(void *items, size_t count, size_t size, size_t key_offset)
 {
     enum { DIGITS = 1 << 11 };
-    g_autofree char *spare = g_malloc_n(count, size);
-    char *from = items, *to = spare;
+    char *from = items;
     uint64_t differing = 0;
-    for (size_t i = 1; i < count; i++)
-        differing |= radix_key(from + i * size, key_offset) ^ radix_key(from, key_offset);
+    bool is_sorted = true;
+    for (size_t i = 1; i < count; i++) {
+        uint64_t key = radix_key(from + i * size, key_offset),
+                 before = radix_key(from + (i - 1) * size, key_offset);
+        differing |= key ^ before;
+        is_sorted &= key >= before;
+    }
+    if (is_sorted)
+        return;
+    g_autofree char *spare = g_malloc_n(count, size);
+    char *to = spare;
     while (differing) {
         unsigned shift = (unsigned)__builtin_ctzll(differing);
         differing &= ~((uint64_t)(DIGITS - 1) << shift);

@@ -8,7 +8,7 @@ from typing import Iterator
 from benchmark.measure import Bench, Job, remove
 from benchmark.results import Row, megabytes, multiple, seconds
 
-LOST_BLOCKS = 5000  # of large_heap.c
+LIVE_BLOCKS, LOST_BLOCKS = 10_000_000, 5000  # of large_heap.c
 
 
 def running(bench: Bench) -> Iterator[Row]:
@@ -18,16 +18,18 @@ def running(bench: Bench) -> Iterator[Row]:
     with subprocess.Popen(job.command, env=os.environ | job.environment, stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout and process.stdout.readline() == "ready\n"
-        heap, scan = bench.cost("a scan of ten million blocks", Job([bench.libtrace, "heap", recording]),
-                                Job([bench.libtrace, "leaks", "--json", recording]))
+        heap, report, scan = bench.cost("a scan of ten million blocks", Job([bench.libtrace, "heap", recording]),
+                                        Job([bench.libtrace, "report", recording]),
+                                        Job([bench.libtrace, "leaks", "--json", recording]))
         lost = json.loads(bench.last_output())["totals"]["lost_blocks"]
         pause = float(process.communicate()[0])
     if not LOST_BLOCKS * 0.99 <= lost <= LOST_BLOCKS:
         sys.exit(f"the scan found {lost} lost blocks of {LOST_BLOCKS}")
     yield Row("Scan of 10 million blocks: longest pause", seconds(pause), target="50 ms", met=pause <= 0.05)
     yield multiple("Scan of 10 million blocks: time", scan.wall, "heap", heap.wall, 5)
-    yield Row("Scan of 10 million blocks: memory", megabytes(scan.memory), f"heap {megabytes(heap.memory)}",
-              target="1200 MB", met=scan.memory <= 1.2e9)
+    for name, cost in ("heap", heap), ("report", report), ("leaks", scan):
+        yield Row(f"The decoder's memory for each live block: `{name}`", f"{cost.memory / LIVE_BLOCKS:.1f} B",
+                  f"{megabytes(cost.memory)} in all", target="40 B", met=cost.memory <= 40 * LIVE_BLOCKS)
 
 
 def at_exit(bench: Bench) -> Iterator[Row]:

@@ -18,7 +18,7 @@ static void judge(struct block_graph *graph)
     g_array_unref(held_blocks_find(graph, &verdicts, true));
     lost_blocks_find(graph, &verdicts);
     for (uint32_t block = 0; block < set->count; block++)
-        if ((set->blocks[block].origin == BLOCK_OWN && kinds[block] == BLOCK_UNREACHED) ||
+        if ((block_set_at(set, block).origin == BLOCK_OWN && kinds[block] == BLOCK_UNREACHED) ||
             (kinds[block] == BLOCK_INDIRECT && kinds[details[block]] != BLOCK_LOST &&
              kinds[details[block]] != BLOCK_LOST_IN_CYCLE))
             abort();

@@ -1,66 +1,84 @@
-/* The live blocks of one address space, by address. All zero is an empty table. */
+/* The live blocks of one address space, by address, in about 24 bytes each. All zero is an empty table.
+ *
+ * Each region of 64 KiB has a small hash table of its own. So a slot needs only the address's low bits,
+ * blocks that are neighbours share cache lines, and growth never holds two copies of more than one region. */
 #ifndef DECODER_ANALYSIS_HEAP_HEAP_BLOCKS_H
 #define DECODER_ANALYSIS_HEAP_HEAP_BLOCKS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <glib.h>
 
-#include "recorder/base/hash.h"
+#include "decoder/base/number_map.h"
 
 #define HEAP_BLOCK_MAX_SIZE ((UINT64_C(1) << 48) - 1)
+
+enum { HEAP_REGION_SHIFT = 16 };
 
 struct heap_block {
     uint64_t address;
     uint64_t time;
-    uint64_t size : 48;
-    uint64_t interval : 14;  /* which of the run's sampling intervals picked it; 0 for none */
-    uint64_t is_counted : 1; /* false: allocated before the time asked for */
-    uint64_t is_used : 1;
+    uint64_t size; /* up to HEAP_BLOCK_MAX_SIZE */
     uint32_t site;
     union {
         uint32_t thread;
         uint32_t stack; /* where it has no site */
     };
+    uint16_t interval; /* which of the run's sampling intervals picked it; 0 for none */
+    bool is_counted;   /* false: allocated before the time asked for */
 };
 
 struct heap_blocks {
-    struct heap_block *slots;
-    size_t capacity, count;
+    size_t count;
+    struct heap_region *regions;
+    size_t region_count, region_capacity;
+    struct number_map numbers;   /* of the regions, from 1 */
+    uint16_t recent_regions[16]; /* the low bits of their keys */
+    uint64_t base_time;
+    size_t slot_count, compacted_slot_count; /* now, and after the last compaction */
 };
 
 void heap_blocks_deinit(struct heap_blocks *blocks);
-void heap_blocks_grow(struct heap_blocks *blocks);
-void heap_blocks_remove(struct heap_blocks *blocks, struct heap_block *block);
 
-static inline size_t heap_blocks_home(const struct heap_blocks *blocks, uint64_t address)
+/* True if the address had a block already, which is then in `replaced`. */
+bool heap_blocks_put(struct heap_blocks *blocks, const struct heap_block *block, struct heap_block *replaced);
+
+/* Both are false if the address has no block. The second removes it. */
+bool heap_blocks_get(const struct heap_blocks *blocks, uint64_t address, struct heap_block *block);
+bool heap_blocks_take(struct heap_blocks *blocks, uint64_t address, struct heap_block *block);
+
+/* Whether the table has outgrown the processor's cache. */
+static inline bool heap_blocks_is_large(const struct heap_blocks *blocks)
 {
-    /* Neighbours are often allocated and freed together, so they get neighbouring slots. Bits 4 to 7
-     * are left out of the hash and added to it: 0x1200, 0x1210 and 0x1220 get slots n, n + 1 and n + 2. */
-    uint64_t group = (address & ~UINT64_C(0xf0)) * HASH_FACTOR;
-    return ((group >> __builtin_clzll(blocks->capacity - 1)) + (address >> 4 & 15)) & (blocks->capacity - 1);
+    return blocks->count >= 1 << 15;
 }
 
-/* The block at this address, or the unused slot where it belongs: who fills that adds one to `count`. */
-static inline struct heap_block *heap_blocks_find(struct heap_blocks *blocks, uint64_t address)
-{
-    if (blocks->count * 8 >= blocks->capacity * 5)
-        heap_blocks_grow(blocks);
-    size_t index = heap_blocks_home(blocks, address);
-    while (blocks->slots[index].is_used && blocks->slots[index].address != address)
-        index = (index + 1) & (blocks->capacity - 1);
-    return &blocks->slots[index];
-}
+void heap_blocks_prefetch_slots(const struct heap_blocks *blocks, uint64_t address);
 
-/* Unless this is inlined first, gcc finds that it has no effect and drops the call. */
-__attribute__((always_inline)) static inline void heap_blocks_prefetch(const struct heap_blocks *blocks,
-                                                                       uint64_t address)
+/* Skips a region that was asked for lately, as its slots are likely to be in the cache. */
+static inline void heap_blocks_prefetch(struct heap_blocks *blocks, uint64_t address)
 {
-    if (!blocks->slots)
+    uint64_t region = address >> HEAP_REGION_SHIFT;
+    uint16_t *recent = &blocks->recent_regions[region % G_N_ELEMENTS(blocks->recent_regions)];
+    if (!heap_blocks_is_large(blocks) || *recent == (uint16_t)region)
         return;
-    size_t home = heap_blocks_home(blocks, address);
-    __builtin_prefetch(&blocks->slots[home], 1);
-    __builtin_prefetch(&blocks->slots[(home + 2) & (blocks->capacity - 1)], 1);
+    *recent = (uint16_t)region;
+    heap_blocks_prefetch_slots(blocks, address);
 }
+
+/* In no order. */
+typedef void heap_block_visitor(void *context, const struct heap_block *block);
+void heap_blocks_visit(const struct heap_blocks *blocks, heap_block_visitor *visit, void *context);
+
+/* Goes through a table in order of address. The table must not change meanwhile. */
+struct heap_blocks_walk {
+    const struct heap_blocks *blocks;
+    struct heap_region *regions; /* a sorted copy */
+    size_t next_region;
+    GArray *slots; /* of the region before that, sorted */
+    size_t next_slot;
+};
+
+void heap_blocks_walk_init(struct heap_blocks_walk *walk, const struct heap_blocks *blocks);
+bool heap_blocks_walk_next(struct heap_blocks_walk *walk, struct heap_block *block);
+void heap_blocks_walk_deinit(struct heap_blocks_walk *walk);
 
 #endif

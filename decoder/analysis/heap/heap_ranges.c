@@ -36,6 +36,13 @@ void heap_ranges_add(struct heap_ranges *ranges, const struct heap_block *range)
     ranges->bytes += range->size;
 }
 
+void heap_ranges_visit(const struct heap_ranges *ranges, heap_block_visitor *visit, void *context)
+{
+    for (GTreeNode *node = ranges->tree ? g_tree_node_last(ranges->tree) : NULL; node;
+         node = g_tree_node_previous(node))
+        visit(context, g_tree_node_key(node));
+}
+
 static const struct heap_block *last_overlap(const struct heap_ranges *ranges, uint64_t start, uint64_t end)
 {
     if (!ranges->tree || start == end)

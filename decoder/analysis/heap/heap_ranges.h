@@ -20,6 +20,8 @@ void heap_ranges_deinit(struct heap_ranges *ranges);
 /* Its addresses must be free. */
 void heap_ranges_add(struct heap_ranges *ranges, const struct heap_block *range);
 
+void heap_ranges_visit(const struct heap_ranges *ranges, heap_block_visitor *visit, void *context);
+
 /* Removes whatever lies in these addresses, and hands each part to `handler`. */
 void heap_ranges_cut(struct heap_ranges *ranges, uint64_t address, uint64_t size, heap_range_handler *handler,
                      void *context);

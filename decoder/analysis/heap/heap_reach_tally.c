@@ -30,13 +30,13 @@ static void *share_of(GArray *shares, struct number_map *numbers, uint32_t first
 
 static void tally_block(struct tally *tally, uint32_t index)
 {
-    const struct set_block *blocks = tally->graph.set->blocks, *block = &blocks[index];
+    const struct set_block block = block_set_at(tally->graph.set, index);
     struct heap_profile *profile = tally->replay->profile;
-    struct heap_cost *cost = &heap_profile_site(profile, block->site)->cost;
-    struct estimate estimate = estimate_block(tally->replay, block->size, block->interval);
+    struct heap_cost *cost = &heap_profile_site(profile, block.site)->cost;
+    struct estimate estimate = estimate_block(tally->replay, block.size, block.interval);
     enum block_verdict verdict = tally->verdicts.kinds[index];
     if (verdict == BLOCK_HELD) {
-        struct path_share empty = {tally->verdicts.details[index], block->site, 0, 0};
+        struct path_share empty = {tally->verdicts.details[index], block.site, 0, 0};
         struct path_share *share =
             share_of(tally->path_shares, &tally->path_numbers, empty.path, empty.site, &empty);
         share->bytes += estimate.bytes;
@@ -44,7 +44,8 @@ static void tally_block(struct tally *tally, uint32_t index)
         cost->held_bytes += estimate.bytes;
         cost->held_blocks += estimate.blocks;
     } else if (verdict == BLOCK_INDIRECT) {
-        struct indirect_share empty = {blocks[tally->verdicts.details[index]].site, block->site, 0, 0};
+        struct indirect_share empty = {block_set_at(tally->graph.set, tally->verdicts.details[index]).site,
+                                       block.site, 0, 0};
         struct indirect_share *share =
             share_of(profile->reach->shares, &tally->indirect_numbers, empty.owner, empty.site, &empty);
         share->bytes += estimate.bytes;
@@ -57,11 +58,11 @@ static void tally_block(struct tally *tally, uint32_t index)
 }
 
 /* An inherited block has no site of its own, but its stack may have one. */
-static struct holder_step step_of(const struct tally *tally, const struct set_block *block)
+static struct holder_step step_of(const struct tally *tally, struct set_block block)
 {
-    uint32_t known = g_array_index(tally->replay->stack_sites, uint32_t, block->stack);
-    bool takes_known = block->site == NO_SITE && block->origin != BLOCK_UNKNOWN && known >= 2;
-    return (struct holder_step){block->stack, takes_known ? known - 2 : block->site, false};
+    uint32_t known = g_array_index(tally->replay->stack_sites, uint32_t, block.stack);
+    bool takes_known = block.site == NO_SITE && block.origin != BLOCK_UNKNOWN && known >= 2;
+    return (struct holder_step){block.stack, takes_known ? known - 2 : block.site, false};
 }
 
 static GArray *steps_of(const struct tally *tally, const struct holder_path *path)
@@ -69,7 +70,7 @@ static GArray *steps_of(const struct tally *tally, const struct holder_path *pat
     GArray *steps = g_array_new(false, false, sizeof(struct holder_step));
     for (bool has_gap = path->skips_blocks; path->parent != NO_INDEX; has_gap = false) {
         path = &g_array_index(tally->paths, struct holder_path, path->parent);
-        struct holder_step step = step_of(tally, &tally->graph.set->blocks[path->block]);
+        struct holder_step step = step_of(tally, block_set_at(tally->graph.set, path->block));
         step.precedes_gap = has_gap;
         g_array_prepend_val(steps, step);
     }
@@ -145,10 +146,11 @@ void heap_reach_tally(struct replay *replay, struct block_set *set, const struct
         .path_shares = g_array_new(false, false, sizeof(struct path_share)),
     };
     block_graph_build(&tally.graph);
+    block_set_drop_index(set);
     tally.paths = held_blocks_find(&tally.graph, &tally.verdicts, unknown);
     lost_blocks_find(&tally.graph, &tally.verdicts);
     for (uint32_t index = 0; index < set->count; index++)
-        if (set->blocks[index].site != NO_SITE && set->blocks[index].is_counted)
+        if (block_set_at(set, index).site != NO_SITE && block_set_at(set, index).is_counted)
             tally_block(&tally, index);
     keep_best_paths(&tally);
     number_map_deinit(&tally.path_numbers);

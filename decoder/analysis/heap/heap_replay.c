@@ -62,16 +62,13 @@ static inline void on_allocation(struct replay *replay, const struct event *even
 {
     struct heap_blocks *blocks = blocks_of(replay, event);
     replay_note_footprint(replay, event);
-    struct heap_block *slot = heap_blocks_find(blocks, event->address);
-    if (!slot->is_used)
-        blocks->count++;
-    else if (slot->site != NO_SITE)
-        count_free(replay, slot, NULL);
-    *slot = block_of(replay, event, process_of(replay, event)->interval);
-    if (slot->site != NO_SITE)
-        count_allocation(replay, slot, event->flags & EVENT_REALLOCATION);
+    struct heap_block block = block_of(replay, event, process_of(replay, event)->interval), replaced;
+    if (heap_blocks_put(blocks, &block, &replaced) && replaced.site != NO_SITE)
+        count_free(replay, &replaced, NULL);
+    if (block.site != NO_SITE)
+        count_allocation(replay, &block, event->flags & EVENT_REALLOCATION);
     else
-        replay_count_others(replay, estimate_block(replay, slot->size, slot->interval).blocks, 0);
+        replay_count_others(replay, estimate_block(replay, block.size, block.interval).blocks, 0);
     if (event->flags & EVENT_REALLOCATION)
         finish_move(replay, event->thread);
     g_array_index(replay->last_allocations, uint64_t, event->thread) = event->address;
@@ -89,21 +86,17 @@ static void free_unseen(struct replay *replay, const struct event *event)
 
 static inline void on_free(struct replay *replay, const struct event *event)
 {
-    struct heap_blocks *blocks = blocks_of(replay, event);
-    struct heap_block *block = heap_blocks_find(blocks, event->address);
-    if (!block->is_used) {
+    struct heap_block block;
+    if (!heap_blocks_take(blocks_of(replay, event), event->address, &block)) {
         free_unseen(replay, event);
-        return;
-    }
-    if (block->site != NO_SITE) {
-        struct estimate estimate = count_free(replay, block, event);
-        count_lifetime(replay, block, estimate);
+    } else if (block.site != NO_SITE) {
+        struct estimate estimate = count_free(replay, &block, event);
+        count_lifetime(replay, &block, estimate);
         if (replay->tracks_releases)
-            replay_track_release(replay, event, block->site, estimate);
+            replay_track_release(replay, event, block.site, estimate);
     } else {
-        replay_count_others(replay, 0, estimate_block(replay, block->size, block->interval).blocks);
+        replay_count_others(replay, 0, estimate_block(replay, block.size, block.interval).blocks);
     }
-    heap_blocks_remove(blocks, block);
 }
 
 static void on_rare_event(struct replay *replay, const struct event *event)

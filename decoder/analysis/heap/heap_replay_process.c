@@ -84,10 +84,10 @@ static void depart(const struct departure *departure, uint32_t site, double held
         cost->running_bytes += counted;
 }
 
-static void depart_block(void *context, const struct heap_block *block, int change G_GNUC_UNUSED)
+static void depart_block(void *context, const struct heap_block *block)
 {
     const struct departure *departure = context;
-    if (!block->is_used || block->site == NO_SITE)
+    if (block->site == NO_SITE)
         return;
     double bytes = estimate_block(departure->replay, block->size, block->interval).bytes;
     depart(departure, block->site, bytes, block->is_counted ? bytes : 0, block->time);
@@ -120,9 +120,8 @@ void replay_process_end(struct replay *replay, const struct event *event)
         replay->ledger.resident_bytes -= (double)process->resident_bytes;
     }
     for (size_t space = 0; space < G_N_ELEMENTS(process->blocks); space++)
-        for (size_t slot = 0; slot < process->blocks[space].capacity; slot++)
-            depart_block(&departure, &process->blocks[space].slots[slot], -1);
-    heap_ranges_cut(&process->mappings, 0, UINT64_MAX, depart_block, &departure);
+        heap_blocks_visit(&process->blocks[space], depart_block, &departure);
+    heap_ranges_visit(&process->mappings, depart_block, &departure);
     if (process->summarised)
         g_hash_table_foreach(process->summarised, depart_summarised, &departure);
     process_state_clear(process);

@@ -46,17 +46,26 @@ void replay_forks_until(struct replay *replay, uint64_t time)
 
 typedef void holding_visitor(void *context, uint32_t site, double bytes);
 
+struct holding_visit {
+    const struct replay *replay;
+    holding_visitor *visit;
+    void *context;
+};
+
+static void visit_held_block(void *context, const struct heap_block *block)
+{
+    const struct holding_visit *holdings = context;
+    if (block->site != NO_SITE)
+        holdings->visit(holdings->context, block->site,
+                        estimate_block(holdings->replay, block->size, block->interval).bytes);
+}
+
 static void visit_holdings(const struct replay *replay, const struct process_state *state,
                            holding_visitor *visit, void *context)
 {
-    for (size_t space = 0; space < G_N_ELEMENTS(state->blocks); space++) {
-        const struct heap_blocks *blocks = &state->blocks[space];
-        for (size_t slot = 0; slot < blocks->capacity; slot++) {
-            const struct heap_block *block = &blocks->slots[slot];
-            if (block->is_used && block->site != NO_SITE)
-                visit(context, block->site, estimate_block(replay, block->size, block->interval).bytes);
-        }
-    }
+    for (size_t space = 0; space < G_N_ELEMENTS(state->blocks); space++)
+        heap_blocks_visit(&state->blocks[space], visit_held_block,
+                          &(struct holding_visit){replay, visit, context});
     if (!state->summarised)
         return;
     GHashTableIter each;
@@ -86,6 +95,25 @@ static enum unplaced unplaced_of(const struct process *process, const struct pro
     return process->misses_events ? UNPLACED_MISSED : UNPLACED_NONE;
 }
 
+struct block_source {
+    const struct heap_blocks *blocks;
+    struct heap_blocks_walk walk;
+};
+
+static bool next_placed_block(void *context, bool is_first, struct placed_block *placed)
+{
+    struct block_source *source = context;
+    if (is_first) {
+        heap_blocks_walk_deinit(&source->walk);
+        heap_blocks_walk_init(&source->walk, source->blocks);
+    }
+    struct heap_block block;
+    if (!heap_blocks_walk_next(&source->walk, &block))
+        return false;
+    *placed = (struct placed_block){block.address, block.address + block.size, .site = block.site};
+    return true;
+}
+
 static void break_down(struct replay *replay, const struct event *event, const struct memory_map *map,
                        struct breakdown *breakdown)
 {
@@ -93,22 +121,18 @@ static void break_down(struct replay *replay, const struct event *event, const s
     const struct process_state *state = process_of(replay, event);
     struct allocator_total total = {replay->profile, 0};
     visit_holdings(replay, state, add_unless_pool, &total);
+    struct block_source source = {.blocks = &state->blocks[0]};
     struct heap_layout layout = {
-        .blocks = g_array_new(false, false, sizeof(struct placed_block)),
+        .next_block = next_placed_block,
+        .context = &source,
         .footprint = &state->footprint,
         .live_bytes = total.bytes,
         .unplaced = unplaced_of(process, state),
         .has_unseen_parent =
             state->has_unseen_parent || (process->is_forked && process->parent == NO_PROCESS),
     };
-    for (size_t slot = 0; !layout.unplaced && slot < state->blocks[0].capacity; slot++) {
-        const struct heap_block *block = &state->blocks[0].slots[slot];
-        struct placed_block placed = {block->address, block->address + block->size, .site = block->site};
-        if (block->is_used)
-            g_array_append_val(layout.blocks, placed);
-    }
     breakdown_add(breakdown, map, &layout);
-    g_array_unref(layout.blocks);
+    heap_blocks_walk_deinit(&source.walk);
 }
 
 /* A breakdown sorts the live blocks, and a long run has many maps that are much alike. */

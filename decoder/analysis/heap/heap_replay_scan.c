@@ -96,22 +96,19 @@ static uint32_t stack_of(const struct replay *replay, const struct heap_block *b
     return block->site == NO_SITE ? block->stack : heap_profile_site(replay->profile, block->site)->stack;
 }
 
-static void inherit_from(const struct replay *replay, struct heap_blocks *heir,
-                         const struct heap_blocks *blocks)
+struct inheritance {
+    const struct replay *replay;
+    struct heap_blocks *heir;
+};
+
+static void inherit_block(void *context, const struct heap_block *block)
 {
-    /* Filling a smaller table in the order of a larger one's slots would pile them up. */
-    while (heir->capacity < blocks->capacity)
-        heap_blocks_grow(heir);
-    for (const struct heap_block *block = blocks->slots; block && block < blocks->slots + blocks->capacity;
-         block++) {
-        if (!block->is_used)
-            continue;
-        struct heap_block *slot = heap_blocks_find(heir, block->address);
-        heir->count += !slot->is_used;
-        *slot = *block;
-        slot->stack = stack_of(replay, block);
-        slot->site = NO_SITE;
-    }
+    const struct inheritance *inheritance = context;
+    struct heap_block copy = *block, replaced;
+    copy.stack = stack_of(inheritance->replay, block);
+    copy.site = NO_SITE;
+    copy.time = 0;
+    heap_blocks_put(inheritance->heir, &copy, &replaced);
 }
 
 void replay_inherit_until(struct replay *replay, uint64_t time)
@@ -128,8 +125,9 @@ void replay_inherit_until(struct replay *replay, uint64_t time)
         enum unknown_blocks by_fork = heir->subject->has_exact_fork ? UNKNOWN_NONE : UNKNOWN_FEW;
         heir->unknown = parent->has_ended ? UNKNOWN_MANY : MAX(parent->unknown, by_fork);
         for (size_t space = 0; space < G_N_ELEMENTS(heir->inherited); space++) {
-            inherit_from(replay, &heir->inherited[space], &parent->inherited[space]);
-            inherit_from(replay, &heir->inherited[space], &state->blocks[space]);
+            struct inheritance inheritance = {replay, &heir->inherited[space]};
+            heap_blocks_visit(&parent->inherited[space], inherit_block, &inheritance);
+            heap_blocks_visit(&state->blocks[space], inherit_block, &inheritance);
         }
     }
     replay->next_inheritance = UINT64_MAX;
@@ -138,10 +136,9 @@ void replay_inherit_until(struct replay *replay, uint64_t time)
 void replay_free_inherited(struct replay *replay, const struct event *event)
 {
     struct scanned_process *scanned = scanned_at(replay, event->process);
-    struct heap_blocks *blocks = scanned ? &scanned->inherited[(event->flags & EVENT_POOL) != 0] : NULL;
-    struct heap_block *block = blocks && blocks->count ? heap_blocks_find(blocks, event->address) : NULL;
-    if (block && block->is_used)
-        heap_blocks_remove(blocks, block);
+    struct heap_block block;
+    if (scanned)
+        heap_blocks_take(&scanned->inherited[(event->flags & EVENT_POOL) != 0], event->address, &block);
 }
 
 static struct set_block set_block_of(const struct replay *replay, const struct heap_block *block,
@@ -156,25 +153,41 @@ static struct set_block set_block_of(const struct replay *replay, const struct h
                               .stack = stack_of(replay, block)};
 }
 
+/* In order of address, which spares the set a sort and its second copy. An own block hides an inherited one.
+ */
+static void take_space(const struct replay *replay, struct block_set *set,
+                       const struct heap_blocks *own_blocks, const struct heap_blocks *inherited_blocks,
+                       bool is_pool)
+{
+    struct heap_blocks_walk own_walk, inherited_walk;
+    struct heap_block own, inherited;
+    heap_blocks_walk_init(&own_walk, own_blocks);
+    heap_blocks_walk_init(&inherited_walk, inherited_blocks);
+    bool has_own = heap_blocks_walk_next(&own_walk, &own);
+    bool has_inherited = heap_blocks_walk_next(&inherited_walk, &inherited);
+    while (has_own || has_inherited) {
+        if (has_own && (!has_inherited || own.address < inherited.address)) {
+            block_set_add(set, set_block_of(replay, &own, is_pool));
+            has_own = heap_blocks_walk_next(&own_walk, &own);
+            continue;
+        }
+        struct set_block block = set_block_of(replay, &inherited, is_pool);
+        block.origin = BLOCK_INHERITED;
+        if (!has_own || own.address != inherited.address)
+            block_set_add(set, block);
+        has_inherited = heap_blocks_walk_next(&inherited_walk, &inherited);
+    }
+    heap_blocks_walk_deinit(&own_walk);
+    heap_blocks_walk_deinit(&inherited_walk);
+}
+
 static void take_replayed_blocks(struct replay *replay, struct scanned_process *scanned,
                                  struct process_state *state)
 {
     block_set_reserve(&scanned->set, state->blocks[0].count + state->blocks[1].count +
                                          scanned->inherited[0].count + scanned->inherited[1].count);
-    for (size_t space = 0; space < G_N_ELEMENTS(state->blocks); space++) {
-        struct heap_blocks *own = &state->blocks[space], *inherited = &scanned->inherited[space];
-        for (size_t slot = 0; slot < own->capacity; slot++)
-            if (own->slots[slot].is_used)
-                block_set_add(&scanned->set, set_block_of(replay, &own->slots[slot], space));
-        for (size_t slot = 0; slot < inherited->capacity; slot++) {
-            if (!inherited->slots[slot].is_used ||
-                heap_blocks_find(own, inherited->slots[slot].address)->is_used)
-                continue;
-            struct set_block block = set_block_of(replay, &inherited->slots[slot], space);
-            block.origin = BLOCK_INHERITED;
-            block_set_add(&scanned->set, block);
-        }
-    }
+    for (size_t space = 0; space < G_N_ELEMENTS(state->blocks); space++)
+        take_space(replay, &scanned->set, &state->blocks[space], &scanned->inherited[space], space);
 }
 
 /* The ring's table knows neither when a block was allocated nor by which thread. Of a recent block, the
@@ -184,8 +197,9 @@ static struct heap_block block_of_ring(struct replay *replay, struct event *even
 {
     struct process_state *state = process_of(replay, event);
     const struct heap_options *options = replay->options;
-    struct heap_block block = *heap_blocks_find(&state->blocks[event->flags == EVENT_POOL], listed->address);
-    if (block.is_used && block.size == listed->size && stack_of(replay, &block) == event->stack)
+    struct heap_block block;
+    if (heap_blocks_get(&state->blocks[event->flags == EVENT_POOL], listed->address, &block) &&
+        block.size == listed->size && stack_of(replay, &block) == event->stack)
         return block;
     block = (struct heap_block){
         .address = listed->address,
@@ -224,11 +238,12 @@ void replay_scan(struct replay *replay, const struct event *event)
         return;
     struct memory_scan *scan = scanned->subject->scan;
     scanned->has_met_scan = true;
-    scanned->is_damaged = !memory_scan_load(scan, scanned->subject->image);
-    if (scan->flags & SCAN_HAS_BLOCKS)
-        take_ring_blocks(replay, scanned, *event);
-    else
+    if (!(scan->flags & SCAN_HAS_BLOCKS)) {
         take_replayed_blocks(replay, scanned, process_of(replay, event));
+        return;
+    }
+    scanned->is_damaged = !memory_scan_load(scan, scanned->subject->image);
+    take_ring_blocks(replay, scanned, *event);
 }
 
 /* glibc maps large blocks one by one. Any other block outside the allocator's memory has an allocator that
@@ -238,11 +253,11 @@ static bool has_unknown_allocator(const struct block_set *set, const struct scan
 {
     uint32_t step = set->count / 4096 + 1;
     for (uint32_t index = 0; !(flags & SCAN_HAS_SCRIPT_HEAP) && index < set->count; index += step) {
-        const struct set_block *block = &set->blocks[index];
-        if (!block->is_pool && block->size < SMALL_BLOCK &&
-            block->address % LEAST_PAGE_SIZE > GLIBC_MAPPED_BLOCK_OFFSET &&
-            scanned_area_at(memory, block->address)->kind != SCAN_AREA_ALLOCATOR &&
-            scanned_area_at(memory, block->address)->kind != SCAN_AREA_THREAD_LOCAL)
+        const struct set_block block = block_set_at(set, index);
+        if (!block.is_pool && block.size < SMALL_BLOCK &&
+            block.address % LEAST_PAGE_SIZE > GLIBC_MAPPED_BLOCK_OFFSET &&
+            scanned_area_at(memory, block.address)->kind != SCAN_AREA_ALLOCATOR &&
+            scanned_area_at(memory, block.address)->kind != SCAN_AREA_THREAD_LOCAL)
             return true;
     }
     return false;
@@ -273,6 +288,9 @@ void replay_judge_scan(struct replay *replay, const struct event *event)
     if (scanned->has_met_scan) {
         struct recording *recording = replay->profile->recording;
         struct scanned_memory memory;
+        /* As late as can be: the process's table of blocks has been freed by now. */
+        if (!(scanned->subject->scan->flags & SCAN_HAS_BLOCKS))
+            scanned->is_damaged = !memory_scan_load(scanned->subject->scan, scanned->subject->image);
         if (scanned_memory_init(&memory, scanned->subject->scan, &recording->interned) &&
             !scanned->is_damaged)
             judge(replay, scanned, &memory);

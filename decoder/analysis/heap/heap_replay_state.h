@@ -7,6 +7,7 @@
 #include "decoder/analysis/heap/heap_ledger.h"
 #include "decoder/analysis/heap/heap_ranges.h"
 #include "decoder/analysis/heap/heap_selection.h"
+#include "recorder/base/compiler.h"
 #include "recorder/base/hash.h"
 #include "recorder/base/sample_weight.h"
 
@@ -143,7 +144,6 @@ static inline struct heap_block block_of(struct replay *replay, const struct eve
         .size = MIN(event->size, HEAP_BLOCK_MAX_SIZE),
         .interval = interval,
         .is_counted = replay->is_counting,
-        .is_used = true,
         .site = site,
         .thread = site == NO_SITE ? event->stack : event->thread,
     };
@@ -179,8 +179,8 @@ static inline void count_allocation(struct replay *replay, const struct heap_blo
 }
 
 /* `event` is the free, or NULL where the block went in another way. */
-static inline struct estimate count_free(struct replay *replay, const struct heap_block *block,
-                                         const struct event *event)
+static ALWAYS_INLINE struct estimate count_free(struct replay *replay, const struct heap_block *block,
+                                                const struct event *event)
 {
     struct estimate estimate = estimate_block(replay, block->size, block->interval);
     struct heap_change *change = heap_ledger_hold(&replay->ledger, block->site, -estimate.bytes);

@@ -47,24 +47,23 @@ static bool was_allocated_by(const struct interned *interned, uint32_t stack, co
 
 /* A chunk of glibc's begins 16 bytes before its block, which is within the block before if that has used up
  * its chunk. So a pointer to the free chunk after malloc(24) leads to byte 16 of it. */
-static bool is_next_chunk(const struct set_block *block, uint64_t value)
+static bool is_next_chunk(struct set_block block, uint64_t value)
 {
-    return block->size > 16 && !block->is_pool &&
-           value == block->address + round_up(block->size + 8, 16) - 16;
+    return block.size > 16 && !block.is_pool && value == block.address + round_up(block.size + 8, 16) - 16;
 }
 
 static bool holds(const struct block_graph *graph, const struct scanned_module *module, uint32_t target,
                   uint64_t value)
 {
-    const struct set_block *block = &graph->set->blocks[target];
+    const struct set_block block = block_set_at(graph->set, target);
     switch (module ? module->role : ROLE_ORDINARY) {
     case ROLE_RECORDER:
         return false;
     case ROLE_ALLOCATOR: /* its caches still list blocks that they have handed out */
-        return was_allocated_by(graph->interned, block->stack, module->module);
+        return was_allocated_by(graph->interned, block.stack, module->module);
     case ROLE_C_LIBRARY:
-        return block->origin == BLOCK_UNKNOWN ? graph->libc_holds_unknown_blocks
-                                              : !is_next_chunk(block, value);
+        return block.origin == BLOCK_UNKNOWN ? graph->libc_holds_unknown_blocks
+                                             : !is_next_chunk(block, value);
     default:
         return true;
     }
@@ -124,7 +123,7 @@ static enum root_kind turn_of(const struct block_graph *graph, const struct scan
 {
     const struct scanned_module *module = scanned_module_of(graph->memory, area);
     bool may_be_free =
-        module && module->role == ROLE_C_LIBRARY && graph->set->blocks[block].origin == BLOCK_UNKNOWN;
+        module && module->role == ROLE_C_LIBRARY && block_set_at(graph->set, block).origin == BLOCK_UNKNOWN;
     return may_be_free ? ROOT_MAPPING : kind_of(area);
 }
 
@@ -164,18 +163,23 @@ static void count_edges(struct builder *builder)
 {
     struct block_graph *graph = builder->graph;
     const struct block_set *set = graph->set;
+    size_t pointer_count = 0;
     struct cursor cursor = scan_cursor(graph->memory->pointers);
     for (struct scanned_pointer pointer = {0}; scan_next_pointer(&cursor, &pointer);) {
         uint32_t source = source_of(builder, pointer.address);
         if (source == NO_BLOCK)
             add_root_pointer(builder, pointer);
-        else
+        else if (++pointer_count < UINT32_MAX - set->count)
             graph->first_edges[source]++;
+        else
+            g_error("a process has too many pointers");
     }
     size_t total = 0;
-    for (uint32_t block = 0; block <= set->count; block++)
-        graph->first_edges[block] = total +=
+    for (uint32_t block = 0; block <= set->count; block++) {
+        total +=
             graph->first_edges[block] + (block < set->count && set->outers && set->outers[block] != NO_BLOCK);
+        graph->first_edges[block] = (uint32_t)total;
+    }
     graph->edges = g_new(uint32_t, total + 1);
 }
 
@@ -207,7 +211,7 @@ static void fill_edges(struct builder *builder)
 
 void block_graph_build(struct block_graph *graph)
 {
-    graph->first_edges = g_new0(size_t, graph->set->count + 1);
+    graph->first_edges = g_new0(uint32_t, graph->set->count + 1);
     graph->roots = g_array_new(false, false, sizeof(struct leak_root));
     for (size_t kind = 0; kind < ROOT_KIND_COUNT; kind++)
         graph->root_edges[kind] = g_array_new(false, false, sizeof(struct root_edge));

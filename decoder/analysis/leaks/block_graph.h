@@ -20,9 +20,9 @@ struct block_graph {
     struct symbols *symbols;
     bool libc_holds_unknown_blocks; /* else its pointers to unknown pieces are taken for its free lists */
 
-    size_t *first_edges; /* for each block and one more */
-    uint32_t *edges;     /* blocks, or NO_BLOCK. One that lies in another has an edge to that. */
-    GArray *roots;       /* struct leak_root: a variable is one, however many pointers it has */
+    uint32_t *first_edges; /* for each block and one more */
+    uint32_t *edges;       /* blocks, or NO_BLOCK. One that lies in another has an edge to that. */
+    GArray *roots;         /* struct leak_root: a variable is one, however many pointers it has */
     GArray *root_edges[ROOT_KIND_COUNT];
 };
 

@@ -8,7 +8,7 @@
 
 enum { CLUSTER_GAP = 16 << 20, BLOCKS_PER_BUCKET = 2, BATCH = 64 };
 
-static void clear_index(struct block_set *set)
+void block_set_drop_index(struct block_set *set)
 {
     for (unsigned i = 0; set->clusters && i < set->clusters->len; i++)
         g_free(g_array_index(set->clusters, struct block_cluster, i).firsts);
@@ -18,8 +18,11 @@ static void clear_index(struct block_set *set)
 
 void block_set_deinit(struct block_set *set)
 {
-    clear_index(set);
+    block_set_drop_index(set);
     g_free(set->blocks);
+    g_clear_pointer(&set->labels, g_array_unref);
+    number_map_deinit(&set->source_numbers);
+    number_map_deinit(&set->label_numbers);
     *set = (struct block_set){0};
 }
 
@@ -28,38 +31,57 @@ void block_set_reserve(struct block_set *set, size_t more)
     if (set->count + more >= NO_BLOCK)
         g_error("a process has too many blocks");
     set->capacity = (uint32_t)MAX(set->capacity, set->count + more);
-    set->blocks = g_renew(struct set_block, set->blocks, set->capacity);
+    set->blocks = g_renew(struct labelled_block, set->blocks, set->capacity);
+}
+
+static uint32_t label_of(struct block_set *set, struct set_block block)
+{
+    uint64_t source = (uint64_t)block.site << 32 | block.stack, high_size = (uint64_t)block.size >> 32;
+    uint32_t number = number_map_get(&set->source_numbers, source);
+    if (!number)
+        number_map_put(&set->source_numbers, source, number = (uint32_t)set->source_numbers.count + 1);
+    uint64_t key = (uint64_t)number << 32 | high_size << 18 | (uint64_t)block.interval << 4 |
+                   (uint64_t)block.origin << 2 | (uint64_t)block.is_pool << 1 | block.is_counted;
+    if ((number = number_map_get(&set->label_numbers, key)))
+        return number - 1;
+    if (!set->labels)
+        set->labels = g_array_new(false, false, sizeof block);
+    block.size = high_size << 32;
+    number_map_put(&set->label_numbers, key, g_array_append_val(set->labels, block)->len);
+    return set->labels->len - 1;
 }
 
 void block_set_add(struct block_set *set, struct set_block block)
 {
     if (set->count == set->capacity)
         block_set_reserve(set, set->count / 2 + BATCH);
-    set->blocks[set->count++] = block;
+    set->blocks[set->count++] =
+        (struct labelled_block){block.address, (uint32_t)block.size, label_of(set, block)};
 }
 
 /* An address is in the set at most twice: as the allocator's, and as a pool's. The outer one goes first. */
 static void order_equal_addresses(struct block_set *set)
 {
     for (uint32_t i = 1; i < set->count; i++) {
-        struct set_block *block = &set->blocks[i - 1], first = block[0];
-        if (first.address == block[1].address && first.is_pool && block[1].size >= first.size) {
+        struct labelled_block *block = &set->blocks[i - 1], first = block[0];
+        if (first.address == block[1].address && block_set_at(set, i - 1).is_pool &&
+            block_set_at(set, i).size >= block_set_at(set, i - 1).size) {
             block[0] = block[1];
             block[1] = first;
         }
     }
 }
 
-static uint64_t stated_end(const struct set_block *block)
+static uint64_t stated_end(struct set_block block)
 {
-    return block->address + MAX(block->size, 1);
+    return block.address + MAX(block.size, 1);
 }
 
 static void find_outers(struct block_set *set)
 {
     for (uint32_t i = 1; i < set->count; i++) {
         uint32_t outer = i - 1;
-        while (outer != NO_BLOCK && stated_end(&set->blocks[outer]) <= set->blocks[i].address)
+        while (outer != NO_BLOCK && stated_end(block_set_at(set, outer)) <= set->blocks[i].address)
             outer = set->outers ? set->outers[outer] : NO_BLOCK;
         if (outer != NO_BLOCK && !set->outers)
             set->outers = memset(g_new(uint32_t, set->count), 0xff, set->count * sizeof(uint32_t));
@@ -86,8 +108,8 @@ static void add_cluster(struct block_set *set, uint32_t first, uint32_t end)
 
 void block_set_index(struct block_set *set)
 {
-    clear_index(set);
-    radix_sort(set->blocks, set->count, sizeof *set->blocks, offsetof(struct set_block, address));
+    block_set_drop_index(set);
+    radix_sort(set->blocks, set->count, sizeof *set->blocks, offsetof(struct labelled_block, address));
     order_equal_addresses(set);
     find_outers(set);
     set->clusters = g_array_new(false, false, sizeof(struct block_cluster));
@@ -103,13 +125,13 @@ void block_set_index(struct block_set *set)
  * allocators have four or more sizes to each doubling. */
 uint64_t block_set_end_of(const struct block_set *set, uint32_t index)
 {
-    const struct set_block *block = &set->blocks[index];
-    if (likely(set->slack == SLACK_NONE) || block->is_pool || block->origin == BLOCK_UNKNOWN)
+    const struct set_block block = block_set_at(set, index);
+    if (likely(set->slack == SLACK_NONE) || block.is_pool || block.origin == BLOCK_UNKNOWN)
         return stated_end(block);
-    uint64_t size = MAX(block->size, 16);
+    uint64_t size = MAX(block.size, 16);
     if (set->slack == SLACK_OF_GLIBC)
-        return block->address + round_up(size + 8, 16) - 8 + 16;
-    return block->address + round_up(size, MAX((UINT64_C(1) << (63 - __builtin_clzll(size - 1))) / 4, 16));
+        return block.address + round_up(size + 8, 16) - 8 + 16;
+    return block.address + round_up(size, MAX((UINT64_C(1) << (63 - __builtin_clzll(size - 1))) / 4, 16));
 }
 
 /* `block` is the last that starts at or before the address. */

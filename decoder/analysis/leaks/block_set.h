@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "decoder/base/number_map.h"
+
 #define NO_BLOCK UINT32_MAX
 #define BLOCK_MAX_SIZE ((UINT64_C(1) << 46) - 1)
 
@@ -26,6 +28,12 @@ struct set_block {
     uint32_t site, stack;
 };
 
+/* As a set holds it. Its label is all the rest of a set_block, which many blocks have in common. */
+struct labelled_block {
+    uint64_t address;
+    uint32_t low_size, label;
+};
+
 /* How far past its size a block can be used. */
 enum block_slack { SLACK_NONE, SLACK_OF_GLIBC, SLACK_OF_SIZE_CLASS };
 
@@ -38,8 +46,10 @@ struct block_cluster {
 
 /* All zero is an empty set. */
 struct block_set {
-    struct set_block *blocks;
+    struct labelled_block *blocks;
     uint32_t count, capacity;
+    GArray *labels; /* struct set_block */
+    struct number_map source_numbers, label_numbers;
     enum block_slack slack;
     uint32_t *outers; /* for each block, the one that it starts in; NULL if none does */
     GArray *clusters; /* struct block_cluster */
@@ -49,8 +59,19 @@ void block_set_deinit(struct block_set *set);
 void block_set_reserve(struct block_set *set, size_t more);
 void block_set_add(struct block_set *set, struct set_block block);
 
+static inline struct set_block block_set_at(const struct block_set *set, uint32_t index)
+{
+    struct set_block block = g_array_index(set->labels, struct set_block, set->blocks[index].label);
+    block.address = set->blocks[index].address;
+    block.size |= set->blocks[index].low_size;
+    return block;
+}
+
 /* After adding, and before finding. */
 void block_set_index(struct block_set *set);
+
+/* Frees what only finding needs. */
+void block_set_drop_index(struct block_set *set);
 
 /* NO_BLOCK if none holds it. A block of size 0 holds its own address. */
 uint32_t block_set_find(const struct block_set *set, uint64_t address);

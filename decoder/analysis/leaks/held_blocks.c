@@ -21,8 +21,8 @@ static struct holder_path *path_at(const struct walk *walk, uint32_t path)
 
 static uint32_t stack_of(const struct walk *walk, uint32_t index)
 {
-    const struct set_block *block = &walk->graph->set->blocks[index];
-    return block->origin == BLOCK_UNKNOWN ? UNKNOWN_STACK : block->stack;
+    const struct set_block block = block_set_at(walk->graph->set, index);
+    return block.origin == BLOCK_UNKNOWN ? UNKNOWN_STACK : block.stack;
 }
 
 static uint32_t add_path(struct walk *walk, struct holder_path path)
@@ -85,7 +85,7 @@ static void follow_edges(struct walk *walk)
         if (walk->queued - walk->done > PREFETCH_DISTANCE) {
             uint32_t later = walk->queue[walk->done + PREFETCH_DISTANCE];
             __builtin_prefetch(&graph->first_edges[later]);
-            __builtin_prefetch(&graph->set->blocks[later].stack);
+            __builtin_prefetch(&graph->set->blocks[later].label);
             __builtin_prefetch(&verdicts->details[later]);
             __builtin_prefetch(
                 &graph->edges[graph->first_edges[walk->queue[walk->done + PREFETCH_DISTANCE / 2]]]);
@@ -136,7 +136,7 @@ static void hold_runtimes_blocks(struct walk *walk)
         if (walk->verdicts->kinds[block] == BLOCK_HELD)
             continue;
         const struct location *location = interned_location(
-            graph->interned, interned_stack(graph->interned, graph->set->blocks[block].stack).location);
+            graph->interned, interned_stack(graph->interned, block_set_at(graph->set, block).stack).location);
         if (loader && location->module == loader)
             hold_from_root(walk, (struct root_edge){of_loader, block, 0});
         else if (location->kind == LOCATION_INTERNAL && g_strcmp0(location->function, "trace compiler") == 0)
@@ -150,7 +150,7 @@ static void hold_runtimes_blocks(struct walk *walk)
 /* Whether the block may be part of a larger one that is unknown. */
 static bool may_be_fragment(const struct block_set *set, uint32_t block)
 {
-    return set->blocks[block].origin == BLOCK_UNKNOWN || set->blocks[block].is_pool;
+    return block_set_at(set, block).origin == BLOCK_UNKNOWN || block_set_at(set, block).is_pool;
 }
 
 /* The next unknown piece in the same gap, upwards or downwards. */
@@ -158,7 +158,7 @@ static uint32_t neighbour_of(const struct block_set *set, uint32_t block, int di
 {
     for (uint32_t next = block + direction; next < set->count && may_be_fragment(set, next);
          next += direction)
-        if (set->blocks[next].origin == BLOCK_UNKNOWN)
+        if (block_set_at(set, next).origin == BLOCK_UNKNOWN)
             return next;
     return NO_BLOCK;
 }
@@ -170,7 +170,7 @@ static void hold_rest_of_gaps(struct walk *walk)
     uint32_t root = add_root(walk, ROOT_MAPPING, "a block that was not recorded");
     for (uint32_t at = 0; at < walk->queued; at++) {
         uint32_t block = walk->queue[at];
-        if (set->blocks[block].origin != BLOCK_UNKNOWN)
+        if (block_set_at(set, block).origin != BLOCK_UNKNOWN)
             continue;
         for (int direction = -1; direction <= 1; direction += 2) {
             uint32_t neighbour = neighbour_of(set, block, direction);

@@ -22,7 +22,7 @@ struct call {
 static bool is_unheld(const struct search *search, uint32_t block)
 {
     return block != NO_BLOCK && search->verdicts->kinds[block] != BLOCK_HELD &&
-           search->graph->set->blocks[block].origin == BLOCK_OWN;
+           block_set_at(search->graph->set, block).origin == BLOCK_OWN;
 }
 
 static void enter(struct search *search, uint32_t block)

@@ -65,7 +65,7 @@ static void cut_gaps(struct cutter *cutter, uint64_t start, uint64_t end)
 {
     for (; cutter->next_known < cutter->known_count && cutter->set->blocks[cutter->next_known].address < end;
          cutter->next_known++) {
-        struct set_block known = cutter->set->blocks[cutter->next_known];
+        struct set_block known = block_set_at(cutter->set, cutter->next_known);
         cut_gap(cutter, start, known.address);
         start = MAX(start, known.address + MAX(known.size, 1));
         if (start > end)

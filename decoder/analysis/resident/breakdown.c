@@ -1,8 +1,6 @@
 #include "decoder/analysis/resident/breakdown.h"
 
-#include "decoder/base/radix_sort.h"
-
-enum { GLIBC_HEADER = 8, GLIBC_SMALLEST_CHUNK = 32, ALIGNMENT = 16 };
+enum { GLIBC_HEADER = 8, GLIBC_SMALLEST_CHUNK = 32, ALIGNMENT = 16, PASSED_BLOCKS = 1024 };
 
 const struct part_words resident_part_words[PART_COUNT] = {
     [PART_LIVE] = {"live", "live blocks", ""},
@@ -30,10 +28,11 @@ struct sweep {
     struct breakdown *breakdown;
     const struct memory_map *map;
     const struct heap_layout *heap;
-    struct placed_block *blocks;
-    size_t count;
-    size_t next;    /* the first that does not end below the page */
-    size_t counted; /* survivors before this one are in their pins */
+    GArray *window;               /* struct placed_block: those around the present page */
+    size_t window_start;          /* the index of its first, among all blocks */
+    struct placed_block upcoming; /* the one after the window */
+    size_t next;                  /* the first that does not end below the page */
+    size_t counted;               /* survivors before this one are in their pins */
     struct number_map pin_numbers;
     bool is_glibc;
     uint64_t bss_end;
@@ -81,26 +80,50 @@ static uint32_t overhead_of(const struct sweep *sweep, const struct placed_block
     return gap <= most ? (uint32_t)gap : 0;
 }
 
-static void sort_blocks(struct sweep *sweep)
+/* After the last block come endless ones at UINT64_MAX. */
+static struct placed_block read_block(const struct sweep *sweep, bool is_first)
 {
-    GArray *blocks = sweep->heap->blocks;
-    sweep->count = blocks->len;
-    g_array_append_vals(blocks, &(struct placed_block){.start = UINT64_MAX}, 1);
-    sweep->blocks = &g_array_index(blocks, struct placed_block, 0);
-    radix_sort(sweep->blocks, sweep->count, sizeof *sweep->blocks, offsetof(struct placed_block, start));
-    /* An allocator that is linked in shows in blocks with no header between them. */
-    sweep->is_glibc = !(sweep->map->flags & MAP_HAS_OTHER_ALLOCATOR);
-    for (struct placed_block *block = sweep->blocks; block < sweep->blocks + sweep->count; block++) {
-        block->end = CLAMP(block->end, block->start, block[1].start);
-        sweep->is_glibc &= block[1].start - block->end >= GLIBC_HEADER;
+    struct placed_block block;
+    if (sweep->heap->unplaced || !sweep->heap->next_block(sweep->heap->context, is_first, &block))
+        return (struct placed_block){.start = UINT64_MAX, .end = UINT64_MAX};
+    return block;
+}
+
+/* An allocator that is linked in shows in blocks with no header between them. */
+static bool has_glibc_headers(const struct sweep *sweep)
+{
+    for (struct placed_block block = read_block(sweep, true), next; block.start != UINT64_MAX; block = next) {
+        next = read_block(sweep, false);
+        if (next.start - CLAMP(block.end, block.start, next.start) < GLIBC_HEADER)
+            return false;
     }
-    for (struct placed_block *block = sweep->blocks; block < sweep->blocks + sweep->count; block++)
-        block->overhead = overhead_of(sweep, block, block[1].start - block->end);
+    return true;
+}
+
+static void extend_window(struct sweep *sweep)
+{
+    if (sweep->next - sweep->window_start >= PASSED_BLOCKS) {
+        g_array_remove_range(sweep->window, 0, sweep->next - sweep->window_start);
+        sweep->window_start = sweep->next;
+    }
+    struct placed_block block = sweep->upcoming;
+    sweep->upcoming = read_block(sweep, false);
+    block.end = CLAMP(block.end, block.start, sweep->upcoming.start);
+    block.overhead = overhead_of(sweep, &block, sweep->upcoming.start - block.end);
+    g_array_append_val(sweep->window, block);
+}
+
+/* From `next` on. Valid until a later one is asked for. */
+static inline const struct placed_block *block_at(struct sweep *sweep, size_t index)
+{
+    while (index >= sweep->window_start + sweep->window->len)
+        extend_window(sweep);
+    return &g_array_index(sweep->window, struct placed_block, index - sweep->window_start);
 }
 
 static void pin(struct sweep *sweep, size_t index, double bytes)
 {
-    const struct placed_block *block = &sweep->blocks[index];
+    const struct placed_block *block = block_at(sweep, index);
     GArray *pins = sweep->breakdown->pins;
     uint32_t number = number_map_get(&sweep->pin_numbers, block->site);
     if (!number) {
@@ -135,8 +158,8 @@ static uint64_t overlap(uint64_t start, uint64_t end, uint64_t page, uint64_t pa
 /* Moves on to the first block that reaches `address`. */
 static void skip_blocks_below(struct sweep *sweep, uint64_t address)
 {
-    for (; sweep->next < sweep->count; sweep->next++) {
-        const struct placed_block *block = &sweep->blocks[sweep->next];
+    for (;; sweep->next++) {
+        const struct placed_block *block = block_at(sweep, sweep->next);
         if (block->start >= address || block->end + block->overhead > address)
             return;
     }
@@ -174,8 +197,8 @@ static void add_page_with_blocks(struct sweep *sweep, const struct memory_area *
 {
     uint64_t page_size = sweep->map->page_size, live = 0, overhead = 0;
     size_t end = sweep->next;
-    for (; sweep->blocks[end].start < page + page_size; end++) {
-        const struct placed_block *block = &sweep->blocks[end];
+    for (; block_at(sweep, end)->start < page + page_size; end++) {
+        const struct placed_block *block = block_at(sweep, end);
         live += overlap(block->start, block->end, page, page + page_size);
         overhead += overlap(block->end, block->end + block->overhead, page, page + page_size);
     }
@@ -187,7 +210,7 @@ static void add_page_with_blocks(struct sweep *sweep, const struct memory_area *
                               : is_inherited(sweep, area, page) ? PART_INHERITED
                                                                 : PART_FREE_BETWEEN;
     add_bytes(sweep, part, rest);
-    const struct placed_block *first = &sweep->blocks[sweep->next];
+    const struct placed_block *first = block_at(sweep, sweep->next);
     if (sweep->is_glibc && sweep->free_below > 0 &&
         !footprint_is_own_mapping(first->start, first->end - first->start))
         pin(sweep, sweep->next, sweep->free_below);
@@ -201,7 +224,7 @@ static void add_page(struct sweep *sweep, const struct memory_area *area, uint64
 {
     uint64_t page_size = sweep->map->page_size;
     skip_blocks_below(sweep, page);
-    if (sweep->blocks[sweep->next].start < page + page_size) {
+    if (block_at(sweep, sweep->next)->start < page + page_size) {
         add_page_with_blocks(sweep, area, page);
         return;
     }
@@ -239,7 +262,8 @@ static void add_whole_area(struct sweep *sweep, const struct memory_area *area)
     enum resident_part part = area->end <= sweep->bss_end ? sweep->bss_part : part_of_kind[area->kind];
     skip_blocks_below(sweep, area->start);
     if (part == PART_MAPPINGS && area->resident_bytes > 0 &&
-        (sweep->heap->unplaced || area->kind == AREA_BREAK || sweep->blocks[sweep->next].start < area->end)) {
+        (sweep->heap->unplaced || area->kind == AREA_BREAK ||
+         block_at(sweep, sweep->next)->start < area->end)) {
         part = PART_UNKNOWN;
         sweep->unknown_bytes += (double)area->resident_bytes;
     }
@@ -262,7 +286,9 @@ static void add_unplaced_blocks(const struct sweep *sweep)
 void breakdown_add(struct breakdown *breakdown, const struct memory_map *map, const struct heap_layout *heap)
 {
     struct sweep sweep = {.breakdown = breakdown, .map = map, .heap = heap};
-    sort_blocks(&sweep);
+    sweep.is_glibc = !(map->flags & MAP_HAS_OTHER_ALLOCATOR) && has_glibc_headers(&sweep);
+    sweep.upcoming = read_block(&sweep, true);
+    sweep.window = g_array_new(false, false, sizeof(struct placed_block));
     for (guint index = 0; index < map->areas->len; index++) {
         const struct memory_area *area = memory_map_area(map, index);
         (area->group_count ? add_pages : add_whole_area)(&sweep, area);
@@ -275,6 +301,7 @@ void breakdown_add(struct breakdown *breakdown, const struct memory_map *map, co
     breakdown->resident_bytes += (double)memory_map_resident_bytes(map);
     breakdown->swapped_bytes += (double)memory_map_swapped_bytes(map);
     number_map_deinit(&sweep.pin_numbers);
+    g_array_unref(sweep.window);
 }
 
 void breakdown_finish(struct breakdown *breakdown)

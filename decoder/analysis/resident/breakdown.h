@@ -64,9 +64,11 @@ struct placed_block {
 
 /* One process's heap, at the moment of its map. */
 struct heap_layout {
-    GArray *blocks; /* struct placed_block, in any order; breakdown_add changes it */
+    /* Gives the blocks in order of address, and false after the last. `is_first` starts again. */
+    bool (*next_block)(void *context, bool is_first, struct placed_block *block);
+    void *context;
     const struct footprint *footprint;
-    double live_bytes; /* also those that `blocks` lacks */
+    double live_bytes; /* also those of blocks that it does not give */
     enum unplaced unplaced;
     bool has_unseen_parent; /* it was forked, and the footprint lacks some of what it inherited */
 };
