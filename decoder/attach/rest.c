@@ -117,11 +117,20 @@ static void disown_passing_frames(const struct target *target, struct read_stack
     }
 }
 
+/* Its code may be the vDSO's. */
+static void give_sigreturn_to_c_library(const struct target *target, struct read_stack *stack)
+{
+    for (struct read_frame *frame = stack->frames; frame < stack->frames + stack->count; frame++)
+        if (frame->pc == target->libc.code.sigreturn)
+            frame->module = stack_reader_module_at(target->stacks, target->in_c_library);
+}
+
 struct thread_rest rest_of(const struct target *target, const struct tracee *tracee)
 {
     const struct thread_registers *registers = &tracee->registers;
     struct read_stack stack;
     stack_reader_read(target->stacks, tracee->tid, &stack);
+    give_sigreturn_to_c_library(target, &stack);
     disown_passing_frames(target, &stack);
     struct thread_rest rest = {.is_waiting = is_waiting(target, registers),
                                .has_own_stack =

@@ -1,9 +1,9 @@
 #include "decoder/attach/stack_reader.h"
 
-#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "decoder/attach/frame_walk.h"
 #include "decoder/attach/remote_modules.h"
 #include "decoder/read/memory/process_memory.h"
 
@@ -85,7 +85,7 @@ const GArray *stack_reader_refresh(struct stack_reader *reader)
     dwfl_linux_proc_report(reader->dwfl, reader->tid);
     dwfl_report_end(reader->dwfl, NULL, NULL);
     dwfl_getmodules(reader->dwfl, give_reader, reader, 0);
-    reader->is_attached = reader->is_attached || dwfl_linux_proc_attach(reader->dwfl, reader->tid, true) == 0;
+    reader->is_attached = reader->is_attached || frame_walk_attach(reader->dwfl, reader->tid);
     dwfl_getmodules(reader->dwfl, open_rules, reader, 0);
     return reader->mappings;
 }
@@ -109,20 +109,17 @@ struct walk {
     struct read_stack *stack;
 };
 
-static int take_frame(Dwfl_Frame *frame, void *context)
+static bool take_frame(void *context, uint64_t pc, bool is_interrupted)
 {
     const struct walk *walk = context;
-    Dwarf_Addr pc;
-    bool is_interrupted;
-    if (!dwfl_frame_pc(frame, &pc, &is_interrupted))
-        return DWARF_CB_ABORT;
     walk->stack->frames[walk->stack->count++] =
         (struct read_frame){pc, stack_reader_module_at(walk->reader, pc - !is_interrupted), is_interrupted};
-    return walk->stack->count < STACK_READER_MOST_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
+    return walk->stack->count < STACK_READER_MOST_FRAMES;
 }
 
 void stack_reader_read(struct stack_reader *reader, pid_t tid, struct read_stack *stack)
 {
     stack->count = 0;
-    dwfl_getthread_frames(reader->dwfl, tid, take_frame, &(struct walk){reader, stack});
+    if (!frame_walk_run(&(struct frame_walk){take_frame, &(struct walk){reader, stack}}, reader->dwfl, tid))
+        stack->count = 0;
 }
