@@ -5,8 +5,9 @@
  * of its first argument, and looks as it does after a handler has returned there. */
 #include <errno.h>
 #include <linux/futex.h>
+#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -18,23 +19,14 @@
 
 enum { SYSCALL_FIELDS = 9, HANDLER_FRAME_WORDS = (16 << 10) / sizeof(uint64_t), LOOK_BACK = 8 };
 
-/* The kernel's line: the number, six arguments, the stack pointer and the pc. False if it is in no call. */
-static bool read_syscall_line(pid_t tid, uint64_t fields[SYSCALL_FIELDS])
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/syscall", tid), *line = NULL;
-    if (!g_file_get_contents(path, &line, NULL, NULL) || !g_ascii_isdigit(*line))
-        return false;
-    char *next = line;
-    for (unsigned i = 0; i < SYSCALL_FIELDS; i++)
-        fields[i] = strtoull(next, &next, 0);
-    return true;
-}
-
+/* In a call, the kernel's line has its number, six arguments, the stack pointer and the pc. */
 struct sleep_note registers_note_sleep(pid_t tid)
 {
-    uint64_t fields[SYSCALL_FIELDS];
-    return read_syscall_line(tid, fields) ? (struct sleep_note){fields[7], fields[8]}
-                                          : (struct sleep_note){0};
+    g_autofree char *path = g_strdup_printf("/proc/%d/syscall", tid), *line = NULL;
+    g_auto(GStrv) fields = g_strsplit(g_file_get_contents(path, &line, NULL, NULL) ? line : "", " ", 0);
+    if (g_strv_length(fields) != SYSCALL_FIELDS)
+        return (struct sleep_note){0};
+    return (struct sleep_note){strtoull(fields[7], NULL, 16), strtoull(fields[8], NULL, 16)};
 }
 
 static bool is_svc_at(pid_t tid, uint64_t address)
@@ -114,24 +106,29 @@ static bool is_epoll_descriptor(pid_t tid, uint64_t descriptor)
     return g_strcmp0(name, "anon_inode:[eventpoll]") == 0;
 }
 
-/* The kernel keeps the first argument of the latest call, and shows it while it takes the thread to be in
- * one. That call is sigreturn if a handler has just returned, which no thread has done that was seen asleep
- * here: we would have heard of the signal. */
+/* The kernel keeps the first argument of the latest call, and gives it for a stop whose signal names seccomp.
+ */
+static bool read_first_argument(pid_t tid, uint64_t *argument)
+{
+    siginfo_t own, of_seccomp = {.si_signo = SIGTRAP, .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8};
+    struct __ptrace_syscall_info call = {0};
+    if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &own) || ptrace(PTRACE_SETSIGINFO, tid, NULL, &of_seccomp))
+        return false;
+    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof call, &call);
+    ptrace(PTRACE_SETSIGINFO, tid, NULL, &own);
+    *argument = call.seccomp.args[0];
+    return call.op == PTRACE_SYSCALL_INFO_SECCOMP;
+}
+
+/* The latest call is sigreturn if a handler has just returned. None has in a thread that was seen asleep
+ * here, as we would have heard of the signal. A frame on an alternate stack is not found, so the commonest
+ * call is checked once more. */
 static bool recover_first_argument(pid_t tid, struct thread_registers *registers, int number)
 {
-    if (!registers->was_asleep && handler_may_have_returned(tid, &registers->general))
-        return false;
-    struct thread_registers in_call = *registers;
-    uint64_t fields[SYSCALL_FIELDS];
-    in_call.kernel_number = number;
-    bool is_shown = registers_set(tid, &in_call) && read_syscall_line(tid, fields);
-    registers_set(tid, registers);
-    /* A frame on an alternate stack is not found, so the commonest call is checked once more. */
-    if (!is_shown ||
-        ((number == SYS_epoll_pwait || number == SYS_epoll_pwait2) && !is_epoll_descriptor(tid, fields[1])))
-        return false;
-    registers->first_argument = fields[1];
-    return true;
+    bool is_epoll = number == SYS_epoll_pwait || number == SYS_epoll_pwait2;
+    return read_first_argument(tid, &registers->first_argument) &&
+           (registers->was_asleep || (!handler_may_have_returned(tid, &registers->general) &&
+                                      (!is_epoll || is_epoll_descriptor(tid, registers->first_argument))));
 }
 
 void registers_interpret_stop(pid_t tid, struct thread_registers *registers, struct sleep_note note,
