@@ -1,6 +1,7 @@
 /* The order in which the hooks, the rewriter and the script runtimes hear of an image's life cycle. */
 #include "recorder/session/session.h"
 #include "recorder/state/observers.h"
+#include "rewriter_observers.h"
 
 #define LIBRARY_OBSERVERS(X) \
     X(child_environment)     \
@@ -18,11 +19,7 @@
     X(late_words)            \
     X(entry_patches)         \
     X(layouts)               \
-    X(given_back)            \
-    X(selection_notes)       \
-    X(rewriter)              \
-    X(running_modules)       \
-    X(probes)                \
+    REWRITER_OBSERVERS(X)    \
     X(line_counts)           \
     X(probe)                 \
     X(attach)                \

@@ -17,6 +17,7 @@
 #include "preload/rewrite/plan/plan.h"
 #include "preload/rewrite/selection/selection.h"
 #include "preload/rewrite/selection/selection_notes.h"
+#include "preload/rewrite/selection/unseen_modules.h"
 #include "preload/sanitizer/runtime.h"
 #include "recorder/coverage/counters.h"
 #include "recorder/elf/dynamic.h"
@@ -203,34 +204,9 @@ void rewrite_module(struct loaded_module *module)
     errno = saved_errno;
 }
 
-static void name_if_selected(const struct loaded_module *module)
-{
-    /* Another thread may be about to run its _init. */
-    if (!__libc_single_threaded && dynamic_of_module(module).has_init)
-        return;
-    if (selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable))
-        selection_note_unseen(module->path);
-}
-
-static bool is_forked;
-
-static void note_fork(void)
-{
-    is_forked = true;
-}
-
 void rewrite_name_unseen(void)
 {
-    /* After a fork, a thread that has vanished may hold the loader's lock. */
-    if (recording_of(REWRITTEN_KINDS) < RECORDING_PAUSED || (is_forked && !__libc_single_threaded))
-        return;
-    int saved_errno = errno;
-    uint64_t signals = os_block_signals();
-    recording_hide_begin();
-    modules_visit_unannounced(name_if_selected);
-    recording_hide_end();
-    os_restore_signals(signals);
-    errno = saved_errno;
+    unseen_modules_name(REWRITTEN_KINDS);
 }
 
 static void forget_module(struct loaded_module *module)
@@ -240,5 +216,4 @@ static void forget_module(struct loaded_module *module)
             copies_remove(copy);
 }
 
-const struct observer rewriter_observer = {
-    .forked = note_fork, .module_loaded = rewrite_module, .module_unloaded = forget_module};
+const struct observer rewriter_observer = {.module_loaded = rewrite_module, .module_unloaded = forget_module};

@@ -15,8 +15,7 @@ static struct code_range runtime_code;
 /* The return address of the call that entered the runtime. */
 static uintptr_t requester_of(struct caller caller)
 {
-    struct unwind_cursor cursor = {caller_address(caller), (uintptr_t)&caller.hook_frame[2],
-                                   caller.hook_frame[0]};
+    struct unwind_cursor cursor = caller_cursor(caller);
     while (code_range_holds(runtime_code, cursor.address) && unwind_step(&cursor) == UNWIND_STEPPED)
         continue;
     return cursor.address;

@@ -5,5 +5,5 @@ RECORDER_OBJECTS += $(BUILD)/objects/recorder/calls/libiberty.o
 $(BUILD)/objects/recorder/calls/libiberty.o: $(shell $(CC) -print-file-name=libiberty.a)
 	@mkdir -p $(@D)
 	$(CC) -r -nostdlib -o $@ $(DEMANGLERS:%=-Wl,-u,%) $<
-	objcopy $(foreach name,malloc realloc free,--redefine-sym $(name)=demangler_$(name)) \
+	$(shell $(CC) -print-prog-name=objcopy) $(foreach name,malloc realloc free,--redefine-sym $(name)=demangler_$(name)) \
 	    $(DEMANGLERS:%=--keep-global-symbol=%) $@

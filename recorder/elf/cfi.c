@@ -4,6 +4,7 @@
 
 enum {
     OPERAND_MASK = 0x3f,
+    NEGATE_RA_STATE_WITH_PC = 0x2c,
     /* Each state that is still remembered costs one more pass over the instructions. */
     REMEMBERED_MAX = 64
 };
@@ -109,6 +110,9 @@ STEP struct instruction decode_extended(const struct fde *fde, struct position *
     struct reader *reader = &at->reader;
     switch (code) {
     case DW_CFA_nop:
+    /* These say whether the return address is signed. Readers take the signature off in any case. */
+    case DW_CFA_AARCH64_negate_ra_state:
+    case NEGATE_RA_STATE_WITH_PC:
         return (struct instruction){.action = ACTION_NOTHING};
     case DW_CFA_set_loc:
         at->location = reader_address(reader, fde->address_encoding);

@@ -9,7 +9,7 @@
 
 struct registers {
     uintptr_t values[DWARF_REGISTER_COUNT];
-    uint32_t known; /* a bit for each */
+    uint64_t known; /* a bit for each */
 };
 
 static inline bool registers_get(const struct registers *registers, uint64_t number, uintptr_t *value)
@@ -23,7 +23,7 @@ static inline bool registers_get(const struct registers *registers, uint64_t num
 static inline void registers_set(struct registers *registers, unsigned number, uintptr_t value)
 {
     registers->values[number] = value;
-    registers->known |= 1U << number;
+    registers->known |= UINT64_C(1) << number;
 }
 
 #endif

@@ -141,7 +141,8 @@ enum layout_edge_flag {
     X(INLINE_SYSTEM_CALL, "an inline system call of the program may change its right to write code")  \
     X(TRACED, "a debugger or tracer is attached, whose breakpoints could land in probes")             \
     X(NO_PROC, "the process cannot read /proc, which probes need")                                    \
-    X(LEFT_OUT, "--functions left it out")
+    X(LEFT_OUT, "--functions left it out")                                                            \
+    X(STREAMING_MODE, "it uses the streaming mode of SME, which a probe would end")
 
 enum refusal {
     REFUSAL_NONE,

@@ -12,7 +12,7 @@
 #include "recorder/state/observers.h"
 #include "recorder/store/definitions.h"
 #include "recorder/store/thread.h"
-#include "traced_thread.h"
+#include "thread_record.h"
 
 static struct range_table allocator_ranges, program_ranges;
 static struct scan_anchor anchor;
@@ -109,8 +109,8 @@ static void start(void)
 
 static void find_tid_offset(void)
 {
-    const uint32_t *record = __builtin_thread_pointer(), tid = thread_library_id();
-    for (size_t i = 2 * (size_t)TRACED_RECORD_WORDS; i-- > 0;)
+    const uint32_t *record = (const void *)((char *)__builtin_thread_pointer() - THREAD_RECORD_BEFORE), tid = thread_library_id();
+    for (size_t i = 2 * (size_t)THREAD_RECORD_WORDS; i-- > 0;)
         if (record[i] == tid)
             anchor.tid_offset = (int64_t)(i * sizeof *record);
 }

@@ -1,6 +1,7 @@
 #include "recorder/leaks/other_threads.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <linux/ptrace.h>
@@ -116,13 +117,17 @@ static void take_registers(struct stopper *stopper, long tid, struct stopped_reg
     struct iovec vectors = {registers->vectors, sizeof registers->vectors};
     if (!error && os_call(SYS_ptrace, PTRACE_GETREGSET, tid, TRACED_VECTOR_SET, &vectors) != 0)
         error = os_call(SYS_ptrace, PTRACE_GETREGSET, tid, NT_PRFPREG, &vectors);
+    uint64_t words[TRACED_THREAD_POINTER_WORD + 1] = {0};
+    if (!error)
+        error = os_call(SYS_ptrace, PTRACE_GETREGSET, tid, TRACED_THREAD_POINTER_SET,
+                        (&(struct iovec){words, sizeof words}));
     if (error)
         refuse(stopper, SCAN_REFUSED_NO_TRACE, error);
     stopper->registers[stopper->count] = registers;
     stopper->threads[stopper->count++] = (struct scan_thread){
         .tid = (uint64_t)tid,
         .stack_pointer = traced_stack_pointer(&registers->general) - TRACED_RED_ZONE,
-        .thread_pointer = traced_thread_pointer(&registers->general),
+        .thread_pointer = words[TRACED_THREAD_POINTER_WORD],
         .registers = (const uint64_t *)registers,
         .register_count = sizeof *registers / sizeof(uint64_t),
     };

@@ -108,8 +108,10 @@ union frame_facts frame_cache_learn(uint64_t key)
         facts = learn_in_module(module, key, code);
     } else if (frame_cache_find_original(address, &origin)) {
         return (union frame_facts){.rule.kind = RULE_ABSENT};
-    } else if (os_is_readable((const void *)(code & ~(uintptr_t)7))) {
-        facts = (union frame_facts){.id = define(NULL, key), .rule.kind = RULE_ABSENT};
+    } else if (os_is_readable((const void *)(code & ~(uintptr_t)7)) || frame_is_bare_signal_return(address)) {
+        bool is_signal = frame_is_bare_signal_return(address);
+        facts = (union frame_facts){.id = define(NULL, is_signal ? key | FRAME_EXACT : key),
+                                    .rule.kind = is_signal ? RULE_SIGNAL : RULE_ABSENT};
         has_strays = true;
     } else {
         return facts;

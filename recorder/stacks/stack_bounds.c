@@ -3,12 +3,12 @@
 #include <stdatomic.h>
 
 #include "recorder/store/problems.h"
+#include "thread_record.h"
 
 enum {
     /* What is deeper counts as foreign. */
     OWN_STACK_MAX = 64 << 20,
-    WORD_TAIL = sizeof(uintptr_t) - 1,
-    CONTROL_BLOCK_WORDS = 2048 / sizeof(uintptr_t) /* no version has had a smaller one */
+    WORD_TAIL = sizeof(uintptr_t) - 1
 };
 
 extern void *__libc_stack_end;
@@ -38,9 +38,9 @@ static bool probe(const void *address)
 static uintptr_t stated_bottom(const uintptr_t *control_block)
 {
     uintptr_t thread = (uintptr_t)control_block;
-    for (const uintptr_t *word = control_block; word < control_block + CONTROL_BLOCK_WORDS; word++)
+    for (const uintptr_t *word = control_block; word < control_block + THREAD_RECORD_WORDS - 1; word++)
         if (word[0] && word[0] < thread && word[1] < thread &&
-            word[0] + word[1] - thread < 2 * (uintptr_t)CPU_LEAST_PAGE_SIZE)
+            word[0] + word[1] - thread < THREAD_RECORD_TO_STACK_END)
             return word[0];
     return 0;
 }
@@ -52,7 +52,7 @@ static void find_top(struct own_stack *own)
     uintptr_t top_page = page_of(thread == first_thread ? (uintptr_t)__libc_stack_end : thread);
     own->low = top_page;
     own->floor = top_page > OWN_STACK_MAX ? top_page - OWN_STACK_MAX : 0;
-    uintptr_t bottom = thread == first_thread ? 0 : stated_bottom((const uintptr_t *)thread);
+    uintptr_t bottom = thread == first_thread ? 0 : stated_bottom((const uintptr_t *)(thread - THREAD_RECORD_BEFORE));
     own->floor = bottom > own->floor ? bottom : own->floor;
     atomic_signal_fence(memory_order_seq_cst);
     own->high = top_page + CPU_LEAST_PAGE_SIZE;

@@ -38,6 +38,17 @@ static bool step_signal(struct stack_step *step, struct stack_window *window, st
            read_caller(step, window, sources, cursor);
 }
 
+/* Where a frame record need not end its frame, the caller's stack pointer is worked out from its own record. */
+static void correct_stack_pointer(struct unwind_cursor *cursor)
+{
+    struct unwind_rule rule = frame_cache_get(cursor->address).rule;
+    if (rule.kind != RULE_STACK_POINTER || !rule.frame_pointer)
+        return;
+    uintptr_t below = rule_frame_pointer_slot(rule, 0, (uintptr_t)rule.offset * WORD);
+    if (stack_may_be_frame(cursor->frame_pointer - below, cursor->stack_pointer))
+        cursor->stack_pointer = cursor->frame_pointer - below;
+}
+
 static bool step_by_guess(struct stack_step *step, struct stack_window *window, struct unwind_cursor *cursor)
 {
     uintptr_t frame = cursor->frame_pointer;
@@ -45,7 +56,14 @@ static bool step_by_guess(struct stack_step *step, struct stack_window *window, 
     if (!stack_may_be_frame(frame, cursor->stack_pointer))
         return false;
     cursor->stack_pointer = frame + 2 * WORD;
-    return read_caller(step, window, (struct step_sources){frame + WORD, 0, frame}, cursor);
+    if (!read_caller(step, window, (struct step_sources){frame + WORD, 0, frame}, cursor))
+        return false;
+    cursor->address = cpu_return_address(cursor->address);
+    if (!FRAME_ENDS_WITH_RECORD) {
+        step->flags |= STEP_UNTRACEABLE;
+        correct_stack_pointer(cursor);
+    }
+    return true;
 }
 
 static bool step_by_rule(struct stack_step *step, struct stack_window *window, struct unwind_cursor *cursor,
@@ -95,7 +113,7 @@ bool stack_step_rarely(struct stack_step *step, struct stack_window *window, str
     return step_by_rule(step, window, cursor, is_exact);
 }
 
-enum unwind_result unwind_step(struct unwind_cursor *cursor)
+enum unwind_result unwind_step_and_locate(struct unwind_cursor *cursor, uintptr_t *slot, bool *may_vary)
 {
     struct stack_step step = {.facts = frame_cache_get(cursor->address)};
     if (step.facts.rule.kind == RULE_ABSENT)
@@ -106,5 +124,12 @@ enum unwind_result unwind_step(struct unwind_cursor *cursor)
     if (!step_by_rule(&step, &window, &moved, false))
         return UNWIND_END;
     *cursor = moved;
+    *slot = step.sources.address;
+    *may_vary = step.flags & STEP_USES_FRAME_POINTER;
     return step.flags & STEP_INTERRUPTED ? UNWIND_SIGNAL : UNWIND_STEPPED;
+}
+
+enum unwind_result unwind_step(struct unwind_cursor *cursor)
+{
+    return unwind_step_and_locate(cursor, &(uintptr_t){0}, &(bool){false});
 }

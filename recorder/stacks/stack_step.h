@@ -34,8 +34,8 @@ static inline bool stack_step_plainly(struct stack_step *step, struct stack_wind
     struct unwind_rule rule = step->facts.rule;
     uintptr_t base = rule.kind == RULE_FRAME_POINTER ? cursor->frame_pointer : cursor->stack_pointer;
     uintptr_t top = base + (uintptr_t)rule.offset * sizeof(uintptr_t);
-    uintptr_t saved = top - rule.frame_pointer * sizeof(uintptr_t), address, frame_pointer;
-    uintptr_t slot = top - sizeof(uintptr_t);
+    uintptr_t saved = rule_frame_pointer_slot(rule, base, top), address, frame_pointer;
+    uintptr_t slot = rule_address_slot(rule, base, top);
     step->flags |= rule.kind == RULE_FRAME_POINTER ? STEP_USES_FRAME_POINTER : 0;
     if (unlikely(top <= cursor->stack_pointer) ||
         !stack_window_read(window, rule.frame_pointer ? saved : slot, &frame_pointer) ||
@@ -43,7 +43,7 @@ static inline bool stack_step_plainly(struct stack_step *step, struct stack_wind
         return false;
     step->sources = (struct step_sources){slot, 0, rule.frame_pointer ? saved : 0};
     *cursor =
-        (struct unwind_cursor){address, top, rule.frame_pointer ? frame_pointer : cursor->frame_pointer};
+        (struct unwind_cursor){cpu_return_address(address), top, rule.frame_pointer ? frame_pointer : cursor->frame_pointer};
     return true;
 }
 

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "frame_layout.h"
 #include "recorder/base/compiler.h"
 #include "recorder/state/observers.h"
 
@@ -14,8 +15,8 @@ struct caller {
     const uintptr_t *hook_frame; /* the caller's frame pointer, and above it the return address */
 };
 
-/* For use in the hook itself, which must not have returned, or left by a tail call, while this is in use. */
-#define CALLER() ((struct caller){__builtin_frame_address(0)})
+/* For use in the hook itself, which must not leave the block, even by a tail call, while this is in use. */
+#define CALLER() ((struct caller){HOOK_FRAME()})
 
 static inline uintptr_t caller_address(struct caller caller)
 {
@@ -45,7 +46,7 @@ struct unwind_cursor {
 
 static inline struct unwind_cursor caller_cursor(struct caller caller)
 {
-    return (struct unwind_cursor){caller_address(caller), (uintptr_t)&caller.hook_frame[2],
+    return (struct unwind_cursor){caller_address(caller), hook_frame_stack_pointer(caller.hook_frame),
                                   caller.hook_frame[0]};
 }
 
@@ -58,6 +59,10 @@ enum unwind_result {
 
 /* Moves to the caller by the unwind rules alone. Never faults. */
 enum unwind_result unwind_step(struct unwind_cursor *cursor);
+
+/* The same. Also gives the word that held the return address, or 0 if it took more than that to find it, and
+ * whether the frame was found by its frame pointer, so that its size may vary. */
+enum unwind_result unwind_step_and_locate(struct unwind_cursor *cursor, uintptr_t *slot, bool *may_vary);
 
 extern INTERNAL const struct observer stacks_observer;
 

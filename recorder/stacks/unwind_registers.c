@@ -93,7 +93,7 @@ static bool step_by_fde(struct stack_window *window, const struct loaded_module 
     /* Wrong rules that read no memory would lead upwards for ever. */
     if (!fde->is_signal_frame && !stack_window_read(window, stack_pointer - WORD, &unused))
         return false;
-    registers_set(&caller, DWARF_PROGRAM_COUNTER, value);
+    registers_set(&caller, DWARF_PROGRAM_COUNTER, cpu_return_address(value));
     *frame = (struct frame){caller, fde->is_signal_frame};
     return true;
 }
@@ -107,8 +107,22 @@ static bool step_by_frame_pointer(struct stack_window *window, struct frame *fra
         return false;
     values[DWARF_STACK_POINTER] = base + 2 * (uintptr_t)WORD;
     frame->is_exact = false;
-    return stack_window_read(window, base, &values[DWARF_FRAME_POINTER]) &&
-           stack_window_read(window, base + WORD, &values[DWARF_PROGRAM_COUNTER]);
+    if (!stack_window_read(window, base, &values[DWARF_FRAME_POINTER]) ||
+        !stack_window_read(window, base + WORD, &values[DWARF_PROGRAM_COUNTER]))
+        return false;
+    values[DWARF_PROGRAM_COUNTER] = cpu_return_address(values[DWARF_PROGRAM_COUNTER]);
+    return true;
+}
+
+static bool take_signal_registers(struct stack_window *window, uintptr_t saved, struct registers *registers)
+{
+    uintptr_t value;
+    for (unsigned number = 0; number < DWARF_REGISTER_COUNT; number++) {
+        if (!stack_window_read(window, saved + dwarf_register_in_signal_frame(number), &value))
+            return false;
+        registers_set(registers, number, value);
+    }
+    return true;
 }
 
 static bool step(struct stack_window *window, struct frame *frame)
@@ -116,7 +130,12 @@ static bool step(struct stack_window *window, struct frame *frame)
     uintptr_t address = frame->registers.values[DWARF_PROGRAM_COUNTER], code = address - !frame->is_exact;
     const struct loaded_module *module = modules_find(code);
     struct fde fde;
-    if (module && eh_frame_find_fde(module, code, &fde))
+    bool has_rules = module && eh_frame_find_fde(module, code, &fde);
+    if ((!has_rules || fde.is_signal_frame) && frame_is_bare_signal_return(address)) {
+        frame->is_exact = true;
+        return take_signal_registers(window, frame->registers.values[DWARF_STACK_POINTER], &frame->registers);
+    }
+    if (has_rules)
         return step_by_fde(window, module, &fde, frame);
     /* makecontext and its like start a stack with a function's entry as the return address. */
     return !(module && unwind_rule_starts_at(module, address)) && step_by_frame_pointer(window, frame);
@@ -140,20 +159,12 @@ static ALWAYS_INLINE void capture_own_frame(struct frame *frame)
     frame->is_exact = true;
 }
 
-static void take_signal_registers(struct stack_window *window, struct registers *registers)
-{
-    uintptr_t value;
-    for (unsigned number = 0; number < DWARF_REGISTER_COUNT; number++)
-        if (stack_window_read(window, window->signal_frame + dwarf_register_in_signal_frame(number), &value))
-            registers_set(registers, number, value);
-}
-
 /* Enough for most rules. */
 static bool step_from_cursor(struct stack_window *window, const struct unwind_cursor *cursor,
                              struct frame *frame)
 {
     if (frame->is_exact && window->signal_frame)
-        take_signal_registers(window, &frame->registers);
+        take_signal_registers(window, window->signal_frame, &frame->registers);
     registers_set(&frame->registers, DWARF_PROGRAM_COUNTER, cursor->address);
     registers_set(&frame->registers, DWARF_STACK_POINTER, cursor->stack_pointer);
     registers_set(&frame->registers, DWARF_FRAME_POINTER, cursor->frame_pointer);

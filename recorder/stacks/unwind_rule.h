@@ -5,6 +5,8 @@
 #ifndef RECORDER_STACKS_UNWIND_RULE_H
 #define RECORDER_STACKS_UNWIND_RULE_H
 
+#include "frame_layout.h"
+#include "recorder/elf/eh_frame.h"
 #include "recorder/modules/modules.h"
 
 enum rule_kind {
@@ -17,17 +19,14 @@ enum rule_kind {
     RULE_OTHER
 };
 
-struct unwind_rule {
-    uint32_t kind : 3;
-    uint32_t role : 2;           /* for frames.c: enum code_role */
-    uint32_t is_interpreter : 1; /* likewise */
-    uint32_t frame_pointer : 7;  /* the caller's is so many words below the CFA; 0: unchanged */
-    int32_t offset : 19;         /* in words */
-};
-
 /* The rule that holds before the instruction at `address`. */
 struct unwind_rule unwind_rule_find(const struct loaded_module *module, uintptr_t address);
 
-bool unwind_rule_starts_at(const struct loaded_module *module, uintptr_t address);
+static inline bool unwind_rule_starts_at(const struct loaded_module *module, uintptr_t address)
+{
+    struct eh_frame_index index = eh_frame_index_of(module);
+    size_t count = eh_frame_index_search(&index, address);
+    return count && eh_frame_index_function(&index, count - 1) == address;
+}
 
 #endif

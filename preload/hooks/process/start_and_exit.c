@@ -16,7 +16,7 @@ void session_prepare_library(void)
 {
     for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next)
         if (strcmp(module->l_name, "linux-vdso.so.1") == 0)
-            clock_use((clock_reader *)lookup_address(module, "__vdso_clock_gettime", NULL));
+            clock_use((clock_reader *)lookup_address(module, CPU_VDSO_CLOCK, NULL));
     const struct link_map *own = lookup_own_module();
     image_library_is_late = lookup_earlier_c_library() && own && starts_with(own->l_name, ATTACH_PATH_START);
     child_environment_locate_library();

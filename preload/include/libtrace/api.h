@@ -49,6 +49,11 @@ LIBTRACE_INLINE libtrace_entry *libtrace_find_entry(void)
         ".weak libtrace_request_v1\n\t"
         "{movq libtrace_request_v1@GOTPCREL(%%rip), %0|mov %0, QWORD PTR libtrace_request_v1@GOTPCREL[rip]}"
         : "=r"(entry));
+#elif defined(__aarch64__) && defined(__linux__) && !defined(LIBTRACE_DISABLE)
+    __asm__(".weak libtrace_request_v1\n\t"
+            "adrp %0, :got:libtrace_request_v1\n\t"
+            "ldr %0, [%0, :got_lo12:libtrace_request_v1]"
+            : "=r"(entry));
 #endif
     return entry;
 }

@@ -3,6 +3,7 @@
 
 #include "preload/rewrite/analysis/analysis.h"
 #include "recorder/elf/cfi.h"
+#include "recorder/elf/landing_pads.h"
 
 struct unwind_entry {
     uintptr_t start, size;
@@ -80,26 +81,14 @@ static bool add_landing_pad(struct program *program, const struct function *func
 static bool read_landing_pads(struct program *program, struct function *function,
                               const struct unwind_entry *entry)
 {
-    struct reader reader = reader_at(program->module, entry->exception_table);
-    uint8_t encoding = reader_byte(&reader);
-    uintptr_t pads = encoding == DW_EH_PE_omit ? entry->start : reader_address(&reader, encoding);
-    if (reader_byte(&reader) != DW_EH_PE_omit)
-        reader_uleb128(&reader);
-    encoding = reader_byte(&reader);
-    struct reader calls = reader_block(&reader);
-    while (reader_has_more(&calls)) {
-        uint64_t call = reader_number(&calls, encoding);
-        reader_number(&calls, encoding);
-        uint64_t pad = reader_number(&calls, encoding);
-        uint64_t action = reader_uleb128(&calls);
-        /* clang's split functions share one table, whose length also covers the later parts' headers. */
-        if (call >= entry->size)
-            break;
-        function->catches |= pad && action;
-        if (pad && !add_landing_pad(program, function, pads + pad))
+    struct landing_pads pads =
+        landing_pads_of(program->module, entry->exception_table, entry->start, entry->size);
+    while (landing_pads_next(&pads)) {
+        function->catches |= pads.catches;
+        if (!add_landing_pad(program, function, pads.address))
             return false;
     }
-    return !calls.failed;
+    return !pads.calls.failed;
 }
 
 void unwind_table_read_functions(struct program *program)

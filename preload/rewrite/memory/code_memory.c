@@ -7,10 +7,10 @@
 
 enum {
     LOWEST_ADDRESS = 1 << 20, /* below this, a null pointer with an offset must go on faulting */
-    HEAP_RESERVE = 1 << 30,
+    HEAP_RESERVE = CPU_JUMP_REACH / 2 + 1,
     SEARCH_STEP = 1 << 20,
     MARGIN = 8 << 20, /* modules are aligned to huge pages, so their distances vary a little */
-    REACH = INT32_MAX - (1 << 20)
+    REACH = CPU_JUMP_REACH - (1 << 20)
 };
 
 /* Everything above the first mapping, which is the loader's, is kept for the stack. */

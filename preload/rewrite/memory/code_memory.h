@@ -8,7 +8,7 @@
 /* Writable pages at exactly this address, or NULL if they are taken, or the heap or stack may need them. */
 uint8_t *code_memory_map_at(uintptr_t address, size_t size);
 
-/* Writable pages from which a 32-bit distance reaches the module, or NULL. */
+/* Writable pages from which a direct jump reaches the module, or NULL. */
 uint8_t *code_memory_map_near(const struct loaded_module *module, size_t size);
 
 /* The same, if possible at a distance that is likely to be free in other processes too. */

@@ -5,7 +5,7 @@
 #include "recorder/os/os.h"
 
 enum {
-    FIRST_OFFSET = 2 * sizeof(uintptr_t),
+    FIRST_OFFSET = sizeof(struct thunk_call) - offsetof(struct thunk_call, frame_pointer),
     OFFSET_MAX = 1 << 30,
     STACK_ALIGNMENT = 16,
     /* A trace spills at most 1 KiB below the interpreter's frame, and an exit from it saves the registers. */
@@ -27,7 +27,7 @@ void path_tree_clear(struct path_tree *tree)
     if (tree->count)
         memset(tree->buckets, 0, sizeof tree->buckets);
     tree->count = 0;
-    tree->root = (struct path_frame){.caller_offset = FIRST_OFFSET, .role = PATH_RUNTIME};
+    tree->root = (struct path_frame){.caller_offset = FIRST_OFFSET, .return_offset = sizeof(uintptr_t), .role = PATH_RUNTIME};
 }
 
 static struct path_frame **bucket_of(struct path_tree *tree, const struct path_frame *callee,
@@ -171,7 +171,9 @@ static enum walk_result step_out(struct walk *walk, bool is_steady)
 {
     struct unwind_cursor before = walk->cursor;
     struct path_frame *frame = walk->last;
-    enum unwind_result result = unwind_step(&walk->cursor);
+    uintptr_t slot;
+    bool may_vary;
+    enum unwind_result result = unwind_step_and_locate(&walk->cursor, &slot, &may_vary);
     if (result == UNWIND_END) {
         walk->cursor = before;
         frame->is_last = true;
@@ -183,9 +185,10 @@ static enum walk_result step_out(struct walk *walk, bool is_steady)
     uintptr_t after = walk->cursor.stack_pointer;
     if (result != UNWIND_STEPPED || after <= before.stack_pointer || after - walk->origin > OFFSET_MAX)
         return WALK_LOST;
-    if (is_steady &&
-        (after != before.frame_pointer + FIRST_OFFSET || after - before.stack_pointer <= STEADY_FRAME_MAX))
+    if (is_steady && slot && (!may_vary || after - before.stack_pointer <= STEADY_FRAME_MAX)) {
+        frame->return_offset = (uint32_t)(slot - walk->origin);
         frame->caller_offset = (uint32_t)(after - walk->origin);
+    }
     return WALK_ON;
 }
 
@@ -216,7 +219,7 @@ static enum walk_result walk_one(struct walk *walk)
 static __attribute__((noinline)) struct path_frame *learn(struct path_tree *tree, struct caller start)
 {
     for (int attempt = 0; attempt < 2; attempt++) {
-        struct walk walk = {tree, (uintptr_t)start.hook_frame, path_cursor(start), &tree->root, NULL};
+        struct walk walk = {tree, (uintptr_t)start.hook_frame, caller_cursor(start), &tree->root, NULL};
         enum walk_result result;
         while ((result = walk_one(&walk)) == WALK_ON)
             continue;
@@ -231,7 +234,7 @@ struct path_frame *path_find(struct path_tree *tree, struct caller start)
 {
     struct path_frame *frame = &tree->root;
     while (frame->caller_offset) {
-        uintptr_t address = ((const uintptr_t *)path_memory(start, frame->caller_offset))[-1];
+        uintptr_t address = cpu_return_address(*(const uintptr_t *)path_memory(start, frame->return_offset));
         struct path_frame *caller = frame->likely_caller;
         if (unlikely(!caller || caller->address != address || caller->offset != frame->caller_offset)) {
             if (!(caller = find_caller(tree, frame, address, frame->caller_offset)))

@@ -23,14 +23,15 @@ struct path_frame {
     struct path_frame *likely_caller;
     uint32_t offset;        /* of its stack pointer */
     uint32_t caller_offset; /* the same for its caller; 0 if that takes the unwinder */
+    uint32_t return_offset; /* of the word that holds its caller's address */
     uint8_t role;
     bool has_host;  /* here or further in */
     bool is_last;   /* its likely_caller is the bottom */
-    uint32_t stack; /* of a path to the bottom, once known */
     const struct counter_recipe *recipe;
     const struct path_frame *interpreter;   /* the innermost of the path */
     const struct lua_runtime *open_runtime; /* a late one whose scripts the path runs */
     uint32_t open_offset;                   /* of the innermost frame that shows it */
+    uint32_t stack; /* of a path to the bottom, once known */
     const struct path_frame *callee;
     uint32_t c_frame_offset; /* PATH_INTERPRETER */
     bool has_many_interpreters;
@@ -62,12 +63,6 @@ static inline uint64_t path_chain_add(uint64_t chain, uintptr_t address)
 static inline struct caller path_start(const struct thunk_call *call)
 {
     return (struct caller){&call->frame_pointer};
-}
-
-static inline struct unwind_cursor path_cursor(struct caller start)
-{
-    return (struct unwind_cursor){caller_address(start), (uintptr_t)(start.hook_frame + 2),
-                                  start.hook_frame[0]};
 }
 
 static inline const void *path_memory(struct caller start, uint32_t offset)

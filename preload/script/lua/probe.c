@@ -82,7 +82,7 @@ size_t probe_read_stack(const struct probe *probe, uintptr_t thread, struct lua_
 /* Symbols may not show all of the runtime's code, but whatever is on the stack here is part of it. */
 static void learn_code(struct lua_runtime *runtime, const struct thunk_call *call)
 {
-    struct unwind_cursor cursor = path_cursor(path_start(call));
+    struct unwind_cursor cursor = caller_cursor(path_start(call));
     do {
         if (code_range_holds(runtime->code, cursor.address))
             continue;

@@ -50,7 +50,7 @@ static uintptr_t on_mark(uintptr_t thread, uintptr_t second, uintptr_t third, ui
             search->instruction = at;
         }
     }
-    struct unwind_cursor cursor = path_cursor(path_start(call));
+    struct unwind_cursor cursor = caller_cursor(path_start(call));
     for (size_t i = 0; i < FRAME_MAX && unwind_step(&cursor) == UNWIND_STEPPED; i++)
         search->marked[i] = cursor;
     return 0;
@@ -69,7 +69,7 @@ static bool was_marked(const struct search *search, struct unwind_cursor cursor)
 static uintptr_t walk_to_interpreter(const struct probe *probe, const struct thunk_call *call,
                                      uint64_t *chain)
 {
-    struct unwind_cursor cursor = path_cursor(path_start(call));
+    struct unwind_cursor cursor = caller_cursor(path_start(call));
     for (size_t depth = 0; depth < FRAME_MAX; depth++) {
         if (was_marked(probe->findings, cursor))
             return cursor.stack_pointer;

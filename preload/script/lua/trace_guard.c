@@ -14,31 +14,24 @@ enum {
 
 /* The function that starts by making a string of the table's name, or 0. */
 static uintptr_t function_with_load(const struct loaded_module *module, const char *at, const char *end,
-                                    struct argument_load load, uintptr_t name)
+                                    uintptr_t name)
 {
-    size_t size = strlen(load.operation);
-    for (int32_t operand; (at = memmem(at, (size_t)(end - at) - sizeof operand, load.operation, size));
-         at++) {
-        memcpy(&operand, at + size, sizeof operand);
-        if ((load.is_relative ? (uintptr_t)at + size + sizeof operand : module->bias) + operand != name)
-            continue;
-        uintptr_t start = module_function_around((uintptr_t)at).start;
-        return (uintptr_t)at - start < PROLOGUE_MAX_SIZE ? start : 0;
-    }
-    return 0;
+    if (!(at = argument_load_find(at, end, module->bias, name)))
+        return 0;
+    uintptr_t start = module_function_around((uintptr_t)at).start;
+    return (uintptr_t)at - start < PROLOGUE_MAX_SIZE ? start : 0;
 }
 
 /* lj_vmevent_prepare, which has no symbol in a stripped file. */
 static uintptr_t find_prepare(const struct loaded_module *module)
 {
     uintptr_t name = module_find_bytes(module, TRACE_HANDLERS, sizeof TRACE_HANDLERS), found = 0;
-    for (unsigned i = 0; name && i < module->segment_count; i++) {
+    for (unsigned i = 0; name && !found && i < module->segment_count; i++) {
         const Elf64_Phdr *segment = &module->segments[i];
         const char *code = (const char *)(module->bias + segment->p_vaddr);
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) || segment->p_filesz < PROLOGUE_MAX_SIZE)
             continue;
-        for (size_t way = 0; !found && way < sizeof argument_loads / sizeof *argument_loads; way++)
-            found = function_with_load(module, code, code + segment->p_filesz, argument_loads[way], name);
+        found = function_with_load(module, code, code + segment->p_filesz, name);
     }
     return found;
 }

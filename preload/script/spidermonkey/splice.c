@@ -219,7 +219,7 @@ uint32_t js_splice(struct buffer *buffer, struct caller caller)
         return 0;
     struct walk walk = {
         .activation = js_innermost_activation(js_thread.context),
-        .cursor = {caller_address(caller), (uintptr_t)&caller.hook_frame[2], caller.hook_frame[0]},
+        .cursor = caller_cursor(caller),
     };
     if (!walk.activation ||
         !(walk.scratch = scratch_get(&script_state(buffer)->spidermonkey, sizeof *walk.scratch)))

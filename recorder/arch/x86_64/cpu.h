@@ -11,15 +11,26 @@
 #define CPU_MULTIARCH "x86_64-linux-gnu" /* Debian's folder under lib/ */
 #define CPU_ELF_MACHINE EM_X86_64
 #define CPU_SECCOMP_ARCHITECTURE AUDIT_ARCH_X86_64
+#define CPU_VDSO_CLOCK "__vdso_clock_gettime"
 
 /* Bounds for what must be known when compiling. os_page_size gives the real size. */
 enum { CPU_LEAST_PAGE_SIZE = 4096, CPU_LARGEST_PAGE_SIZE = 4096 };
+
+enum { CPU_JUMP_REACH = INT32_MAX };
 
 static inline __attribute__((always_inline)) uintptr_t cpu_stack_pointer(void)
 {
     uintptr_t stack_pointer;
     __asm__("mov %%rsp, %0" : "=r"(stack_pointer));
     return stack_pointer;
+}
+
+enum { CPU_SIGNS_RETURN_ADDRESSES = false };
+
+/* From the word that a function has stored on its stack. */
+static inline uintptr_t cpu_return_address(uintptr_t stored)
+{
+    return stored;
 }
 
 /* Stores `value` if `*word` is 0, so that no signal comes between the test and the store. Other threads must

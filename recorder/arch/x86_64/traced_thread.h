@@ -15,6 +15,8 @@
 enum {
     TRACED_RED_ZONE = 128,
     TRACED_ADDRESS_BITS = 47, /* runtimes keep tags above them */
+    TRACED_THREAD_POINTER_SET = NT_PRSTATUS,
+    TRACED_THREAD_POINTER_WORD = offsetof(struct user_regs_struct, fs_base) / 8,
     TRACED_VECTOR_SET = NT_X86_XSTATE,
     TRACED_VECTOR_WORDS = 2688 / 8, /* up to the last register of AVX-512 */
 
@@ -23,20 +25,17 @@ enum {
     TRACED_CONTEXT_STACK_BEFORE =
         offsetof(ucontext_t, uc_mcontext.fpregs) - offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP]),
 
-    /* In words from the thread pointer. The first and the third point to the thread's record itself. */
-    TRACED_DTV_WORD = 1,
-    TRACED_SELF_WORD = 2,
-    TRACED_RECORD_WORDS = 2048 / 8 /* no version has had a smaller one */
+    TRACED_SELF_WORD = 2 /* of a thread's record, points to it as the first word does */
 };
+
+static inline bool traced_is_context_mark(uint64_t word, uint64_t address)
+{
+    return word == address + TRACED_CONTEXT_MARK;
+}
 
 static inline uint64_t traced_stack_pointer(const struct user_regs_struct *registers)
 {
     return registers->rsp;
-}
-
-static inline uint64_t traced_thread_pointer(const struct user_regs_struct *registers)
-{
-    return registers->fs_base;
 }
 
 /* After a stop, epoll_wait, sigtimedwait and calls on sockets with a timeout fail although no handler ran.

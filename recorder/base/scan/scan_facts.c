@@ -5,7 +5,7 @@
 #include "recorder/base/scan/scan_mappings.h"
 #include "recorder/base/scan/scan_pointers.h"
 #include "recorder/base/varint.h"
-#include "traced_thread.h"
+#include "thread_record.h"
 
 enum { WORD = sizeof(uint64_t), MAX_BUILD_ID = 64 };
 
@@ -39,12 +39,12 @@ static void write_stack(struct scanner *scanner, const struct scan_thread *threa
 static void write_thread(struct scanner *scanner, const struct scan_thread *thread)
 {
     write_stack(scanner, thread);
-    uint64_t record = thread->thread_pointer;
+    uint64_t record = thread->thread_pointer - THREAD_RECORD_BEFORE;
     scan_write_area(scanner, SCAN_AREA_THREAD,
-                    (struct scan_range){record, record + (uint64_t)TRACED_RECORD_WORDS * WORD}, thread->tid,
+                    (struct scan_range){record, record + (uint64_t)THREAD_RECORD_WORDS * WORD}, thread->tid,
                     "");
     uint32_t resizing;
-    if (scan_peek(scanner, record + (uint64_t)scanner->anchor.resizing_offset, &resizing, sizeof resizing) &&
+    if (scan_peek(scanner, thread->thread_pointer + (uint64_t)scanner->anchor.resizing_offset, &resizing, sizeof resizing) &&
         resizing)
         scanner->flags |= SCAN_MET_REALLOC;
     for (size_t i = 0; i < thread->register_count; i++) {

@@ -1,6 +1,7 @@
 #include "recorder/base/scan/scan_glibc.h"
 
 #include "recorder/base/scan/scan_io.h"
+#include "thread_record.h"
 #include "traced_thread.h"
 
 enum {
@@ -24,9 +25,9 @@ void scan_note_arena(struct scanner *scanner, uint64_t address, const uint64_t *
  * A stack that the program gave has no guard. */
 static struct scan_range find_stack(const struct scanner *scanner, uint64_t address, const uint64_t *record)
 {
-    for (const uint64_t *word = record; word + 2 < record + TRACED_RECORD_WORDS; word++) {
+    for (const uint64_t *word = record; word + 2 < record + THREAD_RECORD_WORDS; word++) {
         uint64_t start = word[0], size = word[1], guard = word[2];
-        if (start && start < address && size < address && start + size - address < 2 * scanner->page_size &&
+        if (start && start < address && size < address && start + size - address < THREAD_RECORD_TO_STACK_END &&
             guard && guard < size && (start | guard) % scanner->page_size == 0)
             return (struct scan_range){start, start + size};
     }
@@ -35,32 +36,33 @@ static struct scan_range find_stack(const struct scanner *scanner, uint64_t addr
 
 struct scan_range scan_stack_of(struct scanner *scanner, uint64_t thread_pointer)
 {
-    uint64_t record[TRACED_RECORD_WORDS];
-    return scan_peek(scanner, thread_pointer, record, sizeof record)
-               ? find_stack(scanner, thread_pointer, record)
+    uint64_t record[THREAD_RECORD_WORDS], address = thread_pointer - THREAD_RECORD_BEFORE;
+    return scan_peek(scanner, address, record, sizeof record)
+               ? find_stack(scanner, address, record)
                : (struct scan_range){0};
 }
 
 /* Until a thread is joined, its record holds its result. A joined one has the id -1, and a detached one names
- * itself a third time, as its own joiner. */
+ * itself once more, as its own joiner. */
 static bool is_collected(const struct scanner *scanner, uint64_t address, const uint64_t *record)
 {
     uint64_t offset = (uint64_t)scanner->anchor.tid_offset;
-    if (offset && offset < (uint64_t)TRACED_RECORD_WORDS * WORD &&
+    if (offset && offset < (uint64_t)THREAD_RECORD_WORDS * WORD &&
         (int32_t)(record[offset / WORD] >> offset % WORD * 8) == -1)
         return true;
     unsigned mentions = 0;
-    for (size_t i = 0; i < TRACED_RECORD_WORDS; i++)
-        mentions += record[i] == address;
-    return mentions > 2;
+    for (size_t i = 0; i < THREAD_RECORD_WORDS; i++)
+        mentions += record[i] == thread_record_handle(address, scanner->anchor.tid_offset);
+    return mentions > THREAD_RECORD_OWN_MENTIONS;
 }
 
-void scan_note_ended_thread(struct scanner *scanner, uint64_t address)
+void scan_note_ended_thread(struct scanner *scanner, uint64_t mark)
 {
+    uint64_t address = thread_record_of_mark(mark, scanner->anchor.tid_offset);
     for (size_t i = 0; i < scanner->thread_count; i++)
-        if (scanner->threads[i].thread_pointer == address)
+        if (scanner->threads[i].thread_pointer == address + THREAD_RECORD_BEFORE)
             return;
-    uint64_t record[TRACED_RECORD_WORDS];
+    uint64_t record[THREAD_RECORD_WORDS];
     if (!scan_peek(scanner, address, record, sizeof record))
         return;
     struct scan_range stack = find_stack(scanner, address, record);
@@ -99,7 +101,7 @@ uint64_t scan_lowest_in_use(const struct scanner *scanner, struct scan_range sta
 uint64_t scan_thread_locals_of(struct scanner *scanner, uint64_t thread_pointer, uint64_t tls_id)
 {
     uint64_t table, length, block;
-    return scan_peek(scanner, thread_pointer + (uint64_t)TRACED_DTV_WORD * WORD, &table, WORD) &&
+    return scan_peek(scanner, thread_pointer + (uint64_t)THREAD_RECORD_DTV_WORD * WORD, &table, WORD) &&
                    scan_peek(scanner, table - DTV_ENTRY_SIZE, &length, WORD) && tls_id <= length &&
                    scan_peek(scanner, table + tls_id * DTV_ENTRY_SIZE, &block, WORD) && block != UINT64_MAX
                ? block

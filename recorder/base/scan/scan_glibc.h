@@ -14,9 +14,8 @@ void scan_note_arena(struct scanner *scanner, uint64_t address, const uint64_t *
 /* The stack that glibc mapped for a thread. Empty for the main thread, and for one that was given its own. */
 struct scan_range scan_stack_of(struct scanner *scanner, uint64_t thread_pointer);
 
-/* For a word that points to itself: writes the dead stack, if this is the record of a thread that has ended.
- */
-void scan_note_ended_thread(struct scanner *scanner, uint64_t address);
+/* For the mark of a thread's record: writes the dead stack, if that thread has ended. */
+void scan_note_ended_thread(struct scanner *scanner, uint64_t mark);
 
 /* For a word that may be the mark of a saved context: keeps its stack pointer. */
 void scan_note_context(struct scanner *scanner, uint64_t address);

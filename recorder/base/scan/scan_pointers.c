@@ -5,14 +5,10 @@
 #include "recorder/base/scan/scan_io.h"
 #include "recorder/base/scan/scan_mappings.h"
 #include "recorder/base/varint.h"
+#include "thread_record.h"
 #include "traced_thread.h"
 
-enum {
-    WORD = sizeof(uint64_t),
-    FILTER_SHIFT = 22,
-    FILTER_BITS = SCAN_FILTER_WORDS * 64,
-    RECORD_ALIGNMENT = 64
-};
+enum { WORD = sizeof(uint64_t), FILTER_SHIFT = 22, FILTER_BITS = SCAN_FILTER_WORDS * 64 };
 
 static void add_hole(struct scanner *scanner, struct scan_range range, bool is_root)
 {
@@ -169,13 +165,13 @@ static void read_run(struct scanner *scanner, uint64_t start, size_t count)
     const uint64_t *words = scanner->words;
     for (size_t i = -start % GLIBC_HEAP_SIZE / WORD; i < count; i += GLIBC_HEAP_SIZE / WORD)
         scan_note_arena(scanner, start + i * WORD, words + i);
-    for (size_t i = 0; i < count; i += RECORD_ALIGNMENT / WORD)
-        if (words[i] == start + i * WORD && words[i + TRACED_SELF_WORD] == words[i])
+    for (size_t i = 0; i < count; i += THREAD_RECORD_MARK_ALIGNMENT / WORD)
+        if (thread_record_is_mark(words + i, start + i * WORD))
             scan_note_ended_thread(scanner, words[i]);
     if (scanner->anchor.python.runtime_state)
         note_python_objects(scanner, start, count);
     for (size_t i = 0; i < count; i++) {
-        if (unlikely(words[i] == start + i * WORD + TRACED_CONTEXT_MARK))
+        if (unlikely(traced_is_context_mark(words[i], start + i * WORD)))
             scan_note_context(scanner, start + i * WORD);
         uint64_t value = words[i] ? pointer_in(scanner, words[i]) : 0;
         if (value)

@@ -60,13 +60,6 @@ static struct unwind_rule rule_of_row(const struct loaded_module *module, const 
     return row->cfa_expression ? realigned_rule(module, row) : plain_rule(row);
 }
 
-bool unwind_rule_starts_at(const struct loaded_module *module, uintptr_t address)
-{
-    struct eh_frame_index index = eh_frame_index_of(module);
-    size_t count = eh_frame_index_search(&index, address);
-    return count && eh_frame_index_function(&index, count - 1) == address;
-}
-
 /* The C library's trampoline, whose rules start one byte early: mov $15, %rax; syscall. */
 static bool is_sigreturn(const struct loaded_module *module, const struct fde *fde)
 {
