@@ -9,7 +9,42 @@
 #include "preload/rewrite/copy/probes.h"
 #include "preload/rewrite/copy/slot_probes.h"
 
-enum { FUNCTION_ALIGNMENT = 16, LONG_BRANCH_SIZE = 6 };
+enum {
+    FUNCTION_ALIGNMENT = 16,
+    WIDE_FUNCTION_ALIGNMENT = 64,
+    BLOCK_ALIGNMENT = 32,
+    MOST_ALIGNED_CODE = 1 << 20,
+    LONG_BRANCH_SIZE = 6
+};
+
+/* After a jump, the processor fetches only up to the end of an aligned window, and a counter fills much of
+ * one. The padding makes a copy a third larger, which in a large module takes the gain away again. */
+static bool aligns_widely(const struct program *program)
+{
+    const struct function *functions = program->functions.items;
+    return program->counts &&
+           functions[program->functions.count - 1].end - functions[0].start <= MOST_ALIGNED_CODE;
+}
+
+static uint32_t function_alignment(const struct program *program)
+{
+    return aligns_widely(program) ? WIDE_FUNCTION_ALIGNMENT : FUNCTION_ALIGNMENT;
+}
+
+/* Whether the next block of the function is aligned. Only jumps may lead there, so padding never runs. */
+static bool is_padded(const struct program *program, const struct block *block)
+{
+    const struct function *function = block_function(program, block);
+    bool runs_on = block->has_next && (!kind_is_call(block->last_kind) || block->has_return_hook);
+    return !runs_on && block + 1 < program->blocks.items + function->first_block + function->block_count &&
+           aligns_widely(program);
+}
+
+static void write_padding(struct assembler *assembler, uint32_t alignment, uint32_t lead)
+{
+    while ((assembler_offset(assembler) + lead) & (alignment - 1))
+        ASSEMBLE(assembler, OPCODE_BREAKPOINT);
+}
 
 /* Whether anything is done as control leaves it. */
 static bool has_exit_hooks(const struct program *program, const struct function *function)
@@ -52,6 +87,8 @@ static uint32_t measure_block(const struct program *program, const struct block 
         size += block->live & FLAGS_OTHERS ? PROBE_COUNT_SAVING_SIZE : PROBE_COUNT_SIZE;
     if (program->marks[block->start] & MARK_LANDING)
         size += PROBE_STUB_CALL_SIZE;
+    if (is_padded(program, block))
+        size += BLOCK_ALIGNMENT - 1;
     return block->has_next ? size : size + LONG_JUMP_SIZE;
 }
 
@@ -63,7 +100,7 @@ size_t copy_measure(struct program *program)
     {
         if (!function_is_rewritten(program, function))
             continue;
-        size += FUNCTION_ALIGNMENT + ENTRY_CHECK_FULL_SIZE + LONG_JUMP_SIZE + PROBE_COUNT_SIZE +
+        size += function_alignment(program) + ENTRY_CHECK_FULL_SIZE + LONG_JUMP_SIZE + PROBE_COUNT_SIZE +
                 measure_hook(program, SLOT_PROBE_ENTRY_SIZE);
         size_t apart = 0;
         FOR_EACH_BLOCK(block, program, function)
@@ -206,6 +243,13 @@ static void prepare_indirect_jump(struct writer *writer)
     }
 }
 
+/* Of a block's last instruction. Among counters, such a nop would align nothing. */
+static bool only_aligns_next(const struct program *program, const struct block *block)
+{
+    return program->counts && block->last_kind == KIND_NOP && block->last_size > 1 && block->has_next &&
+           block->end % sizeof(uint64_t) == 0;
+}
+
 static void write_last_instruction(struct writer *writer)
 {
     const struct block *block = writer->block;
@@ -222,6 +266,8 @@ static void write_last_instruction(struct writer *writer)
         assemble_jump(writer->assembler, writer->program->base + writer->last);
         return;
     }
+    if (only_aligns_next(writer->program, block))
+        return;
     struct instruction instruction = program_decode(writer->program, writer->last, block->end);
     write_case_tests(writer, instruction.first_register);
     if (instruction.kind == KIND_INDIRECT_JUMP)
@@ -313,8 +359,7 @@ static void write_entry(struct writer *writer, struct function *function)
     struct program *program = writer->program;
     struct assembler *assembler = writer->assembler;
     uint32_t lead = program->counts ? ENTRY_CHECK_FULL_SIZE : SHORT_JUMP_SIZE;
-    while ((assembler_offset(assembler) + lead) % FUNCTION_ALIGNMENT)
-        ASSEMBLE(assembler, OPCODE_BREAKPOINT);
+    write_padding(assembler, function_alignment(program), lead);
     if (program->counts)
         probe_entry_check(assembler, function->start);
     else
@@ -356,6 +401,8 @@ static void write_function(struct writer *writer, struct function *function)
         else
             write_instructions(writer);
         bracket_write_return_hook(writer);
+        if (is_padded(program, block))
+            write_padding(writer->assembler, BLOCK_ALIGNMENT, 0);
     }
     write_counted_branches(writer);
 }
