@@ -41,10 +41,12 @@ static bool write_page(const struct page_contents *contents, const struct argume
     if (!output_file_open(&file, arguments_text(arguments, "output", NULL), error))
         return false;
     html_report_write(contents, file.stream);
+    if (!output_file_commit(&file, error))
+        return false;
     const struct problems *problems = &page_contents_whole(contents)->recording->problems;
     if (!problems->complete)
         caveats_complain(problems);
-    return output_file_commit(&file, error);
+    return true;
 }
 
 static bool open_inputs(struct input *current, struct input *baseline, const struct arguments *arguments,

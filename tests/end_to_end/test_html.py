@@ -2,6 +2,7 @@
 import os
 
 import pytest
+from foreign_files import ALLOCATION, LUA, block, call, memprof_event, write_log, write_memprof
 from html_support import IN_BROWSER, PHASES, SHOP
 from selenium.webdriver import Keys
 from support import PROGRAMS, libtrace, line_of, run
@@ -128,6 +129,15 @@ def test_hostile_text_stays_text(work, page, site):
         page.click("load_early")
         assert HOSTILE in page.text(selector) and HOSTILE in page.text("h1")
         assert page.all("img") == [] and page.driver.title != "ran"
+
+
+def test_other_tools_files_have_their_views(work, page, site):
+    log = write_log(work, block(call(1, 5, call(2, 1), call(2, 1))), block(call(1, 5), tid=2))
+    rows = page.open(site.html(log), "calls").table("By function")
+    assert {row["Function"]: row["Calls"] for row in rows} == {"#1": "2", "#2": "2"}
+    profile = write_memprof(work, *(memprof_event(LUA, ALLOCATION, 1, 7, address, 100) for address in (16, 256)))
+    assert [row["Bytes"] for row in page.open(site.html(profile), "heap").table("By line")] == ["200 B"]
+    assert page.text(".moment").startswith("200 B at event")
 
 
 def test_three_recordings_are_refused_without_sum(site):

@@ -65,7 +65,14 @@ def test_function_with_recorded_arguments_is_shown_unasked_and_waits_are_the_com
     (expected,) = (row for row in report("calls", server, "--waits")["waits"] if row["lock"] == "table_lock")
     (row,) = (row for row in page.table("Waits that delayed") if row["Lock or call"].startswith("table_lock"))
     assert (row["Total"], row["Waits"]) == (page.duration(expected["total_ns"]), str(expected["waits"]))
-    assert "(janitor) in compact_table" in row["Lock or call"]
+    assert any("(janitor) in compact_table" in text for text in page.texts(".table ~ .hint"))
+
+
+def test_overview_leads_with_the_slow_function_that_report_does(page, site, server):
+    outlier = report("report", server)["slow_calls"]
+    lead = page.open(site.html(server)).text(".finding")
+    assert label(outlier) in lead and f"It took up to {page.duration(outlier['slowest_ns'])}" in lead
+    assert page.click("See the causes").text(".summary").startswith(outlier["function"])
 
 
 def test_slowest_of_an_unknown_function_is_refused(server):

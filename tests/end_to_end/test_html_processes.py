@@ -2,7 +2,7 @@
 import pytest
 from html_support import IN_BROWSER, label
 from selenium.webdriver.support.select import Select
-from support import line_of, report
+from support import FIXTURES, line_of, report
 
 pytestmark = IN_BROWSER
 
@@ -70,10 +70,9 @@ def test_page_of_one_pid_does_not_speak_of_all_processes(page, site, pids):
 
 
 def test_ring_that_cannot_tell_threads_apart_is_incomplete_only_for_a_thread(page, site):
-    server = site.work.build("calls/slow_requests.c", "-O2")
-    recording = site.work.record([server, 120000], record="calls", max_size="1M")
+    recording = FIXTURES / "version-1/ring"
     assert report("calls", recording)["complete"]
-    page.open(site.html(recording), "calls")
+    picker = Select(page.open(site.html(recording), "calls").one("select.scope"))
     assert page.all(".banner.bad") == []
-    Select(page.one("select.scope")).select_by_index(1)
+    picker.select_by_index(next(index for index, option in enumerate(picker.options) if "Thread" in option.text))
     assert page.text(".banner.bad").startswith("Incomplete for thread")

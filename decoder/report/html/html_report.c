@@ -4,7 +4,7 @@
 #include "decoder/report/running_report.h"
 
 /* Of the JSON, which leaves room for the script in 10 MB; and of its figures, which leaves room for text. */
-enum { DATA_MAX_SIZE = 9500000, FIGURES_MAX_SIZE = 7000000, MAX_CUT = 64 };
+enum { DATA_MAX_SIZE = 9200000, FIGURES_MAX_SIZE = 7000000, MAX_CUT = 64 };
 
 /* For what is written after the sources' text: a file's path and remarks, and the processes and problems. */
 enum { BYTES_PER_FILE = 300, CLOSING_BYTES = 500000 };

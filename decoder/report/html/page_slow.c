@@ -176,6 +176,28 @@ static void write_waits(struct page *page, const char *key, const struct call_wa
                          units_count((double)limit).text, units_count((double)count).text);
 }
 
+static void write_outlier(struct page *page)
+{
+    const struct call_outlier *outlier = &page->scope->profiles.outlier;
+    const GArray *groups = page->scope->slowest;
+    struct json *json = &page->json;
+    if (!outlier->function)
+        return;
+    json_begin_object(json, "outlier");
+    page_write_frame(page, "frame", outlier->function->definition);
+    json_unsigned(json, "slowest", outlier->slowest_ns);
+    json_unsigned(json, "median", outlier->median_ns);
+    json_bool(json, "isMedianBelow", call_function_is_below(outlier->function, outlier->function->median_ns));
+    json_unsigned(json, "calls", outlier->function->figures.calls);
+    json_unsigned(json, "slowCalls", outlier->slow_calls);
+    json_unsigned(json, "lost", outlier->lost_ns);
+    for (guint index = 0; index < groups->len; index++)
+        if (strcmp(g_array_index(groups, struct page_slowest, index).wanted,
+                   outlier->function->definition->function) == 0)
+            json_unsigned(json, "group", index);
+    json_end_object(json);
+}
+
 void page_write_slow(struct page *page)
 {
     const struct page_scope *scope = page->scope;
@@ -185,11 +207,7 @@ void page_write_slow(struct page *page)
         return;
     }
     json_begin_object(json, "slow");
-    const struct call_function *outlier = scope->profiles.outlier.function;
-    for (guint index = 0; outlier && index < scope->slowest->len; index++)
-        if (strcmp(g_array_index(scope->slowest, struct page_slowest, index).wanted,
-                   outlier->definition->function) == 0)
-            json_unsigned(json, "outlier", index);
+    write_outlier(page);
     json_begin_array(json, "groups");
     for (guint index = 0; index < scope->slowest->len; index++)
         write_slowest(page, &g_array_index(scope->slowest, struct page_slowest, index));

@@ -244,9 +244,20 @@ interface WaitRow {
     longest: Wait;
 }
 
+/** The function that `report` leads with. */
+interface Outlier {
+    frame: number;
+    slowest: number;
+    median: number;
+    isMedianBelow: boolean;
+    calls: number;
+    slowCalls: number;
+    lost: number;
+    group?: number;
+}
+
 interface Slow extends Problems {
-    /** The group of the function that `report` leads with. */
-    outlier?: number;
+    outlier?: Outlier;
     groups: SlowGroup[];
     waits?: { delaying: WaitRow[]; idle: WaitRow[] };
 }

@@ -30,16 +30,26 @@ function leakTiles(leaks, heap) {
     ];
 }
 
+/**
+ * A sentence in which each of these places that it names is a link.
+ * @type {(sentence: string, places: Place[]) => Content[]}
+ */
+function withLinks(sentence, places) {
+    return sentence.split(/( )/).map(word => {
+        const named = places.find(place => place.line && placeText(place) === word);
+        return named ? placeLink(named) : word;
+    });
+}
+
 /** @type {(row: LostRow) => HTMLElement} */
 function lostCard(row) {
-    const frees = row.freedAt.filter(frame => framePlace(frame).file >= 0).map(frame => placeLink(framePlace(frame)));
     return findingCard(
         "Lost",
         "bad",
         frameLabel(row.frame),
         element("p", {}, `${capitalised(row.text)}.`),
         callerLines(row.callers),
-        row.freed ? element("p", { class: "freed" }, row.freed, ...frees.flatMap(link => [" ", link])) : null,
+        row.freed ? element("p", {}, ...withLinks(row.freed, row.freedAt.map(framePlace))) : null,
     );
 }
 
@@ -89,7 +99,7 @@ function indirectTable({ indirect }) {
     return card(
         "Lost with them",
         new Table(columns, indirect, { sorted: 1 }).element,
-        hint("Only lost blocks lead to these. Free those, and these are found again."),
+        hint("Only lost blocks lead to these, so mend the lines that lose those first."),
     );
 }
 

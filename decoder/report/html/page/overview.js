@@ -40,27 +40,18 @@ function heapFinding({ kind, warning, text, frames: [frame, ...callers], series 
 }
 
 /** @type {(slow: Slow) => HTMLElement | null} */
-function slowFinding({ outlier, groups }) {
-    const group = groups[outlier ?? -1],
-        [cause] = group ? group.causes : [];
-    if (!cause) return null;
-    const slowest = group.calls[cause.slowest];
+function slowFinding({ outlier }) {
+    if (!outlier) return null;
+    const { frame, slowest, median, isMedianBelow, calls, slowCalls, lost, group } = outlier;
+    const text =
+        `It took up to ${formatDuration(slowest)}, where its median is ${isMedianBelow ? "under " : ""}` +
+        `${formatDuration(median)}. ${formatCount(slowCalls)} of its ${counted(calls, "call")} lost ${formatDuration(lost)}. `;
+    const causes = { tab: "slow", slowest: group ? group + 1 : null, call: null, ...SOURCE_CLOSED };
     return findingCard(
         "Slow calls",
         "warning",
-        span("code", slowest.text),
-        element(
-            "p",
-            {},
-            `It took ${formatDuration(slowest.duration)}: ${cause.text}. `,
-            addressLink("See the slowest calls", {
-                tab: "slow",
-                slowest: outlier ? outlier + 1 : null,
-                call: null,
-                ...SOURCE_CLOSED,
-            }),
-        ),
-        box("quiet", group.summary),
+        frameLabel(frame),
+        element("p", {}, text, group === undefined ? null : addressLink("See the causes", causes)),
     );
 }
 

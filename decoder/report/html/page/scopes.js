@@ -51,10 +51,13 @@ function chooseScope(scope) {
     navigate({ ...scopeSettings(scope), ...stale });
 }
 
+/** @type {(command: string) => string} */
+const withoutFolder = command => command.replace(/^\S*\/(?=\S)/, "");
+
 /** @type {(scope: Scope | undefined, label: string) => HTMLElement} */
 function scopeLink(scope, label) {
-    if (!scope) return element("span", { class: "code name", title: label }, label);
-    return button(label, () => chooseScope(scope), {
+    if (!scope) return element("span", { class: "code name", title: label }, withoutFolder(label));
+    return button(withoutFolder(label), () => chooseScope(scope), {
         class: "link code name",
         title: `Show only ${scopeText(scope)}: ${label}`,
     });
@@ -65,7 +68,7 @@ function scopePicker() {
     /** @type {(scope: Scope) => HTMLElement} */
     function option(scope) {
         const process = processAt(scope.process);
-        const what = scope.tid || !process ? "" : `: ${process.command.replace(/^\S*\//, "").slice(0, 50)}`;
+        const what = scope.tid || !process ? "" : `: ${withoutFolder(process.command).slice(0, 50)}`;
         const label = scope === WHOLE ? "Whole run" : capitalised(scopeText(scope)) + what;
         const indent = scope.tid && widerScope(scope) !== WHOLE ? "\u2003" : "";
         return element("option", { value: String(DATA.scopes.indexOf(scope)) }, indent + label);

@@ -1,5 +1,7 @@
 /* The slowest single calls with their causes, as `calls --slowest` has them, and the table of `calls --waits`. */
 
+const HOLDERS_SHOWN = 3;
+
 /** @type {Format} exact enough to find the call in a log */
 const formatSecond = time => `${(time / 1e9).toFixed(6)} s`;
 
@@ -124,17 +126,18 @@ function waitsCard(title, rows) {
     /** @type {Column<WaitRow>[]} */
     const columns = [
         textColumn("Kind", row => row.kind + (row.guessed ? "?" : ""), "action"),
-        {
-            ...textColumn("Lock or call", row => row.what),
-            show: ({ what, longest: { holder } }) =>
-                box("", span("code", what), holder ? box("quiet", `longest: ${holder.text}`) : null),
-        },
+        { ...textColumn("Lock or call", row => row.what), show: row => span("code", row.what) },
         frameColumn("In", row => row.frame),
         numberColumn("Total", formatDuration, row => row.total),
         numberColumn("Waits", formatCount, row => row.waits),
         numberColumn("Longest", formatDuration, row => row.longest.duration),
     ];
-    return rows.length ? card(title, new Table(columns, rows, { sorted: 3 }).element) : null;
+    const holders = rows.flatMap(({ longest: { text, duration, holder } }) =>
+        holder ? [hint(`At most ${formatDuration(duration)} ${text}: ${holder.text}.`)] : [],
+    );
+    return rows.length
+        ? card(title, new Table(columns, rows, { sorted: 3 }).element, ...holders.slice(0, HOLDERS_SHOWN))
+        : null;
 }
 
 /** @type {(slow: Slow, scope: Scope) => View} */

@@ -36,6 +36,9 @@ class SourceListing {
         this.counted = new Map(countedLines(this.covered).map(line => [line.line, line]));
         this.hasBranches = Boolean(this.covered && this.covered.detail && this.covered.detail.outcomes.length);
         this.gutters = [...this.runGutter(), ...costGutters(file, scope)];
+        this.widths = this.gutters.map(({ title, format, values }) =>
+            [...new Set(values.values())].reduce((most, value) => Math.max(most, format(value).length), title.length),
+        );
         this.numbers = this.lineNumbers();
         this.current = 0;
         this.sought = "";
@@ -43,9 +46,7 @@ class SourceListing {
             class: "source-lines",
             style: `height: ${this.numbers.length * SOURCE_LINE_HEIGHT}px`,
         });
-        const headings = this.gutters.map(({ title, meaning }) =>
-            element("div", { class: "gutter", title: meaning }, title),
-        );
+        const headings = this.gutters.map(({ title, meaning }, index) => this.cell(index, title, meaning));
         this.element = element(
             "div",
             { class: "source-view code", tabindex: "0", "aria-label": "Source text" },
@@ -66,6 +67,16 @@ class SourceListing {
         /** @type {Format} */
         const format = this.isCounted ? formatCount : count => (count ? "yes" : "no");
         return values.size ? [{ title: this.isCounted ? "Runs" : "Ran", meaning: "From coverage", format, values }] : [];
+    }
+
+    /**
+     * @param {number} gutter
+     * @param {string} text
+     * @param {string} title
+     * @returns {HTMLElement}
+     */
+    cell(gutter, text, title = "") {
+        return element("div", { class: "gutter", style: `width: ${this.widths[gutter] + 2}ch`, title }, text);
     }
 
     /** @returns {boolean} */
@@ -105,8 +116,8 @@ class SourceListing {
      */
     row(line) {
         const counted = this.counted.get(line);
-        const figures = this.gutters.map(({ format, values }) =>
-            box("gutter", values.has(line) ? format(values.get(line) || 0) : ""),
+        const figures = this.gutters.map(({ format, values }, index) =>
+            this.cell(index, values.has(line) ? format(values.get(line) || 0) : ""),
         );
         const made = box(
             "source-line",

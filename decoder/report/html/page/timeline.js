@@ -160,7 +160,7 @@ class Timeline {
         const { highest, resident, sliceNs } = this.heap,
             withResident = drawn.includes(this.resident);
         /** @type {Format} */
-        const formatTick = time => formatMoment(time, (highest.length * sliceNs) / 12);
+        const formatTick = time => (time ? formatMoment(time, (highest.length * sliceNs) / 12) : "");
         const valueRange = [0, 1.05 * Math.max(1, ...highest, ...(withResident ? resident : []))];
         return {
             // Dygraphs reads labels as markup, so they are only numbers.
