@@ -5,7 +5,7 @@
 #include "recorder/format/heap_records.h"
 #include "recorder/store/buffer.h"
 
-enum { HEAP_CODER_SITE_BITS = 9, HEAP_CODER_CALLER_BITS = 8, HEAP_CODER_SEEN_BITS = 10 };
+enum { HEAP_CODER_SITE_BITS = 9, HEAP_CODER_CALLER_BITS = 9, HEAP_CODER_SEEN_BITS = 10 };
 
 /* What the writer of a block remembers, as its reader will. All zero at the start of a block. */
 struct heap_coder {

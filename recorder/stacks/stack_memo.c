@@ -51,6 +51,7 @@ static void drop_shapes(struct stack_memo *memo)
     memset(memo->by_position, 0, sizeof memo->by_position);
     memset(memo->by_seed, 0, sizeof memo->by_seed);
     memo->shapes_used = HEADER_WORDS;
+    memo->overflows += memo->overflows < MEMO_OVERFLOWS_OF_LARGE_PROGRAM;
 }
 
 /* Spare offsets name the return address, which is part of every hash anyway. */
@@ -82,14 +83,15 @@ static struct memo_sequel remember(struct stack_memo *memo, struct walk_result w
     if (!draw_shape(shape, walk, caller))
         return (struct memo_sequel){.stack = walk.stack};
     uint64_t hash = stack_memo_hash(shape, caller);
-    *stack_memo_answer(memo, hash) = (struct memo_answer){hash, walk.stack};
+    struct memo_answers *answers = stack_memo_answers(memo, hash);
+    *answers = (struct memo_answers){{hash, answers->hashes[0]}, {walk.stack, answers->stacks[0]}};
 
     uint16_t *known = &memo->by_seed[shape->seed >> (64 - MEMO_SHAPE_BITS)];
     if (!*known || shape_at(memo, *known)->seed != shape->seed) {
         *known = (uint16_t)memo->shapes_used;
         memo->shapes_used += HEADER_WORDS + shape->offset_count / MEMO_GROUP;
     }
-    return (struct memo_sequel){hash, walk.stack, *known};
+    return (struct memo_sequel){.hash = hash, .stack = walk.stack, .shape = *known};
 }
 
 static uint32_t guess_or_walk(struct stack_memo *memo, struct buffer *buffer, struct caller caller)
@@ -100,6 +102,7 @@ static uint32_t guess_or_walk(struct stack_memo *memo, struct buffer *buffer, st
     struct memo_sequel guess = {.shape = *recent};
     if (!guess.shape || guess.shape == sequel->shape || !stack_memo_try(memo, &guess, caller))
         guess = remember(memo, stack_walk(buffer, caller), caller);
+    guess.next = sequel->next;
     *sequel = guess;
     *recent = guess.shape;
     return memo->previous_stack = guess.stack;

@@ -24,9 +24,10 @@ enum {
     MEMO_OFFSETS_MAX = 256,
     MEMO_FIXED_KEYS = 3,
     MEMO_GUESS_BITS = 12,
-    MEMO_ANSWER_BITS = 13,
+    MEMO_ANSWER_BITS = 12,
     MEMO_SHAPE_BITS = 12,
-    MEMO_SHAPE_WORDS = 1 << 15
+    MEMO_SHAPE_WORDS = 1 << 15,
+    MEMO_OVERFLOWS_OF_LARGE_PROGRAM = 4
 };
 
 struct memo_shape {
@@ -36,9 +37,10 @@ struct memo_shape {
     uint16_t offsets[]; /* in words */
 };
 
-struct __attribute__((packed, aligned(4))) memo_answer {
-    uint64_t hash;
-    uint32_t stack;
+/* Two, the newer first, as stacks that take turns would otherwise push each other out for ever. */
+struct memo_answers {
+    uint64_t hashes[2];
+    uint32_t stacks[2];
 };
 
 /* What came after some stack the last time. */
@@ -46,16 +48,19 @@ struct memo_sequel {
     uint64_t hash;
     uint32_t stack;
     uint16_t shape;
+    uint16_t next; /* the sequel that was asked for after this one, only to fetch it early */
 };
 
 /* Shapes are named by their index in `shapes`, where 0 is one that matches nothing. */
 struct stack_memo {
     uint32_t previous_stack;
+    uint16_t previous_sequel;
+    uint8_t overflows; /* of `shapes`, up to MEMO_OVERFLOWS_OF_LARGE_PROGRAM */
     uint32_t shapes_used;
     _Alignas(16) struct memo_sequel sequels[1 << MEMO_GUESS_BITS];
     uint16_t by_position[1 << MEMO_GUESS_BITS];
     uint16_t by_seed[1 << MEMO_SHAPE_BITS];
-    struct memo_answer answers[1 << MEMO_ANSWER_BITS];
+    struct memo_answers answers[1 << MEMO_ANSWER_BITS];
     uint64_t shapes[MEMO_SHAPE_WORDS];
 };
 
@@ -86,7 +91,7 @@ static ALWAYS_INLINE uint64_t stack_memo_hash(const struct memo_shape *shape, st
     return hash;
 }
 
-static inline struct memo_answer *stack_memo_answer(struct stack_memo *memo, uint64_t hash)
+static inline struct memo_answers *stack_memo_answers(struct stack_memo *memo, uint64_t hash)
 {
     return &memo->answers[hash >> (64 - MEMO_ANSWER_BITS)];
 }
@@ -107,18 +112,36 @@ static ALWAYS_INLINE bool stack_memo_try(struct stack_memo *memo, struct memo_se
     uint64_t hash = stack_memo_hash(shape, caller);
     if (likely(hash == sequel->hash))
         return true;
-    const struct memo_answer *answer = stack_memo_answer(memo, hash);
-    if (answer->hash != hash)
+    const struct memo_answers *answers = stack_memo_answers(memo, hash);
+    if (likely(answers->hashes[0] == hash))
+        sequel->stack = answers->stacks[0];
+    else if (answers->hashes[1] == hash)
+        sequel->stack = answers->stacks[1];
+    else
         return false;
     sequel->hash = hash;
-    sequel->stack = answer->stack;
     return true;
+}
+
+/* A large program pushes the memo out of the processor's caches between two allocations. So this fetches the
+ * shape that is likely to be needed next, and the sequel after that. A small program would only lose by it.
+ */
+static ALWAYS_INLINE void stack_memo_look_ahead(struct stack_memo *memo, const struct memo_sequel *sequel)
+{
+    const struct memo_sequel *next = &memo->sequels[sequel->next];
+    memo->sequels[memo->previous_sequel].next = (uint16_t)(sequel - memo->sequels);
+    memo->previous_sequel = (uint16_t)(sequel - memo->sequels);
+    __builtin_prefetch(&memo->shapes[next->shape]);
+    __builtin_prefetch(&memo->shapes[next->shape] + 8);
+    __builtin_prefetch(&memo->sequels[next->next]);
 }
 
 /* 0 unless the stack has the shape that came after the previous stack the last time. */
 static ALWAYS_INLINE uint32_t stack_memo_recall(struct stack_memo *memo, struct caller caller)
 {
     struct memo_sequel *sequel = stack_memo_sequel(memo, stack_memo_position(caller));
+    if (unlikely(memo->overflows == MEMO_OVERFLOWS_OF_LARGE_PROGRAM))
+        stack_memo_look_ahead(memo, sequel);
     return likely(stack_memo_try(memo, sequel, caller)) ? memo->previous_stack = sequel->stack : 0;
 }
 

@@ -6,7 +6,7 @@
 #include "recorder/os/memory.h"
 #include "recorder/state/image.h"
 
-enum { FIRST_BITS = 9, QUADRUPLE_BELOW_BITS = 17, POPULATE_FROM_BITS = 11 };
+enum { FIRST_BITS = 9, QUADRUPLE_BELOW_BITS = 17, POPULATE_FROM_BITS = 11, HUGE_PAGES_FROM_BITS = 17 };
 
 /* Raised before and after each removal, so that a copy made meanwhile cannot bring entries back. */
 static _Atomic uint64_t removals_begun, removals_ended;
@@ -43,6 +43,9 @@ static void grow(struct word_map *map, uintptr_t old)
     void *slots = removals == removals_begun ? memory_map_pages(bytes) : NULL;
     if (!slots)
         return;
+    /* Lookups are scattered, and each would also miss the TLB. All of the table is resident in any case. */
+    if (bits >= HUGE_PAGES_FROM_BITS)
+        os_call(SYS_madvise, slots, bytes, MADV_HUGEPAGE);
     /* Every page will be read and then written: two faults each, where this is one call. */
     if (bits >= POPULATE_FROM_BITS)
         os_call(SYS_madvise, slots, bytes, MADV_POPULATE_WRITE);
