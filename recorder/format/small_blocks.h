@@ -23,20 +23,23 @@ enum {
     SMALL_SIZE_LIMIT = (1 << (64 - SMALL_SIZE_SHIFT)) - 1
 };
 
-#define SMALL_SCATTER UINT64_C(0x9e3779b9) /* 2^32 over the golden ratio */
+/* The low half, 2^32 over the golden ratio, scatters an address's high bits; the high half its low ones. */
+#define SMALL_SCATTER UINT64_C(0x0517cc1b9e3779b9)
 #define SMALL_ADDRESSES ((UINT64_C(1) << SMALL_RESETS_SHIFT) - 1 - SMALL_SPILLED_MAX)
 
 struct small_blocks {
     _Atomic uint64_t *words; /* NULL if there is no table */
     uint64_t last_index;     /* a power of two, less one; also the highest stack that fits */
     uint64_t address_mask;   /* the bits of an address that a word keeps */
+    uint64_t scatter_mask;   /* those of them that move its home */
 };
 
 /* Stretches of addresses as long as the table's reach start at scattered homes, as the arenas of threads are
- * aligned alike. */
+ * aligned alike. Where blocks may be under 32 bytes apart, so does each of the four positions within 32
+ * bytes. */
 static inline uint64_t small_blocks_offset(const struct small_blocks *table, uint64_t address)
 {
-    return ((address & table->address_mask) >> SMALL_HOME_SHIFT) * SMALL_SCATTER >> 32;
+    return (address & table->scatter_mask) * SMALL_SCATTER >> (32 + SMALL_HOME_SHIFT);
 }
 
 static inline uint64_t small_blocks_home(const struct small_blocks *table, uint64_t address)

@@ -3,6 +3,7 @@
 #include "recorder/base/hash.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
+#include "recorder/state/recording.h"
 
 enum {
     NEIGHBOURS_SHIFT = 7, /* addresses this close share a bucket */
@@ -15,6 +16,22 @@ enum {
 };
 
 struct live_tables live_tables;
+
+static bool has_close_blocks;
+static _Atomic bool is_in_use;
+
+static void choose_homes(void)
+{
+    uint64_t ignored = has_close_blocks ? 0 : (1 << SMALL_HOME_SHIFT) - 1;
+    live_tables.small.scatter_mask = live_tables.small.address_mask & ~ignored;
+}
+
+void live_table_expect_close_blocks(void)
+{
+    has_close_blocks = true;
+    if (!is_in_use && (__libc_single_threaded || !recording_gate.kinds))
+        choose_homes();
+}
 
 static void start_general_table(uint64_t bytes)
 {
@@ -31,13 +48,15 @@ static void start_small_blocks(uint64_t bytes)
     uint64_t last_index = bytes / sizeof *words - 1;
     if (words)
         live_tables.small =
-            (struct small_blocks){words, last_index, SMALL_ADDRESSES & ~(last_index << SMALL_HOME_SHIFT)};
+            (struct small_blocks){words, last_index, SMALL_ADDRESSES & ~(last_index << SMALL_HOME_SHIFT), 0};
+    choose_homes();
 }
 
 bool live_table_start(uint64_t bytes, bool has_small_blocks)
 {
     struct live_tables old = live_tables;
     live_tables = (struct live_tables){0};
+    is_in_use = false;
     if (old.buckets)
         os_unmap(old.buckets, old.bucket_count * sizeof *old.buckets);
     if (old.small.words)
@@ -157,6 +176,8 @@ static void count_spilled(uint64_t address, int change)
 
 enum live_table_result live_table_add(uint64_t address, const struct live_block *block)
 {
+    if (unlikely(!atomic_load_explicit(&is_in_use, memory_order_relaxed)))
+        is_in_use = true;
     if (has_home(address, block->is_pool)) {
         if (block->first_interval && live_table_add_small(address, block, spilled_from_home(address)))
             return LIVE_TABLE_ADDED;

@@ -28,6 +28,10 @@ extern INTERNAL struct live_tables live_tables;
  * are used. Forgets earlier tables. False if there is no memory. */
 bool live_table_start(uint64_t bytes, bool has_small_blocks);
 
+/* There is an allocator whose blocks may be under 32 bytes apart, which glibc's never are. It only saves
+ * time, and changes nothing for tables that may be in use. Block signals first. */
+void live_table_expect_close_blocks(void);
+
 /* How many blocks it holds with ease. */
 uint64_t live_table_capacity(void);
 
@@ -55,7 +59,7 @@ static inline _Atomic uint64_t *live_table_home(uint64_t address)
 }
 
 /* Adds a block of the first interval if it fits, and its home has no block and `spilled` as its count. With
- * 0, success therefore shows that the address was in neither table. */
+ * 0, success therefore shows that the address was in neither table. The first block needs live_table_add. */
 static ALWAYS_INLINE bool live_table_add_small(uint64_t address, const struct live_block *block,
                                                uint64_t spilled)
 {

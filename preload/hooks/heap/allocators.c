@@ -2,6 +2,7 @@
 #include "preload/hooks/heap/allocator_signs.h"
 #include "preload/hooks/heap/private_allocator.h"
 #include "preload/hooks/heap/shared_allocator.h"
+#include "recorder/heap/live_table.h"
 #include "recorder/stacks/frames.h"
 #include "recorder/state/image.h"
 #include "recorder/state/observers.h"
@@ -41,6 +42,9 @@ static void divert_allocator(struct loaded_module *module)
 {
     static bool follows_recorder, follows_c_library;
     follows_recorder |= module->is_recorder;
+    if (image_settings.max_size && !module->is_recorder && !lookup_is_c_library(module->map) &&
+        exports_allocator(module))
+        live_table_expect_close_blocks();
     if (image_is_attaching) {
         follows_c_library = true;
         patch_running_allocator(module);

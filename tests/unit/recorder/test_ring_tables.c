@@ -95,12 +95,27 @@ static void test_control_counts_wrap_without_touching_the_state(void **state)
     assert_int_equal(control_after(last, ACTION_STOP), last);
 }
 
+static void test_close_blocks_get_words_of_their_own_but_never_in_a_table_in_use(void **state)
+{
+    struct live_block taken, block = {.size = 8, .stack = 1, .first_interval = true};
+    assert_true(live_table_start(1 << 20, true));
+    live_table_add(0x1010, &block);
+    live_table_expect_close_blocks();
+    assert_true(live_table_take(0x1010, false, &taken));
+    assert_true(live_table_start(1 << 20, true));
+    for (uint64_t address = 0x10000; address < 0x20000; address += 8)
+        assert_true(live_table_add_small(address, &block, 0));
+    test_a_small_block_s_address_follows_from_its_word(state);
+    check_capacity(true);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_live_table_holds_its_capacity_at_any_spacing),
         cmocka_unit_test(test_a_small_block_s_address_follows_from_its_word),
         cmocka_unit_test(test_an_empty_home_shows_that_a_block_has_spilled),
+        cmocka_unit_test(test_close_blocks_get_words_of_their_own_but_never_in_a_table_in_use),
         cmocka_unit_test(test_weights_are_the_inverse_chance_of_being_sampled),
         cmocka_unit_test(test_control_counts_wrap_without_touching_the_state),
     };
