@@ -20,11 +20,16 @@ static inline bool hook_is_allocation_hook(uintptr_t address)
 /* Where the loader's code lies. Empty until the modules have been announced. */
 extern INTERNAL uintptr_t hook_loader_start, hook_loader_size;
 
+static inline bool hook_is_loader(uintptr_t address)
+{
+    return address - hook_loader_start < hook_loader_size;
+}
+
 void hook_loader_freeing(const void *block);
 
 static inline __attribute__((always_inline)) void hook_note_free(uintptr_t return_address, const void *block)
 {
-    if (unlikely(return_address - hook_loader_start < hook_loader_size))
+    if (unlikely(hook_is_loader(return_address)))
         hook_loader_freeing(block);
     heap_freeing(return_address, block);
 }

@@ -147,13 +147,25 @@ const struct link_map *lookup_earlier_c_library(void)
     return NULL;
 }
 
-void *lookup_next(const char *name)
+static void *next_definition(const char *name, const struct link_map **definer)
 {
     const struct link_map *own = lookup_own_module(), *earlier = lookup_earlier_c_library();
-    for (const struct link_map *module = earlier ? earlier : own; module; module = module->l_next) {
-        void *address = module == own ? NULL : lookup_address(module, name, NULL);
+    for (*definer = earlier ? earlier : own; *definer; *definer = (*definer)->l_next) {
+        void *address = *definer == own ? NULL : lookup_address(*definer, name, NULL);
         if (address)
             return address;
     }
     return NULL;
+}
+
+void *lookup_next(const char *name)
+{
+    const struct link_map *definer;
+    return next_definition(name, &definer);
+}
+
+bool lookup_next_is_c_library(const char *name)
+{
+    const struct link_map *definer;
+    return next_definition(name, &definer) && lookup_is_c_library(definer);
 }

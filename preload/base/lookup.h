@@ -10,6 +10,7 @@
  * dlsym it takes no lock, allocates nothing and leaves dlerror alone, so it works at any time. It also looks
  * into modules opened with RTLD_LOCAL; a search that gets that far must not race with dlclose. */
 void *lookup_next(const char *name);
+bool lookup_next_is_c_library(const char *name);
 
 /* The entry of one module's dynamic symbol table that defines `name`, or NULL. */
 const Elf64_Sym *lookup_symbol(const struct link_map *module, const char *name);

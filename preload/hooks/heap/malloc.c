@@ -12,10 +12,14 @@
 #include "recorder/state/observers.h"
 #include "recorder/state/recording.h"
 
-/* The function behind a hook. One of the two is set, at the first call. */
+/* The function behind a hook. One of the first two is set, at the first call. */
 struct next_function {
     void *_Atomic recorded_here;
     void *_Atomic of_sanitizer; /* reports to sanitizer/allocations.c */
+    /* Set if allocations are sampled and the function is the C library's, which calls no hook. One that is
+     * not picked can then be a jump. Any other allocator needs the hook's frame on the stack: see CODE_HOOK.
+     */
+    void *_Atomic of_skipped;
 };
 
 #define DECLARE_NEXT(function, ...) static struct next_function next_##function;
@@ -49,16 +53,42 @@ static inline __attribute__((always_inline)) void *recorded(struct caller caller
     return block;
 }
 
-EXPORT ALLOCATION_HOOK void *malloc(size_t size)
+#define LEAVE_IF_SKIPPED(function, bytes, ...)                                   \
+    __typeof__(&(function)) direct =                                             \
+        atomic_load_explicit(&next_##function.of_skipped, memory_order_relaxed); \
+    if (direct && sampling_skips(bytes))                                         \
+    return direct(__VA_ARGS__)
+
+/* These take their hook's place by a tail call, so that its short way needs no frame. */
+static ALLOCATION_HOOK void *malloc_in_frame(size_t size)
 {
     FIND_NEXT_OR_LEAVE(malloc, size);
     return recorded(CALLER(), next(size), size);
 }
 
-EXPORT ALLOCATION_HOOK void *calloc(size_t count, size_t size)
+static ALLOCATION_HOOK void *calloc_in_frame(size_t count, size_t size)
 {
     FIND_NEXT_OR_LEAVE(calloc, count, size);
     return recorded(CALLER(), next(count, size), count * size);
+}
+
+static ALLOCATION_HOOK void free_in_frame(void *block)
+{
+    FIND_NEXT_OR_LEAVE(free, block);
+    hook_note_free((uintptr_t)__builtin_return_address(0), block);
+    next(block);
+}
+
+EXPORT ALLOCATION_HOOK void *malloc(size_t size)
+{
+    LEAVE_IF_SKIPPED(malloc, size, size);
+    return malloc_in_frame(size);
+}
+
+EXPORT ALLOCATION_HOOK void *calloc(size_t count, size_t size)
+{
+    LEAVE_IF_SKIPPED(calloc, count * size, count, size);
+    return calloc_in_frame(count, size);
 }
 
 EXPORT ALLOCATION_HOOK void *aligned_alloc(size_t alignment, size_t size)
@@ -106,15 +136,30 @@ EXPORT ALLOCATION_HOOK void *realloc(void *old, size_t size)
 
 EXPORT ALLOCATION_HOOK void free(void *block)
 {
-    FIND_NEXT_OR_LEAVE(free, block);
-    hook_note_free((uintptr_t)__builtin_return_address(0), block);
-    next(block);
+    void (*direct)(void *) = atomic_load_explicit(&next_free.of_skipped, memory_order_relaxed);
+    if (direct && likely(sampling_skips_free((uintptr_t)block)) &&
+        likely(!hook_is_loader((uintptr_t)__builtin_return_address(0))))
+        direct(block);
+    else
+        free_in_frame(block);
 }
 
-static void mark_hooks(void)
+static void allow_skipping(struct next_function *next, const char *name)
 {
+    if (lookup_next_is_c_library(name))
+        next->of_skipped = find_next(next, name);
+}
+
+static void start(void)
+{
+    /* An attach patches the C library's functions, which then do call hooks. */
+    if (image_settings.sample_interval && !image_is_attaching) {
+        allow_skipping(&next_malloc, "malloc");
+        allow_skipping(&next_calloc, "calloc");
+        next_free.of_skipped = find_next(&next_free, "free");
+    }
     frames_set_role((uintptr_t)__start_libtrace_allocation_hooks, (uintptr_t)__stop_libtrace_allocation_hooks,
                     CODE_HOOK);
 }
 
-const struct observer allocation_hooks_observer = {.started = mark_hooks};
+const struct observer allocation_hooks_observer = {.started = start};
