@@ -7,6 +7,9 @@ from benchmark.results import Row, bytes_per_event, fraction_of_peer, megabytes,
 
 INTERPRETER = "/usr/lib/heaptrack/libexec/heaptrack_interpret"
 MEMORY_TARGET = 16_000_000
+HEAPTRACK_DIVISORS = {"python": 16, "sqlite": 16, "clang": 8, "storm": 12}
+SAMPLED_TARGETS = {"python": 1.05, "sqlite": 1.03, "clang": 1.03}
+RING_TARGETS = {"python": 1.2}
 
 
 def storm(bench: Bench, threads: int = 1, allocations: int = 5_000_000) -> Job:
@@ -48,7 +51,7 @@ def every_allocation(bench: Bench) -> Iterator[Row]:
         peer_job = heaptrack(bench, job, raw=name == "storm")
         native, ours, peer = bench.cost(name, job, bench.recorded(job), peer_job)
         yield fraction_of_peer(f"Heap, added CPU: {name} (native {seconds(native.cpu)})", ours.cpu - native.cpu,
-                               "heaptrack", peer.cpu - native.cpu, 6 if name == "clang" else 10)
+                               "heaptrack", peer.cpu - native.cpu, HEAPTRACK_DIVISORS[name])
 
         assert peer_job.output
         yield bytes_per_event(name, size_on_disk(recording), bench.report("info", recording)["events"]["heap"],
@@ -74,8 +77,7 @@ def sampled(bench: Bench) -> Iterator[Row]:
     for name, job in workloads(bench).items():
         # More runs, as the difference is small beside the noise.
         native, ours = bench.cost(f"{name}, sampled", job, bench.recorded(job, sample="512K"), runs=3 * bench.runs)
-        yield multiple(f"Sampled at 512K, CPU: {name}", ours.cpu, "native", native.cpu,
-                       {"python": 1.15, "storm": None}.get(name, 1.05))
+        yield multiple(f"Sampled at 512K, CPU: {name}", ours.cpu, "native", native.cpu, SAMPLED_TARGETS.get(name))
 
 
 def longest_pause(bench: Bench, job: Job) -> float:
@@ -89,7 +91,7 @@ def longest_pause(bench: Bench, job: Job) -> float:
 def ring(bench: Bench) -> Iterator[Row]:
     for name, job in workloads(bench).items():
         plain, bounded = bench.cost(f"{name} in a ring", bench.recorded(job), bench.recorded(job, max_size="64M"))
-        yield multiple(f"Ring of 64M, CPU: {name}", bounded.cpu, "no ring", plain.cpu, None)
+        yield multiple(f"Ring of 64M, CPU: {name}", bounded.cpu, "no ring", plain.cpu, RING_TARGETS.get(name))
     meter = Job([bench.compile("pause_meter", bench.sources / "pause_meter.c")])
     yield multiple("Longest pause: ring of 16M", longest_pause(bench, bench.recorded(meter, max_size="16M")),
                    "no ring", longest_pause(bench, bench.recorded(meter)), None, lambda value: f"{value * 1e3:.2f} ms")

@@ -7,14 +7,24 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Iterator
+from typing import Iterable, Iterator, NamedTuple, Optional
 
 from benchmark.measure import TIME_LIMIT_SECONDS, Bench, Job, remove
 from benchmark.results import Row
 
-REQUESTS = 300_000
-SHORT_REQUESTS, TURNS = 25_000, 6
-LEAST_THROUGHPUT_WITH_CALLS = 0.85
+REQUESTS, TURNS = 25_000, 6
+LEAST_THROUGHPUT_WITH_HEAP, LEAST_THROUGHPUT_WITH_CALLS = 0.92, 0.85
+
+
+class Server(NamedTuple):
+    socket: Path
+    pid: int
+
+
+class Service(NamedTuple):
+    rate: float  # requests a second
+    p99_ms: float
+    cpu_us: float  # of the server's main thread, for each request
 
 
 def redis_job(socket: str = "redis.socket") -> Job:
@@ -22,8 +32,7 @@ def redis_job(socket: str = "redis.socket") -> Job:
 
 
 @contextlib.contextmanager
-def serving(bench: Bench, job: Job) -> Iterator[Path]:
-    """The socket of a server that listens."""
+def serving(bench: Bench, job: Job) -> Iterator[Server]:
     socket = bench.scratch / job.command[job.command.index("--unixsocket") + 1]
     remove(socket)
     if job.output:
@@ -33,52 +42,67 @@ def serving(bench: Bench, job: Job) -> Iterator[Path]:
         try:
             while not socket.exists() and server.poll() is None:
                 time.sleep(0.01)
-            yield socket
+            yield Server(socket, server.pid)
         finally:
             server.terminate()
 
 
-def load(socket: Path, requests: int) -> tuple[float, float]:
-    """Requests a second, and the 99th percentile of their latency in milliseconds."""
-    table = subprocess.check_output(["redis-benchmark", "-s", socket, "-t", "set", "-d", "1000", "-r", "50000", "--csv",
-                                     "-n", str(requests)], text=True, timeout=TIME_LIMIT_SECONDS)
+def cpu_ns(server: Server) -> int:
+    return int(Path(f"/proc/{server.pid}/schedstat").read_text().split()[0])
+
+
+def load(server: Server) -> Service:
+    before = cpu_ns(server)
+    table = subprocess.check_output(["redis-benchmark", "-s", server.socket, "-t", "set", "-d", "1000", "-r", "50000",
+                                     "--csv", "-n", str(REQUESTS)], text=True, timeout=TIME_LIMIT_SECONDS)
     (result,) = csv.DictReader(table.splitlines())
-    return float(result["rps"]), float(result["p99_latency_ms"])
+    return Service(float(result["rps"]), float(result["p99_latency_ms"]), (cpu_ns(server) - before) / REQUESTS / 1e3)
 
 
-def serve(bench: Bench, job: Job) -> tuple[float, float]:
-    with serving(bench, job) as socket:
-        return load(socket, REQUESTS)
+def median_service(services: Iterable[Service]) -> Service:
+    return Service._make(statistics.median(values) for values in zip(*services))
 
 
-def throughput_row(bench: Bench, title: str, least: float, **settings: str) -> Row:
-    """Two servers take short loads in turns, as the machine's speed drifts by more than a few percent in a long one."""
+def compare(bench: Bench, title: str, **settings: str) -> tuple[Service, Service, Service]:
+    """The medians of a native server, of a recorded one, and of their ratios. The two take short loads in turns, as
+    the machine's speed drifts by more than a few percent in a long one."""
     print(f"measuring {title}", file=sys.stderr)
-    pairs = []
+    turns = []
     for _ in range(3 * bench.runs):
         with serving(bench, redis_job("native.socket")) as native, \
                 serving(bench, bench.recorded(redis_job(), **settings)) as ours:
             for order in [(native, ours), (ours, native)] * TURNS:
-                rates = {socket: load(socket, SHORT_REQUESTS)[0] for socket in order}
-                pairs.append((rates[native], rates[ours], rates[ours] / rates[native]))
-    native_rate, our_rate, ratio = (statistics.median(column) for column in zip(*pairs))
-    return Row(title, f"{our_rate:,.0f}", f"native {native_rate:,.0f}", f"{ratio:.3f}x", f"{least}x", ratio >= least)
+                services = {server: load(server) for server in order}
+                ratios = Service(*(mine / base for base, mine in zip(services[native], services[ours])))
+                turns.append((services[native], services[ours], ratios))
+    base, recorded, ratio = (median_service(column) for column in zip(*turns))
+    return base, recorded, ratio
+
+
+def rate_row(title: str, least: Optional[float], native: Service, ours: Service, ratio: Service) -> Row:
+    row = Row(title, f"{ours.rate:,.0f}", f"native {native.rate:,.0f}", f"{ratio.rate:.3f}x")
+    if least:
+        row.target, row.met = f"{least}x", ratio.rate >= least
+    return row
+
+
+def throughput_row(bench: Bench, title: str, least: float, **settings: str) -> Row:
+    return rate_row(title, least, *compare(bench, title, **settings))
+
+
+def heap_rows(bench: Bench, name: str, least: Optional[float], **settings: str) -> Iterator[Row]:
+    """With the server's CPU, as it is often the client that limits throughput."""
+    native, ours, ratio = compare(bench, f"redis, {name}", **settings)
+    yield rate_row(f"redis, requests a second: {name}", least, native, ours, ratio)
+    yield Row(f"redis, 99th percentile: {name}", f"{ours.p99_ms:.2f} ms", f"native {native.p99_ms:.2f} ms",
+              f"{ratio.p99_ms:.2f}x")
+    yield Row(f"redis, CPU for a request: {name}", f"{ours.cpu_us:.2f} µs", f"native {native.cpu_us:.2f} µs",
+              f"{ratio.cpu_us:.2f}x")
 
 
 def redis(bench: Bench) -> Iterator[Row]:
-    native = redis_job()
-    jobs = {"native": native,
-            "ring of 16M": bench.recorded(native, max_size="16M"),
-            "ring of 16M, sampled at 512K": bench.recorded(native, max_size="16M", sample="512K")}
-    print("measuring redis", file=sys.stderr)
-    rounds = [[serve(bench, job) for job in jobs.values()] for _ in range(bench.runs)]
-    (base_rate, base_p99), *recorded = ((max(rate for rate, _ in runs), min(p99 for _, p99 in runs))
-                                        for runs in zip(*rounds))
-    for name, (rate, p99) in zip(list(jobs)[1:], recorded):
-        yield Row(f"redis, requests a second: {name}", f"{rate:,.0f}", f"native {base_rate:,.0f}",
-                  f"{rate / base_rate:.2f}x")
-        yield Row(f"redis, 99th percentile: {name}", f"{p99:.2f} ms", f"native {base_p99:.2f} ms",
-                  f"{p99 / base_p99:.2f}x")
+    yield from heap_rows(bench, "ring of 16M", LEAST_THROUGHPUT_WITH_HEAP, max_size="16M")
+    yield from heap_rows(bench, "ring of 16M, sampled at 512K", None, max_size="16M", sample="512K")
     yield throughput_row(bench, "redis, requests a second: calls in a ring of 16M, --min-time 10us, --keep-slowest",
                          LEAST_THROUGHPUT_WITH_CALLS, record="calls", max_size="16M", min_time="10us",
                          keep_slowest="processCommand")
