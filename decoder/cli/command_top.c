@@ -5,6 +5,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "decoder/analysis/heap/heap_profile_build.h"
 #include "decoder/cli/heap_input.h"
 #include "decoder/report/combined/top_report.h"
 #include "decoder/report/running_report.h"
@@ -28,9 +29,10 @@ static const struct flag refresh_flags[] = {
 
 struct watch {
     const struct arguments *arguments;
-    bool fills_screen, is_running;
+    bool fills_screen, has_one_refresh, is_running;
     char *path; /* the newest recording at the start, where none was named */
     struct top_mark mark;
+    struct heap_follower follower;
 };
 
 static size_t rows_that_fit(const struct heap_profile *profile)
@@ -40,14 +42,6 @@ static size_t rows_that_fit(const struct heap_profile *profile)
         return DEFAULT_ROWS;
     int taken = LINES_BESIDE_ROWS + (int)running_line_count(profile->running, RUNNING_ROWS);
     return MAX(size.ws_row - taken, MIN_ROWS);
-}
-
-static bool any_runs(const struct recording *recording)
-{
-    for (uint32_t index = 0; index < recording->processes->len; index++)
-        if (recording_process(recording, index)->ended == ENDED_RUNNING)
-            return true;
-    return false;
 }
 
 static void show(struct watch *watch, const struct heap_profile *profile)
@@ -67,21 +61,35 @@ static void show(struct watch *watch, const struct heap_profile *profile)
     heap_folding_free(folding);
 }
 
+static bool open_input(struct watch *watch, struct input *input, struct error *error)
+{
+    const struct arguments *arguments = watch->arguments;
+    struct bookmark *bookmark = watch->has_one_refresh ? NULL : &watch->follower.bookmark;
+    if (arguments->operand_count > 0)
+        return input_open_from(input, arguments->operands, arguments->operand_count, bookmark, arguments,
+                               error);
+    if (!watch->path && !(watch->path = input_newest_recording(error)))
+        return false;
+    return input_open_from(input, (const char *const[]){watch->path, NULL}, 1, bookmark, arguments, error);
+}
+
 static bool refresh(struct watch *watch, struct error *error)
 {
     struct input input;
-    if (watch->path
-            ? !input_open_paths(&input, (const char *const[]){watch->path, NULL}, 1, watch->arguments, error)
-            : !input_open(&input, watch->arguments, error))
+    if (!open_input(watch, &input, error))
         return false;
-    if (!watch->path && watch->arguments->operand_count == 0)
-        watch->path = g_strdup(input.recording->name);
-    const struct heap_options options = {.survey = HEAP_SURVEY_PROCESSES};
+    if (watch->follower.bookmark.is_stale) {
+        input_close(&input);
+        if (!open_input(watch, &input, error))
+            return false;
+    }
+    const struct heap_options options = {.survey = HEAP_SURVEY_PROCESSES,
+                                         .follower = watch->has_one_refresh ? NULL : &watch->follower};
     struct heap_profile *profile = input_heap_profile(&input, watch->arguments, &options, error);
     bool is_shown = profile != NULL;
     if (is_shown)
         show(watch, profile);
-    watch->is_running = any_runs(input.recording);
+    watch->is_running = recording_runs(input.recording);
     heap_profile_free(profile);
     input_close(&input);
     return is_shown;
@@ -128,6 +136,7 @@ static int run(const struct arguments *arguments, struct error *error)
     struct watch watch = {.arguments = arguments,
                           .fills_screen = isatty(STDOUT_FILENO) && !arguments_has(arguments, "json")};
     uint64_t count = arguments_number(arguments, "count", watch.fills_screen ? 0 : 1);
+    watch.has_one_refresh = count == 1;
     bool is_shown;
     for (uint64_t done = 1;; done++) {
         int64_t start = g_get_monotonic_time();
@@ -136,6 +145,7 @@ static int run(const struct arguments *arguments, struct error *error)
             !rest(&watch, g_get_monotonic_time() - start))
             break;
     }
+    heap_follower_clear(&watch.follower);
     g_free(watch.path);
     return is_shown ? STATUS_DONE : STATUS_USAGE;
 }
@@ -145,8 +155,8 @@ const struct command command_top = {
     .operands = "[RECORDING...]",
     .summary = "Watch a running program's heap and its growing lines",
     .description =
-        "Refreshes until the program ends or you press q. It only reads the recording, and refreshes less "
-        "often as that gets longer; LIBTRACE_MAX_SIZE keeps it quick. --json prints a line for each refresh.",
+        "Refreshes until the program ends or you press q. It only reads the recording, and each refresh "
+        "only the events since the one before. --json prints a line for each refresh.",
     .flags = {refresh_flags, top_flags, json_flags, heap_flags, heap_fold_flags, input_flags},
     .run = run,
 };

@@ -66,16 +66,22 @@ static char *newest_recording(void)
     return newest || !last_written(".", false) ? newest : g_strdup(".");
 }
 
+char *input_newest_recording(struct error *error)
+{
+    char *newest = newest_recording();
+    if (!newest)
+        error_set(error, "no recording in the current directory; name one, or make one with: "
+                         "libtrace record -- ./app");
+    return newest;
+}
+
 bool input_open(struct input *input, const struct arguments *arguments, struct error *error)
 {
     if (arguments->operand_count > 0)
         return input_open_paths(input, arguments->operands, arguments->operand_count, arguments, error);
     *input = (struct input){0};
-    g_autofree char *newest = newest_recording();
-    if (!newest)
-        return error_set(error, "no recording in the current directory; name one, or make one with: "
-                                "libtrace record -- ./app");
-    return input_open_paths(input, (const char *const[]){newest, NULL}, 1, arguments, error);
+    g_autofree char *newest = input_newest_recording(error);
+    return newest && input_open_paths(input, (const char *const[]){newest, NULL}, 1, arguments, error);
 }
 
 static bool check_symbol_paths(const struct symbols_options *options, struct error *error)
@@ -99,6 +105,12 @@ static void check_pack(struct recording *recording, const char *directory)
 bool input_open_paths(struct input *input, const char *const *paths, size_t path_count,
                       const struct arguments *arguments, struct error *error)
 {
+    return input_open_from(input, paths, path_count, NULL, arguments, error);
+}
+
+bool input_open_from(struct input *input, const char *const *paths, size_t path_count,
+                     struct bookmark *bookmark, const struct arguments *arguments, struct error *error)
+{
     *input = (struct input){0};
     struct symbols_options symbols_options = {
         .symbol_paths = arguments_list(arguments, "symbols"),
@@ -110,6 +122,7 @@ bool input_open_paths(struct input *input, const char *const *paths, size_t path
         .only_running = arguments_has(arguments, "running"),
         .with_fork_parents = arguments->command->always_scans,
         .symbol_paths = symbols_options.symbol_paths,
+        .bookmark = bookmark,
     };
     bool scans = arguments->command->always_scans || arguments_has(arguments, "scan");
     if (!check_symbol_paths(&symbols_options, error) ||

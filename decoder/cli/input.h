@@ -15,10 +15,15 @@ struct input {
     struct symbols *symbols;
 };
 
+/* In the current directory. The caller frees it. */
+char *input_newest_recording(struct error *error);
+
 /* Opens the operands, or the newest recording in the current directory when there is none. */
 bool input_open(struct input *input, const struct arguments *arguments, struct error *error);
 bool input_open_paths(struct input *input, const char *const *paths, size_t path_count,
                       const struct arguments *arguments, struct error *error);
+bool input_open_from(struct input *input, const char *const *paths, size_t path_count,
+                     struct bookmark *bookmark, const struct arguments *arguments, struct error *error);
 void input_close(struct input *input);
 
 /* Opens the input, has `work` return the exit status, and closes it. */

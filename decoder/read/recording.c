@@ -1,5 +1,7 @@
 #include "decoder/read/recording.h"
 
+#include "decoder/read/bookmark.h"
+
 uint32_t recording_add_process(struct recording *recording, const struct process *process)
 {
     g_array_append_vals(recording->processes, process, 1);
@@ -30,10 +32,14 @@ void recording_close(struct recording *recording)
     g_hash_table_unref(recording->matched_globs);
     g_hash_table_unref(recording->cut_functions);
     g_array_unref(recording->marks);
-    g_array_unref(recording->threads);
-    g_array_unref(recording->processes);
     problems_deinit(&recording->problems);
-    interned_deinit(&recording->interned);
+    if (recording->bookmark) {
+        bookmark_move_on(recording->bookmark, recording);
+    } else {
+        g_array_unref(recording->threads);
+        interned_deinit(&recording->interned);
+    }
+    g_array_unref(recording->processes);
     g_free(recording);
 }
 

@@ -62,6 +62,8 @@ struct mark {
     uint64_t time;
 };
 
+struct bookmark;
+
 struct recording {
     const char *name;        /* the path that was opened; the first, of several */
     unsigned contents;       /* enum recording_content */
@@ -88,7 +90,9 @@ struct recording {
     /* While it is set, streams also have what --keep-slowest kept of the time before `events_from`. The
      * summaries count that already, so it is only for showing single calls. */
     bool streams_kept;
-    bool streams_call_runs; /* while it is set, streams may have EVENT_CALL_RUN */
+    bool streams_call_runs;    /* while it is set, streams may have EVENT_CALL_RUN */
+    struct bookmark *bookmark; /* as in its options */
+    uint64_t blocks_read;      /* of native events, so far; a block counts each time that it is read */
 };
 
 struct recording_options {
@@ -97,6 +101,7 @@ struct recording_options {
     bool with_fork_parents;          /* of the processes that these options select */
     bool only_running;               /* leaves out the processes that have ended */
     const char *const *symbol_paths; /* NULL-terminated; an XRay log finds its binary here */
+    struct bookmark *bookmark;       /* NULL, or where its streams start: see bookmark.h */
 };
 
 void recording_close(struct recording *recording);
@@ -159,6 +164,14 @@ static inline bool recording_reads_process(const struct recording *recording, ui
     return recording_counts_process(recording, index) ||
            (recording->focus_has_fork_parents &&
             recording_is_fork_parent(recording, index, recording->focus));
+}
+
+static inline bool recording_runs(const struct recording *recording)
+{
+    for (uint32_t index = 0; index < recording->processes->len; index++)
+        if (recording_process(recording, index)->ended == ENDED_RUNNING)
+            return true;
+    return false;
 }
 
 /* Above 0: before this time, a ring has dropped some process's events. */

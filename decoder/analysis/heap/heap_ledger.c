@@ -66,16 +66,43 @@ void heap_ledger_hold_in_process(struct heap_ledger *ledger, uint32_t process, d
     own->peak_bytes = MAX(own->peak_bytes, own->held_bytes);
 }
 
+static void forget_changes(struct heap_ledger *ledger)
+{
+    for (uint32_t site = 0; site < ledger->accounts->len; site++)
+        g_array_index(ledger->accounts, struct heap_account, site).change = 0;
+}
+
+void heap_ledger_extend(struct heap_ledger *ledger, uint64_t end)
+{
+    struct heap_timeline *timeline = &ledger->profile->timeline;
+    uint32_t index = slice_index(ledger), earlier_changes = ledger->earlier_changes;
+    timeline->slice_count = index + 1;
+    unsigned halvings = heap_timeline_extend(timeline, end, ledger->accounts->len);
+    open_slice(ledger, (uint32_t)((uint64_t)index >> halvings));
+    if (halvings > 0)
+        forget_changes(ledger);
+    else
+        ledger->earlier_changes = earlier_changes;
+}
+
+void heap_ledger_copy(struct heap_ledger *copy, const struct heap_ledger *ledger,
+                      struct heap_profile *profile)
+{
+    *copy = *ledger;
+    copy->profile = profile;
+    copy->accounts = g_array_copy(ledger->accounts);
+    copy->slice = &profile->timeline.slices[slice_index(ledger)];
+}
+
 void heap_ledger_advance(struct heap_ledger *ledger, uint64_t position)
 {
     struct heap_timeline *timeline = &ledger->profile->timeline;
-    while (position >= ledger->slice_end && !heap_ledger_in_last_slice(ledger)) {
+    while (position >= ledger->slice_end && ledger->slice_end != UINT64_MAX) {
         close_slice(ledger);
         uint32_t next = slice_index(ledger) + 1;
         if (next % 2 == 0 && heap_timeline_bound(timeline, ledger->accounts->len)) {
             next /= 2;
-            for (uint32_t site = 0; site < ledger->accounts->len; site++)
-                g_array_index(ledger->accounts, struct heap_account, site).change = 0;
+            forget_changes(ledger);
         }
         open_slice(ledger, next);
     }

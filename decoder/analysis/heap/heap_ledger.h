@@ -24,6 +24,7 @@ struct heap_ledger {
     struct heap_slice *slice;
     uint64_t slice_end;
     uint32_t earlier_changes; /* how many belong to slices that are closed */
+    bool goes_on;             /* the timeline will be extended, so its last slice is not the end */
 };
 
 void heap_ledger_init(struct heap_ledger *ledger, struct heap_profile *profile);
@@ -36,6 +37,13 @@ uint32_t heap_ledger_add_site(struct heap_ledger *ledger, uint32_t stack, uint32
 /* Moves on to the slice that holds `position`, which is at or after slice_end. */
 void heap_ledger_advance(struct heap_ledger *ledger, uint64_t position);
 
+/* Makes the timeline reach `end`. */
+void heap_ledger_extend(struct heap_ledger *ledger, uint64_t end);
+
+/* The copy belongs to `profile`, which has a copy of the ledger's timeline. */
+void heap_ledger_copy(struct heap_ledger *copy, const struct heap_ledger *ledger,
+                      struct heap_profile *profile);
+
 /* Forgets earlier peaks: the time asked for begins. */
 void heap_ledger_restart_peak(struct heap_ledger *ledger);
 
@@ -47,7 +55,7 @@ void heap_ledger_hold_in_process(struct heap_ledger *ledger, uint32_t process, d
 
 static inline bool heap_ledger_in_last_slice(const struct heap_ledger *ledger)
 {
-    return ledger->slice_end == UINT64_MAX;
+    return ledger->slice_end == UINT64_MAX && !ledger->goes_on;
 }
 
 static inline void heap_ledger_save_high(const struct heap_ledger *ledger, struct heap_account *account,

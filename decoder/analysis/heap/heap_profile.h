@@ -13,6 +13,7 @@
 
 #define NO_OWNER UINT32_MAX
 
+struct heap_follower;
 struct suppressions;
 
 enum heap_split { HEAP_SPLIT_NONE, HEAP_SPLIT_THREAD, HEAP_SPLIT_PROCESS };
@@ -35,7 +36,8 @@ struct heap_options {
     bool track_releases;
     enum heap_survey survey;
     enum heap_scans scans;
-    uint64_t allocated_until; /* above 0: leaves out later blocks, but not later frees */
+    uint64_t allocated_until;       /* above 0: leaves out later blocks, but not later frees */
+    struct heap_follower *follower; /* NULL, or what earlier profiles of the same run have read */
 };
 
 struct heap_cost {

@@ -46,21 +46,51 @@ static bool work_is_crowded(const struct heap_timeline *timeline)
 
 static void slice_by_work(struct heap_profile *profile, struct heap_selection *selection, uint64_t work)
 {
+    struct heap_follower *follower = selection->options->follower;
     /* Work is counted in events, which are too few where a ring dropped them or began to sample. */
     bool is_uneven = profile->events_from ||
                      (profile->sample_interval && profile->sampled_from > profile->timeline.start_time);
-    if (work < MIN_WORK_TO_SLICE || is_uneven || !work_is_crowded(&profile->timeline))
+    bool is_needed = work >= MIN_WORK_TO_SLICE && work_is_crowded(&profile->timeline);
+    if (follower && is_uneven)
+        g_clear_pointer(&follower->by_work, kept_replay_free);
+    /* A follower cannot read the events again, and a long rest can make any work brief. */
+    if (is_uneven || !(is_needed || follower))
         return;
     struct heap_profile *again = heap_profile_new(profile->recording, profile->symbols, profile->is_mappings);
     heap_timeline_init(&again->timeline, 0, work);
     /* Its timeline starts at 0, and the run's length decides which processes lived long. */
     again->end_time = profile->end_time - profile->timeline.start_time;
-    heap_replay(again, selection, true);
-    if (again->sites->len == profile->sites->len) {
+    if (follower)
+        heap_replay_further(&follower->by_work, again, selection, true, work);
+    else
+        heap_replay(again, selection, true);
+    if (is_needed && again->sites->len == profile->sites->len) {
         profile->by_work = again->timeline;
         again->timeline = (struct heap_timeline){0};
     }
     heap_profile_free(again);
+}
+
+static void forget_replays(struct heap_follower *follower)
+{
+    g_clear_pointer(&follower->by_time, kept_replay_free);
+    g_clear_pointer(&follower->by_work, kept_replay_free);
+}
+
+void heap_follower_clear(struct heap_follower *follower)
+{
+    forget_replays(follower);
+    bookmark_clear(&follower->bookmark);
+}
+
+static uint64_t replay_by_time(struct heap_profile *profile, struct heap_selection *selection)
+{
+    struct heap_follower *follower = selection->options->follower;
+    if (!follower)
+        return heap_replay(profile, selection, false);
+    if (!follower->bookmark.is_set)
+        forget_replays(follower);
+    return heap_replay_further(&follower->by_time, profile, selection, false, profile->end_time);
 }
 
 /* Sums of estimates leave crumbs, and a window that starts inside a ring's summaries can leave less than 0.
@@ -174,7 +204,7 @@ struct heap_profile *heap_profile_build(struct recording *recording, struct symb
         profile->processes = g_array_new(false, true, sizeof(struct heap_process));
     heap_resident_begin(profile, options);
     set_span(profile, options);
-    slice_by_work(profile, &selection, heap_replay(profile, &selection, false));
+    slice_by_work(profile, &selection, replay_by_time(profile, &selection));
     heap_selection_deinit(&selection);
     profile->frames = g_new0(struct frames, recording->interned.locations->len);
     add_up(profile, options);

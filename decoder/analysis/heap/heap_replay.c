@@ -99,6 +99,11 @@ static inline void on_free(struct replay *replay, const struct event *event)
     }
 }
 
+static bool runs(const struct replay *replay, uint32_t process)
+{
+    return recording_process(replay->profile->recording, process)->ended == ENDED_RUNNING;
+}
+
 static void on_rare_event(struct replay *replay, const struct event *event)
 {
     /* Of a process that the focus was forked from, only the blocks matter. */
@@ -124,8 +129,11 @@ static void on_rare_event(struct replay *replay, const struct event *event)
             replay_summary(replay, event);
         break;
     case EVENT_PROCESS_END:
+        if (replay->ledger.goes_on && runs(replay, event->process))
+            break;
         replay_survey_process(replay, event);
         replay_process_end(replay, event);
+        process_state_clear(process_of(replay, event));
         replay_judge_scan(replay, event);
         break;
     case EVENT_SCAN:
@@ -183,9 +191,10 @@ static void on_events(void *context, const struct event *events, size_t count)
     }
 }
 
-uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *selection, bool by_work)
+static void replay_init(struct replay *replay, struct heap_profile *profile, struct heap_selection *selection,
+                        bool by_work)
 {
-    struct replay replay = {
+    *replay = (struct replay){
         .profile = profile,
         .options = selection->options,
         .selection = selection,
@@ -198,28 +207,137 @@ uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *select
         .by_work = by_work,
         .tracks_releases = selection->options->track_releases || profile->reach,
     };
-    g_array_set_clear_func(replay.processes, process_state_clear);
-    g_array_set_size(replay.intervals, 1);
-    heap_ledger_init(&replay.ledger, profile);
-    meet_processes(&replay);
+    g_array_set_clear_func(replay->processes, process_state_clear);
+    g_array_set_size(replay->intervals, 1);
+    heap_ledger_init(&replay->ledger, profile);
+}
 
-    profile->recording->focus_has_fork_parents = true;
-    replay_scans_begin(&replay);
-    recording_stream(profile->recording, on_events, &replay);
-    profile->recording->focus_has_fork_parents = false;
-    replay_scans_end(&replay);
+static void replay_deinit(struct replay *replay)
+{
+    g_array_unref(replay->processes);
+    g_array_unref(replay->last_allocations);
+    g_array_unref(replay->moving_blocks);
+    g_array_unref(replay->intervals);
+    g_free(replay->known_weights);
+    g_clear_pointer(&replay->forks, g_array_unref);
+    g_array_unref(replay->stack_sites);
+    number_map_deinit(&replay->other_sites);
+    number_map_deinit(&replay->releases);
+}
 
-    if (!replay.is_counting)
-        start_counting(&replay);
+static void play_stream(struct replay *replay)
+{
+    struct recording *recording = replay->profile->recording;
+    meet_processes(replay);
+    recording->focus_has_fork_parents = true;
+    replay_scans_begin(replay);
+    recording_stream(recording, on_events, replay);
+    recording->focus_has_fork_parents = false;
+    replay_scans_end(replay);
+    if (!replay->is_counting)
+        start_counting(replay);
+}
+
+uint64_t heap_replay(struct heap_profile *profile, struct heap_selection *selection, bool by_work)
+{
+    struct replay replay;
+    replay_init(&replay, profile, selection, by_work);
+    play_stream(&replay);
     heap_ledger_finish(&replay.ledger);
-    g_array_unref(replay.processes);
-    g_array_unref(replay.last_allocations);
-    g_array_unref(replay.moving_blocks);
-    g_array_unref(replay.intervals);
-    g_free(replay.known_weights);
-    g_clear_pointer(&replay.forks, g_array_unref);
-    g_array_unref(replay.stack_sites);
-    number_map_deinit(&replay.other_sites);
-    number_map_deinit(&replay.releases);
+    replay_deinit(&replay);
     return replay.work;
+}
+
+struct kept_replay {
+    struct replay replay;
+    /* As they were before the running processes were taken to end. */
+    struct heap_profile profile;
+    struct heap_ledger ledger;
+    double ended_live_bytes;
+};
+
+static void drop_figures(struct heap_profile *profile)
+{
+    g_array_unref(profile->sites);
+    heap_timeline_deinit(&profile->timeline);
+}
+
+/* All that a replay writes to a profile that has no releases, breakdowns or scans. */
+static void copy_figures(struct heap_profile *copy, const struct heap_profile *profile)
+{
+    copy->sites = g_array_copy(profile->sites);
+    heap_timeline_copy(&copy->timeline, &profile->timeline);
+    copy->totals = profile->totals;
+    copy->peak_time = profile->peak_time;
+    copy->highest_reading = profile->highest_reading;
+    copy->last_reading = profile->last_reading;
+    copy->largest_process_bytes = profile->largest_process_bytes;
+    copy->largest_process = profile->largest_process;
+    memcpy(copy->sizes, profile->sizes, sizeof copy->sizes);
+    memcpy(copy->lifetimes, profile->lifetimes, sizeof copy->lifetimes);
+    copy->sample_interval = profile->sample_interval;
+    copy->sampled_from = profile->sampled_from;
+}
+
+static void resume(struct kept_replay *kept, struct heap_profile *profile, struct heap_selection *selection,
+                   uint64_t end)
+{
+    struct replay *replay = &kept->replay;
+    replay->profile = profile;
+    replay->options = selection->options;
+    replay->selection = selection;
+    drop_figures(profile);
+    copy_figures(profile, &kept->profile);
+    heap_ledger_copy(&replay->ledger, &kept->ledger, profile);
+    drop_figures(&kept->profile);
+    g_array_unref(kept->ledger.accounts);
+    heap_ledger_extend(&replay->ledger, end);
+    if (profile->running)
+        profile->running->ended_live_bytes = kept->ended_live_bytes;
+}
+
+/* Their blocks stay in the tables, for the next time. */
+static void end_running_processes(struct replay *replay)
+{
+    const struct recording *recording = replay->profile->recording;
+    replay->ledger.goes_on = false;
+    for (uint32_t index = 0; index < recording->processes->len; index++) {
+        if (!runs(replay, index))
+            continue;
+        const struct event end = {.time = recording_process(recording, index)->end_time, .process = index};
+        heap_ledger_advance(&replay->ledger, replay->by_work ? replay->work : end.time);
+        replay->ledger.now = end.time;
+        replay_survey_process(replay, &end);
+        replay_process_end(replay, &end);
+    }
+}
+
+uint64_t heap_replay_further(struct kept_replay **earlier, struct heap_profile *profile,
+                             struct heap_selection *selection, bool by_work, uint64_t end)
+{
+    struct kept_replay *kept = *earlier;
+    if (kept) {
+        resume(kept, profile, selection, end);
+    } else {
+        kept = *earlier = g_new0(struct kept_replay, 1);
+        replay_init(&kept->replay, profile, selection, by_work);
+    }
+    struct replay *replay = &kept->replay;
+    replay->ledger.goes_on = recording_runs(profile->recording);
+    play_stream(replay);
+
+    copy_figures(&kept->profile, profile);
+    heap_ledger_copy(&kept->ledger, &replay->ledger, &kept->profile);
+    kept->ended_live_bytes = profile->running ? profile->running->ended_live_bytes : 0;
+    end_running_processes(replay);
+    heap_ledger_finish(&replay->ledger);
+    return replay->work;
+}
+
+void kept_replay_free(struct kept_replay *kept)
+{
+    replay_deinit(&kept->replay);
+    drop_figures(&kept->profile);
+    g_array_unref(kept->ledger.accounts);
+    g_free(kept);
 }

@@ -124,5 +124,4 @@ void replay_process_end(struct replay *replay, const struct event *event)
     heap_ranges_visit(&process->mappings, depart_block, &departure);
     if (process->summarised)
         g_hash_table_foreach(process->summarised, depart_summarised, &departure);
-    process_state_clear(process);
 }

@@ -105,15 +105,37 @@ static void halve_changes(struct heap_timeline *timeline)
     }
 }
 
+static void halve(struct heap_timeline *timeline, uint32_t site_count)
+{
+    halve_changes(timeline);
+    halve_slices(timeline);
+    order_by_site(timeline, site_count);
+    join_equal_slices(timeline->changes);
+}
+
+void heap_timeline_copy(struct heap_timeline *copy, const struct heap_timeline *timeline)
+{
+    *copy = *timeline;
+    copy->changes = g_array_copy(timeline->changes);
+    copy->firsts = g_array_copy(timeline->firsts);
+}
+
+unsigned heap_timeline_extend(struct heap_timeline *timeline, uint64_t end_time, uint32_t site_count)
+{
+    uint64_t span = MAX(end_time, timeline->start_time) - timeline->start_time;
+    unsigned halvings = 0;
+    for (; span / timeline->slice_ns >= HEAP_MAX_SLICES; halvings++)
+        halve(timeline, site_count);
+    timeline->slice_count = MAX(timeline->slice_count, span / timeline->slice_ns + 1);
+    return halvings;
+}
+
 bool heap_timeline_bound(struct heap_timeline *timeline, uint32_t site_count)
 {
     if (timeline->changes->len <= MAX_CHANGES + (uint64_t)site_count * CHANGES_PER_SITE ||
         timeline->slice_count < 2 * MIN_SLICES)
         return false;
-    halve_changes(timeline);
-    halve_slices(timeline);
-    order_by_site(timeline, site_count);
-    join_equal_slices(timeline->changes);
+    halve(timeline, site_count);
     return true;
 }
 

@@ -74,6 +74,11 @@ static inline uint64_t heap_timeline_end_of(const struct heap_timeline *timeline
 void heap_timeline_init(struct heap_timeline *timeline, uint64_t start_time, uint64_t end_time);
 void heap_timeline_deinit(struct heap_timeline *timeline);
 
+void heap_timeline_copy(struct heap_timeline *copy, const struct heap_timeline *timeline);
+
+/* Makes the slices reach `end_time`. Returns how often it had to join neighbours for that. */
+unsigned heap_timeline_extend(struct heap_timeline *timeline, uint64_t end_time, uint32_t site_count);
+
 /* Halves the number of slices if there are too many changes, and says whether it did. */
 bool heap_timeline_bound(struct heap_timeline *timeline, uint32_t site_count);
 void heap_timeline_finish(struct heap_timeline *timeline, uint32_t site_count);

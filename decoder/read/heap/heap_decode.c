@@ -39,15 +39,19 @@ static const struct {
     [HEAP_PLAIN_UNMAP] = {true, EVENT_UNMAP, 0},
 };
 
-static inline struct event event_of(uint64_t ticks, unsigned meaning, const struct site *site,
-                                    uint64_t address)
+/* Field by field: gcc builds a compound literal on the stack, and copying it from there stalls the processor.
+ */
+static inline void write_event(struct event *event, uint64_t ticks, unsigned meaning, const struct site *site,
+                               uint64_t address)
 {
-    return (struct event){.time = ticks,
-                          .kind = meanings[meaning].kind,
-                          .flags = meanings[meaning].flags,
-                          .stack = site->stack,
-                          .address = address,
-                          .size = site->size};
+    event->time = ticks;
+    event->kind = meanings[meaning].kind;
+    event->flags = meanings[meaning].flags;
+    event->detail = 0;
+    event->stack = site->stack;
+    event->address = address;
+    event->size = site->size;
+    event->origin = 0;
 }
 
 static void add_freed_block(struct block_state *state, struct event *event)
@@ -111,7 +115,7 @@ static bool decode_plain(struct block_decoder *block)
     if (meaning >= G_N_ELEMENTS(meanings) || !meanings[meaning].is_known)
         return error_at(&block->cursor, "unknown kind of heap record %u", meaning);
     struct event *event = block->next++;
-    *event = event_of(block->ticks, meaning, &site, address);
+    write_event(event, block->ticks, meaning, &site, address);
     if (state->freed_flags)
         add_freed_block(state, event);
     return true;
@@ -183,7 +187,7 @@ static bool decode_events(struct block_decoder *block)
             break;
         cursor.next = rest.next;
         uint64_t number = word >> 16 & ((UINT64_C(1) << 8 * size) - 1);
-        *next++ = event_of(ticks, action, site, follow_address(state, side, number, width));
+        write_event(next++, ticks, action, site, follow_address(state, side, number, width));
     } while (next < limit);
     if (next > first && state->freed_flags)
         add_freed_block(state, first);

@@ -42,7 +42,7 @@ void block_reader_start(struct block_reader *reader, struct image *image, const 
     block_load_end(run, reader->load);
     reader->load = load ? load : block_load_begin(run, block, false);
     reader->block = block;
-    reader->has_failed = false;
+    reader->has_failed = reader->was_cut = false;
     if (!reader->error)
         reader->error = g_new0(struct error, 1);
     for (size_t index = 0; index < FAMILY_COUNT; index++) {
@@ -128,8 +128,10 @@ static size_t finish_events(struct block_reader *reader, struct event *events)
     const struct run_image *image = run_image_of(decoder->image);
     const struct timebase timebase = image->run->timebase;
     size_t count = (size_t)(decoder->next - events);
-    for (; count > 0 && events[count - 1].time > image->cut_ticks; count--)
+    for (; count > 0 && events[count - 1].time > image->cut_ticks; count--) {
         decoder->cursor.next = decoder->cursor.end;
+        reader->was_cut = true;
+    }
     uint32_t process = decoder->image->process, thread = decoder->thread;
     for (size_t index = 0; index < count; index++) {
         events[index].time = timebase_time(&timebase, events[index].time);

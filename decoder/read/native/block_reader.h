@@ -11,6 +11,7 @@ struct block_reader {
     const struct block *block;
     struct block_load *load;
     bool has_failed; /* some of this block's records were lost */
+    bool was_cut;    /* some of its events came after the moment that is being read */
     struct error *error;
     bool yields_call_runs; /* the caller's choice */
     struct call_step *steps;

@@ -1,9 +1,11 @@
 #include "decoder/read/native/lanes.h"
 
+#include "decoder/read/bookmark.h"
 #include "decoder/read/calls/call_details.h"
 #include "decoder/read/calls/short_calls.h"
 #include "decoder/read/leaks/leak_decode.h"
 #include "decoder/read/native/block_reader.h"
+#include "decoder/read/native/resumption.h"
 #include "decoder/read/native/ring_summary.h"
 #include "decoder/read/store/ring_stream.h"
 #include "decoder/read/store/run.h"
@@ -22,6 +24,7 @@ struct thread_lane {
     const struct block *next, *end;
     struct block_load *ahead[AHEAD_BLOCKS]; /* of the blocks from `next` on; NULL where not begun */
     struct block_reader reader;
+    struct block_progress progress; /* only under a bookmark */
     uint64_t last_time;
     size_t handler_depth; /* calls that this lane has been seen to enter, if it is a handler's under a ring */
     bool is_finished;
@@ -69,6 +72,7 @@ static void start_next_block(struct thread_lane *lane)
             lane->ahead[index] = block_load_begin(run, lane->next + index, true);
     }
     block_reader_start(&lane->reader, &lane->image->image, block, load);
+    lane->progress = resumption_start_block(lane->image, block);
     run->source.done_bytes += block->record_bytes;
 }
 
@@ -126,6 +130,7 @@ static size_t write_gap(struct thread_lane *lane, struct event *events)
 static size_t end_block(struct thread_lane *lane, struct event *events)
 {
     const struct block *block = lane->reader.block;
+    resumption_end_block(lane->image, block, &lane->progress, lane->reader.was_cut);
     size_t count = lane->next == lane->end && !lane->reader.has_failed
                        ? short_calls_open_after(lane->image, block, lane->last_time, events)
                        : 0;
@@ -157,7 +162,9 @@ static size_t read_thread(struct lane *base, struct event *events)
     for (;;) {
         while (!block_reader_is_done(reader)) {
             size_t count = block_reader_read(reader, events, LANE_BATCH);
-            if (count > 0 && events[0].time < lane->image->process.events_from &&
+            if (lane->image->marked)
+                count = resumption_drop_read(&lane->progress, events, count);
+            if (count > 0 && events[0].time < lane->image->process.events_from && !lane->image->is_resumed &&
                 !lane->image->image.recording->streams_kept)
                 count = ring_drop_summarised(lane->image, events, count);
             if (reader->block->header.level > 0 && lane->image->image.identity.max_size)
@@ -251,6 +258,8 @@ static bool is_threads_only_lane(const GArray *blocks, unsigned first, unsigned 
 
 void lanes_add(struct run_image *image, struct merge *merge)
 {
+    if (resumption_has_ended(image))
+        return;
     struct process_lane *own = g_new(struct process_lane, 1);
     *own = (struct process_lane){.lane = {image->process.start_time, read_process, close_process},
                                  .image = image};
@@ -259,6 +268,10 @@ void lanes_add(struct run_image *image, struct merge *merge)
     const GArray *blocks = image->image.recording->streams_kept ? image->all_blocks : image->blocks;
     for (unsigned first = 0, end; first < blocks->len; first = end) {
         end = end_of_lane(blocks, first);
+        while (first < end && resumption_has_read(image, block_at(blocks, first)))
+            first++;
+        if (first == end)
+            continue;
         const struct block *block = block_at(blocks, first);
         uint64_t first_time =
             MIN(image_time(&image->image, block->header.start.ticks), image->process.end_time);
@@ -280,10 +293,12 @@ uint64_t lanes_last_time(struct run_image *image)
 {
     struct block_reader reader = {0};
     struct event events[LANE_BATCH];
-    uint64_t last_time = 0;
+    uint64_t last_time = image->marked ? image->marked->last_time : 0;
     for (unsigned end = 0; end < image->blocks->len;) {
         end = end_of_lane(image->blocks, end);
         const struct block *block = block_at(image->blocks, end - 1);
+        if (resumption_has_read(image, block))
+            continue;
         block_reader_start(&reader, &image->image, block, NULL);
         while (!block_reader_is_done(&reader))
             block_reader_read(&reader, events, LANE_BATCH);
@@ -292,6 +307,8 @@ uint64_t lanes_last_time(struct run_image *image)
                 MAX(last_time, image_time(&image->image, MIN(reader.decoder.ticks, image->cut_ticks)));
     }
     block_reader_deinit(&reader);
+    if (image->marked)
+        image->marked->last_time = last_time;
     return last_time;
 }
 

@@ -3,12 +3,14 @@
 #include <inttypes.h>
 
 #include "decoder/base/units.h"
+#include "decoder/read/bookmark.h"
 #include "decoder/read/calls/short_calls.h"
 #include "decoder/read/native/block_reader.h"
 #include "decoder/read/native/families.h"
 #include "decoder/read/native/image_report.h"
 #include "decoder/read/native/lanes.h"
 #include "decoder/read/native/native_inspect.h"
+#include "decoder/read/native/resumption.h"
 #include "decoder/read/native/ring_summary.h"
 #include "decoder/read/process/process_decode.h"
 #include "decoder/read/process/process_tree.h"
@@ -49,22 +51,27 @@ static void add_threads(struct run_image *image)
 {
     struct recording *recording = image->image.recording;
     const struct process_facts *facts = process_facts_of(image);
-    image->first_thread = recording->threads->len;
     for (unsigned index = 0, own = 0; index < image->all_blocks->len; index++) {
         struct block *block = block_at(image->all_blocks, index);
         const struct block_header *header = &block->header;
-        if (index == 0 || header->thread != block[-1].header.thread)
-            recording_add_thread(recording, &(struct thread){image->image.process, header->tid,
-                                                             process_thread_name(facts, header->thread), 0});
-        block->thread = recording->threads->len - 1;
+        if (index > 0 && header->thread == block[-1].header.thread)
+            block->thread = block[-1].thread;
+        else
+            block->thread =
+                resumption_add_thread(image, header->thread,
+                                      &(struct thread){image->image.process, header->tid,
+                                                       process_thread_name(facts, header->thread), 0});
         if (block->is_kept)
             continue;
         block_at(image->blocks, own++)->thread = block->thread;
-        image->run->source.total_bytes += block->record_bytes;
+        image->run->source.total_bytes += resumption_has_read(image, block) ? 0 : block->record_bytes;
         g_array_index(recording->threads, struct thread, block->thread).record_bytes += block->record_bytes;
     }
-    if (image->all_blocks->len == 0)
-        recording_add_thread(recording, &(struct thread){image->image.process, image->process.pid, NULL, 0});
+    image->first_thread =
+        image->all_blocks->len > 0
+            ? block_at(image->all_blocks, 0)->thread
+            : resumption_add_thread(image, 0,
+                                    &(struct thread){image->image.process, image->process.pid, NULL, 0});
 }
 
 static void add_marks(struct run_image *image)
@@ -85,10 +92,12 @@ static void select_image(struct run_image *image)
         process->parent = image->parent->image.process;
     image->image.process = recording_add_process(recording, process);
     recording->contents |= contents_of(image->image.identity.recorded);
+    resumption_begin(image);
     add_threads(image);
     families_finish_definitions(&image->image);
     add_marks(image);
-    ring_summarise(image);
+    if (!image->is_resumed)
+        ring_summarise(image);
     short_calls_load(image);
     counters_check_corrections(image);
     uint64_t last_time = MAX(lanes_last_time(image), process->events_from);
@@ -118,14 +127,23 @@ static void select_images(struct run *run, const struct recording_options *optio
     }
 }
 
+static bool has_own_work(struct run_image *image)
+{
+    if (resumption_has_ended(image) && (image->marked->has_own_work || image->marked->process.daemonised))
+        return image->marked->has_own_work;
+    bool has = lanes_allocate_after(image, image->process.daemon_fork_time, MAX_ALLOCATIONS_ON_LEAVING);
+    if (image->marked)
+        image->marked->has_own_work = has;
+    return has;
+}
+
 static void finish_processes(struct run *run)
 {
     struct recording *recording = run->source.recording;
     process_tree_find_daemons(run);
     for (unsigned index = 0; index < run->images->len; index++) {
         struct run_image *image = run_image_at(run, index);
-        if (image->process.daemonised &&
-            lanes_allocate_after(image, image->process.daemon_fork_time, MAX_ALLOCATIONS_ON_LEAVING))
+        if (image->process.daemonised && has_own_work(image))
             image->process.daemonised = false;
         run->source.duration_ns = MAX(run->source.duration_ns, image->process.end_time);
         if (image_is_selected(image))

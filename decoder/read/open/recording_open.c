@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "decoder/read/bookmark.h"
 #include "decoder/read/memprof/memprof_source.h"
 #include "decoder/read/native/native_source.h"
 #include "decoder/read/store/run_open.h"
@@ -156,6 +157,8 @@ struct recording *recording_open(const char *const *paths, size_t path_count,
         .sources = g_ptr_array_new_with_free_func(close_source),
     };
     interned_init(&recording->interned);
+    if (options->bookmark)
+        bookmark_lend(options->bookmark, recording);
     problems_init(&recording->problems);
     recording->name = interned_add_string(&recording->interned, paths[0], strlen(paths[0]));
 
@@ -168,6 +171,10 @@ struct recording *recording_open(const char *const *paths, size_t path_count,
     if (opened && options->pid && recording->processes->len == 0)
         opened = error_set(error, "%s has no process %" PRIu32 "; `libtrace info` lists those that it has",
                            recording->name, options->pid);
+    if (options->bookmark) {
+        bookmark_check(options->bookmark, recording);
+        options->bookmark->is_stale |= !opened;
+    }
     if (!opened) {
         recording_close(recording);
         return NULL;

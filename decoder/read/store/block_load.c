@@ -148,6 +148,7 @@ struct block_load *block_load_begin(struct run *run, const struct block *block, 
 {
     struct block_load *load = g_atomic_rc_box_new0(struct block_load);
     load->block = *block;
+    run->source.recording->blocks_read += block->header.channel == CHANNEL_EVENTS;
     run->held_bytes += held_bytes(block);
     if ((load->fault = read_stored(run, load)))
         load->phase = LOAD_DONE;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "decoder/read/bookmark.h"
 #include "decoder/read/store/run_file.h"
 
 static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct cursor *fields)
@@ -59,18 +60,18 @@ static bool find_extents(const struct run_image *image, struct storage *storage)
            state->ring_head - state->ring_tail <= storage->extent_size * storage->extent_count;
 }
 
-/* Returns where the part that was not overwritten meanwhile starts. */
-static uint64_t copy_stream(struct run_image *image, uint64_t tail, uint64_t head)
+/* Returns where the part of the ring that was not overwritten meanwhile starts. */
+static uint64_t copy_stream(struct run_image *image, uint64_t start, uint64_t head)
 {
     struct storage *storage = &image->ring->storage;
-    uint8_t *copy = g_malloc(head - tail + 1);
-    storage_read(storage, tail, copy, head - tail);
+    uint8_t *copy = g_malloc(head - start + 1);
+    storage_read(storage, start, copy, head - start);
     storage->copy = copy;
-    storage->copy_start = tail;
-    storage->copy_size = head - tail;
+    storage->copy_start = start;
+    storage->copy_size = head - start;
     struct image_state state = image->state;
     run_file_read_state(image);
-    tail = MAX(tail, image->state.ring_tail);
+    uint64_t tail = MAX(state.ring_tail, image->state.ring_tail);
     image->state = state;
     return tail;
 }
@@ -92,6 +93,41 @@ static void choose_checkpoint(struct run_image *image, const GArray *chunks, uin
     }
 }
 
+static uint64_t first_unread_block(const struct run_image *image, struct marked_image *marked,
+                                   const GArray *chunks, uint64_t head)
+{
+    for (unsigned index = 0; index < chunks->len; index++) {
+        const struct chunk *chunk = &g_array_index(chunks, struct chunk, index);
+        const struct block_header *block = &chunk->sealed.block;
+        if (chunk->header.kind == CHUNK_BLOCK &&
+            control_resets_of(block->control) == control_resets_of(image->state.control) &&
+            block->sequence >= marked_image_buffer(marked, chunk->header.number)->start.sequence)
+            return chunk->position;
+    }
+    return head;
+}
+
+/* Under a bookmark, the headers and the checkpoint are read in place. False, with nothing done, if there is
+ * none, or the ring's tail has moved meanwhile so that they may have been overwritten. */
+static bool copy_unread_blocks(struct run_image *image, uint64_t tail, uint64_t head, GArray *chunks)
+{
+    struct ring *ring = image->ring;
+    struct marked_image *marked = bookmark_find_image(image->image.recording->bookmark, image->id);
+    if (!marked)
+        return false;
+    bool is_whole = chunk_scan(&ring->storage, tail, head, chunks).first >= head;
+    const struct chunk *first = chunks->len > 0 ? &g_array_index(chunks, struct chunk, 0) : NULL;
+    if (is_whole && tail > 0)
+        is_whole = first && first->header.kind == CHUNK_CHECKPOINT && first->header.image_id == image->id &&
+                   (ring->checkpoint = checkpoint_read(&ring->storage, first));
+    if (is_whole && copy_stream(image, first_unread_block(image, marked, chunks, head), head) == tail)
+        return true;
+    g_array_set_size(chunks, 0);
+    g_clear_pointer(&ring->checkpoint, checkpoint_free);
+    g_clear_pointer(&ring->storage.copy, g_free);
+    return false;
+}
+
 bool ring_open(struct run_image *image, GArray *chunks)
 {
     uint64_t tail = image->state.ring_tail, head = image->state.ring_head;
@@ -111,12 +147,14 @@ bool ring_open(struct run_image *image, GArray *chunks)
     }
     /* What was cut off the file is not searched. */
     head = MIN(head, tail + RING_MAX_EXTENTS * image->file->size);
-    if (image->is_running)
-        tail = copy_stream(image, tail, head);
-    struct chunk_gaps gaps = chunk_scan(&ring->storage, tail, head, chunks);
-    if (gaps.first < head && !image->file->first_unreadable)
-        image->file->first_unreadable = storage_file_offset(&ring->storage, gaps.first);
-    choose_checkpoint(image, chunks, tail);
+    if (!image->is_running || !copy_unread_blocks(image, tail, head, chunks)) {
+        if (image->is_running)
+            tail = copy_stream(image, tail, head);
+        struct chunk_gaps gaps = chunk_scan(&ring->storage, tail, head, chunks);
+        if (gaps.first < head && !image->file->first_unreadable)
+            image->file->first_unreadable = storage_file_offset(&ring->storage, gaps.first);
+        choose_checkpoint(image, chunks, tail);
+    }
     if (image->is_running && tail > 0)
         return ring->checkpoint && checkpoint_ticks(ring->checkpoint) <= image->cut_ticks;
     if (tail > 0 && !ring->checkpoint)

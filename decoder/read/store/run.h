@@ -50,6 +50,9 @@ struct run_image {
     struct image_short_calls *short_calls; /* NULL unless it has counted some */
     struct corrections *corrections;       /* of its counters by `libtrace control`, or NULL */
 
+    struct marked_image *marked; /* in the recording's bookmark, if it has one */
+    bool is_resumed;             /* the bookmark had it already */
+
     struct run_image *parent;
     uint64_t forks_found;
     bool was_waited_for;

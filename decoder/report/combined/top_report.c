@@ -72,6 +72,7 @@ void top_print_json(const struct heap_rows *rows, size_t limit, struct top_mark 
     json_unsigned(&json, "time_ns", mark->time);
     json_double(&json, "allocations_per_second", rates.allocations);
     json_double(&json, "bytes_per_second", rates.bytes);
+    json_unsigned(&json, "blocks_read", rows->profile->recording->blocks_read);
     heap_json_totals(&json, rows);
     running_json(&json, rows->profile->running);
     heap_json_rows(&json, rows, limit);

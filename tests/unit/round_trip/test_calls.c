@@ -1,4 +1,5 @@
 #include "decoder/read/calls/call_details.h"
+#include "decoder/read/reader.h"
 #include "recorder/calls/call_events.h"
 #include "recorder/calls/program_events.h"
 #include "recorder/store/thread.h"
@@ -55,12 +56,51 @@ static void land(size_t kept, enum call_action action)
     expect_aborts(kept, action == CALL_ACTION_LONGJMP ? LEAVE_LONGJMP : LEAVE_EXCEPTION);
 }
 
+struct step_list {
+    GArray *steps; /* struct call_step: the plain entries and exits */
+    size_t in_runs;
+};
+
+static void list_steps(void *context, const struct event *events, size_t count)
+{
+    struct step_list *list = context;
+    for (const struct event *event = events; event < events + count; event++) {
+        if (event->kind == EVENT_CALL_RUN) {
+            assert_int_equal(event->time, event->steps[0].time);
+            g_array_append_vals(list->steps, event->steps, (guint)event->size);
+            list->in_runs += event->size;
+        } else if (event->kind == EVENT_ENTER || event->kind == EVENT_EXIT) {
+            g_array_append_vals(list->steps, &(struct call_step){event->time, event->location}, 1);
+        }
+    }
+}
+
+/* A call that takes long is in no run, so how many are depends on the machine. */
+static void require_runs_to_match_events(void)
+{
+    struct recording *recording = own_recording_open();
+    g_autoptr(GArray) singly = g_array_new(false, false, sizeof(struct call_step));
+    g_autoptr(GArray) with_runs = g_array_new(false, false, sizeof(struct call_step));
+    struct step_list plain = {singly, 0};
+    recording_stream(recording, list_steps, &plain);
+    recording->streams_call_runs = true;
+    recording_stream(recording, list_steps, &(struct step_list){with_runs, 0});
+    assert_int_equal(plain.in_runs, 0);
+    assert_int_equal(with_runs->len, singly->len);
+    for (size_t i = 0; i < singly->len; i++) {
+        const struct call_step *a = &g_array_index(singly, struct call_step, i);
+        const struct call_step *b = &g_array_index(with_runs, struct call_step, i);
+        assert_true(a->time == b->time && a->location == b->location);
+    }
+}
+
 /* A block's list of open calls must agree with the entries and exits before it. Returns how many it saw. */
 static size_t require_read_as_written(void)
 {
     static uint32_t entered[DEPTH_MAX];
     while (depth > 0)
         leave();
+    require_runs_to_match_events();
     g_autoptr(GArray) expected = g_steal_pointer(&written);
     GArray *events =
         own_recording_read(1 << EVENT_ENTER | 1 << EVENT_EXIT | 1 << EVENT_ABORT | 1 << EVENT_OPEN_CALL);
