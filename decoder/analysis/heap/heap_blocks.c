@@ -6,6 +6,7 @@
 #include "decoder/base/radix_sort.h"
 
 enum {
+    REGION_SHIFT = 16,
     SIZE_BITS = 16,
     SITE_BITS = 24,
     INTERVAL_BITS = 4,
@@ -57,7 +58,7 @@ static inline void unpack(const struct heap_blocks *blocks, const struct heap_re
         return;
     }
     bool has_site = slot->bits & SLOT_HAS_SITE;
-    block->address = region->key << HEAP_REGION_SHIFT | slot->offset;
+    block->address = region->key << REGION_SHIFT | slot->offset;
     block->time = blocks->base_time + (slot->time_and_thread >> THREAD_BITS);
     block->size = slot->size;
     block->site = has_site ? slot->bits >> 8 : NO_SITE;
@@ -112,7 +113,7 @@ static inline struct slot *find_slot(const struct heap_region *region, uint16_t 
 
 static inline struct heap_region *find_region(const struct heap_blocks *blocks, uint64_t address)
 {
-    uint32_t number = number_map_get(&blocks->numbers, address >> HEAP_REGION_SHIFT);
+    uint32_t number = number_map_get(&blocks->numbers, address >> REGION_SHIFT);
     return number ? &blocks->regions[number - 1] : NULL;
 }
 
@@ -167,7 +168,7 @@ static struct heap_region *add_region(struct heap_blocks *blocks, uint64_t addre
         blocks->regions = g_renew(struct heap_region, blocks->regions, blocks->region_capacity);
     }
     struct heap_region *region = &blocks->regions[blocks->region_count++];
-    *region = (struct heap_region){.key = address >> HEAP_REGION_SHIFT};
+    *region = (struct heap_region){.key = address >> REGION_SHIFT};
     number_map_put(&blocks->numbers, region->key, (uint32_t)blocks->region_count);
     return region;
 }
@@ -246,7 +247,7 @@ bool heap_blocks_take(struct heap_blocks *blocks, uint64_t address, struct heap_
     return true;
 }
 
-void heap_blocks_prefetch_slots(const struct heap_blocks *blocks, uint64_t address)
+void heap_blocks_prefetch(const struct heap_blocks *blocks, uint64_t address)
 {
     const struct heap_region *region = find_region(blocks, address);
     if (!region)

@@ -11,8 +11,6 @@
 
 #define HEAP_BLOCK_MAX_SIZE ((UINT64_C(1) << 48) - 1)
 
-enum { HEAP_REGION_SHIFT = 16 };
-
 struct heap_block {
     uint64_t address;
     uint64_t time;
@@ -30,8 +28,7 @@ struct heap_blocks {
     size_t count;
     struct heap_region *regions;
     size_t region_count, region_capacity;
-    struct number_map numbers;   /* of the regions, from 1 */
-    uint16_t recent_regions[16]; /* the low bits of their keys */
+    struct number_map numbers; /* of the regions, from 1 */
     uint64_t base_time;
     size_t slot_count, compacted_slot_count; /* now, and after the last compaction */
 };
@@ -51,18 +48,7 @@ static inline bool heap_blocks_is_large(const struct heap_blocks *blocks)
     return blocks->count >= 1 << 15;
 }
 
-void heap_blocks_prefetch_slots(const struct heap_blocks *blocks, uint64_t address);
-
-/* Skips a region that was asked for lately, as its slots are likely to be in the cache. */
-static inline void heap_blocks_prefetch(struct heap_blocks *blocks, uint64_t address)
-{
-    uint64_t region = address >> HEAP_REGION_SHIFT;
-    uint16_t *recent = &blocks->recent_regions[region % G_N_ELEMENTS(blocks->recent_regions)];
-    if (!heap_blocks_is_large(blocks) || *recent == (uint16_t)region)
-        return;
-    *recent = (uint16_t)region;
-    heap_blocks_prefetch_slots(blocks, address);
-}
+void heap_blocks_prefetch(const struct heap_blocks *blocks, uint64_t address);
 
 /* In no order. */
 typedef void heap_block_visitor(void *context, const struct heap_block *block);

@@ -156,6 +156,12 @@ static inline bool is_heap_event(const struct event *event)
     return event->kind == EVENT_ALLOCATION || event->kind == EVENT_FREE;
 }
 
+static inline void prefetch(const struct replay *replay, const struct event *event)
+{
+    if (is_heap_event(event) && heap_blocks_is_large(blocks_of(replay, event)))
+        heap_blocks_prefetch(blocks_of(replay, event), event->address);
+}
+
 static void on_events(void *context, const struct event *events, size_t count)
 {
     struct replay *replay = context;
@@ -164,9 +170,8 @@ static void on_events(void *context, const struct event *events, size_t count)
     for (const struct event *event = events; event < events + count; event++) {
         if (event->time > to)
             continue;
-        if (events + count - event > PREFETCH_DISTANCE && is_heap_event(event + PREFETCH_DISTANCE))
-            heap_blocks_prefetch(blocks_of(replay, event + PREFETCH_DISTANCE),
-                                 event[PREFETCH_DISTANCE].address);
+        if (events + count - event > PREFETCH_DISTANCE)
+            prefetch(replay, event + PREFETCH_DISTANCE);
         if (G_UNLIKELY(event->time >= replay->next_inheritance))
             replay_inherit_until(replay, event->time);
         if (!replay->is_counting && event->time >= replay->options->from)

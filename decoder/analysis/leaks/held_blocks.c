@@ -1,6 +1,6 @@
 #include "decoder/analysis/leaks/held_blocks.h"
 
-enum { PREFETCH_DISTANCE = 16, UNKNOWN_STACK = 0x7fffffff };
+enum { PREFETCH_DISTANCE = 16, LONG_QUEUE = 1 << 16, UNKNOWN_STACK = 0x7fffffff };
 
 /* No path, root or stack has a number this high. */
 #define MARK (UINT32_C(1) << 31)
@@ -12,6 +12,7 @@ struct walk {
     struct number_map steps; /* (path or root, stack) -> path, from 1 */
     uint32_t *queue;
     uint32_t done, queued;
+    bool keeps_done; /* the queue is to list every held block in the end */
 };
 
 static struct holder_path *path_at(const struct walk *walk, uint32_t path)
@@ -75,6 +76,16 @@ static void hold_from_root(struct walk *walk, struct root_edge edge)
     walk->queue[walk->queued++] = edge.block;
 }
 
+/* Moves the queue back to its start, so that the pages beyond are never touched. */
+static inline void drop_done(struct walk *walk)
+{
+    if (walk->keeps_done || walk->done < LONG_QUEUE || walk->done < (walk->queued - walk->done) / 8)
+        return;
+    walk->queued -= walk->done;
+    memmove(walk->queue, walk->queue + walk->done, walk->queued * sizeof *walk->queue);
+    walk->done = 0;
+}
+
 /* Until its turn comes, a block in the queue has MARK and the path that led to it. Its own stack is then
  * read from memory that was fetched ahead. */
 static void follow_edges(struct walk *walk)
@@ -82,6 +93,7 @@ static void follow_edges(struct walk *walk)
     const struct block_graph *graph = walk->graph;
     struct verdicts *verdicts = walk->verdicts;
     for (; walk->done < walk->queued; walk->done++) {
+        drop_done(walk);
         if (walk->queued - walk->done > PREFETCH_DISTANCE) {
             uint32_t later = walk->queue[walk->done + PREFETCH_DISTANCE];
             __builtin_prefetch(&graph->first_edges[later]);
@@ -185,7 +197,7 @@ GArray *held_blocks_find(struct block_graph *graph, struct verdicts *verdicts, b
 {
     g_autofree uint32_t *queue = g_new(uint32_t, graph->set->count);
     struct walk walk = {graph, verdicts, g_array_new(false, false, sizeof(struct holder_path)),
-                        .queue = queue};
+                        .queue = queue, .keeps_done = has_unknown_blocks};
     for (size_t kind = 0; kind < ROOT_KIND_COUNT; kind++) {
         for (unsigned index = 0; index < graph->root_edges[kind]->len; index++)
             hold_from_root(&walk, g_array_index(graph->root_edges[kind], struct root_edge, index));
