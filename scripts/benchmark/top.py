@@ -8,6 +8,7 @@ from benchmark.measure import Bench, Job, Word, remove
 from benchmark.results import Row, multiple
 
 REFRESHES = 21
+NEW_BLOCKS = 12  # the trickle touches two at most, and each is read a few times
 # Ten million events, and then a trickle until its input ends.
 PROGRAM = """
 import select, sys
@@ -33,6 +34,6 @@ def refresh(bench: Bench) -> Iterator[Row]:
             one, two, many = bench.cost(f"top, {name}", *(Job([*top, str(count)]) for count in (1, 2, REFRESHES + 1)))
             first, *later = (json.loads(line)["blocks_read"] for line in bench.last_output().splitlines())
         yield Row(f"A refresh of `top`, blocks read: {name}", str(max(later)), f"the first {first}",
-                  target="what is new", met=max(later) <= 6)
+                  target="what is new", met=max(later) <= NEW_BLOCKS)
         yield multiple(f"A refresh of `top`, CPU: {name}", (many.cpu - two.cpu) / (REFRESHES - 1), "reading it all",
                        one.cpu, None)

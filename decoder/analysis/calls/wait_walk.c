@@ -355,7 +355,8 @@ void wait_walk(struct recording *recording, struct call_functions *functions,
                const struct call_window *window, struct call_observer *observer, wait_handler *handler)
 {
     struct wait_walker walker = {
-        .observer = {begin, end, observer->conclude ? conclude : NULL, NULL, closing, release, observe_event},
+        .observer = {begin, end, observer->conclude ? conclude : NULL, NULL, closing, release, observe_event,
+                     NULL},
         .inner = observer,
         .handler = handler,
         .recording = recording,
