@@ -1,7 +1,5 @@
 #include "decoder/read/recording.h"
 
-#include "decoder/read/bookmark.h"
-
 uint32_t recording_add_process(struct recording *recording, const struct process *process)
 {
     g_array_append_vals(recording->processes, process, 1);
@@ -22,25 +20,6 @@ void recording_add_damage(struct recording *recording, const char *format, ...)
     va_end(values);
     recording->damaged = true;
     problems_add_loss(&recording->problems, "%s", text);
-}
-
-void recording_close(struct recording *recording)
-{
-    g_ptr_array_unref(recording->sources);
-    g_ptr_array_unref(recording->directories);
-    g_ptr_array_unref(recording->projects);
-    g_hash_table_unref(recording->matched_globs);
-    g_hash_table_unref(recording->cut_functions);
-    g_array_unref(recording->marks);
-    problems_deinit(&recording->problems);
-    if (recording->bookmark) {
-        bookmark_move_on(recording->bookmark, recording);
-    } else {
-        g_array_unref(recording->threads);
-        interned_deinit(&recording->interned);
-    }
-    g_array_unref(recording->processes);
-    g_free(recording);
 }
 
 const char *process_ending_name(enum process_ending ending)

@@ -104,8 +104,6 @@ struct recording_options {
     struct bookmark *bookmark;       /* NULL, or where its streams start: see bookmark.h */
 };
 
-void recording_close(struct recording *recording);
-
 /* As JSON has it: "exit", "signal", ... */
 const char *process_ending_name(enum process_ending ending);
 

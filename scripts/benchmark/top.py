@@ -30,8 +30,9 @@ def refresh(bench: Bench) -> Iterator[Row]:
         with subprocess.Popen(job.command, env=os.environ | job.environment, stdin=subprocess.PIPE,
                               stdout=subprocess.PIPE) as process:
             assert process.stdout and process.stdout.readline()
-            top: list[Word] = [bench.libtrace, "top", recording, "--json", "--top", "1", "--interval", "20ms", "--count"]
-            one, two, many = bench.cost(f"top, {name}", *(Job([*top, str(count)]) for count in (1, 2, REFRESHES + 1)))
+            top: list[Word] = [bench.libtrace, "top", recording, "--json", "--top", "1", "--interval", "20ms"]
+            watches = [Job([*top, "--count", str(count)]) for count in (1, 2, REFRESHES + 1)]
+            one, two, many = bench.cost(f"top, {name}", *watches)
             first, *later = (json.loads(line)["blocks_read"] for line in bench.last_output().splitlines())
         yield Row(f"A refresh of `top`, blocks read: {name}", str(max(later)), f"the first {first}",
                   target="what is new", met=max(later) <= NEW_BLOCKS)

@@ -163,7 +163,7 @@ static void compact(struct heap_blocks *blocks)
 
 static struct heap_region *add_region(struct heap_blocks *blocks, uint64_t address)
 {
-    if (blocks->region_count == blocks->region_capacity) {
+    if (!blocks->regions || blocks->region_count == blocks->region_capacity) {
         blocks->region_capacity = 2 * blocks->region_capacity + 4;
         blocks->regions = g_renew(struct heap_region, blocks->regions, blocks->region_capacity);
     }

@@ -142,6 +142,25 @@ static bool all_run(const struct recording *recording)
     return recording->processes->len > 0;
 }
 
+void recording_close(struct recording *recording)
+{
+    g_ptr_array_unref(recording->sources);
+    g_ptr_array_unref(recording->directories);
+    g_ptr_array_unref(recording->projects);
+    g_hash_table_unref(recording->matched_globs);
+    g_hash_table_unref(recording->cut_functions);
+    g_array_unref(recording->marks);
+    problems_deinit(&recording->problems);
+    if (recording->bookmark) {
+        bookmark_move_on(recording->bookmark, recording);
+    } else {
+        g_array_unref(recording->threads);
+        interned_deinit(&recording->interned);
+    }
+    g_array_unref(recording->processes);
+    g_free(recording);
+}
+
 struct recording *recording_open(const char *const *paths, size_t path_count,
                                  const struct recording_options *options, struct error *error)
 {

@@ -7,5 +7,6 @@
 /* Fails only when a path is no recording at all. Damage goes to `problems`. End it with recording_close. */
 struct recording *recording_open(const char *const *paths, size_t path_count,
                                  const struct recording_options *options, struct error *error);
+void recording_close(struct recording *recording);
 
 #endif

@@ -1,6 +1,7 @@
 #include "tests/unit/decoder/made_recording.h"
 
 #include "decoder/analysis/heap/heap_profile_build.h"
+#include "decoder/read/open/recording_open.h"
 #include "decoder/read/source.h"
 
 struct made_source {
