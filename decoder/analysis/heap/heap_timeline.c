@@ -159,15 +159,3 @@ struct heap_changes heap_timeline_changes(const struct heap_timeline *timeline, 
     return (struct heap_changes){&g_array_index(timeline->changes, struct heap_change, first[0]),
                                  first[1] - first[0]};
 }
-
-void heap_timeline_add_series(const struct heap_timeline *timeline, uint32_t site, double *series)
-{
-    struct heap_changes changes = heap_timeline_changes(timeline, site);
-    double live = 0;
-    size_t next = 0;
-    for (uint32_t slice = 0; slice < timeline->slice_count; slice++) {
-        if (next < changes.count && changes.items[next].slice == slice)
-            live += changes.items[next++].live_change;
-        series[slice] += live;
-    }
-}

@@ -51,9 +51,6 @@ struct heap_changes {
 
 struct heap_changes heap_timeline_changes(const struct heap_timeline *timeline, uint32_t site);
 
-/* Adds the site's live bytes at the end of each slice to `series`, which has slice_count values. */
-void heap_timeline_add_series(const struct heap_timeline *timeline, uint32_t site, double *series);
-
 /* The program's work: all its allocations, whichever the options select. */
 static inline double heap_slice_work(const struct heap_slice *slice)
 {

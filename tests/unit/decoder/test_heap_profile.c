@@ -55,9 +55,11 @@ static void model_step(struct model *model, struct made_recording *made, GRand *
 
 static double last_of_series(const struct heap_timeline *timeline, uint32_t site)
 {
-    double series[HEAP_MAX_SLICES] = {0};
-    heap_timeline_add_series(timeline, site, series);
-    return series[timeline->slice_count - 1];
+    struct heap_changes changes = heap_timeline_changes(timeline, site);
+    double live = 0;
+    for (size_t index = 0; index < changes.count; index++)
+        live += changes.items[index].live_change;
+    return live;
 }
 
 static void assert_sites_add_up_to_each_highest_moment(const struct heap_timeline *timeline)
