@@ -61,8 +61,8 @@ static bool end_block(struct buffer *buffer)
     struct buffer_header *header = storage->header;
     uint32_t size = (uint32_t)header->fill;
     if (size > 0) {
-        struct seal_job job = {&header->block,        buffer->records, size,   storage->number,
-                               &buffer->hasty_blocks, store,           buffer, is_dense(buffer, size)};
+        struct seal_job job = {&header->block,  buffer->records, size,   storage->number,
+                               &buffer->effort, store,           buffer, is_dense(buffer, size)};
         if (!sealer_run(&job))
             return false;
         header->sealed_count = guarded_pack(++storage->sealed_count);

@@ -14,6 +14,7 @@
 #include "recorder/format/file.h"
 #include "recorder/format/records.h"
 #include "recorder/os/os.h"
+#include "recorder/store/file/sealer.h"
 #include "recorder/store/storage.h"
 
 enum {
@@ -51,7 +52,7 @@ struct buffer {
     uint32_t thread_number, tid; /* 0 for definitions */
     uint64_t block_count;
     uint64_t bytes_sealed;
-    uint8_t hasty_blocks;
+    struct seal_effort effort;
     bool may_pack_lightly; /* this block's writer would rather save time than disk */
 };
 

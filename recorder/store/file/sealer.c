@@ -19,6 +19,8 @@ enum {
     /* Records that shrink by less than a quarter take ten times as long to compress fully as hastily. */
     HASTY_ACCELERATION = 4,
     HASTY_BLOCKS = 15,
+    /* Where haste saves less than this share, the rest of those blocks are not worth zstd's second copy. */
+    LEAST_HASTY_SHARE = 32,
     /* Compresses a block of calls in a quarter of the time, to 1.75 bytes an event instead of 0.3. */
     LIGHT_ACCELERATION = 512,
     JUDGED_FROM = 64 << 10,
@@ -76,20 +78,24 @@ static size_t put_raw_frame(uint8_t *frame, const uint8_t *records, uint32_t siz
     return (size_t)(next - frame);
 }
 
-/* Gives one of zstd's errors where the frame has to be raw. */
+/* Gives 0 or one of zstd's errors where the frame has to be raw. */
 static size_t put_packed_frame(ZSTD_CCtx *context, uint8_t *frame, const struct seal_job *job)
 {
     uint32_t size = job->record_bytes;
-    bool is_hasty = *job->hasty_blocks > 0;
+    struct seal_effort *effort = job->effort;
+    bool is_hasty = effort->hasty_blocks > 0;
+    effort->hasty_blocks -= is_hasty;
+    if (is_hasty && effort->is_futile)
+        return 0;
     ZSTD_CCtx_reset(context, ZSTD_reset_session_only);
     int acceleration = is_hasty ? HASTY_ACCELERATION : 0;
     ZSTD_CCtx_setParameter(context, ZSTD_c_targetLength,
                            job->packs_lightly ? LIGHT_ACCELERATION : acceleration);
     size_t packed = ZSTD_compress2(context, frame, ZSTD_COMPRESSBOUND(size), job->records, size);
-    if (is_hasty)
-        --*job->hasty_blocks;
-    else if (!job->packs_lightly && size >= JUDGED_FROM && packed > size - size / 4)
-        *job->hasty_blocks = HASTY_BLOCKS;
+    bool is_judged = !job->packs_lightly && size >= JUDGED_FROM;
+    effort->is_futile = is_judged && is_hasty && packed > size - size / LEAST_HASTY_SHARE;
+    if (is_judged && !is_hasty && packed > size - size / 4)
+        effort->hasty_blocks = HASTY_BLOCKS;
     return packed;
 }
 

@@ -12,12 +12,18 @@ enum {
     SEALER_USUAL_SIZE = 256 << 10 /* larger blocks need memory of their own */
 };
 
+/* Kept by the buffer, from one block to the next. */
+struct seal_effort {
+    uint8_t hasty_blocks; /* how many more to compress with little effort, */
+    bool is_futile;       /* or with none */
+};
+
 struct seal_job {
     const struct block_header *block;
     const uint8_t *records;
     uint32_t record_bytes;
     uint32_t buffer_number;
-    uint8_t *hasty_blocks; /* kept by the buffer: how many more to compress with little effort */
+    struct seal_effort *effort;
     bool (*store)(void *context, const void *chunk, size_t size);
     void *context;
     bool packs_lightly;
