@@ -62,18 +62,14 @@ STEP void record_allocation(enum heap_quick_mode mode, struct caller caller, uin
         record_any_allocation(caller, address, size);
 }
 
-static __attribute__((noinline)) void record_counted_allocation(struct caller caller, uintptr_t address,
-                                                                size_t size)
+void heap_record_plain_allocation(struct caller caller, uintptr_t address, size_t size)
 {
-    record_allocation(HEAP_QUICK_COUNTED, caller, address, size);
+    record_allocation(HEAP_QUICK_PLAIN, caller, address, size);
 }
 
-void heap_record_allocation(struct caller caller, uintptr_t address, size_t size)
+void heap_record_counted_allocation(struct caller caller, uintptr_t address, size_t size)
 {
-    if (unlikely(heap_quick_mode() == HEAP_QUICK_COUNTED))
-        record_counted_allocation(caller, address, size);
-    else
-        record_allocation(HEAP_QUICK_PLAIN, caller, address, size);
+    record_allocation(HEAP_QUICK_COUNTED, caller, address, size);
 }
 
 void heap_pool_allocated(struct caller caller, const void *address, size_t size)
@@ -144,17 +140,14 @@ STEP void record_free(enum heap_quick_mode mode, uintptr_t return_address, uintp
         record_any_free(return_address, address);
 }
 
-static __attribute__((noinline)) void record_counted_free(uintptr_t return_address, uintptr_t address)
+void heap_record_plain_free(uintptr_t return_address, uintptr_t address)
 {
-    record_free(HEAP_QUICK_COUNTED, return_address, address);
+    record_free(HEAP_QUICK_PLAIN, return_address, address);
 }
 
-void heap_record_free(uintptr_t return_address, uintptr_t address)
+void heap_record_counted_free(uintptr_t return_address, uintptr_t address)
 {
-    if (unlikely(heap_quick_mode() == HEAP_QUICK_COUNTED))
-        record_counted_free(return_address, address);
-    else
-        record_free(HEAP_QUICK_PLAIN, return_address, address);
+    record_free(HEAP_QUICK_COUNTED, return_address, address);
 }
 
 STEP bool may_be_recorded(const void *address)

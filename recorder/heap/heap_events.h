@@ -23,14 +23,34 @@ static inline void heap_note_kind_of_block(enum scan_flag flag)
         heap_scan_flags |= flag;
 }
 
-void heap_record_allocation(struct caller caller, uintptr_t address, size_t size);
-void heap_record_free(uintptr_t return_address, uintptr_t address);
+/* Each is right under any settings. The counted ones are quicker under a ring, and the others without. */
+void heap_record_plain_allocation(struct caller caller, uintptr_t address, size_t size);
+void heap_record_counted_allocation(struct caller caller, uintptr_t address, size_t size);
+void heap_record_plain_free(uintptr_t return_address, uintptr_t address);
+void heap_record_counted_free(uintptr_t return_address, uintptr_t address);
+
+static inline void heap_record_allocation(struct caller caller, uintptr_t address, size_t size)
+{
+    if (live_table_has_small_blocks())
+        heap_record_counted_allocation(caller, address, size);
+    else
+        heap_record_plain_allocation(caller, address, size);
+}
+
+static inline void heap_record_free(uintptr_t return_address, uintptr_t address)
+{
+    if (live_table_has_small_blocks())
+        heap_record_counted_free(return_address, address);
+    else
+        heap_record_plain_free(return_address, address);
+}
 
 /* Spares the call where only other kinds are recorded. The kinds are set before `has_tried`. */
 static inline bool heap_may_be_recorded(void)
 {
-    return !atomic_load_explicit(&recording_gate.has_tried, memory_order_acquire) ||
-           atomic_load_explicit(&recording_gate.kinds, memory_order_relaxed) & RECORDED_HEAP;
+    bool has_tried = atomic_load_explicit(&recording_gate.has_tried, memory_order_acquire);
+    return likely(atomic_load_explicit(&recording_gate.kinds, memory_order_relaxed) & RECORDED_HEAP) ||
+           !has_tried;
 }
 
 /* A null address is ignored. */
