@@ -4,11 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <linux/ptrace.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -108,11 +108,16 @@ static bool await_stop(struct stopper *stopper, long tid, const char *name)
     return false;
 }
 
+static long request(long what, long tid, uint64_t address, void *data)
+{
+    return os_call(SYS_ptrace, what, tid, address, data);
+}
+
 static void take_registers(struct stopper *stopper, long tid, struct stopped_registers *registers)
 {
     struct iovec general = {&registers->general, sizeof registers->general};
     long error = os_call(SYS_ptrace, PTRACE_GETREGSET, tid, NT_PRSTATUS, &general);
-    if (!error && traced_undo_interruption(&registers->general))
+    if (!error && traced_undo_interruption(request, tid, &registers->general))
         error = os_call(SYS_ptrace, PTRACE_SETREGSET, tid, NT_PRSTATUS, &general);
     struct iovec vectors = {registers->vectors, sizeof registers->vectors};
     if (!error && os_call(SYS_ptrace, PTRACE_GETREGSET, tid, TRACED_VECTOR_SET, &vectors) != 0)

@@ -5,19 +5,18 @@
  * of its first argument, and looks as it does after a handler has returned there. */
 #include <errno.h>
 #include <linux/futex.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "decoder/ptrace/proc_files.h"
 #include "decoder/ptrace/registers.h"
+#include "traced_thread.h"
 
-#define SVC UINT32_C(0xd4000001)
 #define MOVE_TO_X8(number) (UINT32_C(0xd2800008) | (uint32_t)(number) << 5)
 
-enum { SYSCALL_FIELDS = 9, HANDLER_FRAME_WORDS = (16 << 10) / sizeof(uint64_t), LOOK_BACK = 8 };
+enum { SYSCALL_FIELDS = 9, LOOK_BACK = 8 };
 
 /* In a call, the kernel's line has its number, six arguments, the stack pointer and the pc. */
 struct sleep_note registers_note_sleep(pid_t tid)
@@ -29,41 +28,9 @@ struct sleep_note registers_note_sleep(pid_t tid)
     return (struct sleep_note){strtoull(fields[7], NULL, 16), strtoull(fields[8], NULL, 16)};
 }
 
-static bool is_svc_at(pid_t tid, uint64_t address)
+static long request(long what, long tid, uint64_t address, void *data)
 {
-    uint32_t instruction;
-    return proc_read(tid, address, &instruction, sizeof instruction) && instruction == SVC;
-}
-
-/* These fail with EINTR after a stop, although no handler ran. */
-static bool fails_at_stop(int number)
-{
-    switch (number) {
-    case SYS_epoll_pwait:
-    case SYS_epoll_pwait2:
-    case SYS_rt_sigtimedwait:
-    case SYS_semop:
-    case SYS_semtimedop:
-    case SYS_io_getevents:
-    case SYS_io_uring_enter:
-    /* On a socket with a timeout. */
-    case SYS_accept:
-    case SYS_accept4:
-    case SYS_connect:
-    case SYS_read:
-    case SYS_readv:
-    case SYS_recvfrom:
-    case SYS_recvmsg:
-    case SYS_recvmmsg:
-    case SYS_write:
-    case SYS_writev:
-    case SYS_sendto:
-    case SYS_sendmsg:
-    case SYS_sendmmsg:
-        return true;
-    default:
-        return false;
-    }
+    return syscall(SYS_ptrace, what, tid, address, data);
 }
 
 static bool is_for_waiting(int number)
@@ -80,23 +47,8 @@ static bool is_for_waiting(int number)
     case SYS_waitid:
         return true;
     default:
-        return fails_at_stop(number);
+        return traced_fails_at_stop(number);
     }
-}
-
-/* Its frame is still below the stack pointer then. */
-static bool handler_may_have_returned(pid_t tid, const struct user_regs_struct *general)
-{
-    uint64_t words[HANDLER_FRAME_WORDS];
-    size_t size = sizeof words;
-    while (size && !proc_read(tid, general->sp - size, words, size))
-        size /= 2;
-    for (size_t i = SIGNAL_FRAME_STACK_BEFORE / sizeof *words; i < size / sizeof *words; i++)
-        if (words[i] == SIGNAL_FRAME_MARK &&
-            words[i - SIGNAL_FRAME_PC_BEFORE / sizeof *words] == general->pc &&
-            words[i - SIGNAL_FRAME_STACK_BEFORE / sizeof *words] == general->sp)
-            return true;
-    return false;
 }
 
 static bool is_epoll_descriptor(pid_t tid, uint64_t descriptor)
@@ -106,28 +58,14 @@ static bool is_epoll_descriptor(pid_t tid, uint64_t descriptor)
     return g_strcmp0(name, "anon_inode:[eventpoll]") == 0;
 }
 
-/* The kernel keeps the first argument of the latest call, and gives it for a stop whose signal names seccomp.
- */
-static bool read_first_argument(pid_t tid, uint64_t *argument)
-{
-    siginfo_t own, of_seccomp = {.si_signo = SIGTRAP, .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8};
-    struct __ptrace_syscall_info call = {0};
-    if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &own) || ptrace(PTRACE_SETSIGINFO, tid, NULL, &of_seccomp))
-        return false;
-    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof call, &call);
-    ptrace(PTRACE_SETSIGINFO, tid, NULL, &own);
-    *argument = call.seccomp.args[0];
-    return call.op == PTRACE_SYSCALL_INFO_SECCOMP;
-}
-
-/* The latest call is sigreturn if a handler has just returned. None has in a thread that was seen asleep
+/* No handler has just returned in a thread that was seen asleep
  * here, as we would have heard of the signal. A frame on an alternate stack is not found, so the commonest
  * call is checked once more. */
 static bool recover_first_argument(pid_t tid, struct thread_registers *registers, int number)
 {
     bool is_epoll = number == SYS_epoll_pwait || number == SYS_epoll_pwait2;
-    return read_first_argument(tid, &registers->first_argument) &&
-           (registers->was_asleep || (!handler_may_have_returned(tid, &registers->general) &&
+    return traced_first_argument(request, tid, &registers->first_argument) &&
+           (registers->was_asleep || (!traced_may_follow_handler(request, tid, &registers->general) &&
                                       (!is_epoll || is_epoll_descriptor(tid, registers->first_argument))));
 }
 
@@ -136,8 +74,8 @@ void registers_interpret_stop(pid_t tid, struct thread_registers *registers, str
 {
     struct user_regs_struct *general = &registers->general;
     int number = (int)general->regs[NUMBER_REGISTER];
-    bool is_before = is_svc_at(tid, general->pc);
-    if (!is_before && !is_svc_at(tid, general->pc - INSTRUCTION_SIZE))
+    bool is_before = traced_is_svc_at(request, tid, general->pc);
+    if (!is_before && !traced_is_svc_at(request, tid, general->pc - INSTRUCTION_SIZE))
         return;
     registers->was_asleep =
         note.stack_pointer == general->sp && note.pc == general->pc + (is_before ? INSTRUCTION_SIZE : 0);
@@ -146,10 +84,10 @@ void registers_interpret_stop(pid_t tid, struct thread_registers *registers, str
         registers->number = registers->is_rewound ? number : -1;
         return;
     }
-    if (fails_at_stop(number) && !recover_first_argument(tid, registers, number))
+    if (traced_fails_at_stop(number) && !recover_first_argument(tid, registers, number))
         return;
     registers->number = number;
-    if (may_restart && fails_at_stop(number) && registers_syscall_result(registers) == -EINTR) {
+    if (may_restart && traced_fails_at_stop(number) && registers_syscall_result(registers) == -EINTR) {
         general->pc -= INSTRUCTION_SIZE;
         general->regs[0] = registers->first_argument;
         registers->is_rewound = registers->restart_is_ours = true;

@@ -50,7 +50,7 @@ void registers_interpret_stop(pid_t tid, struct thread_registers *registers, str
                               bool may_restart)
 {
     (void)note;
-    if (may_restart && traced_undo_interruption(&registers->general))
+    if (may_restart && traced_undo_interruption(NULL, tid, &registers->general))
         registers_set(tid, registers);
 }
 

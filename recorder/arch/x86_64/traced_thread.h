@@ -38,11 +38,17 @@ static inline uint64_t traced_stack_pointer(const struct user_regs_struct *regis
     return registers->rsp;
 }
 
+/* Makes the ptrace system call itself, so a word that it peeks at is stored at `data`. 0 or more on success.
+ */
+typedef long traced_request(long what, long tid, uint64_t address, void *data);
+
 /* After a stop, epoll_wait, sigtimedwait and calls on sockets with a timeout fail although no handler ran.
  * This has them start again, unless one does run. close has done its work even when it fails. Returns whether
  * it changed the registers. */
-static inline bool traced_undo_interruption(struct user_regs_struct *registers)
+static inline bool traced_undo_interruption(traced_request *request, long tid,
+                                            struct user_regs_struct *registers)
 {
+    (void)request, (void)tid;
     enum { ERESTARTNOHAND = 514 };
     if ((long)registers->orig_rax < 0 || registers->orig_rax == SYS_close || (long)registers->rax != -EINTR)
         return false;
