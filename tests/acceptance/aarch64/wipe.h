@@ -1,5 +1,5 @@
 /* What the cases of leaks/ do in assembly. */
-void wipe(void);
+void wipe(void) __asm__("wipe");
 __asm__(".pushsection .text\n"
         ".type wipe, %function\n"
         "wipe:\n"
