@@ -11,6 +11,9 @@ typedef uint64_t any_word __attribute__((aligned(1), may_alias));
 typedef uint32_t any_half __attribute__((aligned(1), may_alias));
 typedef uint64_t word_pair __attribute__((vector_size(16)));
 
+/* For arguments, as gcc 14 for aarch64 crashes on a vector that is not aligned. */
+typedef uint8_t byte_vector __attribute__((vector_size(16)));
+
 #define VECTOR sizeof(any_vector)
 #define AT(type, address) (*(type *)(address))
 
@@ -83,14 +86,14 @@ void *OWN(memmove)(void *to, const void *from, size_t size)
     return to;
 }
 
-static inline any_vector repeated(int byte)
+static inline byte_vector repeated(int byte)
 {
-    return (any_vector){0} + (uint8_t)byte;
+    return (byte_vector){0} + (uint8_t)byte;
 }
 
 void *OWN(memset)(void *to, int byte, size_t size)
 {
-    const any_vector pattern = repeated(byte);
+    const byte_vector pattern = repeated(byte);
     uint8_t *bytes = to;
     if (size < VECTOR) {
         move_short(bytes, (const uint8_t *)&pattern, size);
@@ -122,7 +125,7 @@ int OWN(bcmp)(const void *left, const void *right, size_t size)
 }
 
 /* Whether any of 16 offsets has `first`, and `last` so many bytes further on. */
-static inline bool holds_pair(const uint8_t *bytes, any_vector first, any_vector last, size_t distance)
+static inline bool holds_pair(const uint8_t *bytes, byte_vector first, byte_vector last, size_t distance)
 {
     word_pair hits = (word_pair)((AT(const any_vector, bytes) == first) &
                                  (AT(const any_vector, bytes + distance) == last));
@@ -131,7 +134,7 @@ static inline bool holds_pair(const uint8_t *bytes, any_vector first, any_vector
 
 void *OWN(memchr)(const void *bytes, int byte, size_t size)
 {
-    const any_vector wanted = repeated(byte);
+    const byte_vector wanted = repeated(byte);
     const uint8_t *next = bytes;
     for (; size >= VECTOR && !holds_pair(next, wanted, wanted, 0); size -= VECTOR)
         next += VECTOR;
@@ -155,8 +158,8 @@ void *OWN(memmem)(const void *bytes, size_t size, const void *wanted, size_t wan
     if (wanted_size == 0 || wanted_size > size)
         return wanted_size ? NULL : (void *)bytes;
     size_t distance = wanted_size - 1;
-    const any_vector first = repeated(*(const uint8_t *)wanted),
-                     last = repeated(((const uint8_t *)wanted)[distance]);
+    const byte_vector first = repeated(*(const uint8_t *)wanted),
+                      last = repeated(((const uint8_t *)wanted)[distance]);
     const uint8_t *next = bytes;
     for (size_t offsets = size - distance, step; offsets > 0; offsets -= step, next += step) {
         step = offsets < VECTOR ? offsets : VECTOR;
