@@ -246,6 +246,8 @@ static void read_everything(struct recording *recording)
         heap_profile_build(recording, symbols, &(struct heap_options){.filters = none}, &error);
     g_clear_pointer(&heap, heap_profile_free);
     call_profile_free(call_profile_build(recording, symbols, &(struct call_options){.with_tree = true}));
+    /* Without a tree, the calls come in runs. */
+    call_profile_free(call_profile_build(recording, symbols, &(struct call_options){0}));
     symbols_close(symbols);
 }
 
