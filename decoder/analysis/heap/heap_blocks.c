@@ -161,6 +161,19 @@ static void compact(struct heap_blocks *blocks)
     blocks->compacted_slot_count = blocks->slot_count;
 }
 
+void heap_blocks_shrink(struct heap_blocks *blocks)
+{
+    if (blocks->slot_count <= SPARE_SLOTS)
+        return;
+    for (struct heap_region *region = blocks->regions; region < blocks->regions + blocks->region_count;
+         region++) {
+        uint32_t capacity = region->count + region->count / 12 + 1;
+        if (capacity < region->capacity)
+            resize(blocks, region, capacity);
+    }
+    malloc_trim(0);
+}
+
 static struct heap_region *add_region(struct heap_blocks *blocks, uint64_t address)
 {
     if (!blocks->regions || blocks->region_count == blocks->region_capacity) {

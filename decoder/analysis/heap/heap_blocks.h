@@ -50,6 +50,9 @@ static inline bool heap_blocks_is_large(const struct heap_blocks *blocks)
 
 void heap_blocks_prefetch(const struct heap_blocks *blocks, uint64_t address);
 
+/* Gives back nearly all spare slots, for a moment when memory matters more than later searches. */
+void heap_blocks_shrink(struct heap_blocks *blocks);
+
 /* In no order. */
 typedef void heap_block_visitor(void *context, const struct heap_block *block);
 void heap_blocks_visit(const struct heap_blocks *blocks, heap_block_visitor *visit, void *context);

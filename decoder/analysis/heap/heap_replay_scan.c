@@ -184,6 +184,8 @@ static void take_space(const struct replay *replay, struct block_set *set,
 static void take_replayed_blocks(struct replay *replay, struct scanned_process *scanned,
                                  struct process_state *state)
 {
+    /* The set and the table side by side are the peak of a scan's memory. */
+    heap_blocks_shrink(&state->blocks[0]);
     block_set_reserve(&scanned->set, state->blocks[0].count + state->blocks[1].count +
                                          scanned->inherited[0].count + scanned->inherited[1].count);
     for (size_t space = 0; space < G_N_ELEMENTS(state->blocks); space++)

@@ -84,6 +84,12 @@ static void test_slots_follow_the_live_blocks_of_a_heap_that_moves(void **state 
             assert_true(heap_blocks_take(&blocks, (index - LIVE) * STRIDE, &old));
         assert_true(blocks.slot_count < 3 * LIVE);
     }
+    heap_blocks_shrink(&blocks);
+    assert_true(blocks.slot_count < LIVE * 9 / 8);
+    for (uint64_t index = 7 * LIVE; index < 8 * LIVE; index++) {
+        assert_false(heap_blocks_get(&blocks, index * STRIDE + 1, &old));
+        assert_true(heap_blocks_put(&blocks, &(struct heap_block){.address = index * STRIDE}, &old));
+    }
     heap_blocks_deinit(&blocks);
 }
 
