@@ -71,6 +71,14 @@ def test_report_leads_with_what_is_lost_and_is_quiet_about_what_is_held(work, pr
     assert "No block is lost" in libtrace("report", healthy).stdout
 
 
+@pytest.mark.parametrize("allocator", ["", "libjemalloc.so"])
+def test_a_ring_s_tables_give_a_scan_the_same_blocks(work, program, allocator):
+    recording = work.record([program, "plain"], env={"LD_PRELOAD": f"{LIBRARY} {allocator}"}, record="leaks",
+                            max_size="1M")
+    result = report("leaks", recording, "--no-fold")
+    assert losses(result) == PLAIN and blocks_at(result, "request") == (10, 0, 30)
+
+
 def test_a_cycle_is_named(work, program):
     recording = work.record([program, "cycle"], record="leaks")
     assert report("leaks", recording)["totals"]["cycle_blocks"] == 2
