@@ -11,6 +11,7 @@
 enum {
     SPLICER_MAX = 4,
     WALKS_BEFORE_MEMO = 2000,
+    PREFETCHED_RULES = 16,
     HEADER_WORDS = sizeof(struct memo_shape) / sizeof(uint64_t),
     SHAPE_WORDS_MAX = HEADER_WORDS + MEMO_OFFSETS_MAX / MEMO_GROUP
 };
@@ -94,14 +95,27 @@ static struct memo_sequel remember(struct stack_memo *memo, struct walk_result w
     return (struct memo_sequel){.hash = hash, .stack = walk.stack, .shape = *known};
 }
 
+/* A walk waits for each frame's rule before it can ask for the next. A shape that failed is often right about
+ * where the innermost return addresses are, so their rules can be fetched all at once. */
+static void prefetch_rules(const struct memo_shape *shape, struct caller caller)
+{
+    if (!stack_memo_can_read(shape, caller))
+        return;
+    size_t count = shape->offset_count;
+    for (size_t i = count; i > 0 && count - i < PREFETCHED_RULES; i--)
+        word_map_prefetch(&frame_cache, caller.hook_frame[shape->offsets[i - 1]]);
+}
+
 static uint32_t guess_or_walk(struct stack_memo *memo, struct buffer *buffer, struct caller caller)
 {
     uint32_t position = stack_memo_position(caller);
     struct memo_sequel *sequel = stack_memo_sequel(memo, position);
     uint16_t *recent = &memo->by_position[position % (1 << MEMO_GUESS_BITS)];
     struct memo_sequel guess = {.shape = *recent};
-    if (!guess.shape || guess.shape == sequel->shape || !stack_memo_try(memo, &guess, caller))
+    if (!guess.shape || guess.shape == sequel->shape || !stack_memo_try(memo, &guess, caller)) {
+        prefetch_rules(shape_at(memo, guess.shape), caller);
         guess = remember(memo, stack_walk(buffer, caller), caller);
+    }
     guess.next = sequel->next;
     *sequel = guess;
     *recent = guess.shape;

@@ -56,6 +56,13 @@ static inline uint64_t word_map_get(struct word_map *map, uint64_t key)
     return found ? atomic_load_explicit(&slot->value, memory_order_acquire) : 0;
 }
 
+static inline void word_map_prefetch(struct word_map *map, uint64_t key)
+{
+    uintptr_t table = atomic_load_explicit(&map->table, memory_order_relaxed);
+    if (table)
+        __builtin_prefetch(&word_table_slots(table)[hash_index(key, word_table_bits(table))]);
+}
+
 void word_map_put(struct word_map *map, uint64_t key, uint64_t value);
 
 /* Removes the entries for which `is_stale` says so. It may put others into the map. */
