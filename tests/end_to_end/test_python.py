@@ -80,7 +80,10 @@ def test_rare_samples_of_small_objects_keep_their_size_and_are_seen_freed(work):
     with_list = pytest.approx(7e7, rel=0.15)
     assert total(rows, made, "bytes") == with_list and total(rows, zeroed, "bytes") == with_list
     assert total(rows, resized, "bytes") > 5e7
-    assert [total(rows, line, "live_bytes") for line in (made, zeroed, resized)] == [0, 0, 0]
+    # pymalloc's own tables grow during these lines, and stay. They are larger than an object, smaller than a list.
+    large = report("heap", recording, "--min-size", "1000", "--top", "0")["rows"]
+    for line in (made, zeroed, resized):
+        assert total(rows, line, "live_bytes") == total(large, line, "live_bytes") < 150000 * 8
     assert total(rows, kept, "live_bytes") == pytest.approx(6.1e7, rel=0.15)
 
 
