@@ -17,7 +17,8 @@ static bool is_shared_memory(const char *name)
 static bool is_recorders(const char *name)
 {
     const char *suffix = strrchr(name, '.');
-    return starts_with(basename(name), "libtrace.so") || (suffix && starts_with(suffix, IMAGE_FILE_SUFFIX));
+    return starts_with(basename(name), "libtrace.so") ||
+           (suffix && (starts_with(suffix, IMAGE_FILE_SUFFIX) || starts_with(suffix, CACHE_FILE_SUFFIX)));
 }
 
 /* A thread's stack has no name, and is known by the guard below it. */

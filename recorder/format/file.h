@@ -22,6 +22,9 @@
 
 /* An image's file is "<pid>-<image id in hex>.trace". A later run in a used directory is "run-<n>/". */
 #define IMAGE_FILE_SUFFIX ".trace"
+
+/* Of the files in the rewriter's cache, which are no part of a recording. */
+#define CACHE_FILE_SUFFIX ".libtrace-copy"
 #define LATER_RUN_PREFIX "run-"
 /* "<key in hex>.layout" says what the counters mean whose regions have that key as their second label. */
 #define LAYOUT_FILE_SUFFIX ".layout"

@@ -22,7 +22,7 @@ enum area_kind {
     AREA_DATA, /* a module's writable segment */
     AREA_FILE,
     AREA_SHARED,   /* shared memory, with no file on a disk */
-    AREA_RECORDER, /* the recording's file and libtrace.so */
+    AREA_RECORDER, /* the recording's file, libtrace.so and its cache */
     AREA_KIND_COUNT
 };
 

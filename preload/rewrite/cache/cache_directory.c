@@ -14,7 +14,6 @@
 #include "recorder/store/file/output.h"
 #include "recorder/store/problems.h"
 
-#define SUFFIX ".libtrace-copy"
 #define MOST_BYTES (UINT64_C(2) << 30)
 
 enum { NAME_SIZE = 64, DIRECTORY_MODE = 0700, SHARE_OF_FREE_SPACE = 8 };
@@ -60,7 +59,7 @@ long cache_directory_open(void)
 
 static void write_name(char text[NAME_SIZE], struct cache_name name)
 {
-    snprintf(text, NAME_SIZE, "%016lx-%u" SUFFIX, name.key, name.variant);
+    snprintf(text, NAME_SIZE, "%016lx-%u" CACHE_FILE_SUFFIX, name.key, name.variant);
 }
 
 long cache_directory_open_file(long directory, struct cache_name name, struct stat *status)
@@ -84,8 +83,8 @@ static void survey_file(long directory, const char *name, struct survey *survey)
 {
     size_t length = strlen(name);
     struct stat status;
-    if (length < strlen(SUFFIX) || length >= NAME_SIZE ||
-        strcmp(name + length - strlen(SUFFIX), SUFFIX) != 0 ||
+    if (length < strlen(CACHE_FILE_SUFFIX) || length >= NAME_SIZE ||
+        strcmp(name + length - strlen(CACHE_FILE_SUFFIX), CACHE_FILE_SUFFIX) != 0 ||
         os_call(SYS_newfstatat, directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return;
     survey->bytes += (uint64_t)status.st_size;
@@ -131,7 +130,7 @@ static bool make_room(long directory, uint64_t size)
 static void write_draft(long directory, const char *name, bool (*write)(long file, void *context),
                         void *context)
 {
-    static const char draft[] = "draft" SUFFIX;
+    static const char draft[] = "draft" CACHE_FILE_SUFFIX;
     os_call(SYS_unlinkat, directory, draft, 0);
     long file =
         os_call(SYS_openat, directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_FILE_MODE);

@@ -28,6 +28,7 @@ static void test_areas_are_told_by_name_rights_and_neighbour(void **state G_GNUC
         {"4000-5000 rw-s 00000000 00:01 0     /SYSV0052e2c1 (deleted)", AREA_SHARED},
         {"5000-6000 rw-s 00000000 fe:00 8     /var/lib/data.db", AREA_FILE},
         {"6000-7000 rw-s 00000000 fe:00 5     /run/r/12-00ab.trace (deleted)", AREA_RECORDER},
+        {"6000-7000 r-xp 00001000 fe:00 6     /home/u/.cache/libtrace/0a-0.libtrace-copy", AREA_RECORDER},
         {"7000-8000 ---p 00000000 00:00 0 ", AREA_ANONYMOUS},
         {"8000-9000 rw-p 00000000 00:00 0 ", AREA_STACK},
         {"9000-a000 rw-p 00000000 00:00 0     [anon:pool]", AREA_ANONYMOUS},
