@@ -20,8 +20,9 @@ static struct stack_memo *memo(void)
 static __attribute__((noinline)) void recall_and_capture(void)
 {
     struct buffer *buffer = buffer_enter();
-    recalled = memo() ? stack_memo_recall(memo(), CALLER()) : 0;
-    captured = recalled ? recalled : stacks_capture(buffer, CALLER());
+    struct caller caller = CALLER();
+    recalled = memo() ? stack_memo_recall(memo(), caller) : 0;
+    captured = recalled ? recalled : stacks_capture(buffer, caller);
     buffer_leave(buffer);
 }
 
