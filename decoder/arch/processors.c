@@ -2,9 +2,10 @@
 
 #include <glib.h>
 
+#include "decoder/arch/aarch64/aarch64.h"
 #include "decoder/arch/x86_64/x86_64.h"
 
-static const struct processor *const processors[] = {&x86_64_processor};
+static const struct processor *const processors[] = {&x86_64_processor, &aarch64_processor};
 
 const struct processor *processor_find(unsigned elf_machine)
 {

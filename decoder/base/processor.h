@@ -23,6 +23,7 @@ struct named_register {
 };
 
 struct processor {
+    const char *name;
     uint16_t elf_machine;
     /* The types of relocation that store the load address plus the addend, and a symbol plus the addend. */
     uint32_t relative_relocation, absolute_relocation;
@@ -30,7 +31,8 @@ struct processor {
      * 0 if the bytes there are no such instruction. */
     uint64_t (*branch_slot)(const struct code_sections *code, uint64_t end);
     bool (*branch_is_jump)(const struct code_sections *code, uint64_t end); /* of one that has a slot */
-    /* Sets where the C calling convention has the result and the parameters, as far as their types tell. */
+    /* Sets where the C calling convention has the result and the parameters, as far as their types tell.
+     * NULL for a processor on which no values are recorded. */
     void (*place_values)(struct prototype *prototype);
     const struct named_register *integer_arguments; /* up to one without a name */
     struct named_register integer_result;

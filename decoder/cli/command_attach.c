@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "cpu.h"
 #include "decoder/attach/attach.h"
 #include "decoder/attach/detach.h"
 #include "decoder/attach/worker.h"
@@ -46,6 +47,9 @@ static bool check_kinds(const struct settings *settings, struct error *error)
         return error_set(error,
                          "coverage needs code that is rewritten before it runs: use `libtrace record`, "
                          "or --record hits to see which lines run");
+    if (!CPU_HAS_COPIES && settings->recorded & RECORDED_CALLS)
+        return error_set(error, "attach cannot record calls on " CPU_NAME
+                                ": use --record hits to see which lines run");
     if (settings->recorded & RECORDED_CALLS && !settings->text[SETTING_FUNCTIONS])
         return error_set(error,
                          "attach records the calls of chosen functions only: name them with --functions");

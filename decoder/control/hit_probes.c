@@ -103,7 +103,8 @@ bool hit_probes_hold(struct held_probes *held, struct run_image *image, enum con
 {
     *held = (struct held_probes){.search_quota = WORD_SEARCH_QUOTA, .end_sheet = UINT_MAX};
     /* Beside calls, counters serve. */
-    if ((image->image.identity.recorded & (RECORDED_HITS | RECORDED_CALLS)) != RECORDED_HITS ||
+    if ((image->image.identity.recorded & (RECORDED_HITS | (CPU_HAS_COPIES ? RECORDED_CALLS : 0))) !=
+            RECORDED_HITS ||
         (action != ACTION_START && action != ACTION_RESET) ||
         control_after(image->state.control, action) == image->state.control)
         return true;

@@ -32,8 +32,9 @@ static inline bool process_outlives_recording(enum process_ending ending)
 /* One process image: exec starts another, with the same pid. */
 struct process {
     uint32_t pid, parent_pid;
-    uint32_t parent;     /* index, or NO_PROCESS */
-    const char *command; /* the arguments, joined by blanks */
+    uint32_t parent;       /* index, or NO_PROCESS */
+    const char *command;   /* the arguments, joined by blanks */
+    const char *processor; /* its name; NULL if the recording does not tell */
     enum process_ending ended;
     int status;            /* the exit status or the signal */
     bool daemonised;       /* it left at once after a fork, and its child went on */

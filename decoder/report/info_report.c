@@ -41,6 +41,8 @@ static void print_heading(const struct inventory *inventory)
         g_string_append_printf(line, "; started %s", date);
     if (recording->has_times)
         g_string_append_printf(line, "; %s", units_duration((double)recording->duration_ns).text);
+    if (recording->processes->len > 0 && recording_process(recording, 0)->processor)
+        g_string_append_printf(line, "; on %s", recording_process(recording, 0)->processor);
     terminal_print(STYLE_HEADING, "%s: ", recording->name);
     terminal_line(STYLE_PLAIN, "%s", line->str);
     terminal_paragraph(
@@ -247,6 +249,7 @@ static void process_json(struct json *json, const struct inventory *inventory, u
     json_unsigned(json, "pid", process->pid);
     json_unsigned_or_null(json, "parent", process->parent_pid);
     json_string(json, "command", process->command);
+    json_string(json, "processor", process->processor);
     json_begin_array(json, "threads");
     for (; threads; threads = threads->next)
         json_unsigned(json, NULL, ((const struct thread *)threads->data)->tid);

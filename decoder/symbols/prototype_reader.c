@@ -121,7 +121,8 @@ static void place_by_convention(struct prototype *prototype, Dwarf_Die *function
     if (is_rust && result->kind != VALUE_VOID &&
         (!value_is_scalar(result) || result->size > sizeof(uint64_t)))
         return;
-    processor->place_values(prototype);
+    if (processor->place_values)
+        processor->place_values(prototype);
     Dwarf_Die root = root_of(origin_of(*function));
     Dwarf_Attribute attribute;
     bool is_old_style = is_c(dwarf_srclang(&root)) && !die_attribute(function, DW_AT_prototyped, &attribute);

@@ -56,7 +56,7 @@ static void write_word(struct job *job, const struct loaded_module *module, uint
         }
         job->page = (struct open_page){os_page_of(address), protection};
     }
-    *(volatile uint64_t *)address = value;
+    __atomic_store_n((uint64_t *)address, value, __ATOMIC_RELEASE);
 }
 
 static void rebind_by_target(struct job *job, const struct loaded_module *module, const Elf64_Rela *entry)

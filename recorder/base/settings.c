@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cpu.h"
 #include "recorder/base/typed_text.h"
 
 #define LONGEST_MIN_TIME_NS UINT64_C(3600000000000)
@@ -50,6 +51,24 @@ static bool setting_parse_word(const char *text, size_t size, const char *const 
     return distance == 0;
 }
 
+static bool setting_refuse_copies(const char *what, char *complaint)
+{
+    snprintf(complaint, SETTING_COMPLAINT_SIZE,
+             "%s cannot be recorded on " CPU_NAME "; 'hits' tells which lines ran, and 'calls' follows code "
+             "built with -finstrument-functions",
+             what);
+    return false;
+}
+
+/* `coverage,scripts` still counts Lua's lines. */
+static bool setting_check_kinds_without_copies(const struct settings *settings, char *complaint)
+{
+    if (settings->named & RECORDED_LIBCALLS)
+        return setting_refuse_copies("library calls", complaint);
+    return (settings->named & (RECORDED_COVERAGE | RECORDED_SCRIPTS)) != RECORDED_COVERAGE ||
+           setting_refuse_copies("counts of native lines", complaint);
+}
+
 static bool setting_parse_kinds(struct settings *settings, const char *text, char *complaint)
 {
 #define KIND_WORD(id, word, ...) #word,
@@ -70,8 +89,10 @@ static bool setting_parse_kinds(struct settings *settings, const char *text, cha
     }
     if ((settings->named & RECORDED_SCRIPTS) && !(settings->recorded & RECORDED_COVERAGE))
         settings->recorded |= RECORDED_HEAP;
+    if (!CPU_HAS_COPIES && !setting_check_kinds_without_copies(settings, complaint))
+        return false;
     /* Counters tell all that hits do. */
-    if (settings->recorded & RECORDED_COVERAGE)
+    if (CPU_HAS_COPIES && settings->recorded & RECORDED_COVERAGE)
         settings->recorded &= ~RECORDED_HITS;
     if (!settings->recorded)
         snprintf(complaint, SETTING_COMPLAINT_SIZE, "names nothing to record; try 'heap' or 'all'");
@@ -157,9 +178,12 @@ bool settings_set(struct settings *settings, enum setting setting, const char *t
     switch (setting) {
     case SETTING_RECORD:
         return setting_parse_kinds(settings, value, complaint);
-    case SETTING_FUNCTIONS:
     case SETTING_ARGUMENTS:
     case SETTING_STRINGS:
+        return CPU_HAS_COPIES
+                   ? setting_check_globs(text, complaint) && setting_require_calls(settings, complaint)
+                   : setting_refuse_copies("arguments", complaint);
+    case SETTING_FUNCTIONS:
     case SETTING_KEEP_SLOWEST:
         return setting_check_globs(text, complaint) && setting_require_calls(settings, complaint);
     case SETTING_MIN_TIME:

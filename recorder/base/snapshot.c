@@ -7,10 +7,18 @@
 #include "recorder/base/guarded_word.h"
 #include "recorder/format/ring_records.h"
 
+/* The writers run on, so each read must see at least what the one before it did. */
+static void snapshot_read(struct snapshot *snapshot, enum snapshot_side side, uint64_t offset, void *data,
+                          size_t size)
+{
+    snapshot->read(snapshot, side, offset, data, size);
+    atomic_thread_fence(memory_order_acquire);
+}
+
 static uint64_t snapshot_word(struct snapshot *snapshot, enum snapshot_side side, uint64_t offset)
 {
     uint64_t word;
-    snapshot->read(snapshot, side, offset, &word, sizeof word);
+    snapshot_read(snapshot, side, offset, &word, sizeof word);
     return word;
 }
 
@@ -20,7 +28,7 @@ static uint64_t snapshot_skip_gap(struct snapshot *snapshot, uint64_t offset)
     enum { WINDOW = 4096 };
     const uint32_t magic = CHUNK_MAGIC;
     size_t at = CHUNK_ALIGNMENT;
-    snapshot->read(snapshot, SNAPSHOT_ORIGINAL, offset, snapshot->bytes, WINDOW);
+    snapshot_read(snapshot, SNAPSHOT_ORIGINAL, offset, snapshot->bytes, WINDOW);
     while (at < WINDOW && memcmp(snapshot->bytes + at, &magic, sizeof magic) != 0)
         at += CHUNK_ALIGNMENT;
     return offset + at;
@@ -32,7 +40,7 @@ bool snapshot_each_chunk(struct snapshot *snapshot, snapshot_step *step)
         guarded_value(snapshot_word(snapshot, SNAPSHOT_ORIGINAL, offsetof(struct file_header, committed)));
     for (uint64_t offset = sizeof(struct file_header); offset < end;) {
         struct chunk_header chunk;
-        snapshot->read(snapshot, SNAPSHOT_ORIGINAL, offset, &chunk, sizeof chunk);
+        snapshot_read(snapshot, SNAPSHOT_ORIGINAL, offset, &chunk, sizeof chunk);
         if (!chunk_header_is_intact(&chunk)) {
             offset = snapshot_skip_gap(snapshot, offset);
             continue;
@@ -51,7 +59,7 @@ static bool snapshot_copy_bytes(struct snapshot *snapshot, uint64_t offset, uint
 {
     for (uint64_t done = 0, part; done < size; done += part) {
         part = size - done < sizeof snapshot->bytes ? size - done : sizeof snapshot->bytes;
-        snapshot->read(snapshot, SNAPSHOT_ORIGINAL, offset + done, snapshot->bytes, part);
+        snapshot_read(snapshot, SNAPSHOT_ORIGINAL, offset + done, snapshot->bytes, part);
         if (checksum)
             *checksum = checksum_bytes(*checksum, snapshot->bytes, part);
         if (!snapshot->write(snapshot, offset + done, snapshot->bytes, part))
@@ -80,7 +88,7 @@ static bool snapshot_buffer(struct snapshot *snapshot, uint64_t offset, const st
     if (chunk->kind != CHUNK_BUFFER || snapshot_word(snapshot, SNAPSHOT_COPY, offset) != 0)
         return true;
     for (int attempt = 0, is_whole = false; !is_whole && attempt < SNAPSHOT_ATTEMPTS; attempt++) {
-        snapshot->read(snapshot, SNAPSHOT_ORIGINAL, body, &header, sizeof header);
+        snapshot_read(snapshot, SNAPSHOT_ORIGINAL, body, &header, sizeof header);
         uint64_t fill = header.fill;
         if (events_only && (fill == 0 || header.block.channel != CHANNEL_EVENTS))
             return true;
@@ -183,7 +191,7 @@ bool snapshot_take(struct snapshot *snapshot, uint64_t ticks)
         .magic = CHUNK_MAGIC, .image_id = ticks, .size = sizeof last, .kind = CHUNK_SNAPSHOT};
     leading_checksum_store(&last.checksum, sizeof last - sizeof last.magic);
     struct file_header header;
-    snapshot->read(snapshot, SNAPSHOT_ORIGINAL, 0, &header, sizeof header);
+    snapshot_read(snapshot, SNAPSHOT_ORIGINAL, 0, &header, sizeof header);
     header.allocated = header.committed = guarded_pack(snapshot->end + sizeof last);
     return snapshot->write(snapshot, snapshot->end, &last, sizeof last) &&
            snapshot->write(snapshot, 0, &header, sizeof header);

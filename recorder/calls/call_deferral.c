@@ -103,7 +103,7 @@ bool call_deferral_arm(struct buffer *buffer, struct call_stack *stack, void (*w
     aim(buffer, stack->top);
     for (size_t i = 0; i < SHORT_CALLS_MAX_OPEN && region->open[i].function; i++)
         region->open[i].function = 0;
-    atomic_signal_fence(memory_order_seq_cst);
+    atomic_thread_fence(memory_order_release);
     region->thread = buffer->thread_number;
     region->block_order = buffer->block_count;
     region->block_bytes = (uint64_t)(buffer->next - buffer->records);
@@ -132,7 +132,7 @@ static void publish(const struct call_deferral *deferral, const struct call_fram
     struct unwritten_call *call = unwritten_call_of(deferral, frame);
     call->ticks = frame->ticks;
     call->stack_pointer = (uint32_t)frame->point.stack_pointer;
-    atomic_signal_fence(memory_order_seq_cst);
+    atomic_thread_fence(memory_order_release);
     call->function = frame->id;
 }
 

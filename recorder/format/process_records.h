@@ -12,6 +12,7 @@
  *   attached     := age-ns resident-bytes            of the process and its own memory, when recording began
  *   project      := is-partial string(folder)        LIBTRACE_PROJECT; other settings may leave out a part
  *   setting      := string(variable) string(value)   one of those that choose among calls, as it was given
+ *   processor    := elf-machine                      before the command; without it, that was run on x86-64
  *
  * Ticks are absolute. A forked image has no command record of its own only if it died before writing it.
  *
@@ -38,6 +39,7 @@ enum process_record {
     PROCESS_PROJECT,
     PROCESS_ATTACHED,
     PROCESS_SETTING,
+    PROCESS_PROCESSOR,
 };
 
 #endif

@@ -244,6 +244,7 @@ void hit_module_withdraw(struct hit_module *hits, enum refusal refusal)
 void hit_marks_unseal(struct hit_marks *marks)
 {
     region_header_of(marks)->contents = guarded_pack(0);
+    atomic_thread_fence(memory_order_release);
 }
 
 /* Signals may be open, and a handler may fork: what is read here stays mapped in the child. */

@@ -159,7 +159,7 @@ static ALWAYS_INLINE uint32_t stack_memo_native(struct buffer *buffer, struct ca
 /* The same, after asking the splicer. */
 static ALWAYS_INLINE uint32_t stack_memo_capture(struct buffer *buffer, struct caller caller)
 {
-    stack_splicer *splicer = atomic_load_explicit(&stack_memo_splicer, memory_order_relaxed);
+    stack_splicer *splicer = atomic_load_explicit(&stack_memo_splicer, memory_order_acquire);
     if (unlikely(splicer))
         return splicer(buffer, caller) ?: stacks_capture(buffer, caller);
     return stack_memo_native(buffer, caller);

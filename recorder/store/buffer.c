@@ -70,6 +70,8 @@ static bool end_block(struct buffer *buffer)
         buffer->bytes_sealed += size;
     }
     header->fill = 0;
+    /* A reader that sees a byte of the next block must see that this one has ended. */
+    atomic_thread_fence(memory_order_release);
     return true;
 }
 

@@ -94,10 +94,10 @@ static inline bool buffer_claim(struct buffer *buffer, uintptr_t mark)
     return cpu_claim_in_thread(&buffer->user, mark);
 }
 
+/* A buffer of definitions may go to another thread next. */
 static inline void buffer_release(struct buffer *buffer)
 {
-    atomic_signal_fence(memory_order_seq_cst);
-    buffer->user = 0;
+    __atomic_store_n(&buffer->user, 0, __ATOMIC_RELEASE);
 }
 
 void buffer_allow_signals(struct buffer *buffer, bool leaves);

@@ -54,6 +54,7 @@ void process_note_command(void)
     if (size == 0)
         size = describe_command(record);
     last_launch = 0;
+    DEFINITIONS_WRITE_FIELDS(PROCESS_PROCESSOR, NULL, CPU_ELF_MACHINE);
     definitions_write_extended(PROCESS_COMMAND, record, size, NULL, 0);
     const char *project = image_settings.text[SETTING_PROJECT];
     if (project)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "decoder/arch/processors.h"
 #include "recorder/format/process_records.h"
 
 struct thread_name {
@@ -206,6 +207,18 @@ static bool decode_attached(struct block_decoder *decoder, struct cursor *fields
     return true;
 }
 
+static bool decode_processor(struct block_decoder *decoder, struct cursor *fields,
+                             struct process_facts *facts)
+{
+    uint64_t machine;
+    if (!cursor_read_varint(fields, &machine) || machine > UINT16_MAX)
+        return false;
+    const struct processor *processor = processor_find((unsigned)machine);
+    facts->processor = processor ? processor->name : "unknown";
+    BLOCK_DESCRIBE(decoder, "processor %s", facts->processor);
+    return true;
+}
+
 static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct cursor *fields)
 {
     static bool (*const definitions[])(struct block_decoder *, struct cursor *, struct process_facts *) = {
@@ -214,7 +227,7 @@ static bool decode_extended(struct block_decoder *decoder, unsigned kind, struct
         [PROCESS_CHILD_ENDED] = decode_child_ended, [PROCESS_CLOCK_ANCHOR] = decode_anchor,
         [PROCESS_PROBLEM] = decode_problem,         [PROCESS_LAUNCH_UNRECORDABLE] = decode_unrecordable,
         [PROCESS_PROJECT] = decode_project,         [PROCESS_ATTACHED] = decode_attached,
-        [PROCESS_SETTING] = decode_setting,
+        [PROCESS_SETTING] = decode_setting,         [PROCESS_PROCESSOR] = decode_processor,
     };
     if (kind == PROCESS_THREAD_END)
         block_emit(decoder, EVENT_THREAD_END);

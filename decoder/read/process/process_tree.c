@@ -23,6 +23,15 @@ static int compare_starts(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+/* Releases that did not name it ran on no other. */
+static const char *processor_of(const struct run_image *image)
+{
+    const struct process_facts *facts = process_facts_of(image);
+    if (facts->processor || facts->command)
+        return facts->processor ?: "x86-64";
+    return image->parent ? image->parent->process.processor : NULL;
+}
+
 static void describe(struct run_image *image)
 {
     const struct image_identity *identity = &image->image.identity;
@@ -36,6 +45,7 @@ static void describe(struct run_image *image)
         .command = facts->command  ? facts->command
                    : image->parent ? image->parent->process.command
                                    : "",
+        .processor = processor_of(image),
         .is_forked = identity->origin == ORIGIN_FORK,
         .misses_events = state->control || state->stop || state->lost_events,
         .began_late = facts->was_attached ||
@@ -198,7 +208,9 @@ static void report_no_trace(const struct run_image *image, const struct launch *
 {
     struct recording *recording = image->image.recording;
     const char *verb = launch->origin == ORIGIN_EXEC ? "executed" : "started";
-    g_autofree char *path = *launch->program ? g_find_program_in_path(launch->program) : NULL;
+    /* This machine's file of that name says nothing of another processor's. */
+    bool is_native = g_strcmp0(image->process.processor, CPU_NAME) == 0;
+    g_autofree char *path = is_native && *launch->program ? g_find_program_in_path(launch->program) : NULL;
     bool is_foreign;
     g_autofree char *obstacle =
         path && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? preload_obstacle_find(path, &is_foreign) : NULL;
@@ -210,8 +222,8 @@ static void report_no_trace(const struct run_image *image, const struct launch *
         problems_add_loss_in(&recording->problems, 0,
                              "%s, which process %" PRIu32
                              " %s, left no trace: it is linked statically, or is "
-                             "not an " CPU_NAME " program for glibc",
-                             launch->program, image->process.pid, verb);
+                             "not an %s program for glibc",
+                             launch->program, image->process.pid, verb, image->process.processor ?: CPU_NAME);
     else if (was_killed_while_loading(image, launch))
         problems_add_note(&recording->problems,
                           "process %" PRIu64 " was killed as it started, and left no trace of %s",

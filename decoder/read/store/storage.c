@@ -54,6 +54,8 @@ static size_t read_file(const struct storage *storage, uint64_t offset, uint8_t 
         else if (count == 0 || errno != EINTR)
             break;
     }
+    /* The file may still be written, and a later read must see at least what this one did. */
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
     return done;
 }
 

@@ -16,6 +16,9 @@
 /* Bounds for what must be known when compiling. os_page_size gives the real size. */
 enum { CPU_LEAST_PAGE_SIZE = 4096, CPU_LARGEST_PAGE_SIZE = 65536 };
 
+/* Whether code can be copied with counters and call hooks. */
+enum { CPU_HAS_COPIES = false };
+
 enum { CPU_JUMP_REACH = (1 << 27) - 4, CPU_SYSTEM_CALL_SIZE = 4 };
 
 static inline __attribute__((always_inline)) uintptr_t cpu_stack_pointer(void)
@@ -33,8 +36,8 @@ static inline __attribute__((always_inline)) uintptr_t cpu_stack_pointer(void)
 #define CPU_CALLERS_STACK_POINTER() ((uintptr_t)__builtin_dwarf_cfa())
 #endif
 
-/* A function may sign its return address before it stores it. The hint is xpaclri, which leaves a plain address
- * alone, and does nothing on a processor that cannot sign. */
+/* A function may sign its return address before it stores it. The hint is xpaclri, which leaves a plain
+ * address alone, and does nothing on a processor that cannot sign. */
 enum { CPU_SIGNS_RETURN_ADDRESSES = true };
 
 static inline uintptr_t cpu_return_address(uintptr_t stored)

@@ -16,6 +16,9 @@
 /* Bounds for what must be known when compiling. os_page_size gives the real size. */
 enum { CPU_LEAST_PAGE_SIZE = 4096, CPU_LARGEST_PAGE_SIZE = 4096 };
 
+/* Whether code can be copied with counters and call hooks. */
+enum { CPU_HAS_COPIES = true };
+
 enum { CPU_JUMP_REACH = INT32_MAX };
 
 static inline __attribute__((always_inline)) uintptr_t cpu_stack_pointer(void)

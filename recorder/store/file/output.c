@@ -137,6 +137,8 @@ static int fill(int descriptor, uint64_t offset, const void *data, uint64_t size
 
 int output_write(uint64_t offset, const void *data, size_t size)
 {
+    /* What said that this space is free, such as a ring's tail, is seen before what overwrites it. */
+    atomic_thread_fence(memory_order_release);
     uint8_t *mapped = spare_address(offset);
     if (mapped) {
         if (data)

@@ -91,6 +91,7 @@ bool region_pack(void *data)
     region->packed_size = size;
     /* A reader that still finds this after it has read the counters has read them whole. */
     ((volatile struct chunk_header *)((uint8_t *)data - REGION_DATA_OFFSET))->magic = 0;
+    atomic_thread_fence(memory_order_release);
     output_release(region->offset, round_up(REGION_DATA_OFFSET + region->size, os_page_size()));
     return true;
 }
