@@ -31,6 +31,8 @@ static bool is_toolchain_code(const char *name)
     static const char *const names[] = {"_init",
                                         "_fini",
                                         "_start",
+                                        "call_weak_fn",
+                                        "__wrap_main",
                                         "frame_dummy",
                                         "register_tm_clones",
                                         "deregister_tm_clones",

@@ -87,6 +87,15 @@ static bool is_dereferenced(const struct code_map *map, const struct mapped_func
     return false;
 }
 
+/* Without PIE, _start ends with such a way to main. */
+static bool is_mere_jump(const struct code_map *map, const struct mapped_function *function,
+                         uintptr_t address)
+{
+    const uint32_t *code = (const uint32_t *)address;
+    return (uintptr_t)(code + 2) == map->module->start + function->end &&
+           (code[0] == A64_NOP || a64_is_landing_pad(code[0])) && a64_is_jump(code[1]);
+}
+
 /* Compilers take addresses within a function only for its own jump tables and computed gotos. Anything else
  * may be data, which a probe would damage. */
 static void note_address(struct code_map *map, const struct mapped_function *user, uint32_t offset,
@@ -95,8 +104,11 @@ static void note_address(struct code_map *map, const struct mapped_function *use
     struct mapped_function *holder = function_at(map, address);
     if (!holder || holder->refusal || address == map->module->start + holder->start)
         return;
-    if (holder != user || !user->has_indirect_jump || is_dereferenced(map, user, offset))
+    if (holder != user || is_dereferenced(map, user, offset) ||
+        !(user->has_indirect_jump || is_mere_jump(map, user, address)))
         holder->refusal = REFUSAL_READ_AS_DATA;
+    else if (!user->has_indirect_jump)
+        add_target(map, address);
 }
 
 static void note_page(struct code_map *map, const struct mapped_function *user, uint32_t offset,
