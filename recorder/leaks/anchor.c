@@ -109,7 +109,8 @@ static void start(void)
 
 static void find_tid_offset(void)
 {
-    const uint32_t *record = (const void *)((char *)__builtin_thread_pointer() - THREAD_RECORD_BEFORE), tid = thread_library_id();
+    const uint32_t *record = (const void *)((char *)__builtin_thread_pointer() - THREAD_RECORD_BEFORE),
+                   tid = thread_library_id();
     for (size_t i = 2 * (size_t)THREAD_RECORD_WORDS; i-- > 0;)
         if (record[i] == tid)
             anchor.tid_offset = (int64_t)(i * sizeof *record);

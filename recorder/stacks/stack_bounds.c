@@ -52,7 +52,8 @@ static void find_top(struct own_stack *own)
     uintptr_t top_page = page_of(thread == first_thread ? (uintptr_t)__libc_stack_end : thread);
     own->low = top_page;
     own->floor = top_page > OWN_STACK_MAX ? top_page - OWN_STACK_MAX : 0;
-    uintptr_t bottom = thread == first_thread ? 0 : stated_bottom((const uintptr_t *)(thread - THREAD_RECORD_BEFORE));
+    uintptr_t bottom =
+        thread == first_thread ? 0 : stated_bottom((const uintptr_t *)(thread - THREAD_RECORD_BEFORE));
     own->floor = bottom > own->floor ? bottom : own->floor;
     atomic_signal_fence(memory_order_seq_cst);
     own->high = top_page + CPU_LEAST_PAGE_SIZE;

@@ -38,7 +38,8 @@ static bool step_signal(struct stack_step *step, struct stack_window *window, st
            read_caller(step, window, sources, cursor);
 }
 
-/* Where a frame record need not end its frame, the caller's stack pointer is worked out from its own record. */
+/* Where a frame record need not end its frame, the caller's stack pointer is worked out from its own record.
+ */
 static void correct_stack_pointer(struct unwind_cursor *cursor)
 {
     struct unwind_rule rule = frame_cache_get(cursor->address).rule;

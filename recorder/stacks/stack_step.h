@@ -42,8 +42,8 @@ static inline bool stack_step_plainly(struct stack_step *step, struct stack_wind
         !stack_window_read(window, slot, &address))
         return false;
     step->sources = (struct step_sources){slot, 0, rule.frame_pointer ? saved : 0};
-    *cursor =
-        (struct unwind_cursor){cpu_return_address(address), top, rule.frame_pointer ? frame_pointer : cursor->frame_pointer};
+    *cursor = (struct unwind_cursor){cpu_return_address(address), top,
+                                     rule.frame_pointer ? frame_pointer : cursor->frame_pointer};
     return true;
 }
 

@@ -150,7 +150,8 @@ static inline void keep_frame(struct walker *walker, struct known_frame *frame,
     struct stack_check *check = walker->checks + caller->check_count;
     check = add_check(check, step->sources.frame_pointer, caller->cursor.frame_pointer,
                       caller->needs_frame_pointer);
-    check = add_check(check, step->sources.address, as_stored(step->sources.address, caller->cursor.address), true);
+    check = add_check(check, step->sources.address, as_stored(step->sources.address, caller->cursor.address),
+                      true);
     if (unlikely(step->sources.stack_pointer))
         check = add_check(check, step->sources.stack_pointer, caller->cursor.stack_pointer, true);
     frame->cursor = step->from;
@@ -232,7 +233,8 @@ static struct walk_result conclude(struct walker *walker, struct caller caller)
     if (frame->is_traceable && !walker->left_own_stack) {
         struct stack_check *end = add_check(walker->checks + frame->check_count, (uintptr_t)caller.hook_frame,
                                             frame->cursor.frame_pointer, frame->needs_frame_pointer);
-        end = add_check(end, hook_frame_stack_pointer_slot(caller.hook_frame), frame->cursor.stack_pointer, true);
+        end = add_check(end, hook_frame_stack_pointer_slot(caller.hook_frame), frame->cursor.stack_pointer,
+                        true);
         result.checks = walker->checks;
         result.check_count = (size_t)(end - walker->checks);
     }

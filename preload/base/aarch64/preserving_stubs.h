@@ -13,7 +13,7 @@
 #include "recorder/os/os.h"
 
 struct preserved_registers {
-    uintptr_t words[7]; /* 1, then the arguments */
+    uintptr_t words[7];   /* 1, then the arguments */
     uintptr_t others[10]; /* x6 to x15 */
     uintptr_t x18, result;
     uintptr_t stub_number;

@@ -27,7 +27,8 @@ void path_tree_clear(struct path_tree *tree)
     if (tree->count)
         memset(tree->buckets, 0, sizeof tree->buckets);
     tree->count = 0;
-    tree->root = (struct path_frame){.caller_offset = FIRST_OFFSET, .return_offset = sizeof(uintptr_t), .role = PATH_RUNTIME};
+    tree->root = (struct path_frame){
+        .caller_offset = FIRST_OFFSET, .return_offset = sizeof(uintptr_t), .role = PATH_RUNTIME};
 }
 
 static struct path_frame **bucket_of(struct path_tree *tree, const struct path_frame *callee,

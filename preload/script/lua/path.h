@@ -25,13 +25,13 @@ struct path_frame {
     uint32_t caller_offset; /* the same for its caller; 0 if that takes the unwinder */
     uint32_t return_offset; /* of the word that holds its caller's address */
     uint8_t role;
-    bool has_host;  /* here or further in */
-    bool is_last;   /* its likely_caller is the bottom */
+    bool has_host; /* here or further in */
+    bool is_last;  /* its likely_caller is the bottom */
     const struct counter_recipe *recipe;
     const struct path_frame *interpreter;   /* the innermost of the path */
     const struct lua_runtime *open_runtime; /* a late one whose scripts the path runs */
     uint32_t open_offset;                   /* of the innermost frame that shows it */
-    uint32_t stack; /* of a path to the bottom, once known */
+    uint32_t stack;                         /* of a path to the bottom, once known */
     const struct path_frame *callee;
     uint32_t c_frame_offset; /* PATH_INTERPRETER */
     bool has_many_interpreters;

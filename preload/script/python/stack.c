@@ -108,8 +108,7 @@ static ALWAYS_INLINE uint32_t stack_of_allocation(struct buffer *buffer, struct 
     /* In a subinterpreter, this is not the thread's first state. */
     const char *thread =
         atomic_load_explicit(&is_reading, memory_order_acquire) ? python.api.running_thread() : NULL;
-    if (unlikely(!thread ||
-                 python_word_at(thread, python.layout.thread.id) != thread_record_own_handle() ||
+    if (unlikely(!thread || python_word_at(thread, python.layout.thread.id) != thread_record_own_handle() ||
                  !chain_can_be_read(thread, true)))
         return stack_in_own_thread(buffer, caller, stacks_capture(buffer, caller));
     /* The chain comes first, so that the processor follows it while it hashes the native stack. */

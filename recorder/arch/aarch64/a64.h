@@ -55,7 +55,8 @@ static inline bool a64_is_bit_branch(uint32_t instruction)
 /* Those, and b.cond, cbz and cbnz. */
 static inline bool a64_is_branch(uint32_t instruction)
 {
-    return a64_is_bit_branch(instruction) || (instruction & 0xff000000) == 0x54000000 || (instruction & 0x7e000000) == 0x34000000;
+    return a64_is_bit_branch(instruction) || (instruction & 0xff000000) == 0x54000000 ||
+           (instruction & 0x7e000000) == 0x34000000;
 }
 
 /* br, blr, ret, and their forms that check a signature. */
@@ -98,9 +99,9 @@ static inline bool a64_is_add(uint32_t instruction)
 /* Under BTI, an indirect jump or call may arrive only at one of these. */
 static inline bool a64_is_landing_pad(uint32_t instruction)
 {
-    return (instruction & 0xffffff3f) == 0xd503241f || instruction == A64_PACIASP || instruction == A64_PACIBSP;
+    return (instruction & 0xffffff3f) == 0xd503241f || instruction == A64_PACIASP ||
+           instruction == A64_PACIBSP;
 }
-
 
 /* The unsigned number of an add, a load or a store. */
 static inline uint64_t a64_immediate(uint32_t instruction)
@@ -113,7 +114,8 @@ static inline uint64_t a64_target(uint32_t instruction, uint64_t address)
 {
     if (a64_is_jump(instruction) || a64_is_call(instruction))
         return address + (uint64_t)a64_signed(instruction, 0, 26) * A64_SIZE;
-    uint64_t distance = (uint64_t)a64_signed(instruction, 5, a64_is_bit_branch(instruction) ? 14 : 19) * A64_SIZE;
+    uint64_t distance =
+        (uint64_t)a64_signed(instruction, 5, a64_is_bit_branch(instruction) ? 14 : 19) * A64_SIZE;
     if (a64_is_adrp(instruction))
         return a64_page(address) + ((distance | (instruction >> 29 & 3)) << 12);
     return address + (a64_is_adr(instruction) ? distance | (instruction >> 29 & 3) : distance);

@@ -21,8 +21,8 @@ static inline uint64_t time_stamp_read(void)
     return time_stamp_count() << __builtin_clz((uint32_t)frequency << 1 | 1);
 }
 
-/* Makes a reading that follows later than any that came before an earlier load's value was stored. A block can
- * pass between threads within one step of a slow timer, so this waits for the next. */
+/* Makes a reading that follows later than any that came before an earlier load's value was stored. A block
+ * can pass between threads within one step of a slow timer, so this waits for the next. */
 static inline void time_stamp_fence(void)
 {
     __asm__ volatile("dsb ld\n\tisb" ::: "memory");

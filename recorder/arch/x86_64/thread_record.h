@@ -1,4 +1,5 @@
-/* glibc's record of a thread, struct pthread. It starts at the thread pointer, and ends the thread's stack. */
+/* glibc's record of a thread, struct pthread. It starts at the thread pointer, and ends the thread's stack.
+ */
 #ifndef RECORDER_ARCH_X86_64_THREAD_RECORD_H
 #define RECORDER_ARCH_X86_64_THREAD_RECORD_H
 

@@ -44,7 +44,8 @@ static void write_thread(struct scanner *scanner, const struct scan_thread *thre
                     (struct scan_range){record, record + (uint64_t)THREAD_RECORD_WORDS * WORD}, thread->tid,
                     "");
     uint32_t resizing;
-    if (scan_peek(scanner, thread->thread_pointer + (uint64_t)scanner->anchor.resizing_offset, &resizing, sizeof resizing) &&
+    if (scan_peek(scanner, thread->thread_pointer + (uint64_t)scanner->anchor.resizing_offset, &resizing,
+                  sizeof resizing) &&
         resizing)
         scanner->flags |= SCAN_MET_REALLOC;
     for (size_t i = 0; i < thread->register_count; i++) {

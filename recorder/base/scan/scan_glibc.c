@@ -27,8 +27,9 @@ static struct scan_range find_stack(const struct scanner *scanner, uint64_t addr
 {
     for (const uint64_t *word = record; word + 2 < record + THREAD_RECORD_WORDS; word++) {
         uint64_t start = word[0], size = word[1], guard = word[2];
-        if (start && start < address && size < address && start + size - address < THREAD_RECORD_TO_STACK_END &&
-            guard && guard < size && (start | guard) % scanner->page_size == 0)
+        if (start && start < address && size < address &&
+            start + size - address < THREAD_RECORD_TO_STACK_END && guard && guard < size &&
+            (start | guard) % scanner->page_size == 0)
             return (struct scan_range){start, start + size};
     }
     return (struct scan_range){0};
@@ -37,9 +38,8 @@ static struct scan_range find_stack(const struct scanner *scanner, uint64_t addr
 struct scan_range scan_stack_of(struct scanner *scanner, uint64_t thread_pointer)
 {
     uint64_t record[THREAD_RECORD_WORDS], address = thread_pointer - THREAD_RECORD_BEFORE;
-    return scan_peek(scanner, address, record, sizeof record)
-               ? find_stack(scanner, address, record)
-               : (struct scan_range){0};
+    return scan_peek(scanner, address, record, sizeof record) ? find_stack(scanner, address, record)
+                                                              : (struct scan_range){0};
 }
 
 /* Until a thread is joined, its record holds its result. A joined one has the id -1, and a detached one names

@@ -1,6 +1,6 @@
-/* Where a frame keeps what leads to its caller. A call leaves the return address in a register, and the function
- * stores it where it likes, usually just above the caller's frame pointer. gcc puts that pair, the frame
- * record, near the bottom of the frame, and clang near the top. */
+/* Where a frame keeps what leads to its caller. A call leaves the return address in a register, and the
+ * function stores it where it likes, usually just above the caller's frame pointer. gcc puts that pair, the
+ * frame record, near the bottom of the frame, and clang near the top. */
 #ifndef RECORDER_STACKS_AARCH64_FRAME_LAYOUT_H
 #define RECORDER_STACKS_AARCH64_FRAME_LAYOUT_H
 
@@ -9,10 +9,10 @@
 
 #include "recorder/os/os.h"
 
-/* A copy of a hook's frame record, without the signature, and then the caller's stack pointer. It lasts to the
- * end of the block. */
-#define HOOK_FRAME()                                                                              \
-    ((const uintptr_t[]){*(const uintptr_t *)__builtin_frame_address(0),                          \
+/* A copy of a hook's frame record, without the signature, and then the caller's stack pointer. It lasts to
+ * the end of the block. */
+#define HOOK_FRAME()                                                     \
+    ((const uintptr_t[]){*(const uintptr_t *)__builtin_frame_address(0), \
                          (uintptr_t)__builtin_return_address(0), CPU_CALLERS_STACK_POINTER()})
 
 static inline uintptr_t hook_frame_stack_pointer(const uintptr_t *hook_frame)

@@ -3,7 +3,8 @@
 #include "preload/hooks/table/hook.h"
 #include "recorder/calls/call_events.h"
 
-static ALWAYS_INLINE void record(enum call_action action, void *function, void *call_site, struct caller caller)
+static ALWAYS_INLINE void record(enum call_action action, void *function, void *call_site,
+                                 struct caller caller)
 {
     struct unwind_cursor cursor = caller_cursor(caller);
     const struct call_point point = {.stack_pointer = cursor.stack_pointer,

@@ -13,7 +13,8 @@ static __attribute__((noinline)) uintptr_t jump_buffer_stack_pointer(const struc
     enum { STACK_POINTER_SLOT = 13 };
     sigjmp_buf own;
     (void)sigsetjmp(own, 0);
-    return jump_buffer->__jmpbuf[STACK_POINTER_SLOT] ^ own->__jmpbuf[STACK_POINTER_SLOT] ^ cpu_stack_pointer();
+    return jump_buffer->__jmpbuf[STACK_POINTER_SLOT] ^ own->__jmpbuf[STACK_POINTER_SLOT] ^
+           cpu_stack_pointer();
 }
 
 #endif

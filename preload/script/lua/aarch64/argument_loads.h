@@ -7,7 +7,8 @@
 #include "a64.h"
 
 /* The first such instruction between `code` and `end`, or NULL: adrp xN, page; ...; add x1, xN, #offset. */
-static inline const char *argument_load_find(const char *code, const char *end, uintptr_t bias, uintptr_t address)
+static inline const char *argument_load_find(const char *code, const char *end, uintptr_t bias,
+                                             uintptr_t address)
 {
     enum { MOST_BETWEEN = 16, SECOND_ARGUMENT = 1 };
     const uint32_t *last = (const uint32_t *)end - 1;

@@ -1,5 +1,5 @@
-/* What SpiderMonkey's machine code tells of it. That of this processor is not read, so the engine is reported as
- * a build that is not known, and its stacks are native. */
+/* What SpiderMonkey's machine code tells of it. That of this processor is not read, so the engine is reported
+ * as a build that is not known, and its stacks are native. */
 #ifndef PRELOAD_SCRIPT_SPIDERMONKEY_AARCH64_JS_MACHINE_CODE_H
 #define PRELOAD_SCRIPT_SPIDERMONKEY_AARCH64_JS_MACHINE_CODE_H
 
