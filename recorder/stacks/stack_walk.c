@@ -156,7 +156,7 @@ static inline void keep_frame(struct walker *walker, struct known_frame *frame,
         check = add_check(check, step->sources.stack_pointer, caller->cursor.stack_pointer, true);
     frame->cursor = step->from;
     frame->is_interpreter = step->facts.rule.is_interpreter;
-    frame->id = frame->is_interpreter & caller->is_interpreter ? 0 : step->facts.id;
+    frame->id = (frame->is_interpreter & caller->is_interpreter) ? 0 : step->facts.id;
     frame->check_count = (uint32_t)(check - walker->checks);
     frame->needs_frame_pointer = (step->flags & STEP_USES_FRAME_POINTER) |
                                  (caller->needs_frame_pointer & !step->sources.frame_pointer);
