@@ -40,11 +40,10 @@ static bool claim(const struct buffer *buffer, uintptr_t address)
     return false;
 }
 
-static void stamp(struct buffer *buffer, uint64_t ticks)
+static bool stamp(struct buffer *buffer, uint64_t ticks)
 {
     buffer_stamp(buffer, ticks);
-    if (unlikely(resident_is_due(ticks)))
-        resident_record(buffer, ticks);
+    return unlikely(resident_is_due(ticks)) && resident_record(buffer, ticks);
 }
 
 void heap_order_stamp(struct buffer *buffer)
@@ -62,26 +61,24 @@ static void renew_credit(struct heap_state *state, uint64_t tick)
     state->tick_seen = tick;
 }
 
-static void order_by_counter(struct buffer *buffer, bool must_stamp)
+static bool order_by_counter(struct buffer *buffer, bool must_stamp)
 {
     struct heap_state *state = heap_state(buffer);
     uint64_t ticks = must_stamp ? clock_ticks_after() : clock_ticks();
     renew_credit(state, ticks >> OWN_TICK_SHIFT);
-    if (must_stamp || state->stamp_credit > 0)
-        stamp(buffer, ticks);
+    bool took_map = (must_stamp || state->stamp_credit > 0) && stamp(buffer, ticks);
     state->stamp_credit -= state->stamp_credit > 0;
     state->until_stamp = 0;
     if (++unwatched_events == EVENTS_BEFORE_WATCHING)
         tick_watch_start();
+    return took_map;
 }
 
-void heap_order_slowly(struct buffer *buffer, uintptr_t address, bool is_large)
+bool heap_order_slowly(struct buffer *buffer, uintptr_t address, bool is_large)
 {
     bool must_stamp = !claim(buffer, address) || is_large || buffer->time_is_due;
-    if (!tick_watch_works()) {
-        order_by_counter(buffer, must_stamp);
-        return;
-    }
+    if (!tick_watch_works())
+        return order_by_counter(buffer, must_stamp);
     struct heap_state *state = heap_state(buffer);
     uint64_t ticks = clock_ticks_after(), tick = tick_watch_read();
     if (tick == state->tick_seen && ticks > buffer->ticks && (ticks - buffer->ticks) >> STANDSTILL_SHIFT)
@@ -89,7 +86,7 @@ void heap_order_slowly(struct buffer *buffer, uintptr_t address, bool is_large)
     renew_credit(state, tick);
     state->stamp_credit -= state->stamp_credit > 0;
     state->until_stamp = state->stamp_credit > 0 ? 0 : EVENTS_BETWEEN_STAMPS;
-    stamp(buffer, ticks);
+    return stamp(buffer, ticks);
 }
 
 /* Writes only to the pages in use, as each write costs a forked child a fault. */

@@ -12,6 +12,7 @@
 #include <stdatomic.h>
 
 #include "recorder/heap/heap_state.h"
+#include "recorder/os/clock.h"
 #include "recorder/os/os.h"
 #include "recorder/os/tick_watch.h"
 #include "recorder/store/buffer.h"
@@ -32,7 +33,8 @@ static inline _Atomic uint32_t *heap_order_owner(uintptr_t address)
     return &heap_order_owners[(address >> ORDER_STRETCH_SHIFT) % ORDER_STRETCH_COUNT];
 }
 
-void heap_order_slowly(struct buffer *buffer, uintptr_t address, bool is_large);
+/* True if a memory map was recorded after the stamp. */
+bool heap_order_slowly(struct buffer *buffer, uintptr_t address, bool is_large);
 
 /* A large block moves the peak, and is always stamped. */
 static inline bool heap_order_is_large(size_t size)
@@ -62,13 +64,13 @@ static inline void heap_order_pass(struct buffer *buffer)
     heap_state(buffer)->until_stamp--;
 }
 
-/* Stamps if need be. */
-static inline void heap_order_event(struct buffer *buffer, uintptr_t address, bool is_large)
+/* Stamps if need be, and returns as heap_order_slowly does. */
+static inline bool heap_order_event(struct buffer *buffer, uintptr_t address, bool is_large)
 {
     if (unlikely(is_large || heap_order_is_due(buffer, address)))
-        heap_order_slowly(buffer, address, is_large);
-    else
-        heap_order_pass(buffer);
+        return heap_order_slowly(buffer, address, is_large);
+    heap_order_pass(buffer);
+    return false;
 }
 
 static inline void heap_order_allocation(struct buffer *buffer, uintptr_t address, size_t size)
@@ -76,9 +78,11 @@ static inline void heap_order_allocation(struct buffer *buffer, uintptr_t addres
     heap_order_event(buffer, address, heap_order_is_large(size));
 }
 
+/* A memory map that is taken now still has the block's pages, so the free must come after it. */
 static inline void heap_order_free(struct buffer *buffer, uintptr_t address)
 {
-    heap_order_event(buffer, address, heap_order_may_be_large(address));
+    if (heap_order_event(buffer, address, heap_order_may_be_large(address)))
+        buffer_stamp(buffer, clock_ticks_after());
 }
 
 /* Stamps in any case. */

@@ -33,11 +33,12 @@ static struct {
 
 /* Whenever the process's age or its size has doubled. Sampling and the ring are for servers that must not
  * pause, and leave less to learn from a map. */
-static void record_map_if_due(uint64_t ticks, uint64_t bytes, bool is_last)
+static bool record_map_if_due(uint64_t ticks, uint64_t bytes, bool is_last)
 {
     if (bytes < MAP_MIN_RESIDENT_BYTES || recording_of(RECORDED_HEAP) == RECORDING_OFF ||
         atomic_exchange(&map.is_busy, true))
-        return;
+        return false;
+    bool is_due = is_last;
     if (is_last) {
         memory_map_record(SIZE_MAX);
     } else if (!image_settings.sample_interval && !image_settings.max_size && !map.has_failed &&
@@ -48,9 +49,11 @@ static void record_map_if_due(uint64_t ticks, uint64_t bytes, bool is_last)
                                  : age > MAP_PAUSE_MAX ? MAP_PAUSE_MAX
                                                        : age);
         map.resident_bytes = bytes;
+        is_due = true;
         map.has_failed = !memory_map_record(MAP_MAX_AREAS);
     }
     map.is_busy = false;
+    return is_due;
 }
 
 static uint64_t write_resident(struct buffer *buffer)
@@ -67,12 +70,12 @@ static uint64_t write_resident(struct buffer *buffer)
     return bytes;
 }
 
-void resident_record(struct buffer *buffer, uint64_t ticks)
+bool resident_record(struct buffer *buffer, uint64_t ticks)
 {
     uint64_t due = resident_due_ticks, pause = (ticks - start_ticks) / AGE_PER_PAUSE;
     pause = pause < PAUSE_MIN ? PAUSE_MIN : pause > PAUSE_MAX ? PAUSE_MAX : pause;
-    if (ticks >= due && atomic_compare_exchange_strong(&resident_due_ticks, &due, ticks + pause))
-        record_map_if_due(ticks, write_resident(buffer), false);
+    return ticks >= due && atomic_compare_exchange_strong(&resident_due_ticks, &due, ticks + pause) &&
+           record_map_if_due(ticks, write_resident(buffer), false);
 }
 
 /* A process that ends within the first pause is not worth the system calls. One that is attached to has

@@ -13,8 +13,9 @@ static inline bool resident_is_due(uint64_t ticks)
     return ticks >= atomic_load_explicit(&resident_due_ticks, memory_order_relaxed);
 }
 
-/* Takes at most 13 of the buffer's free bytes, and never seals it. */
-void resident_record(struct buffer *buffer, uint64_t ticks);
+/* Takes at most 13 of the buffer's free bytes, and never seals it. True if it also tried to record a
+ * memory map, which is in another buffer and later than `ticks`. */
+bool resident_record(struct buffer *buffer, uint64_t ticks);
 
 void resident_start(void);
 void resident_record_last(enum image_ending ending);

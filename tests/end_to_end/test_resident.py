@@ -210,6 +210,12 @@ def test_killed_process_has_a_breakdown(work, shapes):
     assert parts["static"] == pytest.approx(40, abs=1)
 
 
+@pytest.mark.parametrize("step", ["release", "shrink"])
+def test_block_is_live_in_the_map_that_its_own_free_takes(work, shapes, step):
+    parts = breakdown(work.record([shapes, "swell", step]))
+    assert parts["live"] == pytest.approx(40, abs=0.1) and parts["mappings"] < 4
+
+
 def test_ended_childs_peak_is_no_fragmentation(work, shapes):
     with waiting(work, [shapes, "child", "kinds", "wait", "rest"]) as (recording, _):
         assert "static data" in findings(recording)["resident"]["text"]

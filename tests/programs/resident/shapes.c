@@ -65,6 +65,23 @@ static void top(void)
     kept = malloc(100000); /* on top */
 }
 
+/* The first event after the pause finds the size doubled, and takes a memory map. */
+static void swell(void)
+{
+    kept = memset(malloc(40 * (size_t)MIB), 1, 40 * (size_t)MIB);
+    usleep(50000);
+}
+
+static void release(void)
+{
+    free(kept);
+}
+
+static void shrink(void)
+{
+    kept = realloc(kept, MIB);
+}
+
 static void untouched(void)
 {
     kept = malloc(200 * (size_t)MIB);
@@ -211,21 +228,12 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } steps[] = {{"fragment", fragment},
-                 {"fill", fill},
-                 {"empty", empty},
-                 {"top", top},
-                 {"kinds", kinds},
-                 {"serve", serve},
-                 {"untouched", untouched},
-                 {"child", child},
-                 {"leave_main", leave_main},
-                 {"hide", hide},
-                 {"scatter", scatter},
-                 {"detach", detach},
-                 {"rest", rest},
-                 {"die", die},
-                 {"wait", wait_for_line}};
+    } steps[] = {
+        {"fragment", fragment}, {"fill", fill},           {"empty", empty},   {"top", top},
+        {"swell", swell},       {"release", release},     {"shrink", shrink}, {"kinds", kinds},
+        {"serve", serve},       {"untouched", untouched}, {"child", child},   {"leave_main", leave_main},
+        {"hide", hide},         {"scatter", scatter},     {"detach", detach}, {"rest", rest},
+        {"die", die},           {"wait", wait_for_line}};
     clock_gettime(CLOCK_MONOTONIC, &start);
     title = argv[0];
     for (int index = 1; index < argc; index++)
