@@ -40,6 +40,14 @@ def test_theme_changes(page, site):
     assert body.value_of_css_property("background-color") != before
 
 
+def test_theme_follows_the_system(page, site):
+    page.open(site.html(site.phases))
+    for scheme, offer in (("dark", "Light theme"), ("light", "Dark theme")):
+        page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia",
+                                    {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        page.named(offer)
+
+
 def test_sampled_and_incomplete_recordings_say_so(page, site):
     recording = site.work.record([site.phases_program, 500], sample="4K")
     assert "Sampled" in page.open(site.new_html(recording)).text(".banner")

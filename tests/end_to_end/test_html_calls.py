@@ -72,8 +72,35 @@ def test_overview_leads_with_the_slow_function_that_report_does(page, site, serv
     outlier = report("report", server)["slow_calls"]
     lead = page.open(site.html(server)).text(".finding")
     assert label(outlier) in lead and f"It took up to {page.duration(outlier['slowest_ns'])}" in lead
+    assert f"lost {page.duration(outlier['lost_ns'])}, not counting preemption" in lead
     assert page.click("See the causes").text(".summary").startswith(outlier["function"])
 
 
 def test_slowest_of_an_unknown_function_is_refused(server):
     assert "did you mean 'look_up'" in libtrace("html", server, "--slowest", "lookup", "-o", "-", status=2).stderr
+
+
+@pytest.fixture(scope="module")
+def only_long(site):
+    program = site.work.build("calls/slow_requests.c", "-O2", name="long-server")
+    return site.work.record([program, 5001], record="calls,libcalls", min_time="20ms", keep_slowest="handle_request")
+
+
+def test_table_tells_long_calls_from_those_that_were_only_counted(page, site, only_long):
+    expected = {row["function"]: row for row in report("calls", only_long, "--top", 0)["rows"]}
+    page.open(site.html(only_long), "calls").one(".table input").send_keys("slow_requests.c")
+    rows = {row["Function"].split()[0]: row for row in page.table("By function")}
+    assert (rows["handle_request"]["Calls"], rows["handle_request"]["Median"]) == ("5,001", "<20.0 ms")
+    for name, row in rows.items():
+        own = expected[name]
+        assert row["Long calls"] == f"{own['calls'] - own['short_calls']:,}"
+        assert row["Total"] == (page.duration(own["total_ns"]) if own["total_ns"] else "-")
+    assert "Calls under 20.0 ms were only counted" in page.text("main")
+
+
+def test_counts_that_lack_the_short_calls_are_not_headed_calls(page, site, only_long):
+    tables = [page.open(site.html(only_long)).table("Busiest threads"),
+              page.tab("Slow calls").table("The chosen call")]
+    page.tab("Calls").named("Callers", within="handle_request").click()
+    for first, *_ in [*tables, page.table(selector=".detail table")]:
+        assert "Long calls" in first and "Calls" not in first

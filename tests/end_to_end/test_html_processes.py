@@ -76,3 +76,18 @@ def test_ring_that_cannot_tell_threads_apart_is_incomplete_only_for_a_thread(pag
     assert page.all(".banner.bad") == []
     picker.select_by_index(next(index for index, option in enumerate(picker.options) if "Thread" in option.text))
     assert page.text(".banner.bad").startswith("Incomplete for thread")
+
+
+def test_held_growth_leads_the_leaks_and_names_its_process(page, site):
+    source = "html/workers.c"
+    recording = site.work.record(site.work.build(source), record="leaks")
+    pid, place = str(report("info", recording)["processes"][2]["pid"]), f"workers.c:{line_of(source, 'remembered')}"
+    assert page.open(site.html(recording)).texts(".seen-in") == [f"Seen in process {pid}"]
+    assert page.tab("Leaks").texts(".finding-place") == [f"serve {place}", "No block is lost"]
+    assert "9.77 MiB in 20,000 blocks" in page.text(".finding.warning") and not page.all(".finding.good")
+    assert page.click(pid).settings() == {"process": pid} and not page.all(".seen-in")
+
+    # Under Live all of the frame's weight is on one line, and under Bytes it is not.
+    for measure, shown in (("live", place), ("bytes", "workers.c")):
+        page.open(site.html(recording), f"heap?measure={measure}")
+        assert page.named("serve").get_attribute("data-place") == shown

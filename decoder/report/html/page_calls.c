@@ -31,6 +31,16 @@ static void write_figures(struct json *json, const struct call_figures *figures)
     json_unsigned(json, "bytes", figures->bytes);
 }
 
+/* Null for a call that was too short to be timed, and nothing if it is not known at all. */
+static void write_duration(struct json *json, const char *key, const struct call_profile *profile,
+                           const struct call_function *function, uint64_t ns)
+{
+    if (call_function_is_below(function, ns))
+        json_null(json, key);
+    else if (call_function_knows(profile, function, ns))
+        json_unsigned(json, key, ns);
+}
+
 static void write_functions(struct page *page, const struct call_profile *profile)
 {
     struct json *json = &page->json;
@@ -41,12 +51,11 @@ static void write_functions(struct page *page, const struct call_profile *profil
         json_begin_object(json, NULL);
         page_write_frame(page, "frame", function->definition);
         write_figures(json, &function->figures);
-        if (call_function_knows(profile, function, function->median_ns))
-            json_unsigned(json, "median", function->median_ns);
-        if (call_function_knows(profile, function, function->p99_ns))
-            json_unsigned(json, "p99", function->p99_ns);
-        if (call_function_knows(profile, function, function->max_ns))
-            json_unsigned(json, "max", function->max_ns);
+        write_duration(json, "median", profile, function, function->median_ns);
+        write_duration(json, "p99", profile, function, function->p99_ns);
+        write_duration(json, "max", profile, function, function->max_ns);
+        if (function->was_untimed)
+            json_bool(json, "untimed", true);
         json_end_object(json);
     }
     json_end_array(json);

@@ -82,6 +82,7 @@ void page_write_runs(struct page *page)
     const struct recording *recording = page_contents_whole(page->contents)->recording;
     json_begin_object(&page->json, "run");
     write_facts(&page->json, recording);
+    json_unsigned(&page->json, "minTime", recording->settings.min_time_ns);
     write_processes(page, recording);
     json_end_object(&page->json);
     if (!page->contents->baseline)

@@ -143,6 +143,7 @@ static void write_slowest(struct page *page, const struct page_slowest *entry)
     for (guint rank = 0; rank < MIN(slowest->calls->len, MIN(MAX_CALLS, page->limits.rows / 10)); rank++)
         g_ptr_array_add(calls, slowest->calls->pdata[rank]);
     write_causes(page, slowest, causes, calls);
+    json_unsigned(json, "lesserCauses", slowest->causes->len - causes->len);
     json_begin_array(json, "calls");
     for (guint rank = 0; rank < calls->len; rank++)
         write_call(page, slowest, calls->pdata[rank]);

@@ -99,7 +99,7 @@ function functionCallers(calls, own) {
         /** @type {Column<Edge>[]} */
         const columns = [
             { ...frameColumn(title, edge => edge[end]), show: edge => label(edge[end]) },
-            numberColumn("Calls", formatCount, edge => edge[2]),
+            numberColumn(TIMED_CALLS, formatCount, edge => edge[2]),
             numberColumn("Time", formatDuration, edge => edge[3]),
         ];
         return new Table(columns, edges, { sorted: 2 }).element;

@@ -165,9 +165,11 @@ interface CallFigures {
 
 interface CallFunction extends CallFigures {
     frame: number;
-    median?: number;
-    p99?: number;
-    max?: number;
+    /** These three are null if under `minTime`, which is not proved for an untimed function. */
+    median?: number | null;
+    p99?: number | null;
+    max?: number | null;
+    untimed?: boolean;
 }
 
 type Edge = [caller: number | null, callee: number, calls: number, total: number];
@@ -231,6 +233,7 @@ interface SlowGroup {
     summary: string;
     functions: number;
     causes: Cause[];
+    lesserCauses: number;
     calls: SlowCall[];
 }
 
@@ -375,8 +378,8 @@ interface Run extends Problems {
 }
 
 interface PageData {
-    /** Its processes come largest first. */
-    run: Run & { processes: Process[] };
+    /** Its processes come largest first. Calls shorter than `minTime` were only counted. */
+    run: Run & { minTime: number; processes: Process[] };
     baseline?: Run;
     /** The whole run is first. */
     scopes: Scope[];

@@ -195,11 +195,14 @@ class FlameGraph {
     bar(cell) {
         const number = cell.data,
             { sums, baselineSums } = this.weights,
-            [[frame]] = this.weights.linesOf(number);
+            [[frame], ...others] = this.weights.linesOf(number);
+        // The file tells one <module> or init from another. A line is named only if it has all the weight.
+        const { file, line } = framePlace(frame),
+            place = placeText({ file, line: others.some(([, weight]) => weight > 0) ? 0 : line });
         const bar = button(
             number ? frameName(frame) : "all",
             () => openSource(framePlace(frame), { [this.settings.zoom]: number || null }),
-            { class: "bar code", "data-key": `bar-${number}` },
+            { class: "bar code", "data-key": `bar-${number}`, "data-place": place },
         );
         bar.style.top = `${cell.depth * FLAME_ROW_HEIGHT}px`;
         bar.style.backgroundColor = baselineSums ? changeColour(sums[number], baselineSums[number]) : frameColour(frame);

@@ -1,6 +1,6 @@
 /* What scans for leaks found: the lines that lose blocks, and the paths that hold the rest. */
 
-const LOST_CARDS = 4;
+const LEAK_CARDS = 4;
 
 /** @type {Record<string, string>} */
 const ROOT_KINDS = {
@@ -73,6 +73,18 @@ function holdingPath({ path, held_blocks: blocks }) {
     );
 }
 
+/** @type {(row: HeldRow, scope: Scope) => HTMLElement} */
+function growingCard({ frame, held_bytes: bytes, held_blocks: blocks }, scope) {
+    const about = scope.heap && scope.heap.sampleInterval ? "About " : "";
+    return findingCard(
+        "Held, and growing",
+        "warning",
+        frameLabel(frame),
+        element("p", {}, `${about}${formatSize(bytes)} in ${counted(blocks, "block")}. This may be a leak.`),
+        seenIn(scope, ({ leaks }) => leaks?.held.some(row => row.frame === frame && row.growing)),
+    );
+}
+
 /** @type {(leaks: Leaks) => View} */
 function lostTable({ lost }) {
     /** @type {Column<LostRow>[]} */
@@ -125,14 +137,21 @@ function heldTable({ held }) {
 /** @type {(leaks: Leaks, scope: Scope) => View} */
 function leaksView(leaks, scope) {
     const { lost, indirect, held, scans } = leaks;
+    // A cache that is never emptied loses no block, so growth must not stand under an all-clear.
+    const growing = held.filter(row => row.growing).slice(0, LEAK_CARDS);
     const none =
         scans.lower_bound || scans.missing
             ? findingCard("Scanned in part", "warning", "No block is known to be lost")
-            : findingCard("Scanned", "good", "No block is lost");
+            : findingCard("Scanned", growing.length ? "" : "good", "No block is lost");
     return viewOf(
         box("tiles", ...leakTiles(leaks, scope.heap)),
-        box("findings", ...(leaks.lost_blocks ? lost.slice(0, LOST_CARDS).map(lostCard) : [none])),
-        lost.length > LOST_CARDS ? lostTable(leaks) : null,
+        box(
+            "findings",
+            ...(leaks.lost_blocks
+                ? lost.slice(0, LEAK_CARDS).map(lostCard)
+                : [...growing.map(row => growingCard(row, scope)), none]),
+        ),
+        lost.length > LEAK_CARDS ? lostTable(leaks) : null,
         indirect.length ? indirectTable(leaks) : null,
         held.length ? heldTable(leaks) : null,
     );

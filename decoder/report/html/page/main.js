@@ -9,7 +9,9 @@ function themeButton() {
         toggle.textContent = dark ? "Light theme" : "Dark theme";
     }
     const toggle = button("", () => apply(root.dataset.theme !== "dark"), { class: "theme" });
-    apply(window.matchMedia("(prefers-color-scheme: dark)").matches);
+    const system = window.matchMedia("(prefers-color-scheme: dark)");
+    system.addEventListener("change", () => apply(system.matches));
+    apply(system.matches);
     return toggle;
 }
 
@@ -53,7 +55,7 @@ const ALL_TABS = [
         make: ({ resident }) => resident && residentView(resident),
         whyWider: "Threads share their process's pages.",
     },
-    { name: "calls", title: "Calls", isShown: WHOLE.calls, make: ({ calls }) => calls && callsView(calls) },
+    { name: "calls", title: "Calls", isShown: WHOLE.calls, make: scope => scope.calls && callsView(scope.calls, scope) },
     { name: "slow", title: "Slow calls", isShown: WHOLE.slow, make: scope => scope.slow && slowView(scope.slow, scope) },
     {
         name: "coverage",

@@ -26,13 +26,16 @@ function sparkline(series) {
     return picture;
 }
 
-/** @type {(finding: Finding) => HTMLElement} */
-function heapFinding({ kind, warning, text, frames: [frame, ...callers], series }) {
+/** @type {(finding: Finding, scope: Scope) => HTMLElement} */
+function heapFinding({ kind, warning, text, frames: [frame, ...callers], series }, scope) {
+    /** @type {(other: Finding) => boolean} */
+    const isSame = other => warning && other.kind === kind && other.frames[0] === frame;
     const made = findingCard(
         FINDING_TITLES[kind] || kind,
         warning ? "warning" : "",
         frame ? frameLabel(frame) : null,
         element("p", {}, text),
+        frame ? seenIn(scope, ({ heap }) => heap?.findings.some(isSame)) : null,
         callerLines(callers),
     );
     if (series.length) made.append(sparkline(series));
@@ -40,12 +43,13 @@ function heapFinding({ kind, warning, text, frames: [frame, ...callers], series 
 }
 
 /** @type {(slow: Slow) => HTMLElement | null} */
-function slowFinding({ outlier }) {
+function slowFinding({ outlier, waits }) {
     if (!outlier) return null;
     const { frame, slowest, median, isMedianBelow, calls, slowCalls, lost, group } = outlier;
     const text =
         `It took up to ${formatDuration(slowest)}, where its median is ${isMedianBelow ? "under " : ""}` +
-        `${formatDuration(median)}. ${formatCount(slowCalls)} of its ${counted(calls, "call")} lost ${formatDuration(lost)}. `;
+        `${formatDuration(median)}. ${formatCount(slowCalls)} of its ${counted(calls, "call")} lost ${formatDuration(lost)}` +
+        (waits ? ", not counting preemption. " : ". ");
     const causes = { tab: "slow", slowest: group ? group + 1 : null, call: null, ...SOURCE_CLOSED };
     return findingCard(
         "Slow calls",
@@ -55,10 +59,13 @@ function slowFinding({ outlier }) {
     );
 }
 
-/** @type {(calls: Calls) => HTMLElement | null} */
-function timeFinding({ functions, self }) {
+/** @type {(calls: Calls, slow: Slow | null) => HTMLElement | null} */
+function timeFinding({ functions, self }, slow) {
     if (!functions.length) return null;
     const most = functions.reduce((a, b) => (b.self > a.self ? b : a));
+    const idle = (slow?.waits?.idle || [])
+        .filter(row => row.what === frameName(most.frame))
+        .reduce((sum, row) => sum + row.total, 0);
     return findingCard(
         "Most time",
         "",
@@ -68,6 +75,7 @@ function timeFinding({ functions, self }) {
             {},
             `${formatDuration(most.self)} of its own, ${formatPercent(most.self, self)} of all, ` +
                 `in ${counted(most.calls, "call")}.`,
+            idle ? ` Of that, ${formatDuration(idle)} looks like idle waiting.` : "",
         ),
     );
 }
@@ -135,9 +143,9 @@ function heapTiles({ totals, sampleInterval, liveMargin, bytesMargin, hasTempora
 function runSummary(scope) {
     const { heap, leaks, calls, slow, coverage, jit, running } = scope;
     const findings = [
-        ...(heap ? heap.findings.map(heapFinding) : []),
+        ...(heap ? heap.findings.map(finding => heapFinding(finding, scope)) : []),
         slow && slowFinding(slow),
-        calls && timeFinding(calls),
+        calls && timeFinding(calls, slow),
         coverage && coverageFinding(coverage),
         jit && jitFinding(jit),
     ].flatMap(found => found || []);
@@ -149,7 +157,7 @@ function runSummary(scope) {
             "tiles",
             ...(heap ? heapTiles(heap, scope) : []),
             leaks && leakTiles(leaks, heap)[0],
-            calls && tile("Calls", formatCount(calls.calls), `${formatCount(calls.aborted)} never returned`),
+            calls && tile(callsTitle(scope), formatCount(calls.calls), `${formatCount(calls.aborted)} never returned`),
             ...(coverage ? coverageTiles(coverage).filter(Boolean).slice(0, 2) : []),
         ),
         processCard(scope),

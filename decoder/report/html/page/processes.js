@@ -100,7 +100,7 @@ function threadCard(scope) {
         numberColumn("Process", String, row => processAt(row.process)?.pid),
         ...(WHOLE.heap ? [heapColumn("Peak", PEAK), heapColumn("Live", LIVE), heapColumn("Allocations", ALLOCATIONS)] : []),
     ];
-    if (WHOLE.calls) columns.push(numberColumn("Calls", formatCount, ({ calls }) => (calls ? calls.calls : 0)));
+    if (WHOLE.calls) columns.push(numberColumn(TIMED_CALLS, formatCount, ({ calls }) => (calls ? calls.calls : 0)));
     if (!threads.length) {
         const isCut = scope === WHOLE && (WHOLE.heap || WHOLE.calls) && DATA.run.threadCount > DATA.run.processCount;
         return isCut && !DATA.narrowing ? hint("This page has no thread by itself: make one with --thread.") : null;

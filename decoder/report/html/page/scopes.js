@@ -63,6 +63,21 @@ function scopeLink(scope, label) {
     });
 }
 
+/**
+ * Under the whole run of several processes, links to those that show the same thing by themselves.
+ * @type {(scope: Scope, showsIt: (process: Scope) => unknown) => HTMLElement | null}
+ */
+function seenIn(scope, showsIt) {
+    const found = scope === WHOLE ? DATA.scopes.filter(each => each !== WHOLE && !each.tid && showsIt(each)) : [];
+    const links = found.flatMap((each, index) => [
+        index ? ", " : "",
+        button(scopeSettings(each).process, () => chooseScope(each), { class: "link" }),
+    ]);
+    return found.length
+        ? element("p", { class: "seen-in" }, `Seen in ${found.length > 1 ? "processes" : "process"} `, ...links)
+        : null;
+}
+
 /** @type {() => Required<View>} */
 function scopePicker() {
     /** @type {(scope: Scope) => HTMLElement} */

@@ -44,7 +44,7 @@ function partsTable({ parts, duration }) {
             show: row => meter(row.duration, duration, row.wait ? "waiting" : ""),
         },
         numberColumn("Time", formatDuration, row => row.duration),
-        numberColumn("Calls", formatCount, row => row.calls),
+        numberColumn(TIMED_CALLS, formatCount, row => row.calls),
     ];
     if (parts[0].allocations) columns.push(numberColumn("Allocations", formatCount, row => row.allocations));
     if (parts[0].median !== undefined) columns.push(numberColumn("In the median call", formatDuration, row => row.median));
@@ -67,13 +67,14 @@ function callDetail(calls, call) {
         ),
         callTimeline(calls, call),
         partsTable(call),
+        shortCallsHint("they have no row here, and their time is their callers' own"),
         ...holders,
     ];
 }
 
 /** @type {(group: SlowGroup, scope: Scope) => View} */
 function slowGroupView(group, scope) {
-    const { calls, causes, summary, functions } = group;
+    const { calls, causes, lesserCauses, summary, functions } = group;
     const heading = element(
         "p",
         { class: "summary" },
@@ -115,7 +116,8 @@ function slowGroupView(group, scope) {
     return viewOf(
         heading,
         causes.length ? box("findings", ...causes.map(cause => causeCard(cause, group))) : null,
-        card("Timeline by thread", lanes, laneLegend()),
+        lesserCauses ? hint(`${counted(lesserCauses, "lesser cause")}; calls --slowest --json has all.`) : null,
+        card("Timeline by thread", lanes, laneLegend(lanes)),
         cardView("The chosen call", { element: detail, update }),
         cardView("The slowest calls", table.following("call")),
     );

@@ -101,14 +101,16 @@ function callTimeline(calls, call) {
     return threadLanes(calls, [call], { start: call.start, end: call.start + Math.max(call.duration, 1) }, call.start);
 }
 
-/** @type {() => HTMLElement} */
-function laneLegend() {
+/** @type {(lanes: HTMLElement) => HTMLElement} */
+function laneLegend(lanes) {
     return box(
         "legend",
         ...[
             ["call", "a call"],
             ["wait", "its longest waits"],
             ["hold", "the thread that held the lock"],
-        ].map(([kind, text]) => span("legend-item", element("i", { class: kind }), text)),
+        ]
+            .filter(([kind]) => lanes.querySelector(`.mark.${kind}`))
+            .map(([kind, text]) => span("legend-item", element("i", { class: kind }), text)),
     );
 }

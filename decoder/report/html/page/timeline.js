@@ -17,7 +17,7 @@ class Timeline {
         this.stacked = this.stackedSeries();
         this.toggle = element("input", { type: "checkbox", name: "resident" });
         this.toggle.addEventListener("change", () => navigate({ resident: this.toggle.checked ? "shown" : "hidden" }));
-        const label = element("label", {}, this.toggle, isOfSeveral ? "resident, shared pages once a process" : "resident");
+        const label = element("label", {}, this.toggle, isOfSeveral ? "resident, summed over processes" : "resident");
         /** @type {Series} */
         this.resident = { label, colour: RESIDENT_COLOUR, values: heap.resident, reading: element("b") };
         this.series = heap.resident.some(Boolean) ? [...this.stacked, this.resident] : this.stacked;
