@@ -3,6 +3,9 @@
 #include <stdbool.h>
 #include <string.h>
 
+/* The names that build.mk gives to the recorder's own copy. */
+#define cplus_demangle_v3_callback demangler_cplus_demangle_v3_callback
+#define rust_demangle_callback demangler_rust_demangle_callback
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
