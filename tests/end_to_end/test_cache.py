@@ -158,6 +158,14 @@ def test_what_others_may_write_is_not_trusted(work):
     assert_lines(recording, "control_flow.c")
 
 
+def test_a_filter_that_hides_the_owner_is_not_taken_for_another_user(work):
+    command = [work.build("rewriter/sandboxed_host.c"), build_large(work, "plugin.c", "-shared", "-fPIC")]
+    recording, _ = record_once(work, command)
+    assert not files(work)
+    assert "not allowed to ask whose it is" in problems(recording)
+    assert "another user" not in problems(recording)
+
+
 def test_the_files_used_longest_ago_make_room_and_others_stay(work):
     cache = work.path / "cache"
     cache.mkdir(0o700)

@@ -34,6 +34,8 @@ static const char *find_obstacle(long directory)
 {
     struct stat status;
     struct statfs disk;
+    if (os_call(SYS_geteuid) < 0 || os_call(SYS_newfstatat, directory, "", &status, AT_EMPTY_PATH) != 0)
+        return "the program is not allowed to ask whose it is";
     if (!is_private(directory, &status))
         return "another user may write to it";
     if (os_call(SYS_fstatfs, directory, &disk) == 0 && disk.f_flags & ST_NOEXEC)
