@@ -94,6 +94,8 @@ static void release_stack(unsigned level)
 {
     struct call_stack *stack = stacks_of_thread->levels[level];
     stacks_of_thread->levels[level] = NULL;
+    if (level == 0)
+        call_stack_of_thread = NULL;
     if (stack)
         memory_free(stack->frames, frames_size(stack));
     memory_free(stack, sizeof *stack);
@@ -160,6 +162,23 @@ static void list_open_calls(struct buffer *buffer, struct call_stack *stack)
     buffer_commit(buffer, next);
 }
 
+static size_t listing_size(const struct buffer *buffer, const struct call_stack *stack)
+{
+    return listed_count(buffer, stack) *
+           (LISTED_RECORD_SIZE + (call_summary_is_kept() ? AGE_RECORD_SIZE : 0));
+}
+
+/* The open calls take time also in blocks that hold only other kinds' events, which may be all that a ring
+ * has kept. */
+void call_events_list_at_once(struct buffer *buffer, size_t room)
+{
+    struct call_stack *stack = call_summary_current_stack(buffer);
+    if (!stack || call_stack_depth(stack) == 0 || listing_size(buffer, stack) + BUFFER_RESERVE > room)
+        return;
+    list_open_calls(buffer, stack);
+    call_state(buffer)->is_listed = true;
+}
+
 /* All that call_writer_write may need. NULL if recording cannot go on. */
 static struct call_stack *provide(struct buffer *buffer, uint32_t entered_id, bool *must_forget)
 {
@@ -178,8 +197,7 @@ static struct call_stack *provide(struct buffer *buffer, uint32_t entered_id, bo
     uint32_t tally_entries = defers ? DEFERRAL_TALLY_ENTRIES : CALL_SUMMARY_ENTRIES;
     if (!call_summary_can_take(buffer, tally_entries))
         call_summary_prepare(buffer, tally_entries);
-    size_t listed_size = LISTED_RECORD_SIZE + (call_summary_is_kept() ? AGE_RECORD_SIZE : 0);
-    if (!buffer_reserve(buffer, listed_count(buffer, stack) * listed_size + 2 * (size_t)BUFFER_RESERVE +
+    if (!buffer_reserve(buffer, listing_size(buffer, stack) + 2 * (size_t)BUFFER_RESERVE +
                                     (defers ? DEFERRAL_LEAST_ROOM : 0)))
         return NULL;
     bool is_new_block = !call_state(buffer)->is_ready;
@@ -188,7 +206,7 @@ static struct call_stack *provide(struct buffer *buffer, uint32_t entered_id, bo
     if (is_new_block && buffer->level == 0)
         call_stack_of_thread = stack;
     bool is_unlisted = stack->unlisted > 0 && stack->unlisted == call_stack_depth(stack);
-    if (is_new_block || is_unlisted)
+    if ((is_new_block && !call_state(buffer)->is_listed) || is_unlisted)
         list_open_calls(buffer, stack);
     call_state(buffer)->is_ready = true;
     bool is_plain = !image_settings.min_time_ns && !clock_kernel_reader &&
@@ -220,6 +238,7 @@ static void forget_stack(struct buffer *buffer)
 {
     buffer_write_held(buffer);
     call_state(buffer)->is_ready = false;
+    call_state(buffer)->is_listed = false;
     call_state(buffer)->plain_stack = NULL;
     call_state(buffer)->plain_tally = NULL;
 }

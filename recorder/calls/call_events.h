@@ -26,5 +26,6 @@ void call_events_record_instrumented(uintptr_t function, uintptr_t call_site, co
 void call_events_start(void);
 void call_events_start_again(void);
 void call_events_end_thread(void);
+void call_events_list_at_once(struct buffer *buffer, size_t room);
 
 #endif

@@ -3,9 +3,12 @@
 
 #include <errno.h>
 
+#include "recorder/base/guarded_word.h"
 #include "recorder/base/varint.h"
 #include "recorder/calls/slowest_calls.h"
+#include "recorder/os/clock.h"
 #include "recorder/os/memory.h"
+#include "recorder/state/image.h"
 #include "recorder/store/file/output.h"
 #include "recorder/store/ring/ring.h"
 #include "recorder/store/ring/summary.h"
@@ -109,6 +112,14 @@ void call_summary_open_first_tier(struct buffer *buffer, struct call_stack *stac
     state->plain_tally = state->tally_view;
 }
 
+struct call_stack *call_summary_current_stack(const struct buffer *buffer)
+{
+    struct call_stack *stack = call_stack_of_thread;
+    bool is_current = stack && buffer == buffer_of_thread && buffer->level == 0 &&
+                      stack->image_id == image_id() && stack->control == guarded_value(*buffer->control);
+    return is_current ? stack : NULL;
+}
+
 void call_summary_release(struct buffer *buffer)
 {
     memory_free(call_state(buffer)->tally_view, sizeof(struct tally_view));
@@ -163,6 +174,21 @@ static bool store_entry(struct totals_entry *entry, uint64_t ticks)
     return add_entry(&stored, entry);
 }
 
+/* The reader times open calls from the next block's start, so the summary must reach that far: the thread may
+ * have waited, or made no call, for long. Returns the time up to which they count. */
+static uint64_t count_until_now(const struct buffer *buffer, struct tally *tally)
+{
+    struct call_stack *stack = call_summary_current_stack(buffer);
+    if (!stack || call_stack_depth(stack) == 0 || !totals_find(&tally->totals, stack->top->id))
+        return buffer->ticks;
+    uint64_t now = clock_ticks();
+    now = now > buffer->ticks ? now : buffer->ticks;
+    if (now > stack->summary_ticks)
+        totals_entry(&tally->totals, stack->top->id)->counts[SUM_SELF_TICKS] += now - stack->summary_ticks;
+    stack->summary_ticks = now;
+    return now;
+}
+
 static bool add_block(struct buffer *buffer)
 {
     struct tally *tally = call_state(buffer)->tally;
@@ -170,10 +196,11 @@ static bool add_block(struct buffer *buffer)
         return true;
     if (buffer == buffer_of_thread && call_state(buffer)->is_ready)
         slowest_calls_outlast_block(buffer, call_stack_of_thread);
+    uint64_t ticks = count_until_now(buffer, tally);
     bool has_memory = true;
     totals_clear(&carried);
     for (uint32_t index = 0; tally->resets == ring_resets() && index < totals_count(&tally->totals); index++)
-        has_memory &= store_entry(&tally->totals.entries[index], buffer->ticks);
+        has_memory &= store_entry(&tally->totals.entries[index], ticks);
     tally_restart(tally, totals_count(&carried));
     for (uint32_t index = 0; index < totals_count(&carried); index++)
         has_memory &= add_entry(&tally->totals, &carried.entries[index]);

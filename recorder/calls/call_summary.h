@@ -54,6 +54,10 @@ static inline bool call_summary_can_take(struct buffer *buffer, uint32_t entries
 
 void call_summary_prepare(struct buffer *buffer, uint32_t entries);
 
+/* NULL unless this is the thread's level 0 buffer, and no fork, attach or change of control has come since
+ * its last call record. */
+struct call_stack *call_summary_current_stack(const struct buffer *buffer);
+
 /* Lets the first tier count in the tally, until that is moved or the block ends. */
 void call_summary_open_first_tier(struct buffer *buffer, struct call_stack *stack);
 void call_summary_release(struct buffer *buffer);

@@ -54,6 +54,7 @@ const struct observer calls_observer = {
     .ending = short_counters_seal,
     .module_unloaded = forget_module,
     .block_began = begin_block,
+    .ring_block_began = call_events_list_at_once,
     .buffer_abandoned = call_deferral_close_first_tier,
     .buffer_released = release_buffer,
     .summary = &call_summary,

@@ -50,6 +50,8 @@ struct observer {
     bool (*buffer_taken)(struct buffer *buffer);
     /* A block begins. It must decode alone, so whatever records were relative to is forgotten. */
     void (*block_began)(struct buffer *buffer);
+    /* The exception, under a ring: it may then write up to `room` bytes, which are the block's first. */
+    void (*ring_block_began)(struct buffer *buffer, size_t room);
     /* Its user was cut off at an unknown point, or is gone. Signals may be open. */
     void (*buffer_abandoned)(struct buffer *buffer);
     /* Its image has been detached and no thread is left in it: frees what hangs from it. */

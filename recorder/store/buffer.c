@@ -117,6 +117,8 @@ bool buffer_seal_and_reserve(struct buffer *buffer, size_t size)
         storage = storage_for(buffer->storage, size, buffer->bytes_sealed);
     if (storage)
         begin_block(buffer, storage);
+    if (storage && buffer->thread_number && ring_is_on() && storage->capacity > size + BUFFER_RESERVE)
+        OBSERVERS_CALL(ring_block_began, buffer, storage->capacity - size - BUFFER_RESERVE);
     os_restore_signals(signals);
     return storage != NULL;
 }

@@ -147,6 +147,19 @@ def test_ring_keeps_counts_exact(record, build):
     report("calls", recording, "--to", "1us", complete=False)
 
 
+@pytest.mark.parametrize("min_time", [None, "10us"])
+@pytest.mark.parametrize("ending, status", [("returns", 0), ("killed", -signal.SIGKILL)])
+def test_ring_keeps_the_time_of_a_call_that_only_allocates(record, ending, status, min_time):
+    recording = record("only_allocates.c", "rewritten", ending, max_size="256K", min_time=min_time, status=status)
+    assert report("info", recording)["processes"][0]["events_from_ns"] > 200_000_000
+    rows = functions(recording)
+    assert rows["churn"]["self_ns"] >= 0.99 * 200_000_000, "it sleeps for that long"
+    assert rows["churn"]["self_ns"] == pytest.approx(rows["churn"]["total_ns"], abs=10_000)
+    assert rows["main"]["total_ns"] == pytest.approx(sum(row["self_ns"] or 0 for row in rows.values()
+                                                         if row["function"] in ("main", "churn")), abs=10_000)
+    assert rows["churn"]["abort_reasons"] == ({"process_death": 1} if status else {})
+
+
 def test_ring_keeps_counts_exact_under_more_open_calls_than_a_block_lists(record):
     recording = record("long_run.c", "instrumented", "varied", 3000, max_size="1M", status=-signal.SIGKILL)
     assert report("info", recording)["processes"][0]["events_from_ns"]
