@@ -115,7 +115,9 @@ static void write_values(const struct call_point *point, const struct values *va
         uint8_t record[PLAIN_SIZE + STRINGS_SIZE];
         buffer->may_pack_lightly = false; /* these records are long and much alike */
         size_t size = put_record(record, values, call->id);
-        if (!call_deferral_hold(buffer, record, size) && buffer_reserve(buffer, size))
+        /* A ring may keep the block of a call's exit without the one before, so the result must share it. */
+        size_t exit_size = values->kind == EXTENDED_CALL_RESULT ? BUFFER_RESERVE : 0;
+        if (!call_deferral_hold(buffer, record, size) && buffer_reserve(buffer, size + exit_size))
             buffer_commit(buffer, mempcpy(buffer->next, record, size));
     }
     buffer_leave(buffer);

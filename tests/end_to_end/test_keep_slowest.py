@@ -1,5 +1,6 @@
 """--keep-slowest: a ring keeps its slowest calls whole, and counts nothing twice."""
 import contextlib
+import re
 
 import pytest
 from running import started, tell
@@ -92,6 +93,14 @@ def test_a_call_that_is_larger_than_the_share_keeps_its_ends(serving):
     (row,) = (row for row in report("calls", recording, "--top", "0")["rows"] if row["function"] == "request")
     assert (call["result"], path_of(call)) == (-1, ["request", "churn", "(not kept)"])
     assert call["duration_ns"] <= row["max_ns"] * 1.001 and call["path"][2]["duration_ns"] > 0
+
+
+def test_no_block_ends_between_a_result_and_its_exit(serving):
+    with serving() as (process, recording):
+        tell(process, "uneven")
+    dump = libtrace("dump", recording).stdout
+    assert len(re.findall(r"values .* type 1\n +\d+ +exit", dump)) > 100
+    assert not re.search(r"values .* type 1\nblock", dump)
 
 
 def test_a_call_is_kept_before_it_has_ended(serving):

@@ -4,6 +4,7 @@
  *   long ID      request(ID) calls churn through several turns of a small ring
  *   stuck ID     another thread enters request(ID), fills a few blocks and waits, until "release"
  *   quick        2,000 quick requests
+ *   uneven       as many, with other calls between them
  *   churn        fills a small ring several times, outside any request
  *   sandbox      forbids pread, on pain of death */
 #include <pthread.h>
@@ -84,6 +85,11 @@ int main(void)
             forbid(SYS_pread64);
         for (int count = 0; strstr(line, "quick") && count < QUICK_REQUESTS; count++)
             request(0, QUICK, 0);
+        /* So that blocks end at every point of a request. */
+        for (int count = 0; strstr(line, "uneven") && count < 2000; count++) {
+            churn(count % 37);
+            request(0, QUICK, 0);
+        }
     }
     return 0;
 }
