@@ -8,7 +8,7 @@
 
 #include "decoder/base/output_file.h"
 
-enum { EXIT_STATUS = 2 };
+enum { EXIT_STATUS = 2, HANDLER_STACK_SIZE = 32 << 10 };
 
 void out_of_memory(void)
 {
@@ -30,8 +30,9 @@ static void on_glib_error(const char *domain, GLogLevelFlags level, const char *
     g_log_default_handler(domain, level, message, data);
 }
 
-/* With no memory even to format its message, GLib aborts instead. Any other abort takes its course. */
-static void on_abort(int signal_number)
+/* With no memory even to format its message, GLib aborts or recurses until its stack ends, and libdw follows
+ * some null pointers. Any other crash takes its course. */
+static void on_crash(int signal_number)
 {
     if (errno == ENOMEM)
         out_of_memory();
@@ -39,11 +40,26 @@ static void on_abort(int signal_number)
     raise(signal_number);
 }
 
+static void watch_signal(int signal_number)
+{
+    struct sigaction current, ours = {.sa_handler = on_crash, .sa_flags = SA_RESETHAND | SA_ONSTACK};
+    if (sigaction(signal_number, NULL, &current) == 0 && current.sa_handler == SIG_DFL)
+        sigaction(signal_number, &ours, NULL);
+}
+
+void out_of_memory_watch_thread(void)
+{
+    static __thread char handler_stack[HANDLER_STACK_SIZE];
+    stack_t current;
+    if (sigaltstack(NULL, &current) == 0 && current.ss_flags & SS_DISABLE)
+        sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
+}
+
 void out_of_memory_watch(void)
 {
     g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION, on_glib_error,
                       NULL);
-    struct sigaction current;
-    if (sigaction(SIGABRT, NULL, &current) == 0 && current.sa_handler == SIG_DFL)
-        sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort, .sa_flags = SA_RESETHAND}, NULL);
+    out_of_memory_watch_thread();
+    watch_signal(SIGABRT);
+    watch_signal(SIGSEGV);
 }

@@ -5,6 +5,8 @@
 
 /* Has GLib's allocators end that way too. Call it before anything is allocated. */
 void out_of_memory_watch(void);
+/* The same for the calling thread, which is not the first. */
+void out_of_memory_watch_thread(void);
 
 /* Allocates nothing, and is safe from any thread. */
 __attribute__((noreturn)) void out_of_memory(void);

@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "decoder/base/out_of_memory.h"
+
 enum {
     MAX_HELPERS = 31,
     HELPER_STACK_SIZE = 8 << 20 /* the demangler recurses, and keeps its tables on the stack */
@@ -19,6 +21,7 @@ struct batch {
 static void *work(void *argument)
 {
     struct batch *batch = argument;
+    out_of_memory_watch_thread();
     for (size_t index; (index = atomic_fetch_add(&batch->next, 1)) < batch->count;)
         batch->job(batch->context, index);
     return NULL;

@@ -6,6 +6,7 @@
 #include "recorder/base/chunk_check.h"
 
 #include "decoder/base/out_of_memory.h"
+
 enum {
     AHEAD_LEAST_BYTES = 32 << 10,
     AHEAD_HELD_BYTES = 128 << 20,
@@ -95,6 +96,7 @@ static void clear_load(void *pointer)
 static void work_and_release(void *load, void *unused)
 {
     (void)unused;
+    out_of_memory_watch_thread();
     work(load);
     g_atomic_rc_box_release_full(load, clear_load);
 }
