@@ -4,11 +4,13 @@
 #include <glib.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "decoder/base/output_file.h"
 
-enum { EXIT_STATUS = 2, HANDLER_STACK_SIZE = 32 << 10 };
+enum { EXIT_STATUS = 2, HANDLER_STACK_SIZE = 32 << 10, STACK_SIZE = 8 << 20 };
 
 void out_of_memory(void)
 {
@@ -30,11 +32,17 @@ static void on_glib_error(const char *domain, GLogLevelFlags level, const char *
     g_log_default_handler(domain, level, message, data);
 }
 
-/* With no memory even to format its message, GLib aborts or recurses until its stack ends, and libdw follows
- * some null pointers. Any other crash takes its course. */
+static bool has_room_for_stack(void)
+{
+    return mmap(NULL, STACK_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
+}
+
+/* With no memory even to format its message, GLib aborts or recurses until its stack ends. libdw follows some
+ * null pointers, and its large frames may find no room on the stack. Any other crash takes its course.
+ */
 static void on_crash(int signal_number)
 {
-    if (errno == ENOMEM)
+    if (errno == ENOMEM || !has_room_for_stack())
         out_of_memory();
     output_file_remove_unfinished();
     raise(signal_number);
