@@ -38,8 +38,7 @@ static bool has_room_for_stack(void)
 }
 
 /* With no memory even to format its message, GLib aborts or recurses until its stack ends. libdw follows some
- * null pointers, and its large frames may find no room on the stack. Any other crash takes its course.
- */
+ * null pointers, and its large frames may find no room on the stack. Other crashes take their course. */
 static void on_crash(int signal_number)
 {
     if (errno == ENOMEM || !has_room_for_stack())
