@@ -151,3 +151,12 @@ def test_other_tools_files_have_their_views(work, page, site):
 def test_three_recordings_are_refused_without_sum(site):
     done = libtrace("html", site.phases, site.phases, site.phases, "-o", "-", status=2)
     assert "--sum" in done.stderr and done.stdout == ""
+
+
+def test_a_long_name_in_a_legend_does_not_widen_a_phones_page(page, site, work):
+    source = work.path / "a_program_with_a_long_name.c"
+    source.write_text("#include <stdlib.h>\nvoid *allocate_the_table_of_specialisations(void) { return malloc(99); }\n"
+                      "int main(void) { return !allocate_the_table_of_specialisations(); }\n")
+    page.open(site.html(work.record(work.build(source, "-g0", "-O0"))), "heap", width=400)
+    assert "allocate_the_table" in page.one(".legend").text
+    assert page.run("return document.documentElement.scrollWidth") <= 400
