@@ -421,6 +421,7 @@ def kill_at_random(command, chance, longest, kills_worker):
         time.sleep(chance.uniform(0, longest))
         # Stopped, it cannot collect its worker, whose id therefore stays that one's.
         os.kill(victim.pid, signal.SIGSTOP)
+        os.waitid(os.P_PID, victim.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         for worker in children_of(victim) if kills_worker else []:
             os.kill(worker, signal.SIGKILL)
         victim.kill()
