@@ -19,7 +19,7 @@ static bool scan_running(struct recording *recording, GHashTable *scans)
         const struct scan_subject *subject = &g_array_index(subjects, struct scan_subject, index);
         const struct process *process = recording_process(recording, subject->process);
         if (!subject->image->is_running || process->ended != ENDED_RUNNING || process->is_background ||
-            !(subject->image->image.identity.recorded & RECORDED_HEAP))
+            process->is_tool || !(subject->image->image.identity.recorded & RECORDED_HEAP))
             continue;
         has_running = true;
         struct memory_scan *scan = live_scan(subject);

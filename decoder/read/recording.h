@@ -40,6 +40,7 @@ struct process {
     bool daemonised;       /* it left at once after a fork, and its child went on */
     bool is_forked;        /* it began with a copy of its parent's memory */
     bool is_background;    /* not asked for: it is there for what its forked children have from it */
+    bool is_tool;          /* it had none of LIBTRACE_PROJECT's code, and other processes had */
     bool misses_events;    /* its recording was paused, reset or stopped, or lost some */
     bool began_late;       /* it was attached to, or forked from one that was */
     const char *open_file; /* the file that it is writing; NULL if it has ended, or this is a snapshot */
@@ -87,6 +88,7 @@ struct recording {
      * give those that it was forked from, whose memory it began with. */
     const struct process *focus;
     bool focus_has_fork_parents;
+    bool skips_tools;   /* likewise: with no focus, they leave out each process that `is_tool` */
     GPtrArray *sources; /* struct source *, one for each path */
     /* While it is set, streams also have what --keep-slowest kept of the time before `events_from`. The
      * summaries count that already, so it is only for showing single calls. */
@@ -136,10 +138,11 @@ static inline const struct module *recording_module_at(const struct recording *r
     return NULL;
 }
 
-/* Whether its figures are wanted: all are, but for a focus. */
+/* Whether its figures are wanted: all are, but for a focus or skipped tools. */
 static inline bool recording_counts_process(const struct recording *recording, uint32_t index)
 {
-    return !recording->focus || recording->focus == recording_process(recording, index);
+    const struct process *process = recording_process(recording, index);
+    return recording->focus ? recording->focus == process : !(recording->skips_tools && process->is_tool);
 }
 
 /* Whether it is read only for what its forked children have from it. */
@@ -161,7 +164,7 @@ static inline bool recording_is_fork_parent(const struct recording *recording, u
 static inline bool recording_reads_process(const struct recording *recording, uint32_t index)
 {
     return recording_counts_process(recording, index) ||
-           (recording->focus_has_fork_parents &&
+           (recording->focus && recording->focus_has_fork_parents &&
             recording_is_fork_parent(recording, index, recording->focus));
 }
 

@@ -7,6 +7,7 @@
 #include "decoder/analysis/heap/heap_resident.h"
 #include "decoder/analysis/heap/leak_classification.h"
 #include "decoder/analysis/heap/suppressions.h"
+#include "decoder/base/text.h"
 #include "decoder/base/units.h"
 
 enum { MIN_WORK_TO_SLICE = 32, CROWDED_SLICE_SHARE = 64 };
@@ -186,6 +187,25 @@ static void require_names(const struct heap_profile *profile, const struct heap_
     }
 }
 
+static void note_tools(struct recording *recording)
+{
+    size_t count = 0;
+    const char *command = NULL;
+    for (uint32_t index = 0; index < recording->processes->len; index++) {
+        const struct process *process = recording_process(recording, index);
+        if (process->is_tool && process->ended != ENDED_EXEC && count++ == 0)
+            command = process->command;
+    }
+    if (count == 0 || recording->focus)
+        return;
+    g_autofree char *program = g_strndup(command, strcspn(command, " "));
+    g_autofree char *others =
+        count > 1 ? g_strdup_printf(" and %s more", units_count((double)count - 1).text) : NULL;
+    problems_add_note(&recording->problems,
+                      "the heap is that of the project's processes, without %s%s. --pid shows any process.",
+                      text_base_name(program), others ? others : "");
+}
+
 struct heap_profile *heap_profile_build(struct recording *recording, struct symbols *symbols,
                                         const struct heap_options *options, struct error *error)
 {
@@ -202,6 +222,7 @@ struct heap_profile *heap_profile_build(struct recording *recording, struct symb
         profile->reach = heap_reach_new();
     if (options->split == HEAP_SPLIT_PROCESS)
         profile->processes = g_array_new(false, true, sizeof(struct heap_process));
+    recording->skips_tools = true;
     heap_resident_begin(profile, options);
     set_span(profile, options);
     slice_by_work(profile, &selection, replay_by_time(profile, &selection));
@@ -210,6 +231,8 @@ struct heap_profile *heap_profile_build(struct recording *recording, struct symb
     add_up(profile, options);
     account_for_ring(profile, options);
     heap_resident_finish(profile);
+    recording->skips_tools = false;
+    note_tools(recording);
     require_names(profile, options);
     if (options->filters && options->filters[0] && profile->sites->len == 0)
         problems_add_note(

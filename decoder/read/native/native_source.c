@@ -10,6 +10,7 @@
 #include "decoder/read/native/image_report.h"
 #include "decoder/read/native/lanes.h"
 #include "decoder/read/native/native_inspect.h"
+#include "decoder/read/native/project_tools.h"
 #include "decoder/read/native/resumption.h"
 #include "decoder/read/native/ring_summary.h"
 #include "decoder/read/process/process_decode.h"
@@ -182,6 +183,8 @@ static bool open_run(struct source *source, const struct recording_options *opti
     for (unsigned index = 0; index < run->images->len; index++)
         read_definitions(run_image_at(run, index));
     process_tree_build(run);
+    if (!options->pid && !options->only_running && !options->bookmark)
+        project_tools_mark(run);
     select_images(run, options);
     finish_processes(run);
     image_report_problems(run);

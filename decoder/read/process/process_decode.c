@@ -67,6 +67,7 @@ static bool decode_command(struct block_decoder *decoder, struct cursor *fields,
             g_string_append_c(command, ' ');
         g_string_append_len(command, (const char *)argument.next, (gssize)cursor_left(&argument));
     }
+    facts->executable = executable;
     facts->command = interned_add_string(&decoder->image->recording->interned, command->str, command->len);
     BLOCK_DESCRIBE(decoder, "command %s: %s", executable, facts->command);
     return true;
@@ -170,11 +171,11 @@ static bool decode_problem(struct block_decoder *decoder, struct cursor *fields,
 
 static bool decode_project(struct block_decoder *decoder, struct cursor *fields, struct process_facts *facts)
 {
-    (void)facts;
     const char *folder;
     uint64_t is_partial;
     if (!cursor_read_varint(fields, &is_partial) || !read_text(decoder, fields, &folder) || *folder != '/')
         return false;
+    facts->project = folder;
     decoder->image->recording->has_part_of_project |= is_partial != 0;
     GPtrArray *projects = decoder->image->recording->projects;
     if (!g_ptr_array_find_with_equal_func(projects, folder, g_str_equal, NULL))

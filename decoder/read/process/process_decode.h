@@ -22,7 +22,7 @@ struct noted_problem {
 
 /* Each container is NULL until it has a member. */
 struct process_facts {
-    const char *command, *processor;
+    const char *executable, *command, *processor, *project;
     GHashTable *launches;     /* its number -> struct launch * */
     GHashTable *thread_names; /* the thread's number -> struct thread_name * */
     GArray *child_endings;    /* struct child_ending */
