@@ -101,6 +101,8 @@ def test_change_is_judged_on_its_own_lines(work, saved, name):
     commit(work, {name: PROGRAM.replace("n & 1", "n % 2")})
     git(work, "checkout", "-q", "topic")
     commit(work, {"unbuilt.c": "int b;\n"})
+    (work.path / "CompilerIdC").mkdir()
+    (work.path / "CompilerIdC/CMakeCCompilerId.c").write_text("int main(void) { return 0; }\n")
     # In a diff, the second new line looks like the heading of another file.
     changed = PROGRAM.replace("    int n = 0;\n", "    int n = -2; n++;\n++ n;\n").replace("n = 1;", "n = 3;")
     recording = work.record(build(work, SAVED[saved](changed), name), record="coverage", project=".")

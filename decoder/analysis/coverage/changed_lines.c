@@ -40,7 +40,8 @@ static void note_sources_without_code(const struct git_changes *changes, GHashTa
     g_hash_table_iter_init(&iterator, changes->files);
     while (g_hash_table_iter_next(&iterator, (void **)&path, (void **)&file)) {
         bool has_new_lines = file->is_untracked || g_hash_table_size(file->lines) > 0;
-        if (!has_new_lines || g_hash_table_contains(with_code, path) || !is_compiled_source(path))
+        if (!has_new_lines || g_hash_table_contains(with_code, path) || !is_compiled_source(path) ||
+            project_path_is_scaffolding(path))
             continue;
         g_autofree char *whole = g_build_filename(changes->top, path, NULL);
         struct file_names names = {{whole}, project ? project_path_below(whole, project) : NULL};
