@@ -84,6 +84,12 @@ static void print_ranking(const struct arguments *arguments, const struct heap_r
     heap_print_rows(rows, limit);
     caveats_print_left_out(heap_rows_listed(rows), limit, "row", "");
     heap_print_growth_hint(rows);
+    if (!rows->folding)
+        return;
+    g_autoptr(GArray) shown = g_array_new(false, false, sizeof(uint32_t));
+    for (size_t index = 0; index < MIN(limit, heap_rows_listed(rows)); index++)
+        heap_row_add_sites(&rows->items[index], shown);
+    heap_print_folded(rows->folding, shown, TEXT_WRAPPERS);
 }
 
 static void print_text(const struct arguments *arguments, const struct heap_rows *rows,
@@ -112,8 +118,8 @@ static void print_text(const struct arguments *arguments, const struct heap_rows
             heap_print_tree(profile, tree, input_row_limit(arguments, SIZE_MAX));
         else
             print_ranking(arguments, rows);
-        if (rows->folding)
-            heap_print_folded(rows->folding, TEXT_WRAPPERS);
+        if (tree)
+            heap_print_folded(rows->folding, NULL, TEXT_WRAPPERS);
     }
     caveats_print(&profile->recording->problems);
 }

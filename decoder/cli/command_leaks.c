@@ -39,14 +39,15 @@ static void print_text(const struct arguments *arguments, struct heap_rows *rows
                        const struct heap_tree *tree)
 {
     leaks_print_summary(rows->profile);
+    g_autoptr(GArray) shown = tree ? NULL : g_array_new(false, false, sizeof(uint32_t));
     if (tree) {
         terminal_newline();
         heap_print_tree(rows->profile, tree, input_row_limit(arguments, SIZE_MAX));
     } else {
-        leaks_print_lost(rows, input_row_limit(arguments, TEXT_ROWS));
-        leaks_print_held(rows, input_row_limit(arguments, TEXT_ROWS));
+        leaks_print_lost(rows, input_row_limit(arguments, TEXT_ROWS), shown);
+        leaks_print_held(rows, input_row_limit(arguments, TEXT_ROWS), shown);
     }
-    heap_print_folded(rows->folding, TEXT_WRAPPERS);
+    heap_print_folded(rows->folding, shown, TEXT_WRAPPERS);
     caveats_print(&rows->profile->recording->problems);
 }
 

@@ -1,4 +1,6 @@
 """`libtrace attach --record scripts`."""
+import sys
+
 import pytest
 from running import tell
 from support import libtrace, report, run, tool
@@ -82,3 +84,22 @@ def test_javascript_is_named_as_too_late_and_its_heap_recorded(work, engine, opt
     assert done.stderr.count("\n") == 1 and "cannot be joined late" in done.stderr
     heap = report("heap", work.path / "run")
     assert heap["totals"]["bytes"] >= 3e6 and any("cannot be joined late" in line for line in heap["problems"])
+
+
+LEAKS = """import sys
+start, kept = b"x" * 60_000_000, []
+print(0, flush=True)
+for line in sys.stdin:
+    for _ in range(20000):
+        kept.append([bytes(2000) for _ in range(4)][0])
+    print(1, flush=True)
+"""
+
+
+def test_report_without_scripts_gives_the_command_and_no_riddle_of_earlier_memory(work):
+    with serving(sys.executable, "-c", LEAKS) as process:
+        text = libtrace("report", record_orders(work, process, "work")).stdout
+        assert f"\n  libtrace attach --record scripts --duration 30s {process.pid}\n" in text
+        assert "was resident" not in text and "--resident" not in text
+        text = libtrace("report", record_orders(work, process, "work", flags=FLAGS)).stdout
+        assert "Keeps growing" in text and "--record scripts" not in text

@@ -121,6 +121,20 @@ def test_folding_can_be_turned_off_and_extended(leaky):
     assert "Folded into their callers: obtain, fresh." in libtrace("heap", leaky).stdout
 
 
+def test_only_the_wrappers_of_the_rows_shown_are_named(work):
+    (work.path / "two.c").write_text("""#include <stdlib.h>
+        void *large(size_t size) { return malloc(size); }
+        void *small(size_t size) { return malloc(size); }
+        int main(void) {
+            large(9000);
+            small(10);
+        }""")
+    recording = work.record(work.build(work.path / "two.c"))
+    flags = "--wrapper", "large", "--wrapper", "small"
+    assert "Folded into their callers: large. " in libtrace("heap", recording, *flags, "--top", 1).stdout
+    assert re.search("callers: (large, small|small, large). ", libtrace("heap", recording, *flags).stdout)
+
+
 def test_growth_spans_a_rings_summaries(work, server):
     recording = work.record([server, 400000, "leak", "small"], max_size="4M")
     result = report("heap", recording, "--sort", "growth")

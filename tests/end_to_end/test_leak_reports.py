@@ -38,6 +38,23 @@ def test_the_callers_of_a_loss_are_the_programs_own(workers):
     assert [line.split()[-1] for line in lines if line.startswith("      from ")] == ["work", "main"]
 
 
+def test_what_the_runtime_keeps_is_one_line_and_hides_no_loss(work):
+    (work.path / "prints.c").write_text("""#include <stdio.h>
+        #include <stdlib.h>
+        void *volatile kept;
+        int main(int count, char **words) {
+            kept = count > 1 ? malloc(24) : NULL;
+            puts(*words);
+        }""")
+    program = work.build(work.path / "prints.c")
+    clean, keeping = work.record(program, record="leaks"), work.record([program, 1], record="leaks")
+    text = libtrace("leaks", clean).stdout
+    assert "All that is held is kept by the runtime" in text and "->" not in text
+    assert "-> 1 block from" in libtrace("leaks", clean, "--top", 0).stdout
+    assert [line.split()[2] for line in libtrace("leaks", keeping).stdout.splitlines() if "->" in line] == ["kept"]
+    assert "all but 24 B of it kept by the runtime" in libtrace("report", keeping).stdout
+
+
 def test_a_running_tree_says_that_ended_processes_count_too(work):
     recording = work.new_recording()
     script = f"{work.build(SOURCE)}; echo ready; read line"

@@ -92,7 +92,8 @@ static void add_row_finding(const struct finder *finder, enum finding_kind kind,
 {
     struct finding *finding = add_finding(finder, kind, text);
     finding->frames[finding->frame_count++] = row->frame;
-    add_callers(finder, finding, finder->rows->folding->charged[heap_row_main_site(finder->rows, row, sort)]);
+    finding->site = heap_row_main_site(finder->rows, row, sort);
+    add_callers(finder, finding, finder->rows->folding->charged[finding->site]);
     if (kind != FINDING_CHURN)
         finding->series_count = heap_row_series(finder->rows, row, finding->series);
 }
@@ -219,6 +220,7 @@ static void add_resident_finding(const struct finder *finder, enum finding_kind 
     finding->is_warning = found.is_warning;
     if (found.site == NO_SITE)
         return;
+    finding->site = found.site;
     struct frame_walk walk = finder->rows->folding->charged[found.site];
     finding->frames[finding->frame_count++] = frame_walk_frame(finder->profile, walk);
     add_callers(finder, finding, walk);

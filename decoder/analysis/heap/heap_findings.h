@@ -26,6 +26,7 @@ struct finding {
     /* The line to look at, then its callers on the stack that weighs most. */
     const struct frame *frames[FINDING_MAX_FRAMES];
     size_t frame_count;
+    uint32_t site;                  /* that stack's; unset with no frames */
     double series[HEAP_MAX_SLICES]; /* its live bytes through the run */
     size_t series_count;            /* 0 where they say nothing */
 };

@@ -26,6 +26,15 @@ struct function {
     double allocations;
 };
 
+/* While folding, a wrapper is known by its tally, as it may be a function or only a location. */
+struct pass {
+    uint32_t site;
+    union {
+        const double *tally;
+        const char *wrapper;
+    };
+};
+
 struct folder {
     const struct heap_profile *profile;
     const struct interned *interned;
@@ -42,6 +51,7 @@ struct folder {
     /* For each site, the tally of the last library function that it passed: the one that the user's code
      * called. */
     double **entries;
+    GArray *passes; /* struct pass */
     bool has_interpreter;
 };
 
@@ -95,6 +105,12 @@ static enum fold_reason reason_to_skip(const struct folder *folder, uint32_t sta
 static double allocations_of(const struct folder *folder, uint32_t site)
 {
     return heap_profile_site(folder->profile, site)->cost.allocations;
+}
+
+static void count_pass(struct folder *folder, uint32_t site, double *tally)
+{
+    *tally += allocations_of(folder, site);
+    g_array_append_val(folder->passes, ((struct pass){site, {tally}}));
 }
 
 /* Passes the locations that need no debug information to be passed. */
@@ -159,7 +175,7 @@ static bool skip_frames(struct folder *folder, uint32_t site)
             continue;
         }
         if (folder->entries[site])
-            *folder->entries[site] += allocations_of(folder, site);
+            count_pass(folder, site, folder->entries[site]);
         folder->entries[site] = NULL;
         if (function->reason == FOLD_NONE) {
             if (!function->is_judged)
@@ -168,7 +184,7 @@ static bool skip_frames(struct folder *folder, uint32_t site)
             return true;
         }
         folder->fallbacks[site] = *walk;
-        function->allocations += allocations_of(folder, site);
+        count_pass(folder, site, &function->allocations);
     }
     return false;
 }
@@ -290,6 +306,7 @@ static void restart(struct folder *folder)
         folder->entries[site] = NULL;
         sites[site] = site;
     }
+    g_array_set_size(folder->passes, 0);
     memset(folder->skipped, 0, folder->interned->locations->len * sizeof *folder->skipped);
     for (guint index = 0; index < folder->function_list->len; index++)
         ((struct function *)g_ptr_array_index(folder->function_list, index))->allocations = 0;
@@ -330,11 +347,13 @@ static void list_wrappers(const struct folder *folder, GArray *wrappers)
 {
     struct symbols *symbols = folder->profile->symbols;
     g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     for (guint index = 0; index < folder->function_list->len; index++) {
         const struct function *function = g_ptr_array_index(folder->function_list, index);
         if (function->allocations == 0)
             continue;
         const char *name = symbols_short_name(symbols, function->evidence.frame->function);
+        g_hash_table_insert(names, (gpointer)&function->allocations, (gpointer)name);
         add_wrapper(wrappers, numbers,
                     (struct heap_wrapper){name, function->reason, function->allocations,
                                           function->evidence.frame->is_named});
@@ -345,11 +364,15 @@ static void list_wrappers(const struct folder *folder, GArray *wrappers)
         const char *name =
             symbols_short_name(symbols, symbols_name(symbols, interned_location(folder->interned, number)));
         enum fold_reason reason = folder->origins[number] == ORIGIN_RUNTIME ? FOLD_STANDARD : FOLD_LIBRARY;
-
+        g_hash_table_insert(names, &folder->skipped[number], (gpointer)name);
         add_wrapper(wrappers, numbers,
                     (struct heap_wrapper){name, reason, folder->skipped[number], !strstr(name, "+0x")});
     }
     g_array_sort(wrappers, compare_wrappers);
+    for (guint index = 0; index < folder->passes->len; index++) {
+        struct pass *pass = &g_array_index(folder->passes, struct pass, index);
+        pass->wrapper = g_hash_table_lookup(names, pass->tally);
+    }
 }
 
 static void leave_unfolded(const struct heap_profile *profile, struct frame_walk *charged)
@@ -366,6 +389,7 @@ struct heap_folding *heap_folding_new(const struct heap_profile *profile,
     struct heap_folding *folding = g_new0(struct heap_folding, 1);
     folding->charged = g_new0(struct frame_walk, profile->sites->len);
     folding->wrappers = g_array_new(false, false, sizeof(struct heap_wrapper));
+    folding->passes = g_array_new(false, false, sizeof(struct pass));
     if (options->disabled) {
         leave_unfolded(profile, folding->charged);
         return folding;
@@ -379,6 +403,7 @@ struct heap_folding *heap_folding_new(const struct heap_profile *profile,
         .skipped = g_new0(double, profile->recording->interned.locations->len),
         .found = folding->charged,
         .fallbacks = g_new(struct frame_walk, profile->sites->len),
+        .passes = folding->passes,
         .entries = g_new(double *, profile->sites->len),
     };
     heap_note_unmatched_wrappers(profile, options->wrappers);
@@ -405,5 +430,26 @@ void heap_folding_free(struct heap_folding *folding)
         return;
     g_free(folding->charged);
     g_array_unref(folding->wrappers);
+    g_array_unref(folding->passes);
     g_free(folding);
+}
+
+GPtrArray *heap_folding_passed(const struct heap_folding *folding, const GArray *sites)
+{
+    g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
+    for (guint index = 0; sites && index < sites->len; index++)
+        g_hash_table_add(wanted, GUINT_TO_POINTER(g_array_index(sites, uint32_t, index)));
+    g_autoptr(GHashTable) passed = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint index = 0; index < folding->passes->len; index++) {
+        const struct pass *pass = &g_array_index(folding->passes, struct pass, index);
+        if (pass->wrapper && g_hash_table_contains(wanted, GUINT_TO_POINTER(pass->site)))
+            g_hash_table_add(passed, (gpointer)pass->wrapper);
+    }
+    GPtrArray *names = g_ptr_array_new();
+    for (guint index = 0; index < folding->wrappers->len; index++) {
+        const char *name = g_array_index(folding->wrappers, struct heap_wrapper, index).function;
+        if (!sites || g_hash_table_contains(passed, name))
+            g_ptr_array_add(names, (gpointer)name);
+    }
+    return names;
 }

@@ -30,11 +30,16 @@ struct heap_wrapper {
 struct heap_folding {
     struct frame_walk *charged; /* for each site, its stack from the user's line outward */
     GArray *wrappers;           /* struct heap_wrapper: the project's own first, then the busiest */
+    GArray *passes;             /* which site passed which wrapper */
     bool has_interpreter;       /* native frames were folded into the lines of scripts */
 };
 
 struct heap_folding *heap_folding_new(const struct heap_profile *profile,
                                       const struct heap_fold_options *options);
 void heap_folding_free(struct heap_folding *folding);
+
+/* The names of the wrappers that these sites (uint32_t) passed, in the order of `wrappers`; with NULL, all.
+ */
+GPtrArray *heap_folding_passed(const struct heap_folding *folding, const GArray *sites);
 
 #endif

@@ -162,14 +162,23 @@ static void append_largest_parts(GString *text, const struct breakdown *breakdow
     g_string_append_c(text, '.');
 }
 
+/* What a process had before an attach is no riddle, and has a note of its own. */
+static double bytes_before_attach(const struct heap_profile *profile, uint32_t process)
+{
+    if (process != NO_PROCESS)
+        return (double)recording_process(profile->recording, process)->earlier_bytes;
+    double sum = 0;
+    for (uint32_t index = 0; index < profile->recording->processes->len; index++)
+        if (running_processes_get(profile->running, index))
+            sum += (double)recording_process(profile->recording, index)->earlier_bytes;
+    return sum;
+}
+
 static struct resident_finding unmeasured_finding(const struct heap_profile *profile)
 {
     struct resident_finding finding = {.site = NO_SITE};
     double bytes = profile->largest_process_bytes, peak = profile->totals.peak_bytes;
-    /* What a process had before an attach is no riddle, and has a note of its own. */
-    double earlier =
-        bytes > 0 ? (double)recording_process(profile->recording, profile->largest_process)->earlier_bytes
-                  : 0;
+    double earlier = bytes > 0 ? bytes_before_attach(profile, profile->largest_process) : 0;
     if (!is_far_above(bytes - earlier - peak, earlier + peak))
         return finding;
     finding.text = say_resident(profile, profile->largest_process, bytes);
@@ -193,12 +202,16 @@ struct resident_finding heap_resident_finding(const struct heap_profile *profile
         extra -= breakdown_free_bytes(breakdown);
     if (breakdown->process != NO_PROCESS && breakdown->unplaced)
         extra -= MIN(MAX(profile->totals.peak_bytes - live, 0), breakdown->parts[PART_UNKNOWN]);
-    if (!is_far_above(extra, live))
+    double earlier = bytes_before_attach(profile, breakdown->process);
+    if (!is_far_above(extra - earlier, live + earlier))
         return breakdown->process != NO_PROCESS &&
                        breakdown->resident_bytes < profile->largest_process_bytes / 2
                    ? unmeasured_finding(profile)
                    : finding;
     finding.text = say_resident(profile, breakdown->process, breakdown->resident_bytes);
+    /* The summary has the highest and the last reading, and this may be neither. */
+    if (breakdown->process != NO_PROCESS)
+        g_string_append_printf(finding.text, " at %s", units_duration((double)breakdown->time).text);
     g_string_append_printf(finding.text, ": %s%s of live blocks", profile->sample_interval ? "about " : "",
                            units_size(live).text);
     append_largest_parts(finding.text, breakdown);

@@ -80,6 +80,12 @@ struct heap_growth heap_rows_growth(const struct heap_rows *rows);
 /* The row's frame without what the grouping leaves open: a function has the line of its definition. */
 struct frame heap_row_position(const struct heap_rows *rows, const struct heap_row *row);
 
+/* `sites` is of uint32_t. */
+static inline void heap_row_add_sites(const struct heap_row *row, GArray *sites)
+{
+    g_array_append_vals(sites, row->sites, row->site_count);
+}
+
 bool heap_row_is_pool(const struct heap_rows *rows, const struct heap_row *row);
 
 /* The row's live bytes at the end of each slice of the finest timeline. Returns how many there are. Of a row

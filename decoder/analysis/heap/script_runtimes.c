@@ -50,3 +50,28 @@ void script_runtimes_note_unrecorded(const struct heap_profile *profile)
                               module->path, language);
     }
 }
+
+/* By function and not by module, as a host such as redis has its Lua in the executable. */
+static bool runs_scripts(const char *function)
+{
+    static const char *const prefixes[] = {"_PyEval_EvalFrame", "lua_pcall", "lua_resume", "lj_BC_",
+                                           "v8::Function::Call"};
+    for (size_t index = 0; index < G_N_ELEMENTS(prefixes); index++)
+        if (g_str_has_prefix(function, prefixes[index]))
+            return true;
+    return false;
+}
+
+bool script_runtimes_hide_line(const struct heap_profile *profile, uint32_t site)
+{
+    if (profile->recording->contents & CONTENT_SCRIPTS)
+        return false;
+    const struct interned *interned = &profile->recording->interned;
+    for (uint32_t stack = heap_profile_site(profile, site)->stack; stack;) {
+        struct stack_node node = interned_stack(interned, stack);
+        if (runs_scripts(symbols_name(profile->symbols, interned_location(interned, node.location))))
+            return true;
+        stack = node.parent;
+    }
+    return false;
+}

@@ -8,4 +8,7 @@
  * recorder notes only those that export their functions. */
 void script_runtimes_note_unrecorded(const struct heap_profile *profile);
 
+/* Whether a script was running in this site's stack, and its frames were not recorded. */
+bool script_runtimes_hide_line(const struct heap_profile *profile, uint32_t site);
+
 #endif

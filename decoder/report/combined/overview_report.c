@@ -1,5 +1,6 @@
 #include "decoder/report/combined/overview_report.h"
 
+#include "decoder/analysis/heap/script_runtimes.h"
 #include "decoder/base/table.h"
 #include "decoder/report/calls/calls_report.h"
 #include "decoder/report/calls/calls_words.h"
@@ -123,15 +124,23 @@ static bool has_leak(const struct profiles *profiles)
     return leads_with_leak(&profiles->heap) || leads_with_leak(&profiles->mappings);
 }
 
+static void print_finding(const struct heap_results *heap, const struct finding *finding, GArray *shown)
+{
+    heap_print_finding(heap->profile, finding);
+    if (finding->frame_count > 0)
+        g_array_append_val(shown, finding->site);
+}
+
 static void print_heap(const struct heap_results *heap, size_t limit)
 {
     if (!heap->profile || (heap->profile->is_mappings && heap->rows->count == 0 && limit < FINDINGS_ALONE))
         return;
+    g_autoptr(GArray) shown = g_array_new(false, false, sizeof(uint32_t));
     size_t index = 0;
     for (const struct finding *finding;
          (finding = finding_at(heap, index)) && finding->kind <= FINDING_GROWTH; index++) {
         terminal_newline();
-        heap_print_finding(heap->profile, finding);
+        print_finding(heap, finding, shown);
     }
     terminal_newline();
     if (heap_profile_is_scanned(heap->profile))
@@ -141,9 +150,9 @@ static void print_heap(const struct heap_results *heap, size_t limit)
         terminal_newline();
     for (const struct finding *finding; (finding = finding_at(heap, index)); index++)
         if (index < limit || finding->kind == FINDING_RESIDENT)
-            heap_print_finding(heap->profile, finding);
-    if (index > 0)
-        heap_print_folded(heap->folding, TOP_ROWS);
+            print_finding(heap, finding, shown);
+    if (shown->len > 0)
+        heap_print_folded(heap->folding, shown, TOP_ROWS);
 }
 
 static void add_step(struct steps *steps, const char *command, const char *flags, const char *purpose)
@@ -227,6 +236,40 @@ static char *step_text(const struct next_step *step, const char *const *operands
     return g_string_free(text, false);
 }
 
+/* The interpreter's own frames cannot say which line of a script leaks, so the next step is another
+ * recording. NULL if it is not. */
+static char *scripts_step_text(const struct profiles *profiles)
+{
+    const struct recording *recording = profiles->recording;
+    const struct finding *leak = finding_at(&profiles->heap, 0);
+    if (!leads_with_leak(&profiles->heap) || recording->directories->len == 0 ||
+        !script_runtimes_hide_line(profiles->heap.profile, leak->site))
+        return NULL;
+    const struct process *process = main_process(recording);
+    if (!process->began_late) {
+        g_autofree char *joined = g_strdelimit(g_strdup(process->command), " ", '_');
+        g_autofree char *word = shell_word(joined);
+        bool can_be_pasted = strcmp(word, joined) == 0 && strlen(word) <= MAX_COMMAND;
+        return g_strconcat("libtrace record --record scripts -- ",
+                           can_be_pasted ? process->command : "PROGRAM", NULL);
+    }
+    g_autofree char *name = shell_word(recording->name);
+    g_autofree char *detach = g_strdup_printf("libtrace control %s detach && ", name);
+    return g_strdup_printf("%slibtrace attach --record scripts%s --duration 30s %u",
+                           process->ended == ENDED_RUNNING ? detach : "",
+                           recording->processes->len > 1 ? " --tree" : "", process->pid);
+}
+
+static void print_scripts_step(const struct profiles *profiles)
+{
+    g_autofree char *command = scripts_step_text(profiles);
+    if (!command)
+        return;
+    terminal_newline();
+    terminal_paragraph(STYLE_WARNING, "A script was running in those calls. For its own lines:");
+    terminal_line(STYLE_PLAIN, "  %s", command);
+}
+
 /* Not a table: a command that was cut to fit could not be pasted. */
 static void print_steps(const struct profiles *profiles, const char *const *operands)
 {
@@ -288,6 +331,7 @@ void overview_print(const struct profiles *profiles, const char *const *operands
     size_t limit = has_others ? FINDINGS_AMONG_OTHERS : FINDINGS_ALONE;
     print_heap(mappings_first ? &profiles->mappings : &profiles->heap, limit);
     print_heap(mappings_first ? &profiles->heap : &profiles->mappings, limit);
+    print_scripts_step(profiles);
     if (profiles->outlier.function && has_leak(profiles))
         print_outlier(profiles, operands);
 #define PRINT(name, ...)                                \

@@ -30,6 +30,19 @@ static void print_totals(const struct heap_profile *profile)
     terminal_paragraph(STYLE_HEADING, "%s", text->str);
 }
 
+/* "153 KiB, 153 KiB of it" would hide the bytes that matter. */
+static void append_runtime_share(GString *text, const struct heap_cost *totals)
+{
+    double rest = totals->live_bytes - totals->runtime_bytes;
+    if (rest <= 0)
+        g_string_append(text, ", all");
+    else if (rest < totals->runtime_bytes / 10)
+        g_string_append_printf(text, ", all but %s", units_size(rest).text);
+    else
+        g_string_append_printf(text, ", %s", units_size(totals->runtime_bytes).text);
+    g_string_append(text, " of it kept by the runtime until exit");
+}
+
 static void print_live(const struct heap_profile *profile)
 {
     const struct heap_cost *totals = &profile->totals;
@@ -40,9 +53,7 @@ static void print_live(const struct heap_profile *profile)
                           : profile->running ? " live now"
                                              : " live at the end");
     if (totals->runtime_bytes > 0)
-        g_string_append_printf(
-            text, ", %s of it kept by the runtime until exit",
-            totals->runtime_bytes < totals->live_bytes ? units_size(totals->runtime_bytes).text : "all");
+        append_runtime_share(text, totals);
     if (totals->at_exit_bytes > 0 && !profile->is_mappings && profile->recording->directories->len > 0 &&
         !profile->reach)
         g_string_append(text, profile->recording->contents & CONTENT_LEAKS
@@ -133,16 +144,15 @@ void heap_print_growth_hint(const struct heap_rows *rows)
                        units_size(fastest->growth.bytes).text);
 }
 
-void heap_print_folded(const struct heap_folding *folding, size_t limit)
+void heap_print_folded(const struct heap_folding *folding, const GArray *sites, size_t limit)
 {
-    const GArray *wrappers = folding->wrappers;
+    g_autoptr(GPtrArray) wrappers = heap_folding_passed(folding, sites);
     if (wrappers->len == 0 && !folding->has_interpreter)
         return;
     g_autoptr(GString) names =
         g_string_new(folding->has_interpreter ? "the script's interpreter and libraries" : "");
     for (guint index = 0; index < MIN(wrappers->len, limit); index++)
-        g_string_append_printf(names, "%s%s", names->len ? ", " : "",
-                               g_array_index(wrappers, struct heap_wrapper, index).function);
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", (const char *)wrappers->pdata[index]);
     if (wrappers->len > limit)
         g_string_append_printf(names, " and %zu more", wrappers->len - limit);
     terminal_paragraph(STYLE_DIM, "Folded into their callers: %s. --no-fold shows them.", names->str);

@@ -18,7 +18,8 @@ void heap_print_tree(const struct heap_profile *profile, const struct heap_tree 
 /* Under a ranking by growth, that there is none; under any other, where there is some. Needs a row. */
 void heap_print_growth_hint(const struct heap_rows *rows);
 
-/* Names the first `limit` wrappers; nothing if nothing was folded. */
-void heap_print_folded(const struct heap_folding *folding, size_t limit);
+/* Names the first `limit` wrappers of the sites that were shown, or with NULL of all; nothing if none has
+ * any. */
+void heap_print_folded(const struct heap_folding *folding, const GArray *sites, size_t limit);
 
 #endif

@@ -96,7 +96,7 @@ static void print_origin(const struct heap_rows *rows, const struct heap_row *ro
         print_callers(rows, row);
 }
 
-static void print_indirect(const struct heap_rows *rows, size_t limit)
+static void print_indirect(const struct heap_rows *rows, size_t limit, GArray *shown)
 {
     struct table *table = table_new();
     table_add_column(table, "indirect", COLUMN_NUMBER);
@@ -107,6 +107,7 @@ static void print_indirect(const struct heap_rows *rows, size_t limit)
     for (const struct heap_row *row = rows->items; row < rows->items + rows->count; row++) {
         if (row->cost.indirect_blocks == 0 || count++ >= limit)
             continue;
+        heap_row_add_sites(row, shown);
         const struct frame *owner = leak_row_owner(rows, row);
         g_autofree char *name = row_name(rows, row),
                         *lost_with = owner ? leak_frame_text(rows->profile, owner) : NULL;
@@ -120,7 +121,7 @@ static void print_indirect(const struct heap_rows *rows, size_t limit)
     caveats_print_left_out(count, limit, "row", "");
 }
 
-void leaks_print_lost(const struct heap_rows *rows, size_t limit)
+void leaks_print_lost(const struct heap_rows *rows, size_t limit, GArray *shown)
 {
     g_autoptr(GPtrArray) lost = leak_rows_lost(rows);
     for (unsigned index = 0; index < MIN(lost->len, limit); index++) {
@@ -129,12 +130,13 @@ void leaks_print_lost(const struct heap_rows *rows, size_t limit)
         terminal_newline();
         terminal_paragraph(STYLE_BAD, "Lost: %s.", amount);
         print_origin(rows, row);
+        heap_row_add_sites(row, shown);
         if (freed)
             terminal_paragraph(STYLE_PLAIN, "    %s", freed);
     }
     caveats_print_left_out(lost->len, limit, "row", "");
     if (rows->profile->totals.indirect_blocks > 0)
-        print_indirect(rows, limit);
+        print_indirect(rows, limit, shown);
 }
 
 static void print_held_row(const struct heap_rows *rows, const struct heap_row *row)
@@ -146,19 +148,26 @@ static void print_held_row(const struct heap_rows *rows, const struct heap_row *
                            units_plural(row->cost.held_blocks), row->owner == NO_OWNER ? "from" : "of", name);
     struct path_reach reach = leak_row_path_reach(rows, row, path);
     if (reach.bytes < row->cost.held_bytes / 2)
-        g_string_append_printf(text, " (this path leads to %s)", units_count(reach.blocks).text);
+        g_string_append_printf(text, " (this path leads to %s of them)", units_count(reach.blocks).text);
     if (heap_growth_is_warning(row->growth))
         g_string_append(text, " [growing]");
     terminal_print(STYLE_HEADING, "%10s  ", units_size(row->cost.held_bytes).text);
     terminal_finish_line(heap_growth_is_warning(row->growth) ? STYLE_WARNING : STYLE_PLAIN, 12, text->str);
 }
 
-void leaks_print_held(struct heap_rows *rows, size_t limit)
+void leaks_print_held(struct heap_rows *rows, size_t limit, GArray *shown)
 {
     if (rows->sort == HEAP_SORT_LOST)
         heap_rows_sort(rows, HEAP_SORT_HELD);
     size_t count = 0;
+    double runtime_bytes = 0;
     for (const struct heap_row *row = rows->items; row < rows->items + rows->count; row++) {
+        /* Every program has these, and in a clean one they would be the whole table. */
+        if (limit != SIZE_MAX && row->cost.held_bytes > 0 &&
+            row->cost.runtime_bytes >= row->cost.live_bytes && row->cost.runtime_bytes > 0) {
+            runtime_bytes += row->cost.held_bytes;
+            continue;
+        }
         if (row->cost.held_blocks == 0 || count++ >= limit)
             continue;
         if (count == 1) {
@@ -166,6 +175,13 @@ void leaks_print_held(struct heap_rows *rows, size_t limit)
             terminal_line(STYLE_DIM, "%10s  by", "held");
         }
         print_held_row(rows, row);
+        heap_row_add_sites(row, shown);
     }
     caveats_print_left_out(count, limit, "row", "");
+    if (runtime_bytes == 0)
+        return;
+    if (count == 0)
+        terminal_newline();
+    terminal_paragraph(STYLE_DIM, "%s that is held is kept by the runtime until exit; --top 0 shows it.",
+                       count ? units_size(runtime_bytes).text : "All");
 }
