@@ -49,7 +49,7 @@ enum event_kind {
      * call that locks or unlocks, whether that code is measured or not. `origin` is the lock's own location,
      * if it is in a module's data. A free lock leaves no events. */
     EVENT_LOCK_WAIT,     /* it is held; `size` is the holder's tid, or 0 for readers or if unknown */
-    EVENT_LOCK_TAKEN,    /* ends this thread's EVENT_LOCK_WAIT */
+    EVENT_LOCK_TAKEN,    /* ends this thread's EVENT_LOCK_WAIT; without one, others wait for it */
     EVENT_LOCK_RELEASED, /* while others wait: this thread held it up to now */
 
     /* payload, size; `detail` is a typed event's type. A mark's payload is its name. */

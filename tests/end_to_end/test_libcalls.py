@@ -224,6 +224,19 @@ def test_lock_wait_names_its_holder_and_a_free_lock_leaves_nothing(module_work, 
     assert found["timed"]["waited_for"]["tid"] not in (None, found["timed"]["tid"]), "though it never let go"
 
 
+@pytest.mark.parametrize("way", ["lock", "trylock", "condition", "recursion"])
+def test_holder_is_not_blamed_for_what_it_did_while_the_lock_was_free(work, way):
+    rest_ns = 49_000_000
+    recording = work.record_unharmed([work.build("calls/retaken_lock.c"), way], record="libcalls")
+    (wait,) = (wait for wait in waits_of(recording) if wait["lock"] == "mutex")
+    holder = wait["waited_for"]
+    if way == "recursion":
+        assert holder["held_ns"] >= rest_ns
+    else:
+        assert holder["held_ns"] <= wait["longest"]["duration_ns"] - rest_ns
+        assert "rest" not in holder["callees"]
+
+
 def test_holder_is_known_when_the_process_is_killed_during_the_wait(module_work, locks):
     recording = module_work.record([locks, "kill"], record="libcalls", status=-signal.SIGKILL)
     (wait,) = (wait for wait in waits_of(recording) if wait["lock"] == "plain")

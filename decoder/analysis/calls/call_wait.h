@@ -30,7 +30,7 @@ struct call_wait {
     const struct location *variable; /* NULL unless it is static */
     const struct location *site;     /* the return address of the call that takes it; may be NULL */
     const struct frame *taker;       /* the innermost of the program's own functions */
-    uint64_t free_ns;                /* from its last release until this thread had it */
+    uint64_t free_ns;                /* for how much of the wait nobody held it */
     struct lock_holder holder;
 };
 

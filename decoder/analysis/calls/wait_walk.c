@@ -24,8 +24,9 @@ struct thread_state {
 struct lock_waiter {
     struct call_lane *lane;
     size_t depth;
-    uint64_t last_release;
+    uint64_t last_change; /* when the lock was last released or taken */
     struct call_wait wait;
+    bool is_free;
 };
 
 struct wait_walker {
@@ -157,10 +158,25 @@ static void release_lock(struct wait_walker *walker, const struct call_lane *lan
         struct lock_waiter *waiter = waiter_at(walker, index);
         if (waiter->wait.lock != event->address || waiter->lane->process != lane->process)
             continue;
-        if (event->time - waiter->last_release >= waiter->wait.holder.held_ns)
-            waiter->wait.holder = describe_holder(walker, lane, waiter->last_release, event->time,
+        if (event->time - waiter->last_change >= waiter->wait.holder.held_ns)
+            waiter->wait.holder = describe_holder(walker, lane, waiter->last_change, event->time,
                                                   location_or_null(walker, event->location));
-        waiter->last_release = event->time;
+        waiter->last_change = event->time;
+        waiter->is_free = true;
+    }
+}
+
+/* Another thread has come before those that wait. */
+static void overtake_waiters(struct wait_walker *walker, const struct call_lane *lane,
+                             const struct event *event)
+{
+    for (size_t index = 0; index < walker->waiters->len; index++) {
+        struct lock_waiter *waiter = waiter_at(walker, index);
+        if (waiter->wait.lock != event->address || waiter->lane->process != lane->process || !waiter->is_free)
+            continue;
+        waiter->wait.free_ns += event->time - waiter->last_change;
+        waiter->last_change = event->time;
+        waiter->is_free = false;
     }
 }
 
@@ -187,8 +203,8 @@ static void end_lock_wait(struct wait_walker *walker, size_t index, uint64_t tim
     waiter.wait.is_unfinished = is_unfinished;
     if (!waiter.wait.holder.until)
         find_first_holder(walker, &waiter, time);
-    else if (!is_unfinished)
-        waiter.wait.free_ns = time - waiter.last_release;
+    else if (!is_unfinished && waiter.is_free)
+        waiter.wait.free_ns += time - waiter.last_change;
     tell(walker, waiter.lane, waiter.depth, &waiter.wait);
 }
 
@@ -220,9 +236,19 @@ static void begin_lock_wait(struct wait_walker *walker, struct call_lane *lane, 
                                         .variable = location_or_null(walker, event->origin),
                                         .site = location_or_null(walker, event->location),
                                         .taker = wait_own_function(walker->functions, lane, lane->depth),
-                                        .holder.tid = (uint32_t)event->size}};
+                                        .holder.tid = (uint32_t)event->size},
+                                       false};
     forget_waiter(walker, lane);
     g_array_append_val(walker->waiters, waiter);
+}
+
+static void take_lock(struct wait_walker *walker, const struct call_lane *lane, const struct event *event)
+{
+    size_t index;
+    if (find_waiter(walker, lane, &index) && waiter_at(walker, index)->wait.lock == event->address)
+        end_lock_wait(walker, index, event->time, event->flags & EVENT_GAVE_UP);
+    if (!(event->flags & EVENT_GAVE_UP))
+        overtake_waiters(walker, lane, event);
 }
 
 static void tell_measured(const struct wait_walker *walker, struct call_lane *lane, const struct event *event)
@@ -263,7 +289,6 @@ static inline void advance(struct wait_walker *walker, struct call_lane *lane, s
 
 static void follow_event(struct wait_walker *walker, struct call_lane *lane, const struct event *event)
 {
-    size_t index;
     if (event->kind == EVENT_GAP) {
         forget_waiter(walker, lane);
         walker->threads[lane->thread].last_time = 0;
@@ -274,8 +299,8 @@ static void follow_event(struct wait_walker *walker, struct call_lane *lane, con
         tell_measured(walker, lane, event);
     else if (event->kind == EVENT_LOCK_WAIT)
         begin_lock_wait(walker, lane, event);
-    else if (event->kind == EVENT_LOCK_TAKEN && find_waiter(walker, lane, &index))
-        end_lock_wait(walker, index, event->time, event->flags & EVENT_GAVE_UP);
+    else if (event->kind == EVENT_LOCK_TAKEN)
+        take_lock(walker, lane, event);
     else if (event->kind == EVENT_LOCK_RELEASED)
         release_lock(walker, lane, event);
 }

@@ -69,7 +69,7 @@ void wait_append_holder(GString *text, const struct call_wait *wait, struct symb
         g_string_append_printf(text, " %s %s", index || holder->function ? ">" : "in",
                                symbols_short_name(symbols, holder->callees[index]->function));
     if (wait->free_ns > wait->ns / 2)
-        g_string_append_printf(text, "; then it was free for %s before the waiter ran",
+        g_string_append_printf(text, "; it was free for %s in which the waiter did not run",
                                units_duration((double)wait->free_ns).text);
 }
 

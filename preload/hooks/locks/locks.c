@@ -41,25 +41,48 @@ static ALWAYS_INLINE bool will_wait(const void *lock, enum lock_mode mode, uint3
            (state & RWLOCK_WRITE_PHASE || rwlock->__flags == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
 }
 
+static bool is_held_again(const struct __pthread_mutex_s *mutex)
+{
+    return (mutex->__kind & MUTEX_TYPE_MASK) == PTHREAD_MUTEX_RECURSIVE && mutex->__count > 1;
+}
+
+/* A woken waiter may get no processor for a while. Whoever takes the lock meanwhile has held it only since.
+ */
+static __attribute__((noinline)) void record_take(const void *lock, enum lock_mode mode, void *return_address)
+{
+    const struct __pthread_rwlock_arch_t *rwlock = lock;
+    bool was_held = mode == LOCK_MUTEX
+                        ? is_held_again(lock)
+                        : mode == LOCK_READ && PEEK(rwlock->__readers) >= 2 * RWLOCK_ONE_READER;
+    if (!was_held)
+        libcall_events_lock(LIBCALL_LOCK_TAKEN, &(struct lock_use){lock, mode, (uintptr_t)return_address}, 0);
+}
+
 static __attribute__((noinline)) void record_release(const void *lock, bool is_mutex, void *return_address)
 {
     const struct __pthread_rwlock_arch_t *rwlock = lock;
     enum lock_mode mode = is_mutex ? LOCK_MUTEX : PEEK(rwlock->__cur_writer) ? LOCK_WRITE : LOCK_READ;
-    const struct __pthread_mutex_s *mutex = lock;
-    bool stays_held =
-        is_mutex && (mutex->__kind & MUTEX_TYPE_MASK) == PTHREAD_MUTEX_RECURSIVE && mutex->__count > 1;
-    if (!stays_held)
+    if (!is_mutex || !is_held_again(lock))
         libcall_events_lock(LIBCALL_LOCK_RELEASED, &(struct lock_use){lock, mode, (uintptr_t)return_address},
                             0);
 }
+
+#define RETURN_WITHOUT_WAITING(name, mode, ...)               \
+    if (likely(!lock_has_waiters(lock)))                      \
+        return ORIGINAL(hook_##name)(__VA_ARGS__);            \
+    int result = ORIGINAL(hook_##name)(__VA_ARGS__);          \
+    if (result == 0)                                          \
+        record_take(lock, mode, __builtin_return_address(0)); \
+    return result
 
 /* Each takes the function's name, its parameters, and the same as arguments. The lock is called `lock`. */
 #define TAKING(name, mode, parameters, ...)                                               \
     PASSES_THROUGH int hook_##name parameters                                             \
     {                                                                                     \
         uint32_t holder;                                                                  \
-        if (likely(!will_wait(lock, mode, &holder)))                                      \
-            return ORIGINAL(hook_##name)(__VA_ARGS__);                                    \
+        if (likely(!will_wait(lock, mode, &holder))) {                                    \
+            RETURN_WITHOUT_WAITING(name, mode, __VA_ARGS__);                              \
+        }                                                                                 \
         const struct lock_use use = {lock, mode, (uintptr_t)__builtin_return_address(0)}; \
         lock_wait_begin(&use, holder);                                                    \
         int result = ORIGINAL(hook_##name)(__VA_ARGS__);                                  \
@@ -73,6 +96,23 @@ static __attribute__((noinline)) void record_release(const void *lock, bool is_m
         if (unlikely(lock_has_waiters(lock)))                            \
             record_release(lock, is_mutex, __builtin_return_address(0)); \
         return ORIGINAL(hook_##name)(__VA_ARGS__);                       \
+    }
+
+#define TRYING(name, mode, parameters, ...)              \
+    int hook_##name parameters                           \
+    {                                                    \
+        RETURN_WITHOUT_WAITING(name, mode, __VA_ARGS__); \
+    }
+
+#define AWAITING(name, parameters, ...)                                 \
+    PASSES_THROUGH int hook_##name parameters                           \
+    {                                                                   \
+        if (unlikely(lock_has_waiters(lock)))                           \
+            record_release(lock, true, __builtin_return_address(0));    \
+        int result = ORIGINAL(hook_##name)(__VA_ARGS__);                \
+        if (unlikely(lock_has_waiters(lock)))                           \
+            record_take(lock, LOCK_MUTEX, __builtin_return_address(0)); \
+        return result;                                                  \
     }
 
 #define UNTIL const struct timespec *until
@@ -89,15 +129,19 @@ TAKING(pthread_rwlock_timedwrlock, LOCK_WRITE, (pthread_rwlock_t *lock, UNTIL), 
 TAKING(pthread_rwlock_clockwrlock, LOCK_WRITE, (pthread_rwlock_t *lock, clockid_t clock, UNTIL), lock, clock, until)
 TAKING(mtx_lock, LOCK_MUTEX, (mtx_t *lock), lock)
 TAKING(mtx_timedlock, LOCK_MUTEX, (mtx_t *lock, UNTIL), lock, until)
+TRYING(pthread_mutex_trylock, LOCK_MUTEX, (pthread_mutex_t *lock), lock)
+TRYING(pthread_rwlock_tryrdlock, LOCK_READ, (pthread_rwlock_t *lock), lock)
+TRYING(pthread_rwlock_trywrlock, LOCK_WRITE, (pthread_rwlock_t *lock), lock)
+TRYING(mtx_trylock, LOCK_MUTEX, (mtx_t *lock), lock)
+RELEASING(mtx_unlock, true, (mtx_t *lock), lock)
 RELEASING(pthread_mutex_unlock, true, (pthread_mutex_t *lock), lock)
 RELEASING(pthread_rwlock_unlock, false, (pthread_rwlock_t *lock), lock)
-RELEASING(pthread_cond_wait, true, (pthread_cond_t *condition, pthread_mutex_t *lock), condition, lock)
-RELEASING(pthread_cond_timedwait, true, (pthread_cond_t *condition, pthread_mutex_t *lock, UNTIL), condition, lock, until)
-RELEASING(pthread_cond_clockwait, true, (pthread_cond_t *condition, pthread_mutex_t *lock, clockid_t clock, UNTIL),
-          condition, lock, clock, until)
-RELEASING(mtx_unlock, true, (mtx_t *lock), lock)
-RELEASING(cnd_wait, true, (cnd_t *condition, mtx_t *lock), condition, lock)
-RELEASING(cnd_timedwait, true, (cnd_t *condition, mtx_t *lock, UNTIL), condition, lock, until)
+AWAITING(pthread_cond_wait, (pthread_cond_t *condition, pthread_mutex_t *lock), condition, lock)
+AWAITING(pthread_cond_timedwait, (pthread_cond_t *condition, pthread_mutex_t *lock, UNTIL), condition, lock, until)
+AWAITING(pthread_cond_clockwait, (pthread_cond_t *condition, pthread_mutex_t *lock, clockid_t clock, UNTIL),
+         condition, lock, clock, until)
+AWAITING(cnd_wait, (cnd_t *condition, mtx_t *lock), condition, lock)
+AWAITING(cnd_timedwait, (cnd_t *condition, mtx_t *lock, UNTIL), condition, lock, until)
 /* clang-format on */
 
 /* A program that was linked before glibc 2.34 asks for the same functions under older versions. */

@@ -47,7 +47,7 @@ LOCK_FUNCTIONS(LOCK_PROTOTYPE, )
 /* Hooks that one library provides, and that are rebound together. */
 enum hook_group { HOOKS_OF_OPERATOR_NEW, HOOKS_OF_PIDFD_SPAWN, HOOKS_OF_LOCKS };
 
-enum { HOOK_GROUP_MAX_SIZE = 19 };
+enum { HOOK_GROUP_MAX_SIZE = 23 };
 
 /* Sets the group's originals, and gives what rebind needs. Returns the number of rebindings: 0, with nothing
  * set, unless `provider` has the whole group. */

@@ -46,7 +46,8 @@
     X(pthread_rwlock_unlock, __VA_ARGS__) X(pthread_cond_wait, __VA_ARGS__) \
     X(pthread_cond_timedwait, __VA_ARGS__) X(pthread_cond_clockwait, __VA_ARGS__) X(mtx_lock, __VA_ARGS__) \
     X(mtx_timedlock, __VA_ARGS__) X(mtx_unlock, __VA_ARGS__) X(cnd_wait, __VA_ARGS__) \
-    X(cnd_timedwait, __VA_ARGS__)
+    X(cnd_timedwait, __VA_ARGS__) X(pthread_mutex_trylock, __VA_ARGS__) X(mtx_trylock, __VA_ARGS__) \
+    X(pthread_rwlock_tryrdlock, __VA_ARGS__) X(pthread_rwlock_trywrlock, __VA_ARGS__)
 #define LOCK_HOOK(name, REBOUND) REBOUND(hook_##name, #name, HOOKS_OF_LOCKS)
 
 #define ATTACH_ENTRIES(EXPORTED) EXPORTED(libtrace_attach_mailbox) EXPORTED(libtrace_attach_step)
