@@ -3,9 +3,10 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "decoder/base/whole_file.h"
 #include "recorder/base/typed_text.h"
 
-enum { TEXT_FILE_MAX_SIZE = 256 << 20, TAB_STOP = 8 };
+enum { TAB_STOP = 8 };
 
 bool text_drives_terminal(gunichar character)
 {
@@ -110,7 +111,7 @@ static const char *reason_not_to_read(const char *path, bool takes_pipe)
         return g_strerror(errno);
     if (!S_ISREG(status.st_mode) && !(takes_pipe && S_ISFIFO(status.st_mode)))
         return "not a regular file";
-    return status.st_size > TEXT_FILE_MAX_SIZE ? "larger than the limit of 256 MiB for text" : NULL;
+    return status.st_size > WHOLE_TEXT_MAX_SIZE ? "larger than the limit of 256 MiB for text" : NULL;
 }
 
 static GPtrArray *read_lines(const char *path, bool takes_pipe, struct error *error)

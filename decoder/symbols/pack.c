@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "decoder/base/output_file.h"
+#include "decoder/base/whole_file.h"
 #include "decoder/symbols/module_symbols.h"
 #include "decoder/symbols/parallel.h"
 #include "decoder/symbols/sources.h"
@@ -150,9 +151,9 @@ bool pack_source(struct pack *pack, const struct module *module, const char *pat
         !g_hash_table_add(pack->seen_sources, g_strdup(path)))
         return true;
     const char *source = symbols_source(pack->symbols, path);
-    g_autofree char *text = NULL;
     size_t size;
-    if (!g_file_test(source, G_FILE_TEST_IS_REGULAR) || !g_file_get_contents(source, &text, &size, NULL))
+    g_autofree char *text = whole_file_read(source, WHOLE_TEXT_MAX_SIZE, &size);
+    if (!text)
         return true;
     if (symbols_source_changed(pack->symbols, module, source)) {
         problems_add_note(pack->problems, "%s " SOURCE_CHANGED_WORDS ". It was not packed.", path);

@@ -7,12 +7,13 @@
 #include <unistd.h>
 
 #include "decoder/base/output_file.h"
+#include "decoder/base/whole_file.h"
 #include "decoder/symbols/search.h"
 #include "recorder/base/checksum.h"
 
 #define LIST_NAME "checksums"
 
-enum { DIGITS = 8, READ_SIZE = 64 << 10, MOST_LIST_BYTES = 256 << 20 };
+enum { DIGITS = 8, READ_SIZE = 64 << 10 };
 
 static bool checksum_file(const char *path, uint32_t *checksum)
 {
@@ -37,10 +38,8 @@ static bool spells(const char *text, uint32_t checksum)
 /* NULL unless it is intact. `size` leaves out the last checksum. */
 static char *read_list(const char *path, size_t *size)
 {
-    struct stat status;
-    g_autofree char *list = NULL;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > MOST_LIST_BYTES ||
-        !g_file_get_contents(path, &list, size, NULL) || *size < DIGITS)
+    g_autofree char *list = whole_file_read(path, WHOLE_TEXT_MAX_SIZE, size);
+    if (!list || *size < DIGITS)
         return NULL;
     *size -= DIGITS;
     return spells(list + *size, checksum_bytes(CHECKSUM_SEED, list, *size)) ? g_steal_pointer(&list) : NULL;

@@ -1,5 +1,7 @@
 #include "decoder/symbols/sources.h"
 
+#include "decoder/base/whole_file.h"
+
 #include <sys/stat.h>
 
 #define PACKED_SOURCES PACK_FOLDER "/sources"
@@ -25,9 +27,9 @@ char *source_find(const struct search *search, const char *path)
 /* clang and rustc put the MD5 sum of each source in the line table. */
 static bool line_table_has_checksum(struct elf_file *debug, const char *path)
 {
-    g_autofree char *text = NULL;
     size_t size;
-    if (!g_file_get_contents(path, &text, &size, NULL))
+    g_autofree char *text = whole_file_read(path, WHOLE_TEXT_MAX_SIZE, &size);
+    if (!text)
         return false;
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
     uint8_t digest[16];

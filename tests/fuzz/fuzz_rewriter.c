@@ -1,4 +1,5 @@
-/* Makes a module of the input, and has it analysed, copied, patched and described. Nothing of it is run.
+/* Makes a module of the input, and has it analysed, copied, patched and described, or has its probes for hits
+ * planned. Nothing of it is run.
  *
  *   input := options code-size/16 data-size/4 function-count (gap size flags)* code data exception-table
  *
@@ -9,8 +10,10 @@
 #include "decoder/read/coverage/layout_decode.h"
 #include "decoder/read/coverage/module_counts.h"
 #include "preload/rewrite/analysis/analysis.h"
+#include "preload/rewrite/analysis/on_demand.h"
 #include "preload/rewrite/copy/copy.h"
 #include "preload/rewrite/copy/layout.h"
+#include "preload/rewrite/hits/probe_plan.h"
 #include "preload/rewrite/memory/code_memory.h"
 #include "preload/rewrite/plan/plan.h"
 
@@ -20,7 +23,9 @@ enum option {
     OPTION_FIXED_ADDRESS = 1 << 2,
     OPTION_RAW_TABLE = 1 << 3,
     OPTION_LIBRARY_CALLS = 1 << 4,
-    OPTION_SLOT_PROBES = 1 << 5
+    OPTION_SLOT_PROBES = 1 << 5,
+    OPTION_HITS = 1 << 6,
+    OPTION_MOVE_CODE = 1 << 7
 };
 
 enum function_flag { FUNCTION_STARTS_IN_FRAME = 1 << 0, FUNCTION_HAS_EXCEPTIONS = 1 << 1 };
@@ -124,6 +129,41 @@ static void check_copy(struct program *program)
     os_unmap(code, size + CPU_LEAST_PAGE_SIZE);
 }
 
+static void rewrite(struct loaded_module *module, unsigned options)
+{
+    struct program program;
+    program_init(&program, module);
+    program.counts = options & OPTION_COUNTS;
+    program.traces_calls = options & OPTION_CALLS;
+    program.traces_library_calls = program.traces_calls && options & OPTION_LIBRARY_CALLS;
+    program.has_slot_probes = program.traces_calls && options & OPTION_SLOT_PROBES;
+    if (analysis_run(&program) && plan_make(&program)) {
+        check_layout(&program);
+        check_copy(&program);
+    }
+    program_deinit(&program);
+}
+
+static void plan_probes(struct loaded_module *module, unsigned options)
+{
+    struct on_demand analysis = {0};
+    struct probe_plan plan = {.may_move_code = options & OPTION_MOVE_CODE};
+    program_init(&analysis.program, module);
+    bool goes_on = on_demand_begin(&analysis);
+    for (uint32_t index = 0; goes_on && index < analysis.program.functions.count; index++) {
+        struct function *function = &analysis.program.functions.items[index];
+        if (function->progress != FUNCTION_WAITING)
+            continue;
+        goes_on = on_demand_analyse(&analysis, function) && probe_plan_make(&plan, &analysis.program);
+        FOR_EACH(probe, plan.probes)
+        require(!goes_on || probe->form == FORM_NONE || (probe->site < CODE_END && probe->island < CODE_END));
+        on_demand_forget(&analysis);
+    }
+    LIST_FREE(plan.blocks);
+    LIST_FREE(plan.probes);
+    on_demand_deinit(&analysis);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct cursor input = cursor_over(data, size, NULL);
@@ -148,17 +188,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                    .dynamic = imports_nothing.l_ld,
                                    .segment_count = 2,
                                    .unwind_index = base + INDEX};
-    struct program program;
-    program_init(&program, &module);
-    program.counts = options & OPTION_COUNTS;
-    program.traces_calls = options & OPTION_CALLS;
-    program.traces_library_calls = program.traces_calls && options & OPTION_LIBRARY_CALLS;
-    program.has_slot_probes = program.traces_calls && options & OPTION_SLOT_PROBES;
-    if (analysis_run(&program) && plan_make(&program)) {
-        check_layout(&program);
-        check_copy(&program);
-    }
-    program_deinit(&program);
+    (options & OPTION_HITS ? plan_probes : rewrite)(&module, options);
     munmap(base, MODULE_SIZE + CPU_LEAST_PAGE_SIZE);
     return 0;
 }

@@ -90,12 +90,6 @@ static void add_untracked(void *changes, char *path)
     add_file(changes, path)->is_untracked = true;
 }
 
-struct diff_reader {
-    struct git_changes *changes;
-    struct changed_file *file; /* NULL for one that was deleted */
-    uint32_t line, lines_left; /* of the hunk's new side */
-};
-
 /* "b/name", with a tab after a name that has a blank; an unusual name is quoted as in C. */
 static struct changed_file *add_named_file(struct git_changes *changes, char *name)
 {
@@ -108,7 +102,7 @@ static struct changed_file *add_named_file(struct git_changes *changes, char *na
 }
 
 /* A hunk starts "@@ -3,2 +7,4 @@". Its lines are counted off, as one of them may look like a heading. */
-static void read_diff_line(void *context, char *text)
+void git_changes_read_diff_line(void *context, char *text)
 {
     struct diff_reader *reader = context;
     if (reader->lines_left > 0) {
@@ -131,7 +125,7 @@ static void read_diff_line(void *context, char *text)
 static bool read_diff(struct git_changes *changes, const char *base, struct error *error)
 {
     struct diff_reader reader = {.changes = changes};
-    return run_git(&(struct git_call){changes->top, '\n', read_diff_line, &reader},
+    return run_git(&(struct git_call){changes->top, '\n', git_changes_read_diff_line, &reader},
                    (const char *const[]){"diff", "--unified=0", "--no-color", "--no-ext-diff",
                                          "--no-textconv", "--text", "--find-renames", "--ignore-cr-at-eol",
                                          "--submodule=diff", "--src-prefix=a/", "--dst-prefix=b/", base, "--",
@@ -155,13 +149,17 @@ static char *find_base(const char *top, const char *revision, struct error *erro
                ?: g_steal_pointer(&commit);
 }
 
+void git_changes_init(struct git_changes *changes)
+{
+    *changes = (struct git_changes){
+        .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, changed_file_free)};
+}
+
 bool git_changes_read(struct git_changes *changes, const char *folder, const char *revision,
                       struct error *error)
 {
-    *changes = (struct git_changes){
-        .top = ask_git(folder, (const char *const[]){"rev-parse", "--show-toplevel", NULL}, error),
-        .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, changed_file_free),
-    };
+    git_changes_init(changes);
+    changes->top = ask_git(folder, (const char *const[]){"rev-parse", "--show-toplevel", NULL}, error);
     g_autofree char *base = changes->top ? find_base(changes->top, revision, error) : NULL;
     return base && read_diff(changes, base, error) &&
            run_git(&(struct git_call){changes->top, '\0', add_untracked, changes},

@@ -23,6 +23,17 @@ bool git_changes_read(struct git_changes *changes, const char *folder, const cha
                       struct error *error);
 void git_changes_deinit(struct git_changes *changes);
 
+struct diff_reader {
+    struct git_changes *changes;
+    struct changed_file *file; /* NULL for one that was deleted */
+    uint32_t line, lines_left; /* of the hunk's new side */
+};
+
+/* The steps of git_changes_read that need no repository. The second takes a struct diff_reader, and may
+ * change the text. */
+void git_changes_init(struct git_changes *changes);
+void git_changes_read_diff_line(void *context, char *text);
+
 static inline bool changed_file_has(const struct changed_file *file, uint32_t line)
 {
     return file && (file->is_untracked || g_hash_table_contains(file->lines, GUINT_TO_POINTER(line)));

@@ -6,6 +6,7 @@
 #include "decoder/analysis/coverage/coverage_filter.h"
 #include "decoder/base/output_file.h"
 #include "decoder/base/preload_obstacle.h"
+#include "decoder/base/whole_file.h"
 #include "decoder/symbols/parallel.h"
 #include "recorder/base/project_path.h"
 
@@ -180,9 +181,9 @@ static void add_packed_functions(struct project_survey *survey, GVariantIter *fu
 bool project_survey_add_packed(struct project_survey *survey, const char *run_directory, const char *project)
 {
     g_autofree char *path = packed_path(run_directory, project);
-    char *bytes;
     size_t size;
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_get_contents(path, &bytes, &size, NULL))
+    char *bytes = whole_file_read(path, WHOLE_DATA_MAX_SIZE, &size);
+    if (!bytes)
         return false;
     g_autoptr(GVariant) stored = g_variant_ref_sink(
         g_variant_new_from_data(G_VARIANT_TYPE(SURVEY_TYPE), bytes, size, FALSE, g_free, bytes));

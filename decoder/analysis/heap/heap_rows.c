@@ -111,8 +111,10 @@ struct heap_rows *heap_rows_new(const struct heap_profile *profile, const struct
     struct heap_rows *rows = g_new(struct heap_rows, 1);
     *rows =
         (struct heap_rows){profile, folding, growth_judge_new(profile), grouping, .sort = HEAP_SORT_GROWTH};
-    if (profile->sites->len == 0)
+    if (profile->sites->len == 0) {
+        rows->items = g_new(struct heap_row, 1); /* loops add the count to it, which NULL does not allow */
         return rows;
+    }
     group_sites(rows);
     for (struct heap_row *row = rows->items; row < rows->items + rows->count; row++)
         row->growth = growth_of_sites(rows->judge, row->sites, row->site_count);

@@ -154,8 +154,9 @@ void heap_timeline_finish(struct heap_timeline *timeline, uint32_t site_count)
 struct heap_changes heap_timeline_changes(const struct heap_timeline *timeline, uint32_t site)
 {
     const uint32_t *first = &g_array_index(timeline->firsts, uint32_t, site);
+    static const struct heap_change none; /* loops add the count to `items`, which NULL does not allow */
     if (first[0] == first[1])
-        return (struct heap_changes){0};
+        return (struct heap_changes){&none, 0};
     return (struct heap_changes){&g_array_index(timeline->changes, struct heap_change, first[0]),
                                  first[1] - first[0]};
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "decoder/base/cursor.h"
+#include "decoder/base/whole_file.h"
 #include "recorder/base/chunk_check.h"
 #include "recorder/base/varint.h"
 
@@ -43,9 +44,10 @@ bool corrections_load(struct run_image *image)
     g_clear_pointer(&image->corrections, corrections_free);
     if (image->state.corrections == 0)
         return true;
-    g_autofree char *path = corrections_path(image), *contents = NULL;
+    g_autofree char *path = corrections_path(image);
     size_t size;
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_get_contents(path, &contents, &size, NULL))
+    g_autofree char *contents = whole_file_read(path, WHOLE_DATA_MAX_SIZE, &size);
+    if (!contents)
         return false;
     image->corrections = g_new0(struct corrections, 1);
     image->corrections->runs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);

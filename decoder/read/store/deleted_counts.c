@@ -1,13 +1,14 @@
 #include "decoder/read/store/deleted_counts.h"
 
+#include "decoder/base/whole_file.h"
 #include "recorder/base/chunk_check.h"
 
 GBytes *run_read_whole_file(const struct run *run, const char *name)
 {
-    g_autofree char *path = g_build_filename(run->directory, name, NULL), *contents = NULL;
+    g_autofree char *path = g_build_filename(run->directory, name, NULL);
     size_t size;
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_get_contents(path, &contents, &size, NULL) ||
-        !leading_checksum_holds(contents, size))
+    g_autofree char *contents = whole_file_read(path, WHOLE_DATA_MAX_SIZE, &size);
+    if (!contents || !leading_checksum_holds(contents, size))
         return NULL;
     return g_bytes_new_take(g_steal_pointer(&contents), size);
 }
