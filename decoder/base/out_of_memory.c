@@ -57,9 +57,11 @@ static void watch_signal(int signal_number)
 void out_of_memory_watch_thread(void)
 {
     static __thread char handler_stack[HANDLER_STACK_SIZE];
+    static __thread bool is_watched;
     stack_t current;
-    if (sigaltstack(NULL, &current) == 0 && current.ss_flags & SS_DISABLE)
+    if (!is_watched && sigaltstack(NULL, &current) == 0 && current.ss_flags & SS_DISABLE)
         sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
+    is_watched = true;
 }
 
 void out_of_memory_watch(void)

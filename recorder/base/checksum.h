@@ -35,4 +35,8 @@ static inline uint32_t checksum_bytes(uint32_t checksum, const void *data, size_
     return checksum;
 }
 
+/* The same, for a block. A step takes three cycles, but one can begin in each, so it sums three parts at
+ * once. */
+uint32_t checksum_many_bytes(uint32_t checksum, const void *data, size_t size);
+
 #endif

@@ -17,7 +17,7 @@ static inline bool leading_checksum_holds(const void *data, size_t size)
         return false;
     memcpy(&stored, data, sizeof stored);
     return stored ==
-           checksum_bytes(CHECKSUM_SEED, (const uint8_t *)data + sizeof stored, size - sizeof stored);
+           checksum_many_bytes(CHECKSUM_SEED, (const uint8_t *)data + sizeof stored, size - sizeof stored);
 }
 
 static inline void leading_checksum_store(void *data, size_t size)

@@ -59,14 +59,14 @@ static inline void move_downwards(uint8_t *to, const uint8_t *from, size_t size)
     AT(any_vector, to) = first;
 }
 
+/* Not bulk_memory_copy: on AMD's Zen 3 that is ten times slower where `to` is a little further into its page
+ * than `from`, as a sealed block is. */
 void *OWN(memcpy)(void *restrict to, const void *restrict from, size_t size)
 {
     if (size <= 2 * VECTOR)
         move_short(to, from, size);
-    else if (size < BULK_MEMORY_FROM)
-        move_upwards(to, from, size);
     else
-        bulk_memory_copy(to, from, size);
+        move_upwards(to, from, size);
     return to;
 }
 

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #include "recorder/format/leak_records.h"
+#include "recorder/heap/heap_state.h"
 #include "recorder/heap/live_table.h"
 #include "recorder/heap/sampling.h"
 #include "recorder/stacks/stacks.h"
@@ -31,7 +32,7 @@ void heap_record_counted_free(uintptr_t return_address, uintptr_t address);
 
 static inline void heap_record_allocation(struct caller caller, uintptr_t address, size_t size)
 {
-    if (live_table_has_small_blocks())
+    if (heap_quick_mode() == HEAP_QUICK_COUNTED)
         heap_record_counted_allocation(caller, address, size);
     else
         heap_record_plain_allocation(caller, address, size);
@@ -39,7 +40,7 @@ static inline void heap_record_allocation(struct caller caller, uintptr_t addres
 
 static inline void heap_record_free(uintptr_t return_address, uintptr_t address)
 {
-    if (live_table_has_small_blocks())
+    if (heap_quick_mode() == HEAP_QUICK_COUNTED)
         heap_record_counted_free(return_address, address);
     else
         heap_record_plain_free(return_address, address);

@@ -10,12 +10,6 @@
 #include "recorder/state/recording.h"
 #include "recorder/store/thread.h"
 
-/* What the functions below are given. A caller that branches on it gets code for each mode alone. */
-static inline enum heap_quick_mode heap_quick_mode(void)
-{
-    return live_table_has_small_blocks() ? HEAP_QUICK_COUNTED : HEAP_QUICK_PLAIN;
-}
-
 /* The buffer for an event that needs no time of its own, or NULL. Makes no call. */
 static ALWAYS_INLINE struct buffer *heap_quick_enter(enum heap_quick_mode mode, uintptr_t address)
 {
@@ -55,7 +49,7 @@ static ALWAYS_INLINE void heap_quick_end_allocation(enum heap_quick_mode mode, s
         if (mode == HEAP_QUICK_COUNTED)
             heap_write_counted_allocation(buffer, stack, address, size);
         else
-            heap_write_allocation(buffer, HEAP_ALLOCATE, stack, address, size);
+            heap_write_short_allocation(buffer, HEAP_ALLOCATE, stack, address, size);
     }
     buffer_release(buffer);
 }

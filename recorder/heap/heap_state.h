@@ -3,6 +3,7 @@
 #define RECORDER_HEAP_HEAP_STATE_H
 
 #include "recorder/format/heap_records.h"
+#include "recorder/heap/live_table.h"
 #include "recorder/store/buffer.h"
 
 enum { HEAP_CODER_SITE_BITS = 9, HEAP_CODER_CALLER_BITS = 9, HEAP_CODER_SEEN_BITS = 10 };
@@ -20,6 +21,12 @@ struct heap_coder {
 
 /* How heap_quick.h may write to a block. */
 enum heap_quick_mode { HEAP_QUICK_NEVER, HEAP_QUICK_PLAIN, HEAP_QUICK_COUNTED };
+
+/* The one that the settings allow. A caller that branches on it gets code for each mode alone. */
+static inline enum heap_quick_mode heap_quick_mode(void)
+{
+    return live_table_has_small_blocks() ? HEAP_QUICK_COUNTED : HEAP_QUICK_PLAIN;
+}
 
 struct heap_state {
     struct heap_coder *coder; /* NULL unless the heap is recorded */

@@ -37,7 +37,8 @@ struct short_record {
 void heap_write_plain(struct buffer *buffer, unsigned kind, uint32_t stack, uintptr_t address, uint64_t size);
 
 /* Writes and commits a record of up to 8 bytes, followed by the site that it defines. */
-void heap_write_with_site(struct buffer *buffer, struct short_record record, uint32_t stack, uint64_t size);
+void heap_write_with_long_site(struct buffer *buffer, struct short_record record, uint32_t stack,
+                               uint64_t size);
 void heap_write_with_caller(struct buffer *buffer, struct short_record record, uint32_t stack);
 
 /* For the next free. */
@@ -101,6 +102,30 @@ static ALWAYS_INLINE void heap_append_event(struct buffer *buffer, struct heap_c
     }
 }
 
+enum { HEAP_SHORT_VARINT_BITS = 28 };
+
+/* A number of up to HEAP_SHORT_VARINT_BITS, with no branch on its length. Times 37 over 256 divides by 7.
+ * Each added term moves the bits above a 7-bit group up by one, and the constant sets the high bit of all
+ * bytes but the last: 300 is 0x12c, spread 0x022c, and written 0xac 0x02. */
+static ALWAYS_INLINE struct short_record heap_short_varint(uint32_t value)
+{
+    unsigned extra = cpu_top_bit(value | 1) * 37 >> 8;
+    uint32_t spread = value + (value & 0xfffff80) + 2 * (value & 0xfffc000) + 4 * (value & 0xfe00000);
+    return (struct short_record){spread | (0x808080u >> 8 * (3 - extra)), 1 + extra};
+}
+
+static ALWAYS_INLINE void heap_append_pair(struct buffer *buffer, struct short_record first,
+                                           struct short_record second)
+{
+    uint8_t *next = buffer->next;
+    first.word |= HEAP_DEFINES_SITE;
+    __builtin_memcpy(next, &first.word, sizeof first.word);
+    __builtin_memcpy(next + first.size, &second.word, sizeof second.word);
+    buffer_publish(
+        buffer, next + first.size + second.size,
+        checksum_short(checksum_short(buffer->checksum, first.word, first.size), second.word, second.size));
+}
+
 /* Never 0, and the same for two sites only if one is too large to keep. */
 static inline uint64_t heap_site_key(uint32_t stack, uint64_t size)
 {
@@ -118,17 +143,43 @@ static ALWAYS_INLINE bool heap_site_is_defined(const struct heap_coder *coder, u
     return likely(coder->sites[heap_site_slot(key)] == key) && likely(!(size >> HEAP_KEY_SIZE_BITS));
 }
 
-static ALWAYS_INLINE void heap_write_allocation(struct buffer *buffer, enum heap_action action,
-                                                uint32_t stack, uintptr_t address, uint64_t size)
+/* Inline, as a program with many sizes defines a site in most of its allocations. */
+static ALWAYS_INLINE void heap_write_with_site(struct buffer *buffer, struct heap_coder *coder,
+                                               struct short_record record, uint32_t stack, uint64_t size)
+{
+    uint64_t key = heap_site_key(stack, size);
+    coder->tallied[heap_site_slot(key)] = 0;
+    if (unlikely((stack | size) >> HEAP_SHORT_VARINT_BITS)) {
+        coder->sites[heap_site_slot(key)] = size >> HEAP_KEY_SIZE_BITS ? 0 : key;
+        heap_write_with_long_site(buffer, record, stack, size);
+        return;
+    }
+    coder->sites[heap_site_slot(key)] = key;
+    struct short_record site = heap_short_varint(stack), amount = heap_short_varint((uint32_t)size);
+    heap_append_pair(
+        buffer, record,
+        (struct short_record){site.word | amount.word << 8 * site.size, site.size + amount.size});
+}
+
+/* For an address within HEAP_SHORT_ADDRESSES. */
+static ALWAYS_INLINE void heap_write_short_allocation(struct buffer *buffer, enum heap_action action,
+                                                      uint32_t stack, uintptr_t address, uint64_t size)
 {
     struct heap_coder *coder = heap_state(buffer)->coder;
     unsigned slot = heap_site_slot(heap_site_key(stack, size));
-    if (unlikely(address & ~HEAP_SHORT_ADDRESSES))
-        heap_write_plain(buffer, action, stack, address, size);
-    else if (likely(heap_site_is_defined(coder, stack, size)))
+    if (likely(heap_site_is_defined(coder, stack, size)))
         heap_append_event(buffer, coder, action, slot, address);
     else
-        heap_write_with_site(buffer, heap_encode_event(coder, action, slot, address), stack, size);
+        heap_write_with_site(buffer, coder, heap_encode_event(coder, action, slot, address), stack, size);
+}
+
+static ALWAYS_INLINE void heap_write_allocation(struct buffer *buffer, enum heap_action action,
+                                                uint32_t stack, uintptr_t address, uint64_t size)
+{
+    if (unlikely(address & ~HEAP_SHORT_ADDRESSES))
+        heap_write_plain(buffer, action, stack, address, size);
+    else
+        heap_write_short_allocation(buffer, action, stack, address, size);
 }
 
 /* heap_write_freed_block for a block of the first interval, and its free, where both slots are defined. */
@@ -153,13 +204,16 @@ static ALWAYS_INLINE void heap_append_known_free(struct buffer *buffer, struct h
 
 uint32_t heap_stack_of_caller(uintptr_t return_address);
 
+static inline uint64_t heap_return_key(uintptr_t return_address)
+{
+    uint64_t generation = atomic_load_explicit(&frames_generation, memory_order_relaxed);
+    return return_address ^ generation << HEAP_KEY_GENERATION_SHIFT;
+}
+
 /* The free's stack is its caller's, or `stack` where the return address is 0. */
 static inline uint64_t heap_caller_key(uintptr_t return_address, uint32_t stack)
 {
-    if (!return_address)
-        return ~(uint64_t)stack;
-    uint64_t generation = atomic_load_explicit(&frames_generation, memory_order_relaxed);
-    return return_address ^ generation << HEAP_KEY_GENERATION_SHIFT;
+    return return_address ? heap_return_key(return_address) : ~(uint64_t)stack;
 }
 
 static inline unsigned heap_caller_slot(uint64_t key)

@@ -7,7 +7,9 @@
 #include "preload/hooks/heap/malloc.h"
 #include "preload/hooks/table/hook.h"
 #include "preload/sanitizer/allocations.h"
+#include "recorder/heap/heap_quick.h"
 #include "recorder/stacks/frames.h"
+#include "recorder/stacks/stack_memo.h"
 #include "recorder/state/image.h"
 #include "recorder/state/observers.h"
 #include "recorder/state/recording.h"
@@ -79,10 +81,47 @@ static ALLOCATION_HOOK void free_in_frame(void *block)
     next(block);
 }
 
+/* Where every allocation is recorded, the two most frequent hooks have the usual event inline. */
+static ALWAYS_INLINE void *malloc_quickly(enum heap_quick_mode mode, struct caller caller, size_t size)
+{
+    void *(*next)(size_t) = atomic_load_explicit(&next_malloc.recorded_here, memory_order_relaxed);
+    void *block = next(size);
+    struct buffer *buffer = likely(block) ? heap_quick_begin_allocation(mode, (uintptr_t)block, size) : NULL;
+    if (unlikely(!buffer))
+        return recorded(caller, block, size);
+    heap_quick_end_allocation(mode, buffer, stack_memo_capture(buffer, caller), (uintptr_t)block, size);
+    return block;
+}
+
+static ALWAYS_INLINE void free_quickly(enum heap_quick_mode mode, uintptr_t return_address, void *block)
+{
+    if (unlikely(hook_is_loader(return_address) ||
+                 !heap_quick_free(mode, heap_return_key(return_address), (uintptr_t)block)))
+        hook_note_free(return_address, block);
+    void (*next)(void *) = atomic_load_explicit(&next_free.recorded_here, memory_order_relaxed);
+    next(block);
+}
+
+#define QUICK_WAYS(manner, mode)                                           \
+    static ALLOCATION_HOOK void *malloc_##manner(size_t size)              \
+    {                                                                      \
+        return malloc_quickly(mode, CALLER(), size);                       \
+    }                                                                      \
+    static ALLOCATION_HOOK void free_##manner(void *block)                 \
+    {                                                                      \
+        free_quickly(mode, (uintptr_t)__builtin_return_address(0), block); \
+    }
+QUICK_WAYS(plainly, HEAP_QUICK_PLAIN)
+QUICK_WAYS(counting, HEAP_QUICK_COUNTED)
+
+/* Each way is right under any settings. */
+static void *(*_Atomic malloc_way)(size_t size) = malloc_in_frame;
+static void (*_Atomic free_way)(void *block) = free_in_frame;
+
 EXPORT ALLOCATION_HOOK void *malloc(size_t size)
 {
     LEAVE_IF_SKIPPED(malloc, size, size);
-    return malloc_in_frame(size);
+    return atomic_load_explicit(&malloc_way, memory_order_acquire)(size);
 }
 
 EXPORT ALLOCATION_HOOK void *calloc(size_t count, size_t size)
@@ -141,7 +180,7 @@ EXPORT ALLOCATION_HOOK void free(void *block)
         likely(!hook_is_loader((uintptr_t)__builtin_return_address(0))))
         direct(block);
     else
-        free_in_frame(block);
+        atomic_load_explicit(&free_way, memory_order_acquire)(block);
 }
 
 static void allow_skipping(struct next_function *next, const char *name)
@@ -150,8 +189,19 @@ static void allow_skipping(struct next_function *next, const char *name)
         next->of_skipped = find_next(next, name);
 }
 
+static void choose_ways(void)
+{
+    if (!(image_settings.recorded & RECORDED_HEAP) || image_settings.sample_interval ||
+        !find_next(&next_malloc, "malloc") || !find_next(&next_free, "free"))
+        return;
+    malloc_way = image_settings.max_size ? malloc_counting : malloc_plainly;
+    free_way = image_settings.max_size ? free_counting : free_plainly;
+}
+
 static void start(void)
 {
+    if (!image_is_attaching)
+        choose_ways();
     /* An attach patches the C library's functions, which then do call hooks. */
     if (image_settings.sample_interval && !image_is_attaching) {
         allow_skipping(&next_malloc, "malloc");

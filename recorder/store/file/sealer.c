@@ -23,6 +23,7 @@ enum {
     LEAST_HASTY_SHARE = 32,
     /* Compresses a block of calls in a quarter of the time, to 1.75 bytes an event instead of 0.3. */
     LIGHT_ACCELERATION = 512,
+    LEAST_LIGHT_SHARE = 8, /* as LEAST_HASTY_SHARE */
     JUDGED_FROM = 64 << 10,
     SEALER_COUNT = 8,
     STACK_SIZE = 128 << 10, /* also for a signal handler, where a seccomp filter forbids blocking it */
@@ -92,10 +93,13 @@ static size_t put_packed_frame(ZSTD_CCtx *context, uint8_t *frame, const struct 
     ZSTD_CCtx_setParameter(context, ZSTD_c_targetLength,
                            job->packs_lightly ? LIGHT_ACCELERATION : acceleration);
     size_t packed = ZSTD_compress2(context, frame, ZSTD_COMPRESSBOUND(size), job->records, size);
-    bool is_judged = !job->packs_lightly && size >= JUDGED_FROM;
-    effort->is_futile = is_judged && is_hasty && packed > size - size / LEAST_HASTY_SHARE;
-    if (is_judged && !is_hasty && packed > size - size / 4)
-        effort->hasty_blocks = HASTY_BLOCKS;
+    if (size >= JUDGED_FROM && job->packs_lightly)
+        *effort = packed > size - size / LEAST_LIGHT_SHARE ? (struct seal_effort){HASTY_BLOCKS, true}
+                                                           : (struct seal_effort){0};
+    else if (size >= JUDGED_FROM && is_hasty)
+        effort->is_futile = packed > size - size / LEAST_HASTY_SHARE;
+    else if (size >= JUDGED_FROM && packed > size - size / 4)
+        *effort = (struct seal_effort){HASTY_BLOCKS, false};
     return packed;
 }
 
@@ -116,8 +120,8 @@ static void seal(void *argument)
     size_t size = HEADERS_SIZE + put_frame(task->sealer, task->chunk + HEADERS_SIZE, job);
     sealed->record_bytes = job->record_bytes;
     sealed->block = *job->block;
-    sealed->checksum =
-        checksum_bytes(CHECKSUM_SEED, &sealed->record_bytes, size - sizeof *chunk - sizeof sealed->checksum);
+    sealed->checksum = checksum_many_bytes(CHECKSUM_SEED, &sealed->record_bytes,
+                                           size - sizeof *chunk - sizeof sealed->checksum);
     output_label_chunk(chunk, CHUNK_BLOCK, job->buffer_number, size);
     task->stored = job->store(job->context, chunk, size);
 }

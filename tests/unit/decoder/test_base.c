@@ -179,6 +179,18 @@ static void test_short_checksum_equals_the_bytewise_one(void **state)
         assert_int_equal(checksum_short(0x89abcdef, word, size), checksum_bytes(0x89abcdef, &word, size));
 }
 
+static void test_checksum_of_a_block_equals_the_bytewise_one(void **state)
+{
+    (void)state;
+    static uint8_t bytes[200000];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (uint8_t)(i * i >> 7);
+    static const size_t sizes[] = {0, 7, 49151, 49152, 49153, 98304, sizeof bytes - 1};
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
+        assert_int_equal(checksum_many_bytes(0x89abcdef, bytes + 1, sizes[i]),
+                         checksum_bytes(0x89abcdef, bytes + 1, sizes[i]));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -195,6 +207,7 @@ int main(void)
         cmocka_unit_test(test_notes_cannot_crowd_out_a_loss),
         cmocka_unit_test(test_location_id_follows_the_build_and_not_its_path),
         cmocka_unit_test(test_short_checksum_equals_the_bytewise_one),
+        cmocka_unit_test(test_checksum_of_a_block_equals_the_bytewise_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
