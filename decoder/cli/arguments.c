@@ -14,15 +14,21 @@ struct value {
 
 static const struct flag help_flag = {"help", FLAG_SWITCH, NULL, "Show this help", 'h'};
 
-GPtrArray *arguments_flags_of(const struct command *command)
+static GPtrArray *flags_without(const struct command *command, const char *left_out)
 {
     GPtrArray *flags = g_ptr_array_new();
     for (size_t table = 0; table < COMMAND_MAX_FLAG_TABLES; table++) {
         for (const struct flag *flag = command->flags[table]; flag && flag->name; flag++)
-            g_ptr_array_add(flags, (void *)flag);
+            if (g_strcmp0(flag->name, left_out) != 0)
+                g_ptr_array_add(flags, (void *)flag);
     }
     g_ptr_array_add(flags, (void *)&help_flag);
     return flags;
+}
+
+GPtrArray *arguments_flags_of(const struct command *command)
+{
+    return flags_without(command, command->refused_flag);
 }
 
 static void value_free(void *data)
@@ -101,9 +107,9 @@ static const struct flag *find_flag(const GPtrArray *flags, const char *word, co
     return NULL;
 }
 
-static bool refuse_flag(const struct command *command, const GPtrArray *flags, const char *word,
-                        struct error *error)
+static bool refuse_flag(const struct command *command, const char *word, struct error *error)
 {
+    g_autoptr(GPtrArray) flags = arguments_flags_of(command);
     g_autofree const char **names = g_new0(const char *, flags->len + 1);
     for (unsigned index = 0; index < flags->len; index++)
         names[index] = ((const struct flag *)g_ptr_array_index(flags, index))->name;
@@ -117,11 +123,11 @@ static bool refuse_flag(const struct command *command, const GPtrArray *flags, c
 /* Moves `*words` on to the flag's value where that is a word of its own. */
 static bool parse_flag(struct arguments *arguments, const char *const **words, struct error *error)
 {
-    g_autoptr(GPtrArray) flags = arguments_flags_of(arguments->command);
+    g_autoptr(GPtrArray) flags = flags_without(arguments->command, NULL);
     const char *text;
     const struct flag *flag = find_flag(flags, **words, &text);
     if (!flag)
-        return refuse_flag(arguments->command, flags, **words, error);
+        return refuse_flag(arguments->command, **words, error);
     if (flag->kind == FLAG_SWITCH)
         return text ? error_set(error, "--%s takes no value", flag->name) : store(arguments, flag, "", error);
     if (!text && !(text = *++*words))

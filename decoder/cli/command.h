@@ -43,6 +43,8 @@ struct command {
     const char *summary;
     const char *description;
     const struct flag *flags[COMMAND_MAX_FLAG_TABLES];
+    const char
+        *refused_flag;       /* in a table that it shares: read, to say why it is refused, and never listed */
     bool always_scans;       /* the running processes, for leaks, as others do with --scan */
     bool operands_end_flags; /* the first operand starts another program's command line */
     /* Returns the exit status. A message left in `error` is printed as one line. */

@@ -136,7 +136,9 @@ const struct command command_attach = {
     .summary = "Start recording a process that is already running",
     .description =
         "Loads libtrace.so into the process, and returns once recording has begun. Children that it "
-        "starts from then on are recorded too. libtrace control DIR detach takes the hooks out again.",
+        "starts from then on are recorded too. libtrace control DIR detach takes the hooks out again. "
+        "It can record any kind but coverage; hits tells which lines run.",
     .flags = {attach_flags, setting_flags},
+    .refused_flag = "project",
     .run = run,
 };

@@ -29,6 +29,11 @@ static const struct flag view_flags[] = {
     {0},
 };
 
+static const struct flag fail_if_flags[] = {
+    {"fail-if", FLAG_LIST, "CONDITION", "Exit with status 1 if this holds, as in 'live_bytes>1M'", 0},
+    {0},
+};
+
 static bool wants_tree(const struct arguments *arguments)
 {
     return arguments_has(arguments, "tree") || arguments_has(arguments, "bottom-up");

@@ -18,6 +18,11 @@ static const struct flag view_flags[] = {
     {0},
 };
 
+static const struct flag fail_if_flags[] = {
+    {"fail-if", FLAG_LIST, "CONDITION", "Exit with status 1 if this holds, as in 'lost_bytes>0'", 0},
+    {0},
+};
+
 static bool wants_tree(const struct arguments *arguments)
 {
     return arguments_has(arguments, "tree") || arguments_has(arguments, "bottom-up");
@@ -102,15 +107,13 @@ const struct command command_leaks = {
     .name = "leaks",
     .operands = "[RECORDING...]",
     .summary = "Tell lost blocks from held ones, and show who holds those",
-    .description = "A block is held if pointers lead to it from a variable, a stack or mapped memory, "
-                   "indirect if only lost "
-                   "blocks point to it, and else lost. A process that has exited was scanned then, if it was "
-                   "recorded with "
-                   "--record leaks. One that is running is scanned now, which stops it for a moment. The "
-                   "gate is --fail-if "
-                   "'lost_bytes>0'.",
+    .description =
+        "A block is held if pointers lead to it from a variable, a stack or mapped memory, indirect if only "
+        "lost blocks point to it, and else lost. A process that has exited was scanned then, if it was "
+        "recorded with --record leaks. One that is running is scanned now, which stops it for a moment.",
     .flags = {view_flags, top_flags, json_flags, window_flags, heap_flags, heap_fold_flags, fail_if_flags,
               gate_flags, input_flags},
+    .refused_flag = "mappings",
     .always_scans = true,
     .run = run,
 };

@@ -27,11 +27,6 @@ const struct flag heap_fold_flags[] = {
     {0},
 };
 
-const struct flag fail_if_flags[] = {
-    {"fail-if", FLAG_LIST, "CONDITION", "Exit with status 1 if this holds, as in 'live_bytes>1M'", 0},
-    {0},
-};
-
 static bool no_such_mark(const GArray *marks, const char *flag, const char *text, struct error *error)
 {
     g_autofree const char **names = g_new0(const char *, marks->len + 1);

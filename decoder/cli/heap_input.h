@@ -12,7 +12,6 @@
 extern const struct flag window_flags[];    /* --from, --to, --thread */
 extern const struct flag heap_flags[];      /* --filter, --min-size, --suppress, --mappings */
 extern const struct flag heap_fold_flags[]; /* --wrapper, --no-fold */
-extern const struct flag fail_if_flags[];   /* --fail-if, a list for limit_parse */
 
 /* --from and --to, each a time or the name of a mark. One that is not given is 0. */
 bool input_window(const struct input *input, const struct arguments *arguments, uint64_t *from, uint64_t *to,

@@ -74,4 +74,6 @@ void help_print_man_page(void)
     print_definition("2", "Wrong usage or unreadable input.");
     puts(".PP");
     print_text("libtrace record passes on the status of the program that it ran.");
+    puts(".SH SEE ALSO");
+    print_text("The guide and the reference, which the Debian package has in /usr/share/doc/libtrace/docs.");
 }

@@ -12,25 +12,25 @@
 #define SETTING_KIND_IN_HELP(id, word, ...) #word ", "
 
 /* X(id, flag of `record`, its letter, the value as help shows it, help) */
-#define SETTINGS(X)                                                                                         \
-    X(DIR, "output", 'o', "DIR", "Record into this directory, not ./libtrace.PROGRAM.PID")                  \
-    X(RECORD, "record", 0, "KINDS",                                                                         \
-      "What to record, with commas between: " KINDS(SETTING_KIND_IN_HELP) "or all")                         \
-    X(MODULES, "modules", 0, "GLOBS", "The modules to rewrite for calls and coverage, with commas between") \
-    X(PROJECT, "project", 0, "DIR", "Measure only the code that was built from the sources in this folder") \
-    X(FUNCTIONS, "functions", 0, "GLOBS", "Measure only the calls of these functions; !glob leaves out")    \
-    X(MIN_TIME, "min-time", 0, "TIME", "Only count the calls that are shorter than this, such as 10us")     \
-    X(ARGUMENTS, "arguments", 0, "GLOBS", "Record the arguments and results of these functions")            \
-    X(STRINGS, "strings", 0, "GLOBS", "As --arguments, and also read the strings that they point to")       \
-    X(KEEP_SLOWEST, "keep-slowest", 0, "GLOBS",                                                             \
-      "With --max-size, keep the slowest calls of these functions")                                         \
-    X(SAMPLE, "sample", 0, "SIZE", "Record one allocation per this many bytes on average, such as 512K")    \
-    X(MAX_SIZE, "max-size", 0, "SIZE", "Keep each process's newest events within this size, such as 64M")   \
-    X(FOLLOW, "follow", 0, "1|0", "With 0, record the first process and none of its children")              \
-    X(START, "start", 0, "recording|stopped",                                                               \
-      "With stopped, count nothing until libtrace control DIR start")                                       \
-    X(CLOCK, "clock", 0, "auto|cpu|kernel",                                                                 \
-      "Take times from the processor's counter, or from the kernel's clock")                                \
+#define SETTINGS(X)                                                                                          \
+    X(DIR, "output", 'o', "DIR", "Record into this directory, not ./libtrace.PROGRAM.PID")                   \
+    X(RECORD, "record", 0, "KINDS",                                                                          \
+      "What to record, with commas between: " KINDS(SETTING_KIND_IN_HELP) "or all")                          \
+    X(MODULES, "modules", 0, "GLOBS", "The modules whose calls and lines are measured, with commas between") \
+    X(PROJECT, "project", 0, "DIR", "Measure only the code that was built from the sources in this folder")  \
+    X(FUNCTIONS, "functions", 0, "GLOBS", "Measure only the calls of these functions; !glob leaves out")     \
+    X(MIN_TIME, "min-time", 0, "TIME", "Only count the calls that are shorter than this, such as 10us")      \
+    X(ARGUMENTS, "arguments", 0, "GLOBS", "Record the arguments and results of these functions")             \
+    X(STRINGS, "strings", 0, "GLOBS", "As --arguments, and also read the strings that they point to")        \
+    X(KEEP_SLOWEST, "keep-slowest", 0, "GLOBS",                                                              \
+      "With --max-size, keep the slowest calls of these functions")                                          \
+    X(SAMPLE, "sample", 0, "SIZE", "Record one allocation per this many bytes on average, such as 512K")     \
+    X(MAX_SIZE, "max-size", 0, "SIZE", "Keep each process's newest events within this size, such as 64M")    \
+    X(FOLLOW, "follow", 0, "1|0", "With 0, record the first process and none of its children")               \
+    X(START, "start", 0, "recording|stopped",                                                                \
+      "With stopped, count nothing until libtrace control DIR start")                                        \
+    X(CLOCK, "clock", 0, "auto|cpu|kernel",                                                                  \
+      "Take times from the processor's counter, or from the kernel's clock")                                 \
     X(CACHE, "cache", 0, "DIR|off", "Keep the rewritten code of large modules here, not in ~/.cache/libtrace")
 
 enum setting {
