@@ -158,7 +158,7 @@ void running_json(struct json *json, const struct running_processes *running)
         json_string(json, "title", process->title);
         json_bytes_if(json, "live_bytes", running->has_heap, process->live_bytes);
         json_bytes_if(json, "pss_bytes", !process->unreadable, process->resident_bytes);
-        json_string(json, "unreadable", process->unreadable);
+        json_string(json, "why_unreadable", process->unreadable);
         json_end_object(json);
     }
     json_end_array(json);

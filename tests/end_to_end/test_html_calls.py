@@ -62,16 +62,16 @@ def test_timeline_has_the_call_its_wait_and_the_thread_that_held_the_lock(page, 
 
 def test_function_with_recorded_arguments_is_shown_unasked_and_waits_are_the_commands(page, site, server):
     assert "handle_request" in page.open(site.html(server), "slow").texts("select[name=slowest] option")
-    (expected,) = (row for row in report("calls", server, "--waits")["waits"] if row["lock"] == "table_lock")
+    (expected,) = (row for row in report("calls", server, "--waits")["waits"] if row["lock_name"] == "table_lock")
     (row,) = (row for row in page.table("Waits that delayed") if row["Lock or call"].startswith("table_lock"))
     assert (row["Total"], row["Waits"]) == (page.duration(expected["total_ns"]), str(expected["waits"]))
     assert any("(janitor) in compact_table" in text for text in page.texts(".table ~ .hint"))
 
 
 def test_overview_leads_with_the_slow_function_that_report_does(page, site, server):
-    outlier = report("report", server)["slow_calls"]
+    outlier = report("report", server)["outlier"]
     lead = page.open(site.html(server)).text(".finding")
-    assert label(outlier) in lead and f"It took up to {page.duration(outlier['slowest_ns'])}" in lead
+    assert label(outlier) in lead and f"It took up to {page.duration(outlier['max_ns'])}" in lead
     assert f"lost {page.duration(outlier['lost_ns'])}, not counting preemption" in lead
     assert page.click("See the causes").text(".summary").startswith(outlier["function"])
 

@@ -213,7 +213,7 @@ HOLDERS = {"plain": ("mutex", "plain", "holds_plain"), "written": ("read", "writ
 @pytest.mark.parametrize("settings", [{}, {"min_time": "1ms"}, {"functions": "main"}], ids=str)
 def test_lock_wait_names_its_holder_and_a_free_lock_leaves_nothing(module_work, locks, settings):
     recording = module_work.record_unharmed(locks, record="libcalls", **settings)
-    found = {wait["lock"]: wait for wait in waits_of(recording) if wait["lock"]}
+    found = {wait["lock_name"]: wait for wait in waits_of(recording) if wait["lock_name"]}
     assert not {"uncontended", "recursive"} & set(found)
     for name, (mode, thread, function) in HOLDERS.items():
         holder = found[name]["waited_for"]
@@ -228,7 +228,7 @@ def test_lock_wait_names_its_holder_and_a_free_lock_leaves_nothing(module_work, 
 def test_holder_is_not_blamed_for_what_it_did_while_the_lock_was_free(work, way):
     rest_ns = 49_000_000
     recording = work.record_unharmed([work.build("calls/retaken_lock.c"), way], record="libcalls")
-    (wait,) = (wait for wait in waits_of(recording) if wait["lock"] == "mutex")
+    (wait,) = (wait for wait in waits_of(recording) if wait["lock_name"] == "mutex")
     holder = wait["waited_for"]
     if way == "recursion":
         assert holder["held_ns"] >= rest_ns
@@ -239,7 +239,7 @@ def test_holder_is_not_blamed_for_what_it_did_while_the_lock_was_free(work, way)
 
 def test_holder_is_known_when_the_process_is_killed_during_the_wait(module_work, locks):
     recording = module_work.record([locks, "kill"], record="libcalls", status=-signal.SIGKILL)
-    (wait,) = (wait for wait in waits_of(recording) if wait["lock"] == "plain")
+    (wait,) = (wait for wait in waits_of(recording) if wait["lock_name"] == "plain")
     assert wait["longest"]["unfinished"] and wait["waited_for"]["thread_name"] == "plain"
 
 

@@ -273,3 +273,10 @@ def test_rust_library_counts_the_function_that_no_test_links(work):
     assert functions(result) == {"thing::used": 1, "thing::spare": 0, "it::main": 1}
     assert [(row["path"], row["functions"], row["lines"]) for row in result["not_counted"]] == [("src/lib.rs", 1, 3)]
     assert measured(recording) == 1
+
+
+def test_folder_has_no_count_of_branches_where_the_totals_have_none(tree):
+    build_all(tree)
+    result = report("coverage", record(tree, "./test", kind="hits"))
+    rows = [result["totals"], *result["folders"]]
+    assert len(rows) > 1 and {(row["branches"], row["branches_taken"]) for row in rows} == {(None, None)}

@@ -122,7 +122,8 @@ def test_pid_of_another_process_is_not_read(work, shapes):
         with open((copy / file.name).rename(copy / "elsewhere.trace")) as locked:
             fcntl.flock(locked, fcntl.LOCK_EX)
             (process,) = report("info", copy)["running"]["processes"]
-            assert (process["pid"], process["pss_bytes"]) == (pid, None) and "another machine" in process["unreadable"]
+            assert (process["pid"], process["pss_bytes"]) == (pid, None)
+            assert "another machine" in process["why_unreadable"]
             assert "another machine" in libtrace("heap", copy, "--resident").stdout
 
 
@@ -130,7 +131,7 @@ def test_snapshot_is_not_given_the_present_size(work, shapes):
     with waiting(work, [shapes, "wait"]) as (recording, _):
         libtrace("control", recording, "snapshot", work.path / "copy")
         (process,) = report("info", work.path / "copy")["running"]["processes"]
-        assert process["pss_bytes"] is None and "snapshot" in process["unreadable"]
+        assert process["pss_bytes"] is None and "snapshot" in process["why_unreadable"]
 
 
 def test_process_is_found_in_another_pid_namespace(work, shapes):

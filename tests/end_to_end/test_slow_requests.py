@@ -75,7 +75,7 @@ def test_rebuilt_cache_shows_its_allocations(whole):
 
 @pytest.mark.parametrize("name", ["whole", "ring"])
 def test_report_leads_with_the_requests(request, name):
-    assert report("report", request.getfixturevalue(name), complete=None)["slow_calls"]["function"] == "handle_request"
+    assert report("report", request.getfixturevalue(name), complete=None)["outlier"]["function"] == "handle_request"
 
 
 def test_report_says_why_the_time_lost_may_be_less_than_the_slowest_call(whole):
@@ -84,7 +84,7 @@ def test_report_says_why_the_time_lost_may_be_less_than_the_slowest_call(whole):
 
 def test_waits_that_delayed_requests_are_apart_from_the_idle_loops(whole):
     result = report("calls", whole, "--waits")
-    delaying = {(row["lock"] or row["function"], row["caller"]): row for row in result["waits"]}
+    delaying = {(row["lock_name"] or row["function"], row["caller"]): row for row in result["waits"]}
     lock = delaying["table_lock", "look_up"]
     assert (lock["waits"], lock["waited_for"]["function"]) == (20, "compact_table") and lock["total_ns"] >= 20 * 39e6
     assert delaying["read", "load_record"]["waits"] == 2
@@ -109,4 +109,4 @@ def test_without_library_calls_the_causes_are_guessed_and_the_flag_is_named(work
     guesses = {cause["function"]: cause["may_wait_in"] for cause in causes if cause["kind"] == "own_time"}
     assert (guesses["look_up"], guesses["load_record"]) == ("pthread_mutex_lock", "read")
     assert "--record calls,libcalls" in libtrace("calls", recording, "--slowest", "handle_request").stdout
-    assert report("report", recording)["slow_calls"]["function"] == "handle_request"
+    assert report("report", recording)["outlier"]["function"] == "handle_request"

@@ -97,7 +97,7 @@ def test_function_with_one_call_has_no_median(log):
 
 def test_report_leads_with_the_function_and_the_command_that_explains_it(log):
     result = report("report", log)
-    assert (result["slow_calls"]["function"], result["slow_calls"]["calls"]) == ("#1", 102)
+    assert (result["outlier"]["function"], result["outlier"]["slow_calls"]) == ("#1", 102)
     assert result["next"][0] == f"libtrace calls {log} --slowest '#1'"
     assert libtrace("report", log).stdout.split("\n\n")[1].startswith("Slow calls: #1 took up to 40.0 ms")
 
@@ -109,7 +109,7 @@ def test_report_leads_with_the_function_and_the_command_that_explains_it(log):
     [request(number, look_up=(5 + number % 9) * MS) for number in range(300)],
 ], ids=["first call", "only at the start", "first by its path", "always slow"])
 def test_report_is_not_fooled(work, body):
-    assert report("report", write_log(work, block(call(MAIN, 10, *body))))["slow_calls"] is None
+    assert report("report", write_log(work, block(call(MAIN, 10, *body))))["outlier"] is None
 
 
 @pytest.mark.parametrize("flags, message", [

@@ -102,7 +102,7 @@ static void json_rows(struct json *json, const char *key, const struct call_wait
         bool has_place = row->longest.kind != WAIT_PROCESSOR;
         json_begin_object(json, NULL);
         json_string(json, "kind", wait_kind_name(row->longest.kind));
-        json_string(json, "lock", wait_lock_name(&row->longest, waits->profile->symbols));
+        json_string(json, "lock_name", wait_lock_name(&row->longest, waits->profile->symbols));
         json_string(json, "function", has_place && row->function ? row->function->function : NULL);
         json_string(json, "caller", has_place && row->caller ? row->caller->function : NULL);
         json_unsigned(json, "waits", row->waits);

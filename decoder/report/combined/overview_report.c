@@ -371,14 +371,14 @@ static void json_heap(struct json *json, const char *key, const struct heap_resu
 static void json_outlier(struct json *json, const struct call_outlier *outlier)
 {
     if (!outlier->function) {
-        json_null(json, "slow_calls");
+        json_null(json, "outlier");
         return;
     }
-    json_begin_object(json, "slow_calls");
+    json_begin_object(json, "outlier");
     frame_json(json, outlier->function->definition);
-    json_unsigned(json, "calls", outlier->slow_calls);
+    json_unsigned(json, "slow_calls", outlier->slow_calls);
     json_unsigned(json, "lost_ns", outlier->lost_ns);
-    json_unsigned(json, "slowest_ns", outlier->slowest_ns);
+    json_unsigned(json, "max_ns", outlier->slowest_ns);
     json_unsigned_or_null(json, "median_ns", outlier->function->median_ns);
     json_end_object(json);
 }

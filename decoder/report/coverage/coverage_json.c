@@ -4,8 +4,8 @@
 #include "decoder/analysis/unmeasured/reasons.h"
 #include "decoder/report/coverage/folder_report.h"
 
-static void branch_fields(struct json *json, const struct coverage_profile *profile,
-                          struct branch_total total)
+void coverage_json_branches(struct json *json, const struct coverage_profile *profile,
+                            struct branch_total total)
 {
     if (profile->branches.are_known) {
         json_unsigned(json, "branches", total.all);
@@ -61,7 +61,7 @@ static void write_file(struct json *json, const struct coverage_profile *profile
         const struct coverage_function *function =
             &g_array_index(file->functions, struct coverage_function, i);
         function_fields(json, function);
-        branch_fields(json, profile, branch_total_of_function(file, function));
+        coverage_json_branches(json, profile, branch_total_of_function(file, function));
         json_end_object(json);
     }
     json_end_array(json);
@@ -106,7 +106,7 @@ void coverage_json_summary(struct json *json, const struct coverage_profile *pro
     json_unsigned(json, "lines_run", profile->lines_run);
     json_unsigned(json, "functions", profile->functions);
     json_unsigned(json, "functions_run", profile->functions_run);
-    branch_fields(json, profile, branch_total_of_profile(profile));
+    coverage_json_branches(json, profile, branch_total_of_profile(profile));
     json_string(json, "branches_note", branch_caveat(profile));
     json_double(json, "percent", coverage_percent(profile));
     json_bool(json, "optimised", coverage_is_optimised(profile));
@@ -138,7 +138,7 @@ void coverage_json_function_rows(struct json *json, const struct coverage_profil
         struct coverage_row row = g_array_index(rows, struct coverage_row, i);
         json_begin_object(json, NULL);
         function_fields(json, row.function);
-        branch_fields(json, profile, branch_total_of_function(row.file, row.function));
+        coverage_json_branches(json, profile, branch_total_of_function(row.file, row.function));
         json_string(json, "file", row.file->path);
         json_string(json, "module", row.file->module);
         json_end_object(json);

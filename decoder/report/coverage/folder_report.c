@@ -2,6 +2,7 @@
 
 #include "decoder/analysis/coverage/coverage_folders.h"
 #include "decoder/base/units.h"
+#include "decoder/report/coverage/coverage_report.h"
 #include "decoder/report/source_text.h"
 
 enum { BRIEF_ROWS = 12 };
@@ -94,8 +95,7 @@ void folder_report_json(struct json *json, const struct coverage_profile *profil
         json_unsigned(json, "lines_run", folder->lines_run);
         json_unsigned(json, "functions", folder->functions);
         json_unsigned(json, "functions_run", folder->functions_run);
-        json_unsigned(json, "branches", folder->branches.all);
-        json_unsigned(json, "branches_taken", folder->branches.taken);
+        coverage_json_branches(json, profile, folder->branches);
         json_end_object(json);
     }
     json_end_array(json);
