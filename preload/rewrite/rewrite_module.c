@@ -195,13 +195,9 @@ void rewrite_module(struct loaded_module *module)
     if (recording_of(REWRITTEN_KINDS) == RECORDING_OFF || module->is_recorder || copies_of(module) ||
         image_is_attaching)
         return;
-    int saved_errno = errno;
-    uint64_t signals = os_block_signals();
-    recording_hide_begin();
+    struct own_work work = own_work_begin();
     take_turn(module);
-    recording_hide_end();
-    os_restore_signals(signals);
-    errno = saved_errno;
+    own_work_end(work);
 }
 
 void rewrite_name_unseen(void)

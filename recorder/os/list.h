@@ -35,6 +35,9 @@ void *list_grow(void *items, struct list_memory *memory, size_t size);
 #define LIST_FREE(list) list_free((list).items, &(list).memory)
 void list_free(void *items, struct list_memory *memory);
 
+/* Moves a list, or a struct of them, and leaves an empty one behind. */
+#define HAND_OVER(to, from) ((to) = (from), __builtin_memset(&(from), 0, sizeof(from)))
+
 #define FOR_EACH(item, list)                                                                               \
     for (__typeof__ (&*(list).items)(item) = (list).items; (item) && (item) < (list).items + (list).count; \
          (item)++)

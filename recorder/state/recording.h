@@ -4,6 +4,7 @@
 #ifndef RECORDER_STATE_RECORDING_H
 #define RECORDER_STATE_RECORDING_H
 
+#include <errno.h>
 #include <stdatomic.h>
 
 #include "recorder/base/guarded_word.h"
@@ -81,6 +82,27 @@ static inline void recording_hide_end(void)
 {
     atomic_signal_fence(memory_order_seq_cst);
     recording_hidden_depth--;
+}
+
+/* The same for long work in a hook, which also blocks signals and keeps errno. */
+struct own_work {
+    int saved_errno;
+    uint64_t signals;
+};
+
+static inline struct own_work own_work_begin(void)
+{
+    struct own_work work = {.saved_errno = errno};
+    work.signals = os_block_signals();
+    recording_hide_begin();
+    return work;
+}
+
+static inline void own_work_end(struct own_work work)
+{
+    recording_hide_end();
+    os_restore_signals(work.signals);
+    errno = work.saved_errno;
 }
 
 #endif

@@ -158,6 +158,16 @@ def test_what_others_may_write_is_not_trusted(work):
     assert_lines(recording, "control_flow.c")
 
 
+@pytest.mark.parametrize("obstacle, cause", [("cache", "cannot be made"),
+                                             ("cache/draft.libtrace-copy/file", "cannot be written")])
+def test_a_cache_that_takes_nothing_is_named(work, obstacle, cause):
+    (work.path / obstacle).parent.mkdir(parents=True, exist_ok=True)
+    (work.path / obstacle).touch()
+    recording = work.record_unharmed(build_large(work, "control_flow.c"), record="coverage", cache="cache")
+    assert cause in problems(recording)
+    assert_lines(recording, "control_flow.c")
+
+
 def test_a_filter_that_hides_the_owner_is_not_taken_for_another_user(work):
     command = [work.build("rewriter/sandboxed_host.c"), build_large(work, "plugin.c", "-shared", "-fPIC")]
     recording, _ = record_once(work, command)

@@ -51,14 +51,10 @@ void measure_module(struct loaded_module *module)
 {
     if (recording_of(RECORDED_HITS) == RECORDING_OFF || image_is_attaching || probes_hold(module->start))
         return;
-    int saved_errno = errno;
-    uint64_t signals = os_block_signals();
-    recording_hide_begin();
+    struct own_work work = own_work_begin();
     if (is_selected(module))
         probe_module(module);
-    recording_hide_end();
-    os_restore_signals(signals);
-    errno = saved_errno;
+    own_work_end(work);
 }
 
 static void note_what_is_missing(const struct loaded_module *module)

@@ -30,6 +30,7 @@ enum function_progress { FUNCTION_WAITING, FUNCTION_TAKEN, FUNCTION_SCANNED, FUN
  * alone as a whole. Once groups are formed, what is said of a group is in its owner. */
 struct function {
     uint32_t start, end;
+    uint32_t padding_end; /* kept between the attempts at placing the sites; 0 before the first */
     uint32_t unwind_entry, unwind_entry_end;
     uint32_t owner;      /* the function that leads its group */
     uint32_t next_part;  /* a list through the group, from its owner */

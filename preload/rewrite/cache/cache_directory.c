@@ -43,19 +43,25 @@ static const char *find_obstacle(long directory)
     return NULL;
 }
 
-long cache_directory_open(void)
+static void note_unused(const char *obstacle)
 {
     static bool has_told;
+    if (!has_told)
+        problem_note(false, "the cache %s was not used, as %s", image_settings.text[SETTING_CACHE], obstacle);
+    has_told = true;
+}
+
+long cache_directory_open(void)
+{
     const char *path = image_settings.text[SETTING_CACHE];
     os_call(SYS_mkdirat, AT_FDCWD, path, DIRECTORY_MODE);
     long directory = os_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    const char *obstacle = directory < 0 ? NULL : find_obstacle(directory);
+    const char *obstacle = directory < 0 ? "it cannot be made or opened" : find_obstacle(directory);
     if (!obstacle)
         return directory;
-    if (!has_told)
-        problem_note(false, "the cache %s was not used, as %s", path, obstacle);
-    has_told = true;
-    os_call(SYS_close, directory);
+    note_unused(obstacle);
+    if (directory >= 0)
+        os_call(SYS_close, directory);
     return -EACCES;
 }
 
@@ -129,7 +135,7 @@ static bool make_room(long directory, uint64_t size)
 
 /* The draft of a process that was killed is replaced by the next. If there are no locks, two may rename each
  * other's; readers then find a file unfinished, or with the wrong key. */
-static void write_draft(long directory, const char *name, bool (*write)(long file, void *context),
+static bool write_draft(long directory, const char *name, bool (*write)(long file, void *context),
                         void *context)
 {
     static const char draft[] = "draft" CACHE_FILE_SUFFIX;
@@ -137,12 +143,14 @@ static void write_draft(long directory, const char *name, bool (*write)(long fil
     long file =
         os_call(SYS_openat, directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_FILE_MODE);
     if (file < 0)
-        return;
+        return false;
     os_call(SYS_fchmod, file, OUTPUT_FILE_MODE);
     bool is_written = write(file, context);
-    if (os_call(SYS_close, file) != 0 || !is_written ||
-        os_call(SYS_renameat, directory, draft, directory, name) != 0)
-        os_call(SYS_unlinkat, directory, draft, 0);
+    if (os_call(SYS_close, file) == 0 && is_written &&
+        os_call(SYS_renameat, directory, draft, directory, name) == 0)
+        return true;
+    os_call(SYS_unlinkat, directory, draft, 0);
+    return false;
 }
 
 void cache_directory_store(long directory, struct cache_name name, uint64_t size,
@@ -150,11 +158,14 @@ void cache_directory_store(long directory, struct cache_name name, uint64_t size
 {
     char text[NAME_SIZE];
     write_name(text, name);
-    if (output_check_size_limit(size) != 0 ||
-        os_call(SYS_flock, directory, LOCK_EX | LOCK_NB) == -EWOULDBLOCK)
+    if (os_call(SYS_flock, directory, LOCK_EX | LOCK_NB) == -EWOULDBLOCK)
         return;
-    if (make_room(directory, size))
-        write_draft(directory, text, write, context);
+    if (output_check_size_limit(size) != 0)
+        note_unused("the program's limit on the size of files is too low");
+    else if (!make_room(directory, size))
+        note_unused("its disk has too little room");
+    else if (!write_draft(directory, text, write, context))
+        note_unused("it cannot be written");
     /* Closing would not do, if another thread has forked meanwhile. */
     os_call(SYS_flock, directory, LOCK_UN);
 }

@@ -151,8 +151,6 @@ static void apply_patches(const struct loading *loading)
     }
 }
 
-#define HAND_OVER(to, from) ((to) = (from), memset(&(from), 0, sizeof(from)))
-
 static enum refusal install(struct loading *loading, struct module_copy *copy)
 {
     const struct loaded_module *module = loading->program->module;

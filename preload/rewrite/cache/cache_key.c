@@ -21,10 +21,11 @@ static size_t code_size(const struct loaded_module *module)
 
 /* These read symbols from other files, tell the recording of what they find, or put the recorder's own
  * variables into the copy. */
+/* Keeping the slowest calls changes no code. */
 static bool has_options_for_calls(const struct program *program)
 {
-    for (enum setting setting = SETTING_FUNCTIONS; setting <= SETTING_STRINGS; setting++)
-        if (image_settings.text[setting])
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+        if (setting_is_of_calls(setting) && setting != SETTING_KEEP_SLOWEST && image_settings.text[setting])
             return true;
     return program->traces_library_calls;
 }

@@ -108,10 +108,8 @@ bool copies_adopt(struct module_copy *copy, struct program *program, struct asse
         undo_log_deinit(&copy->undo);
         return false;
     }
-    copy->origins = assembler->origins;
-    copy->trampoline_pages = program->trampoline_pages;
-    memset(&assembler->origins, 0, sizeof assembler->origins);
-    memset(&program->trampoline_pages, 0, sizeof program->trampoline_pages);
+    HAND_OVER(copy->origins, assembler->origins);
+    HAND_OVER(copy->trampoline_pages, program->trampoline_pages);
     copies_activate(copy, program, assembler->start, size);
     return true;
 }

@@ -14,8 +14,12 @@ enum { NEARBY = 32, LONGEST_FOREIGN_PATCH = 16 };
 
 static void set_free(struct program *program, uint32_t start, uint32_t end, bool is_free)
 {
+    typedef uint8_t run __attribute__((vector_size(16), aligned(1), may_alias));
     uint8_t *marks = program->marks, bit = is_free ? MARK_FREE : 0;
-    for (size_t offset = start; offset < end; offset++)
+    size_t offset = start;
+    for (; offset + sizeof(run) <= end; offset += sizeof(run))
+        *(run *)&marks[offset] = (*(run *)&marks[offset] & (uint8_t)~MARK_FREE) | bit;
+    for (; offset < end; offset++)
         marks[offset] = (marks[offset] & ~MARK_FREE) | bit;
 }
 
@@ -50,7 +54,9 @@ static void place_call(struct program *program, struct block *block)
 static void find_sites(struct program *program, struct function *function)
 {
     function->has_made_way = false;
-    set_free(program, function->start, blocks_padding_end(program, function), true);
+    if (!function->padding_end)
+        function->padding_end = blocks_padding_end(program, function);
+    set_free(program, function->start, function->padding_end, true);
     FOR_EACH_BLOCK(block, program, function)
     {
         if (can_stay(program, block)) {

@@ -1,6 +1,5 @@
 #include "preload/rewrite/selection/unseen_modules.h"
 
-#include <errno.h>
 #include <sys/single_threaded.h>
 
 #include "preload/rewrite/selection/selection.h"
@@ -26,13 +25,9 @@ void unseen_modules_name(uint32_t kinds)
     /* After a fork, a thread that has vanished may hold the loader's lock. */
     if (recording_of(kinds) < RECORDING_PAUSED || (is_forked && !__libc_single_threaded))
         return;
-    int saved_errno = errno;
-    uint64_t signals = os_block_signals();
-    recording_hide_begin();
+    struct own_work work = own_work_begin();
     modules_visit_unannounced(name_if_selected);
-    recording_hide_end();
-    os_restore_signals(signals);
-    errno = saved_errno;
+    own_work_end(work);
 }
 
 static void note_fork(void)
