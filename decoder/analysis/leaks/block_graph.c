@@ -117,14 +117,30 @@ static void add_root_edge(struct block_graph *graph, enum root_kind kind, uint32
     g_array_append_val(graph->root_edges[kind], edge);
 }
 
-/* What the C library points to among unknown pieces is mostly its free lists, so other paths come first. */
-static enum root_kind turn_of(const struct block_graph *graph, const struct scanned_area *area,
-                              uint32_t block)
+/* Known only with the C library's debug file. */
+static bool is_malloc_state(const struct block_graph *graph, const struct scanned_area *area,
+                            uint64_t address)
 {
     const struct scanned_module *module = scanned_module_of(graph->memory, area);
-    bool may_be_free =
-        module && module->role == ROLE_C_LIBRARY && block_set_at(graph->set, block).origin == BLOCK_UNKNOWN;
-    return may_be_free ? ROOT_MAPPING : kind_of(area);
+    bool is_local = area->kind == SCAN_AREA_THREAD_LOCAL;
+    const char *name = variable_name(graph->symbols, module->module,
+                                     address - (is_local ? area->start : module->bias), is_local);
+    return g_str_has_prefix(name, "main_arena") || g_str_has_prefix(name, "mp_") ||
+           strcmp(name, "tcache") == 0;
+}
+
+/* What the C library points to among unknown pieces is mostly its free lists, and a freed block still has its
+ * old pointers. So other paths come first, and this one says what it may be. */
+static void add_doubtful_root(struct builder *builder, const struct scanned_area *area, uint64_t address,
+                              uint32_t block)
+{
+    struct block_graph *graph = builder->graph;
+    if (is_malloc_state(graph, area, address) || !is_news(builder, ROOT_MAPPING, block))
+        return;
+    struct leak_root root = {.kind = ROOT_MAPPING, .name = "the C library, perhaps as freed memory"};
+    g_array_append_val(graph->roots, root);
+    builder->area = NULL;
+    add_root_edge(graph, ROOT_MAPPING, block, 0);
 }
 
 static void add_root_pointer(struct builder *builder, struct scanned_pointer pointer)
@@ -134,13 +150,19 @@ static void add_root_pointer(struct builder *builder, struct scanned_pointer poi
     if (area->kind == SCAN_AREA_ALLOCATOR || area->kind == SCAN_AREA_DEAD_STACK)
         return;
     uint32_t block = block_set_find(graph->set, pointer.value);
-    if (block == NO_BLOCK || !holds(graph, scanned_module_of(graph->memory, area), block, pointer.value) ||
-        !is_news(builder, turn_of(graph, area, block), block))
+    const struct scanned_module *module = scanned_module_of(graph->memory, area);
+    if (block == NO_BLOCK || !holds(graph, module, block, pointer.value))
+        return;
+    if (module && module->role == ROLE_C_LIBRARY && block_set_at(graph->set, block).origin == BLOCK_UNKNOWN) {
+        add_doubtful_root(builder, area, pointer.address, block);
+        return;
+    }
+    if (!is_news(builder, kind_of(area), block))
         return;
     if (area != builder->area || pointer.address < builder->root_start ||
         pointer.address >= builder->root_end)
         begin_root(builder, area, pointer.address);
-    add_root_edge(graph, turn_of(graph, area, block), block, pointer.address - builder->root_start);
+    add_root_edge(graph, kind_of(area), block, pointer.address - builder->root_start);
 }
 
 static void add_registers(struct builder *builder)
