@@ -236,13 +236,24 @@ static bool is_language_runtime(const char *name)
     return false;
 }
 
+/* The recorder's note on a stripped module already sends the user to its debug file. */
+static bool is_noted_as_stripped(const struct problems *problems, const char *path)
+{
+    g_autofree char *words = g_strconcat(path, " has no symbol table", NULL);
+    for (unsigned index = 0; index < problems->texts->len; index++)
+        if (strstr(problems->texts->pdata[index], words))
+            return true;
+    return false;
+}
+
 /* One note names them all, however many batches found them. */
 static void note_lack_of_lines(struct symbols *symbols, const struct module_symbols *module)
 {
     g_autofree char *file_name = g_path_get_basename(module->module->path);
     const char *name = names_intern(&symbols->names, file_name);
     GPtrArray *names = symbols->without_lines;
-    if (is_language_runtime(name) || g_ptr_array_find(names, name, NULL))
+    if (is_language_runtime(name) || g_ptr_array_find(names, name, NULL) ||
+        is_noted_as_stripped(symbols->search.problems, module->module->path))
         return;
     g_ptr_array_add(names, (void *)name);
 

@@ -89,6 +89,11 @@ def test_names_come_from_the_separate_debug_file(work, programs):
     assert "has no symbol table" in notes(recording)
 
 
+def test_one_note_tells_of_a_stripped_program(work):
+    text = notes(work.record(work.build("attach/stale_pointers.c", "-rdynamic", "-s"), functions="main"))
+    assert "has no symbol table" in text and "No debug information" not in text
+
+
 def test_a_glob_that_matches_nothing_is_named(work, programs):
     recording = work.record(programs["rewritten"], functions="leaf,lief", keep_slowest="oute")
     assert re.findall("(.*) matched no function", notes(recording)) == ["--functions 'lief'", "--keep-slowest 'oute'"]

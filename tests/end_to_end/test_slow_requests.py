@@ -82,6 +82,12 @@ def test_report_says_why_the_time_lost_may_be_less_than_the_slowest_call(whole):
     assert ", not counting preemption." in libtrace("report", whole).stdout
 
 
+def test_report_ranks_work_and_only_names_the_idle_waits(whole):
+    table, idle = libtrace("report", whole).stdout.split("Left out, as loops wait there for work: ")
+    assert ("poll" in idle or "sem_wait" in idle) and not {"poll", "sem_wait"} & set(table.split())
+    assert "sem_wait" in libtrace("calls", whole, "--top", "0").stdout
+
+
 def test_waits_that_delayed_requests_are_apart_from_the_idle_loops(whole):
     result = report("calls", whole, "--waits")
     delaying = {(row["lock_name"] or row["function"], row["caller"]): row for row in result["waits"]}

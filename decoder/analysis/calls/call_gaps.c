@@ -1,5 +1,6 @@
 #include "decoder/analysis/calls/call_gaps.h"
 
+#include "decoder/analysis/calls/call_settings_notes.h"
 #include "decoder/analysis/calls/cut_functions.h"
 #include "decoder/analysis/unmeasured/skipped_libraries.h"
 #include "decoder/analysis/unmeasured/unmeasured.h"
@@ -39,7 +40,7 @@ void call_gaps_find(struct call_profile *profile, bool is_whole)
     unmeasured_explain(&counts, profile->symbols, &profile->recording->problems);
     for (guint index = 0; index < counts.modules->len; index++)
         list_unmeasured(profile, counts.modules->pdata[index]);
-    if (is_whole)
+    if (is_whole && !call_settings_leave_out_functions(profile->recording))
         judge_skipped_libraries(profile, &counts);
     counts_deinit(&counts);
 }

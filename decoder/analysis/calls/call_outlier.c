@@ -187,9 +187,8 @@ static double weight_of(const struct call_profile *profile, const struct suspect
     return suspect->squares * (is_request ? FAVOUR : 1) * (function->is_named ? FAVOUR : 1);
 }
 
-static struct call_outlier choose(const struct finder *finder)
+static struct call_outlier choose(const struct finder *finder, const bool *is_idle)
 {
-    g_autofree bool *is_idle = idle_paths_functions(&finder->idle);
     struct call_outlier best = {0};
     double best_weight = 0;
     for (uint32_t index = 0; index < finder->profile->functions->len; index++) {
@@ -206,7 +205,7 @@ static struct call_outlier choose(const struct finder *finder)
     return best;
 }
 
-struct call_outlier call_outlier_find(const struct call_profile *profile)
+struct call_outlier call_outlier_find(struct call_profile *profile)
 {
     struct call_functions functions;
     call_functions_init_like(&functions, profile);
@@ -214,12 +213,16 @@ struct call_outlier call_outlier_find(const struct call_profile *profile)
                             .profile = profile,
                             .suspects = g_new0(struct suspect, profile->functions->len)};
     struct call_outlier outlier = {0};
-    if (name_suspects(&finder, &functions)) {
+    if (name_suspects(&finder, &functions) || profile->recording->contents & CONTENT_LIBCALLS) {
         idle_paths_init(&finder.idle, profile, &functions);
         wait_walk(profile->recording, &functions, &(struct call_window){.with_kept = true}, &finder.observer,
                   observe_wait);
         idle_paths_judge(&finder.idle);
-        outlier = choose(&finder);
+        g_autofree bool *is_idle = idle_paths_functions(&finder.idle);
+        outlier = choose(&finder, is_idle);
+        for (uint32_t index = 0; index < profile->functions->len; index++)
+            g_array_index(profile->functions, struct call_function, index).is_idle =
+                is_idle[index] && call_functions_get(&functions, index)->is_library_call;
         idle_paths_deinit(&finder.idle);
     }
     g_free(finder.suspects);

@@ -14,8 +14,8 @@ struct call_outlier {
     uint64_t slowest_ns;
 };
 
-/* The profile is of the whole recording. */
-struct call_outlier call_outlier_find(const struct call_profile *profile);
+/* The profile is of the whole recording. Its idle library calls are marked on the way. */
+struct call_outlier call_outlier_find(struct call_profile *profile);
 
 /* Whether --arguments or --keep-slowest named it, which is what users do with what they think of as a
  * request. */

@@ -36,6 +36,7 @@ struct call_function {
     /* Of single calls whose end was seen. The percentiles are within 1%. Each is 0 if it is not known. */
     uint64_t timed_calls, min_ns, median_ns, p99_ns, max_ns;
     bool lacks_long_calls; /* a percentile falls among them, and a ring has dropped them all */
+    bool is_idle;          /* a library call in which a loop waits for work; set by call_outlier_find */
     bool was_untimed;      /* for a while its calls did not read the clock */
 };
 

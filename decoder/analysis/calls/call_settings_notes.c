@@ -58,13 +58,19 @@ static void note_short_calls(const struct call_profile *profile)
     note_untimed(profile);
 }
 
+bool call_settings_leave_out_functions(const struct recording *recording)
+{
+    const char *globs = recording->settings.text[SETTING_FUNCTIONS];
+    return globs && strcmp(globs, "*") != 0;
+}
+
 void call_settings_note(const struct call_profile *profile)
 {
     struct recording *recording = profile->recording;
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
         if (setting != SETTING_MIN_TIME)
             note_unmatched_globs(recording, setting);
-    if (recording->settings.text[SETTING_FUNCTIONS])
+    if (call_settings_leave_out_functions(recording))
         problems_add_note(
             &recording->problems,
             "only --functions '%s' were measured: the time of others is in their callers' self time",

@@ -7,4 +7,7 @@
 /* Adds to the recording's problems. */
 void call_settings_note(const struct call_profile *profile);
 
+/* Whether self time may hold that of the program's own functions, which --functions did not choose. */
+bool call_settings_leave_out_functions(const struct recording *recording);
+
 #endif

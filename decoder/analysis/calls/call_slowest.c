@@ -12,6 +12,7 @@ enum {
     /* A cause this much quicker than the worst is not a main one; the second is for an unexplained one. */
     NEGLIGIBLE_FACTOR = 1000,
     NOISE_FACTOR = 50,
+    TRIFLE_NS = 1000 * 1000,
     USUAL_FACTOR = 20, /* a function with this many calls for each slow one is usually quick */
     IMPORTS_SOUGHT = 32,
 };
@@ -362,7 +363,9 @@ GPtrArray *call_slowest_main_causes(const struct call_slowest *slowest, size_t l
     GPtrArray *main = g_ptr_array_new();
     for (size_t rank = 0; rank < count && main->len < limit; rank++) {
         bool is_noise = duration_of(groups[rank].slowest) < duration_of(groups[0].slowest) / NOISE_FACTOR;
-        if (groups[rank].is_unexplained && (places == 0 || is_noise))
+        bool is_trifle = is_noise && duration_of(groups[rank].slowest) < TRIFLE_NS &&
+                         groups[rank].lost_ns < groups[0].lost_ns / NOISE_FACTOR;
+        if (is_trifle || (groups[rank].is_unexplained && (places == 0 || is_noise)))
             continue;
         places -= groups[rank].is_unexplained;
         g_ptr_array_add(main, (gpointer)&groups[rank]);

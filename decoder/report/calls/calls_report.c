@@ -102,6 +102,29 @@ static void add_row(struct table *table, const struct call_profile *profile,
     calls_add_function_cells(table, profile, call_profile_index(profile, function), "");
 }
 
+/* In `report`, a server's sleeping threads would fill the few rows. Returns the first names. */
+static GString *take_out_idle(const struct call_profile *profile, GPtrArray *ranked)
+{
+    enum { MOST_NAMED = 3 };
+
+    GString *names = g_string_new(NULL);
+    for (size_t rank = 0, count = 0; rank < ranked->len;) {
+        const struct call_function *function = ranked->pdata[rank];
+        if (!function->is_idle) {
+            rank++;
+            continue;
+        }
+        if (count < MOST_NAMED)
+            g_string_append_printf(names, "%s%s", count ? ", " : "",
+                                   symbols_short_name(profile->symbols, function->definition->function));
+        else if (count == MOST_NAMED)
+            g_string_append(names, " and more");
+        count++;
+        g_ptr_array_remove_index(ranked, rank);
+    }
+    return names;
+}
+
 /* Returns how many rows were left out. */
 static size_t print_table(const struct call_profile *profile, enum call_order order, size_t limit,
                           struct columns columns)
@@ -116,6 +139,7 @@ static size_t print_table(const struct call_profile *profile, enum call_order or
     if (totals->aborted)
         terminal_print(STYLE_WARNING, "; %s never returned", units_count((double)totals->aborted).text);
     terminal_newline();
+    g_autoptr(GString) idle = take_out_idle(profile, ranked);
     size_t shown = MIN(limit, ranked->len);
     if (shown == 0)
         return ranked->len;
@@ -123,6 +147,9 @@ static size_t print_table(const struct call_profile *profile, enum call_order or
     for (size_t rank = 0; rank < shown; rank++)
         add_row(table, profile, g_ptr_array_index(ranked, rank), columns);
     table_print(table);
+    if (idle->len)
+        terminal_paragraph(STYLE_DIM, "Left out, as loops wait there for work: %s. calls --waits has them.",
+                           idle->str);
     return ranked->len - shown;
 }
 

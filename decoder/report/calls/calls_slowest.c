@@ -1,5 +1,6 @@
 #include "decoder/report/calls/calls_slowest.h"
 
+#include "decoder/analysis/calls/call_settings_notes.h"
 #include "decoder/base/units.h"
 #include "decoder/report/calls/calls_words.h"
 #include "decoder/report/calls/slowest_words.h"
@@ -45,7 +46,14 @@ static void print_advice(const struct call_slowest *slowest, const GPtrArray *ca
     if (causes->len < slowest->causes->len)
         terminal_line(STYLE_DIM, "%u lesser cause%s; --json has all.", slowest->causes->len - causes->len,
                       units_plural(slowest->causes->len - causes->len));
-    if (!slowest->has_library_calls)
+    const struct cause_group *worst = causes->len ? causes->pdata[0] : NULL;
+    if (worst && worst->slowest->cause.kind == CAUSE_OWN_TIME &&
+        call_settings_leave_out_functions(slowest->profile->recording))
+        terminal_paragraph(STYLE_PLAIN,
+                           "To see inside %s, record its callees and waits too: --record libcalls "
+                           "--functions '*' --min-time 10us.",
+                           slowest_name(slowest, worst->slowest->cause.function));
+    else if (!slowest->has_library_calls)
         terminal_paragraph(STYLE_DIM, "Own time includes library calls, waits and preemption: record with "
                                       "--record calls,libcalls to tell them apart.");
     const struct call_part *first = slow_call_whole(slowest->calls->pdata[0]);

@@ -1,5 +1,6 @@
 #include "decoder/report/calls/slowest_words.h"
 
+#include "decoder/analysis/calls/call_settings_notes.h"
 #include "decoder/base/text.h"
 #include "decoder/base/units.h"
 #include "decoder/report/calls/calls_words.h"
@@ -95,11 +96,13 @@ static void append_own_time(GString *text, const struct call_slowest *slowest,
 {
     if (slowest_has_only_long_calls(slowest))
         g_string_append(text, "; short callees included");
+    if (call_settings_leave_out_functions(slowest->profile->recording))
+        g_string_append(text, "; callees outside --functions included");
     if (group->import)
         g_string_append_printf(text, "; its code calls %s, and may have waited there", group->import);
     else if (slowest->has_library_calls)
         g_string_append(text, "; no wait seen there");
-    else if (group->is_unexplained)
+    else if (group->is_unexplained && !call_settings_leave_out_functions(slowest->profile->recording))
         g_string_append(text, "; it is usually quick, so the thread may have been preempted");
 }
 
