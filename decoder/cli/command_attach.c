@@ -1,3 +1,4 @@
+#include <elf.h>
 #include <unistd.h>
 
 #include "cpu.h"
@@ -10,13 +11,14 @@
 #include "decoder/cli/attached_run.h"
 #include "decoder/cli/commands.h"
 #include "decoder/cli/record_settings.h"
+#include "decoder/cli/scan_input.h"
 #include "decoder/ptrace/proc_files.h"
 
 enum { WAIT_STEP_US = 20000 };
 
 static const struct flag attach_flags[] = {
     {"duration", FLAG_DURATION, "TIME",
-     "Record for this long or until Ctrl-C, then detach and print the report", 0},
+     "Record for this long or until Ctrl-C, then detach and print the report; --record leaks adds a scan", 0},
     {"tree", FLAG_SWITCH, NULL, "Also attach to the children that it has already, and to theirs", 0},
     {0},
 };
@@ -26,6 +28,7 @@ struct attach_job {
     struct attach_order order;
     bool has_duration;
     uint64_t duration_ns;
+    pid_t command;
 };
 
 static bool read_pid(const struct arguments *arguments, pid_t *pid, struct error *error)
@@ -52,7 +55,8 @@ static bool check_kinds(const struct settings *settings, struct error *error)
                                 ": use --record hits to see which lines run");
     if (settings->recorded & RECORDED_CALLS && !settings->text[SETTING_FUNCTIONS])
         return error_set(error,
-                         "attach records the calls of chosen functions only: name them with --functions");
+                         "attach records the calls of chosen functions only: name them with --functions, "
+                         "or give it '*'");
     if (settings->recorded & RECORDED_CALLS && settings->recorded & RECORDED_HITS)
         return error_set(error, "attach cannot record calls and hits together: attach once for each");
     return !settings->text[SETTING_PROJECT] ||
@@ -75,14 +79,61 @@ static void announce(const struct attach_job *job, const struct attach_outcome *
     }
 }
 
+/* A server's first process often only watches its workers. */
+static unsigned count_children(const struct attach_job *job)
+{
+    g_autoptr(GArray) pids = proc_processes();
+    unsigned count = 0;
+    for (unsigned index = 0; index < pids->len; index++) {
+        pid_t pid = g_array_index(pids, pid_t, index);
+        count += pid != job->command && proc_status_number(pid, "PPid", 0) == job->order.pid &&
+                 !proc_has_ended(pid);
+    }
+    return count;
+}
+
+static int print_report(const char *directory, bool has_scans, struct error *error)
+{
+    const struct command *report = commands_find("report", error);
+    struct arguments arguments;
+    const char *const words[] = {"--scan", "--", directory, NULL};
+    int status = arguments_parse(&arguments, report, words + !has_scans, error)
+                     ? report->run(&arguments, error)
+                     : STATUS_USAGE;
+    arguments_deinit(&arguments);
+    return status;
+}
+
+static bool ends_with_scan(const struct attach_job *job)
+{
+    return job->has_duration && job->order.settings.recorded & RECORDED_LEAKS;
+}
+
+/* A scan is not stored, so the worker that has made it also prints the report. */
+static bool finish(const struct attach_job *job, const char *directory, struct error *error)
+{
+    bool reports = ends_with_scan(job) && getppid() == job->command;
+    if (reports)
+        scan_input_prepare(directory);
+    unsigned count;
+    return (attached_run_detach(directory, 0, job->arguments, &count, error) ||
+            !detach_has_running_process(directory)) &&
+           (!reports || print_report(directory, true, error) == STATUS_DONE);
+}
+
 /* The worker waits and detaches, so that recording ends even if the command is killed. */
 static bool attach_and_wait(void *context, struct error *error)
 {
     const struct attach_job *job = context;
     struct attach_outcome outcome;
+    unsigned left_out = job->order.takes_tree ? 0 : count_children(job);
     if (!attach_start(&job->order, &outcome, error))
         return false;
     announce(job, &outcome);
+    if (left_out)
+        terminal_complain("process %d has %u %s not recorded; to take in a server's workers, add --tree",
+                          job->order.pid, left_out,
+                          left_out == 1 ? "child, which is" : "children, which are");
     if (!job->has_duration)
         return true;
     const char *directory = job->order.settings.text[SETTING_DIR];
@@ -90,20 +141,21 @@ static bool attach_and_wait(void *context, struct error *error)
     while ((left = end - g_get_monotonic_time()) > 0 && !worker_is_abandoned() &&
            (!proc_has_ended(job->order.pid) || detach_has_running_process(directory)))
         g_usleep((unsigned long)MIN(left, WAIT_STEP_US));
-    unsigned count;
-    return attached_run_detach(directory, 0, job->arguments, &count, error) ||
-           !detach_has_running_process(directory);
+    return finish(job, directory, error);
 }
 
-static int print_report(const char *directory, struct error *error)
+/* The path that it was run by, as `record` has it: redis-server is a link to redis-check-rdb. */
+static char *program_of(pid_t pid)
 {
-    const struct command *report = commands_find("report", error);
-    struct arguments arguments;
-    const char *const words[] = {"--", directory, NULL};
-    int status =
-        arguments_parse(&arguments, report, words, error) ? report->run(&arguments, error) : STATUS_USAGE;
-    arguments_deinit(&arguments);
-    return status;
+    g_autofree char *path = g_strdup_printf("/proc/%d/auxv", pid), *bytes = NULL;
+    size_t size = 0;
+    char name[PATH_MAX] = "";
+    g_file_get_contents(path, &bytes, &size, NULL);
+    const Elf64_auxv_t *entries = (const Elf64_auxv_t *)bytes;
+    for (size_t index = 0; index < size / sizeof *entries; index++)
+        if (entries[index].a_type == AT_EXECFN)
+            proc_read_some(pid, entries[index].a_un.a_val, name, sizeof name - 1);
+    return g_strdup(name[0] ? name : "program");
 }
 
 static int run(const struct arguments *arguments, struct error *error)
@@ -111,23 +163,20 @@ static int run(const struct arguments *arguments, struct error *error)
     struct attach_job job = {.arguments = arguments,
                              .order.takes_tree = arguments_has(arguments, "tree"),
                              .has_duration = arguments_has(arguments, "duration"),
-                             .duration_ns = arguments_number(arguments, "duration", 0)};
+                             .duration_ns = arguments_number(arguments, "duration", 0),
+                             .command = getpid()};
     struct settings *settings = &job.order.settings;
     g_autofree char *library = NULL;
     if (!read_pid(arguments, &job.order.pid, error) || !record_settings_read(arguments, settings, error) ||
         !check_kinds(settings, error) || !(library = record_find_library(error)))
         return STATUS_USAGE;
     job.order.library = library;
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", job.order.pid),
-                    *program = g_file_read_link(link, NULL);
-    if (program && g_str_has_suffix(program, " (deleted)"))
-        *strrchr(program, ' ') = 0;
-    g_autofree char *directory =
-        record_settings_directory(settings, program ? program : "program", job.order.pid);
+    g_autofree char *program = program_of(job.order.pid);
+    g_autofree char *directory = record_settings_directory(settings, program, job.order.pid);
     settings->text[SETTING_DIR] = directory;
     if (!worker_run(attach_and_wait, &job, job.has_duration, error))
         return STATUS_USAGE;
-    return job.has_duration ? print_report(directory, error) : STATUS_DONE;
+    return job.has_duration && !ends_with_scan(&job) ? print_report(directory, false, error) : STATUS_DONE;
 }
 
 const struct command command_attach = {

@@ -83,9 +83,19 @@ static void print_json(const struct arguments *arguments, const struct heap_rows
     json_end_object(&json);
 }
 
+/* Under a ranking by growth, a row that holds nothing would only fill the screen. */
+static size_t rows_worth_showing(const struct heap_rows *rows)
+{
+    size_t most = rows->grouping == HEAP_BY_STACK ? TEXT_STACKS : TEXT_ROWS, count = 0;
+    while (rows->sort == HEAP_SORT_GROWTH && count < MIN(most, rows->count) &&
+           (rows->items[count].growth.bytes > 0 || rows->items[count].cost.live_bytes > 0))
+        count++;
+    return count ? count : most;
+}
+
 static void print_ranking(const struct arguments *arguments, const struct heap_rows *rows)
 {
-    size_t limit = input_row_limit(arguments, rows->grouping == HEAP_BY_STACK ? TEXT_STACKS : TEXT_ROWS);
+    size_t limit = input_row_limit(arguments, rows_worth_showing(rows));
     heap_print_rows(rows, limit);
     caveats_print_left_out(heap_rows_listed(rows), limit, "row", "");
     heap_print_growth_hint(rows);

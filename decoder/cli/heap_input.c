@@ -109,6 +109,15 @@ bool input_require_scan(const struct heap_profile *profile, struct error *error)
         return true;
     if (profile->reach && profile->reach->first_failure)
         return error_set(error, "%s", profile->reach->first_failure);
+    for (uint32_t index = 0; index < profile->recording->processes->len; index++) {
+        const struct process *process = recording_process(profile->recording, index);
+        if (process->began_late && process->ended == ENDED_DETACHED)
+            return error_set(error,
+                             "%s has no scan for leaks, and has been detached. For one: libtrace attach "
+                             "--duration 30s --record leaks%s %u",
+                             profile->recording->name,
+                             profile->recording->processes->len > 1 ? " --tree" : "", process->pid);
+    }
     return recording_require(profile->recording, CONTENT_LEAKS, error) &&
            error_set(error, "%s has no scan for leaks of these processes, in this time",
                      profile->recording->name);

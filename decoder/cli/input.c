@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "decoder/cli/scan_input.h"
+#include "decoder/ptrace/proc_files.h"
 #include "decoder/symbols/pack_checksums.h"
 #include "decoder/symbols/symbols.h"
 #include "recorder/format/file.h"
@@ -75,11 +76,32 @@ char *input_newest_recording(struct error *error)
     return newest;
 }
 
+/* People try `libtrace leaks 1234`. */
+static bool check_is_no_process(const struct arguments *arguments, struct error *error)
+{
+    static const struct {
+        const char *command, *flags;
+    } attaches[] = {
+        {"leaks", " --record leaks"}, {"calls", " --functions '*'"}, {"coverage", " --record hits"}};
+    const char *operand = arguments->operands[0], *flags = "";
+    uint64_t pid;
+    if (!g_ascii_string_to_unsigned(operand, 10, 1, INT_MAX, &pid, NULL) ||
+        g_file_test(operand, G_FILE_TEST_EXISTS) || proc_has_ended((pid_t)pid))
+        return true;
+    for (size_t index = 0; index < G_N_ELEMENTS(attaches); index++)
+        if (strcmp(arguments->command->name, attaches[index].command) == 0)
+            flags = attaches[index].flags;
+    return error_set(error,
+                     "%s is a process, not a recording. To record it: libtrace attach --duration 30s%s %s",
+                     operand, flags, operand);
+}
+
 bool input_open(struct input *input, const struct arguments *arguments, struct error *error)
 {
-    if (arguments->operand_count > 0)
-        return input_open_paths(input, arguments->operands, arguments->operand_count, arguments, error);
     *input = (struct input){0};
+    if (arguments->operand_count > 0)
+        return check_is_no_process(arguments, error) &&
+               input_open_paths(input, arguments->operands, arguments->operand_count, arguments, error);
     g_autofree char *newest = input_newest_recording(error);
     return newest && input_open_paths(input, (const char *const[]){newest, NULL}, 1, arguments, error);
 }

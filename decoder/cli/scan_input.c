@@ -42,16 +42,34 @@ static void give_scans(struct recording *recording, GHashTable *scans)
     }
 }
 
+static GHashTable *new_scans(void)
+{
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)memory_scan_free);
+}
+
+static GHashTable *prepared_scans;
+
+/* A recording that does not open is reported when it is opened again. */
+void scan_input_prepare(const char *path)
+{
+    struct error error;
+    struct recording *recording = recording_open(&path, 1, &(struct recording_options){0}, &error);
+    if (!recording)
+        return;
+    scan_running(recording, prepared_scans = new_scans());
+    recording_close(recording);
+}
+
 struct recording *scan_input_open(const char *const *paths, size_t path_count,
                                   const struct recording_options *options, struct error *error)
 {
-    g_autoptr(GHashTable) scans =
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)memory_scan_free);
+    g_autoptr(GHashTable) scans = g_steal_pointer(&prepared_scans);
     struct recording *recording = recording_open(paths, path_count, options, error);
-    if (!recording || !scan_running(recording, scans))
-        return recording;
-    recording_close(recording);
-    if ((recording = recording_open(paths, path_count, options, error)))
+    if (recording && !scans && scan_running(recording, scans = new_scans())) {
+        recording_close(recording);
+        recording = recording_open(paths, path_count, options, error);
+    }
+    if (recording)
         give_scans(recording, scans);
     return recording;
 }

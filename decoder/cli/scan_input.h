@@ -9,4 +9,7 @@
 struct recording *scan_input_open(const char *const *paths, size_t path_count,
                                   const struct recording_options *options, struct error *error);
 
+/* Scans now, for the next scan_input_open, by when the processes may have been detached. */
+void scan_input_prepare(const char *path);
+
 #endif

@@ -2,6 +2,7 @@
 import contextlib
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -187,6 +188,66 @@ def test_duration_detaches_and_prints_the_report(work, server):
         assert footprint(process.pid) == before
     assert "recording began" in done.stdout + done.stderr
     assert (work.path / f"libtrace.server.{process.pid}").is_dir()
+
+
+def test_duration_with_leaks_scans_before_it_detaches(work, server):
+    with serving(server, "old") as process:
+        before = footprint(process.pid)
+        command = words([COMMAND, "attach", "-o", work.path / "run", "--duration", "1h", "--record", "leaks",
+                         process.pid])
+        with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, text=True) as waiting:
+            try:
+                wait_until(lambda: list(work.path.glob("run/*.trace")) and not (work.path / "run/attaching").exists())
+                tell(process, "work", "lose")
+            finally:
+                waiting.send_signal(signal.SIGINT)
+            text = waiting.communicate(timeout=60)[0]
+        assert waiting.returncode == 0 and footprint(process.pid) == before
+    assert re.search(rf"Lost: .* in (4[5-9]|50) blocks.*\n.*server.c:{line_of(SOURCE, '/* lost */')} in lose", text)
+    assert text.count("and detached") == 1 and "not scanned" not in text and "libtrace leaks" not in text
+
+
+def test_mistakes_are_answered_with_the_attach_that_was_meant(work, server):
+    with serving(server) as process:
+        for command, flags in [("leaks", " --record leaks"), ("coverage", " --record hits"), ("report", "")]:
+            advice = f"libtrace attach --duration 30s{flags} {process.pid}\n"
+            assert libtrace(command, process.pid, status=2, cwd=work.path).stderr.endswith(advice)
+        recording = record_orders(work, process, "work")
+    assert libtrace("leaks", recording, status=2).stderr.endswith(f"--duration 30s --record leaks {process.pid}\n")
+
+
+@pytest.mark.parametrize("setup, flags, is_told",
+                         [(["worker"], [], True), (["worker"], ["--tree"], False), ([], [], False)])
+def test_children_that_are_left_out_are_told_of(work, server, setup, flags, is_told):
+    with serving(server, *setup) as process:
+        done = libtrace("attach", "--duration", "1ms", *flags, process.pid, cwd=work.path)
+    assert ("has 1 child, which is not recorded" in done.stderr) == is_told
+
+
+def test_recording_is_named_as_the_program_was_run(work, server):
+    (work.path / "alias").symlink_to(server)
+    with serving(work.path / "alias") as process:
+        libtrace("attach", "--duration", "1ms", process.pid, cwd=work.path)
+    assert (work.path / f"libtrace.alias.{process.pid}").is_dir()
+
+
+def test_free_lists_are_not_named_as_holders(work):
+    source = "attach/stale_pointers.c"
+    with serving(work.build(source)) as process:
+        tell(process, "start")
+        recording = attach(work, process.pid)
+        tell(process, "lose")
+        rows = report("leaks", recording, complete=False)["rows"]
+    (row,) = (row for row in rows if row["frames"][0]["line"] == line_of(source, "/* lost */"))
+    assert row["lost_blocks"] > 190 or row["held_by"][0]["name"] == "the C library, perhaps as freed memory"
+
+
+def test_report_of_hits_names_dead_functions_and_warns_of_start_up(work, server):
+    with serving(server) as process:
+        text = libtrace("report", record_orders(work, process, "work", flags=("--record", "hits"))).stdout
+    (dead,) = re.findall(r"Functions that never ran, longest first: (.*) and \d+ more", text)
+    assert "set_up" in dead.split(", ") and "obey" not in dead
+    assert "since the attach" in text and "--by function" in text
 
 
 @pytest.mark.parametrize("number, status", [(signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)])

@@ -40,8 +40,17 @@ def test_notes_say_that_it_began_late_and_nothing_of_a_heap_that_was_not_recorde
     with serving(callers) as process:
         recording = record_orders(work, process, "serve", flags=("--functions", "handle"))
     text = libtrace("calls", recording).stdout
-    assert "after its start\n" in text and "detached at" in text
+    assert text.count("Note: process") == 1 and "after its start; detached" in text
     assert "heap" not in text.replace(str(work.path), "") and "shows as live" not in text
+
+
+def test_own_time_is_said_to_hold_the_callees_that_were_not_chosen(work, callers):
+    with serving(callers) as process:
+        chosen, every = (record_orders(work, process, "serve", flags=("--functions", globs))
+                         for globs in ("handle", "*"))
+    text = libtrace("calls", chosen, "--slowest", "handle").stdout
+    assert "callees outside --functions included" in text and "To see inside handle" in text
+    assert "--functions" not in libtrace("calls", every, "--slowest", "handle").stdout
 
 
 @pytest.mark.parametrize("flags", [["-O2"], ["-O0"], ["-Os", "-fno-pie", "-no-pie"]], ids=lambda flags: flags[0])

@@ -61,6 +61,13 @@ def test_a_small_leak_through_two_wrappers_ranks_first_by_growth(leaky):
         ("obtain", "evidence"), ("fresh", "evidence")}
 
 
+def test_ranking_by_growth_spares_the_rows_that_hold_nothing(leaky):
+    rows = report("heap", leaky, "--sort", "growth")["rows"]
+    empty = sum(row["live_bytes"] == 0 for row in rows)
+    assert empty > 0 and f"{empty} more row" in libtrace("heap", leaky, "--sort", "growth").stdout
+    assert "more row" not in libtrace("heap", leaky, "--sort", "growth", "--top", "0").stdout
+
+
 def test_report_leads_with_the_growing_line_and_fits_one_screen(leaky):
     screen = libtrace("report", leaky.name, cwd=leaky.parent, env={"COLUMNS": 100}).stdout.splitlines()
     start = next(index for index, line in enumerate(screen) if line.startswith("Keeps growing"))

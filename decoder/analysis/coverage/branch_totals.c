@@ -46,7 +46,8 @@ const char *branch_caveat(const struct coverage_profile *profile)
     if (profile->tag != COVERAGE_STATEMENTS)
         return NULL;
     if (branches->were_not_recorded)
-        return "No branches: they are not in a recording of `hits`, or in one made by libtrace 1.0.";
+        return profile->has_only_hits ? "No counts or branches: `hits` tells only whether code ran."
+                                      : "No branches: they are not in a recording made by libtrace 1.0.";
     if (branches->has_optimised_code)
         return branches->are_known
                    ? "The branches of optimised code are left out. Build all of it with -O0 to count them."

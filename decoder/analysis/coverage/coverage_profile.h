@@ -83,6 +83,7 @@ struct uncounted_code {
 struct coverage_profile {
     enum coverage_tag tag;
     bool has_only_hits; /* every count is 0 or 1 */
+    bool began_late;    /* the first process was attached to */
     GArray *files;      /* struct coverage_file, in order of path */
     GArray *unmeasured; /* struct unmeasured_function */
     GArray *uncounted;  /* struct uncounted_code */

@@ -198,5 +198,6 @@ struct coverage_profile *coverage_profile_build(struct recording *recording, str
     struct coverage_profile *profile = coverage_tally_finish(&tally);
     if (recording->contents & CONTENT_HITS)
         coverage_reduce_to_hits(profile, &recording->problems);
+    profile->began_late = recording->processes->len > 0 && recording_process(recording, 0)->began_late;
     return profile;
 }

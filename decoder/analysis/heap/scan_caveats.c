@@ -85,7 +85,9 @@ static const char *why_unscanned(const struct recording *recording, const struct
     if (process->ended == ENDED_RUNNING)
         return "it was still running. `libtrace leaks` scans a running process, and so does --scan";
     if (process->ended == ENDED_DETACHED)
-        return "it has been detached. Run `libtrace leaks` before `control detach`";
+        return "it has been detached, and no scan of a running process is stored. Run `libtrace leaks` "
+               "before `control detach`, or `libtrace attach "
+               "--duration 30s --record leaks PID`";
     if (process->ended == ENDED_EXEC || !subject->was_to_be_scanned ||
         (process->ended == ENDED_EXIT && !subject->image->state.stop &&
          has_forked(recording, subject->process)))

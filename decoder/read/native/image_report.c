@@ -87,6 +87,8 @@ static void remark_on_control(struct remarks *remarks, const struct run_image *i
     struct short_text changed = moment(image, state->control_us);
     if (control_resets_of(state->control) > 0)
         add(remarks, false, "counted from the reset at %s", moment(image, state->reset_us).text);
+    if (now == CONTROL_DETACHED && process_facts_of(image)->was_attached)
+        return;
     if (now == CONTROL_DETACHED)
         add(remarks, false, "detached at %s%s", changed.text,
             has_memory(image) ? "; what it held then shows as live" : "");
@@ -120,18 +122,27 @@ static void remark_on_ring(struct remarks *remarks, const struct run_image *imag
         image->image.identity.recorded & RECORDED_MAPPINGS ? ", and mappings" : "");
 }
 
+static void remark_on_attach(struct remarks *remarks, const struct run_image *image)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    bool is_detached = control_state_of(image->state.control) == CONTROL_DETACHED;
+    g_string_printf(text, "recording began %s after its start",
+                    units_duration((double)image->process.earlier_ns).text);
+    if (is_detached)
+        g_string_append_printf(text, "; detached %s into the recording",
+                               moment(image, image->state.control_us).text);
+    if (has_memory(image))
+        g_string_append_printf(text, "; the %s that it had before is in no figure of the heap%s",
+                               units_size((double)image->process.earlier_bytes).text,
+                               is_detached ? ", and what it held at the end shows as live" : "");
+    add_text(remarks, false, is_detached ? "attached and detached" : "attached", text->str);
+}
+
 static void remark_on_image(struct remarks *remarks, const struct run_image *image)
 {
     remarks->image = image;
-    if (process_facts_of(image)->was_attached && !has_memory(image))
-        add(remarks, false, "recording began %s after its start",
-            units_duration((double)image->process.earlier_ns).text);
-    else if (process_facts_of(image)->was_attached)
-        add(remarks, false,
-            "recording began %s after its start; the %s that it had in memory by then is in no figure of the "
-            "heap",
-            units_duration((double)image->process.earlier_ns).text,
-            units_size((double)image->process.earlier_bytes).text);
+    if (process_facts_of(image)->was_attached)
+        remark_on_attach(remarks, image);
     remark_on_stop(remarks, image);
     double lost = (double)image->state.lost_events;
     if (lost > 0)

@@ -197,16 +197,22 @@ static struct steps next_steps(const struct profiles *profiles)
     struct steps steps = {0};
     if (profiles->outlier.function && !has_leak(profiles))
         steps.items[steps.count++] = outlier_step(profiles);
-    add_heap_step(&steps, finding_at(&profiles->heap, 0));
+    const struct heap_profile *heap = profiles->heap.profile;
+    bool is_scan_gone = heap && heap_profile_is_scanned(heap) && heap->reach->live_scans && !heap->running;
+    const struct finding *first = finding_at(&profiles->heap, 0);
+    if (!first || first->kind != FINDING_LOST || !is_scan_gone)
+        add_heap_step(&steps, first);
     for (size_t index = 1; finding_at(&profiles->heap, index); index++)
         if (finding_at(&profiles->heap, index)->kind == FINDING_RESIDENT)
             add_heap_step(&steps, finding_at(&profiles->heap, index));
-    const struct heap_profile *heap = profiles->heap.profile;
-    if (heap && leads_with_leak(&profiles->heap) && (heap->running || heap_profile_is_scanned(heap)))
+    if (heap && leads_with_leak(&profiles->heap) && (heap->running || heap_profile_is_scanned(heap)) &&
+        !is_scan_gone)
         add_step(&steps, "leaks", "", "what is lost, and who holds the rest");
     add_heap_step(&steps, finding_at(&profiles->mappings, 0));
     if (profiles->outlier.function && has_leak(profiles) && steps.count < MAX_STEPS)
         steps.items[steps.count++] = outlier_step(profiles);
+    if (profiles->coverage && (profiles->coverage->has_only_hits || !profiles->coverage->lines))
+        add_step(&steps, "coverage", "--by function", "the functions and lines that never ran");
 #define ADD_STEP(name, ...) \
     if (profiles->name)     \
         add_step(&steps, name##_next_step.command, name##_next_step.flags, name##_next_step.purpose);
@@ -260,11 +266,30 @@ static char *scripts_step_text(const struct profiles *profiles)
                            recording->processes->len > 1 ? " --tree" : "", process->pid);
 }
 
-static void print_scripts_step(const struct profiles *profiles)
+/* Only a process that is being recorded can be scanned. */
+static void print_scan_step(const struct profiles *profiles)
+{
+    const struct recording *recording = profiles->recording;
+    const struct heap_profile *heap = profiles->heap.profile;
+    if (!heap || !leads_with_leak(&profiles->heap) || heap_profile_is_scanned(heap) ||
+        recording->processes->len == 0)
+        return;
+    const struct process *process = main_process(recording);
+    if (!process->began_late || process->ended != ENDED_DETACHED)
+        return;
+    terminal_newline();
+    terminal_paragraph(STYLE_PLAIN, "To see whether those blocks are lost, or what holds them:");
+    terminal_line(STYLE_PLAIN, "  libtrace attach --duration 30s --record leaks%s %u",
+                  recording->processes->len > 1 ? " --tree" : "", process->pid);
+}
+
+static void print_next_recording(const struct profiles *profiles)
 {
     g_autofree char *command = scripts_step_text(profiles);
-    if (!command)
+    if (!command) {
+        print_scan_step(profiles);
         return;
+    }
     terminal_newline();
     terminal_paragraph(STYLE_WARNING, "A script was running in those calls. For its own lines:");
     terminal_line(STYLE_PLAIN, "  %s", command);
@@ -331,7 +356,7 @@ void overview_print(const struct profiles *profiles, const char *const *operands
     size_t limit = has_others ? FINDINGS_AMONG_OTHERS : FINDINGS_ALONE;
     print_heap(mappings_first ? &profiles->mappings : &profiles->heap, limit);
     print_heap(mappings_first ? &profiles->heap : &profiles->mappings, limit);
-    print_scripts_step(profiles);
+    print_next_recording(profiles);
     if (profiles->outlier.function && has_leak(profiles))
         print_outlier(profiles, operands);
 #define PRINT(name, ...)                                \

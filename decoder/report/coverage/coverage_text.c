@@ -14,6 +14,7 @@ enum {
     FILE_RANGES_SHOWN = 4,
     FUNCTION_RANGES_SHOWN = 2,
     MAX_UNMEASURED_SHOWN = 8,
+    DEAD_FUNCTIONS_SHOWN = 5,
     GOOD_PERCENT = 90,
     FAIR_PERCENT = 60
 };
@@ -63,8 +64,9 @@ static void print_totals(const struct coverage_profile *profile)
     }
     print_share(profile->functions_run, profile->functions, "functions");
     terminal_newline();
-    if (profile->has_only_hits)
-        terminal_paragraph(STYLE_PLAIN, "Hits: a count of 1 means that the code ran, however often.");
+    if (profile->began_late)
+        terminal_paragraph(STYLE_WARNING,
+                           "That is since the attach: code that runs only at start-up shows as never run.");
     if (coverage_is_optimised(profile))
         terminal_paragraph(STYLE_PLAIN, "%s", COVERAGE_OPTIMISED_WORDS);
     print_branch_total(profile);
@@ -154,10 +156,32 @@ static void add_branch_cell(struct table *table, struct branch_total total)
         table_add_cell(table, STYLE_PLAIN, "%s", "");
 }
 
+/* Hits are recorded to find these. Without lines, nothing tells which of them matter most. */
+static void print_dead_functions(const struct coverage_profile *profile)
+{
+    size_t count = profile->functions - profile->functions_run, shown = 0;
+    if (!profile->has_only_hits || !profile->lines || count == 0)
+        return;
+    g_autoptr(GArray) rows = coverage_ranked_functions(profile);
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < rows->len && shown < DEAD_FUNCTIONS_SHOWN; i++) {
+        const struct coverage_function *function = g_array_index(rows, struct coverage_row, i).function;
+        if (function->count > 0)
+            continue;
+        g_autofree char *name = name_shorten(function->name);
+        g_string_append_printf(names, "%s%s", shown++ ? ", " : "", name);
+    }
+    if (count > shown)
+        g_string_append_printf(names, " and %s more", units_count(count - shown).text);
+    terminal_newline();
+    terminal_paragraph(STYLE_PLAIN, "Functions that never ran, longest first: %s.", names->str);
+}
+
 void coverage_print_summary(const struct coverage_profile *profile, size_t limit)
 {
     print_totals(profile);
     folder_report_print_brief(profile);
+    print_dead_functions(profile);
     g_autoptr(GArray) rows = coverage_ranked_files(profile);
     if (rows->len > 0) {
         terminal_newline();
