@@ -44,6 +44,9 @@ const char *lock_mode_name(enum lock_mode mode)
 
 enum wait_kind wait_kind_of_function(const char *name)
 {
+    /* The globs of locks, semaphores and joins would take these in, and they never wait. */
+    if (g_str_has_suffix(name, "_unlock") || g_pattern_match_simple("*_try*", name))
+        return WAIT_OTHER;
     for (enum wait_kind kind = WAIT_OTHER; kind < WAIT_KIND_COUNT; kind++) {
         g_auto(GStrv) globs = g_strsplit(kinds[kind].functions, " ", 0);
         for (char **glob = globs; *glob; glob++)

@@ -22,8 +22,6 @@ static unsigned rank_of(const char *name)
     static const unsigned ranks[WAIT_KIND_COUNT] = {[WAIT_IO] = 1,    [WAIT_LOCK] = 2,      [WAIT_JOIN] = 4,
                                                     [WAIT_SLEEP] = 5, [WAIT_CONDITION] = 6, [WAIT_POLL] = 7};
     enum wait_kind kind = wait_kind_of_function(name);
-    if (strstr(name, "unlock") || strstr(name, "trylock"))
-        return 0;
     return kind == WAIT_IO && waiting_import_is_input(name) ? INPUT_RANK : ranks[kind];
 }
 

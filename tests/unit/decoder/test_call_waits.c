@@ -152,6 +152,17 @@ static void test_holder_is_who_had_the_lock_longest_even_in_an_unwanted_thread(v
     assert_string_equal(holder->callees[1]->function, "fsync");
 }
 
+static void test_letting_go_and_trying_are_no_waits_for_a_lock(void **state)
+{
+    (void)state;
+    const char *const names[] = {"pthread_mutex_unlock", "pthread_rwlock_trywrlock", "mtx_trylock",
+                                 "sem_trywait"};
+    for (size_t index = 0; index < G_N_ELEMENTS(names); index++)
+        assert_int_equal(wait_kind_of_function(names[index]), WAIT_OTHER);
+    assert_int_equal(wait_kind_of_function("pthread_mutex_timedlock"), WAIT_LOCK);
+    assert_int_equal(wait_kind_of_function("getc_unlocked"), WAIT_IO);
+}
+
 static void test_each_side_of_a_deadlock_names_the_other(void **state)
 {
     (void)state;
@@ -329,6 +340,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(test_holder_is_who_had_the_lock_longest_even_in_an_unwanted_thread),
+        cmocka_unit_test(test_letting_go_and_trying_are_no_waits_for_a_lock),
         TEST(test_each_side_of_a_deadlock_names_the_other),
         TEST(test_one_sleep_before_an_event_loop_is_not_its_wait_for_work),
         TEST(test_event_loop_is_idle_and_a_poll_inside_its_work_is_not),
