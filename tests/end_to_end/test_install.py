@@ -106,8 +106,9 @@ def test_library_brings_no_dependency_into_the_target():
 
 
 def test_library_exports_every_hook_and_nothing_else():
+    others = {folder.name for folder in ROOT.glob("recorder/arch/*/")} - {os.uname().machine}
     objects = [BUILD / "objects" / source.relative_to(ROOT).with_suffix(".o")
-               for source in ROOT.glob("preload/**/*.[cS]") if "aarch64" not in source.parts]
+               for source in ROOT.glob("preload/**/*.[cS]") if others.isdisjoint(source.relative_to(ROOT).parts)]
     rows = [line.split() for line in run(["readelf", "-Ws", *objects]).stdout.splitlines()]
     hooks = {row[7] for row in rows if len(row) == 8 and row[4] != "LOCAL" and row[5] == "DEFAULT" and row[6] != "UND"}
     assert {line.split()[-1] for line in run(["nm", "-D", "--defined-only", LIBRARY]).stdout.splitlines()} == hooks

@@ -10,6 +10,7 @@
 
 #include "decoder/ptrace/proc_files.h"
 #include "decoder/ptrace/registers.h"
+#include "thread_record.h"
 #include "traced_thread.h"
 
 enum {
@@ -187,7 +188,7 @@ int64_t registers_thread_variable_offset(uint64_t block_offset, uint64_t symbol_
 bool registers_is_control_block(pid_t tid, uint64_t address, const uint64_t words[CONTROL_BLOCK_HEAD_WORDS])
 {
     (void)tid;
-    return words[0] == address && words[2] == address;
+    return thread_record_is_mark(words, address);
 }
 
 void registers_recall_restarted_syscall(pid_t tid, struct thread_registers *registers)

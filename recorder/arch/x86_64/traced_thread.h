@@ -23,9 +23,7 @@ enum {
     /* swapcontext stores a pointer to a later part of the context, and before that the stack pointer. */
     TRACED_CONTEXT_MARK = offsetof(ucontext_t, __fpregs_mem) - offsetof(ucontext_t, uc_mcontext.fpregs),
     TRACED_CONTEXT_STACK_BEFORE =
-        offsetof(ucontext_t, uc_mcontext.fpregs) - offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP]),
-
-    TRACED_SELF_WORD = 2 /* of a thread's record, points to it as the first word does */
+        offsetof(ucontext_t, uc_mcontext.fpregs) - offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP])
 };
 
 static inline bool traced_is_context_mark(uint64_t word, uint64_t address)
