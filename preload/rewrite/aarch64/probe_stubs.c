@@ -144,7 +144,7 @@ const struct stub *probed_stub_at(uintptr_t address, struct probed_module **owne
     FOR_EACH_PROBED(probed)
     {
         uintptr_t number = (address - (uintptr_t)probed->stubs) / sizeof(struct stub);
-        if (number > 0 && number < probed->stub_count) {
+        if (number < probed->stub_count) {
             *owner = probed;
             return &probed->stubs[number];
         }
@@ -156,9 +156,15 @@ void probed_stub_find_original(uintptr_t address, struct original_address *origi
 {
     struct probed_module *probed;
     const struct stub *stub = probed_stub_at(address, &probed);
-    const uint32_t *next = (const uint32_t *)address;
-    if (stub)
-        *original = (struct original_address){
-            a64_target(stub->resume[1], (uintptr_t)&stub->resume[1]),
-            next == &stub->call || next == stub->resume || next == stub->bypass ? PAIR_SIZE : 0};
+    const uint32_t *next = (const uint32_t *)(address - address % A64_SIZE);
+    if (!stub)
+        return;
+    if (stub == probed->stubs) {
+        *original = (struct original_address){(uintptr_t)probe_entry, 0};
+        return;
+    }
+    /* At a jump, the copy of the instruction has run, and may have moved the stack pointer. */
+    const uint32_t *jump = a64_is_jump(*next) ? next : &stub->resume[1];
+    bool has_pushed = next == &stub->call || next == stub->resume || next == stub->bypass;
+    *original = (struct original_address){a64_target(*jump, (uintptr_t)jump), has_pushed ? PAIR_SIZE : 0};
 }

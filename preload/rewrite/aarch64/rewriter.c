@@ -3,6 +3,7 @@
 
 #include "preload/rewrite/aarch64/probe_stubs.h"
 #include "preload/rewrite/aarch64/probes.h"
+#include "preload/rewrite/installed/synthetic_fde.h"
 #include "preload/rewrite/selection/unseen_modules.h"
 
 bool rewriter_has_copies(void)
@@ -22,11 +23,9 @@ struct original_address rewriter_find_original(uintptr_t address)
     return original;
 }
 
-/* probe_entry has rules of its own, and the four instructions of a stub have none. */
 const void *rewriter_unwind_table(struct original_address address)
 {
-    (void)address;
-    return NULL;
+    return synthetic_fde_table(address);
 }
 
 void rewriter_before_protect(uintptr_t address, size_t size, int protection)

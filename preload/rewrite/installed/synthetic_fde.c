@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "dwarf_registers.h"
 #include "recorder/base/hash.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
+#include "synthetic_frame.h"
 
 enum {
     TABLE_COUNT = 1 << 16,
@@ -23,7 +25,7 @@ struct __attribute__((packed)) unwind_table {
     uint8_t stack_pointer_rule[4], stack_pointer[2];
     uint8_t return_address_rule[4];
     uint64_t return_address;
-    uint8_t padding[5];
+    uint8_t other_rules[5]; /* or nops, which align the end */
     uint32_t terminator;
 };
 
@@ -35,16 +37,18 @@ struct slot {
 
 static const struct unwind_table blank_table = {
     .index = {1, 0x1b, 0xff, 0xff, 4}, /* the entries follow, with no search table */
-    .common_entry = {12, 0, 0, 0, 0, 0, 0, 0, 1, 'z', 'S', 0, 1, 0x78, 16, 0}, /* a signal frame */
+    /* A signal frame. */
+    .common_entry = {12, 0, 0, 0, 0, 0, 0, 0, 1, 'z', 'S', 0, 1, 0x78, SYNTHETIC_RETURN_COLUMN, 0},
     .entry_size =
         offsetof(struct unwind_table, terminator) - offsetof(struct unwind_table, common_entry_distance),
     .common_entry_distance =
         offsetof(struct unwind_table, common_entry_distance) - offsetof(struct unwind_table, common_entry),
     .start = 1,
     .size = INT64_MAX,
-    .frame_address_rule = {0, 0x0c, 7},         /* no augmentation; def_cfa rsp */
-    .stack_pointer_rule = {0x16, 7, 3, 0x77},   /* val_expression rsp: breg7 */
-    .return_address_rule = {0x16, 16, 9, 0x0e}, /* val_expression rip: const8u */
+    .frame_address_rule = {0, 0x0c, DWARF_STACK_POINTER}, /* no augmentation; def_cfa */
+    .stack_pointer_rule = {0x16, DWARF_STACK_POINTER, 3,
+                           0x70 + DWARF_STACK_POINTER},              /* val_expression: breg */
+    .return_address_rule = {0x16, SYNTHETIC_RETURN_COLUMN, 9, 0x0e}, /* val_expression: const8u */
 };
 
 static struct slot *_Atomic slots;
@@ -61,6 +65,8 @@ static void fill_table(struct unwind_table *table, struct original_address addre
     put_two_byte_varint(table->frame_address, address.stack_shift + FRAME_ADDRESS_OFFSET);
     put_two_byte_varint(table->stack_pointer, address.stack_shift);
     table->return_address = address.original;
+    if (address.stack_shift)
+        memcpy(table->other_rules, SYNTHETIC_SHIFTED_RULES, sizeof SYNTHETIC_SHIFTED_RULES - 1);
 }
 
 static struct slot *find_slots(void)
