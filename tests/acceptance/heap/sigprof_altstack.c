@@ -25,6 +25,11 @@ static void write_report(int signal)
     CHECK(stack.ss_sp == alternate_stack && (stack.ss_flags & SS_ONSTACK));
     void *report = malloc(200); /* expect allocs=100 bytes=20000 live=20000 */
     CHECK(report);
+
+    /* On aarch64, libgcc misreads a signal that comes on the way out of a handler, and can crash. */
+    sigset_t all;
+    sigfillset(&all);
+    CHECK(sigprocmask(SIG_BLOCK, &all, NULL) == 0);
 }
 
 static void handle(int signal, void (*handler)(int))
