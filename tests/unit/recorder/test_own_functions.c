@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -19,8 +20,10 @@ static uint8_t *page, expected[PAGE];
 static int map_page(void **state)
 {
     (void)state;
-    page = (uint8_t *)mmap(NULL, 3 * (size_t)PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + PAGE;
-    return mprotect(page, PAGE, PROT_READ | PROT_WRITE);
+    size_t size = (size_t)getpagesize();
+    uint8_t *middle = (uint8_t *)mmap(NULL, 3 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + size;
+    page = middle + size - PAGE; /* Where pages are larger, only its end borders on a fault. */
+    return mprotect(middle, size, PROT_READ | PROT_WRITE);
 }
 
 static void fill(unsigned values)
