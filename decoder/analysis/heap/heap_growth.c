@@ -15,6 +15,8 @@ enum { MIN_ALLOCATIONS = 2000, MIN_TIME_NS = 1000 * 1000 * 1000, MIN_SAMPLES = 1
 /* A program serves if it frees this share of its blocks, and builds if it frees less than the next. */
 #define SERVING_FREES 0.1
 #define STEADY_FREES (2 / 3.0)
+/* Work that does not slow down takes at least this share of its time for its first half. */
+#define EVEN_FIRST_HALF 0.46
 /* Less than this share of a run, in time or in work, is brief. */
 #define BRIEF 0.2
 
@@ -137,6 +139,16 @@ static bool is_start_up(const struct heap_profile *profile, const struct judged 
            slices[point_in(judged, 0.5)->slice].live_bytes < 0.9 * slices[rise->to->slice].live_bytes;
 }
 
+/* A server that leaks nearly all its blocks frees as few as a builder. By time alone, a moment's stall at the
+ * end would pass for levelling off. */
+static bool is_still_at_its_pace(const struct heap_profile *profile, const struct judged *judged)
+{
+    const struct curve_verdict *rise = &judged->verdict;
+    uint64_t duration = rise->to->time - rise->from->time;
+    return profile->recording->has_times && duration >= MIN_TIME_NS && !rest_after(profile, rise) &&
+           (double)(point_in(judged, 0.5)->time - rise->from->time) >= EVEN_FIRST_HALF * (double)duration;
+}
+
 /* By work, whatever a program builds rises evenly. So that measure counts only while it serves. */
 static bool has_evidence(const struct growth_judge *judge, const struct judged *judged)
 {
@@ -147,8 +159,8 @@ static bool has_evidence(const struct growth_judge *judge, const struct judged *
     if (judged->clock == &judge->clocks[GROWTH_BY_TIME])
         return rise->to->time - rise->from->time >= MIN_TIME_NS;
     return rise->to->allocations - rise->from->allocations >= MIN_ALLOCATIONS &&
-           share_freed(rise) >= SERVING_FREES && !reaches_new_code(judge->profile, judged) &&
-           !is_start_up(judge->profile, judged);
+           (share_freed(rise) >= SERVING_FREES || is_still_at_its_pace(judge->profile, judged)) &&
+           !reaches_new_code(judge->profile, judged) && !is_start_up(judge->profile, judged);
 }
 
 /* `git log` keeps each commit that it prints, in a steady loop, and leaves them to its exit by design. */

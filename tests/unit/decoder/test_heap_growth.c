@@ -88,6 +88,14 @@ static void test_what_a_timer_leaks_grows_after_a_second(void **state G_GNUC_UNU
         BARE_GROWTH(.subject = steady_leak, .step_ns = MILLISECOND / 10, .ended = ENDED_RUNNING));
 }
 
+static void test_leaking_every_block_grows_through_a_last_stall_but_not_a_rest(void **state G_GNUC_UNUSED)
+{
+    assert_warning(BARE_GROWTH(.subject = main_work, .step_ns = MILLISECOND, .idle_share = 0.05,
+                               .ended = ENDED_RUNNING));
+    assert_no_growth(
+        BARE_GROWTH(.subject = main_work, .step_ns = MILLISECOND, .idle_share = 0.3, .ended = ENDED_RUNNING));
+}
+
 static void test_what_is_freed_at_the_end_grew_and_is_no_warning(void **state G_GNUC_UNUSED)
 {
     struct heap_growth growth = GROWTH(.subject = steady_leak, .frees_at_the_end = true, .ended = ENDED_EXIT);
@@ -158,6 +166,7 @@ int main(void)
         cmocka_unit_test(test_a_cache_on_the_same_stack_is_no_part_of_the_rise),
         cmocka_unit_test(test_a_leak_grows_however_the_run_goes),
         cmocka_unit_test(test_what_a_timer_leaks_grows_after_a_second),
+        cmocka_unit_test(test_leaking_every_block_grows_through_a_last_stall_but_not_a_rest),
         cmocka_unit_test(test_what_is_freed_at_the_end_grew_and_is_no_warning),
         cmocka_unit_test(test_what_a_running_program_has_freed_does_not_grow),
         cmocka_unit_test(test_building_a_result_is_no_warning),
