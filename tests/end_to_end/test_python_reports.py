@@ -48,6 +48,18 @@ def test_malloc_is_not_named_as_a_holder_after_an_attach(work):
     assert "libc.so" not in (row["held_by"][0]["module"] or "")
 
 
+def test_path_takes_references_and_not_the_collectors_list(work):
+    with serving(*PYTHON, SOURCES / "two_caches.py") as process:
+        recording = attach(work, process.pid, "--record", "scripts")
+        tell(process, "work")
+        rows = report("leaks", recording, "--sort", "held", complete=False)["rows"]
+    paths = {place(row["frames"][0]): [place(frame) for step in row["held_by"] for frame in step["frames"]]
+             for row in rows[:2]}
+    assert paths == {at("two_caches.py", f"{which} payload"): [at("two_caches.py", f"{which} {step}")
+                                                               for step in ("list", "item")]
+                     for which in ("first", "second")}
+
+
 def test_memory_from_before_an_attach_is_no_riddle(work):
     with serving(*PYTHON, SOURCES / "hoards.py") as process:
         recording = attach(work, process.pid, "--record", "scripts", "--sample", "64K")

@@ -46,7 +46,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                                .is_pool = block.flags & SCAN_BLOCK_IS_POOL});
     block_set_index(&set);
     unknown_blocks_add(&set, &memory);
-    judge(&(struct block_graph){.set = &set, .memory = &memory, .interned = &interned, .symbols = symbols});
+    judge(&(struct block_graph){.set = &set,
+                                .memory = &memory,
+                                .interned = &interned,
+                                .symbols = symbols,
+                                .may_have_collector = size % 2});
     block_set_deinit(&set);
     scanned_memory_deinit(&memory);
     symbols_close(symbols);

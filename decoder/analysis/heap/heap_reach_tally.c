@@ -128,7 +128,7 @@ static void keep_best_paths(const struct tally *tally)
 }
 
 void heap_reach_tally(struct replay *replay, struct block_set *set, const struct scanned_memory *memory,
-                      enum unknown_blocks unknown)
+                      enum unknown_blocks unknown, bool has_script_heap)
 {
     const struct heap_profile *profile = replay->profile;
     if (unknown)
@@ -141,7 +141,8 @@ void heap_reach_tally(struct replay *replay, struct block_set *set, const struct
                   .memory = memory,
                   .interned = &profile->recording->interned,
                   .symbols = profile->symbols,
-                  .libc_holds_unknown_blocks = unknown == UNKNOWN_MANY},
+                  .libc_holds_unknown_blocks = unknown == UNKNOWN_MANY,
+                  .may_have_collector = has_script_heap},
         .verdicts = {kinds, details},
         .path_shares = g_array_new(false, false, sizeof(struct path_share)),
     };

@@ -14,7 +14,7 @@ enum unknown_blocks {
 
 /* `set` is indexed. */
 void heap_reach_tally(struct replay *replay, struct block_set *set, const struct scanned_memory *memory,
-                      enum unknown_blocks unknown);
+                      enum unknown_blocks unknown, bool has_script_heap);
 
 /* Once suppressions have marked the sites. As for LeakSanitizer, what suppressed blocks lead to is
  * suppressed. */

@@ -279,7 +279,7 @@ static void judge(struct replay *replay, struct scanned_process *scanned, const 
         unknown = UNKNOWN_MANY;
     scan_caveats_add_scan(profile, replay->options, scanned->subject, unknown == UNKNOWN_MANY,
                           has_unknown_allocator(&scanned->set, memory, scan->flags));
-    heap_reach_tally(replay, &scanned->set, memory, unknown);
+    heap_reach_tally(replay, &scanned->set, memory, unknown, scan->flags & SCAN_HAS_SCRIPT_HEAP);
 }
 
 void replay_judge_scan(struct replay *replay, const struct event *event)

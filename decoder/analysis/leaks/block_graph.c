@@ -1,5 +1,6 @@
 #include "decoder/analysis/leaks/block_graph.h"
 
+#include "decoder/analysis/leaks/list_heads.h"
 #include "decoder/symbols/variables.h"
 #include "recorder/base/compiler.h"
 
@@ -11,6 +12,7 @@ struct builder {
     const struct scanned_area *area; /* of the latest root, which goes on to `root_end` */
     uint64_t root_start, root_end;
     uint32_t hint;
+    const uint8_t *list_heads;
     uint64_t plain_start, plain_end; /* no thread-local lies between these */
     size_t batched;
     uint32_t sources[BATCH], targets[BATCH];
@@ -180,6 +182,24 @@ static void add_registers(struct builder *builder)
     }
 }
 
+static bool add_root_link(struct builder *builder, struct scanned_pointer pointer)
+{
+    struct block_graph *graph = builder->graph;
+    uint32_t block = builder->list_heads ? block_set_find(graph->set, pointer.value) : NO_BLOCK;
+    if (!list_heads_is_link(builder->list_heads, graph->set, block, pointer.value))
+        return false;
+    const struct scanned_area *area = scanned_area_at(graph->memory, pointer.address);
+    if (area->kind == SCAN_AREA_ALLOCATOR || area->kind == SCAN_AREA_DEAD_STACK ||
+        !holds(graph, scanned_module_of(graph->memory, area), block, pointer.value))
+        return false;
+    if (area != builder->area || pointer.address < builder->root_start ||
+        pointer.address >= builder->root_end)
+        begin_root(builder, area, pointer.address);
+    struct root_edge edge = {graph->roots->len - 1, block, pointer.address - builder->root_start};
+    g_array_append_val(graph->root_links, edge);
+    return true;
+}
+
 /* Leaves in `first_edges` the end of each block's edges, which are then filled in downwards. */
 static void count_edges(struct builder *builder)
 {
@@ -189,6 +209,8 @@ static void count_edges(struct builder *builder)
     struct cursor cursor = scan_cursor(graph->memory->pointers);
     for (struct scanned_pointer pointer = {0}; scan_next_pointer(&cursor, &pointer);) {
         uint32_t source = source_of(builder, pointer.address);
+        if (source == NO_BLOCK && add_root_link(builder, pointer))
+            continue;
         if (source == NO_BLOCK)
             add_root_pointer(builder, pointer);
         else if (++pointer_count < UINT32_MAX - set->count)
@@ -203,14 +225,20 @@ static void count_edges(struct builder *builder)
         graph->first_edges[block] = (uint32_t)total;
     }
     graph->edges = g_new(uint32_t, total + 1);
+    graph->is_link = builder->list_heads ? g_new0(uint8_t, total + 1) : NULL;
 }
 
 static void store_batch(struct builder *builder)
 {
     struct block_graph *graph = builder->graph;
     block_set_find_many(graph->set, builder->values, builder->targets, builder->batched);
-    for (size_t i = 0; i < builder->batched; i++)
-        graph->edges[--graph->first_edges[builder->sources[i]]] = builder->targets[i];
+    for (size_t i = 0; i < builder->batched; i++) {
+        uint32_t edge = --graph->first_edges[builder->sources[i]];
+        graph->edges[edge] = builder->targets[i];
+        if (graph->is_link)
+            graph->is_link[edge] =
+                list_heads_is_link(builder->list_heads, graph->set, builder->targets[i], builder->values[i]);
+    }
     builder->batched = 0;
 }
 
@@ -238,7 +266,10 @@ void block_graph_build(struct block_graph *graph)
     for (size_t kind = 0; kind < ROOT_KIND_COUNT; kind++)
         graph->root_edges[kind] = g_array_new(false, false, sizeof(struct root_edge));
     g_autofree uint8_t *best_kinds = g_new0(uint8_t, graph->set->count);
-    struct builder builder = {.graph = graph, .best_kinds = best_kinds};
+    graph->root_links = g_array_new(false, false, sizeof(struct root_edge));
+    g_autofree uint8_t *list_heads =
+        graph->may_have_collector ? list_heads_find(graph->set, graph->memory) : NULL;
+    struct builder builder = {.graph = graph, .best_kinds = best_kinds, .list_heads = list_heads};
     count_edges(&builder);
     add_registers(&builder);
     fill_edges(&builder);
@@ -248,6 +279,8 @@ void block_graph_deinit(struct block_graph *graph)
 {
     g_free(graph->first_edges);
     g_free(graph->edges);
+    g_free(graph->is_link);
+    g_array_unref(graph->root_links);
     g_array_unref(graph->roots);
     for (size_t kind = 0; kind < ROOT_KIND_COUNT; kind++)
         g_array_unref(graph->root_edges[kind]);

@@ -13,17 +13,21 @@ struct root_edge {
 };
 
 struct block_graph {
-    /* The caller sets these five. */
+    /* The caller sets these six. */
     const struct block_set *set;
     const struct scanned_memory *memory;
     const struct interned *interned;
     struct symbols *symbols;
     bool libc_holds_unknown_blocks; /* else its pointers to unknown pieces are taken for its free lists */
+    bool may_have_collector;        /* whose list is no owner: see list_heads.h */
 
     uint32_t *first_edges; /* for each block and one more */
     uint32_t *edges;       /* blocks, or NO_BLOCK. One that lies in another has an edge to that. */
     GArray *roots;         /* struct leak_root: a variable is one, however many pointers it has */
     GArray *root_edges[ROOT_KIND_COUNT];
+    /* The collector's links hold blocks too, but a path takes them last. */
+    uint8_t *is_link;   /* for each edge; NULL with no collector */
+    GArray *root_links; /* struct root_edge */
 };
 
 void block_graph_build(struct block_graph *graph);

@@ -5,6 +5,11 @@ enum { PREFETCH_DISTANCE = 16, LONG_QUEUE = 1 << 16, UNKNOWN_STACK = 0x7fffffff 
 /* No path, root or stack has a number this high. */
 #define MARK (UINT32_C(1) << 31)
 
+/* A link of the collector's, with the path that led to it. */
+struct deferred_link {
+    uint32_t path, block;
+};
+
 struct walk {
     struct block_graph *graph;
     struct verdicts *verdicts;
@@ -12,7 +17,8 @@ struct walk {
     struct number_map steps; /* (path or root, stack) -> path, from 1 */
     uint32_t *queue;
     uint32_t done, queued;
-    bool keeps_done; /* the queue is to list every held block in the end */
+    GArray *deferred; /* struct deferred_link; NULL once links are followed */
+    bool keeps_done;  /* the queue is to list every held block in the end */
 };
 
 static struct holder_path *path_at(const struct walk *walk, uint32_t path)
@@ -86,6 +92,13 @@ static inline void drop_done(struct walk *walk)
     walk->done = 0;
 }
 
+static inline void hold_from_block(struct walk *walk, uint32_t path, uint32_t block)
+{
+    walk->verdicts->kinds[block] = BLOCK_HELD;
+    walk->verdicts->details[block] = path | MARK;
+    walk->queue[walk->queued++] = block;
+}
+
 /* Until its turn comes, a block in the queue has MARK and the path that led to it. Its own stack is then
  * read from memory that was fetched ahead. */
 static void follow_edges(struct walk *walk)
@@ -109,11 +122,25 @@ static void follow_edges(struct walk *walk)
         for (const uint32_t *edge = block_graph_edges(graph, block); edge < end; edge++) {
             if (*edge == NO_BLOCK || verdicts->kinds[*edge] == BLOCK_HELD)
                 continue;
-            verdicts->kinds[*edge] = BLOCK_HELD;
-            verdicts->details[*edge] = *path | MARK;
-            walk->queue[walk->queued++] = *edge;
+            if (walk->deferred && graph->is_link[edge - graph->edges])
+                g_array_append_val(walk->deferred, ((struct deferred_link){*path, *edge}));
+            else
+                hold_from_block(walk, *path, *edge);
         }
     }
+}
+
+static void follow_links(struct walk *walk)
+{
+    g_autoptr(GArray) deferred = g_steal_pointer(&walk->deferred);
+    for (unsigned index = 0; index < walk->graph->root_links->len; index++)
+        hold_from_root(walk, g_array_index(walk->graph->root_links, struct root_edge, index));
+    for (unsigned index = 0; deferred && index < deferred->len; index++) {
+        struct deferred_link link = g_array_index(deferred, struct deferred_link, index);
+        if (walk->verdicts->kinds[link.block] != BLOCK_HELD)
+            hold_from_block(walk, link.path, link.block);
+    }
+    follow_edges(walk);
 }
 
 static uint32_t add_root(struct walk *walk, enum root_kind kind, const char *name)
@@ -198,11 +225,13 @@ GArray *held_blocks_find(struct block_graph *graph, struct verdicts *verdicts, b
     g_autofree uint32_t *queue = g_new(uint32_t, graph->set->count);
     struct walk walk = {graph, verdicts, g_array_new(false, false, sizeof(struct holder_path)),
                         .queue = queue, .keeps_done = has_unknown_blocks};
+    walk.deferred = graph->is_link ? g_array_new(false, false, sizeof(struct deferred_link)) : NULL;
     for (size_t kind = 0; kind < ROOT_KIND_COUNT; kind++) {
         for (unsigned index = 0; index < graph->root_edges[kind]->len; index++)
             hold_from_root(&walk, g_array_index(graph->root_edges[kind], struct root_edge, index));
         follow_edges(&walk);
     }
+    follow_links(&walk);
     hold_runtimes_blocks(&walk);
     if (has_unknown_blocks)
         hold_rest_of_gaps(&walk);

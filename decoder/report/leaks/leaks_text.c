@@ -146,9 +146,10 @@ static void print_held_row(const struct heap_rows *rows, const struct heap_row *
     g_autoptr(GString) text = g_string_new(path);
     g_string_append_printf(text, " -> %s block%s %s %s", units_count(row->cost.held_blocks).text,
                            units_plural(row->cost.held_blocks), row->owner == NO_OWNER ? "from" : "of", name);
+    /* Of each site only the best path is kept, and its others may read the same. */
     struct path_reach reach = leak_row_path_reach(rows, row, path);
     if (reach.bytes < row->cost.held_bytes / 2)
-        g_string_append_printf(text, " (this path leads to %s of them)", units_count(reach.blocks).text);
+        g_string_append_printf(text, " (this path leads to at least %s)", units_count(reach.blocks).text);
     if (heap_growth_is_warning(row->growth))
         g_string_append(text, " [growing]");
     terminal_print(STYLE_HEADING, "%10s  ", units_size(row->cost.held_bytes).text);
