@@ -137,6 +137,12 @@ static bool check_temporaries(const struct diff *diff, struct error *error)
     return true;
 }
 
+static bool can_sort(const struct diff *diff)
+{
+    const struct comparison *comparison = diff->sort ? diff->comparisons[diff->sort->kind] : NULL;
+    return comparison && diff->sort->field < comparison->field_count;
+}
+
 static bool compare(struct diff *diff, struct error *error)
 {
     const struct arguments *arguments = diff->arguments;
@@ -158,7 +164,7 @@ static bool compare(struct diff *diff, struct error *error)
         coverage_note_optimised(old->profiles.coverage, &old->input.recording->problems);
         coverage_note_optimised(new->profiles.coverage, &new->input.recording->problems);
     }
-    if (diff->sort && diff->comparisons[diff->sort->kind])
+    if (can_sort(diff))
         comparison_sort(diff->comparisons[diff->sort->kind], diff->sort->field);
     return true;
 }
@@ -178,10 +184,31 @@ static void gather_problems(struct problems *all, const struct recording *own, c
     all->left_out += own->problems.left_out;
 }
 
+/* What the two were asked to record can differ as much as the programs do. */
+static void note_unlike_recordings(const struct diff *diff, struct problems *problems)
+{
+    const struct recording *old = diff->old.input.recording, *new = diff->new.input.recording;
+    unsigned unlike = old->contents ^ new->contents;
+    if (unlike & CONTENT_LIBCALLS && diff->comparisons[COMPARE_CALLS])
+        problems_add_note(problems,
+                          "only %s recorded libcalls: in the other, their time is their callers' self time",
+                          (old->contents & CONTENT_LIBCALLS ? old : new)->name);
+    if (unlike & CONTENT_SCRIPTS && diff->comparisons[COMPARE_HEAP])
+        problems_add_note(problems,
+                          "only %s recorded scripts: the other has no lines of scripts, nor an interpreter's "
+                          "pooled objects",
+                          (old->contents & CONTENT_SCRIPTS ? old : new)->name);
+    if (diff->sort && !can_sort(diff))
+        problems_add_note(problems,
+                          "--sort %s has no effect, as that is not compared here: both recordings need it",
+                          arguments_text(diff->arguments, "sort", ""));
+}
+
 static void show(const struct diff *diff)
 {
     struct problems problems;
     problems_init(&problems);
+    note_unlike_recordings(diff, &problems);
     gather_problems(&problems, diff->old.input.recording, diff->new.input.recording);
     gather_problems(&problems, diff->new.input.recording, diff->old.input.recording);
 

@@ -42,6 +42,7 @@ struct process {
     bool is_background;    /* not asked for: it is there for what its forked children have from it */
     bool is_tool;          /* it had none of LIBTRACE_PROJECT's code, and other processes had */
     bool misses_events;    /* its recording was paused, reset or stopped, or lost some */
+    bool outran_recording; /* it was detached, or recording failed: its later frees are not known */
     bool began_late;       /* it was attached to, or forked from one that was */
     const char *open_file; /* the file that it is writing; NULL if it has ended, or this is a snapshot */
     uint64_t start_time, end_time, daemon_fork_time;

@@ -71,7 +71,7 @@ def call_counts(result, field="calls"):
 
 
 @pytest.mark.parametrize("name", ["leaks", "hits", "branches", "gathered", "deleted", "libcalls", "arguments",
-                                  "min-time", "ring", "python", "attached"])
+                                  "min-time", "ring", "python", "resident", "attached"])
 def test_recording_of_format_2_is_whole(name):
     assert report("verify", VERSION_2 / name)["damaged"] is False
 
@@ -150,3 +150,9 @@ def test_side_file_past_the_limit_is_damage_and_is_not_read(work, name, pattern)
     (path,) = shutil.copytree(VERSION_2 / name, work.new_recording()).glob(pattern)
     os.truncate(path, 1 << 40)
     assert path.name in libtrace("verify", path.parent, status=1).stdout
+
+
+def test_map_of_resident_pages():
+    breakdown = report("heap", VERSION_2 / "resident", "--resident")["breakdown"]
+    parts = {part["kind"]: part["bytes"] for part in breakdown["parts"]}
+    assert parts["live"] == pytest.approx(64 << 20, abs=8192)

@@ -115,7 +115,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_everything(recording);
     recording_close(recording);
     if (!names_other_folder)
-        scratch_run_command("%s %s --sysroot %s --symbols " FIXTURES "/branches/pack",
+        scratch_run_command("%s %s --sysroot %s --symbols " FIXTURES "/arguments/pack",
                             command_lines[command % G_N_ELEMENTS(command_lines)], folder, folder);
     scratch_close(folder);
     return 0;

@@ -32,8 +32,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     char *folder = scratch_open();
     scratch_write(folder, "requests.c", data, size);
-    if (scratch_run_command("coverage " FIXTURES "/gathered --listing --source-map " FIXTURE_FOLDER "=%s",
-                            folder))
+    /* Only the page, which is slow to make, looks for a missing source under #line directives. */
+    const char *command =
+        memmem(data, size, "grammar.y", strlen("grammar.y")) ? "html -o -" : "coverage --listing";
+    if (scratch_run_command("%s " FIXTURES "/gathered --source-map " FIXTURE_FOLDER "=%s", command, folder))
         abort();
     scratch_close(folder);
     return 0;

@@ -19,7 +19,8 @@ MOST_IMAGES, MOST_EVENT_BYTES, MOST_RING_CHUNKS = 2, 1500, 2
 
 # Positions in the command_lines of fuzz_native.c
 COMMANDS = {"leaks": [0, 1, 6, 8], "hits": [2], "branches": [2, 6, 9], "deleted": [2], "libcalls": [3, 4, 6, 7],
-            "arguments": [5], "min-time": [3], "ring": [1, 3], "python": [10], "attached": [0, 11]}
+            "arguments": [5], "min-time": [3], "ring": [1, 3], "python": [10], "attached": [0, 11],
+            "resident": [0]}
 
 
 def part(kind, number, data=b""):

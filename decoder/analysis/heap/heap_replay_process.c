@@ -78,7 +78,7 @@ static void depart(const struct departure *departure, uint32_t site, double held
     if (departure->process->ended == ENDED_EXEC ||
         (departure->process->daemonised && time < departure->process->daemon_fork_time))
         cost->handed_over_bytes += counted;
-    else if (departure->process->ended == ENDED_EXIT)
+    else if (departure->process->ended == ENDED_EXIT && !departure->process->outran_recording)
         cost->at_exit_bytes += counted;
     else if (process_outlives_recording(departure->process->ended))
         cost->running_bytes += counted;

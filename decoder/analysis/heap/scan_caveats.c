@@ -82,12 +82,17 @@ static const char *why_unscanned(const struct recording *recording, const struct
         return NULL;
     if (subject->scan)
         return subject->scan->failure;
-    if (process->ended == ENDED_RUNNING)
-        return "it was still running. `libtrace leaks` scans a running process, and so does --scan";
-    if (process->ended == ENDED_DETACHED)
+    bool is_detached = control_state_of(subject->image->state.control) == CONTROL_DETACHED;
+    if (process->ended == ENDED_DETACHED ||
+        (is_detached && (subject->was_to_be_scanned || process->ended == ENDED_RUNNING)))
         return "it has been detached, and no scan of a running process is stored. Run `libtrace leaks` "
                "before `control detach`, or `libtrace attach "
                "--duration 30s --record leaks PID`";
+    if (process->ended == ENDED_RUNNING && !process->open_file)
+        return "a snapshot has none of its memory. Run `libtrace leaks` on the recording that it was taken "
+               "from";
+    if (process->ended == ENDED_RUNNING)
+        return "it was still running. `libtrace leaks` scans a running process, and so does --scan";
     if (process->ended == ENDED_EXEC || !subject->was_to_be_scanned ||
         (process->ended == ENDED_EXIT && !subject->image->state.stop &&
          has_forked(recording, subject->process)))

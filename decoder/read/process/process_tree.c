@@ -48,6 +48,7 @@ static void describe(struct run_image *image)
         .processor = processor_of(image),
         .is_forked = identity->origin == ORIGIN_FORK,
         .misses_events = state->control || state->stop || state->lost_events,
+        .outran_recording = control_state_of(state->control) == CONTROL_DETACHED || state->stop,
         .began_late = facts->was_attached ||
                       (identity->origin == ORIGIN_FORK && image->parent && image->parent->process.began_late),
         .earlier_ns = facts->earlier_ns,

@@ -26,6 +26,7 @@ struct text_view {
     struct section *sections; /* by thread */
     uint32_t printed_thread;  /* in this walk; NO_THREAD until one has a line */
     size_t held_bytes, walks;
+    bool has_steps;
     bool has_heading;
     GString *line;
 };
@@ -152,6 +153,7 @@ static void print_step(void *context, const struct replay_step *step)
 {
     struct text_view *view = context;
     struct section *section = step->thread == NO_THREAD ? NULL : &view->sections[step->thread];
+    view->has_steps = true;
     if (section ? section->is_done || section->is_put_off : view->walks > 0)
         return;
     if (section && view->printed_thread == NO_THREAD)
@@ -194,6 +196,8 @@ void calls_print_replay(struct recording *recording, struct symbols *symbols,
         left_out = call_replay(recording, symbols, options, print_step, &view);
         view.walks++;
     } while (print_held(&view));
+    if (!view.has_steps)
+        terminal_line(STYLE_PLAIN, "No such call has events here.");
     caveats_print_left_out(left_out, 0, "row", "");
 }
 

@@ -223,7 +223,7 @@ static struct steps next_steps(const struct profiles *profiles)
     if (profiles->recording->processes->len > 2)
         add_step(&steps, "info", "", "the process tree");
     if (profiles->heap.profile && profiles->recording->processes->len &&
-        main_process(profiles->recording)->ended == ENDED_RUNNING)
+        main_process(profiles->recording)->open_file)
         add_step(&steps, "top", "", "watch it run");
     add_step(&steps, "html", "-o report.html", "a page to explore and share");
     return steps;
