@@ -1,6 +1,7 @@
 #include "decoder/base/preload_obstacle.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <glib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -33,7 +34,7 @@ static const char *obstacle_in_file(int descriptor, const char *path, bool *is_f
     enum program_kind kind =
         preloadable_kind(path, g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
     *is_foreign = kind == PROGRAM_FOREIGN;
-    if (kind == PROGRAM_STATIC && g_pattern_match_simple("*valgrind*/*-linux", path))
+    if (kind == PROGRAM_STATIC && fnmatch("*valgrind*/*-linux", path, 0) == 0)
         return "is a tool of valgrind's, under which nothing is recorded; run the program without valgrind";
     if (kind == PROGRAM_STATIC)
         return "is linked statically, so nothing can be preloaded into it; link it dynamically to record it";

@@ -1,5 +1,6 @@
 #include "decoder/read/wait_kinds.h"
 
+#include <fnmatch.h>
 #include <glib.h>
 
 /* Globs, since the linker sees __read_chk for read, and pread64 for pread. */
@@ -45,12 +46,12 @@ const char *lock_mode_name(enum lock_mode mode)
 enum wait_kind wait_kind_of_function(const char *name)
 {
     /* The globs of locks, semaphores and joins would take these in, and they never wait. */
-    if (g_str_has_suffix(name, "_unlock") || g_pattern_match_simple("*_try*", name))
+    if (g_str_has_suffix(name, "_unlock") || fnmatch("*_try*", name, 0) == 0)
         return WAIT_OTHER;
     for (enum wait_kind kind = WAIT_OTHER; kind < WAIT_KIND_COUNT; kind++) {
         g_auto(GStrv) globs = g_strsplit(kinds[kind].functions, " ", 0);
         for (char **glob = globs; *glob; glob++)
-            if (g_pattern_match_simple(*glob, name))
+            if (fnmatch(*glob, name, 0) == 0)
                 return kind;
     }
     return WAIT_OTHER;

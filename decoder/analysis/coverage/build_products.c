@@ -1,5 +1,6 @@
 #include "decoder/analysis/coverage/build_products.h"
 
+#include <fnmatch.h>
 #include <stdint.h>
 #include <sys/stat.h>
 
@@ -21,7 +22,7 @@ static bool may_hold_code(const char *name, const struct stat *status)
 {
     static const char *const globs[] = {"*.o", "*.obj", "*.os", "*.a", "*.rlib", "*.so", "*.so.*"};
     for (size_t i = 0; i < G_N_ELEMENTS(globs); i++)
-        if (g_pattern_match_simple(globs[i], name))
+        if (fnmatch(globs[i], name, 0) == 0)
             return true;
     return status->st_mode & S_IXUSR;
 }

@@ -1,5 +1,6 @@
 #include "decoder/analysis/coverage/project_survey.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "decoder/analysis/coverage/build_products.h"
@@ -82,8 +83,8 @@ struct tree_job {
 static bool is_unrecordable(const char *path)
 {
     bool is_foreign;
-    bool is_program = g_file_test(path, G_FILE_TEST_IS_EXECUTABLE) && !g_pattern_match_simple("*.so", path) &&
-                      !g_pattern_match_simple("*.so.*", path);
+    bool is_program = g_file_test(path, G_FILE_TEST_IS_EXECUTABLE) && fnmatch("*.so", path, 0) != 0 &&
+                      fnmatch("*.so.*", path, 0) != 0;
     g_autofree char *obstacle = is_program ? preload_obstacle_find(path, &is_foreign) : NULL;
     return obstacle;
 }
