@@ -3,7 +3,7 @@ import os
 
 from html_support import IN_BROWSER, label
 from running import started
-from support import report
+from support import libtrace, report
 
 pytestmark = IN_BROWSER
 
@@ -69,3 +69,13 @@ def test_page_leads_with_running_processes_and_breaks_their_size_down(work, page
 
     page.tab("Overview").one("td.names button").click()
     assert shown_parts(page)["live blocks"] == page.size(live_bytes(worker)) != parts["live blocks"]
+
+
+def test_page_says_why_a_running_process_has_no_resident_size(work, page, site):
+    recording, snapshot = work.new_recording(), work.path / "snapshot"
+    with started([work.build("resident/shapes.c"), "wait"], recording) as process:
+        process.stdout.readline()
+        libtrace("control", recording, "snapshot", snapshot)
+    (running,) = report("info", snapshot)["running"]["processes"]
+    hints = page.open(site.html(snapshot)).texts(".hint")
+    assert f"Where a resident size is missing: {running['why_unreadable']}." in hints

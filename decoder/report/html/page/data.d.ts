@@ -83,7 +83,7 @@ interface RunningProcess {
     title: string;
     live_bytes: number | null;
     pss_bytes: number | null;
-    unreadable: string | null;
+    why_unreadable: string | null;
 }
 
 interface Running {

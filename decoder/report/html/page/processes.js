@@ -32,7 +32,7 @@ function runningCard(running) {
         numberColumn("Live heap", formatSize, row => row.live_bytes ?? undefined),
         numberColumn("Resident", formatSize, row => row.pss_bytes ?? undefined),
     ];
-    const reasons = [...new Set(running.processes.map(process => process.unreadable).filter(Boolean))];
+    const reasons = [...new Set(running.processes.map(process => process.why_unreadable).filter(Boolean))];
     const held = running.ended_live_bytes
         ? `; the ${formatSize(running.ended_live_bytes)} live at their end went back to the system`
         : "";
