@@ -55,6 +55,17 @@ def test_what_the_runtime_keeps_is_one_line_and_hides_no_loss(work):
     assert "all but 24 B of it kept by the runtime" in libtrace("report", keeping).stdout
 
 
+def test_what_is_lost_inside_the_runtime_is_not_said_to_be_kept_or_freed_by_it(work):
+    recording = work.record(work.build("leaks/lost_locale.cc"), record="leaks")
+    (row,) = (row for row in report("leaks", recording)["rows"] if row["lost_blocks"])
+    assert row["indirect_bytes"] > 1000 and row["freed_at"] == []
+    text = libtrace("report", recording).stdout
+    assert "kept by the runtime" in text and "all but 8 B" not in text
+    table = libtrace("heap", recording, "--no-fold", "--top", 0, "--fail-if", "lost_bytes>1M").stdout.splitlines()
+    marks = {"[kept by the runtime]" in line for line in table if "_Impl::_Impl" in line}
+    assert marks == {False} and any("[kept by the runtime]" in line for line in table)
+
+
 def test_a_running_tree_says_that_ended_processes_count_too(work):
     recording = work.new_recording()
     script = f"{work.build(SOURCE)}; echo ready; read line"

@@ -98,12 +98,16 @@ GArray *leak_row_freed_at(const struct heap_rows *rows, const struct heap_row *r
         if (!g_hash_table_contains(lines, line_of_site(rows, row->sites[index])))
             continue;
         const struct site_reach *site = reach_of(rows, row, index);
+        bool loses = has_loss(&heap_profile_site(profile, row->sites[index])->cost);
         for (uint32_t at = site->first_release; at < site->first_release + site->release_count; at++) {
             const struct heap_release *release =
                 &g_array_index(profile->reach->releases, struct heap_release, at);
-            if (!release->is_reallocation && release->stack)
-                add_place(places, frame_walk_frame(profile, past_runtime(profile, release->stack)),
-                          release->count);
+            if (release->is_reallocation || !release->stack)
+                continue;
+            const struct frame *frame = frame_walk_frame(profile, past_runtime(profile, release->stack));
+            /* The runtime's scratch blocks are folded into the same line, and are no siblings. */
+            if (loses || !runtime_is_module(frame->module))
+                add_place(places, frame, release->count);
         }
     }
     g_array_sort(places, compare_places);

@@ -30,16 +30,29 @@ static void print_totals(const struct heap_profile *profile)
     terminal_paragraph(STYLE_HEADING, "%s", text->str);
 }
 
-/* "153 KiB, 153 KiB of it" would hide the bytes that matter. */
-static void append_runtime_share(GString *text, const struct heap_cost *totals)
+/* The runtime's blocks are known only by the names in their stacks, so a scan has the last word. */
+static double bytes_kept_by_runtime(const struct heap_profile *profile)
 {
-    double rest = totals->live_bytes - totals->runtime_bytes;
+    double bytes = profile->totals.runtime_bytes;
+    for (uint32_t site = 0; profile->reach && site < profile->sites->len; site++) {
+        const struct heap_cost *cost = &heap_profile_site(profile, site)->cost;
+        bytes -= MIN(cost->runtime_bytes, heap_cost_weight(cost, HEAP_SORT_LOST));
+    }
+    return bytes;
+}
+
+/* "153 KiB, 153 KiB of it" would hide the bytes that matter. */
+static void append_runtime_share(GString *text, const struct heap_profile *profile)
+{
+    double kept = bytes_kept_by_runtime(profile), rest = profile->totals.live_bytes - kept;
+    if (kept < 1)
+        return;
     if (rest <= 0)
         g_string_append(text, ", all");
-    else if (rest < totals->runtime_bytes / 10)
+    else if (rest < kept / 10)
         g_string_append_printf(text, ", all but %s", units_size(rest).text);
     else
-        g_string_append_printf(text, ", %s", units_size(totals->runtime_bytes).text);
+        g_string_append_printf(text, ", %s", units_size(kept).text);
     g_string_append(text, " of it kept by the runtime until exit");
 }
 
@@ -52,8 +65,7 @@ static void print_live(const struct heap_profile *profile)
     g_string_append(text, is_a_sum           ? " live at the end of each process, added up"
                           : profile->running ? " live now"
                                              : " live at the end");
-    if (totals->runtime_bytes > 0)
-        append_runtime_share(text, totals);
+    append_runtime_share(text, profile);
     if (totals->at_exit_bytes > 0 && !profile->is_mappings && profile->recording->directories->len > 0 &&
         !profile->reach)
         g_string_append(text, profile->recording->contents & CONTENT_LEAKS

@@ -64,9 +64,11 @@ static const char *remark_on(const struct heap_rows *rows, const struct heap_row
     if (cost->suppressed_bytes > 0)
         return cost->live_bytes > 0 ? " [partly suppressed]" : " [suppressed]";
     bool is_narrow = terminal_width() < NARROW_WIDTH;
-    if (cost->live_bytes > 0 && heap_cost_leaked(cost) == 0 && cost->runtime_bytes >= cost->handed_over_bytes)
+    bool is_no_leak =
+        cost->live_bytes > 0 && heap_cost_leaked(cost) == 0 && heap_cost_weight(cost, HEAP_SORT_LOST) == 0;
+    if (is_no_leak && cost->runtime_bytes >= cost->handed_over_bytes)
         return is_narrow ? " [runtime]" : " [kept by the runtime]";
-    if (cost->live_bytes > 0 && heap_cost_leaked(cost) == 0)
+    if (is_no_leak)
         return is_narrow ? " [handed over]" : " [held at exec or daemonising]";
     return heap_row_is_pool(rows, row) ? " [pool]" : "";
 }
