@@ -332,12 +332,6 @@ const char *symbols_short_name(struct symbols *symbols, const char *function)
     return name;
 }
 
-const char *symbols_binary(struct symbols *symbols, const struct module *module)
-{
-    const struct elf_file *binary = symbols_module(symbols, module, false)->files.binary;
-    return binary ? binary->path : NULL;
-}
-
 const char *symbols_source(struct symbols *symbols, const char *file)
 {
     return file ? names_take(&symbols->names, source_find(&symbols->search, file)) : NULL;

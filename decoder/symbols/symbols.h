@@ -47,9 +47,6 @@ void symbols_require(struct symbols *symbols, const struct module *module, unsig
 /* "std::vector<>::push_back" for a name with template arguments, parameters and a return type. */
 const char *symbols_short_name(struct symbols *symbols, const char *function);
 
-/* The path of a file that holds the recorded build's code and data, or NULL. */
-const char *symbols_binary(struct symbols *symbols, const struct module *module);
-
 /* Where a frame's `file` can be read on this machine: the copy in a pack, under the sysroot, or itself. */
 const char *symbols_source(struct symbols *symbols, const char *file);
 

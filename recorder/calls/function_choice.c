@@ -233,26 +233,24 @@ static bool is_chosen(enum setting list, uint64_t bits)
     return (wants_all || bits & match_bit(list, false)) && !(bits & match_bit(list, true));
 }
 
+static bool is_symbol_chosen(enum setting list, const char *symbol)
+{
+    return is_chosen(list, *symbol ? search_for(NULL, symbol) : 0);
+}
+
 bool function_is_chosen(enum setting list, uintptr_t function)
 {
     if (!image_settings.text[list])
         return list == SETTING_FUNCTIONS;
     /* Library calls are those of the chosen functions, and the rewriter has left out the excluded ones. */
     if (function & FUNCTION_IS_LIBRARY)
-        return list == SETTING_FUNCTIONS || function_name_is_chosen(list, library_function_name(function));
+        return list == SETTING_FUNCTIONS || is_symbol_chosen(list, library_function_name(function));
     const struct loaded_module *module = modules_find(function);
     const struct module_matches *matches = module ? matches_of(module, 0) : NULL;
     const struct totals_entry *entry =
         matches ? totals_find(&matches->functions, function - module->bias) : NULL;
     return is_chosen(list,
                      (entry ? entry->counts[0] : 0) | (module ? match_offset_name(module, function) : 0));
-}
-
-bool function_name_is_chosen(enum setting list, const char *symbol)
-{
-    if (!image_settings.text[list])
-        return list == SETTING_FUNCTIONS;
-    return is_chosen(list, *symbol ? search_for(NULL, symbol) : 0);
 }
 
 bool function_name_is_excluded(enum setting list, const char *symbol)

@@ -12,10 +12,7 @@
  * SETTING_FUNCTIONS, else none. */
 bool function_is_chosen(enum setting list, uintptr_t function);
 
-/* For a function that is known by its symbol alone, as an import is. */
-bool function_name_is_chosen(enum setting list, const char *symbol);
-
-/* Whether it matches a !glob. */
+/* Whether a function that is known by its symbol alone, as an import is, matches a !glob. */
 bool function_name_is_excluded(enum setting list, const char *symbol);
 
 /* For a new image, whose recording must tell of the matches that came before it. */

@@ -87,7 +87,6 @@ void copies_activate(struct module_copy *copy, const struct program *program, ui
     frames_set_copy_resolver(copies_find_original);
     copy->size = size;
     copy->original_size = program->size;
-    copy->outer_entry_size = probe_outer_entry_size(program->counts);
     copy->first_instruction_size = program->traces_calls ? LONG_JUMP_SIZE : PROBE_COUNT_SIZE;
     copy->has_warned = false;
     copy->code = code;

@@ -43,7 +43,6 @@ struct module_copy {
     size_t size;
     uint32_t original_size; /* of the module's code and read-only data */
     uint32_t layout_number;
-    uint8_t outer_entry_size;       /* how far before a function's entry the original's patch leads */
     uint8_t first_instruction_size; /* at each entry */
     bool has_warned;                /* that code could not be given back */
     bool is_dormant;                /* no patch leads to it, but a thread may be in it */

@@ -41,7 +41,7 @@ enum instruction_operand {
 };
 
 /* A counter's inc keeps the carry and changes the other five. */
-enum status_flags { FLAGS_CARRY = 1 << 0, FLAGS_OTHERS = 1 << 1, FLAGS_ALL = FLAGS_CARRY | FLAGS_OTHERS };
+enum status_flags { FLAGS_CARRY = 1 << 0, FLAGS_OTHERS = 1 << 1 };
 
 enum { REGISTER_STACK = 4 };
 
