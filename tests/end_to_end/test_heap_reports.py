@@ -298,10 +298,11 @@ def test_sampled_figures_are_called_estimates_and_lie_near_the_truth(work, serve
 
 
 def test_most_sampled_runs_lie_within_their_margins(work, server):
+    """About 6 runs in 100 lie outside, and chance makes that 23 once in tens of millions."""
     truth = report("heap", work.record([server, 2000]), "--by", "process")["totals"]
-    runs = [report("heap", work.record([server, 2000], sample="16K"), "--by", "process")["totals"] for _ in range(40)]
+    runs = [report("heap", work.record([server, 2000], sample="16K"), "--by", "process")["totals"] for _ in range(100)]
     for field in ("allocations", "bytes", "live_bytes"):
-        assert sum(abs(run[field] - truth[field]) <= run["margins"][field] for run in runs) >= 30
+        assert sum(abs(run[field] - truth[field]) <= run["margins"][field] for run in runs) >= 78
         assert sum(run[field] for run in runs) / len(runs) == pytest.approx(truth[field], rel=0.15)
 
 
