@@ -4,8 +4,9 @@ import contextlib
 import os
 import signal
 import subprocess
+import time
 
-from support import environment, line_of, recording_environment, report, words
+from support import TIMEOUT, environment, line_of, recording_environment, report, words
 
 
 @contextlib.contextmanager
@@ -27,6 +28,13 @@ def tell(process, *orders):
         print(order, file=process.stdin, flush=True)
         answer = int(process.stdout.readline())
     return answer
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
 
 
 class HeapByLine:

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from running import HeapByLine, started, tell
+from running import HeapByLine, started, tell, wait_until
 from support import COMMAND, LIBRARY, environment, libtrace, line_of, report, run, tool, words
 
 SOURCE = "attach/server.c"
@@ -69,13 +69,6 @@ def footprint(pid):
     """Its threads, its descriptors, and the files of recordings that it has mapped."""
     maps = Path(f"/proc/{pid}/maps").read_text()
     return sorted(os.listdir(f"/proc/{pid}/task")), sorted(os.listdir(f"/proc/{pid}/fd")), maps.count(".trace")
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def refusal(work, pid, *flags, command=COMMAND, **options):

@@ -2,9 +2,9 @@
 import random
 
 import pytest
-from running import tell
+from running import tell, wait_until
 from support import COMMAND, libtrace, report
-from test_attach import attach, footprint, kill_at_random, record_orders, refusal, serving, status_field, wait_until
+from test_attach import attach, footprint, kill_at_random, record_orders, refusal, serving, status_field
 
 SOURCE = "attach/callers.cc"
 SLOW_NS = 50_000_000

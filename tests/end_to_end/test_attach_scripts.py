@@ -2,9 +2,9 @@
 import sys
 
 import pytest
-from running import tell
+from running import tell, wait_until
 from support import libtrace, report, run, tool
-from test_attach import attach, footprint, record_orders, serving, status_field, wait_until
+from test_attach import attach, footprint, record_orders, serving, status_field
 from test_scripts import SCRIPTS, at, each_lua, made_at, places_in, stacks
 
 SOURCE = "serves.lua"

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from running import started, tell
-from support import PROGRAMS, libtrace, line_of, recording_environment, report, run, tool
+from support import PROGRAMS, TIMEOUT, libtrace, line_of, recording_environment, report, run, tool
 from test_fixed_code import reasons
 from test_rewriter import FOLDER, call_counts, line_counts, marked, problems
 
@@ -350,7 +350,7 @@ def test_a_trigger_that_a_debugger_has_written_back_is_lifted(work, obedient):
         output = run([tool("gdb"), "-nx", "-batch", "-p", process.pid, "-ex=break *clean_up",
                       f"-ex=shell echo clean > /proc/{process.pid}/fd/0", "-ex=continue", "-ex=continue"]).stdout
         assert "Breakpoint 1, " in output
-        assert process.communicate(timeout=10)[0] == "0\n"
+        assert process.communicate(timeout=TIMEOUT)[0] == "0\n"
     assert served(recording) == [1, 1, 0, 1, 0]
 
 

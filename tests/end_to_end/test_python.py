@@ -7,9 +7,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from running import started, tell
+from running import started, tell, wait_until
 from support import PROGRAMS, libtrace, line_of, report, run, tool
-from test_attach import attach, footprint, record_orders, serving, wait_until
+from test_attach import attach, footprint, record_orders, serving
 from test_scripts import frames_of_size, place, places_in, stacks
 
 PYTHON = [os.environ.get("TEST_PYTHON", "/usr/bin/python3"), "-B", "-W", "ignore"]

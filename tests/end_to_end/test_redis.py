@@ -4,16 +4,9 @@ import signal
 import subprocess
 import time
 
-from running import started
+from running import started, wait_until
 from scenarios import processes
-from support import COMMAND, TIMEOUT, environment, libtrace, report, run, tool
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + TIMEOUT
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+from support import COMMAND, environment, libtrace, report, run, tool
 
 
 def test_redis_is_complete_after_bgsave_and_sigkill(work):

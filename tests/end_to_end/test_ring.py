@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from running import HeapByLine, started, tell
+from running import HeapByLine, started, tell, wait_until
 from support import PROGRAMS, TIMEOUT, libtrace, line_of, recording_environment, report, run, tool
 
 SERVER, OBEDIENT, CROWD = "ring/server.c", "ring/obedient.c", "ring/crowd.c"
@@ -191,10 +191,7 @@ def test_ended_children_share_one_more_budget(work):
 def test_files_that_the_budget_deletes_under_a_reader_are_no_damage(work):
     recording = work.new_recording()
     with started(["bash", "-c", "while :; do /bin/true; done"], recording, max_size="1M"):
-        deadline = time.monotonic() + TIMEOUT
-        while not (recording / "deleted-processes").exists():
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
+        wait_until((recording / "deleted-processes").exists)
         for _ in range(15):
             libtrace("verify", recording)
         libtrace("control", recording, "reset")
