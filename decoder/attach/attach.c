@@ -30,8 +30,8 @@ struct job {
 
 static uint64_t age_of(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid), *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL) || !strrchr(text, ')'))
+    g_autofree char *text = proc_file_text(pid, "stat");
+    if (!strrchr(text, ')'))
         return 0;
     g_auto(GStrv) fields = g_strsplit(strrchr(text, ')') + 2, " ", 0);
     struct timespec now;

@@ -49,7 +49,6 @@ static bool check_program(const struct target *target, struct error *error)
 {
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", target->tid),
                     *name = g_file_read_link(link, NULL);
-    g_autofree char *status_path = g_strdup_printf("/proc/%d/status", target->tid), *status = NULL;
     if (!name)
         return error_set(error, "process %d runs no program: it is the kernel's, or has ended", target->pid);
     g_autoptr(GMappedFile) file = g_mapped_file_new(link, false, NULL);
@@ -63,7 +62,8 @@ static bool check_program(const struct target *target, struct error *error)
     if (kind == PROGRAM_FOREIGN)
         return error_set(error, "process %d is not an " CPU_NAME " program for glibc; build %s for that",
                          target->pid, name);
-    if (g_file_get_contents(status_path, &status, NULL, NULL) && strstr(status, "Thread_features:\tshstk"))
+    g_autofree char *status = proc_file_text(target->tid, "status");
+    if (strstr(status, "Thread_features:\tshstk"))
         return error_set(error,
                          "process %d has a shadow stack, which forbids calls from outside; start it with "
                          "`libtrace record`",

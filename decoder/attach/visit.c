@@ -35,8 +35,8 @@ bool visit_stop_thread(const struct target *target, pid_t tid, struct tracee *tr
 uint64_t visit_stack_pointer(const struct target *target, pid_t tid)
 {
     /* The kernel's line is "running", or ends in a sleeper's stack pointer and instruction pointer. */
-    g_autofree char *path = g_strdup_printf("/proc/%d/syscall", tid), *line = NULL;
-    g_auto(GStrv) fields = g_strsplit(g_file_get_contents(path, &line, NULL, NULL) ? line : "", " ", 0);
+    g_autofree char *line = proc_file_text(tid, "syscall");
+    g_auto(GStrv) fields = g_strsplit(line, " ", 0);
     if (g_strv_length(fields) > 2)
         return strtoull(fields[g_strv_length(fields) - 2], NULL, 16);
     struct tracee tracee;

@@ -17,8 +17,8 @@ enum { PAUSE_US = 1000, FINISH_PATIENCE_US = 10 * G_USEC_PER_SEC };
 /* The kernel's line is "running", or the call's number and then its arguments. */
 bool long_write_holds(pid_t tid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/syscall", tid), *line = NULL;
-    if (!g_file_get_contents(path, &line, NULL, NULL) || !g_ascii_isdigit(*line))
+    g_autofree char *line = proc_file_text(tid, "syscall");
+    if (!g_ascii_isdigit(*line))
         return false;
     char *next;
     long number = strtol(line, &next, 10);
@@ -102,9 +102,9 @@ static bool find_remainder(const struct tracee *tracee, struct remainder *rest)
 /* On any other descriptor, a short count is not our doing. */
 static bool waits_for_reader(pid_t tid, int descriptor)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/fd/%d", tid, descriptor), *text = NULL;
-    g_autofree char *path = g_strdup_printf("/proc/%d/fdinfo/%d", tid, descriptor);
-    const char *flags = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, "flags:") : NULL;
+    g_autofree char *link = g_strdup_printf("/proc/%d/fd/%d", tid, descriptor);
+    g_autofree char *name = g_strdup_printf("fdinfo/%d", descriptor), *text = proc_file_text(tid, name);
+    const char *flags = strstr(text, "flags:");
     struct stat file;
     return flags && !(strtol(flags + strlen("flags:"), NULL, 8) & O_NONBLOCK) && stat(link, &file) == 0 &&
            !S_ISREG(file.st_mode);

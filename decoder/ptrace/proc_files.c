@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/uio.h>
 
-static char *read_file(pid_t pid, const char *name)
+char *proc_file_text(pid_t pid, const char *name)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
     char *text = NULL;
@@ -22,7 +22,7 @@ static const char *find_field(const char *status, const char *field)
 
 long proc_status_number(pid_t pid, const char *field, long otherwise)
 {
-    g_autofree char *status = read_file(pid, "status");
+    g_autofree char *status = proc_file_text(pid, "status");
     const char *value = find_field(status, field);
     return value ? strtol(value, NULL, 10) : otherwise;
 }
@@ -35,13 +35,13 @@ static uint64_t signal_set(const char *status, const char *field)
 
 uint64_t proc_signals_for_handlers(pid_t tid)
 {
-    g_autofree char *status = read_file(tid, "status");
+    g_autofree char *status = proc_file_text(tid, "status");
     return (signal_set(status, "SigPnd") | signal_set(status, "ShdPnd")) & signal_set(status, "SigCgt");
 }
 
 pid_t proc_innermost_pid(pid_t pid)
 {
-    g_autofree char *status = read_file(pid, "status");
+    g_autofree char *status = proc_file_text(pid, "status");
     char *ids = (char *)find_field(status, "NSpid");
     long id = 0;
     while (ids && (*ids == '\t' || g_ascii_isdigit(*ids)))
@@ -51,7 +51,7 @@ pid_t proc_innermost_pid(pid_t pid)
 
 bool proc_has_ended(pid_t pid)
 {
-    g_autofree char *status = read_file(pid, "status");
+    g_autofree char *status = proc_file_text(pid, "status");
     const char *state = find_field(status, "State");
     return !state || *state == 'Z' || *state == 'X';
 }
@@ -81,7 +81,7 @@ GArray *proc_processes(void)
 
 char proc_state(pid_t pid)
 {
-    g_autofree char *status = read_file(pid, "status");
+    g_autofree char *status = proc_file_text(pid, "status");
     const char *state = find_field(status, "State");
     return (char)(state ? *state : 0);
 }
@@ -95,7 +95,7 @@ GArray *proc_mappings(pid_t pid)
 {
     GArray *mappings = g_array_new(false, false, sizeof(struct maps_line));
     g_array_set_clear_func(mappings, clear_mapping);
-    g_autofree char *text = read_file(pid, "maps");
+    g_autofree char *text = proc_file_text(pid, "maps");
     char *rest = NULL;
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         struct maps_line mapping;

@@ -11,6 +11,9 @@
 #include "decoder/base/error.h"
 #include "recorder/base/maps_line.h"
 
+/* Of /proc/PID/NAME, to be freed. Empty if it cannot be read. */
+char *proc_file_text(pid_t pid, const char *name);
+
 /* The first number after "<field>:" in the status file, or `otherwise`. */
 long proc_status_number(pid_t pid, const char *field, long otherwise);
 

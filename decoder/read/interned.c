@@ -63,6 +63,15 @@ const char *interned_add_string(struct interned *interned, const void *bytes, si
     return intern(interned, text);
 }
 
+bool interned_read_string(struct interned *interned, struct cursor *cursor, const char **text)
+{
+    struct cursor bytes;
+    if (!cursor_read_counted(cursor, &bytes))
+        return false;
+    *text = interned_add_string(interned, bytes.next, cursor_left(&bytes));
+    return true;
+}
+
 const struct module *interned_add_module(struct interned *interned, const struct module *module)
 {
     struct module wanted = *module;

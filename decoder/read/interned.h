@@ -5,6 +5,7 @@
 
 #include <glib.h>
 
+#include "decoder/base/cursor.h"
 #include "decoder/base/location.h"
 #include "decoder/base/number_map.h"
 
@@ -26,6 +27,9 @@ struct interned {
 
 void interned_init(struct interned *interned);
 void interned_deinit(struct interned *interned);
+
+/* Reads a length and that many bytes. False if they are cut short. */
+bool interned_read_string(struct interned *interned, struct cursor *cursor, const char **text);
 
 /* Each copies what it is given, strings too. */
 const char *interned_add_string(struct interned *interned, const void *bytes, size_t size);

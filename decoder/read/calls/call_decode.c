@@ -218,10 +218,9 @@ static bool decode_mark(struct block_decoder *decoder, struct cursor *fields)
 static bool decode_matched_glob(struct block_decoder *decoder, struct cursor *fields)
 {
     struct recording *recording = decoder->image->recording;
-    struct cursor bytes;
-    if (!cursor_read_counted(fields, &bytes))
+    const char *glob;
+    if (!interned_read_string(&recording->interned, fields, &glob))
         return error_at(fields, "a glob is cut short");
-    const char *glob = interned_add_string(&recording->interned, bytes.next, cursor_left(&bytes));
     g_hash_table_add(recording->matched_globs, (void *)glob);
     BLOCK_DESCRIBE(decoder, "glob %s matched a function", glob);
     return true;

@@ -7,21 +7,12 @@ static bool read_range(struct cursor *cursor, struct scanned_area *area)
            !__builtin_add_overflow(area->start, size, &area->end);
 }
 
-static bool read_text(struct cursor *cursor, struct interned *interned, const char **text)
-{
-    struct cursor bytes;
-    if (!cursor_read_counted(cursor, &bytes))
-        return false;
-    *text = interned_add_string(interned, bytes.next, cursor_left(&bytes));
-    return true;
-}
-
 static bool read_area(struct scan_facts *facts, struct cursor *cursor, struct interned *interned)
 {
     struct scanned_area area;
     uint64_t kind;
     if (!cursor_read_varint(cursor, &kind) || kind >= SCAN_AREA_KIND_COUNT || !read_range(cursor, &area) ||
-        !cursor_read_varint(cursor, &area.label) || !read_text(cursor, interned, &area.name) ||
+        !cursor_read_varint(cursor, &area.label) || !interned_read_string(interned, cursor, &area.name) ||
         (kind >= SCAN_AREA_MODULE && area.label >= facts->modules->len))
         return false;
     area.kind = (enum scan_area)kind;
@@ -36,7 +27,7 @@ static bool read_module(struct scan_facts *facts, struct cursor *cursor, struct 
     struct cursor build_id;
     uint64_t bias, role;
     if (!read_range(cursor, &area) || !cursor_read_varint(cursor, &bias) ||
-        !cursor_read_varint(cursor, &role) || !read_text(cursor, interned, &file.path) ||
+        !cursor_read_varint(cursor, &role) || !interned_read_string(interned, cursor, &file.path) ||
         !cursor_read_counted(cursor, &build_id) || cursor_left(&build_id) > BUILD_ID_MAX_SIZE ||
         !cursor_read_varint(cursor, &file.content_hash))
         return false;

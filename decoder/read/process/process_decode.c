@@ -12,11 +12,7 @@ struct thread_name {
 
 static bool read_text(struct block_decoder *decoder, struct cursor *fields, const char **text)
 {
-    struct cursor bytes;
-    if (!cursor_read_counted(fields, &bytes))
-        return false;
-    *text = interned_add_string(&decoder->image->recording->interned, bytes.next, cursor_left(&bytes));
-    return true;
+    return interned_read_string(&decoder->image->recording->interned, fields, text);
 }
 
 static void *find(GHashTable *table, uint32_t number)
