@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cpu.h"
+#include "decoder/base/compare.h"
 #include "decoder/ptrace/signal_frames.h"
 #include "decoder/ptrace/stopped_process.h"
 
@@ -42,7 +43,7 @@ void patches_clear(struct patches *patches)
 static int compare_addresses(const void *a, const void *b)
 {
     uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 static uint64_t moved(const struct patches *patches, uint64_t pc)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cpu.h"
+#include "decoder/base/compare.h"
 #include "decoder/ptrace/memory_search.h"
 #include "decoder/ptrace/signal_frames.h"
 #include "decoder/read/memory/process_finder.h"
@@ -191,7 +192,7 @@ static void list_due(GArray *all, struct sheet_copy *copy)
 static int compare_due(gconstpointer a, gconstpointer b)
 {
     uint64_t first = ((const struct due_probe *)a)->address, second = ((const struct due_probe *)b)->address;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 /* Bytes that someone else has changed are left alone. */

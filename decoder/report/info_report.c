@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "decoder/base/compare.h"
 #include "decoder/base/table.h"
 #include "decoder/report/caveats.h"
 #include "decoder/report/running_report.h"
@@ -170,7 +171,7 @@ static int compare_busiest_first(const void *a, const void *b, void *threads)
 {
     uint64_t first = holdings_events((struct holdings *)threads + *(const uint32_t *)a);
     uint64_t second = holdings_events((struct holdings *)threads + *(const uint32_t *)b);
-    return (first < second) - (first > second);
+    return COMPARE(second, first);
 }
 
 static void print_threads(const struct inventory *inventory, size_t limit)

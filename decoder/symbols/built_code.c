@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
+#include "decoder/base/compare.h"
 #include "decoder/symbols/unit_reader.h"
 
 static void built_function_clear(void *pointer)
@@ -67,7 +68,7 @@ static int compare_positions(const void *left, const void *right)
     const struct built_function *a = left, *b = right;
     if (a->file != b->file)
         return (uintptr_t)a->file < (uintptr_t)b->file ? -1 : 1;
-    return (a->line > b->line) - (a->line < b->line);
+    return COMPARE(a->line, b->line);
 }
 
 /* Dropped functions all have one address, so a line goes to the last one that starts before it. */
@@ -89,7 +90,7 @@ static struct built_function *owner_by_position(const struct unit_survey *survey
 static int compare_numbers(const void *left, const void *right)
 {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 static void drop_repeats(GArray *numbers)

@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "decoder/base/compare.h"
+
 GArray *ranges_new(void)
 {
     return g_array_new(FALSE, FALSE, sizeof(struct range));
@@ -17,7 +19,7 @@ void ranges_add(GArray *ranges, struct range range)
 static int compare_starts(const void *left, const void *right)
 {
     const struct range *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
+    return COMPARE(a->start, b->start);
 }
 
 static bool beats(const struct range *a, const struct range *b)

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "decoder/base/compare.h"
 #include "decoder/base/cursor.h"
 #include "decoder/symbols/ranges.h"
 
@@ -160,7 +161,7 @@ void skeletons_add(struct skeletons *skeletons, Dwarf_Die *skeleton)
 static int compare_bases(const void *left, const void *right)
 {
     uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 void skeletons_sort(struct skeletons *skeletons)

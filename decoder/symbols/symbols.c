@@ -1,5 +1,6 @@
 #include "decoder/symbols/symbols.h"
 
+#include "decoder/base/compare.h"
 #include "decoder/base/terminal.h"
 #include "decoder/symbols/frame_lookup.h"
 #include "decoder/symbols/parallel.h"
@@ -187,7 +188,7 @@ static int compare_units(const void *left, const void *right)
     const struct question *a = left, *b = right;
     if (a->module != b->module)
         return (uintptr_t)a->module < (uintptr_t)b->module ? -1 : 1;
-    return (a->unit > b->unit) - (a->unit < b->unit);
+    return COMPARE(a->unit, b->unit);
 }
 
 static void plan_jobs(struct batch *batch)

@@ -7,6 +7,7 @@
 #include "decoder/analysis/calls/call_settings_notes.h"
 #include "decoder/analysis/calls/call_tree.h"
 #include "decoder/analysis/calls/call_walk.h"
+#include "decoder/base/compare.h"
 #include "decoder/base/units.h"
 #include "recorder/base/sample_weight.h"
 
@@ -118,7 +119,7 @@ static void end(struct call_observer *observer, struct call_lane *lane, struct o
 static gint compare_entries(gconstpointer first, gconstpointer second)
 {
     const struct aborted_call *a = first, *b = second;
-    return (a->call.start > b->call.start) - (a->call.start < b->call.start);
+    return COMPARE(a->call.start, b->call.start);
 }
 
 static void keep_first_aborted(const struct profiler *profiler)

@@ -1,5 +1,7 @@
 #include "decoder/analysis/calls/call_tree.h"
 
+#include "decoder/base/compare.h"
+
 void call_tree_init(struct call_tree *tree, GArray *nodes, GArray *edges, bool with_nodes)
 {
     *tree = (struct call_tree){.nodes = nodes, .edges = edges};
@@ -41,7 +43,7 @@ static gint compare_smallest_first(gconstpointer a, gconstpointer b, gpointer tr
     uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
     uint64_t first_ns = call_tree_figures(tree, first)->total_ns;
     uint64_t second_ns = call_tree_figures(tree, second)->total_ns;
-    return first_ns != second_ns ? (first_ns > second_ns ? 1 : -1) : (first < second) - (first > second);
+    return first_ns != second_ns ? (first_ns > second_ns ? 1 : -1) : COMPARE(second, first);
 }
 
 void call_tree_finish(struct call_tree *tree)

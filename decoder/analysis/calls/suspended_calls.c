@@ -1,5 +1,6 @@
 #include "decoder/analysis/calls/suspended_calls.h"
 
+#include "decoder/base/compare.h"
 #include "decoder/read/calls/call_details.h"
 
 enum {
@@ -18,7 +19,7 @@ struct early_exit {
 static gint compare_stack_pointers(gconstpointer a, gconstpointer b, gpointer unused)
 {
     (void)unused;
-    return (GPOINTER_TO_SIZE(a) > GPOINTER_TO_SIZE(b)) - (GPOINTER_TO_SIZE(a) < GPOINTER_TO_SIZE(b));
+    return COMPARE(GPOINTER_TO_SIZE(a), GPOINTER_TO_SIZE(b));
 }
 
 static struct open_call *call_at(const struct suspended_group *group, size_t index)

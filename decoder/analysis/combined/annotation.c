@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "decoder/analysis/coverage/coverage_filter.h"
+#include "decoder/base/compare.h"
 #include "decoder/base/text.h"
 
 /* Each source of the recording: its path after the source maps, by the path that frames give. */
@@ -171,7 +172,7 @@ static int compare_definitions(const void *left, const void *right)
 {
     const struct frame *a = (*(const struct call_function *const *)left)->definition;
     const struct frame *b = (*(const struct call_function *const *)right)->definition;
-    return (a->line > b->line) - (a->line < b->line) ?: strcmp(a->function, b->function);
+    return COMPARE(a->line, b->line) ?: strcmp(a->function, b->function);
 }
 
 static void add_calls(struct annotator *annotator, const struct call_profile *calls)
@@ -220,7 +221,7 @@ static char *find_text(const struct catalogue *catalogue, const char *path,
 static int compare_lines(const void *left, const void *right)
 {
     const struct annotated_line *a = left, *b = right;
-    return (a->line > b->line) - (a->line < b->line);
+    return COMPARE(a->line, b->line);
 }
 
 bool annotation_init(struct annotation *annotation, const struct profiles *profiles,

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "decoder/base/compare.h"
+
 void coverage_profile_free(struct coverage_profile *profile)
 {
     if (!profile)
@@ -58,7 +60,7 @@ static int compare_missed(const void *left, const void *right)
     const struct coverage_row *a = left, *b = right;
     if (!a->file->path != !b->file->path)
         return a->file->path ? -1 : 1;
-    return (missed_by(a) < missed_by(b)) - (missed_by(a) > missed_by(b));
+    return COMPARE(missed_by(b), missed_by(a));
 }
 
 GArray *coverage_ranked_files(const struct coverage_profile *profile)
@@ -104,7 +106,7 @@ const struct coverage_file *coverage_profile_file(const struct coverage_profile 
 static int compare_line(const void *key, const void *element)
 {
     uint32_t wanted = *(const uint32_t *)key, line = ((const struct coverage_line *)element)->line;
-    return (wanted > line) - (wanted < line);
+    return COMPARE(wanted, line);
 }
 
 const struct coverage_line *coverage_file_line(const struct coverage_file *file, uint32_t line)

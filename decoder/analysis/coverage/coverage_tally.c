@@ -7,6 +7,7 @@
 #include "decoder/analysis/coverage/coverage_narrow.h"
 #include "decoder/analysis/coverage/exclusion_markers.h"
 #include "decoder/analysis/coverage/zero_proof.h"
+#include "decoder/base/compare.h"
 #include "decoder/base/text.h"
 
 /* A copy that was not measured may have run, so a count of 0 beside it is unknown. */
@@ -190,7 +191,7 @@ uint32_t file_tally_add_function(struct file_tally *file, const char *name, cons
 static int compare_functions(const void *left, const void *right)
 {
     const struct function_tally *a = left, *b = right;
-    return a->line != b->line ? (a->line > b->line) - (a->line < b->line) : strcmp(a->name, b->name);
+    return a->line != b->line ? COMPARE(a->line, b->line) : strcmp(a->name, b->name);
 }
 
 /* A line that a function shares with one inside it, such as a lambda, belongs to the outer one. */
@@ -220,7 +221,7 @@ void file_tally_add_line(struct file_tally *file, uint32_t line, uint32_t functi
 static int compare_lines(const void *left, const void *right)
 {
     const struct line_tally *a = left, *b = right;
-    return (a->line > b->line) - (a->line < b->line);
+    return COMPARE(a->line, b->line);
 }
 
 /* Returns each function's index in the result, by its number. */

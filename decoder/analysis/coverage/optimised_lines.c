@@ -1,6 +1,7 @@
 #include "decoder/analysis/coverage/optimised_lines.h"
 
 #include "decoder/analysis/coverage/zero_proof.h"
+#include "decoder/base/compare.h"
 
 static const struct run_count no_count = {0, false};
 
@@ -176,7 +177,7 @@ static int compare_source_lines(const void *left, const void *right)
     const struct source_line *a = left, *b = right;
     if (a->file != b->file)
         return (uintptr_t)a->file < (uintptr_t)b->file ? -1 : 1;
-    return (a->line > b->line) - (a->line < b->line);
+    return COMPARE(a->line, b->line);
 }
 
 static int compare_with_line(const struct source_line *other, const struct unit_line *line)

@@ -5,6 +5,7 @@
 
 #include "decoder/analysis/coverage/coverage_filter.h"
 #include "decoder/analysis/coverage/coverage_unit.h"
+#include "decoder/base/compare.h"
 #include "decoder/base/text.h"
 #include "decoder/read/scripts/script_counts.h"
 
@@ -184,7 +185,7 @@ static uint64_t count_in_scripts(const struct inquiry *inquiry)
 static int compare_runners(const void *left, const void *right)
 {
     const struct line_runner *a = left, *b = right;
-    return (a->count < b->count) - (a->count > b->count);
+    return COMPARE(b->count, a->count);
 }
 
 static void find_runners(struct inquiry *inquiry, GArray *runners)

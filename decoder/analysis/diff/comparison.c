@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "decoder/base/compare.h"
+
 const struct comparison_type comparison_types[] = {
     [COMPARE_HEAP] = {"heap",
                       9,
@@ -87,7 +89,7 @@ static int compare_changes(const void *left, const void *right, void *first_fiel
         if (a != b)
             return (fabs(a) != fabs(b) ? fabs(a) > fabs(b) : a > b) ? -1 : 1;
     }
-    return (lines_swapped(left) < lines_swapped(right)) - (lines_swapped(left) > lines_swapped(right));
+    return COMPARE(lines_swapped(right), lines_swapped(left));
 }
 
 void comparison_sort(struct comparison *comparison, size_t field)

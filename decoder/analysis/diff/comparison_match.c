@@ -1,6 +1,7 @@
 #include "decoder/analysis/diff/comparison_match.h"
 
 #include "decoder/analysis/diff/function_match.h"
+#include "decoder/base/compare.h"
 
 /* Past this many pairs in one function, lines are paired as they come. */
 enum { MAX_ALIGNED_PAIRS = 1 << 22 };
@@ -34,7 +35,7 @@ static int compare_functions(const struct compared_item *a, const struct compare
 static int compare_items(const void *left, const void *right)
 {
     const struct compared_item *a = left, *b = right;
-    return compare_functions(a, b) ?: (a->frame.line > b->frame.line) - (a->frame.line < b->frame.line);
+    return compare_functions(a, b) ?: COMPARE(a->frame.line, b->frame.line);
 }
 
 static struct side side_of(GArray *all)

@@ -4,6 +4,7 @@
 #include "decoder/analysis/heap/heap_selection.h"
 #include "decoder/analysis/heap/script_ranks.h"
 #include "decoder/analysis/heap/wrapper_evidence.h"
+#include "decoder/base/compare.h"
 
 enum { MAX_LAYERS = 6, MAX_DISTANCE = 3 };
 
@@ -340,7 +341,7 @@ static int compare_wrappers(gconstpointer a, gconstpointer b)
         return first->is_named ? -1 : 1;
     if ((first->reason > FOLD_EVIDENCE) != (second->reason > FOLD_EVIDENCE))
         return first->reason > FOLD_EVIDENCE ? 1 : -1;
-    return (first->allocations < second->allocations) - (first->allocations > second->allocations);
+    return COMPARE(second->allocations, first->allocations);
 }
 
 static void list_wrappers(const struct folder *folder, GArray *wrappers)

@@ -1,10 +1,12 @@
 #include "decoder/analysis/heap/heap_ranges.h"
 
+#include "decoder/base/compare.h"
+
 static int compare_addresses(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
 {
     uint64_t first = ((const struct heap_block *)a)->address;
     uint64_t second = ((const struct heap_block *)b)->address;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 static uint64_t end_of(uint64_t address, uint64_t size)

@@ -3,6 +3,7 @@
 #include "decoder/analysis/leaks/held_blocks.h"
 #include "decoder/analysis/leaks/lost_blocks.h"
 #include "decoder/analysis/leaks/unknown_blocks.h"
+#include "decoder/base/compare.h"
 
 /* The held blocks of one site that took one path. */
 struct path_share {
@@ -115,7 +116,7 @@ static int compare_path_shares(const void *a, const void *b)
     const struct path_share *first = a, *second = b;
     if (first->site != second->site)
         return first->site < second->site ? -1 : 1;
-    return (first->bytes < second->bytes) - (first->bytes > second->bytes);
+    return COMPARE(second->bytes, first->bytes);
 }
 
 static void keep_best_paths(const struct tally *tally)
@@ -184,7 +185,7 @@ static void add_share(struct heap_profile *profile, const struct indirect_share 
 static int compare_sites(const void *a, const void *b)
 {
     const struct heap_release *first = a, *second = b;
-    return (first->site > second->site) - (first->site < second->site);
+    return COMPARE(first->site, second->site);
 }
 
 static void index_releases(struct heap_profile *profile)

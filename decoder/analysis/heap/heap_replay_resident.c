@@ -1,5 +1,7 @@
 #include "decoder/analysis/heap/heap_replay_resident.h"
 
+#include "decoder/base/compare.h"
+
 enum { MANY_BLOCKS = 100000 };
 
 static struct process_state *state_at(const struct replay *replay, uint32_t process)
@@ -11,7 +13,7 @@ static int compare_latest_first(const void *left, const void *right, void *recor
 {
     uint64_t a = recording_process(recording, *(const uint32_t *)left)->start_time;
     uint64_t b = recording_process(recording, *(const uint32_t *)right)->start_time;
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
 static GArray *list_forks(struct recording *recording)

@@ -2,6 +2,7 @@
 
 #include "decoder/analysis/heap/heap_reach_tally.h"
 #include "decoder/analysis/heap/scan_caveats.h"
+#include "decoder/base/compare.h"
 #include "decoder/read/reader.h"
 #include "decoder/read/stacks/stack_decode.h"
 
@@ -33,7 +34,7 @@ static int compare_latest_first(const void *a, const void *b)
 {
     uint64_t first = (*(struct scanned_process *const *)a)->subject->fork_time;
     uint64_t second = (*(struct scanned_process *const *)b)->subject->fork_time;
-    return (first < second) - (first > second);
+    return COMPARE(second, first);
 }
 
 /* Children come after their parents. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "decoder/base/compare.h"
 #include "decoder/base/units.h"
 
 enum { PARTS_IN_A_FINDING = 3, MAX_TITLE = 100 };
@@ -96,7 +97,7 @@ const char *heap_resident_why_unmeasured(const struct heap_profile *profile)
 static int compare_worst_first(const void *left, const void *right)
 {
     double a = ((const struct pin *)left)->pinned_bytes, b = ((const struct pin *)right)->pinned_bytes;
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
 static int compare_lines(const void *left, const void *right)

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "decoder/base/compare.h"
+
 static guint frame_module_hash(gconstpointer frame)
 {
     return g_direct_hash(((const struct frame *)frame)->module);
@@ -177,7 +179,7 @@ static int compare_rows(const void *a, const void *b, void *context)
         if (difference != 0)
             return difference > 0 ? 1 : -1;
     }
-    return (first->sites > second->sites) - (first->sites < second->sites);
+    return COMPARE(first->sites, second->sites);
 }
 
 void heap_rows_sort(struct heap_rows *rows, enum heap_sort sort)

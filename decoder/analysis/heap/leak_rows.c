@@ -1,6 +1,7 @@
 #include "decoder/analysis/heap/leak_rows.h"
 
 #include "decoder/analysis/heap/heap_runtime.h"
+#include "decoder/base/compare.h"
 #include "decoder/base/text.h"
 #include "decoder/base/units.h"
 #include "decoder/symbols/variables.h"
@@ -65,7 +66,7 @@ static void add_place(GArray *places, const struct frame *frame, double blocks)
 static int compare_places(const void *a, const void *b)
 {
     const struct free_place *first = a, *second = b;
-    return (first->blocks < second->blocks) - (first->blocks > second->blocks);
+    return COMPARE(second->blocks, first->blocks);
 }
 
 static const struct frame *line_of_site(const struct heap_rows *rows, uint32_t site)
@@ -151,7 +152,7 @@ static int compare_losses(const void *a, const void *b, void *rows)
     const struct heap_row *first = *(struct heap_row *const *)a, *second = *(struct heap_row *const *)b;
     double difference = second->cost.lost_bytes + leak_row_owned_bytes(rows, second) -
                         first->cost.lost_bytes - leak_row_owned_bytes(rows, first);
-    return (difference > 0) - (difference < 0);
+    return COMPARE(difference, 0);
 }
 
 GPtrArray *leak_rows_lost(const struct heap_rows *rows)

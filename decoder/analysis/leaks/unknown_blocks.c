@@ -1,5 +1,7 @@
 #include "decoder/analysis/leaks/unknown_blocks.h"
 
+#include "decoder/base/compare.h"
+
 enum { GRAIN_SHIFT = 4, GRAINS_PER_WORD = 64, STRETCH_SHIFT = GRAIN_SHIFT + 6 };
 
 /* The places that pointers lead to, a bit for every 16 bytes. */
@@ -30,7 +32,7 @@ static void note_target(struct cutter *cutter, uint64_t address)
 static int compare_stretches(const void *a, const void *b)
 {
     const struct stretch *first = a, *second = b;
-    return (first->start > second->start) - (first->start < second->start);
+    return COMPARE(first->start, second->start);
 }
 
 /* The first target above `address`, which never falls from call to call. */

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "decoder/base/compare.h"
 #include "decoder/read/memory/process_finder.h"
 #include "decoder/read/memory/process_memory.h"
 
@@ -73,7 +74,7 @@ static int compare_largest_first(const void *left, const void *right)
     const struct running_process *a = left, *b = right;
     if (a->live_bytes != b->live_bytes)
         return a->live_bytes < b->live_bytes ? 1 : -1;
-    return (a->resident_bytes < b->resident_bytes) - (a->resident_bytes > b->resident_bytes);
+    return COMPARE(b->resident_bytes, a->resident_bytes);
 }
 
 void running_processes_rank(struct running_processes *running)

@@ -1,5 +1,7 @@
 #include "decoder/analysis/scripts/jit_profile.h"
 
+#include "decoder/base/compare.h"
+
 static char *key_of(struct trace_position position, const char *reason)
 {
     return g_strdup_printf("%s\n%u\n%s", position.file ?: "", position.line, reason);
@@ -8,7 +10,7 @@ static char *key_of(struct trace_position position, const char *reason)
 static int compare_sites(const void *first, const void *second)
 {
     const struct jit_abort_site *a = first, *b = second;
-    return (a->aborts < b->aborts) - (a->aborts > b->aborts);
+    return COMPARE(b->aborts, a->aborts);
 }
 
 /* Goes back through time, so `compiled` holds the starts of the traces that came later. */

@@ -1,6 +1,7 @@
 #include "decoder/analysis/unmeasured/skipped_libraries.h"
 
 #include "decoder/analysis/heap/heap_runtime.h"
+#include "decoder/base/compare.h"
 #include "decoder/base/text.h"
 #include "decoder/symbols/import_calls.h"
 #include "decoder/symbols/module_symbols.h"
@@ -124,7 +125,7 @@ static void weigh_functions(struct inquiry *inquiry, struct module_symbols *modu
 static int compare_sizes(const void *left, const void *right)
 {
     const struct library *a = *(struct library *const *)left, *b = *(struct library *const *)right;
-    return (a->code_size < b->code_size) - (a->code_size > b->code_size);
+    return COMPARE(b->code_size, a->code_size);
 }
 
 /* The evidence cannot tell apart libraries that the same code calls. The largest come first. */

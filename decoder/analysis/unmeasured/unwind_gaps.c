@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "decoder/analysis/unmeasured/reasons.h"
+#include "decoder/base/compare.h"
 #include "decoder/symbols/ranges.h"
 
 enum {
@@ -59,7 +60,7 @@ static bool overlaps_function(const GArray *functions, const struct range *symbo
 static int compare_addresses(const void *left, const void *right)
 {
     const struct counted_function *a = left, *b = right;
-    return (a->address > b->address) - (a->address < b->address);
+    return COMPARE(a->address, b->address);
 }
 
 void unwind_gaps_add_functions(struct module_counts *counts, struct module_symbols *module)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "decoder/base/compare.h"
 #include "decoder/read/coverage/image_coverage.h"
 #include "decoder/read/coverage/layout_files.h"
 #include "decoder/read/stacks/stack_decode.h"
@@ -41,7 +42,7 @@ static int compare_layouts(gconstpointer a, gconstpointer b)
 {
     uint64_t first = ((const struct image_layout *)a)->number,
              second = ((const struct image_layout *)b)->number;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 /* Regions are mapped before their layout is written and before anything counts in them, so a process that is

@@ -1,10 +1,12 @@
 #include "decoder/read/coverage/image_coverage.h"
 
+#include "decoder/base/compare.h"
+
 static int compare_pieces(gconstpointer a, gconstpointer b)
 {
     uint64_t first = ((const struct layout_piece *)a)->offset,
              second = ((const struct layout_piece *)b)->offset;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 GBytes *image_layout_join(struct image_layout *layout)

@@ -1,5 +1,7 @@
 #include "decoder/read/coverage/module_counts.h"
 
+#include "decoder/base/compare.h"
+
 struct module_counts *module_counts_new(const struct module *module)
 {
     struct module_counts *counts = g_new0(struct module_counts, 1);
@@ -97,7 +99,7 @@ static int compare_functions(gconstpointer a, gconstpointer b)
 {
     uint64_t first = ((const struct counted_function *)a)->address,
              second = ((const struct counted_function *)b)->address;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 static void drop_blocks(GArray *blocks, const GArray *functions)

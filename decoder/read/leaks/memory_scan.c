@@ -1,5 +1,6 @@
 #include "decoder/read/leaks/memory_scan.h"
 
+#include "decoder/base/compare.h"
 #include "decoder/base/cursor.h"
 #include "decoder/read/store/block_load.h"
 
@@ -73,8 +74,7 @@ static int compare_starts(const void *a, const void *b)
 {
     const struct block_header *first = &((const struct block *)a)->header;
     const struct block_header *second = &((const struct block *)b)->header;
-    return (first->start.monotonic_ns > second->start.monotonic_ns) -
-           (first->start.monotonic_ns < second->start.monotonic_ns);
+    return COMPARE(first->start.monotonic_ns, second->start.monotonic_ns);
 }
 
 bool memory_scan_load(struct memory_scan *scan, const struct run_image *image)

@@ -1,5 +1,6 @@
 #include "decoder/read/native/lanes.h"
 
+#include "decoder/base/compare.h"
 #include "decoder/read/bookmark.h"
 #include "decoder/read/calls/call_details.h"
 #include "decoder/read/calls/short_calls.h"
@@ -195,7 +196,7 @@ static void close_thread(struct lane *base)
 static int compare_times(const void *a, const void *b)
 {
     const struct event *first = a, *second = b;
-    return (first->time > second->time) - (first->time < second->time);
+    return COMPARE(first->time, second->time);
 }
 
 static GArray *gather_process_events(const struct run_image *image)

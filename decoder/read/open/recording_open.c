@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "decoder/base/compare.h"
 #include "decoder/read/bookmark.h"
 #include "decoder/read/memprof/memprof_source.h"
 #include "decoder/read/native/native_source.h"
@@ -104,13 +105,13 @@ static int compare_starts(const void *a, const void *b)
 {
     uint64_t first = (*(struct source *const *)a)->start_wall_ns;
     uint64_t second = (*(struct source *const *)b)->start_wall_ns;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 static int compare_marks(const void *a, const void *b)
 {
     const struct mark *first = a, *second = b;
-    return (first->time > second->time) - (first->time < second->time);
+    return COMPARE(first->time, second->time);
 }
 
 /* Recordings that ran at the same time overlap as they did. The idle time between others is cut out. */

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "cpu.h"
+#include "decoder/base/compare.h"
 #include "decoder/base/preload_obstacle.h"
 #include "decoder/base/units.h"
 #include "decoder/read/process/process_decode.h"
@@ -20,7 +21,7 @@ static int compare_starts(const void *a, const void *b)
 {
     uint64_t first = (*(struct run_image *const *)a)->image.identity.start.ticks;
     uint64_t second = (*(struct run_image *const *)b)->image.identity.start.ticks;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 /* Releases that did not name it ran on no other. */
@@ -105,7 +106,7 @@ static void apply_wait(struct run_image *child, const struct child_ending *endin
 static int compare_waits(const void *a, const void *b)
 {
     const struct child_ending *first = a, *second = b;
-    return (first->ticks > second->ticks) - (first->ticks < second->ticks);
+    return COMPARE(first->ticks, second->ticks);
 }
 
 /* Pids are reused, so a wait is for the latest image with that pid that had started by then. */
@@ -184,7 +185,7 @@ static bool may_be_starting(const struct run_image *image, const struct launch *
 static int compare_launches(const void *a, const void *b)
 {
     const struct launch *first = a, *second = b;
-    return (first->number > second->number) - (first->number < second->number);
+    return COMPARE(first->number, second->number);
 }
 
 /* The library starts before any code of the program's, so a child that died before that had done nothing. */

@@ -1,5 +1,6 @@
 #include "decoder/read/scripts/jit_code.h"
 
+#include "decoder/base/compare.h"
 #include "decoder/read/scripts/v8_names.h"
 
 /* Pieces that one lookup goes through. Only a made-up file has more on top of one another. */
@@ -24,7 +25,7 @@ void jit_code_deinit(struct jit_code *code)
 static int compare_addresses(const void *first, const void *second)
 {
     const struct jit_piece *a = first, *b = second;
-    return (a->address > b->address) - (a->address < b->address);
+    return COMPARE(a->address, b->address);
 }
 
 void jit_code_sort(struct jit_code *code)

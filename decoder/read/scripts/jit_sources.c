@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "decoder/base/compare.h"
 #include "decoder/read/mapped_input.h"
 #include "decoder/read/scripts/image_scripts.h"
 #include "decoder/read/store/run.h"
@@ -24,8 +25,7 @@ static void read_file(struct image *image, struct jit_code *code, enum piece_kin
 static int compare_pieces(const void *first, const void *second)
 {
     const struct stored_piece *a = first, *b = second;
-    return a->file != b->file ? (a->file > b->file) - (a->file < b->file)
-                              : (a->offset > b->offset) - (a->offset < b->offset);
+    return a->file != b->file ? COMPARE(a->file, b->file) : COMPARE(a->offset, b->offset);
 }
 
 /* A file is copied again after an exec that failed, so the last of a kind is the one to read. */

@@ -1,12 +1,13 @@
 #include "decoder/read/scripts/traces.h"
 
+#include "decoder/base/compare.h"
 #include "decoder/read/reader.h"
 #include "decoder/read/scripts/script_collection.h"
 
 static int compare_times(const void *first, const void *second)
 {
     const struct trace_event *a = first, *b = second;
-    return (a->time > b->time) - (a->time < b->time);
+    return COMPARE(a->time, b->time);
 }
 
 GArray *traces_read(struct recording *recording)

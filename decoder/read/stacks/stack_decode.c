@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "decoder/base/compare.h"
 #include "recorder/base/varint.h"
 #include "recorder/format/stack_records.h"
 
@@ -228,7 +229,7 @@ static void resolve_run(struct interned *interned, struct stack_decoder *decoder
 static int compare_runs(const void *first, const void *second)
 {
     const struct run_record *a = first, *b = second;
-    return (a->id > b->id) - (a->id < b->id);
+    return COMPARE(a->id, b->id);
 }
 
 /* A parent has a lower id than its children, so in order of id each run finds its parent resolved. */

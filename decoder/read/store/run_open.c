@@ -47,7 +47,7 @@ static bool list_later_run(const char *path, GPtrArray *paths, bool may_be_start
 static int compare_newest_first(const void *a, const void *b)
 {
     uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first < second) - (first > second);
+    return COMPARE(second, first);
 }
 
 static bool find_newest_run(struct run *run, GPtrArray *paths, struct error *error)

@@ -1,4 +1,5 @@
 /* The calls that never returned, and where each thread was when its process died. */
+#include "decoder/base/compare.h"
 #include "decoder/base/units.h"
 #include "decoder/report/calls/calls_report.h"
 #include "decoder/report/calls/calls_words.h"
@@ -96,7 +97,7 @@ static gint compare_latest_first(gconstpointer a, gconstpointer b)
 {
     uint64_t first = last_activity(*(const struct call_thread *const *)a);
     uint64_t second = last_activity(*(const struct call_thread *const *)b);
-    return (first < second) - (first > second);
+    return COMPARE(second, first);
 }
 
 /* The thread that crashed is not known, but is likely to be among the last that were active. */

@@ -1,5 +1,6 @@
 #include "decoder/report/calls/calls_tree.h"
 
+#include "decoder/base/compare.h"
 #include "decoder/base/units.h"
 #include "decoder/report/calls/calls_words.h"
 #include "decoder/report/caveats.h"
@@ -17,7 +18,7 @@ static gint compare_largest_first(gconstpointer a, gconstpointer b)
                            *second = ((const struct tree_row *)b)->node;
     if (first->figures.total_ns != second->figures.total_ns)
         return first->figures.total_ns < second->figures.total_ns ? 1 : -1;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 /* A parent ranks before its children, so what is kept is still a tree. */
@@ -116,7 +117,7 @@ static gint compare_edges(gconstpointer first, gconstpointer second)
     const struct call_edge *a = first, *b = second;
     if (a->total_ns != b->total_ns)
         return a->total_ns < b->total_ns ? 1 : -1;
-    return (a->calls < b->calls) - (a->calls > b->calls);
+    return COMPARE(b->calls, a->calls);
 }
 
 static GArray *edges_into(const struct call_profile *profile, uint32_t callee)

@@ -1,5 +1,7 @@
 #include "decoder/report/export/lcov_layout.h"
 
+#include "decoder/base/compare.h"
+
 /* What lcov 2 sees at one counted line. All the functions that start there are one to it. */
 struct slot {
     bool has_function, function_ran;
@@ -20,7 +22,7 @@ static const struct coverage_line *line_at(const struct lcov_layout *layout, siz
 static int compare_lines(const void *left, const void *right)
 {
     const struct coverage_line *a = left, *b = right;
-    return (a->line > b->line) - (a->line < b->line);
+    return COMPARE(a->line, b->line);
 }
 
 static uint32_t slot_of(const struct lcov_layout *layout, uint32_t line)

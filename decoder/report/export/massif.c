@@ -2,6 +2,7 @@
  */
 #include <inttypes.h>
 
+#include "decoder/base/compare.h"
 #include "decoder/base/text.h"
 #include "decoder/report/export/exports.h"
 
@@ -42,7 +43,7 @@ static gint compare_branches(gconstpointer a, gconstpointer b)
 {
     int64_t first = (*(const struct branch *const *)a)->bytes,
             second = (*(const struct branch *const *)b)->bytes;
-    return (first < second) - (first > second);
+    return COMPARE(second, first);
 }
 
 static GPtrArray *split_by_line(const struct heap_profile *heap, const GArray *shares)

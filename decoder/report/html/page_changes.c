@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "decoder/base/compare.h"
+
 static void add_change(struct heap_change *sum, const struct heap_change *part)
 {
     sum->allocations += part->allocations;
@@ -14,7 +16,7 @@ static int compare_groups(const void *left, const void *right, void *groups)
 {
     uint32_t a = ((const uint32_t *)groups)[*(const uint32_t *)left];
     uint32_t b = ((const uint32_t *)groups)[*(const uint32_t *)right];
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 GArray *page_changes_group(const struct heap_timeline *timeline, const uint32_t *groups, uint32_t site_count)

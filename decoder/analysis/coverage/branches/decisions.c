@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "decoder/base/compare.h"
 #include "recorder/base/callee_role.h"
 
 enum {
@@ -309,7 +310,7 @@ static void subtract_short_circuits(struct finder *finder, uint32_t root)
 static int compare_outcomes(const void *left, const void *right)
 {
     const struct outcome *a = left, *b = right;
-    return (a->node > b->node) - (a->node < b->node);
+    return COMPARE(a->node, b->node);
 }
 
 static void merge_outcomes(struct finder *finder)
