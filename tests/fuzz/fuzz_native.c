@@ -1,5 +1,7 @@
 /* A native recording, as recording_parts.h lays it out. All of it is read, and then one command shows it. */
+#include <glob.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "decoder/analysis/calls/call_profile.h"
 #include "decoder/analysis/calls/call_profile_build.h"
@@ -81,6 +83,20 @@ static void read_everything(struct recording *recording)
     symbols_close(symbols);
 }
 
+/* The seeds' program gets its lines and types, on which branches and arguments depend. */
+static void add_symbols(const char *folder)
+{
+    glob_t found;
+    if (glob(FIXTURES "/arguments/pack/*.debug", 0, NULL, &found) != 0)
+        abort();
+    g_autofree char *file = g_canonicalize_filename(found.gl_pathv[0], NULL);
+    g_autofree char *pack = g_build_filename(folder, "pack", NULL);
+    g_autofree char *link = g_strconcat(pack, strrchr(file, '/'), NULL);
+    globfree(&found);
+    if (g_mkdir_with_parents(pack, 0700) != 0 || symlink(file, link) != 0)
+        abort();
+}
+
 /* make_seeds.py picks among these by number. */
 static const char *const command_lines[] = {
     "report",
@@ -114,9 +130,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         names_other_folder |= strcmp(recording->projects->pdata[index], FIXTURE_FOLDER) != 0;
     read_everything(recording);
     recording_close(recording);
+    add_symbols(folder);
     if (!names_other_folder)
-        scratch_run_command("%s %s --sysroot %s --symbols " FIXTURES "/arguments/pack",
-                            command_lines[command % G_N_ELEMENTS(command_lines)], folder, folder);
+        scratch_run_command("%s %s --sysroot %s", command_lines[command % G_N_ELEMENTS(command_lines)],
+                            folder, folder);
     scratch_close(folder);
     return 0;
 }
