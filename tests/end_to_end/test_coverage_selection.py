@@ -147,6 +147,14 @@ def test_new_file_counts_whole_and_a_change_without_code_passes(work):
                                               status=2).stderr
 
 
+def test_change_past_the_limit_is_refused(work):
+    recording = work.record(build(work, PROGRAM.encode()), record="coverage")
+    (work.path / "git").write_text(f"#!/bin/sh\nexec yes {'x' * 50000}\n")
+    (work.path / "git").chmod(0o755)
+    done = libtrace("coverage", recording, "--changed", "HEAD", env={"PATH": f"{work.path}:{os.defpath}"}, status=2)
+    assert "over the limit of 1 GiB" in done.stderr
+
+
 @pytest.mark.parametrize("kind, expected", [("coverage", [3, 1]), ("hits", [1, 1])])
 def test_who_ran_lists_each_process_with_its_own_count(work, kind, expected):
     build(work, PROGRAM.encode())

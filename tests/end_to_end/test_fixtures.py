@@ -156,3 +156,10 @@ def test_map_of_resident_pages():
     breakdown = report("heap", VERSION_2 / "resident", "--resident")["breakdown"]
     parts = {part["kind"]: part["bytes"] for part in breakdown["parts"]}
     assert parts["live"] == pytest.approx(64 << 20, abs=8192)
+
+
+def test_damage_is_given_as_the_reason_why_a_scan_may_miss_blocks(work):
+    recording = shutil.copytree(VERSION_2 / "leaks", work.new_recording())
+    os.truncate(next(recording.glob("pack/*.debug")), 100)
+    problems = " ".join(report("leaks", recording, complete=False)["problems"])
+    assert "as the recording is damaged" in problems and "paused" not in problems

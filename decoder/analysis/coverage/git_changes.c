@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "decoder/base/whole_file.h"
+
 /* Gets each record that git prints, without the byte that ends it. */
 typedef void record_reader(void *context, char *record);
 
@@ -16,17 +18,20 @@ struct git_call {
     void *context;
 };
 
-static void read_output(const struct git_call *call, int descriptor)
+/* False if git prints too much. It then ends at its next write. */
+static bool read_output(const struct git_call *call, int descriptor)
 {
     FILE *output = fdopen(descriptor, "r");
     char *record = NULL;
-    size_t capacity = 0;
-    for (ssize_t size; (size = getdelim(&record, &capacity, call->separator, output)) > 0;) {
+    size_t capacity = 0, total = 0;
+    for (ssize_t size; (size = getdelim(&record, &capacity, call->separator, output)) > 0 &&
+                       (total += (size_t)size) <= WHOLE_DATA_MAX_SIZE;) {
         record[size - (record[size - 1] == call->separator)] = '\0';
         call->read(call->context, record);
     }
     free(record);
     fclose(output);
+    return total <= WHOLE_DATA_MAX_SIZE;
 }
 
 /* Its complaints go to a file: a second pipe could fill while the first is read. The first is the error. */
@@ -41,16 +46,19 @@ static bool run_git(const struct git_call *call, const char *const *words, struc
     int complaints = memfd_create("git", MFD_CLOEXEC), output, status = -1;
     g_autoptr(GError) failure = NULL;
     GPid child;
+    bool fits = true;
     if (g_spawn_async_with_pipes_and_fds(NULL, (const char *const *)command->pdata, NULL,
                                          G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, -1, -1,
                                          complaints, NULL, NULL, 0, &child, NULL, &output, NULL, &failure)) {
-        read_output(call, output);
+        fits = read_output(call, output);
         waitpid(child, &status, 0);
     }
     char text[256] = "";
     if (status != 0 && pread(complaints, text, sizeof text - 1, 0) >= 0)
         text[strcspn(text, "\n")] = '\0';
     close(complaints);
+    if (!fits)
+        return error_set(error, "--changed: the change is over the limit of 1 GiB; name a later revision");
     return status == 0 || error_set(error, "--changed: git: %s", failure ? failure->message : text);
 }
 

@@ -22,7 +22,9 @@ static const char *why_blocks_are_unknown(const struct heap_profile *profile,
         return "the live blocks outgrew the ring, which then sampled them. Raise --max-size";
     if (subject->scan->flags & SCAN_BEGAN_LATE)
         return "recording began after the program did. Record from its start to find all";
-    if (subject->has_unseen_blocks || profile->recording->damaged)
+    if (profile->recording->damaged)
+        return "the recording is damaged. `libtrace verify` says where";
+    if (subject->has_unseen_blocks)
         return "recording was paused or reset, or lost events. Record the whole run to find all";
     if (identity->max_size)
         return "under a ring, a forked process does not know its parent's blocks. Record without --max-size";
