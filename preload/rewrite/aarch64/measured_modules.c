@@ -40,9 +40,21 @@ static bool is_selected(const struct loaded_module *module)
            selection_includes(image_settings.text[SETTING_MODULES], module->path, module->is_executable);
 }
 
+/* Before any probe comes out, so that the recording has the note if one does harm. */
+static void note_unpromised_change(void)
+{
+    static uint64_t noted_image;
+    if (noted_image == image_id())
+        return;
+    noted_image = image_id();
+    problem_note(false, "hits changes instructions that other threads may be running, which " CPU_NAME
+                        " does not promise to be safe: try a program with threads on a test machine first");
+}
+
 static void probe_module(struct loaded_module *module)
 {
     uint64_t start_us = selection_user_us();
+    note_unpromised_change();
     probes_add_module(module, check_module(module));
     selection_discount_since(start_us);
 }
@@ -100,6 +112,8 @@ bool running_modules_prepare(uint64_t image_id, uint64_t deadline)
 
 void running_modules_begin(void)
 {
+    if (image_settings.recorded & RECORDED_HITS)
+        note_unpromised_change();
     /* A module may have come since the last slice. */
     running_modules_prepare(image_id(), UINT64_MAX);
 }
