@@ -133,8 +133,10 @@ def test_slowest_call_outlasts_the_ring():
 
 
 def test_pythons_line():
-    rows = report("heap", VERSION_2 / "python", "--filter", "handle_request")["rows"]
-    assert [(row["frames"][0]["line"], row["live_bytes"]) for row in rows] == [(10, 500000)]
+    """It has no pack, so its native frames have names only on a system with the same builds."""
+    result = report("heap", VERSION_2 / "python", "--filter", "handle_request", complete=None)
+    assert result["complete"] == all("shown as addresses" not in text for text in result["problems"])
+    assert [(row["frames"][0]["line"], row["live_bytes"]) for row in result["rows"]] == [(10, 500000)]
 
 
 def test_attached_run_has_only_what_came_after():
