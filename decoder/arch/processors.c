@@ -15,3 +15,12 @@ const struct processor *processor_find(unsigned elf_machine)
     }
     return NULL;
 }
+
+const struct processor *processor_named(const char *name)
+{
+    for (size_t index = 0; index < G_N_ELEMENTS(processors); index++) {
+        if (g_strcmp0(processors[index]->name, name) == 0)
+            return processors[index];
+    }
+    return NULL;
+}

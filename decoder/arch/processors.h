@@ -6,5 +6,6 @@
 
 /* By the e_machine of an ELF header. NULL for any other. */
 const struct processor *processor_find(unsigned elf_machine);
+const struct processor *processor_named(const char *name);
 
 #endif

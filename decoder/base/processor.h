@@ -25,6 +25,7 @@ struct named_register {
 struct processor {
     const char *name;
     uint16_t elf_machine;
+    bool has_copies; /* its recorder's CPU_HAS_COPIES */
     /* The types of relocation that store the load address plus the addend, and a symbol plus the addend. */
     uint32_t relative_relocation, absolute_relocation;
     /* The slot of the GOT through which a call or jump that ends at `end` leads, perhaps by way of the PLT.

@@ -11,6 +11,7 @@
 #include "decoder/cli/attached_run.h"
 #include "decoder/cli/commands.h"
 #include "decoder/cli/record_settings.h"
+#include "decoder/cli/record_warnings.h"
 #include "decoder/cli/scan_input.h"
 #include "decoder/ptrace/proc_files.h"
 
@@ -170,6 +171,7 @@ static int run(const struct arguments *arguments, struct error *error)
     if (!read_pid(arguments, &job.order.pid, error) || !record_settings_read(arguments, settings, error) ||
         !check_kinds(settings, error) || !(library = record_find_library(error)))
         return STATUS_USAGE;
+    record_warn(settings, NULL);
     job.order.library = library;
     g_autofree char *program = program_of(job.order.pid);
     g_autofree char *directory = record_settings_directory(settings, program, job.order.pid);

@@ -78,7 +78,10 @@ static bool analyse(struct request *request, struct error *error)
     if (!input_call_window(&request->input, arguments, &request->replay.window, error))
         return false;
     if (request->view == VIEW_WAITS && !(request->input.recording->contents & CONTENT_LIBCALLS))
-        return error_set(error, "waits were not recorded: record with --record calls,libcalls");
+        return error_set(error, "waits were not recorded: %s",
+                         recording_could_have_copies(request->input.recording)
+                             ? "record with --record calls,libcalls"
+                             : "that needs x86-64");
     if (request->view == VIEW_REPLAY)
         input_allow_events_alone(&request->input);
     /* Also for a replay: it finds the problems that the replay has too. */

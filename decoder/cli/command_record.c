@@ -7,6 +7,7 @@
 #include "decoder/cli/command.h"
 #include "decoder/cli/record_child.h"
 #include "decoder/cli/record_settings.h"
+#include "decoder/cli/record_warnings.h"
 #include "decoder/control/gather.h"
 
 struct launch {
@@ -115,6 +116,8 @@ static bool prepare(struct launch *launch, struct error *error)
     g_autofree char *obstacle = path ? preload_obstacle_find(path, &is_foreign) : NULL;
     if (obstacle)
         terminal_complain("%s", obstacle);
+    else
+        record_warn(&launch->settings, path);
     return is_foreign || choose_preload(launch, error);
 }
 

@@ -1,5 +1,7 @@
 #include "decoder/read/recording.h"
 
+#include "decoder/arch/processors.h"
+
 uint32_t recording_add_process(struct recording *recording, const struct process *process)
 {
     g_array_append_vals(recording->processes, process, 1);
@@ -41,12 +43,23 @@ const char *recording_content_name(enum recording_content content)
     return names[__builtin_ctz(content)];
 }
 
+bool recording_could_have_copies(const struct recording *recording)
+{
+    const struct processor *processor =
+        recording->processes->len ? processor_named(recording_process(recording, 0)->processor) : NULL;
+    return !processor || processor->has_copies;
+}
+
 bool recording_require(const struct recording *recording, enum recording_content content, struct error *error)
 {
     if (recording->contents & content)
         return true;
-    const char *name = recording_content_name(content);
-    return error_set(error,
-                     "%s has no %s data; record it with LIBTRACE_RECORD=%s (libtrace record --record %s)",
-                     recording->name, name, name, name);
+    bool has_copies = recording_could_have_copies(recording);
+    const char *kind =
+        recording_content_name(content == CONTENT_COVERAGE && !has_copies ? CONTENT_HITS : content);
+    return error_set(
+        error, "%s has no %s data; %srecord it with LIBTRACE_RECORD=%s (libtrace record --record %s)",
+        recording->name, recording_content_name(content),
+        content == CONTENT_CALLS && !has_copies ? "build it with -finstrument-functions, and " : "", kind,
+        kind);
 }

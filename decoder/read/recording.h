@@ -114,6 +114,9 @@ const char *process_ending_name(enum process_ending ending);
 /* One kind, as LIBTRACE_RECORD names it. */
 const char *recording_content_name(enum recording_content content);
 
+/* False on a processor with no counts, library calls or arguments, so that no hint suggests them. */
+bool recording_could_have_copies(const struct recording *recording);
+
 /* Fails with the setting that would have recorded `content`. */
 bool recording_require(const struct recording *recording, enum recording_content content,
                        struct error *error);

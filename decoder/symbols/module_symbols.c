@@ -71,7 +71,7 @@ void module_symbols_require(struct module_symbols *symbols, unsigned contents)
         add_fault(problems, contents,
                   g_strdup_printf(
                       "%s is missing or unreadable. Its code is shown as addresses. Give the binary with "
-                      "--symbols or --sysroot.",
+                      "--symbols or --sysroot, or `libtrace pack` where it was recorded.",
                       module->path));
     else if (!module->build_id_size && files->debug && files->debug != files->packed && recorded &&
              files->debug->modified_ns > (int64_t)recorded)

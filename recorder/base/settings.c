@@ -91,6 +91,9 @@ static bool setting_parse_kinds(struct settings *settings, const char *text, cha
         settings->recorded |= RECORDED_HEAP;
     if (!CPU_HAS_COPIES && !setting_check_kinds_without_copies(settings, complaint))
         return false;
+    /* There, `all` has hits in place of counts. */
+    if (!CPU_HAS_COPIES && settings->recorded & ~settings->named & RECORDED_COVERAGE)
+        settings->recorded |= RECORDED_HITS;
     /* Counters tell all that hits do. */
     if (CPU_HAS_COPIES && settings->recorded & RECORDED_COVERAGE)
         settings->recorded &= ~RECORDED_HITS;

@@ -9,6 +9,13 @@
 
 #define SETTING_PREFIX "LIBTRACE_"
 
+/* Warnings for a processor without copies, which `record` and the recording both give. They need cpu.h. */
+#define SETTING_CALLS_NEED_REBUILD \
+    "the calls of %s are not recorded: on " CPU_NAME ", build it with -finstrument-functions"
+#define SETTING_HITS_UNPROMISED                                                    \
+    "hits changes instructions that other threads may be running, which " CPU_NAME \
+    " does not promise to be safe: try a program with threads on a test machine first"
+
 #define SETTING_KIND_IN_HELP(id, word, ...) #word ", "
 
 /* X(id, flag of `record`, its letter, the value as help shows it, help) */

@@ -43,3 +43,11 @@ def test_aarch64_calls_and_hits():
     (file,) = (file for file in report("coverage", AARCH64 / "every_kind")["files"] if "every_kind" in file["file"])
     ran = {line["line"]: line["count"] for line in file["lines"]}
     assert [ran[line_of(SOURCE, text)] for text in ("leak(77)", "free(realloc", "return 2")] == [1, 1, 0]
+
+
+def test_hints_for_an_aarch64_recording_name_only_what_works_there():
+    assert "--record hits" in libtrace("coverage", AARCH64 / "sqlite3", status=2).stderr
+    assert "-finstrument-functions" in libtrace("calls", AARCH64 / "sqlite3", status=2).stderr
+    assert "needs x86-64" in libtrace("calls", AARCH64 / "every_kind", "--waits", status=2).stderr
+    slowest = libtrace("calls", AARCH64 / "every_kind", "--slowest", "leak").stdout
+    assert "Own time includes" in slowest and "libcalls" not in slowest and "--arguments" not in slowest

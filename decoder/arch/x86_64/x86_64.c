@@ -57,6 +57,7 @@ static bool branch_is_jump(const struct code_sections *code, uint64_t end)
 const struct processor x86_64_processor = {
     .name = "x86-64",
     .elf_machine = EM_X86_64,
+    .has_copies = true,
     .relative_relocation = R_X86_64_RELATIVE,
     .absolute_relocation = R_X86_64_64,
     .branch_slot = branch_slot,

@@ -46,6 +46,10 @@ static void print_advice(const struct call_slowest *slowest, const GPtrArray *ca
     if (causes->len < slowest->causes->len)
         terminal_line(STYLE_DIM, "%u lesser cause%s; --json has all.", slowest->causes->len - causes->len,
                       units_plural(slowest->causes->len - causes->len));
+    if (!recording_could_have_copies(slowest->profile->recording)) {
+        terminal_paragraph(STYLE_DIM, "Own time includes library calls, waits and preemption.");
+        return;
+    }
     const struct cause_group *worst = causes->len ? causes->pdata[0] : NULL;
     if (worst && worst->slowest->cause.kind == CAUSE_OWN_TIME &&
         call_settings_leave_out_functions(slowest->profile->recording))

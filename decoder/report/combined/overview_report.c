@@ -211,10 +211,15 @@ static struct steps next_steps(const struct profiles *profiles)
     add_heap_step(&steps, finding_at(&profiles->mappings, 0));
     if (profiles->outlier.function && has_leak(profiles) && steps.count < MAX_STEPS)
         steps.items[steps.count++] = outlier_step(profiles);
-    if (profiles->coverage && (profiles->coverage->has_only_hits || !profiles->coverage->lines))
+    const struct coverage_profile *coverage = profiles->coverage;
+    if (coverage && coverage->functions && (coverage->has_only_hits || !coverage->lines))
         add_step(&steps, "coverage", "--by function", "the functions and lines that never ran");
+    const struct {
+        bool calls, coverage, jit;
+    } has_rows = {profiles->calls && profiles->calls->functions->len > 0,
+                  coverage && (coverage->lines || coverage->functions), profiles->jit != NULL};
 #define ADD_STEP(name, ...) \
-    if (profiles->name)     \
+    if (has_rows.name)      \
         add_step(&steps, name##_next_step.command, name##_next_step.flags, name##_next_step.purpose);
     PROFILES(ADD_STEP)
 #undef ADD_STEP

@@ -209,6 +209,7 @@ void page_write_slow(struct page *page)
     }
     json_begin_object(json, "slow");
     write_outlier(page);
+    json_bool(json, "canRecordMore", recording_could_have_copies(scope->profiles.recording));
     json_begin_array(json, "groups");
     for (guint index = 0; index < scope->slowest->len; index++)
         write_slowest(page, &g_array_index(scope->slowest, struct page_slowest, index));

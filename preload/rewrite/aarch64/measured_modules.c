@@ -47,8 +47,7 @@ static void note_unpromised_change(void)
     if (noted_image == image_id())
         return;
     noted_image = image_id();
-    problem_note(false, "hits changes instructions that other threads may be running, which " CPU_NAME
-                        " does not promise to be safe: try a program with threads on a test machine first");
+    problem_note(false, SETTING_HITS_UNPROMISED);
 }
 
 static void probe_module(struct loaded_module *module)
@@ -73,9 +72,7 @@ static void note_what_is_missing(const struct loaded_module *module)
 {
     uint32_t recorded = image_settings.recorded;
     if (recorded & RECORDED_CALLS && !lookup_is_imported(module->map, "__cyg_profile_func_enter"))
-        problem_note(
-            false, "the calls of %s are not recorded: on " CPU_NAME ", build it with -finstrument-functions",
-            module->path);
+        problem_note(image_settings.named & RECORDED_CALLS, SETTING_CALLS_NEED_REBUILD, module->path);
     if ((recorded & (RECORDED_COVERAGE | RECORDED_HITS)) == RECORDED_COVERAGE)
         problem_note(
             false, "the lines of %s are not counted: on " CPU_NAME ", --record hits tells which of them ran",

@@ -261,6 +261,8 @@ interface Outlier {
 
 interface Slow extends Problems {
     outlier?: Outlier;
+    /** Whether its processor can record library calls and arguments. */
+    canRecordMore: boolean;
     groups: SlowGroup[];
     waits?: { delaying: WaitRow[]; idle: WaitRow[] };
 }

@@ -143,7 +143,7 @@ function waitsCard(title, rows) {
 }
 
 /** @type {(slow: Slow, scope: Scope) => View} */
-function slowView({ groups, waits, problems, complete }, scope) {
+function slowView({ groups, waits, problems, complete, canRecordMore }, scope) {
     const select = element(
         "select",
         { class: "code", name: "slowest" },
@@ -178,9 +178,12 @@ function slowView({ groups, waits, problems, complete }, scope) {
         waits
             ? null
             : hint(
-                  "Own time includes library calls, waits and preemption: " +
-                      "record with --record calls,libcalls to tell them apart.",
+                  "Own time includes library calls, waits and preemption" +
+                      (canRecordMore ? ": record with --record calls,libcalls to tell them apart." : "."),
               ),
-        hint("For another function, make the page with --slowest GLOB. For arguments, record with --arguments GLOB."),
+        hint(
+            "For another function, make the page with --slowest GLOB." +
+                (canRecordMore ? " For arguments, record with --arguments GLOB." : ""),
+        ),
     );
 }
