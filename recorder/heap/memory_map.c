@@ -20,6 +20,7 @@ struct map_writer {
     struct buffer *buffer;
     struct smaps_parser parser;
     size_t areas_written, areas_left;
+    bool has_resident;
     bool is_filtered; /* by seccomp */
     int pagemap;      /* negative unless it is filtered */
     uint64_t entries[ENTRIES_PER_READ];
@@ -85,6 +86,7 @@ static bool write_area(struct map_writer *writer, struct smaps_area *area)
         area->kind = AREA_DATA;
     if (!area->resident && !area->swapped && !bss_size)
         return true;
+    writer->has_resident |= area->resident > 0;
     const uint64_t fields[MAX_FIELDS] = {
         writer->areas_written++, area->start, area->end - area->start, area->kind, area->resident,
         area->swapped,           bss_size};
@@ -120,7 +122,8 @@ static bool write_areas(struct map_writer *writer)
 static bool write_map(struct map_writer *writer)
 {
     buffer_stamp(writer->buffer, clock_ticks());
-    if (!write_areas(writer))
+    /* An emulator may make up an smaps in which nothing is resident. */
+    if (!write_areas(writer) || !writer->has_resident)
         return false;
     const uint64_t fields[] = {writer->areas_written, os_page_size(), writer->parser.map_flags};
     return write_record(writer, EXTENDED_MAP_END, fields, 3, 0);
