@@ -1,6 +1,5 @@
 #include "recorder/hits/resume_points.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 #include <time.h>
 
 #include "recorder/base/word_search.h"
+#include "recorder/os/entries.h"
 #include "recorder/os/list.h"
 
 enum {
@@ -48,21 +48,19 @@ static uint64_t parse_number(const char *text, unsigned base)
 static bool list_others(thread_list *threads)
 {
     long directory = os_call(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    long self = os_call(SYS_gettid), size = -1;
+    if (directory < 0)
+        return false;
+    long self = os_call(SYS_gettid);
     bool has_self = false;
-    while (directory >= 0 && (size = os_call(SYS_getdents64, directory, buffer, sizeof buffer)) > 0) {
-        const struct dirent64 *entry;
-        for (long at = 0; at < size; at += entry->d_reclen) {
-            entry = (const struct dirent64 *)((const char *)buffer + at);
-            int32_t id = (int32_t)parse_number(entry->d_name, 10);
-            has_self |= id == self;
-            if (id && id != self)
-                LIST_ADD(*threads, id, cpu_ns_of(id));
-        }
+    struct entries entries = ENTRIES_IN(directory, buffer);
+    for (const char *name; (name = entries_next(&entries));) {
+        int32_t id = (int32_t)parse_number(name, 10);
+        has_self |= id == self;
+        if (id && id != self)
+            LIST_ADD(*threads, id, cpu_ns_of(id));
     }
-    if (directory >= 0)
-        os_call(SYS_close, directory);
-    return size == 0 && has_self && !threads->memory.failed;
+    os_call(SYS_close, directory);
+    return entries.size == 0 && has_self && !threads->memory.failed;
 }
 
 bool resume_points_is_alone(void)

@@ -1,6 +1,5 @@
 #include "recorder/leaks/other_threads.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -14,6 +13,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#include "recorder/os/entries.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
 #include "start_task.h"
@@ -57,21 +57,17 @@ static void refuse(struct stopper *stopper, enum scan_refusal refusal, long erro
 
 static void visit_threads(struct stopper *stopper, thread_visitor *visit)
 {
-    long size = os_call(SYS_lseek, stopper->directory, 0, SEEK_SET);
-    while (size >= 0 && (size = os_call(SYS_getdents64, stopper->directory, stopper->entries,
-                                        sizeof stopper->entries)) > 0) {
-        const struct dirent64 *entry;
-        for (long at = 0; at < size; at += entry->d_reclen) {
-            entry = (const struct dirent64 *)((const char *)stopper->entries + at);
-            long tid = 0;
-            for (const char *digit = entry->d_name; *digit >= '0' && *digit <= '9'; digit++)
-                tid = tid * 10 + (*digit - '0');
-            if (tid)
-                visit(stopper, tid, entry->d_name);
-        }
+    struct entries entries = ENTRIES_IN(stopper->directory, stopper->entries);
+    long position = os_call(SYS_lseek, stopper->directory, 0, SEEK_SET);
+    for (const char *name; position == 0 && (name = entries_next(&entries));) {
+        long tid = 0;
+        for (const char *digit = name; *digit >= '0' && *digit <= '9'; digit++)
+            tid = tid * 10 + (*digit - '0');
+        if (tid)
+            visit(stopper, tid, name);
     }
-    if (size < 0)
-        refuse(stopper, SCAN_REFUSED_NO_PROC, size);
+    if (position < 0 || entries.size < 0)
+        refuse(stopper, SCAN_REFUSED_NO_PROC, position < 0 ? position : entries.size);
 }
 
 /* "7 (name) Z ..." */

@@ -1,6 +1,5 @@
 #include "preload/rewrite/cache/cache_directory.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
 
+#include "recorder/os/entries.h"
 #include "recorder/os/os.h"
 #include "recorder/state/image.h"
 #include "recorder/store/file/output.h"
@@ -43,11 +43,11 @@ static const char *find_obstacle(long directory)
     return NULL;
 }
 
-static void note_unused(const char *obstacle)
+static void note_obstacle(const char *outcome, const char *obstacle)
 {
     static bool has_told;
     if (!has_told)
-        problem_note(false, "the cache %s was not used, as %s", image_settings.text[SETTING_CACHE], obstacle);
+        problem_note(false, "the cache %s %s, as %s", image_settings.text[SETTING_CACHE], outcome, obstacle);
     has_told = true;
 }
 
@@ -59,7 +59,7 @@ long cache_directory_open(void)
     const char *obstacle = directory < 0 ? "it cannot be made or opened" : find_obstacle(directory);
     if (!obstacle)
         return directory;
-    note_unused(obstacle);
+    note_obstacle("was not used", obstacle);
     if (directory >= 0)
         os_call(SYS_close, directory);
     return -EACCES;
@@ -104,33 +104,37 @@ static void survey_file(long directory, const char *name, struct survey *survey)
 
 static bool survey_files(long directory, struct survey *survey)
 {
-    static uint64_t entries[512];
-    long size = os_call(SYS_lseek, directory, 0, SEEK_SET);
-    while (size >= 0 && (size = os_call(SYS_getdents64, directory, entries, sizeof entries)) > 0) {
-        const char *end = (const char *)entries + size;
-        for (const char *next = (const char *)entries; next < end;
-             next += ((const struct dirent64 *)next)->d_reclen)
-            survey_file(directory, ((const struct dirent64 *)next)->d_name, survey);
-    }
-    return size == 0;
+    static uint64_t buffer[512];
+    struct entries entries = ENTRIES_IN(directory, buffer);
+    if (os_call(SYS_lseek, directory, 0, SEEK_SET) != 0)
+        return false;
+    for (const char *name; (name = entries_next(&entries));)
+        survey_file(directory, name, survey);
+    return entries.size == 0;
 }
 
-/* The program and the recording may need the same disk. */
-static bool make_room(long directory, uint64_t size)
+/* NULL, or why there is none. The program and the recording may need the same disk. */
+static const char *make_room(long directory, uint64_t size)
 {
     struct statfs disk;
-    if (size > MOST_BYTES || os_call(SYS_fstatfs, directory, &disk) != 0 ||
-        size > disk.f_bavail * (uint64_t)disk.f_frsize / SHARE_OF_FREE_SPACE)
-        return false;
-    for (;;) {
-        struct survey survey = {0};
+    int error = output_check_size_limit(size);
+    if (error == -EFBIG)
+        return "the program's limit on the size of files is too low";
+    if (error || os_call(SYS_fstatfs, directory, &disk) != 0)
+        return "the room for it cannot be checked";
+    if (size > MOST_BYTES)
+        return "the module is larger than the cache may be";
+    if (size > disk.f_bavail * (uint64_t)disk.f_frsize / SHARE_OF_FREE_SPACE)
+        return "its disk has too little room";
+    struct survey survey;
+    do {
+        survey = (struct survey){0};
         if (!survey_files(directory, &survey))
-            return false;
+            return "it cannot be listed";
         if (survey.bytes + size <= MOST_BYTES)
-            return true;
-        if (os_call(SYS_unlinkat, directory, survey.oldest, 0) != 0)
-            return false;
-    }
+            return NULL;
+    } while (os_call(SYS_unlinkat, directory, survey.oldest, 0) == 0);
+    return "it is full, and its oldest file cannot be deleted";
 }
 
 /* The draft of a process that was killed is replaced by the next. If there are no locks, two may rename each
@@ -160,12 +164,9 @@ void cache_directory_store(long directory, struct cache_name name, uint64_t size
     write_name(text, name);
     if (os_call(SYS_flock, directory, LOCK_EX | LOCK_NB) == -EWOULDBLOCK)
         return;
-    if (output_check_size_limit(size) != 0)
-        note_unused("the program's limit on the size of files is too low");
-    else if (!make_room(directory, size))
-        note_unused("its disk has too little room");
-    else if (!write_draft(directory, text, write, context))
-        note_unused("it cannot be written");
+    const char *obstacle = make_room(directory, size);
+    if (obstacle || !write_draft(directory, text, write, context))
+        note_obstacle("did not take a module", obstacle ?: "it cannot be written");
     /* Closing would not do, if another thread has forked meanwhile. */
     os_call(SYS_flock, directory, LOCK_UN);
 }

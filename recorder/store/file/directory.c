@@ -1,6 +1,5 @@
 #include "recorder/store/file/directory.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -11,6 +10,7 @@
 
 #include "recorder/base/prefix.h"
 #include "recorder/format/file.h"
+#include "recorder/os/entries.h"
 #include "recorder/os/os.h"
 
 enum {
@@ -121,16 +121,11 @@ static void survey_entry(int directory, const char *name, struct survey *survey)
 
 static int survey_directory(int directory, struct survey *survey)
 {
-    static uint64_t entries[512];
-    long size;
-    while ((size = os_call(SYS_getdents64, directory, entries, sizeof entries)) > 0) {
-        for (long at = 0; at < size;) {
-            const struct dirent64 *entry = (const struct dirent64 *)((const char *)entries + at);
-            survey_entry(directory, entry->d_name, survey);
-            at += entry->d_reclen;
-        }
-    }
-    return (int)size;
+    static uint64_t buffer[512];
+    struct entries entries = ENTRIES_IN(directory, buffer);
+    for (const char *name; (name = entries_next(&entries));)
+        survey_entry(directory, name, survey);
+    return (int)entries.size;
 }
 
 static int take_later_run(const char *top, uint32_t last_run, struct directory_claim *claim, char *path)

@@ -41,13 +41,6 @@ static struct space spare_space;
 static _Atomic uint64_t *spare_cursor;
 static const struct space *_Atomic spare;
 
-static uint64_t value_of(uint64_t word)
-{
-    uint64_t value;
-    guarded_unpack(word, &value);
-    return value;
-}
-
 static uint8_t *spare_address(uint64_t offset)
 {
     const struct space *space = spare;
@@ -75,7 +68,7 @@ uint64_t output_take(uint64_t size, uint64_t alignment)
     if (start)
         return start;
     do
-        start = round_up(value_of(word), alignment);
+        start = round_up(guarded_value(word), alignment);
     while (!atomic_compare_exchange_weak(&header->allocated, &word,
                                          guarded_pack(round_up(start + size, CHUNK_ALIGNMENT))));
     return start;
@@ -83,7 +76,7 @@ uint64_t output_take(uint64_t size, uint64_t alignment)
 
 uint64_t output_size(void)
 {
-    return value_of(header->allocated);
+    return guarded_value(header->allocated);
 }
 
 uint64_t output_taken_here(void)
@@ -94,7 +87,7 @@ uint64_t output_taken_here(void)
 static void commit(uint64_t end)
 {
     uint64_t word = header->committed;
-    while (value_of(word) < end &&
+    while (guarded_value(word) < end &&
            !atomic_compare_exchange_weak(&header->committed, &word, guarded_pack(end)))
         continue;
 }

@@ -1,6 +1,5 @@
 #include "recorder/store/ring/retention.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
@@ -10,6 +9,7 @@
 
 #include "recorder/base/prefix.h"
 #include "recorder/format/ring_records.h"
+#include "recorder/os/entries.h"
 #include "recorder/os/memory.h"
 #include "recorder/os/os.h"
 #include "recorder/state/image.h"
@@ -146,16 +146,10 @@ static void remove_shared_file(struct sweep *sweep, struct visit *visit, const c
 static void for_each_entry(struct sweep *sweep, struct visit *visit,
                            void (*step)(struct sweep *, struct visit *, const char *))
 {
-    uint64_t *entries = sweep->entries[visit->is_top];
+    struct entries entries = ENTRIES_IN(visit->directory, sweep->entries[visit->is_top]);
     os_call(SYS_lseek, visit->directory, 0, SEEK_SET);
-    for (long size;
-         (size = os_call(SYS_getdents64, visit->directory, entries, sizeof sweep->entries[0])) > 0;) {
-        const struct dirent64 *entry;
-        for (long at = 0; at < size; at += entry->d_reclen) {
-            entry = (const struct dirent64 *)((const char *)entries + at);
-            step(sweep, visit, entry->d_name);
-        }
-    }
+    for (const char *name; (name = entries_next(&entries));)
+        step(sweep, visit, name);
 }
 
 /* Looks again, as a process that has started meanwhile needs the run's layouts. */
