@@ -144,6 +144,12 @@ static bool start(uint64_t limit)
     return true;
 }
 
+static void release(void)
+{
+    totals_deinit(&stored);
+    totals_deinit(&carried);
+}
+
 static void reset(void)
 {
     totals_clear(&stored);
@@ -241,5 +247,5 @@ static uint8_t *write_section(uint8_t *next, enum checkpoint_section section)
     return next;
 }
 
-const struct summary call_summary = {start,       reset,      add_block,    end_thread,
-                                     entry_count, most_bytes, write_section};
+const struct summary call_summary = {start,      release,     reset,      add_block,
+                                     end_thread, entry_count, most_bytes, write_section};

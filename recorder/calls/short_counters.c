@@ -18,15 +18,17 @@ enum {
     BRIEF_NS = 1000,            /* in a longer call, the clock is a small part */
     STALL_NS = 250000,          /* more than the calls between two glances take in a hot loop */
     LONGEST_KERNEL_TICK_NS = 10000000,
+    RATE_BITS = 32,
     RING_SHARE = 8, /* all counters together take at most this part of the limit */
 };
 
 static _Atomic uint64_t mapped_bytes;
 static _Atomic bool has_told_of_refusal;
 
+/* In fixed point, which leaves the program's floating-point flags alone. */
 static uint64_t ticks_of(uint64_t nanoseconds)
 {
-    static _Atomic double rate;
+    static _Atomic uint64_t rate;
     if (clock_kernel_reader)
         return nanoseconds;
     if (rate == 0) {
@@ -35,9 +37,11 @@ static uint64_t ticks_of(uint64_t nanoseconds)
             now = clock_anchor_now();
         while (now.ticks - start.ticks < CALIBRATION_TICKS);
         uint64_t span_ns = now.monotonic_ns - start.monotonic_ns;
-        rate = (int64_t)span_ns > 0 ? (double)(now.ticks - start.ticks) / (double)span_ns : 1;
+        rate = (int64_t)span_ns > 0
+                   ? (uint64_t)(((unsigned __int128)(now.ticks - start.ticks) << RATE_BITS) / span_ns)
+                   : UINT64_C(1) << RATE_BITS;
     }
-    return (uint64_t)((double)nanoseconds * rate);
+    return (uint64_t)((unsigned __int128)nanoseconds * rate >> RATE_BITS);
 }
 
 /* With a margin for one that comes late. */

@@ -64,9 +64,7 @@ static ALWAYS_INLINE void heap_write_counted_allocation(struct buffer *buffer, u
     struct heap_state *state = heap_state(buffer);
     struct live_block block = {size, stack, buffer_resets(buffer), .first_interval = true};
     unsigned slot = heap_site_slot(heap_site_key(stack, size));
-    /* A handler may have forked while the stack was found, and the child may have no tables. */
-    if (unlikely(!heap_is_tallied(state->coder, slot, block) || !live_table_has_small_blocks() ||
-                 !live_table_add_small(address, &block, 0))) {
+    if (unlikely(!heap_is_tallied(state->coder, slot, block) || !live_table_add_small(address, &block, 0))) {
         heap_write_any_counted_allocation(buffer, stack, address, size);
         return;
     }

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "float_state.h"
 #include "recorder/base/guarded_word.h"
 #include "recorder/base/heap_amounts.h"
 #include "recorder/base/sample_weight.h"
@@ -79,12 +80,6 @@ static __attribute__((noinline)) void add_point(void)
     os_restore_signals(signals);
 }
 
-static inline double weight_of(const struct live_block *block)
-{
-    uint64_t interval = block->first_interval ? image_settings.sample_interval : fallback_interval();
-    return likely(interval == 0) ? 1 : sample_weight(block->size, interval);
-}
-
 static inline double *amounts_of(struct buffer *buffer, const struct live_block *block)
 {
     struct heap_state *state = heap_state(buffer);
@@ -121,13 +116,44 @@ void heap_summary_remember_block(uint64_t address, const struct live_block *bloc
                      "even sampled, its live blocks outgrew LIBTRACE_MAX_SIZE; some frees were not seen");
 }
 
+enum change { FREED, ALLOCATED, REALLOCATED };
+
+/* Returns the bytes that the block stands for. */
+static ALWAYS_INLINE int64_t add_change(double *amounts, enum change change, uint64_t size, double weight)
+{
+    if (change == FREED)
+        amounts_add_live(amounts, -1, size, weight);
+    else
+        amounts_add_allocation(amounts, size, weight, change == REALLOCATED);
+    return (int64_t)((double)size * weight);
+}
+
+static __attribute__((noinline)) int64_t add_estimate(double *amounts, enum change change,
+                                                      const struct live_block *block)
+{
+    uint64_t interval = block->first_interval ? image_settings.sample_interval : fallback_interval();
+    return add_change(amounts, change, block->size, sample_weight(block->size, interval));
+}
+
+/* Without sampling the sums are whole numbers, so adding to them raises no flag. */
+static ALWAYS_INLINE int64_t count_change(struct buffer *buffer, double *amounts, enum change change,
+                                          const struct live_block *block)
+{
+    if (likely(!image_settings.sample_interval && !fallback_interval()))
+        return add_change(amounts, change, block->size, 1);
+    heap_state(buffer)->quick_mode = HEAP_QUICK_NEVER;
+    struct float_state floats;
+    float_state_hold(&floats);
+    int64_t bytes = add_estimate(amounts, change, block);
+    float_state_restore(&floats);
+    return bytes;
+}
+
 void heap_summary_count_free(struct buffer *buffer, const struct live_block *block)
 {
-    double *amounts = amounts_of(buffer, block), weight = weight_of(block);
-    if (unlikely(!amounts))
-        return;
-    amounts_add_live(amounts, -1, block->size, weight);
-    heap_count_out(buffer, (int64_t)((double)block->size * weight));
+    double *amounts = amounts_of(buffer, block);
+    if (likely(amounts))
+        heap_count_out(buffer, count_change(buffer, amounts, FREED, block));
 }
 
 void heap_summary_count_allocation(struct buffer *buffer, unsigned kind, uint32_t stack, uint64_t address,
@@ -135,16 +161,20 @@ void heap_summary_count_allocation(struct buffer *buffer, unsigned kind, uint32_
 {
     struct live_block block;
     bool is_pool = kind & HEAP_PLAIN_POOL;
+    /* A signal handler has forked meanwhile, and the event is the parent's. */
+    if (unlikely(buffer->image_id != image_id()))
+        return;
     /* An address that is still live was freed unseen. */
     if (unlikely(heap_summary_forget_block(address, is_pool, &block)))
         heap_summary_count_free(buffer, &block);
-    block = (struct live_block){size, stack, buffer_resets(buffer), is_pool, fallback_interval() == 0};
-    double *amounts = amounts_of(buffer, &block), weight = weight_of(&block);
+    bool is_fallback = unlikely(fallback_interval()) && sampling_picked_under == fallback_interval();
+    block = (struct live_block){size, stack, buffer_resets(buffer), is_pool, !is_fallback};
+    double *amounts = amounts_of(buffer, &block);
     if (unlikely(!amounts))
         return;
     heap_summary_remember_block(address, &block);
-    amounts_add_allocation(amounts, size, weight, kind == HEAP_REALLOC);
-    heap_count_in(buffer, (int64_t)((double)size * weight));
+    heap_count_in(buffer,
+                  count_change(buffer, amounts, kind == HEAP_REALLOC ? REALLOCATED : ALLOCATED, &block));
     if (unlikely(buffer->ticks >= atomic_load_explicit(&history_due_ticks, memory_order_relaxed)))
         add_point();
     if (unlikely(atomic_load_explicit(&fallback.is_wanted, memory_order_relaxed)))
@@ -175,8 +205,17 @@ static bool start(uint64_t limit)
     heap_summary_is_outgrown = false;
     history_forget();
     history_start();
+    if (!image_is_attaching && live_table_empty())
+        return true;
     return live_table_start(image_settings.recorded & RECORDED_HEAP ? limit : 0,
                             !image_settings.sample_interval);
+}
+
+static void release(void)
+{
+    totals_deinit(&stored.totals);
+    history_release();
+    live_table_start(0, false);
 }
 
 static void reset(void)
@@ -225,4 +264,5 @@ static uint8_t *write_section(uint8_t *next, enum checkpoint_section section)
     return next;
 }
 
-const struct summary heap_summary = {start, reset, add_block, NULL, entry_count, most_bytes, write_section};
+const struct summary heap_summary = {start, release,     reset,      add_block,
+                                     NULL,  entry_count, most_bytes, write_section};

@@ -49,6 +49,12 @@ void history_start(void)
     history_due_ticks = start_ticks + LEAST_SPACING_TICKS;
 }
 
+void history_release(void)
+{
+    history_start();
+    totals_deinit(&open_blocks);
+}
+
 void history_forget(void)
 {
     point_count = 0;

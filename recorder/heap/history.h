@@ -12,6 +12,9 @@
 /* Frees all points. */
 void history_start(void);
 
+/* And all else that it has. */
+void history_release(void);
+
 /* For a forked child, where they may have been in mid-change. */
 void history_forget(void);
 

@@ -70,6 +70,18 @@ bool live_table_start(uint64_t bytes, bool has_small_blocks)
     return live_tables.buckets != NULL;
 }
 
+bool live_table_empty(void)
+{
+    const struct small_blocks *small = &live_tables.small;
+    is_in_use = false;
+    choose_homes();
+    return live_tables.buckets &&
+           memory_discard_pages(live_tables.buckets,
+                                live_tables.bucket_count * sizeof *live_tables.buckets) &&
+           (!small->words ||
+            memory_discard_pages((void *)small->words, (small->last_index + 1) * sizeof *small->words));
+}
+
 uint64_t live_table_capacity(void)
 {
     return live_tables.bucket_count * (LIVE_BUCKET_SLOTS - 1);

@@ -28,6 +28,9 @@ extern INTERNAL struct live_tables live_tables;
  * are used. Forgets earlier tables. False if there is no memory. */
 bool live_table_start(uint64_t bytes, bool has_small_blocks);
 
+/* For a forked child: keeps the tables, without their blocks. False if there are none, or it cannot. */
+bool live_table_empty(void);
+
 /* There is an allocator whose blocks may be under 32 bytes apart, which glibc's never are. It only saves
  * time, and changes nothing for tables that may be in use. Block signals first. */
 void live_table_expect_close_blocks(void);

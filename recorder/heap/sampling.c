@@ -15,10 +15,12 @@ enum { FRACTION_BITS = 32, BUCKET_SIZE = 8, FIRST_LEVEL_BITS = 9, LEVEL_COUNT = 
 
 _Atomic uint64_t sampling_interval;
 __thread uint64_t sampling_countdown;
+__thread uint64_t sampling_picked_under;
 bool sampling_filters_frees;
 _Atomic uint8_t sampling_filter[SAMPLING_FILTER_SIZE];
 
 static _Atomic uint64_t seed;
+static __thread uint64_t drawn_under;
 
 /* The picked blocks. Each level has four times the buckets of the one before, and takes what overflows it. */
 static _Atomic uint64_t *_Atomic levels[LEVEL_COUNT];
@@ -47,7 +49,8 @@ uint64_t sampling_gap(uint64_t interval, uint64_t random)
 static void draw_countdown(void)
 {
     uint64_t state = seed++;
-    sampling_countdown = sampling_gap(sampling_interval, random_next(&state));
+    drawn_under = sampling_interval;
+    sampling_countdown = sampling_gap(drawn_under, random_next(&state));
 }
 
 bool sampling_picks(size_t size)
@@ -57,6 +60,7 @@ bool sampling_picks(size_t size)
         if (sampling_skips(size))
             return false;
     }
+    sampling_picked_under = drawn_under;
     draw_countdown();
     return true;
 }
@@ -130,7 +134,7 @@ void sampling_start(void)
 {
     sampling_interval = image_settings.sample_interval;
     sampling_filters_frees = sampling_interval != 0;
-    sampling_countdown = 0;
+    sampling_countdown = sampling_picked_under = 0;
     if (image_settings.sample_interval || image_settings.max_size)
         seed = os_random();
 }
@@ -140,5 +144,5 @@ void sampling_forget_all(void)
     if (levels[0])
         memset((void *)sampling_filter, 0, sizeof sampling_filter);
     for (unsigned level = 0; level < LEVEL_COUNT; level++)
-        memory_free((void *)atomic_exchange(&levels[level], NULL), level_bytes(level));
+        memory_clear_pages((void *)levels[level], level_bytes(level));
 }

@@ -15,6 +15,10 @@ extern INTERNAL _Atomic uint64_t sampling_interval;
 /* The byte that is picked next, counted from 1. 0 if none is drawn. */
 extern INTERNAL __thread uint64_t sampling_countdown;
 
+/* The interval that this thread's latest pick stands for. Another thread may have changed it since the draw.
+ */
+extern INTERNAL __thread uint64_t sampling_picked_under;
+
 /* False when sampling began late, or not at all. */
 extern INTERNAL bool sampling_filters_frees;
 

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "recorder/os/os.h"
 
@@ -143,6 +144,17 @@ void memory_free(void *memory, size_t size)
     do
         *(void **)memory = address_of(head);
     while (!atomic_compare_exchange_weak(list, &head, head_after(head, memory)));
+}
+
+bool memory_discard_pages(void *pages, size_t size)
+{
+    return os_call(SYS_madvise, pages, size, MADV_DONTNEED) == 0;
+}
+
+void memory_clear_pages(void *pages, size_t size)
+{
+    if (pages && !memory_discard_pages(pages, size))
+        memset(pages, 0, size);
 }
 
 char *memory_copy_text(const char *text)

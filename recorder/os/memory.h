@@ -16,6 +16,13 @@ void *memory_map_pages(size_t size);
 /* `size` is what was asked for. NULL is ignored. */
 void memory_free(void *memory, size_t size);
 
+/* Zeroes whole pages and leaves them mapped, for a forked child, where a hook that a signal handler has
+ * interrupted may still use them. False, with nothing changed, if the system refuses. */
+bool memory_discard_pages(void *pages, size_t size);
+
+/* The same, by writing zeros if need be. NULL is ignored. */
+void memory_clear_pages(void *pages, size_t size);
+
 char *memory_copy_text(const char *text);
 
 /* Maps spare memory to allocate from when the system gives no more. */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "float_state.h"
 #include "recorder/base/checksum.h"
 #include "recorder/base/letters.h"
 #include "recorder/base/prefix.h"
@@ -32,7 +33,11 @@ bool inherited_settings_read(char *const *environment, struct settings *settings
         const char *value = environment_find(environment, setting_variable(setting));
         const char *copy = value ? memory_copy_text(value) : "";
         char reason[SETTING_COMPLAINT_SIZE] = "no memory to keep it";
-        if (!copy || !settings_set(settings, setting, copy, reason)) {
+        struct float_state floats;
+        float_state_hold(&floats);
+        bool is_set = copy && settings_set(settings, setting, copy, reason);
+        float_state_restore(&floats);
+        if (!is_set) {
             snprintf(complaint, INHERITED_COMPLAINT_SIZE, "%s: %s", setting_variable(setting), reason);
             return false;
         }

@@ -59,6 +59,9 @@ static __thread struct forking {
     uint32_t launch;
 } forking;
 
+/* The control word while there is no image, for a hook that has passed the gate already. */
+static const guarded_word detached = CONTROL_DETACHED;
+
 static uint64_t new_id(void)
 {
     return os_random() | 1;
@@ -278,6 +281,7 @@ static void start_forked_image(void)
                                : parent         ? control_state_of(guarded_value(parent->control))
                                                 : CONTROL_DETACHED;
     forking = (struct forking){0};
+    recording_gate.control = &detached;
     notice_forbid();
     take_new_identity();
     forget_store();
@@ -506,11 +510,10 @@ void session_withdraw(void)
 
 void session_release(void)
 {
-    static const guarded_word detached = CONTROL_DETACHED;
     recording_gate.control = &detached;
     image_file_unlock();
     image_reset(0, image_pid());
-    ring_start(0);
+    ring_release();
     thread_free_all();
     const struct region *regions = regions_newest();
     forget_store();

@@ -7,6 +7,8 @@
 #include "recorder/os/os.h"
 #include "recorder/stacks/stack_state.h"
 #include "recorder/stacks/stack_walk.h"
+#include "recorder/state/image.h"
+#include "recorder/store/problems.h"
 
 enum {
     SPLICER_MAX = 4,
@@ -122,13 +124,23 @@ static uint32_t guess_or_walk(struct stack_memo *memo, struct buffer *buffer, st
     return memo->previous_stack = guess.stack;
 }
 
+/* The walk has gone on in the child, and may have put its parent's ids in the child's tables. */
+static __attribute__((noinline, cold)) void note_forked_walk(void)
+{
+    problem_note(true,
+                 "a signal handler forked it while a stack was being read, so some stacks may be wrong");
+}
+
 /* A thread that allocates little gets no memo. */
 uint32_t stack_memo_miss(struct buffer *buffer, struct caller caller)
 {
     struct stack_memo *memo = stack_state(buffer)->memo.memory;
     if (!memo && buffer->level == 0 && ++walk_count % WALKS_BEFORE_MEMO == 0 && !memory_is_short())
         memo = scratch_get(&stack_state(buffer)->memo, sizeof *memo);
-    return memo ? guess_or_walk(memo, buffer, caller) : stack_walk(buffer, caller).stack;
+    uint32_t stack = memo ? guess_or_walk(memo, buffer, caller) : stack_walk(buffer, caller).stack;
+    if (unlikely(buffer->image_id != image_id()))
+        note_forked_walk();
+    return stack;
 }
 
 uint32_t stacks_capture(struct buffer *buffer, struct caller caller)

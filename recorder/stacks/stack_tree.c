@@ -84,7 +84,8 @@ static bool add_run(uint32_t parent, uint32_t *frames, size_t count)
         image_stop(STOP_NO_MEMORY, EOVERFLOW);
         return false;
     }
-    if (!write_run(id, parent, frames, count))
+    /* A walk that a signal handler has interrupted to fork goes on in the child, with its parent's ids. */
+    if (parent >= id || !write_run(id, parent, frames, count))
         return false;
     for (size_t i = 1; i < count; i++)
         set_successor(id + (uint32_t)i - 1, frames[i]);
@@ -160,7 +161,7 @@ uint32_t stacks_push(uint32_t parent, uint32_t frame)
 void stack_tree_forget_all(void)
 {
     for (size_t i = 0; i <= last_id >> CHUNK_BITS && i < CHUNK_COUNT; i++)
-        memory_free((void *)atomic_exchange(&successors[i], NULL), CHUNK_SIZE * sizeof(uint32_t));
+        memory_clear_pages((void *)successors[i], CHUNK_SIZE * sizeof(uint32_t));
     word_map_clear(&run_starts);
     last_id = 0;
 }

@@ -76,10 +76,11 @@ void word_map_put(struct word_map *map, uint64_t key, uint64_t value)
 {
     if (!reserve_slot(map, map->table))
         return;
-    for (;;) {
+    /* It has none if a signal handler has just forked. */
+    for (uintptr_t table; (table = map->table);) {
         bool found;
         uint64_t empty = 0;
-        struct word_slot *slot = word_table_find(map->table, key, &found);
+        struct word_slot *slot = word_table_find(table, key, &found);
         if (found || atomic_compare_exchange_strong(&slot->key, &empty, key)) {
             atomic_store_explicit(&slot->value, value, memory_order_release);
             if (found)
@@ -120,9 +121,10 @@ void word_map_clear(struct word_map *map)
      * would leave tables behind each time. */
     uintptr_t table = image_is_attaching ? map->table : atomic_exchange(&map->table, 0);
     size_t bytes = word_table_size(table) * sizeof(struct word_slot);
-    if (table && os_call(SYS_madvise, word_table_slots(table), bytes, MADV_DONTNEED) != 0 &&
-        image_is_attaching)
-        memset(word_table_slots(table), 0, bytes);
+    if (table && image_is_attaching)
+        memory_clear_pages(word_table_slots(table), bytes);
+    else if (table)
+        memory_discard_pages(word_table_slots(table), bytes);
     map->count = 0;
     removals_ended = removals_begun;
 }

@@ -198,15 +198,17 @@ bool thread_attach(void)
     return attached;
 }
 
+/* A signal handler may fork at any point, and a child that is not recorded has no `self`. */
 static struct buffer *buffer_at_level(unsigned level)
 {
-    if (!self->buffers[level]) {
+    struct thread *thread = __atomic_load_n(&self, __ATOMIC_RELAXED);
+    if (thread && !thread->buffers[level]) {
         uint64_t signals = os_block_signals();
-        if (!self->buffers[level])
-            self->buffers[level] = new_buffer(self, level);
+        if (thread == self && !thread->buffers[level])
+            thread->buffers[level] = new_buffer(thread, level);
         os_restore_signals(signals);
     }
-    return self->buffers[level];
+    return thread ? thread->buffers[level] : NULL;
 }
 
 static struct buffer *claim_level(unsigned first, unsigned end, uintptr_t stack_pointer)

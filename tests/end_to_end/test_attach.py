@@ -132,11 +132,12 @@ def test_sampled_recording_estimates_what_was_allocated(work, server):
     assert cached(recording) == pytest.approx(100 * BLOCKS, rel=0.15)
 
 
-def test_attaching_again_and_again_does_not_make_it_grow(work, server):
+@pytest.mark.parametrize("flags", [(), ("--max-size", "1M")])
+def test_attaching_again_and_again_does_not_make_it_grow(work, server, flags):
     with serving(server) as process:
         sizes = []
         for _ in range(25):
-            record_orders(work, process, "work")
+            record_orders(work, process, "work", flags=flags)
             sizes.append(int(status_field(process.pid, "RssAnon")))
     assert sizes[-1] - sizes[4] < 20 * 32
 

@@ -39,6 +39,13 @@ def test_fork_in_a_signal_handler_leaves_the_parents_buffer_alone(work, tree):
     assert allocations(recording, "--pid", pid) == int(count)
 
 
+@pytest.mark.parametrize("settings", [{}, {"max_size": "64M"}, {"max_size": "64M", "follow": 0}])
+def test_child_that_returns_from_a_handler_into_a_stack_walk_lives(work, tree, settings):
+    recording = work.record([tree, "fork_in_walk"], **settings)
+    pid, count = work.last.stdout.split()
+    assert allocations(recording, "--pid", pid, complete=None) == int(count)
+
+
 def test_relative_library_and_directory_survive_chdir(work, tree):
     (work.path / "libtrace.so").symlink_to(LIBRARY)
     done = run([tree, "every_spawn"], env={"LD_PRELOAD": "./libtrace.so", "LIBTRACE_DIR": "a/b"}, cwd=work.path)

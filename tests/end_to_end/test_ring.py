@@ -133,6 +133,14 @@ def test_a_live_set_past_the_limit_goes_over_to_sampling(work):
     assert size_of(recording) <= LIMIT * 1.1
 
 
+@pytest.mark.parametrize("settings", [
+    {"max_size": "1M"}, {"max_size": "256K", "sample": "1.1K"},
+    {"max_size": "256K", "record": "calls", "keep_slowest": "renew"}, {"record": "calls", "min_time": "1.1us"}])
+def test_floating_point_flags_and_traps_are_left_alone(work, settings):
+    recording = work.record([work.build("ring/float_traps.c", "-lm")], **settings)
+    assert report("info", recording, complete=None)["processes"][0]["ended"] == "exit"
+
+
 def test_totals_have_a_margin_even_if_no_sample_is_live(work):
     recording = work.new_recording()
     with started(work.build(OBEDIENT), recording, max_size="256K") as target:

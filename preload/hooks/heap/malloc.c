@@ -19,8 +19,8 @@ struct next_function {
     void *_Atomic recorded_here;
     void *_Atomic of_sanitizer; /* reports to sanitizer/allocations.c */
     /* Set if allocations are sampled and the function is the C library's, which calls no hook. One that is
-     * not picked can then be a jump. Any other allocator needs the hook's frame on the stack: see CODE_HOOK.
-     */
+     * not picked can then be a jump. Any other allocator needs the hook's frame on the stack (see CODE_HOOK),
+     * except in `free`, which takes no stack. */
     void *_Atomic of_skipped;
 };
 

@@ -1,4 +1,5 @@
-/* The processor's own loops for copying and filling. They start slowly, and beat vectors on long runs. */
+/* The processor's own loops for copying and filling. They start slowly. Filling beats vectors on long
+ * runs, and copying needs no vector register. */
 #ifndef RECORDER_ARCH_X86_64_BULK_MEMORY_H
 #define RECORDER_ARCH_X86_64_BULK_MEMORY_H
 

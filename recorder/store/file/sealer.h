@@ -1,6 +1,6 @@
 /* Turns a block's records into a sealed chunk. The work runs on a stack of the recorder's own, with one of a
- * few zstd contexts that all threads share. Where there is no memory for zstd, the frame holds the records
- * raw. */
+ * few zstd contexts that all threads share. The frame holds the records raw where there is no memory for
+ * zstd, and where they hardly shrink. */
 #ifndef RECORDER_STORE_FILE_SEALER_H
 #define RECORDER_STORE_FILE_SEALER_H
 

@@ -34,6 +34,11 @@ void checkpoint_start(void)
         image_settings.sample_interval ? LEAST_BYTES_PER_SAMPLED_ENTRY : LEAST_BYTES_PER_ENTRY;
 }
 
+void checkpoint_release(void)
+{
+    memory_free(writer.buffers, writer.buffer_capacity * sizeof *writer.buffers);
+}
+
 bool checkpoint_cover_block(uint32_t buffer_number, uint64_t sequence)
 {
     if (buffer_number >= writer.buffer_capacity) {

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 void checkpoint_start(void);
+void checkpoint_release(void);
 
 /* Notes that a block is in the totals. False if there is no memory. */
 bool checkpoint_cover_block(uint32_t buffer_number, uint64_t sequence);

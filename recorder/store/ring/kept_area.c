@@ -35,6 +35,11 @@ void kept_area_start(uint64_t size)
     area = (struct area){.size = size & ~(uint64_t)(CHUNK_ALIGNMENT - 1)};
 }
 
+void kept_area_release(void)
+{
+    memory_free(area.contents, sizeof *area.contents);
+}
+
 uint64_t kept_area_size(void)
 {
     return area.size;

@@ -21,6 +21,7 @@ typedef int kept_area_source(uint64_t position, void *data, size_t size);
 
 /* With 0, there is no area. */
 void kept_area_start(uint64_t size);
+void kept_area_release(void);
 uint64_t kept_area_size(void);
 
 /* What the file will still grow by for it. Needs no lock. */

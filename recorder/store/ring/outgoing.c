@@ -14,6 +14,11 @@ void outgoing_start(void)
     queue = (struct queue){0};
 }
 
+void outgoing_release(void)
+{
+    LIST_FREE(queue.blocks);
+}
+
 bool outgoing_add(struct placed_block block)
 {
     if (!kept_area_size())

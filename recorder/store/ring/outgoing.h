@@ -6,6 +6,7 @@
 #include "recorder/store/ring/kept_area.h"
 
 void outgoing_start(void);
+void outgoing_release(void);
 
 /* False if there is no memory. */
 bool outgoing_add(struct placed_block block);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "float_state.h"
 #include "recorder/base/chunk_check.h"
 #include "recorder/base/guarded_word.h"
 #include "recorder/format/control_word.h"
@@ -18,10 +19,11 @@ enum { EXTENTS_BETWEEN_SWEEPS = 4 };
 
 static struct os_lock lock;
 static uint32_t resets;
+static struct float_state holders_floats;
 
 void ring_start(uint64_t limit)
 {
-    if (!ring_is_on() && !limit)
+    if (!ring_is_on() && !limit && !image_is_attaching)
         return;
     lock = (struct os_lock){0};
     resets = 0;
@@ -38,10 +40,23 @@ void ring_start(uint64_t limit)
         retention_note_start();
 }
 
+void ring_release(void)
+{
+    if (!ring_is_on())
+        return;
+    FOR_EACH_SUMMARY(summary)
+    (*summary)->release();
+    checkpoint_release();
+    outgoing_release();
+    kept_area_release();
+    ring_start(0);
+}
+
 bool ring_lock(void)
 {
     if (!image_status() || !os_lock_take(&lock))
         return false;
+    float_state_hold(&holders_floats);
     uint32_t wanted = control_resets_of(guarded_value(image_status()->control));
     if (wanted != resets) {
         spans_clear();
@@ -54,6 +69,7 @@ bool ring_lock(void)
 
 void ring_unlock(void)
 {
+    float_state_restore(&holders_floats);
     os_lock_release(&lock);
 }
 

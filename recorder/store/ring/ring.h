@@ -10,11 +10,15 @@ struct buffer;
 /* At the start of every image, forked ones too, once its status is mapped. 0 turns the ring off. */
 void ring_start(uint64_t limit);
 
+/* After a detach: turns it off, and frees its memory. A forked child must not, as another of its parent's
+ * threads may have been changing that. */
+void ring_release(void);
+
 /* Takes the whole chunk of a sealed event block, in place of the end of the file. False if a write failed. */
 bool ring_store_block(struct buffer *buffer, const void *chunk, size_t size, uint64_t end_ticks);
 
 /* Guards the stream and every summary. Block signals first. Resets the summaries if `control` has asked for
- * it. */
+ * it. Floating point may be used until the unlock. */
 bool ring_lock(void);
 void ring_unlock(void);
 

@@ -21,6 +21,8 @@ struct summary {
     /* For a new image, which has one thread; the limit is 0 in a forked child that is not recorded. Such a
      * child must not walk its parent's tables: another thread may have been changing them. */
     bool (*start)(uint64_t limit);
+    /* After a detach, when no thread is left in a hook: frees its tables. `start` follows. */
+    void (*release)(void);
     void (*reset)(void);
     /* The buffer's block has been stored. */
     bool (*add_block)(struct buffer *buffer);

@@ -154,19 +154,40 @@ static void fork_now(int signal)
     CHECK(is_child || ualarm(200, 0) == 0);
 }
 
+/* Each `path` gives another stack. */
+static void work_along(int path, int depth)
+{
+    if (depth == 0)
+        work(10);
+    else if (path & 1) /* NOLINT(bugprone-branch-clone): the two calls return to different places. */
+        work_along(path >> 1, depth - 1);
+    else
+        work_along(path >> 1, depth - 1);
+}
+
 /* The child comes back from the handler into whatever hook the parent was in. */
-static void fork_in_handler(void)
+static void work_between_forks(int depth)
 {
     signal(SIGALRM, fork_now);
     ualarm(200, 0);
     int rounds = 0;
     for (; forks < 100 && !is_child; rounds++)
-        work(10);
+        work_along(rounds, depth);
     if (is_child) {
         work(10);
         _exit(0);
     }
     printf("%d %d\n", getpid(), rounds * 10);
+}
+
+static void fork_in_handler(void)
+{
+    work_between_forks(0);
+}
+
+static void fork_in_walk(void)
+{
+    work_between_forks(16);
 }
 
 static void fork_chain(void)
@@ -209,6 +230,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(quick_exit_call),
                                                 SCENARIO(killed_children),
                                                 SCENARIO(fork_in_handler),
+                                                SCENARIO(fork_in_walk),
                                                 SCENARIO(fork_chain),
                                                 SCENARIO(vfork_closing_everything),
                                                 {0}};
