@@ -136,6 +136,15 @@ static ALWAYS_INLINE void stack_memo_look_ahead(struct stack_memo *memo, const s
     __builtin_prefetch(&memo->sequels[next->next]);
 }
 
+/* Before the allocator's own work, so that the two cache misses of a recall pass meanwhile. It writes
+ * nothing, so the buffer need not be entered. */
+static ALWAYS_INLINE void stack_memo_prefetch(struct buffer *buffer, struct caller caller)
+{
+    struct stack_memo *memo = stack_state(buffer)->memo.memory;
+    if (likely(memo))
+        __builtin_prefetch(&memo->shapes[stack_memo_sequel(memo, stack_memo_position(caller))->shape]);
+}
+
 /* 0 unless the stack has the shape that came after the previous stack the last time. */
 static ALWAYS_INLINE uint32_t stack_memo_recall(struct stack_memo *memo, struct caller caller)
 {

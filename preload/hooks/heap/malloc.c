@@ -85,6 +85,7 @@ static ALLOCATION_HOOK void free_in_frame(void *block)
 static ALWAYS_INLINE void *malloc_quickly(enum heap_quick_mode mode, struct caller caller, size_t size)
 {
     void *(*next)(size_t) = atomic_load_explicit(&next_malloc.recorded_here, memory_order_relaxed);
+    stack_memo_prefetch(buffer_of_thread, caller);
     void *block = next(size);
     struct buffer *buffer = likely(block) ? heap_quick_begin_allocation(mode, (uintptr_t)block, size) : NULL;
     if (unlikely(!buffer))
