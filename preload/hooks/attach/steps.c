@@ -162,11 +162,25 @@ static const char *join(const struct attach_request *request, struct attach_repl
     return late_changes_describe(reply) ? NULL : "it has no memory to spare";
 }
 
+/* A thread that is hidden was borrowed inside a hook that the command's unwinder did not reach, such as Lua's
+ * allocator. It gets time to leave, but not for ever. */
+static bool should_wait_for_hook(void)
+{
+    enum { MOST_WAITS = 100 };
+    static unsigned waits;
+    waits = recording_hidden_depth && waits < MOST_WAITS ? waits + 1 : 0;
+    return waits > 0;
+}
+
 /* The command that has begun an image may take it back at any time. */
 static const char *withdraw(const struct attach_request *request, struct attach_reply *reply)
 {
     if (mailbox->phase == PHASE_IDLE)
         return NULL;
+    if (should_wait_for_hook()) {
+        reply->answer = REPLY_UNFINISHED;
+        return NULL;
+    }
     if (recording_peek(RECORDED_ANYTHING) != RECORDING_OFF && request->image_id != image_id())
         return "it is being recorded";
     modules_verify();
